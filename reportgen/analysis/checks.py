@@ -1,0 +1,141 @@
+"""Diagnostics to verdicts. A concern needs both a small p and a departure large enough to matter."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Ints, largest
+from .curves import Curve
+from .design import Design
+from .diagnostics import Diagnostics, bonferroni, most_outlying
+from .distributions import Test, chi_square_above, t_p_value
+from .fit import FULL_LEVERAGE, Fit, norms, scaled
+from .inference import Parameter, term_columns
+from .remedies import Remedy
+
+ALPHA = 0.01
+LEAST_EFFECT = 0.01
+LEAST_SERIAL_CORRELATION = 0.05
+LEAST_OUTLIER_SHARE = 0.001  # of RSS
+HIGH_LEVERAGE = 0.9
+HIGH_VIF = 10
+FEWEST_ROWS = 8  # to judge the shape or the spread of residuals
+FEWEST_DF = 4  # to judge anything else
+MOST_ROWS_NAMED = 10
+
+Verdict = Literal["ok", "concern", "unknown"]
+
+
+class Check(Struct):
+    name: str
+    verdict: Verdict
+    basis: str = ""  # the test that decided it, or why none could: few_rows, exact, untestable, no_order, negligible
+    test: Test | None = None
+    rows: list[int] = []
+    subjects: list[str] = []  # terms, parameters or derived values
+    size: float = math.nan
+    remedy: Remedy | None = None
+
+
+def checks_of(fit: Fit, tests: Diagnostics, influential: Ints, parameters: list[Parameter], alpha: float) -> list[Check]:
+    def by_test(name: str, candidates: list[str], least: float = LEAST_EFFECT, enough: bool = True) -> Check:
+        found = [(basis, test) for basis in candidates if (test := tests.get(basis)) and not math.isnan(test.p_value)]
+        found.sort(key=lambda each: each[1].p_value)
+        for basis, test in found:
+            if test.p_value < alpha and (test.effect or 0) > least:
+                return Check(name, "concern", basis, test)
+        if fit.is_exact or not enough or not found:
+            return Check(name, "unknown", "exact" if fit.is_exact else "untestable" if enough else "few_rows")
+        basis, test = found[0]
+        return Check(name, "ok", "negligible" if test.p_value < alpha else basis, test)
+
+    some_df, some_rows = fit.df >= FEWEST_DF, fit.n >= FEWEST_ROWS and fit.df >= FEWEST_DF
+    checks = [
+        by_test("linearity", ["reset", "lack_of_fit"], enough=some_df),
+        by_test("equal_variance", ["breusch_pagan"], enough=some_rows),
+        by_test("normality", ["shapiro_wilk", "jarque_bera"] * some_rows, enough=some_rows),
+        by_test("independence", ["durbin_watson"] * some_df, LEAST_SERIAL_CORRELATION, some_rows),
+        _outliers(fit, tests["outlier"], alpha),
+        _influence(fit, influential, alpha),
+    ]
+    if fit.sample.order is None:
+        checks[3] = Check("independence", "unknown", "no_order")
+    if isinstance(fit.model, Design) and len(fit.sample.xs) > 1:
+        checks.append(_collinearity(fit, fit.model))
+    if fit.sample.errors:
+        checks.append(_error_bars(fit, alpha))
+    if isinstance(fit.model, Curve):
+        checks.append(_identifiability(fit, fit.model, parameters))
+    return checks
+
+
+def _outliers(fit: Fit, test: Test | None, alpha: float) -> Check:
+    if test and test.p_value < alpha:
+        rows = most_outlying(fit, MOST_ROWS_NAMED)
+        rows = rows[[bonferroni(fit, t) < alpha for t in fit.studentized(rows).tolist()]]
+        if np.sum(fit.weighted_residuals(rows) ** 2) > LEAST_OUTLIER_SHARE * fit.rss:
+            return Check("outliers", "concern", "outlier", test, rows.tolist())
+        return Check("outliers", "ok", "negligible", test)
+    if not test or fit.df < FEWEST_DF:
+        return Check("outliers", "unknown", "exact" if fit.is_exact else "few_rows")
+    return Check("outliers", "ok", "outlier", test)
+
+
+def _influence(fit: Fit, influential: Ints, alpha: float) -> Check:
+    # With few rows for each parameter, high leverage is everyone's lot and no finding.
+    high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
+    if fit.leverage.max() > high:
+        rows = largest(fit.n, lambda block: np.where(fit.leverage[block] > high, fit.leverage[block], np.nan), MOST_ROWS_NAMED)
+        return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage[rows[0]]))
+    if fit.is_exact or fit.df < 2:
+        return Check("influence", "unknown", "exact" if fit.is_exact else "few_rows")
+    distances, ts = fit.cooks_distance(influential).tolist(), fit.studentized(influential).tolist()
+    pulling = [row for row, distance, t in zip(influential.tolist(), distances, ts) if distance > 1 and t_p_value(t, fit.df - 1) < alpha]
+    if pulling:
+        return Check("influence", "concern", "distance", rows=pulling, size=float(fit.cooks_distance(np.array(pulling))[0]))
+    if fit.df < FEWEST_DF:
+        return Check("influence", "unknown", "few_rows")
+    return Check("influence", "ok", "distance" if distances[0] <= 1 else "in_line", rows=[int(influential[0])], size=distances[0])
+
+
+def _collinearity(fit: Fit, design: Design) -> Check:
+    """By each term's generalised VIF for one degree of freedom, so that a category's own levels do not count."""
+    first = int(design.has_intercept)
+    columns = scaled(fit.triangle[first:, first:])
+    inverse = np.linalg.inv(columns)
+    inflation = {}
+    for term, own in term_columns(design).items():
+        at = np.array(own) - first
+        volume = np.linalg.slogdet(columns[:, at].T @ columns[:, at])[1] + np.linalg.slogdet(inverse[at] @ inverse[at].T)[1]
+        inflation[design.roles.terms[term].name] = math.exp(volume / len(own))
+    high = sorted((name for name in inflation if inflation[name] > HIGH_VIF), key=lambda name: -inflation[name])
+    return Check("collinearity", "concern" if high else "ok", subjects=high, size=max(inflation.values()))
+
+
+def _error_bars(fit: Fit, alpha: float) -> Check:
+    above = chi_square_above(fit.rss, fit.df)
+    disagree = min(above, 1 - above) < alpha / 2
+    verdict: Verdict = "concern" if disagree and abs(fit.s - 1) > 0.05 else "ok"
+    return Check("error_bars", verdict, "negligible" if disagree and verdict == "ok" else "chi_square", Test(fit.rss, fit.df, above), size=fit.s)
+
+
+def _identifiability(fit: Fit, curve: Curve, parameters: list[Parameter]) -> Check:
+    x, span = fit.sample.xs[0], np.ptp(fit.sample.y)
+    inflation = (norms(fit.whitener, axis=1) * norms(fit.triangle, axis=0)) ** 2
+    loose = []
+    for parameter, vif in zip(parameters, inflation):
+        name, estimate = parameter.name, parameter.estimate
+        if not curve.preset:
+            is_loose = vif > 100 and not parameter.excludes_zero
+        elif name in ("bottom", "top", "offset"):
+            is_loose = parameter.upper - parameter.lower > span
+        elif name == "center":
+            is_loose = not x.min() <= estimate <= x.max()
+        elif name in ("Km", "ec50"):
+            is_loose = parameter.lower <= 0 or estimate > x.max() or (name == "ec50" and estimate < x[x > 0].min())
+        else:
+            is_loose = name in ("tau", "width", "hill", "Vmax") and not parameter.excludes_zero
+        loose += [name] * bool(is_loose)
+    return Check("identifiability", "concern" if loose else "ok", subjects=loose)

@@ -1,0 +1,140 @@
+"""Several models on the same rows, and one model across groups."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ..arrays import Floats
+from ..config.schema import Config
+from ..data.sample import Sample
+from ..data.variables import Term
+from .curves import Curve
+from .design import Design
+from .distributions import Test, f_test
+from .fit import Fit, norms, scaled, triangle_of
+from .fitting import refit
+from .inference import Parameter, Summary, parameters_of, summary_of, wald_test
+from .nonlinear import minimise, misfit_of
+
+
+class Compared(Struct):
+    name: str
+    fit: Fit
+    parameters: list[Parameter]
+    summary: Summary
+    is_like_main: bool  # the same response and weights, so that AIC and s can be compared
+    f_test: Test | None = None
+    step: Test | None = None  # its effect is ΔR²
+
+
+def compare(main: Fit, others: Sequence[tuple[str, Fit]], confidence: float) -> list[Compared]:
+    """The main model first, then the others."""
+    compared = []
+    for name, fit in [("", main), *others]:
+        entry = Compared(name, fit, parameters_of(fit, confidence), summary_of(fit, confidence), _is_alike(main, fit))
+        if compared:
+            entry.f_test = _extension(main, fit) or _extension(fit, main)
+            entry.step = _extension(compared[-1].fit, fit)
+        compared.append(entry)
+    return compared
+
+
+def _is_alike(one: Fit, other: Fit) -> bool:
+    same_y = np.array_equal(one.sample.y, other.sample.y)
+    if one.weights is None or other.weights is None:
+        return same_y and one.weights is other.weights
+    return same_y and np.allclose(one.weights, other.weights, rtol=1e-12, atol=0)
+
+
+def _extension(small: Fit, large: Fit) -> Test | None:
+    """The F test of what `large` adds, if it holds `small` as a special case."""
+    if small.p >= large.p or not _is_alike(small, large):
+        return None
+    gain = large.r_squared - (1 - small.rss / large.sst) if large.sst else math.nan
+    extra_sum = f_test(small.rss - large.rss, large.p - small.p, large.unit_variance, large.test_df, gain)
+    if isinstance(small.model, Curve) and isinstance(large.model, Curve):
+        same_curve = small.model.expression == large.model.expression and all(map(np.array_equal, small.sample.xs, large.sample.xs))
+        return extra_sum if same_curve and large.model.keys.fixed.items() <= small.model.keys.fixed.items() else None
+    if not (isinstance(small.model, Design) and isinstance(large.model, Design)):
+        return None
+    both = scaled(triangle_of(large.n, lambda block: np.vstack([large.orthonormal(block), small.orthonormal(block)]), large.p + small.p))
+    if norms(both[large.p :, large.p :], axis=0).max() > 1e-8:
+        return None
+    if not large.is_robust:
+        return extra_sum
+    inside = both[: large.p, large.p :] * np.sign(both.diagonal()[: large.p, None])
+    added = np.linalg.qr(inside, mode="complete")[0][:, small.p :].T
+    return structs.replace(wald_test(added @ large.triangle @ large.theta, added @ large.scatter_root, large.df), effect=gain)
+
+
+def group_tests(whole: Sample, fits: Sequence[Fit], config: Config) -> dict[str, Test | None]:
+    """For lines, `equal_slopes` and `equal_intercepts`; for curves, a test for each parameter by its name."""
+    first = fits[0]
+    if len(fits) < 2 or any(fit.model.names != first.model.names for fit in fits):
+        return {}
+    rss, df = sum(fit.rss for fit in fits), sum(fit.df for fit in fits)
+    variance, test_df = (1.0, math.inf) if first.standard_errors == "known" else (rss / df, df)
+    if isinstance(first.model, Curve):
+        return {
+            name: _equal_by_wald(fits, at, df) if first.is_robust else _equal_by_sharing(fits, at, variance, test_df)
+            for at, name in enumerate(first.model.names)
+        }
+    pooled = refit(first, config, whole)
+    parallel = refit(first, config, _with_group_term(whole, False)) if config.model.intercept else pooled
+    slopes_df = parallel.df - df
+    tests: dict[str, Test | None] = {"equal_slopes": f_test(parallel.rss - rss, slopes_df, variance, test_df)}
+    if first.is_robust and config.model.intercept:
+        tests["equal_slopes"] = _extension(parallel, refit(first, config, _with_group_term(whole, True)))
+    elif first.is_robust:
+        tests["equal_slopes"] = _equal_by_wald(fits, 0, df) if first.p == 1 else None
+    if config.model.intercept:
+        extra_sum = f_test(pooled.rss - parallel.rss, len(fits) - 1, parallel.unit_variance, parallel.test_df)
+        tests["equal_intercepts"] = _extension(pooled, parallel) if first.is_robust else extra_sum
+    return {name: test and structs.replace(test, effect=None) for name, test in tests.items()}
+
+
+def _with_group_term(whole: Sample, crossed: bool) -> Sample:
+    roles = whole.roles
+    assert roles.group and whole.groups is not None
+    group = (len(roles.predictors), 1)
+    terms = [*roles.terms, Term(roles.group.name, (group,))]
+    terms += [Term(term.name, (*term.powers, group)) for term in roles.terms if crossed]
+    return structs.replace(
+        whole,
+        roles=structs.replace(roles, predictors=[*roles.predictors, roles.group], terms=terms),
+        xs=[*whole.xs, whole.groups.astype(float)],
+        errors=[structs.replace(bars, xs=[*bars.xs, np.zeros(whole.size)]) for bars in whole.errors],
+    )
+
+
+def _equal_by_wald(fits: Sequence[Fit], at: int, df: float) -> Test:
+    differences = np.diff(np.eye(len(fits)), axis=0)
+    errors = [norms(fit.parameter_root, axis=1)[at] for fit in fits]
+    return wald_test(differences @ [fit.estimates[at] for fit in fits], differences * errors, df)
+
+
+def _equal_by_sharing(fits: Sequence[Fit], shared: int, variance: float, df: float) -> Test | None:
+    """The extra sum of squares when all groups must share one parameter."""
+    p = fits[0].p
+    slots = np.arange(len(fits) * p).reshape(-1, p)
+    slots[:, shared] = shared
+    distinct, slots = np.unique(slots, return_inverse=True)
+    misfits = [misfit_of(fit.model, fit.sample) for fit in fits]
+
+    def joint(theta: Floats) -> tuple[Floats, Floats]:
+        residuals, gradients = [], []
+        for misfit, own in zip(misfits, slots):
+            group_residuals, gradient = misfit(theta[own])
+            residuals.append(group_residuals)
+            gradients.append(np.zeros((len(distinct), len(group_residuals))))
+            gradients[-1][own] = gradient
+        return np.concatenate(residuals), np.hstack(gradients)
+
+    start = np.concatenate([fit.theta for fit in fits])[distinct]
+    start[shared] = np.median([fit.theta[shared] for fit in fits])
+    theta = minimise(joint, start, True)
+    if theta is None:
+        return None
+    return f_test(float(np.sum(joint(theta)[0] ** 2)) - sum(fit.rss for fit in fits), len(fits) - 1, variance, df)

@@ -1,0 +1,154 @@
+"""Tests on a fit's residuals, and its most influential rows. A test that is undefined is None."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats, Ints, factorize, largest, over_blocks
+from .design import Design
+from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value
+from .fit import FULL_LEVERAGE, Fit, explained, triangle_of
+from .fitting import run_order
+from .normality import MOST_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
+
+MOST_INFLUENTIAL = 10
+Diagnostics = dict[str, Test | None]
+
+
+class Influential(Struct):
+    line: int
+    id: str
+    residual: float
+    standardized: float
+    studentized: float
+    leverage: float
+    cooks_distance: float
+
+
+def diagnostics_of(fit: Fit) -> Diagnostics:
+    is_line = isinstance(fit.model, Design) and fit.model.is_line and fit.model.has_intercept
+    normality = "shapiro_wilk" if fit.n <= MOST_FOR_SHAPIRO_WILK else "jarque_bera"
+    tests: Diagnostics = dict.fromkeys(["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"])
+    if fit.is_exact:
+        return tests
+    residuals = fit.weighted_residuals(slice(None))
+    tests[normality] = shapiro_wilk(residuals) if normality == "shapiro_wilk" else jarque_bera(residuals)
+    tests["breusch_pagan"], tests["durbin_watson"] = _breusch_pagan(fit), _durbin_watson(fit)
+    tests["reset"], squared = _reset(fit, is_line)
+    tests["outlier"] = _outlier(fit)
+    if lack_of_fit := _lack_of_fit(fit):
+        tests["lack_of_fit"] = lack_of_fit
+    if is_line:
+        tests["mandel"] = squared
+    return tests
+
+
+def _breusch_pagan(fit: Fit) -> Test | None:
+    """Koenker's form: n·R² of the squared residuals on a constant and the unweighted regressors."""
+    constant = [] if fit.model.has_intercept else [1.0]
+
+    def columns(block: slice) -> Floats:
+        squares = (fit.weighted_residuals(block) / fit.s) ** 2
+        return np.vstack([*(np.full(len(squares), one) for one in constant), fit.gradient(block), squares])
+
+    triangle = triangle_of(fit.n, columns, fit.p + len(constant) + 1)
+    sum_of_squares, df = explained(triangle, 1)
+    total = float(triangle[1:, -1] @ triangle[1:, -1])
+    if not df or total < 1e-20 * fit.n:
+        return None
+    share = sum_of_squares / total
+    return Test(fit.n * share, df, chi_square_above(fit.n * share, df), share)
+
+
+def _reset(fit: Fit, is_line: bool) -> tuple[Test | None, Test | None]:
+    """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
+    # For a line, x serves as well as the fitted values, and still does if the slope is zero.
+    probe = slice(None, None, fit.n // 1000 + 1)
+    along = (lambda rows: fit.points[0][rows]) if is_line else fit.fitted
+    centre = float(along(probe).mean()) if fit.model.has_intercept else 0.0
+    scale = float(np.abs(along(probe) - centre).max()) or 1.0
+
+    def columns(block: slice) -> Floats:
+        level = (along(block) - centre) / scale
+        square = level * level
+        return fit.weighted(np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]]), block)
+
+    triangle = triangle_of(fit.n, columns, fit.p + 3)
+
+    def test(columns: Floats) -> Test | None:
+        extra, df = explained(columns, fit.p)
+        if not df or fit.df <= df:
+            return None
+        left = max(fit.rss - extra, 1e-16 * fit.rss)
+        return f_test(extra, df, left / (fit.df - df), fit.df - df, extra / fit.rss)
+
+    return test(triangle), test(np.delete(triangle, -2, axis=1))
+
+
+def _durbin_watson(fit: Fit) -> Test | None:
+    """Two-sided, by the normal approximation with the statistic's exact mean and variance for this design."""
+    order, n, p = run_order(fit.sample), fit.n, fit.p
+
+    def sums(block: slice) -> tuple[float, Floats, float]:
+        start, stop = max(block.start - 1, 0), min(block.stop + 1, n)
+        rows = slice(start, stop) if order is None else order[start:stop]
+        steps = np.diff(fit.orthonormal(rows))
+        bends = np.diff(steps).ravel()
+        ends = np.sum(steps[:, 0] ** 2) * (block.start == 0) + np.sum(steps[:, -1] ** 2) * (block.stop == n)
+        own = slice(block.start - start, None)
+        jumps = np.diff(fit.weighted_residuals(rows))[own]
+        return jumps @ jumps, steps[:, own] @ steps[:, own].T, bends @ bends + ends
+
+    jumps, products, bends = (np.sum(each, axis=0) for each in zip(*over_blocks(n, sums, 2 * p)))
+    statistic = float(jumps) / fit.rss
+    trace = 2 * (n - 1) - float(np.trace(products))
+    trace_of_square = 2 * (3 * n - 4) - 2 * float(bends) + float(np.sum(products * products))
+    mean = trace / fit.df
+    variance = 2 * (trace_of_square - trace * mean) / (fit.df * (fit.df + 2))
+    z = ratio(statistic - mean, math.sqrt(variance) if variance > 1e-14 else 0)
+    return Test(statistic, None, 2 * normal_above(abs(z)), abs(1 - statistic / 2))
+
+
+def most_outlying(fit: Fit, count: int) -> Ints:
+    return largest(fit.n, lambda block: np.abs(fit.standardized(block)), count)
+
+
+def bonferroni(fit: Fit, t: float) -> float:
+    return min(1.0, fit.n * t_p_value(t, fit.df - 1))
+
+
+def _outlier(fit: Fit) -> Test | None:
+    if fit.df < 2:
+        return None
+    t = abs(float(fit.studentized(most_outlying(fit, 1))[0]))
+    return Test(t, fit.df - 1, bonferroni(fit, t))
+
+
+def _lack_of_fit(fit: Fit) -> Test | None:
+    codes, levels = factorize(*fit.sample.xs)
+    if levels in (fit.n, fit.p) or levels < fit.p or fit.sample.has_x_errors:
+        return None
+    residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
+    misfit = float(np.sum(np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)))
+    pure = fit.rss - misfit
+    if pure <= 1e-12 * fit.rss:
+        return None
+    variance = pure / (fit.n - levels)
+    return f_test(misfit, levels - fit.p, variance, fit.n - levels, (misfit - variance * (levels - fit.p)) / fit.rss)
+
+
+def influential_rows(fit: Fit) -> Ints:
+    def score(block: slice) -> Floats:
+        return np.where(fit.leverage[block] >= FULL_LEVERAGE, np.inf, fit.cooks_distance(block))
+
+    return largest(fit.n, score, MOST_INFLUENTIAL)
+
+
+def describe_rows(fit: Fit, rows: Ints) -> list[Influential]:
+    leverage = np.where(fit.leverage[rows] >= FULL_LEVERAGE, 1.0, fit.leverage[rows])
+    measures = (fit.residuals[rows], fit.standardized(rows), fit.studentized(rows), leverage, fit.cooks_distance(rows))
+    return [
+        Influential(int(fit.sample.lines[row]), fit.sample.id(row), *values)
+        for row, values in zip(rows, np.array(measures).T.tolist())
+    ]

@@ -1,0 +1,179 @@
+"""A sample and a config's model to a finished Fit, or a refusal that names the cause."""
+
+import math
+
+import numpy as np
+from msgspec import structs
+
+from ..arrays import Floats, Ints
+from ..config.schema import FitKeys
+from ..data.sample import Sample
+from ..errors import ReportError
+from ..text import counted, listing
+from . import precise
+from .curves import Curve
+from .design import Design
+from .fit import EXACT_TOLERANCE, Fit, Model, dependent_columns, norms, sum_of_products, triangle_of, weighted_mean
+from .linear import fit_linear
+from .nonlinear import footing, known_weights, minimise, misfit_of
+from .presets import find_start
+
+
+def fit_model(sample: Sample, keys: FitKeys, curve: Curve | None, start: Floats | None = None, refine: bool = True) -> Fit:
+    _refuse_too_few(sample, len(curve.names) if curve else len(sample.roles.terms) + keys.model.intercept)
+    _refuse_constant(sample)
+    model = curve or Design(sample, keys.model)
+    _refuse_too_few(sample, len(model.names))
+    weights = sample.weights if sample.has_x_errors else _checked(known_weights(sample), sample)
+    if isinstance(model, Curve):
+        fit = _fit_curve(sample, model, weights, start)
+    else:
+        fit = fit_linear(sample, model, weights, refine)
+        if sample.has_x_errors:
+            fit = _fit_iteratively(sample, model, fit.theta, True)
+            fit.estimates, fit.to_parameters = model.estimates(precise.widened(fit.theta)), model.to_parameters
+    _add_sums(fit)
+    fit.standard_errors = _kind_of_errors(sample, keys.standard_errors)
+    fit.scatter_root = _robust_root(fit) if fit.is_robust else math.sqrt(fit.unit_variance) * np.eye(fit.p)
+    return fit
+
+
+def refit(fit: Fit, keys: FitKeys, sample: Sample | None = None, refine: bool = False) -> Fit:
+    """The same kind of model, on other rows or under other keys."""
+    curve = fit.model if isinstance(fit.model, Curve) else None
+    return fit_model(sample or fit.sample, keys, curve, fit.theta, refine)
+
+
+def with_errors(fit: Fit, kind: str) -> Fit:
+    other = structs.replace(fit, standard_errors=kind)
+    other.scatter_root = _robust_root(other) if other.is_robust else other.s * np.eye(fit.p)
+    return other
+
+
+def _kind_of_errors(sample: Sample, asked: str) -> str:
+    if sample.errors:
+        return "known" if asked == "classical" else asked
+    return "classical" if asked == "rescaled" else asked
+
+
+def _refuse_too_few(sample: Sample, parameters: int) -> None:
+    needed = parameters + 1
+    if sample.size < needed:
+        left = counted(sample.size, "row" if sample.counts is None else "mean")
+        raise ReportError(f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has {left} to use.")
+
+
+def _refuse_constant(sample: Sample) -> None:
+    for predictor, x in zip(sample.roles.predictors, sample.xs):
+        if x[0] == x[-1] and not np.ptp(x):
+            value = predictor.levels[int(x[0])] if predictor.levels else f"{x[0]:g}"
+            raise ReportError(f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose a predictor that varies.", ("x",))
+
+
+def _checked(weights: Floats | None, sample: Sample) -> Floats | None:
+    if weights is not None and not (fine := np.isfinite(weights) & (weights > 0)).all():
+        raise ReportError(
+            f"Carried through {sample.roles.response.name}, this row's uncertainty is zero or infinite. Exclude the row.",
+            line=sample.lines[np.argmin(fine)],
+        )
+    return weights
+
+
+def _fit_curve(sample: Sample, curve: Curve, weights: Floats | None, start: Floats | None) -> Fit:
+    preset, is_close = curve.preset, start is not None or curve.preset is not None
+    if preset and preset.needs_positive_x and (negative := sample.xs[0] < 0).any():
+        raise ReportError(
+            f"{sample.roles.predictors[0].name} is negative, and a {curve.keys.type} curve needs the amount itself, not its logarithm.",
+            line=sample.lines[np.argmax(negative)],
+        )
+    if start is None:
+        values = curve.keys.start
+        if preset:
+            row_weights = np.ones(sample.size) if weights is None else weights
+            values = find_start(preset, sample.xs[0], sample.y, row_weights, curve.keys.start | curve.keys.fixed)
+        start = np.array([values[name] for name in curve.names])
+    mean, gradient = curve.evaluate(start, sample.xs)
+    if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
+        raise ReportError(
+            "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
+            line=sample.lines[np.argmin(finite)],
+        )
+    fit = _fit_iteratively(sample, curve, start, is_close)
+    if preset and not preset.allowed(found := curve.held | dict(zip(curve.names, fit.theta))):
+        # The same curve has a mirror image in its parameters; report the documented one.
+        mirrored = {"width": -found["width"]} if "width" in found else {"top": found["bottom"], "bottom": found["top"], "hill": -found["hill"]}
+        if mirrored.keys() <= set(curve.names):
+            fit = _fit_iteratively(sample, curve, np.array([(found | mirrored)[name] for name in curve.names]), True)
+    return fit
+
+
+def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool) -> Fit:
+    theta = minimise(misfit_of(model, sample), start, is_close)
+    if theta is None:
+        raise ReportError(
+            "The fit did not converge, so there is no result. Check that the data have this curve's shape and reach far "
+            "enough to show it; give values nearer the answer under start; or hold a parameter with fixed.",
+            ("model",),
+        )
+    points, residuals, weights, gradient = footing(model, sample, theta)
+    weighted = gradient if weights is None else gradient * np.sqrt(weights)
+    triangle = triangle_of(sample.size, lambda block: weighted[:, block], len(theta))
+    if len(dependent := dependent_columns(triangle)):
+        names = listing(model.names[at] for at in dependent)
+        problem = f"cannot tell {names} apart" if len(dependent) > 1 else f"say nothing about {names}"
+        raise ReportError(
+            f"The fit did not converge to one answer: these data {problem}. Hold a parameter with fixed, "
+            "simplify the model, or give better values under start.",
+            ("model",),
+        )
+    whitener = np.linalg.inv(triangle)
+    leverage = np.sum((whitener.T @ weighted) ** 2, axis=0)
+    return Fit(sample, model, theta, theta, np.eye(len(theta)), triangle, whitener, points, weights, residuals, leverage)
+
+
+def _add_sums(fit: Fit) -> None:
+    y = fit.sample.y
+    level = weighted_mean(y, fit.weights) if fit.model.has_intercept or isinstance(fit.model, Curve) else 0.0
+    sums = sum_of_products(fit.n, lambda block: fit.weighted(np.array([fit.residuals[block], y[block] - level, y[block]]), block), 4)
+    fit.rss, fit.sst, size = map(float, sums.diagonal())
+    if not math.isfinite(size) or (size < 1e-280 and y.any()):
+        raise ReportError("The values are too large or small to work with. Rescale them by a power of ten, as in y: Mass*1e100.")
+    if fit.rss <= EXACT_TOLERANCE**2 * size:
+        fit.rss, fit.residuals = 0.0, np.zeros(fit.n)
+        rounding = EXACT_TOLERANCE * math.sqrt(size) * norms(fit.to_parameters @ fit.whitener, axis=1)
+        fit.estimates = np.where(np.abs(fit.estimates) <= rounding, 0.0, fit.estimates)
+
+
+def run_order(sample: Sample) -> Ints | None:
+    """The rows in run order, with ties in the file's; None if that is the order they are in."""
+    if sample.order is None or (np.diff(sample.order) >= 0).all():
+        return None
+    return np.argsort(sample.order, kind="stable")
+
+
+def newey_west_lag(size: int) -> int:
+    return int(4 * (size / 100) ** (2 / 9))
+
+
+def _robust_root(fit: Fit) -> Floats:
+    kind = fit.standard_errors
+    if kind in ("hc2", "hc3") and np.isnan(room := fit.room(slice(None))).any():
+        raise ReportError(
+            f"The fit must pass through this row, so {kind.upper()} errors are undefined. Use hc1.",
+            line=fit.sample.lines[np.argmax(np.isnan(room))],
+        )
+    order, lag = (run_order(fit.sample), newey_west_lag(fit.n)) if kind == "hac" else (None, 0)
+
+    def scores(block: slice) -> Floats:
+        # Bartlett's weights are what sums over a sliding window of lag + 1 rows give.
+        first, last = max(block.start - lag, 0), min(block.stop, fit.n)
+        rows = slice(first, last) if order is None else order[first:last]
+        each = fit.orthonormal(rows) * fit.weighted_residuals(rows)
+        if kind != "hac":
+            return each / fit.room(rows) ** {"hc2": 0.5, "hc3": 1}.get(kind, 0)
+        running = np.cumsum(np.pad(each, ((0, 0), (1 + first - block.start + lag, block.stop - last))), axis=1)
+        return (running[:, lag + 1 :] - running[:, : -lag - 1]) / math.sqrt(lag + 1)
+
+    meat = sum_of_products(fit.n + lag, scores, fit.p) * (fit.n / fit.df if kind == "hc1" else 1)
+    variances, directions = np.linalg.eigh(meat)
+    return directions * np.sqrt(variances.clip(0))

@@ -1,0 +1,92 @@
+"""The results by name, and the limits that compare them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from ..errors import ReportError
+from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
+from ..expressions.syntax import Call, Expression, Name, Text, is_condition, names, walk
+from ..text import quoted
+from .quantities import bind_results, unknown_name
+
+VERDICTS = ("ok", "concern", "unknown")
+
+
+class Named(NamedTuple):
+    value: float | str
+    se: float = math.nan  # of the estimate that it belongs to, which sets its rounding
+    unit: str = ""
+    is_shared: bool = False  # two things have this name
+
+
+class Names(dict[str, Named]):
+    def add(self, name: str, named: Named) -> None:
+        self[name] = named._replace(is_shared=named.is_shared or name in self)
+
+    def add_estimate(self, name: str, found: Any, unit: str | None) -> None:
+        self.add(name, Named(found.estimate, found.se, unit or ""))
+        for field in ("se", "lower", "upper"):
+            self.add(f"{name}.{field}", Named(getattr(found, field), found.se, unit or ""))
+
+    def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
+        for name, named in others.items():
+            base, dot, field = name.rpartition(".") if name.endswith((".se", ".lower", ".upper")) else (name, "", "")
+            self.add(f"{prefix}{base}{'' if group is None else f'[{group}]'}{dot}{field}", named)
+
+    def find(self, name: str) -> Named:
+        if name not in self:
+            raise unknown_name(name, self)
+        if self[name].is_shared:
+            raise ReportError(f"Two results are called {quoted(name)}. Rename the one that you named.")
+        return self[name]
+
+
+class Limit(Struct, omit_defaults=True):
+    rule: str
+    passed: bool
+    values: dict[str, float | str]
+    sides: list[float]  # the two sides of each comparison
+    bounds: dict[str, list[float]]  # the plain numbers that each name is compared with
+    group: str | None = None
+
+
+def _bound(rule: str, known: Names) -> Expression:
+    def resolve(name: str) -> Expression:
+        if name in BUILT_IN and name not in known:
+            return BUILT_IN[name]
+        known.find(name)
+        return Name(name)
+
+    expression = bind_results(rule, known, resolve)
+    if not is_condition(expression) or not names(expression):
+        raise ReportError(f"The limit {quoted(rule)} must compare a result with something, as in slope > 0.")
+    for node in walk(expression):
+        if isinstance(node, Text) and node.value not in VERDICTS:
+            raise ReportError(f"{quoted(node.value)} is not a verdict. Those are: {', '.join(VERDICTS)}.")
+    return expression
+
+
+def uses(rule: str, known: Names) -> list[str]:
+    return names(_bound(rule, known))
+
+
+def judge(rule: str, known: Names, group: str | None = None) -> Limit:
+    expression = _bound(rule, known)
+    values = {name: known[name].value for name in names(expression)}
+    holds = evaluate(expression, values) == 1
+    comparisons = [node.arguments for node in walk(expression) if isinstance(node, Call) and node.operation in RELATIONS]
+    numeric = [pair for pair in comparisons if not any(isinstance(side, Text) for side in pair)]
+    sides = [float(evaluate(side, values)) for pair in numeric for side in pair]
+    bounds: dict[str, list[float]] = {}
+    for pair in numeric:
+        for side, other in (pair, pair[::-1]):
+            if isinstance(side, Name) and not names(other):
+                bounds.setdefault(side.name, []).append(float(evaluate(other, {})))
+    return Limit(rule, bool(holds) and _all_defined([*values.values(), *sides]), values, sides, bounds, group)
+
+
+def _all_defined(values: Iterable[float | str]) -> bool:
+    return all(isinstance(value, str) or math.isfinite(value) for value in values)

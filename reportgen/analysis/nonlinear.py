@@ -1,0 +1,133 @@
+"""Iterative least squares: for curves, and for any model whose x has error bars.
+
+With error bars in x, each row is moved to the nearest point of the fit, measured in its own uncertainties. That is
+orthogonal distance regression, and for a line it is York's solution.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.sample import Sample
+from .fit import Model, norms, triangle_of
+
+Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
+MOST_STEPS = 200
+
+
+class Footing(NamedTuple):
+    """Where each row meets the fit."""
+
+    points: list[Floats]
+    residuals: Floats
+    weights: Floats | None
+    gradient: Floats
+
+
+def known_weights(sample: Sample) -> Floats | None:
+    if not sample.errors:
+        return sample.weights
+    return 1 / np.sum([bars.y**2 for bars in sample.errors], axis=0)
+
+
+def footing(model: Model, sample: Sample, theta: Floats) -> Footing:
+    if not sample.has_x_errors:
+        mean, gradient = model.evaluate(theta, sample.xs)
+        return Footing(sample.xs, sample.y - mean, known_weights(sample), gradient)
+    y_bars = np.array([bars.y for bars in sample.errors])
+    x_bars = np.array([bars.xs for bars in sample.errors]).transpose(1, 0, 2)
+    moves = last_step = np.zeros_like(y_bars)  # of each uncertain column, in its own uncertainties
+    pace = np.ones(sample.size)
+    for _ in range(MOST_STEPS):
+        points = [x + np.sum(bars * moves, axis=0) for x, bars in zip(sample.xs, x_bars)]
+        mean, gradient = model.evaluate(theta, points)
+        tilt = np.sum([np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, model.slopes(theta, points))], axis=0)
+        residuals = sample.y - mean + np.sum(tilt * moves, axis=0)
+        weights = 1 / np.sum((tilt - y_bars) ** 2, axis=0)
+        step = (tilt - y_bars) * residuals * weights - moves
+        # A row that overshoots, or leaves the curve's domain, goes on at half the pace.
+        lost = np.isnan(step).any(axis=0)
+        step = np.where(lost, -moves, step)
+        pace = np.where(lost | (np.sum(step * last_step, axis=0) < -0.5 * np.sum(last_step**2, axis=0)), pace / 2, pace)
+        if np.abs(step * pace).max() < 1e-9:
+            break
+        moves, last_step = moves + pace * step, step
+    return Footing(points, residuals, weights, gradient)
+
+
+def misfit_of(model: Model, sample: Sample) -> Misfit:
+    def misfit(theta: Floats) -> tuple[Floats, Floats]:
+        found = footing(model, sample, theta)
+        root = 1.0 if found.weights is None else np.sqrt(found.weights)
+        return found.residuals * root, found.gradient * root
+
+    return misfit
+
+
+def minimise(misfit: Misfit, start: Floats, start_is_close: bool) -> Floats | None:
+    """The least-squares θ, or None if the search does not settle."""
+    if start_is_close and (theta := _polish(misfit, start)) is not None:
+        return theta
+    for scale in (np.where(start, np.abs(start), 1.0), 1.0, "jac"):
+        if (theta := _polish(misfit, _trust_region(misfit, start, scale))) is not None:
+            return theta
+    return None
+
+
+def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str) -> Floats:
+    from scipy.optimize import least_squares
+
+    at = lru_cache(maxsize=1)(lambda theta: misfit(np.array(theta)))
+    residuals = at(tuple(start))[0]
+    size = np.linalg.norm(residuals) or 1.0
+    try:
+        return least_squares(
+            lambda theta: at(tuple(theta))[0] / size,
+            start,
+            lambda theta: -at(tuple(theta))[1].T / size,
+            x_scale=scale,
+            ftol=1e-12,
+            xtol=1e-14,
+            gtol=None,
+            max_nfev=int(np.clip(2e7 / len(residuals), 100, 5000)),
+        ).x
+    except (ValueError, np.linalg.LinAlgError):
+        return start
+
+
+def _polish(misfit: Misfit, theta: Floats) -> Floats | None:
+    """Gauss-Newton steps, judged by how much of the residuals the gradient still explains: RSS is flat here."""
+    residuals, gradient = misfit(theta)
+    best, least, stale = None, np.inf, 0
+    for _ in range(MOST_STEPS):
+        if not (np.isfinite(residuals).all() and np.isfinite(gradient).all()):
+            break
+        step, remaining = _gauss_newton(residuals, gradient)
+        length = np.linalg.norm(residuals)
+        rounding = 1e-14 * np.abs(theta) @ norms(gradient, axis=1)
+        if remaining <= 1e-5 * length + rounding:
+            stale = 0 if remaining < 0.97 * least else stale + 1
+            if remaining < least:
+                best, least = theta, remaining
+            if stale > 2 or remaining <= 1e-13 * length:
+                break
+        for share in 0.5 ** np.arange(12):
+            trial = misfit(theta + share * step)
+            if np.linalg.norm(trial[0]) <= length * (1 + 1e-14) + rounding:
+                theta, (residuals, gradient) = theta + share * step, trial
+                break
+        else:
+            break
+    return best
+
+
+def _gauss_newton(residuals: Floats, gradient: Floats) -> tuple[Floats, float]:
+    p = len(gradient)
+    lengths = norms(gradient, axis=1)
+    lengths[lengths == 0] = 1
+    triangle = triangle_of(len(residuals), lambda block: np.vstack([gradient[:, block] / lengths[:, None], residuals[block]]), p + 1)
+    step = np.linalg.lstsq(triangle[:p, :p], triangle[:p, p], rcond=1e-14)[0]
+    return step / lengths, float(np.linalg.norm(triangle[:p, :p] @ step))

@@ -1,0 +1,181 @@
+"""The fit's mean and a new observation, with their intervals, at any values of the predictors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats
+from ..config.convert import number
+from ..data.dataset import Dataset
+from ..data.sample import Sample, error_bars
+from ..data.variables import Variable
+from ..errors import ReportError, at_key, suggestion
+from ..expressions.evaluate import evaluate, undo
+from ..expressions.syntax import Call, walk
+from ..text import listing, quoted
+from .design import Design
+from .distributions import critical
+from .fit import Fit
+
+
+class Band(NamedTuple):
+    estimate: Floats
+    se: Floats
+    mean_lower: Floats
+    mean_upper: Floats
+    new_lower: Floats
+    new_upper: Floats
+
+
+class Original(Struct):
+    """A prediction with y's transform undone. `meaning` is `mean` only if that transform is linear."""
+
+    column: str
+    meaning: str
+    estimate: float
+    mean_lower: float
+    mean_upper: float
+    new_lower: float
+    new_upper: float
+
+
+class Prediction(Struct, omit_defaults=True):
+    at: Any
+    estimate: float
+    se: float
+    mean_lower: float
+    mean_upper: float
+    new_lower: float
+    new_upper: float
+    extrapolated: bool
+    original_scale: Original | None = None
+
+
+def undone(variable: Variable, behind: Mapping[str, Variable], result: Any, values: Mapping[str, Any], sample: Sample) -> tuple[str, Any] | None:
+    """The one column behind a variable that `values` leaves open, and its value where the variable is `result`."""
+    open_names = [name for name in behind if name not in values]
+    if len(open_names) != 1:
+        return None
+    (name,) = open_names
+    solved = undo(variable.expression, name, result, sample.constants | dict(values))
+    if solved is None or variable.is_plain:
+        return None if solved is None else (name, solved)
+    # An even power or a sine has other solutions, so this one must give the data back.
+    probe = {each: sample.values[each][:: sample.size // 50 + 1] for each in behind}
+    back = undo(variable.expression, name, evaluate(variable.expression, sample.constants | probe), sample.constants | probe)
+    return (name, solved) if np.allclose(back, probe[name], rtol=1e-6, atol=1e-9 * np.abs(probe[name]).max()) else None
+
+
+def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
+    """The variance of a new row with these column values and this y; NaN if its weight cannot be known."""
+    sample, roles = fit.sample, fit.sample.roles
+    if fit.weights is None:
+        return np.full(np.shape(y), fit.unit_variance)
+    raw_y = undone(roles.response, roles.outputs, y, inputs, sample)
+    values = sample.constants | dict(inputs) | dict([raw_y] if raw_y else [])
+    try:
+        if roles.weights:
+            share = 1 / evaluate(roles.weights, values)
+        else:
+            share = sum(bars.y**2 for bars in error_bars(roles, values, len(y), of_y_only=True))
+    except KeyError:
+        share = np.nan
+    return fit.unit_variance * np.broadcast_to(np.where((share > 0) & np.isfinite(share), share, np.nan), np.shape(y))
+
+
+def axis_inputs(sample: Sample, positions: Any) -> dict[str, Any]:
+    """The columns' values at these positions on the axis, as far as they follow."""
+    axis = sample.roles.axis
+    solved = axis and undone(axis, sample.roles.inputs, positions, {}, sample)
+    return dict([solved] if solved else [])
+
+
+def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any], confidence: float) -> Band:
+    mean, se = fit.mean_and_se(xs)
+    reach = critical(confidence, fit.test_df)
+    new = reach * np.sqrt(se**2 + new_variance(fit, inputs, mean))
+    return Band(mean, se, mean - reach * se, mean + reach * se, mean - new, mean + new)
+
+
+def axis_band(fit: Fit, positions: Floats, confidence: float) -> Band:
+    return band(fit, fit.sample.along_axis(positions), axis_inputs(fit.sample, positions), confidence)
+
+
+def predictions_of(fit: Fit, dataset: Dataset, confidence: float) -> list[Prediction]:
+    found = []
+    if dataset.config.predict:
+        ranges = [(x.min(), x.max()) for x in fit.sample.xs]
+        most_leverage = float((fit.leverage if fit.weights is None else fit.leverage / fit.weights).max())
+    for index, point in enumerate(dataset.config.predict):
+        with at_key("predict", index):
+            inputs, at = _inputs(point, fit, dataset)
+            xs = fit.sample.predictors_at(inputs)
+            values = band(fit, xs, inputs, confidence)
+            if not np.isfinite(values.estimate).all():
+                raise ReportError("The model has no finite value there.")
+        outside = any(not low <= x[0] <= high for x, (low, high) in zip(xs, ranges))
+        # With several predictors a point can be inside every range and still far from all the data.
+        leverage = np.sum((fit.whitener.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2)
+        outside |= len(fit.sample.roles.inputs) > 1 and leverage > most_leverage * (1 + 1e-9)
+        numbers = [float(each[0]) for each in values]
+        found.append(Prediction(at, *numbers, bool(outside), _original(fit, values, inputs)))  # type: ignore[arg-type,call-arg]
+    return found
+
+
+def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:
+    needed = fit.sample.roles.inputs
+    example = ", ".join(f"{each.name}: …" for each in needed.values())
+    if isinstance(point, str) and len(needed) > 1:
+        raise ReportError(f"The model uses several columns, so give each a value: {{{example}}}.")
+    inputs, shown = {}, {}
+    for key, text in ({next(iter(needed)): point} if isinstance(point, str) else point).items():
+        if not (column := dataset.scope.column(key)):
+            raise ReportError(f"There is no column {quoted(key)}.{suggestion(key, needed, 'predictors')}")
+        value, shown[key] = _value(text, needed.get(column.name), fit)
+        inputs[column.name] = np.array([value])
+    for name, each in needed.items():
+        try:
+            inputs[name] = np.atleast_1d(evaluate(each.expression, fit.sample.constants | inputs))
+        except KeyError:
+            raise ReportError(f"This needs a value for {listing(each.name for name, each in needed.items() if name not in inputs)}.") from None
+    return inputs, next(iter(shown.values())) if isinstance(point, str) else shown
+
+
+def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float | str]:
+    column = variable and variable.column
+    if variable and column and variable.levels:
+        level = column.level(text)
+        if isinstance(fit.model, Design) and level not in fit.model.levels[fit.sample.roles.predictors.index(variable)]:
+            raise ReportError(f"No fitted row has {variable.name} = {text}.")
+        return level, variable.levels[level]
+    if column and column.kind in ("date", "clock") and (":" in text or "-" in text[1:]):
+        if np.isnan(value := column.reading(text)):
+            raise ReportError(f"Write {quoted(text)} as {'2024-03-01' if column.kind == 'date' else 'h:mm:ss'}.")
+        return value, text
+    return number(text), number(text)
+
+
+def _original(fit: Fit, values: Band, inputs: Mapping[str, Floats]) -> Original | None:
+    roles = fit.sample.roles
+    scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
+    if roles.response.is_plain or not (solved := undone(roles.response, roles.outputs, scaled, inputs, fit.sample)):
+        return None
+    name, raw = solved
+    step = abs(values.estimate[0]) * 1e-6 or 1e-9
+    near = undo(roles.response.expression, name, values.estimate + np.array([-step, step]), fit.sample.constants | dict(inputs))
+    is_rising = near is None or not near[1] < near[0]
+    # Across a pole, as of 1/y at zero, an end comes back on the wrong side: there is no limit.
+    sides = np.array([0, -1, 1, -1, 1]) * (1 if is_rising else -1)
+    raw = np.where((raw - raw[0]) * sides >= 0, raw, np.nan)
+    estimate, mean_lower, mean_upper, new_lower, new_upper = raw[[0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]].tolist()
+    return Original(name, "mean" if _is_linear(roles.response, name) else "median", estimate, mean_lower, mean_upper, new_lower, new_upper)
+
+
+def _is_linear(variable: Variable, name: str) -> bool:
+    def uses(node: Any) -> bool:
+        return any(getattr(each, "name", None) == name for each in walk(node, False))
+
+    calls = [node for node in walk(variable.expression, False) if isinstance(node, Call) and uses(node)]
+    return all(node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1])) for node in calls)

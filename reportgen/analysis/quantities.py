@@ -1,0 +1,99 @@
+"""Values that remember what their uncertainty comes from, so that combining them keeps every covariance."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats
+from ..data.dataset import Known
+from ..errors import ReportError, suggestion
+from ..expressions.syntax import Expression, as_name, bind, parse, tokens
+from ..expressions.units import Unit
+from ..text import quoted
+from .fit import Fit
+
+NUDGE = 1e-3  # of a constant's uncertainty
+
+
+class Source(NamedTuple):
+    """Something uncertain that is independent of every other source: a fit, or a constant."""
+
+    name: str
+    df: float
+
+
+class Quantity(Struct):
+    estimate: float
+    loadings: dict[Source, Floats]  # the response to each source's independent, standard errors
+    unit: Unit = Unit()
+
+    @property
+    def se(self) -> float:
+        return math.hypot(*(value for loading in self.loadings.values() for value in loading))
+
+    @property
+    def df(self) -> float:
+        """By Welch and Satterthwaite; with one source, its own."""
+        se = self.se
+        spread = sum((math.hypot(*loading) / se) ** 4 / source.df for source, loading in self.loadings.items()) if se else 0
+        return 1 / spread if spread else math.inf
+
+    def covariance(self, other: "Quantity") -> float:
+        return sum(float(loading @ other.loadings[source]) for source, loading in self.loadings.items() if source in other.loadings)
+
+
+class Nudge(NamedTuple):
+    """The fit with a constant moved a little each way."""
+
+    source: Source
+    below: Fit
+    above: Fit
+
+    def effect(self, measure: Callable[[Fit], Floats]) -> Floats:
+        """How far one standard uncertainty of the constant moves something measured on the fit."""
+        return (measure(self.above) - measure(self.below)) / (2 * NUDGE)
+
+
+def source_of(name: str, known: Known) -> Source:
+    return Source(f"{name} = {known.value!r} ± {known.uncertainty!r}", known.df)
+
+
+def constant_quantities(constants: Mapping[str, Known]) -> dict[str, Quantity]:
+    return {name: Quantity(known.value, {source_of(name, known): np.array([known.uncertainty])}, known.unit) for name, known in constants.items()}
+
+
+def parameter_quantities(fit: Fit, label: str, nudges: Iterable[Nudge]) -> dict[str, Quantity]:
+    moves = {nudge.source: nudge.effect(lambda each: each.estimates)[:, None] for nudge in nudges}
+    moves[Source(label, fit.test_df)] = fit.parameter_root
+    return {
+        name: Quantity(float(fit.estimates[at]), {source: rows[at] for source, rows in moves.items()}, fit.model.units[at])
+        for at, name in enumerate(fit.model.names)
+    }
+
+
+def combined(estimate: float, parts: Iterable[tuple[float, Quantity]], unit: Unit) -> Quantity:
+    """A quantity from its derivatives by others."""
+    loadings: dict[Source, Floats] = {}
+    for slope, part in parts:
+        for source, loading in part.loadings.items():
+            loadings[source] = loadings.get(source, 0.0) + np.where(loading, slope * loading, 0)
+    return Quantity(estimate, loadings, unit)
+
+
+def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Expression]) -> Expression:
+    """Bind an expression that may name parameters, some of which look like arithmetic."""
+    written = tokens(text)
+    for name in known:
+        spelling = tokens(name)
+        if 1 < len(spelling) <= len(written) and any(written[at : at + len(spelling)] == spelling for at in range(len(written))):
+            raise ReportError(f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the backticks, for the parameter.")
+    return bind(parse(text), resolve)
+
+
+def unknown_name(name: str, known: Iterable[str]) -> ReportError:
+    known = list(known)
+    hint = suggestion(name, known) or suggestion(name, [each for each in known if not each.endswith((".se", ".lower", ".upper"))], "names")
+    return ReportError(f"Nothing is called {quoted(name)}.{hint}")

@@ -1,0 +1,193 @@
+"""For each concern: the config keys that would remedy it, and whether that changes the answer. Nothing is applied."""
+
+import math
+from contextlib import suppress
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ..config.schema import MOST_DEGREE, Config, Exclusion
+from ..data.sample import AVERAGED, Sample
+from ..data.variables import Term, Variable
+from ..errors import ReportError
+from ..expressions.syntax import as_name
+from .design import Design
+from .distributions import critical, f_test
+from .fit import FULL_LEVERAGE, Fit
+from .fitting import refit, with_errors
+from .inference import Parameter, parameters_of
+
+if TYPE_CHECKING:
+    from .checks import Check
+
+WIDTH_THAT_MATTERS = 1.25
+ROWS_TO_CHOOSE_ON = 2000
+
+
+class Remedy(Struct):
+    kind: str  # what the alternative is; the wording follows it
+    keys: dict[str, Any] = {}
+    changes_answer: bool | None = None
+    before: Parameter | None = None  # the parameter that moves most
+    after: Parameter | None = None
+    term: str = ""
+    s: float = math.nan  # the alternative's scatter
+    shift: float = math.nan  # the largest move of a fitted value, or the share of rows inside their intervals
+
+
+def remedy_for(check: "Check", fit: Fit, config: Config, is_pattern: bool) -> Remedy | None:
+    match check.name:
+        case "linearity" if isinstance(fit.model, Design):
+            return _added_term(fit, config, check.basis)
+        case "equal_variance":
+            return _weights(fit) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
+        case "independence":
+            return Remedy("allowed_for", changes_answer=False) if fit.standard_errors == "hac" else _other_errors(fit, config, "hac")
+        case "error_bars" if fit.standard_errors != "known":
+            return Remedy("allowed_for", changes_answer=False)
+        case "error_bars":
+            return _other_errors(fit, config, "rescaled")
+        case "normality":
+            return _other_scale(fit, config)
+        case "outliers" | "influence":
+            return _without_rows(fit, config, check.rows, is_pattern)
+        case "collinearity":
+            return _without_term(fit, config, check.subjects)
+    return None
+
+
+def _sandwich(fit: Fit) -> str:
+    return "hc3" if fit.leverage.max() < FULL_LEVERAGE else "hc1"
+
+
+def _compared(remedy: Remedy, fit: Fit, other: Fit, confidence: float) -> Remedy:
+    """The answer changes if an estimate moves by its standard error, an interval by a quarter, or a sign is won or lost."""
+    after = {each.name: each for each in parameters_of(other, confidence)}
+    if "slope" in after and len(other.sample.roles.terms) < len(fit.sample.roles.terms):
+        after[other.sample.roles.terms[0].name] = after["slope"]
+
+    def change(before: Parameter) -> tuple[bool, bool, float]:
+        new = after[before.name]
+        widths = sorted([before.upper - before.lower, new.upper - new.lower])
+        widening = math.log(widths[1] / widths[0]) / math.log(WIDTH_THAT_MATTERS) if widths[0] else math.inf * (widths[1] > 0)
+        size = max(abs(new.estimate - before.estimate) / (before.se or math.inf), 0 if math.isnan(widening) else widening)
+        is_effect = before.name != "intercept"
+        return size > 1 or (is_effect and before.excludes_zero != new.excludes_zero), is_effect, size
+
+    if shared := [each for each in parameters_of(fit, confidence) if each.name in after]:
+        remedy.before = max(shared, key=change)
+        remedy.after, remedy.changes_answer = after[remedy.before.name], change(remedy.before)[0]
+    remedy.s = other.s
+    return remedy
+
+
+def _other_errors(fit: Fit, config: Config, kind: str) -> Remedy:
+    return _compared(Remedy(kind, {"standard_errors": kind}), fit, with_errors(fit, kind), config.confidence)
+
+
+def _written(variable: Variable) -> str:
+    return as_name(variable.name.strip("`")) if variable.is_plain else f"({variable.name})"
+
+
+def _weights(fit: Fit) -> Remedy:
+    """With robust errors in use, only weights would mend the intervals for new rows too."""
+    remedy, axis = Remedy("allowed_for", changes_answer=False), fit.sample.roles.axis
+    if axis and fit.weights is None and (x := fit.sample.axis_values).min() > 0:
+        power = round(2 * np.polyfit(np.log(x), np.log(np.abs(fit.residuals) + 1e-3 * fit.s), 1)[0])
+        if 0 < abs(power) <= 4:
+            remedy.keys = {"weights": "1/" * (power > 0) + _written(axis) + f"^{abs(power)}" * (abs(power) > 1)}
+    return remedy
+
+
+def _other_scale(fit: Fit, config: Config) -> Remedy:
+    reach = critical(config.confidence, fit.df) * fit.s
+    residuals = fit.weighted_residuals(slice(None)) / fit.s
+    is_skewed = np.mean(residuals * residuals * residuals) > 0.5
+    response = fit.sample.roles.response
+    can_take_logs = response.is_plain and fit.sample.y.min() > 0 and isinstance(fit.model, Design) and not fit.sample.errors
+    # Only a config that names no parameter keeps its meaning on another scale.
+    if is_skewed and can_take_logs and not (config.derived or config.tests or config.limits or config.calibration):
+        keys = {"y": f"log({_written(response)})"}
+    else:
+        keys = {} if fit.is_robust else {"standard_errors": _sandwich(fit)}
+    remedy = _compared(Remedy(_sandwich(fit), keys), fit, with_errors(fit, _sandwich(fit)), config.confidence)
+    remedy.shift = float(np.mean(np.abs(residuals) * fit.s <= reach))
+    return remedy
+
+
+def _without_rows(fit: Fit, config: Config, rows: list[int], is_pattern: bool) -> Remedy:
+    try:
+        other = refit(fit, config, fit.sample.take(np.delete(np.arange(fit.n), rows)))
+    except ReportError:
+        return Remedy("rests_on_rows", changes_answer=True)
+    return _compared(Remedy("without_rows", _leaving_out(fit.sample, config, rows, is_pattern)), fit, other, config.confidence)
+
+
+def _leaving_out(sample: Sample, config: Config, rows: list[int], is_pattern: bool) -> dict[str, Any]:
+    if average := sample.roles.average:
+        keys = sample.values[AVERAGED][rows]
+        tests = [f'{_written(average)} != "{average.levels[int(key)]}"' if average.levels else f"{_written(average)} != {key:.15g}" for key in keys]
+        if sample.roles.group and sample.groups is not None:
+            tests = [f'({test} or {_written(sample.roles.group)} != "{sample.roles.group.levels[sample.groups[0]]}")' for test in tests]
+        return {"where": " and ".join([f"({config.where})"] * bool(config.where) + tests)}
+    if is_pattern:
+        return {}  # any line would reach the other files too
+    series = sample.roles.series
+    added = [Exclusion(line=int(sample.lines[row]), series=series.cell(sample.position(row)) if series else "", reason="say why") for row in sorted(rows)]
+    return {"exclude": [*config.exclude, *added]}
+
+
+def _with_terms(fit: Fit, config: Config, terms: list[Term], sample: Sample | None = None) -> Fit:
+    sample = sample or fit.sample
+    return refit(fit, config, structs.replace(sample, roles=structs.replace(sample.roles, terms=terms)))
+
+
+def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
+    roles, terms = fit.sample.roles, fit.sample.roles.terms
+    thin = fit.sample if fit.n <= ROWS_TO_CHOOSE_ON else fit.sample.take(slice(None, None, fit.n // ROWS_TO_CHOOSE_ON))
+    trials = []
+    for added in _candidate_terms(fit):
+        with suppress(ReportError):
+            other = _with_terms(fit, config, terms + added, thin)
+            trials.append((math.log(other.rss or 1e-300) * other.n + 6 * other.p, added))
+    with suppress(ReportError, ValueError):
+        added = min(trials, key=lambda trial: trial[0])[1]
+        other = _with_terms(fit, config, terms + added)
+        if other.is_exact or f_test(fit.rss - other.rss, other.p - fit.p, other.rss / other.df, other.df).p_value < 0.05:
+            moves = np.abs(fit.residuals - other.residuals)
+            row = int(np.argmax(moves))
+            margin = critical(config.confidence, fit.test_df) * fit.mean_and_se([x[[row]] for x in fit.sample.xs])[1][0]
+            power = added[-1].powers[0][1]
+            is_polynomial = len(roles.predictors) == len(config.x) == 1
+            keys = {"model": structs.replace(config.model, degree=power)} if is_polynomial else {"x": [*config.x, *(each.name for each in added)]}
+            kind = "product" if len(added[-1].powers) > 1 else {2: "square", 3: "cube"}.get(power, "power")
+            return Remedy(kind, keys, bool(moves[row] > margin), term=added[-1].name, s=other.s, shift=float(moves[row]))
+    can_average = basis == "lack_of_fit" and len(roles.inputs) == 1 and len(np.unique(thin.xs[0])) > fit.p
+    return Remedy("no_term", {"average": next(iter(roles.inputs.values())).name} if can_average else {})
+
+
+def _candidate_terms(fit: Fit) -> list[list[Term]]:
+    predictors, terms = fit.sample.roles.predictors, fit.sample.roles.terms
+    candidates = []
+    for at, each in enumerate(predictors[:30]):
+        degree = max(term.powers[0][1] for term in terms if len(term.powers) == 1 and term.powers[0][0] == at)
+        powers = [Term(f"{_written(each)}^{power}", ((at, power),)) for power in (degree + 1, degree + 2) if power <= MOST_DEGREE]
+        candidates += [] if each.levels else [powers[:count] for count in range(1, len(powers) + 1)][: 2 if len(predictors) < 4 else 1]
+    for (a, first), (b, second) in combinations(enumerate(predictors[:8]), 2):
+        candidates.append([Term(f"{_written(first)} * {_written(second)}", ((a, 1), (b, 1)))])
+    return candidates
+
+
+def _without_term(fit: Fit, config: Config, suspects: list[str]) -> Remedy | None:
+    terms = fit.sample.roles.terms
+    for name in suspects:
+        dropped = next(term for term in terms if term.name == name)
+        factors = {at for at, _ in dropped.powers}
+        is_needed = dropped.powers == ((min(factors), 1),) and any(term is not dropped and factors & {at for at, _ in term.powers} for term in terms)
+        if not is_needed and not (config.tests or config.derived or config.limits):
+            other = _with_terms(fit, config, [term for term in terms if term is not dropped])
+            remedy = Remedy("without_term", {"x": [text for text in config.x if text != name]}, term=name)
+            return _compared(remedy, fit, other, config.confidence)
+    return None

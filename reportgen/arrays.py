@@ -1,0 +1,101 @@
+"""Array types, and passes over many rows in blocks that stay in the cache."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Rows = slice | Ints | Mask
+T = TypeVar("T")
+
+BLOCK_CELLS = 1 << 17
+BLOCKS_WORTH_THREADS = 8
+
+
+def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T]:
+    """`work` on each block of rows, in order. The blocks never depend on the machine, so neither do sums of them."""
+    step = max(BLOCK_CELLS // width, 8 * width)
+    blocks = [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+    def quietly(block: slice) -> T:
+        with np.errstate(all="ignore"):
+            return work(block)
+
+    if len(blocks) < BLOCKS_WORTH_THREADS:
+        return [quietly(block) for block in blocks]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(quietly, blocks))
+
+
+def by_blocks(size: int, work: Callable[[slice], Floats], width: int = 2) -> Floats:
+    """A value for each row, with no temporary larger than a block."""
+    values = np.empty(size)
+    over_blocks(size, lambda block: values.__setitem__(block, work(block)), width)
+    return values
+
+
+def largest(size: int, score: Callable[[slice], Floats], count: int) -> Ints:
+    """The rows with the largest scores, largest first. A row whose score is NaN is never one."""
+
+    def best_of(block: slice) -> tuple[Ints, Floats]:
+        scores = score(block)
+        # Few rows beat the best of a thin sample, which spares a selection among them all.
+        thin = np.sort(scores[::64][~np.isnan(scores[::64])])
+        rows = np.flatnonzero(scores >= (thin[-count] if len(thin) >= count else -np.inf))
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
+        return rows + block.start, scores[rows]
+
+    rows, scores = map(np.concatenate, zip(*over_blocks(size, best_of)))
+    return rows[np.argsort(-scores, kind="stable")[:count]]
+
+
+def factorize(*columns: Floats) -> tuple[Ints, int]:
+    """A code for each row, shared by the rows that agree in every column, and the number of codes."""
+    codes, count = _codes(columns[0])
+    for column in columns[1:]:
+        if count == len(codes):
+            break
+        others, other_count = _codes(column)
+        codes, count = _codes(codes * float(other_count) + others)
+    return codes, count
+
+
+def _codes(values: Floats) -> tuple[Ints, int]:
+    if len(values) < BLOCK_CELLS:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes, len(distinct)
+    # Hashing is several times faster than sorting here, and repays the import.
+    import pyarrow.compute as pc
+
+    encoded = pc.dictionary_encode(to_arrow(np.ascontiguousarray(values)))
+    return from_arrow(encoded.indices), len(encoded.dictionary)
+
+
+# Arrow's own conversions import pandas where it is installed, which takes longer than a small report.
+def to_arrow(values: NDArray[Any]) -> Any:
+    import pyarrow as pa
+
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def from_arrow(array: Any) -> NDArray[Any]:
+    """An Arrow array of numbers, whole or in chunks; nulls become NaN."""
+    import pyarrow as pa
+
+    if isinstance(array, pa.ChunkedArray):
+        return np.concatenate([from_arrow(chunk) for chunk in array.chunks] or [np.empty(0)])
+    if not len(array):
+        return np.empty(0)
+    if not array.null_count:
+        return np.from_dlpack(array)
+    present, content = array.buffers()
+    values = np.from_dlpack(pa.Array.from_buffers(array.type, len(array), [None, content], offset=array.offset))
+    bits = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")
+    return np.where(bits[array.offset : array.offset + len(array)], values, np.nan)

@@ -1,0 +1,103 @@
+"""What keys mean together: overrides, and the combinations that make no sense."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from msgspec import structs
+
+from ..errors import Fault, Key, amending
+from ..text import quoted
+from .schema import AnalysisKeys, Comparison, Config, FitKeys, Part, Text
+
+A = TypeVar("A", bound=AnalysisKeys)
+
+
+def overridden(config: A, by: FitKeys) -> A:
+    return structs.replace(config, **{name: getattr(by, name) for name in by.given if name != "name"})
+
+
+def part_config(config: Config, part: Part) -> Config:
+    bare = structs.replace(config, text=Text(), derived={}, limits=[], parts=[], title="")
+    return structs.replace(
+        overridden(bare, part),
+        columns=config.columns | part.columns,
+        constants=config.constants | part.constants,
+        shared_columns=tuple(config.columns.keys() - part.columns.keys()),
+    )
+
+
+@contextmanager
+def inside(entry: Comparison | Part, *key: str | int) -> Iterator[None]:
+    """Point faults at the entry of `compare` or `parts` whose keys caused them."""
+    with amending(lambda fault: _moved(fault, entry, key)):
+        yield
+
+
+def _moved(fault: Fault, entry: Comparison | Part, key: Key) -> Fault:
+    if fault.key and fault.key[0] in entry.given:
+        return fault._replace(key=(*key, *fault.key))
+    return fault._replace(message=f"{fault.message} (In {key[0]}: {entry.name or int(key[1]) + 1}.)")
+
+
+def conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
+    if not config.parts:
+        yield from _analysis_conflicts(config, has_data)
+    if config.parts and config.by:
+        yield Fault('"by" and "parts" cannot be combined. Use a config for each part.', ("by",))
+    yield from _repeated([part.name for part in config.parts], "parts")
+    for index, part in enumerate(config.parts):
+        for fault in _analysis_conflicts(part_config(config, part), has_data):
+            yield _moved(fault, part, ("parts", index))
+
+
+def _repeated(names: list[str], *key: str) -> Iterator[Fault]:
+    seen = set()
+    for index, name in enumerate(names):
+        if name and name in seen:
+            yield Fault(f"{quoted(name)} is listed twice.", (*key, index))
+        seen.add(name)
+
+
+def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
+    needed = {"data": config.data.path or has_data, "x": config.x, "y": config.y}
+    examples = {"data": "results.csv", "x": "Concentration", "y": "Absorbance"}
+    for name, value in needed.items():
+        if not value:
+            yield Fault(f'"{name}" has no value. Add a line such as "{name}: {examples[name]}".', (name,))
+    yield from _fit_conflicts(config)
+    yield from _repeated([entry.name for entry in config.compare], "compare")
+    for index, entry in enumerate(config.compare):
+        for fault in _fit_conflicts(overridden(config, entry)):
+            yield _moved(fault, entry, ("compare", index))
+    for index, exclusion in enumerate(config.exclude):
+        if (exclusion.line is None) == (not exclusion.id):
+            yield Fault('Give either "line" or "id".', ("exclude", index))
+        elif exclusion.id and not config.id:
+            yield Fault('To exclude by id, name the column of ids with "id:".', ("exclude", index))
+    for name, constant in config.constants.items():
+        from_rows = constant.mean and constant.where and constant.value is None
+        if not from_rows and (constant.value is None or constant.mean or constant.where):
+            yield Fault('Give either "value", or "mean" with "where".', ("constants", name))
+    if calibration := config.calibration:
+        if isinstance(calibration.unknowns, list):
+            yield from _repeated([unknown.name for unknown in calibration.unknowns], "calibration", "unknowns")
+        if calibration.lowest_tolerance and not calibration.tolerance:
+            yield Fault('This needs a "tolerance" for the other standards.', ("calibration", "lowest_tolerance"))
+
+
+def _fit_conflicts(config: FitKeys) -> Iterator[Fault]:
+    model = config.model
+    yield from _repeated(config.x, "x")
+    linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
+    curve_keys = {"start": model.start, "fixed": model.fixed}
+    for name, used in (curve_keys if model.type == "linear" else linear_keys).items():
+        if used:
+            yield Fault(f'"{name}" does not apply to a model of type {model.type}.', ("model", name))
+    if model.formula and model.type != "formula":
+        yield Fault('A formula needs "type: formula" beside it.', ("model", "formula"))
+    if model.type == "formula" and not (model.formula and model.start):
+        example = "{type: formula, formula: A*exp(-x/tau), start: {A: 1, tau: 10}}"
+        yield Fault(f'This needs "formula" and "start", as in {example}.', ("model",))
+    if model.type not in ("linear", "formula") and len(config.x) > 1:
+        yield Fault(f"A {model.type} curve takes one x.", ("x",))

@@ -1,0 +1,216 @@
+"""Every config key, once: validation, the JSON Schema and the reference page all come from here.
+
+A field is a key if it has a description. A section with a `short_for` may be written as that one key's value.
+"""
+
+from typing import Annotated, Any, ClassVar, Literal, NewType
+
+from msgspec import Meta, Struct, field
+
+MOST_DEGREE = 20
+MOST_TERMS = 200
+MOST_LEVELS = 200
+MOST_GROUPS = 50
+
+Share = NewType("Share", float)  # written 0.95, 95 or 95%
+Prose = NewType("Prose", str)  # keeps its line breaks
+
+Format = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
+Rounding = Literal["two-digits", "one-digit", "pdg"]
+StandardErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "rescaled"]
+ModelType = Literal["linear", "exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian", "formula"]
+Level = Literal["brief", "standard", "full"]
+SectionName = Literal[
+    "summary",
+    "parameters",
+    "variation",
+    "correlation",
+    "prediction",
+    "diagnostics",
+    "strata",
+    "sampling",
+    "reading_r",
+    "worked",
+    "data",
+    "methods",
+]
+
+
+def about(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+class Keys(Struct, kw_only=True, omit_defaults=True):
+    short_for: ClassVar[str] = ""
+
+
+class Data(Keys):
+    short_for: ClassVar[str] = "path"
+    path: Annotated[str, about("The data file. A pattern such as `runs/*.csv` makes a batch.")] = ""
+    sheet: Annotated[str, about("A workbook's sheet, by name or by number from 1.")] = ""
+    header: Annotated[int | Literal[False] | None, about("The line of the column names, or `false`.", ge=1)] = None
+    last_line: Annotated[int | None, about("The table's last line.", ge=1)] = None
+    delimiter: Annotated[str, about("One character, `tab`, `spaces` or `wide spaces`.")] = ""
+    decimal: Annotated[Literal[".", ","] | None, about("The decimal mark.")] = None
+    encoding: Annotated[str, about("The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.")] = ""
+    dates: Annotated[Literal["day-first", "month-first"] | None, about("How to read 01/02/2024.")] = None
+    missing: Annotated[list[str], about("More spellings of a missing value, such as `-99`.")] = []
+    stack: Annotated[dict[str, list[str]], about("Wide to long: a new column, and the columns stacked in it.")] = {}
+    totals: Annotated[Literal["leave-out", "keep"], about("`keep` if rows that look like totals are data.")] = (
+        "leave-out"
+    )
+
+
+class Exclusion(Keys):
+    short_for: ClassVar[str] = "line"
+    line: Annotated[int | None, about("The file's line, or the sheet's row.", ge=1)] = None
+    id: Annotated[str, about("A value of the `id` column.")] = ""
+    series: Annotated[str, about("With `stack`, only this series of the row.")] = ""
+    reason: Annotated[str, about("Why; the report prints it.")] = ""
+
+
+class ColumnKeys(Keys):
+    label: Annotated[str, about("The name to print.")] = ""
+    unit: Annotated[str, about("The unit, which is never converted; `1` for a pure number.")] = ""
+    formula: Annotated[str, about("Computes this column from others.")] = ""
+    uncertainty: Annotated[str, about("Standard uncertainty: a number, `2%`, a column or an expression.")] = ""
+    type: Annotated[Literal["number", "category"] | None, about("Overrides what the cells suggest.")] = None
+    reference: Annotated[str, about("The level of a category that the others are measured from.")] = ""
+
+
+class Model(Keys):
+    short_for: ClassVar[str] = "type"
+    type: Annotated[ModelType, about("The kind of model.")] = "linear"
+    degree: Annotated[int, about("The degree of a polynomial.", ge=1, le=MOST_DEGREE)] = 1
+    intercept: Annotated[bool, about("`false` forces the fit through zero.")] = True
+    center: Annotated[bool, about("Subtracts its mean from each numeric predictor.")] = False
+    formula: Annotated[str, about("With `type: formula`, the curve.")] = ""
+    start: Annotated[dict[str, float], about("A starting value for each parameter of a curve.")] = {}
+    fixed: Annotated[dict[str, float], about("Parameters of a curve to hold at a value.")] = {}
+
+
+class Test(Keys):
+    parameter: Annotated[str, about("The parameter to test.")]
+    value: Annotated[float, about("Its value under the null hypothesis.")] = 0.0
+    alternative: Annotated[Literal["two-sided", "greater", "less"], about("The alternative.")] = "two-sided"
+
+
+class Diagnostics(Keys):
+    panels: Annotated[list[int], about("Which of the six plots to draw.", ge=1, le=6)] = field(
+        default_factory=lambda: [1, 2, 3, 4, 5, 6]
+    )
+
+
+class Constant(Keys):
+    short_for: ClassVar[str] = "value"
+    value: Annotated[float | None, about("The value.")] = None
+    uncertainty: Annotated[str, about("Its standard uncertainty: a number, or `2%`.")] = ""
+    unit: Annotated[str, about("Its unit.")] = ""
+    mean: Annotated[str, about("Instead of a value, the mean of this column over some rows.")] = ""
+    where: Annotated[str, about("Those rows, which are then not fitted.")] = ""
+
+
+class Derived(Keys):
+    short_for: ClassVar[str] = "formula"
+    formula: Annotated[str, about("An expression of parameters, constants and other derived values.")]
+    unit: Annotated[str, about("Its unit; by default, the one that follows from the formula.")] = ""
+    accepted: Annotated[float | None, about("A value to compare with.")] = None
+
+
+class Unknown(Keys):
+    name: Annotated[str, about("The sample's name.")]
+    readings: Annotated[list[float | dict[str, float]], about("Raw readings; mappings if `y` uses several columns.")]
+    dilution: Annotated[float, about("The factor that the result is multiplied by.", gt=0)] = 1.0
+    weight: Annotated[float | None, about("A reading's weight, in a weighted fit.", gt=0)] = None
+    uncertainty: Annotated[float | None, about("One reading's standard uncertainty.", gt=0)] = None
+
+
+class UnknownRows(Keys):
+    where: Annotated[str, about("The table's rows that are unknowns, which are then not fitted.")]
+    name: Annotated[str, about("The column that names them; rows that share a name are replicates.")] = ""
+    dilution: Annotated[str, about("A column, or a number.")] = ""
+
+
+class Detection(Keys):
+    short_for: ClassVar[str] = "method"
+    method: Annotated[Literal["ich", "din32645"], about("The convention.")] = "ich"
+    alpha: Annotated[Share, about("DIN 32645's error probability.", gt=0, lt=0.5)] = Share(0.01)
+
+
+class Calibration(Keys):
+    unknowns: Annotated[list[Unknown] | UnknownRows, about("Samples to read off the fit: a list, or rows.")] = []
+    interval: Annotated[Literal["wald", "fieller"], about("The unknowns' intervals.")] = "wald"
+    detection: Annotated[Detection, about("Detection limits.")] = field(default_factory=Detection)
+    tolerance: Annotated[Share | None, about("The error allowed in back-calculated standards.", gt=0)] = None
+    lowest_tolerance: Annotated[Share | None, about("The error allowed at the lowest standard.", gt=0)] = None
+    standard_addition: Annotated[bool, about("Finds the amount in the unspiked sample.")] = False
+
+
+class Text(Keys):
+    introduction: Annotated[Prose, about("Markdown, or a `.md` file; follows page one.")] = Prose("")
+    method: Annotated[Prose, about("The same; comes before the results.")] = Prose("")
+    discussion: Annotated[Prose, about("The same; follows the results.")] = Prose("")
+    conclusion: Annotated[Prose, about("The same; follows the discussion.")] = Prose("")
+
+
+class Output(Keys):
+    short_for: ClassVar[str] = "directory"
+    directory: Annotated[str, about("Where to write.")] = "output"
+    formats: Annotated[list[Format], about("What to write.", min_length=1)] = field(
+        default_factory=lambda: ["html", "pdf", "json"]
+    )
+    paper: Annotated[Literal["a4", "letter"], about("The page size.")] = "a4"
+    rounding: Annotated[Rounding, about("The digits kept of an uncertainty.")] = "two-digits"
+    template: Annotated[str, about("A folder of templates, searched before the built-in ones.")] = ""
+    css: Annotated[str, about("A style sheet, applied after the built-in one.")] = ""
+    logo: Annotated[str, about("A PNG, JPEG or SVG image for page one.")] = ""
+
+
+class FitKeys(Keys):
+    x: Annotated[list[str], about("The predictor: a column, an expression or a list.", max_length=MOST_TERMS)] = []
+    y: Annotated[str, about("The response: a column or an expression.")] = ""
+    model: Annotated[Model, about("What to fit; a straight line by default.")] = field(default_factory=Model)
+    weights: Annotated[str, about("Relative weights, such as `1/x^2`.")] = ""
+    standard_errors: Annotated[StandardErrors, about("How the covariance is estimated.")] = "classical"
+    given: tuple[str, ...] = ()  # the keys that the user wrote, which are those that override
+
+
+class Comparison(FitKeys, kw_only=True):
+    name: Annotated[str, about("The model's name.")] = ""
+
+
+class AnalysisKeys(FitKeys):
+    data: Annotated[Data, about("The data file, and how to read it.")] = field(default_factory=Data)
+    id: Annotated[str, about("The column that labels rows in tables and plots.")] = ""
+    order: Annotated[str, about("The column of run order, for the independence check.")] = ""
+    where: Annotated[str, about("Fit only the rows that meet this condition.")] = ""
+    exclude: Annotated[list[Exclusion], about("Rows to leave out.")] = []
+    columns: Annotated[dict[str, ColumnKeys], about("Labels, units, uncertainties and computed columns.")] = {}
+    average: Annotated[str, about("Rows that share this column's value are fitted as one mean.")] = ""
+    confidence: Annotated[Share, about("The level of every interval.", ge=0.5, lt=1)] = Share(0.95)
+    tests: Annotated[list[Test], about("Tests of parameters against values.")] = []
+    predict: Annotated[list[str | dict[str, str]], about("Column values to predict at.", max_length=1000)] = []
+    compare: Annotated[list[Comparison], about("Other models; each overrides keys of this one.", max_length=20)] = []
+    group: Annotated[str, about("A fit for each value of this column, in one report.")] = ""
+    strata: Annotated[int | None, about("How many strata of x the `strata` section uses.", ge=2, le=12)] = None
+    diagnostics: Annotated[Diagnostics, about("The diagnostic plots.")] = field(default_factory=Diagnostics)
+    constants: Annotated[dict[str, Constant], about("Named values, usable in every expression.")] = {}
+    derived: Annotated[dict[str, Derived], about("Values worked out from the fit, with uncertainties.")] = {}
+    calibration: Annotated[Calibration | None, about("Unknowns, detection limits and standards.")] = None
+    limits: Annotated[list[str], about("Comparisons that must hold for a PASS.")] = []
+    title: Annotated[str, about("The title.")] = ""
+    text: Annotated[Text, about("Your own words.")] = field(default_factory=Text)
+    sections: Annotated[Level | list[SectionName], about("How much to print.")] = "standard"
+
+
+class Part(AnalysisKeys, kw_only=True):
+    name: Annotated[str, about("The part's name, as in `static.slope`.")]
+
+
+class Config(AnalysisKeys):
+    author: Annotated[list[str], about("One author or several.")] = []
+    parts: Annotated[list[Part], about("Analyses as chapters; each overrides the keys above.", max_length=50)] = []
+    by: Annotated[str, about("A report for each value of this column, and an index.")] = ""
+    history: Annotated[bool, about("Keeps each build's figures, and shows what changed.")] = False
+    output: Annotated[Output, about("What to write, where, and how it looks.")] = field(default_factory=Output)
+    shared_columns: tuple[str, ...] = ()  # in a part: described at the top, so perhaps in another part's file

@@ -1,0 +1,98 @@
+"""YAML text as a tree of plain strings, with the line of every key. The schema gives the types later."""
+
+import re
+from typing import Any
+
+import yaml
+
+from ..errors import Fault, Key, ReportError
+
+MOST_BYTES = 256 * 1024
+MOST_DEPTH = 20
+MOST_VALUES = 100_000
+
+Tree = Any  # None, str, list[Tree] or dict[str, Tree]
+Lines = dict[Key, int]
+
+
+def parse(text: str) -> tuple[Tree, Lines]:
+    text = _as_typed(text)
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+    except RecursionError:
+        raise _too_deep() from None
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text) from None
+    except yaml.YAMLError as error:
+        raise ReportError(f"This is not YAML text: {str(error).splitlines()[0]}.") from None
+    walk = _Walk()
+    tree = None if root is None else walk.plain(root, ())
+    if walk.faults:
+        raise ReportError(walk.faults)
+    return tree, walk.lines
+
+
+def _as_typed(text: str) -> str:
+    """Undo what editors and word processors do to YAML: odd spaces, tabs as indents, curly quotes."""
+    text = re.sub("[\x00\x1a\ufeff\u200b]", "", text).replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r"(?m)^[ \t]+|(?<=[:,-])[ \t]+|[ \t]+(?=#|$)", lambda gap: gap[0].expandtabs(4), text)
+    return re.sub(r"(?m)^( *(?:\w+:|-) +)[“„‘]([^“”‘’'\n]*)[”“’] *$", r"\1'\2'", text)
+
+
+def _too_deep(line: int = 0) -> ReportError:
+    return ReportError(f"The config is nested more than {MOST_DEPTH} deep, which is the limit.", line=line)
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> ReportError:
+    unclosed = error.context_mark and any(word in str(error.context) for word in ("flow", "quoted", "simple key"))
+    mark = error.context_mark if unclosed else error.problem_mark
+    index = mark.line if mark else 0
+    written = [*text.split("\n"), ""][index].strip()[:80]
+    return ReportError(
+        f"This is not valid YAML ({error.problem}) at or just above: {written}\n"
+        "Check the indents, the space after each colon and the closing brackets. "
+        "Put 'single quotes' around a value that holds a colon, brackets or #, or starts with a symbol.",
+        line=index + 1,
+    )
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.lines: Lines = {}
+        self.faults: list[Fault] = []
+        self.values = 0
+
+    def plain(self, node: yaml.Node, key: Key) -> Tree:
+        line = self.lines.setdefault(key, node.start_mark.line + 1)
+        self.values += 1
+        if len(key) > MOST_DEPTH:
+            raise _too_deep(line)
+        if self.values > MOST_VALUES:
+            raise ReportError(f"With its aliases expanded, the config is past the limit of {MOST_VALUES:,} values.")
+        if isinstance(node, yaml.ScalarNode):
+            if node.style in ("|", ">"):
+                self.lines[(*key, 0)] = line + 1
+            return None if not node.style and node.value in ("", "~", "null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.plain(item, (*key, index)) for index, item in enumerate(node.value)]
+        return self._mapping(node, key)
+
+    def _mapping(self, node: yaml.Node, key: Key) -> Tree:
+        own: dict[str, Tree] = {}
+        for name_node, value in node.value:
+            name, line = name_node.value, name_node.start_mark.line + 1
+            if not isinstance(name, str):
+                self.faults.append(Fault("Put 'single quotes' around text that starts with { or [.", key, line=line))
+            elif name in own:
+                message = f"This key is given twice, on lines {self.lines[(*key, name)]} and {line}. Keep one."
+                self.faults.append(Fault(message, (*key, name), line=line))
+            else:
+                self.lines[(*key, name)] = line
+                own[name] = self.plain(value, (*key, name))
+        merged = own.get("<<")
+        bases = merged if isinstance(merged, list) else [merged]
+        if all(isinstance(base, dict) for base in bases):
+            del own["<<"]
+            for base in bases:
+                own = base | own
+        return own

@@ -1,0 +1,78 @@
+"""What one cell can hold. The patterns suit both Python's `re` and Arrow's RE2."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+DASHES = ("-", "--", "---", "–", "—", "−")
+SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!")
+MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", ".", "?", *DASHES, *SHEET_ERRORS})
+
+GAPS = " \u00a0\u202f\u2009'’"
+SIGN = "[-+−–]?"
+CURRENCY = "[$€£¥]"
+PLUS_MINUS = r"\s*(?:±|\+/?-)\s*"
+SUFFIX = r"[%‰°$€£¥A-Za-zµμΩÅ][A-Za-zµμΩÅ°%/²³·⁻¹]{0,9}"
+_EXPONENT = "(?:[eEdD][-+−]?[0-9]+)?"
+
+
+def number_pattern(mark: str) -> str:
+    point, other = (r"\.", ",") if mark == "." else (",", ".")
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{GAPS}][0-9]{{3}})+)"
+    return f"{SIGN}(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
+
+
+NUMBER = f"(?:{number_pattern('.')}|{number_pattern(',')})"
+AMOUNT = rf"{SIGN}{CURRENCY}?\s?{NUMBER}(?:{PLUS_MINUS}{NUMBER})?\s?(?:{SUFFIX})?"
+CLOCK = r"[0-9]+:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s?[AaPp][Mm])?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
+    rf"|[0-9]{{1,2}}[- /]{_MONTH}[- /][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}|[0-9]{{4}}-(?:0[1-9]|1[0-2])"
+)
+DATE = rf"(?:{_DAY})(?:(?:T|,?\s+){CLOCK}\s?(?:Z|UTC|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
+VALUE = f"(?:{AMOUNT}|{DATE}|{CLOCK})"
+_PLAIN = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+_IN_THREES = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[eE].*)?")
+
+
+@cache
+def pattern(source: str) -> re.Pattern[str]:
+    """Compiled on first use: a clean file needs none of the long ones."""
+    return re.compile(source)
+
+
+def is_plain(cell: str) -> bool:
+    return bool(_PLAIN.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    if is_plain(cell):
+        return True
+    could_be = cell[:1] in "0123456789+-−–.,$€£¥" or cell[-4:].isdigit()
+    return could_be and any(map(str.isdigit, cell)) and bool(pattern(VALUE).fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_word(cell: str) -> bool:
+    return not (is_missing(cell) or is_value(cell))
+
+
+def is_comment(cell: str) -> bool:
+    return cell.startswith("#") and not is_missing(cell)
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these cells can only mean as decimal marks."""
+    marks = set()
+    for cell in cells:
+        if is_plain(cell):
+            marks |= set() if _IN_THREES.fullmatch(cell) else {".", ","} & set(cell)
+        elif is_value(cell) and pattern(AMOUNT).fullmatch(cell):
+            digits = pattern(f"[0-9][0-9.,{GAPS}]*").findall(cell)[0].rstrip(GAPS)
+            fitting = {mark for mark in ".," if pattern(number_pattern(mark)).fullmatch(digits)}
+            marks |= fitting if len(fitting) == 1 else set()
+    return marks

@@ -1,0 +1,240 @@
+"""A table with its config's names, and the account of which rows are fitted and why the others are not."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats, Ints, Mask
+from ..config.convert import number
+from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
+from ..errors import Fault, ReportError, at_key, suggestion
+from ..expressions.evaluate import evaluate
+from ..expressions.syntax import Call, Defined, Expression, Name, Text, is_condition, walk
+from ..expressions.units import Unit, parse_unit, unit_of, unstated
+from ..text import counted, listing, quoted
+from .scope import SERIES, Scope, split_unit
+from .table import Column, LeftOut, Reading, Table
+
+MOST_LINES_LISTED = 1000
+MOST_CELLS_NAMED = 5
+OUTSIDE_WHERE = "outside where"
+
+
+class Known(Struct):
+    """A constant, with its standard uncertainty."""
+
+    value: float
+    uncertainty: float
+    unit: Unit
+    df: float = np.inf
+    rows: int = 0
+
+
+class Account(Struct):
+    file: str
+    sha256: str
+    reading: Reading
+    rows_read: int
+    rows_used: int
+    left_out: list[LeftOut]
+    left_out_counts: dict[str, int]
+    rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
+
+
+class Ledger:
+    """The rows still in play. Nothing leaves without a reason."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.active: Mask = np.ones(len(table.lines), bool)
+        self.listed = list(table.left_out)
+        self.counts = Counter(row.reason for row in table.left_out)
+        self.lost = len(table.left_out)
+
+    def copy(self) -> "Ledger":
+        other = Ledger(self.table)
+        other.active, other.listed, other.counts = self.active.copy(), list(self.listed), self.counts.copy()
+        other.lost = self.lost
+        return other
+
+    def remove(self, rows: Mask, reason: str, lost: bool = True) -> Ints:
+        leaving = np.flatnonzero(rows & self.active)
+        if len(leaving):
+            self.active[leaving] = False
+            self.counts[reason] += len(leaving)
+            self.lost += lost * len(leaving)
+            if reason != OUTSIDE_WHERE:
+                self.listed += [LeftOut(line, reason) for line in self.table.lines[leaving[:MOST_LINES_LISTED]].tolist()]
+        return leaving
+
+    def account(self) -> Account:
+        table, used = self.table, int(np.count_nonzero(self.active))
+        listed = sorted(self.listed, key=lambda row: row.line)[:MOST_LINES_LISTED]
+        read = used + self.counts.total()
+        return Account(table.file, table.sha256, table.reading, read, used, listed, dict(self.counts), self.lost)
+
+
+class Dataset:
+    def __init__(self, table: Table, config: Config, is_member: bool = False) -> None:
+        self.table, self.config = table, config
+        self.scope = Scope(config, table.headers)
+        self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
+        self.ledger = Ledger(table)
+        self.constants = {name: _given(name, keys) for name, keys in config.constants.items() if not keys.mean}
+        self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
+        self.is_member = is_member  # of a batch by a column, whose exclusions may belong to other members
+        self.unknown_rows: Ints = np.empty(0, int)
+
+    def keys(self, name: str) -> ColumnKeys:
+        return self.declared.get(name) or ColumnKeys()
+
+    def label(self, name: str) -> str:
+        return self.keys(name).label or split_unit(name)[0]
+
+    @cached_property
+    def units(self) -> Mapping[str, Unit]:
+        stated = {name: column.unit or split_unit(name)[1] for name, column in self.table.columns.items()}
+        stated |= {name: keys.unit for name, keys in self.declared.items() if keys.unit}
+        units = {name: parse_unit(text) for name, text in stated.items() if text}
+        units |= {name: known.unit for name, known in self.constants.items()}
+        return units
+
+    def evaluate(self, expression: Expression) -> Floats:
+        return np.broadcast_to(evaluate(expression, self.values), len(self.table.lines))
+
+    def column(self, text: str) -> Column:
+        """A column of the file, or one worked out from them."""
+        expression = self.scope.bind(text)
+        if isinstance(expression, Name) and expression.name in self.table.columns:
+            return self.table.columns[expression.name]
+        return Column(expression.name if isinstance(expression, Defined) else text, self.evaluate(expression))
+
+    def numeric_columns(self, expressions: Iterable[Expression]) -> list[Column]:
+        """The columns that these expressions do arithmetic on."""
+        found: dict[str, Column] = {}
+        for expression in expressions:
+            nodes = list(walk(expression))
+            beside_text = [node for node in nodes if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)]
+            for name in self.scope.column_names(expression):
+                if nodes.count(Name(name)) > sum(Name(name) in node.arguments for node in beside_text):
+                    found[name] = self.table.columns[name]
+        return list(found.values())
+
+    def refuse_unreadable(self, columns: Iterable[Column], rows: Mask) -> None:
+        faults = []
+        for column in columns:
+            column.numbers()
+            bad = [] if column.unreadable is None else np.flatnonzero(column.unreadable & rows)
+            for row in bad[:MOST_CELLS_NAMED]:
+                faults.append(Fault(self._unreadable(column, row, bad), line=int(self.table.lines[row])))
+        if faults:
+            raise ReportError(faults)
+
+    def _unreadable(self, column: Column, row: int, all_rows: Any) -> str:
+        text = quoted(column.cell(row))
+        kind = {"date": "a date", "clock": "a time"}.get(column.kind, f"a number{column.unit and ' in ' + column.unit}")
+        message = f"{text} in column {column.name} is not {kind}."
+        if row == all_rows[:MOST_CELLS_NAMED][-1]:
+            more = len(all_rows) - MOST_CELLS_NAMED
+            message += f" Nor {'is' if more == 1 else 'are'} {counted(more, 'more cell')}." if more > 0 else ""
+            message += f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
+        return message
+
+    def refuse_rows(self, rows: Mask, problem: str) -> None:
+        if rows.any():
+            lines = np.unique(self.table.lines[rows])
+            others = f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}." * (len(lines) > 1)
+            raise ReportError(problem + others, line=lines[0])
+
+    def condition(self, text: str) -> Mask:
+        """The active rows that meet a condition. Those for which it cannot be told are left out."""
+        expression = self.scope.bind(text)
+        if not is_condition(expression):
+            raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
+        truth = self.evaluate(expression)
+        undecided = np.isnan(truth) & self.ledger.active
+        self.refuse_unreadable(self.numeric_columns([expression]), undecided)
+        self.ledger.remove(undecided, f"no value for the condition {text}")
+        return (truth == 1) & self.ledger.active
+
+    def matching(self, text: str) -> Mask:
+        rows = self.condition(text)
+        if not rows.any():
+            compared = [name for name in self.scope.column_names(self.scope.bind(text)) if self.table.columns[name].kind == "text"]
+            hints = [suggestion("", self.table.columns[name].labels[1], f"values of {name}") for name in compared]
+            raise ReportError(f"No row meets {text}.{''.join(hints)}")
+        return rows
+
+    def exclude(self) -> None:
+        for index, exclusion in enumerate(self.config.exclude):
+            with at_key("exclude", index):
+                rows = self._with_label(self.config.id, exclusion.id) if exclusion.id else self.table.lines == exclusion.line
+                if exclusion.series:
+                    rows &= self._with_label(SERIES, exclusion.series)
+                if not rows.any() and not self.is_member:
+                    span = f"{self.table.lines[0]} to {self.table.lines[-1]}"
+                    raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
+            self.ledger.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
+
+    def _with_label(self, column_text: str, label: str) -> Mask:
+        column = self.column(column_text)
+        if self.is_member and label not in column.labels[1] and not (column.values == column.reading(label)).any():
+            return np.zeros(len(column.values), bool)
+        return column.labels[0] == column.level(label)
+
+    def select(self) -> None:
+        """Set aside the rows that are not fitted, in the documented order."""
+        self.exclude()
+        calibration = self.config.calibration
+        if calibration and isinstance(calibration.unknowns, UnknownRows):
+            with at_key("calibration", "unknowns", "where"):
+                # A plate with no unknowns is an ordinary night in a batch; alone, it is more likely a typo.
+                rows = (self.condition if self.is_member else self.matching)(calibration.unknowns.where)
+            self.unknown_rows = self.ledger.remove(rows, "an unknown", lost=False)
+        sources = {}
+        for name, keys in self.config.constants.items():
+            if keys.mean:
+                with at_key("constants", name):
+                    sources[name] = self.matching(keys.where)
+                    self.constants[name] = self._mean(keys, sources[name])
+                self.values[name] = self.constants[name].value
+        for name, rows in sources.items():
+            self.ledger.remove(rows, f"used for the constant {name}", lost=False)
+        self.__dict__.pop("units", None)
+        if self.config.where:
+            with at_key("where"):
+                self.ledger.remove(~self.matching(self.config.where), OUTSIDE_WHERE, lost=False)
+
+    def _mean(self, keys: Constant, rows: Mask) -> Known:
+        expression = self.scope.bind(keys.mean)
+        if waiting := [node.name for node in walk(expression) if isinstance(node, Name) and node.name not in self.values]:
+            raise ReportError(f"This needs the constant {waiting[0]}, which must come before it.")
+        self.refuse_unreadable(self.numeric_columns([expression]), rows)
+        values = self.evaluate(expression)[rows]
+        values = values[np.isfinite(values)]
+        if not len(values):
+            raise ReportError(f"The rows that meet {keys.where} have no value of {keys.mean}.")
+        unit = parse_unit(keys.unit) if keys.unit else unit_of(expression, self.units)
+        mean, count = float(values.mean()), len(values)
+        if keys.uncertainty or count == 1:
+            return Known(mean, _uncertainty(keys, mean), unit, rows=count)
+        return Known(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
+
+
+def _given(name: str, keys: Constant) -> Known:
+    with at_key("constants", name, "uncertainty"):
+        value = keys.value or 0.0
+        return Known(value, _uncertainty(keys, value), parse_unit(keys.unit) if keys.unit else unstated(name))
+
+
+def _uncertainty(keys: Constant, value: float) -> float:
+    if not keys.uncertainty:
+        return 0.0
+    size = number(keys.uncertainty.rstrip("% "))
+    if size <= 0:
+        raise ReportError("An uncertainty must be above zero. Leave it out for an exact constant.")
+    return size * abs(value) / 100 if "%" in keys.uncertainty else size

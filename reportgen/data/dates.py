@@ -1,0 +1,107 @@
+"""Dates and clock times as numbers."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import Floats, Ints, Mask, from_arrow
+from ..errors import ReportError
+from ..text import quoted
+from . import cells as cell
+from .table import SECONDS_A_DAY, Column
+from .values import mask, matches, only
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = (
+    r"(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
+    r"\s?(?:Z|UTC|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+_DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
+
+
+class _Parts:
+    def __init__(self, text: Any, pattern: str) -> None:
+        self.found = pc.extract_regex(text, f"^{pattern}$")
+
+    def text(self, name: str) -> Any:
+        return pc.struct_field(self.found, name)
+
+    def number(self, name: str) -> Floats:
+        text = pc.replace_substring(self.text(name), ",", ".")
+        return from_arrow(only(text, matches(text, r"[-+]?[\d.]+")).cast(pa.float64()))
+
+    def month(self, name: str) -> Floats:
+        return from_arrow(pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(self.text(name), 0, 3)), pa.array(_MONTHS))) + 1.0
+
+    def seconds(self) -> Floats:
+        hour, minute, second, zone_hour, zone_minute = (
+            np.nan_to_num(self.number(name)) for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+        )
+        morning, afternoon = (matches(self.text("half"), f"(?i:{half})") for half in ("am", "pm"))
+        hour = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour)
+        zone = 60 * zone_hour + np.copysign(zone_minute, zone_hour)
+        return np.where((minute < 60) & (second < 61), 3600 * hour + 60 * (minute - zone) + second, np.nan)
+
+
+def read_times(column: Column, lines: Ints, order: str | None) -> None:
+    def doubt(rows: Mask, why: str) -> None:
+        if rows.any() and not column.doubt:
+            row = int(np.argmax(rows))
+            column.doubt = ReportError(f"In {column.name}, {quoted(column.cell(row))} {why}", line=lines[row])
+
+    if column.kind == "clock":
+        parts = _Parts(column.text, _TIME)
+        readable = mask(parts.found.is_valid())
+        column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
+        bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "")
+        doubt(bare, "could be hours and minutes, or minutes and seconds. Write h:mm:ss, or a plain number.")
+        timed = np.flatnonzero(readable)
+        passes_midnight = np.zeros(len(lines), bool)
+        passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
+        doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
+        return
+    parts = _Parts(only(column.text, matches(column.text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
+    first, middle, last = map(parts.number, ("first", "middle", "last"))
+    named_first, named_middle = parts.month("first"), parts.month("middle")
+    year_first = first > 999
+    numeric = (first < 100) & (middle < 100)
+    if not order:
+        day_first = (numeric & ((first > 12) | matches(parts.text("mark"), r"\."))).any()
+        month_first = (numeric & (middle > 12)).any()
+        order = "month-first" if month_first and not day_first else "day-first"
+        if not (day_first or month_first):
+            doubt(numeric & (first != middle), "could be day-first or month-first. Say which with dates: under data.")
+    swapped = ~np.isnan(named_first) | (numeric & (order == "month-first"))
+    year = np.where(year_first, first, np.where(last < 100, last + np.where(last < 69, 2000, 1900), last))
+    month = np.where(swapped, np.fmax(first, named_first), np.fmax(middle, named_middle))
+    day = np.where(year_first, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
+    set_dates(column, _days(year, month, day) * SECONDS_A_DAY + parts.seconds())
+
+
+def set_dates(column: Column, seconds: Floats) -> None:
+    column.origin = float(np.nanmin(seconds)) if not np.isnan(seconds).all() else 0.0
+    column.values, column.unit = (seconds - column.origin) / SECONDS_A_DAY, "day"
+
+
+def _days(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Days since 1970, and NaN for a date that does not exist."""
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    start, end = (each.astype("datetime64[D]").astype(float) for each in (months, months + np.timedelta64(1, "M")))
+    exists = (year > 999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
+
+
+def instant(text: str, kind: str) -> float:
+    """An ISO date in Unix seconds, or h:mm:ss in seconds; else NaN."""
+    if kind == "clock":
+        found = re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", text)
+        return 3600 * float(found[1]) + 60 * float(found[2]) + float(found[3]) if found else np.nan
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return np.nan
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

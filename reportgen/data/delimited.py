@@ -1,0 +1,218 @@
+"""Delimited text. Arrow's reader takes the body whenever it is rectangular."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ..arrays import Ints, from_arrow, to_arrow
+from ..config.schema import Data
+from ..errors import ReportError
+from ..text import decode, quoted
+from .cells import is_value
+from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Layout, Row, find_header, find_layout
+from .values import mask, only
+
+SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
+DELIMITERS = ("\t", ";", ",", "|", *SPACES)
+_SPELLINGS = {"tab": "\t", "\\t": "\t", "space": "spaces", "comma": ",", "semicolon": ";"}
+_WORD = re.compile(r'"[^"]*"(?!\S)|\S+(?: +(?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?')
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+
+
+class DelimitedFile:
+    def __init__(self, content: bytes, options: Data, holds: Holds) -> None:
+        self.options = options
+        self.content, self.encoding = _as_utf8(content, options.encoding)
+        if not self.content or self.content.isspace():
+            raise ReportError("The file is empty.")
+        self.delimiter = self._stated_delimiter() or self._best_delimiter(holds)
+        self.layout = find_layout(lambda: self._rows(self.delimiter), options, holds, self.delimiter in SPACES)
+        self.usual_decimal = "," if self.delimiter == ";" else "."
+
+    def _lines(self) -> Iterator[str]:
+        return (line.decode().rstrip("\r\n") for line in io.BytesIO(self.content))
+
+    def _rows(self, delimiter: str) -> Iterator[Row]:
+        lines = enumerate(self._lines(), 1)
+        for number, line in lines:
+            # A name wrapped inside its cell runs over several lines.
+            while delimiter not in SPACES and _is_open(line, delimiter) and (more := next(lines, None)):
+                if len(line) > 2000 or any(map(is_value, split(more[1], delimiter)[1:])):
+                    yield Row(number, split(line, delimiter))
+                    number, line = more
+                else:
+                    line += f" {more[1]}"
+            yield Row(number, [] if line.startswith("sep=") else split(line, delimiter))
+
+    def _stated_delimiter(self) -> str:
+        given = _SPELLINGS.get(self.options.delimiter, self.options.delimiter)
+        if given and given not in SPACES and (len(given.encode()) > 1 or given == '"'):
+            raise ReportError(f"{quoted(given)} is not one character, tab, spaces or wide spaces.", ("data", "delimiter"))
+        stated = re.match(rb'"?sep=([\t;,|: ])', self.content)
+        return given or (stated[1].decode().replace(" ", "spaces") if stated else "")
+
+    def _best_delimiter(self, holds: Holds) -> str:
+        """The first that turns about as much text into values as the best, preferring one that shows the header."""
+        start = self.options.header or 0
+        head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
+        sample = head[:: len(head) // ROWS_SAMPLED + 1]
+        scores = {each: _score(sample, each) for each in DELIMITERS}
+        best = max(scores.values())
+        for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
+            if find_header(islice(self._rows(each), start + HEAD_ROWS // 10), holds):
+                return each
+        return next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
+
+    @cached_property
+    def _span(self) -> tuple[int, int]:
+        start = sum(map(len, islice(io.BytesIO(self.content), self.layout.start - 1)))
+        if self.options.last_line:
+            return start, sum(map(len, islice(io.BytesIO(self.content), self.options.last_line)))
+        return start, len(self.content)
+
+    @cached_property
+    def _line_starts(self) -> Ints:
+        start, end = self._span
+        breaks = np.flatnonzero(np.frombuffer(self.content, np.uint8)[start : end - 1] == 10)
+        return np.concatenate([[start], breaks + start + 1, [end]])
+
+    def _row(self, index: int) -> list[str]:
+        start, end = self._line_starts[index : index + 2]
+        return split(self.content[start:end].decode().rstrip("\r\n"), self.delimiter)
+
+    def body(self, positions: Collection[int], as_text: Collection[int]) -> Body:
+        has_quotes = self.content.find(b'"', *self._span) >= 0
+        numbers = self.layout.plain.difference(as_text)
+        body = None
+        if self.delimiter not in SPACES:
+            body = self._rectangular(positions, numbers, has_quotes) or self._rectangular(positions, (), has_quotes)
+        body = body or (self._quoted(positions) if has_quotes else self._unquoted(positions))
+        body.cut_off = not self.content.endswith(b"\n", *self._span)
+        return body
+
+    def _rectangular(self, positions: Collection[int], numbers: Collection[int], has_quotes: bool) -> Body | None:
+        start, end = self._span
+        first_row = split(self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter)
+        trailing = int(len(first_row) == self.layout.width + 1 and not first_row[-1])
+        types = {str(at): pa.float64() if at in numbers else pa.string() for at in [*positions, *[self.layout.width] * trailing]}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self.content).slice(start, end - start)),
+                pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(self.layout.width + trailing)]),
+                pyarrow.csv.ParseOptions(self.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=["", "NA", "N/A", "NaN", "#N/A", *self.options.missing],
+                    decimal_point=self.layout.decimal or self.usual_decimal,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if has_quotes and (table.num_rows != len(self._line_starts) - 1 or self.content.count(b'"', start, end) % 2):
+            return None
+        ragged = np.flatnonzero(_has_text(table[str(self.layout.width)])) if trailing else np.empty(0, int)
+        lines = np.arange(self.layout.start, self.layout.start + table.num_rows, dtype=np.int32)
+        return Body(lines, {at: table[str(at)] for at in positions}, self._row, ragged)
+
+    def _unquoted(self, positions: Collection[int]) -> Body:
+        import pyarrow.compute as pc
+
+        starts = self._line_starts
+        buffers = [None, pa.py_buffer(starts.astype(np.int64)), pa.py_buffer(self.content)]
+        lines = pa.Array.from_buffers(pa.large_string(), len(starts) - 1, buffers)
+        if self.delimiter == "spaces":
+            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        elif self.delimiter in SPACES:
+            rows = pc.split_pattern_regex(pc.ascii_trim_whitespace(lines), SPACES[self.delimiter])
+        else:
+            rows = pc.split_pattern(pc.ascii_rtrim(lines, "\r\n"), self.delimiter)
+        return self._body_of(rows, np.arange(len(rows)) + self.layout.start, positions, self._row)
+
+    def _quoted(self, positions: Collection[int]) -> Body:
+        text = self.content[slice(*self._span)].decode().replace("\r\n", "\n").removesuffix("\n")
+        rows, lines = [], []
+        numbered = enumerate(text.split("\n"), self.layout.start)
+        for number, line in numbered:
+            while self.delimiter not in SPACES and _is_open(line, self.delimiter):
+                more = next(numbered, None)
+                if not more or len(line) > 100_000 or self._is_row(more[1]):
+                    raise ReportError("A quote opens on this line and is not closed. Close it or remove it.", line=number)
+                line += f" {more[1]}"
+            rows.append(split(line, self.delimiter))
+            lines.append(number)
+        return self._body_of(pa.array(rows, pa.list_(pa.string())), np.array(lines), positions, rows.__getitem__)
+
+    def _is_row(self, line: str) -> bool:
+        cells = split(line, self.delimiter)
+        return len(cells) >= self.layout.width and all(is_value(cells[at]) for at in self.layout.numeric)
+
+    def _body_of(self, rows: Any, lines: Ints, positions: Collection[int], row: Any) -> Body:
+        offsets = from_arrow(rows.offsets)
+        widths, cells = np.diff(offsets), rows.values
+        last = np.minimum(offsets[1:] - 1, len(cells) - 1).clip(0)
+        trailing = (widths == self.layout.width + 1) & ~_has_text(cells)[last]
+        columns = {at: only(cells.take(to_arrow(np.minimum(offsets[:-1] + at, last))), widths > at) for at in positions}
+        return Body(lines, columns, row, np.flatnonzero((widths != self.layout.width) & ~trailing))
+
+
+def _has_text(text: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return mask(pc.match_substring_regex(text, r"\S"))
+
+
+def _as_utf8(content: bytes, encoding: str) -> tuple[bytes, str]:
+    if encoding:
+        try:
+            content = content.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise ReportError(f"The file cannot be read as {encoding}: {error}.", ("data", "encoding")) from None
+    elif content.isascii():
+        encoding = "utf-8"
+    elif decoded := decode(content):
+        content, encoding = decoded[0].encode(), decoded[1]
+    else:
+        raise ReportError("This is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding: under data.")
+    for ignored in (b"\0", b"\x1a", b"\xef\xbb\xbf"):
+        content = content.replace(ignored, b"") if ignored[:1] in content else content
+    if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
+        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content, encoding
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    if delimiter in SPACES:
+        line = re.sub(r"^#+\s+(?=\S)", "#", line.strip())
+        words = line.lstrip("#").split()
+        if delimiter != "spaces":
+            cells = re.split(SPACES[delimiter], line)
+        else:
+            cells = line.split() if all(map(_BRACKETED.fullmatch, words)) else _WORD.findall(line)
+    elif '"' in line and len(line) < csv.field_size_limit():
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    else:
+        cells = line.split(delimiter)
+    return [cell.strip().strip('"') if delimiter in SPACES else cell.strip() for cell in cells]
+
+
+def _is_open(line: str, delimiter: str) -> bool:
+    """Whether the line ends inside a quoted cell."""
+    if not line.count('"') % 2 or line.startswith("#"):
+        return False
+    return bool(re.search(rf'(?:^|{re.escape(delimiter)}) *"(?:[^"]|"")*$', line))
+
+
+def _score(lines: Iterable[str], delimiter: str) -> int:
+    present = " " if delimiter in SPACES else delimiter
+    rows = (split(line, delimiter) for line in lines if present in line)
+    return sum(sum(map(str.isalnum, cell)) for cells in rows if len(cells) > 1 for cell in cells if is_value(cell))

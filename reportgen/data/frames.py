@@ -1,0 +1,102 @@
+"""Parquet files, data frames and plain columns, whose cells already have types. A row's line is its number from 1."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import from_arrow, to_arrow
+from ..config.schema import Data
+from ..errors import ReportError
+from ..text import one_line
+from .table import Column, Reading, Table
+from .values import interpret, whole
+
+Wanted = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text
+
+
+def read_parquet(content: bytes, options: Data, wanted: Wanted) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        return _table(file.schema_arrow.names, lambda name: file.read([name])[0], options, wanted)
+    except (pa.ArrowException, OSError) as error:
+        raise ReportError(f"This Parquet file cannot be read ({error}). Write it again.") from None
+
+
+def read_frame(frame: Any, options: Data, wanted: Wanted) -> Table:
+    if hasattr(frame, "reset_index") and any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    if hasattr(frame, "column_names"):
+        names = frame.column_names
+    elif hasattr(frame, "keys") or hasattr(frame, "columns"):
+        names = frame.keys() if hasattr(frame, "keys") else frame.columns
+    elif not (names := getattr(getattr(frame, "dtype", None), "names", None)):
+        raise ReportError(f"data must be a data frame or a mapping of columns, not {type(frame).__name__}.")
+    table = _table(list(names), lambda name: _arrow(name, frame[name]), options, wanted)
+    digest = hashlib.sha256()
+    for name, column in table.columns.items():
+        digest.update(f"{name}{column.text and column.text.to_pylist()}".encode())
+        digest.update(np.ascontiguousarray(column.values).data)
+    table.file, table.sha256 = "data frame", digest.hexdigest()
+    return table
+
+
+def _arrow(name: Any, cells: Any) -> Any:
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return cells
+    if hasattr(cells, "to_arrow"):
+        return cells.to_arrow()
+    if isinstance(cells, str | bytes) or not hasattr(cells, "__len__") or getattr(cells, "ndim", 1) != 1:
+        raise ReportError(f"The column {name} is not a sequence of values.")
+    if isinstance(cells, list | tuple | range | np.ndarray) and not np.ma.isMaskedArray(cells):
+        if (numbers := np.asarray(cells)).dtype in (np.float64, np.int64) and numbers.ndim == 1:
+            return to_arrow(np.ascontiguousarray(numbers))
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return pa.array([str(cell) for cell in cells])
+
+
+def _table(names: list[Any], fetch: Callable[[Any], Any], options: Data, wanted: Wanted) -> Table:
+    headers = [one_line(str(name)) for name in names]
+    used = wanted(headers)
+    cells = {header: fetch(names[headers.index(header)]) for header in used}
+    sizes = {header: len(column) for header, column in cells.items()}
+    if len(set(sizes.values())) > 1:
+        raise ReportError(f"The columns differ in length: {', '.join(f'{name} has {size}' for name, size in sizes.items())}.")
+    lines = np.arange(1, max(sizes.values(), default=0) + 1, dtype=np.int32)
+    if not len(lines):
+        raise ReportError("The table has no rows.")
+    columns = {header: _column(header, column, lines, options, used[header]) for header, column in cells.items()}
+    return Table("", "", Reading(None), headers, columns, lines)
+
+
+def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> Column:
+    kind = cells.type
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+        raise ReportError(f"The column {name} holds values of type {kind}, which are neither numbers nor text.")
+    if pa.types.is_duration(kind):
+        return Column(name, from_arrow(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6, unit="s")
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        from .dates import set_dates
+
+        moments = cells.cast(pa.timestamp("us"), safe=False)
+        column = Column(name, np.empty(0), "date", text=whole(cells.cast(pa.string())) if as_text else None)
+        set_dates(column, from_arrow(moments.cast(pa.int64())) / 1e6)
+        return column
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and not as_text):
+        return interpret(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")
+    column = interpret(name, cells.cast(pa.string()), lines, options, None)
+    if pa.types.is_dictionary(kind):
+        column.kind = "text"
+    return column
+
+
+def _floats(cells: Any) -> Any:
+    if pa.types.is_integer(cells.type):
+        return to_arrow(from_arrow(cells).astype(float))
+    return cells.cast(pa.float64(), safe=False)

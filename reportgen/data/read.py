@@ -1,0 +1,91 @@
+"""Bytes of any supported kind to a Table."""
+
+import hashlib
+import threading
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ..arrays import to_arrow
+from ..config.schema import Data
+from ..errors import ReportError, amending, in_file
+from .delimited import DelimitedFile
+from .frames import Wanted, read_parquet
+from .layout import Holds
+from .sift import Sieve, is_unlabelled_sum, label_positions, spill_position
+from .table import Reading, Table
+from .values import interpret
+
+if TYPE_CHECKING:
+    from .workbook import Sheet
+
+
+def read_table(name: str, content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
+    digest = hashlib.sha256()
+    hashing = threading.Thread(target=digest.update, args=[content])
+    hashing.start()
+    try:
+        with in_file(name):
+            if content.startswith(b"PAR1"):
+                table = read_parquet(content, options, wanted)
+            elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                table = _read_sheet(content, options, holds, wanted)
+            else:
+                table = _read_text(content, options, holds, wanted)
+    finally:
+        hashing.join()
+    pa.default_memory_pool().release_unused()
+    table.file, table.sha256 = name, digest.hexdigest()
+    return table
+
+
+def _read_sheet(content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
+    from .workbook import Sheet
+
+    sheet = Sheet(content, options, holds)
+    with amending(lambda fault: fault._replace(message=fault.message + sheet.hint)):
+        table = _read_grid(sheet, options, wanted, ".")
+    table.reading.sheet, table.reading.decimal = sheet.name, None
+    return table
+
+
+def _read_text(content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
+    if options.sheet:
+        raise ReportError("This file is text, and has no sheets. Remove this key.", ("data", "sheet"))
+    file = DelimitedFile(content, options, holds)
+    table = _read_grid(file, options, wanted, file.usual_decimal)
+    table.reading.delimiter, table.reading.encoding = file.delimiter, file.encoding
+    return table
+
+
+def _read_grid(grid: "DelimitedFile | Sheet", options: Data, wanted: Wanted, usual_decimal: str) -> Table:
+    layout = grid.layout
+    used = wanted(layout.headers)
+    positions = {header: at for header, at in zip(layout.headers, layout.positions) if header in used}
+    spill = spill_position(layout)
+    body = grid.body(
+        sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])}),
+        {at for header, at in positions.items() if used[header]},
+    )
+    sieve = Sieve(body, layout, options.totals == "leave-out")
+    kept = sieve.kept()
+    lines = body.lines if kept is None else body.lines[kept]
+    if not len(lines):
+        raise ReportError("There are no rows of data under the header.")
+    columns = {}
+    for header, at in positions.items():
+        cells = body.cells.pop(at)
+        cells = cells if kept is None else cells.take(to_arrow(kept))
+        columns[header] = interpret(header, cells, lines, options, layout.decimal, usual_decimal)
+    numbers = [column.values for column in columns.values() if column.kind == "number"]
+    if sieve.find_totals and is_unlabelled_sum(numbers):
+        sieve.suspects[int(lines[-1])] = "This row is the sum of the rows above it"
+    marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
+    reading = Reading(
+        layout.header and layout.header.line,
+        decimal=" and ".join(marks) or layout.decimal or usual_decimal,
+        units_line=layout.units and layout.units.line,
+        first_line=int(lines[0]),
+        last_line=int(lines[-1]),
+    )
+    return Table("", "", reading, layout.headers, columns, lines, sieve.left_out, sieve.suspects)

@@ -1,0 +1,215 @@
+"""Which rows under the header are data. Only the rows that look odd are examined one by one."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Floats, Ints, Mask, from_arrow
+from ..errors import ReportError
+from ..text import quoted
+from . import cells as cell
+from .layout import Body, Layout, Row, header_names
+from .table import LeftOut
+from .values import matches
+
+_TOTAL = "(?:grand |sub-?)?totals?|sums?|means?|averages?|avg|summe|gesamt|mittelwert|moyenne|somme|promedio"
+_SPREAD = r"sd|s\.d|std|std?\.? ?dev\w*|standard (?:deviation|error)|sem|%? ?rsd|median|variance|slope|intercept"
+_ALSO_NAMES = "n|se|cv|min|max|minimum|maximum|count|range"  # these count only beside one of the above
+_LABEL = rf"(?i:\s*(?:{_TOTAL}|{_SPREAD}|{_ALSO_NAMES})\s*(?:\(.*\))?[\s:.=%]*)"
+
+
+def label_positions(layout: Layout) -> set[int]:
+    """The columns that show what kind of row a row is, and so are read even if the config does not use them."""
+    text = [at for at in layout.positions if at not in layout.numeric]
+    return {layout.positions[0], *text[:1], *sorted(layout.numeric)[:1]}
+
+
+def spill_position(layout: Layout) -> int | None:
+    """An unnamed last column, where the cells land that a stray delimiter pushes aside."""
+    after = layout.positions[-1] + 1
+    return after if layout.header and after < layout.width else None
+
+
+class Sieve:
+    def __init__(self, body: Body, layout: Layout, find_totals: bool) -> None:
+        self.body, self.layout, self.find_totals = body, layout, find_totals
+        self.dropped: list[int] = []
+        self.end = len(body.lines)
+        self.left_out: list[LeftOut] = []
+        self.suspects: dict[int, str] = {}
+        self.labels: dict[int, str] = {}
+        self._examine(self._odd_rows())
+        self._trim_tail()
+        self.left_out.sort(key=lambda row: row.line)
+
+    def kept(self) -> Ints | None:
+        """The data rows, or None if that is all of them."""
+        if not self.dropped and self.end == len(self.body.lines):
+            return None
+        return np.delete(np.arange(self.end), [index for index in self.dropped if index < self.end])
+
+    def _row(self, index: int) -> Row:
+        return Row(int(self.body.lines[index]), self.body.row(index))
+
+    def _odd_rows(self) -> Ints:
+        empty: Mask = np.ones(self.end, bool)
+        odd: Mask = np.zeros(self.end, bool)
+        for at, cells in self.body.cells.items():
+            if pa.types.is_floating(cells.type):
+                if at in self.layout.numeric and empty.any():
+                    empty &= np.concatenate([np.isnan(from_arrow(chunk)) for chunk in getattr(cells, "chunks", [cells])])
+                continue
+            if at in self.layout.numeric:
+                empty &= ~matches(cells, rf"\s*{cell.VALUE}\s*")
+            odd |= matches(cells, r".*\S.*" if at == spill_position(self.layout) else rf"\s*#.*|{_LABEL}")
+        odd |= empty
+        odd[1:] |= empty[:-1]
+        odd[self.body.ragged] = True
+        return np.flatnonzero(odd)
+
+    def _drop(self, index: int, row: Row, reason: str) -> None:
+        self.dropped.append(index)
+        if reason:
+            self.left_out.append(LeftOut(row.line, reason))
+
+    def _examine(self, odd: Ints) -> None:
+        last_gap = last_header = -2
+        for index in map(int, odd):
+            row = self._row(index)
+            if not row.filled:
+                self._drop(index, row, "")
+                last_gap = index
+            elif self._repeats(row, self.layout.header):
+                if last_gap == index - 1:
+                    raise _second_table(row)
+                self._drop(index, row, "")
+                last_header = index
+            elif (last_header == index - 1 and self._repeats(row, self.layout.units)) or _is_rule(row):
+                self._drop(index, row, "")
+            elif self._is_comment(row):
+                self._drop(index, row, "commented out" if self._holds_data(row) else "")
+                last_gap += last_gap == index - 1
+            elif last_gap == index - 1 and self._ends_table(index, row):
+                self._end_at(index)
+                return
+            elif self.find_totals and (label := self._label(row)):
+                self.labels[index] = label
+
+    def _repeats(self, row: Row, original: Row | None) -> bool:
+        def spelling(each: Row) -> list[str]:
+            return [name.casefold() for name in header_names(each.cells) if name]
+
+        return bool(original and row.filled == original.filled and spelling(row) == spelling(original))
+
+    def _is_comment(self, row: Row) -> bool:
+        is_name = self.layout.positions[0] not in self.layout.numeric and re.fullmatch(r"#\s?[A-Z]?\d+\w?", row.cells[0])
+        return cell.is_comment(row.cells[0] or row.cells[self.layout.positions[0] % len(row.cells)]) and not is_name
+
+    def _holds_data(self, row: Row) -> bool:
+        return any(map(cell.is_value, header_names(row.cells)))
+
+    def _numeric_cells(self, row: Row) -> list[str]:
+        return [text for at, text in enumerate(row.cells) if at in self.layout.numeric]
+
+    def _ends_table(self, index: int, row: Row) -> bool:
+        cells = self._numeric_cells(row)
+        if any(map(cell.is_value, cells)):
+            first = next(filter(None, cells))
+            return cell.is_word(first) and not any(map(str.isdigit, first)) and not self._is_full(index + 1)
+        return any(map(cell.is_word, cells)) or not (any(cells) or self._is_full(index + 1))
+
+    def _is_full(self, index: int) -> bool:
+        cells = self._numeric_cells(self._row(index)) if index < self.end else []
+        return len(cells) == len(self.layout.numeric) and all(map(cell.is_value, cells))
+
+    def _end_at(self, end: int) -> None:
+        for row in map(self._row, range(end, self.end)):
+            if self._repeats(row, self.layout.header):
+                raise _second_table(row)
+            if any(map(cell.is_value, self._numeric_cells(row))):
+                self.left_out.append(LeftOut(row.line, "below the end of the table"))
+        self.end = end
+
+    def _label(self, row: Row) -> str:
+        return next((text for text in row.cells if cell.pattern(_LABEL).fullmatch(text)), "")
+
+    def _trim_tail(self) -> None:
+        dropped = set(self.dropped)
+        rows = (index for index in range(self.end - 1, -1, -1) if index not in dropped)
+        ragged = set(self.body.ragged.tolist())
+        tail: list[int] = []
+        for index in rows:
+            if index in self.labels or (self._is_footer(index) if self._could_be_footer(index, ragged) else False):
+                tail.append(index)
+            else:
+                break
+        ends_with_totals = any(re.match(f"(?i)({_TOTAL}|{_SPREAD})", self.labels.get(index, "")) for index in tail)
+        for index in tail:
+            row = self._row(index)
+            if index not in self.labels:
+                self._drop(index, row, "below the end of the table" if row.filled > 1 and not self.layout.aligned else "")
+            elif ends_with_totals or self.labels[index] in self._numeric_cells(row):
+                self._drop(index, row, f"a summary row ({self.labels.pop(index)})")
+            else:
+                break
+        self._check_widths(sorted(ragged.difference(self.dropped)))
+        for index, label in self.labels.items():
+            if re.match(f"(?i)({_TOTAL})", label):
+                self.suspects[int(self.body.lines[index])] = f"This row is labelled {quoted(label)}"
+
+    def _could_be_footer(self, index: int, ragged: set[int]) -> bool:
+        # Spares a clean file the search for its line ends.
+        numbers = [cells[index].as_py() for cells in self.body.cells.values() if pa.types.is_floating(cells.type)]
+        return index in ragged or not any(number is not None and number == number for number in numbers)
+
+    def _is_footer(self, index: int) -> bool:
+        row = self._row(index)
+        words = [cell.is_word(text) and not text[0].isdigit() for text in self._numeric_cells(row)]
+        if self.layout.aligned and words[:1] == [True] and len(row.cells) != self.layout.width:
+            return True
+        return not row.values and (any(words) or len(row.cells) == 1)
+
+    def _check_widths(self, ragged: list[int]) -> None:
+        width, spill = self.layout.width, spill_position(self.layout)
+        if spill is not None:
+            spilt = np.flatnonzero(matches(self.body.cells[spill].cast(pa.string()), r"\s*[0-9]+\s*"))
+            ragged, width = sorted({*ragged, *spilt.tolist()}.difference(self.dropped)), spill
+        ragged = [index for index in ragged if index < self.end]
+        for index in ragged:
+            row = self._row(index)
+            is_last = index == len(self.body.lines) - 1
+            extra = [text for text in row.cells[width:] if text]
+            if extra and not cell.is_comment(extra[0]) and (spill is None or cell.is_value(extra[0]) or any(row.cells[self.layout.width :])):
+                raise ReportError(
+                    f"This row has more cells than the {width} that the table has: {quoted(' | '.join(row.cells))}. "
+                    "Look for a stray delimiter or a decimal comma; or set delimiter, header or last_line under data.",
+                    line=row.line,
+                )
+            if len(row.cells) < width and is_last and len(ragged) == 1 and (self.body.cut_off or self.layout.aligned):
+                self._drop(index, row, "the last line is cut short")
+            elif len(row.cells) < width and self.layout.aligned:
+                raise ReportError(
+                    f"This row has {len(row.cells)} cells and the table has {width}, and spaces do not show which is "
+                    "missing. Write NA in the gap; or set delimiter, header or last_line under data.",
+                    line=row.line,
+                )
+
+
+def _is_rule(row: Row) -> bool:
+    return bool(re.fullmatch(r"[-=_:+|]{4,}", "".join(row.cells))) and not all(map(cell.is_missing, row.cells))
+
+
+def _second_table(row: Row) -> ReportError:
+    return ReportError(
+        "A second table with the same header starts here. Choose one with header and last_line under data.",
+        line=row.line,
+    )
+
+
+def is_unlabelled_sum(columns: list[Floats]) -> bool:
+    """Whether the last row is the sum of the rows above it, in every column of numbers."""
+    columns = [values for values in columns if len(values) > 3 and not np.isnan(values[-1])]
+    return len(columns) > 1 and all(
+        values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0) for values in columns
+    )

@@ -1,0 +1,62 @@
+"""Wide tables to long ones."""
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+
+from ..arrays import to_arrow
+from ..config.schema import Config
+from ..errors import ReportError
+from ..text import listing
+from .scope import SERIES, Scope, split_unit
+from .table import Column, Table
+
+
+def stacked(table: Table, config: Config) -> Table:
+    if not config.data.stack:
+        return table
+    scope = Scope(config, table.headers)
+    stacks = {
+        name: [table.columns[str(scope.find(each, table.headers))] for each in columns]
+        for name, columns in config.data.stack.items()
+    }
+    first = next(iter(stacks.values()))
+    if not first or any(len(columns) != len(first) for columns in stacks.values()):
+        raise ReportError("Each stack needs the same number of columns, and at least one.", ("data", "stack"))
+    size, count = len(table.lines), len(first)
+    long = table.take(np.repeat(np.arange(size), count))
+    interleaved = np.arange(size * count).reshape(count, size).T.ravel()
+    columns = {name: _end_to_end(name, columns).take(interleaved) for name, columns in stacks.items()}
+    series = pa.array([column.name for column in first]).take(to_arrow(np.tile(np.arange(count), size)))
+    everywhere = np.ones(size * count, bool)
+    columns[SERIES] = Column(SERIES, np.full(size * count, np.nan), "text", text=series, unreadable=everywhere)
+    return structs.replace(long, columns=long.columns | columns)
+
+
+def _end_to_end(name: str, columns: list[Column]) -> Column:
+    units = {column.unit or split_unit(column.name)[1] for column in columns} - {""}
+    if len(units) > 1 or any(column.kind == "date" for column in columns):
+        problem = f"have different units ({listing(sorted(units))})" if len(units) > 1 else "hold dates"
+        raise ReportError(f"These columns {problem}, so they cannot share one.", ("data", "stack", name))
+    size = len(columns[0].values)
+
+    def joined(attribute: str, absent: float) -> np.ndarray | None:
+        parts = [getattr(column, attribute) for column in columns]
+        if all(part is None for part in parts):
+            return None
+        return np.concatenate([np.full(size, absent) if part is None else part for part in parts])
+
+    text = None
+    if any(column.text is not None for column in columns):
+        each = [pa.array(column.values, from_pandas=True) if column.text is None else column.text for column in columns]
+        text = pa.concat_arrays([part.cast(pa.string()) for part in each])
+    return Column(
+        name,
+        np.concatenate([column.values for column in columns]),
+        "text" if all(column.kind == "text" for column in columns) else "number",
+        text=text,
+        unreadable=joined("unreadable", False),
+        uncertainty=joined("uncertainty", np.nan),
+        unit="".join(units),
+        doubt=next((column.doubt for column in columns if column.doubt), None),
+    )

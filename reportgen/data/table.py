@@ -1,0 +1,145 @@
+"""A table as read: typed columns, each row's line, and the rows that did not make it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
+from ..errors import ReportError, suggestion
+from ..expressions.evaluate import Cells
+from ..text import one_line, quoted
+
+Kind = Literal["number", "text", "date", "clock"]
+SECONDS_A_DAY = 86400
+
+
+class Column(Cells):
+    """`values` is NaN where a cell is missing or `unreadable`. Dates count days from `origin`, in Unix seconds."""
+
+    def __init__(
+        self,
+        name: str,
+        values: Floats,
+        kind: Kind = "number",
+        *,
+        text: Any = None,
+        unreadable: Mask | None = None,
+        uncertainty: Floats | None = None,
+        unit: str = "",
+        origin: float = 0.0,
+        decimal: str = "",
+        doubt: ReportError | None = None,
+    ) -> None:
+        self.name, self.values, self.kind = name, values, kind
+        self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
+        self.unreadable, self.uncertainty = unreadable, uncertainty
+        self.unit, self.origin, self.decimal = unit, origin, decimal
+        self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
+
+    def numbers(self) -> Floats:
+        if self.doubt:
+            raise self.doubt
+        return self.values
+
+    def take(self, rows: Ints) -> "Column":
+        return Column(
+            self.name,
+            self.values[rows],
+            self.kind,
+            text=None if self.text is None else self.text.take(to_arrow(rows)),
+            unreadable=None if self.unreadable is None else self.unreadable[rows],
+            uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
+            unit=self.unit,
+            origin=self.origin,
+            decimal=self.decimal,
+            doubt=self.doubt,
+        )
+
+    def cell(self, row: int) -> str:
+        if self.text is not None:
+            return one_line(self.text[int(row)].as_py() or "")
+        return "" if np.isnan(self.values[row]) else f"{self.values[row]:.15g}"
+
+    @cached_property
+    def labels(self) -> tuple[Ints, list[str]]:
+        """Each row's level, or -1 where it has none, and the levels: numbers by value, then text by code point."""
+        if self.text is None:
+            distinct, codes = np.unique(self.values + 0.0, return_inverse=True)
+            levels = [f"{value:.15g}" for value in distinct[~np.isnan(distinct)]]
+            return np.where(np.isnan(self.values), -1, codes), levels
+        encoded = self.text.dictionary_encode()
+        spellings = [one_line(spelling) for spelling in encoded.dictionary.to_pylist()]
+        codes = np.nan_to_num(from_arrow(encoded.indices), nan=-1).astype(int)
+        numbers = np.full(len(spellings) + 1, np.nan)
+        if self.kind != "text" and not self.doubt:
+            numbers[codes] = self.values
+        keys = [(0, number, "") if abs(number) < 1e15 else (1, 0, word) for word, number in zip(spellings, numbers)]
+        names = dict(reversed(list(zip(keys, spellings))))
+        ranks = {key: rank for rank, key in enumerate(sorted(names))}
+        return np.array([*(ranks[key] for key in keys), -1])[codes], [names[key] for key in ranks]
+
+    def level(self, text: str) -> int:
+        """The level that the user means by this text, so that 8 finds 8.0."""
+        codes, levels = self.labels
+        if text in levels:
+            return levels.index(text)
+        rows = np.flatnonzero(self.values == self.reading(text))
+        if not len(rows):
+            raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, levels, 'values')}")
+        return int(codes[rows[0]])
+
+    def reading(self, text: str) -> float:
+        """Text from the config on this column's scale, or NaN."""
+        if self.kind in ("date", "clock"):
+            from .dates import instant
+
+            if not np.isnan(seconds := instant(text, self.kind)):
+                return (seconds - self.origin) / SECONDS_A_DAY if self.kind == "date" else seconds
+        try:
+            return float(text.replace("−", "-"))
+        except ValueError:
+            return np.nan
+
+    def compared(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
+        if self.kind != "text" and self.unreadable is None and np.isfinite(value := self.reading(text)):
+            return np.where(np.isnan(self.values), np.nan, relation(self.numbers(), value))
+        if self.kind in ("date", "clock") and self.unreadable is None and text:
+            raise ReportError(f"{self.name} holds dates or times. Compare it with one such as \"2024-03-01\".")
+        codes, levels = self.labels
+        return np.array([relation(level, text) for level in [*levels, ""]], float)[codes]
+
+
+class Reading(Struct, omit_defaults=True):
+    """How the file was understood."""
+
+    header_line: int | None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    units_line: int | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+
+
+class LeftOut(Struct):
+    line: int
+    reason: str
+
+
+class Table(Struct):
+    file: str
+    sha256: str
+    reading: Reading
+    headers: list[str]
+    columns: dict[str, Column]  # only those that the config uses
+    lines: Ints
+    left_out: list[LeftOut] = []
+    suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
+
+    def take(self, rows: Ints) -> "Table":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return structs.replace(self, columns=columns, lines=self.lines[rows])

@@ -1,0 +1,151 @@
+"""The variables and terms that a config's x and y stand for."""
+
+import re
+
+from msgspec import Struct
+
+from ..config.schema import MOST_DEGREE, MOST_LEVELS, Config
+from ..errors import ReportError, at_key
+from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
+from ..expressions.units import Unit, unit_of
+from ..text import listing, quoted
+from .dataset import Dataset
+from .table import Column
+
+
+class Variable(Struct):
+    name: str  # as the config and the results spell it
+    label: str  # as the report prints it
+    unit: Unit
+    expression: Expression
+    column: Column | None = None  # the file's column, if the variable is just that
+    levels: list[str] = []  # of a category, whose values are positions in this list
+    reference: int | None = None
+
+    @property
+    def is_date(self) -> bool:
+        return bool(self.column and self.column.kind == "date" and not self.levels)
+
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.expression, Name | Defined)
+
+
+class Term(Struct):
+    """A product of powers of predictors, which are given by position."""
+
+    name: str
+    powers: tuple[tuple[int, int], ...]
+    is_added: bool = False  # by `degree`
+
+
+def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Variable:
+    expression = dataset.scope.bind(text)
+    unit = unit_of(expression, dataset.units)
+    if not dataset.scope.column_names(expression):
+        raise ReportError(f"{quoted(text)} uses no column, so it is the same in every row.")
+    if not isinstance(expression, Name | Defined):
+        return Variable(text, _label(dataset, text), unit, expression)
+    keys = dataset.keys(expression.name)
+    found = Variable(text, dataset.label(expression.name), unit, expression, dataset.table.columns.get(expression.name))
+    is_text = found.column is not None and found.column.kind == "text"
+    if may_be_category and (keys.type == "category" or (is_text and keys.type != "number") or keys.reference):
+        return as_category(dataset, found)
+    return found
+
+
+def as_category(dataset: Dataset, found: Variable) -> Variable:
+    found.column = column = dataset.column(found.name)
+    found.levels, found.unit = column.labels[1], Unit()
+    if not found.levels:
+        raise ReportError(f"The column {found.name} is empty.")
+    if reference := dataset.keys(column.name).reference:
+        with at_key("columns", column.name, "reference"):
+            found.reference = column.level(reference)
+    return found
+
+
+def _label(dataset: Dataset, text: str) -> str:
+    """An expression as it is printed: its columns by their labels, with raised squares and true signs."""
+    words = []
+    previous = "("
+    for token in tokens(text):
+        word = f'"{token.text[1:-1]}"' if token.kind == "text" else token.text
+        if token.kind == "name":
+            word = word.replace("`", "")
+            is_constant = word in dataset.config.constants
+            found = None if is_constant or f"{word}(" in text.replace(" ", "") else dataset.scope.column(word)
+            word = dataset.label(found.name) if found else "π" if word == "pi" else word
+        elif token.kind == "symbol" and word not in "()/^":
+            word = {"-": "−", "*": "×"}.get(word, word)
+            word = word if previous in "(^/*" and word in "+−" else f" {word} "
+        words.append(word)
+        previous = token.text
+    return re.sub(r"\^([23])(?![\d.^])", lambda power: "²³"[int(power[1]) - 2], "".join(words)).strip()
+
+
+def terms_of(dataset: Dataset, config: Config) -> tuple[list[Variable], list[Term]]:
+    """A term that multiplies or raises other listed terms is built from them; any other is a predictor itself."""
+    with at_key("x"):
+        listed = [dataset.scope.bind(text) for text in config.x]
+    products = [_factors(each) if config.model.type == "linear" else {each: 1} for each in listed]
+    is_built = [set(factors) <= set(listed) and factors != {each: 1} for each, factors in zip(listed, products)]
+    predictors: list[Variable] = []
+    for index, text in enumerate(config.x):
+        if not is_built[index]:
+            with at_key("x", index):
+                _refuse_bare_category(dataset, text, listed[index])
+                predictors.append(variable(dataset, text, config.model.type == "linear"))
+    positions = {each.expression: at for at, each in enumerate(predictors)}
+    if len(positions) < len(predictors):
+        twice = [each.name for each in predictors if sum(other.expression == each.expression for other in predictors) > 1]
+        raise ReportError(f"{listing(twice)} are the same term. Keep one.", ("x",))
+    terms = []
+    for index, text in enumerate(config.x):
+        factors = products[index] if is_built[index] else {listed[index]: 1}
+        terms.append(Term(text, tuple((positions[factor], power) for factor, power in factors.items())))
+    if config.model.degree > 1:
+        terms = _polynomial(predictors, terms, config.model.degree)
+    return predictors, terms
+
+
+def _factors(expression: Expression) -> dict[Expression, int]:
+    match expression:
+        case Call("*", (left, right)):
+            first, second = _factors(left), _factors(right)
+            return {factor: first.get(factor, 0) + second.get(factor, 0) for factor in first | second}
+        case Call("^", (base, Number(power))) if power in range(2, MOST_DEGREE + 1):
+            return {factor: inner * int(power) for factor, inner in _factors(base).items()}
+    return {expression: 1}
+
+
+def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -> None:
+    if isinstance(expression, Name | Defined):
+        return
+    in_arithmetic = {column.name: column for column in dataset.numeric_columns([expression])}
+    for name in written_names(expression):
+        keys = dataset.keys(name)
+        if name in in_arithmetic and (keys.type or ("category" if in_arithmetic[name].kind == "text" else "")) == "category":
+            raise ReportError(
+                f"{name} is a category, so {quoted(text)} must be a product whose factors are listed as terms too, "
+                f"as in x: [a, {name}, a * {name}]."
+            )
+
+
+def _polynomial(predictors: list[Variable], terms: list[Term], degree: int) -> list[Term]:
+    numeric = [at for at, each in enumerate(predictors) if not each.levels]
+    if len(numeric) != 1:
+        raise ReportError("A degree needs exactly one numeric predictor. List powers as terms, such as x^2.", ("model", "degree"))
+    (at,) = numeric
+    name = predictors[at].name if predictors[at].is_plain or re.fullmatch(r"\w+\([^()]*\)", predictors[at].name) else f"({predictors[at].name})"
+    place = next(index for index, term in enumerate(terms) if term.powers == ((at, 1),)) + 1
+    return [*terms[:place], *(Term(f"{name}^{power}", ((at, power),), True) for power in range(2, degree + 1)), *terms[place:]]
+
+
+def check_levels(found: Variable, count: int) -> None:
+    if count > MOST_LEVELS:
+        raise ReportError(
+            f"{found.name} is read as a category with {count:,} levels, past the limit of {MOST_LEVELS}. "
+            f"If it should hold numbers, put {found.name}: {{type: number}} under columns to see the cells that do not.",
+            ("x",),
+        )

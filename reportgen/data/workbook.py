@@ -1,0 +1,104 @@
+"""A sheet of an xlsx, xls or ods workbook."""
+
+import io
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+from ..arrays import to_arrow
+from ..config.schema import Data
+from ..errors import ReportError, amending, suggestion
+from ..text import listing, one_line, quoted
+from .layout import HEAD_ROWS, Body, Holds, Row, find_header, find_layout
+
+MOST_UNPACKED_BYTES = 512 * 2**20
+MOST_CELLS = 30_000_000
+
+
+class Sheet:
+    def __init__(self, content: bytes, options: Data, holds: Holds) -> None:
+        self.options = options
+        try:
+            _check_size(content)
+            self.name, self.rows, others = self._choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), holds)
+        except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError) as error:
+            raise ReportError(f"This workbook cannot be opened ({error}). Save it again, with no password.") from None
+        self.others = others
+        with amending(lambda fault: fault._replace(message=f"{fault.message}{self.hint}")):
+            self.layout = find_layout(lambda: self._head(self.rows), options, holds)
+
+    @property
+    def hint(self) -> str:
+        others = listing(map(quoted, self.others), "or")
+        return f" This is sheet {quoted(self.name)}; choose {others} with sheet: under data." if others else ""
+
+    def _choose(self, book: CalamineWorkbook, holds: Holds) -> tuple[str, list[list[Any]], list[str]]:
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        if wanted := self.options.sheet:
+            spellings = {str(at): name for at, name in enumerate(names, 1)}
+            spellings |= {one_line(name).casefold(): name for name in names}
+            if wanted.casefold() not in spellings:
+                hint = suggestion(wanted, names, "sheets")
+                raise ReportError(f"There is no sheet {quoted(wanted)}.{hint}", ("data", "sheet"))
+            names = [spellings[wanted.casefold()]]
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        filled = [name for name in names if sheets[name]]
+        if not filled:
+            raise ReportError("The sheet is empty.")
+        holding = [name for name in filled if len(filled) > 1 and find_header(islice(self._head(sheets[name]), HEAD_ROWS), holds)]
+        if len(holding) > 1:
+            raise ReportError(f"The sheets {listing(map(quoted, holding))} all hold these columns. Choose one with sheet: under data.")
+        chosen = holding[0] if holding else max(filled, key=lambda name: len(sheets[name]))
+        return one_line(chosen), sheets[chosen], [] if holding else [name for name in filled if name != chosen]
+
+    def _head(self, rows: list[list[Any]]) -> Iterator[Row]:
+        return (Row(number, list(map(self._text, row))) for number, row in enumerate(rows, 1))
+
+    def _text(self, value: Any) -> str:
+        if isinstance(value, float):
+            # A fourth decimal keeps a true number from being read as thousands.
+            text = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}(?!\d)", r"\g<0>0", repr(value).removesuffix(".0"))
+            return text.replace(".", self.options.decimal or ".")
+        if isinstance(value, timedelta):
+            minutes, seconds = divmod(value.total_seconds(), 60)
+            return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        return str(value).upper() if isinstance(value, bool) else str(value).strip()
+
+    def body(self, positions: Collection[int], as_text: Collection[int]) -> Body:
+        rows = self.rows[self.layout.start - 1 : self.options.last_line]
+
+        def column(at: int) -> Any:
+            cells = [row[at] for row in rows]
+            numbers = [np.nan if cell == "" else cell for cell in cells]
+            if set(map(type, numbers)) <= {float, int}:
+                return to_arrow(np.array(numbers, float))
+            return pa.array(list(map(self._text, cells)), pa.string())
+
+        lines = np.arange(len(rows)) + self.layout.start
+        cells = {at: column(at) for at in positions}
+        return Body(lines, cells, lambda index: list(map(self._text, rows[index])), np.empty(0, int))
+
+
+def _check_size(content: bytes) -> None:
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise ReportError(f"Unpacked, the workbook is past the limit of {MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV.")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                # The library holds the whole rectangle, however empty.
+                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
+                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+                    if columns * int(corner[2]) > MOST_CELLS:
+                        raise ReportError(
+                            f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of {MOST_CELLS:,} "
+                            "cells. Delete the stray cells, or save the sheet as CSV."
+                        )

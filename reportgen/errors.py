@@ -1,0 +1,89 @@
+"""Faults in what the user gave us: the command prints them and ends with status 2."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .text import printable
+
+Key = tuple[str | int, ...]
+MOST_FAULTS_SHOWN = 20
+
+
+class Fault(NamedTuple):
+    message: str
+    key: Key = ()
+    file: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        key = ".".join(part for part in self.key if isinstance(part, str))
+        place = ", ".join(filter(None, [self.file, self.line and f"line {self.line}", key]))
+        return printable(f"{place}: {self.message}" if place else self.message)
+
+
+class ReportError(Exception):
+    """The config, the data or the installation is at fault. `faults` says where and why."""
+
+    def __init__(self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0) -> None:
+        self.faults = [Fault(fault, key, file, int(line))] if isinstance(fault, str) else fault
+        super().__init__(self.faults)
+
+    def __str__(self) -> str:
+        lines = list(dict.fromkeys(map(str, self.faults)))
+        if len(lines) > MOST_FAULTS_SHOWN:
+            lines[MOST_FAULTS_SHOWN:] = [f"and {len(lines) - MOST_FAULTS_SHOWN} more"]
+        return "\n".join(lines)
+
+
+@contextmanager
+def amending(amend: Callable[[Fault], Fault]) -> Iterator[None]:
+    """Add to passing faults what only the caller knows, such as their file or key."""
+    try:
+        yield
+    except ReportError as error:
+        raise ReportError([amend(fault) for fault in error.faults]) from None
+
+
+@contextmanager
+def at_key(*key: str | int) -> Iterator[None]:
+    with amending(lambda fault: fault if fault.key or fault.file or fault.line else fault._replace(key=key)):
+        yield
+
+
+@contextmanager
+def in_file(name: str) -> Iterator[None]:
+    with amending(lambda fault: fault if fault.key or fault.file else fault._replace(file=name)):
+        yield
+
+
+class Faults:
+    """Gathers the faults of several steps, so that the user sees them all at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Fault] = []
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        try:
+            with at_key(*key):
+                yield
+        except ReportError as error:
+            self.found += error.faults
+
+    def settle(self) -> None:
+        if self.found:
+            raise ReportError(self.found)
+
+
+def suggestion(word: str, choices: Iterable[str], listed_as: str = "") -> str:
+    """A sentence that offers the nearest choice, or else lists them."""
+    from difflib import get_close_matches
+
+    by_fold = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(word[:100].casefold(), by_fold, 1):
+        return f' Did you mean "{by_fold[close[0]]}"?'
+    names = list(by_fold.values())
+    if not (listed_as and names):
+        return ""
+    return f" The {listed_as} are: {', '.join(name[:60] for name in names[:25])}{', …' if names[25:] else '.'}"

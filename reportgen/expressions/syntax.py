@@ -1,0 +1,213 @@
+"""Text to an expression tree."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ..errors import ReportError, suggestion
+from ..text import quoted
+
+MOST_CHARACTERS = 2000
+MOST_DEPTH = 100
+MOST_NODES = 2000
+
+FUNCTIONS = ("sqrt", "exp", "log", "log10", "log2", "abs", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "tanh")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+class Number(Struct, frozen=True):
+    value: float
+
+
+class Text(Struct, frozen=True):
+    value: str
+
+
+class Name(Struct, frozen=True):
+    name: str
+
+
+class Defined(Struct, frozen=True):
+    """A name that stands for an expression, such as a computed column."""
+
+    name: str
+    body: "Expression"
+
+
+class Call(Struct, frozen=True):
+    """An operator or a function; a minus sign in front is `negative`."""
+
+    operation: str
+    arguments: "tuple[Expression, ...]"
+
+
+Expression = Number | Text | Name | Defined | Call
+
+RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+LOWERED = str.maketrans(RAISED, "0123456789-")
+_WORD = rf"[^\W{RAISED}]"
+_PIECE = rf"(?:`[^`]+`|(?!\d){_WORD}+)"
+_TOKEN = re.compile(
+    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    |(?P<name>{_PIECE}(?:\.(?:`[^`]+`|{_WORD}+)|\[[^\]]*\])*)
+    |(?P<text>"[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*’)
+    |(?P<raised>[{RAISED}]+)
+    |(?P<symbol>\*\*|[<>=!]=|\S))""",
+    re.VERBOSE,
+)
+_SPELLINGS = {"**": "^", "×": "*", "·": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
+_BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+_NOT, _SIGN = 3, 7
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+
+
+def tokens(text: str) -> list[Token]:
+    found = []
+    for match in _TOKEN.finditer(text.strip()):
+        kind = str(match.lastgroup)
+        word = match[kind]
+        if kind == "raised" and word.strip("⁻") and "⁻" not in word[1:]:
+            found += [Token("symbol", "^"), Token("number", word.translate(LOWERED))]
+        elif kind == "symbol" or word in ("and", "or", "not"):
+            found.append(Token("symbol", _SPELLINGS.get(word, word)))
+        else:
+            found.append(Token(kind, word))
+    return found
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> Expression:
+    if len(text) > MOST_CHARACTERS:
+        raise ReportError(f"The expression is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    parser = _Parser(text)
+    expression = parser.expression(0, 0)
+    parser.expect("")
+    return within_limits(expression)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.ahead = [Token("symbol", ""), *reversed(tokens(text))]
+
+    def fail(self, token: Token) -> ReportError:
+        found = f"{quoted(token.text)} is out of place" if token.text else "it ends too soon"
+        hint = "Write * to multiply, and put `backticks` around a name with spaces or symbols."
+        return ReportError(f"Cannot read {quoted(self.text)}: {found}. {hint}")
+
+    def expect(self, symbol: str) -> None:
+        if self.ahead[-1] != ("symbol", symbol):
+            raise self.fail(self.ahead[-1])
+        self.ahead.pop()
+
+    def binding(self) -> int:
+        return _BINDING.get(self.ahead[-1].text, 0) if self.ahead[-1].kind == "symbol" else 0
+
+    def expression(self, floor: int, depth: int) -> Expression:
+        if depth > MOST_DEPTH:
+            raise _too_big()
+        left = self.operand(depth + 1)
+        compared: Expression | None = None
+        while (binding := self.binding()) > floor:
+            operation = self.ahead.pop().text
+            right = self.expression(_SIGN - 1 if operation == "^" else binding, depth + 1)
+            if operation in COMPARISONS and compared is not None:
+                left = Call("and", (left, Call(operation, (compared, right))))
+            else:
+                left = Call(operation, (left, right))
+            compared = right if operation in COMPARISONS else None
+        return left
+
+    def operand(self, depth: int) -> Expression:
+        token = self.ahead.pop()
+        if token.kind == "number":
+            return Number(float(token.text))
+        if token.kind == "text":
+            return Text(token.text[1:-1])
+        if token.kind == "name":
+            return self.call(token.text, depth) if self.ahead[-1].text == "(" else Name(token.text.replace("`", ""))
+        if token.text == "(":
+            inner = self.expression(0, depth)
+            self.expect(")")
+            return inner
+        if token.text == "not":
+            return Call("not", (self.expression(_NOT, depth),))
+        if token.text in ("+", "-"):
+            inner = self.expression(_SIGN, depth)
+            return inner if token.text == "+" else Call("negative", (inner,))
+        raise self.fail(token)
+
+    def call(self, name: str, depth: int) -> Expression:
+        function = "log" if name == "ln" else name
+        if function not in FUNCTIONS:
+            hint = suggestion(name, FUNCTIONS, "functions")
+            raise ReportError(f"{quoted(name)} is not a function.{hint} Put `backticks` around a name with brackets.")
+        return Call(function, (self.operand(depth),))
+
+
+def _too_big() -> ReportError:
+    return ReportError(f"The expression is past the limits of {MOST_NODES:,} parts and {MOST_DEPTH} levels.")
+
+
+def within_limits(expression: Expression) -> Expression:
+    pending, count = [(expression, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        count += 1
+        if count > MOST_NODES or depth > MOST_DEPTH:
+            raise _too_big()
+        pending += [(child, depth + 1) for child in _children(node)]
+    return expression
+
+
+def _children(node: Expression) -> tuple[Expression, ...]:
+    return node.arguments if isinstance(node, Call) else (node.body,) if isinstance(node, Defined) else ()
+
+
+def walk(expression: Expression, into_definitions: bool = True) -> Iterator[Expression]:
+    yield expression
+    if into_definitions or not isinstance(expression, Defined):
+        for child in _children(expression):
+            yield from walk(child, into_definitions)
+
+
+def names(expression: Expression) -> list[str]:
+    """The names that the value rests on in the end, in order of appearance."""
+    return list(dict.fromkeys(node.name for node in walk(expression) if isinstance(node, Name)))
+
+
+def written_names(expression: Expression) -> dict[str, Name | Defined]:
+    """The names as the user wrote them, with definitions left closed."""
+    return {node.name: node for node in walk(expression, False) if isinstance(node, Name | Defined)}
+
+
+def bind(expression: Expression, resolve: Callable[[str], Expression]) -> Expression:
+    """Replace each name by what it means."""
+
+    def bound(node: Expression) -> Expression:
+        if isinstance(node, Name):
+            return resolve(node.name)
+        return Call(node.operation, tuple(map(bound, node.arguments))) if isinstance(node, Call) else node
+
+    return within_limits(bound(expression))
+
+
+def is_condition(expression: Expression) -> bool:
+    match expression:
+        case Call("and" | "or" | "not", arguments):
+            return all(map(is_condition, arguments))
+        case Defined(_, body):
+            return is_condition(body)
+    return isinstance(expression, Call) and expression.operation in COMPARISONS
+
+
+def as_name(name: str) -> str:
+    """The name as it is written inside an expression."""
+    return name if tokens(name) == [("name", name)] else f"`{name}`"
