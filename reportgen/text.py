@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 # Controls, lone surrogates and non-characters break XML and terminals; the document uses the last as its own marks.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]")
@@ -28,6 +29,13 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def file_name(text: str) -> str:
+    """A name that is safe on every system, and in a link."""
+    name = re.sub(r"[^A-Za-z0-9_.+-]+", "_", normalize("NFKD", text).encode("ascii", "ignore").decode())
+    name = re.sub(r"\.{2,}", "_", name)[:80].strip("._-") or "unnamed"
+    return "_" * bool(re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name)) + name
 
 
 def decode(content: bytes) -> tuple[str, str] | None:

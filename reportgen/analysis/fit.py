@@ -99,6 +99,11 @@ class Fit(Struct):
         mean, gradient = self.model.evaluate(self.theta, xs)
         return mean, norms(self.scatter_root.T @ (self.whitener.T @ gradient), axis=0)
 
+    def disturbance(self, estimates: Sequence[float]) -> float:
+        """How far other values of the parameters would move the fit, in its own standard errors."""
+        moves = self.triangle @ np.linalg.solve(self.to_parameters, np.array(estimates) - self.estimates)
+        return ratio(math.hypot(*moves), math.sqrt(self.unit_variance))
+
     def weighted(self, values: Any, rows: slice | Ints) -> Floats:
         return values if self.weights is None else values * np.sqrt(self.weights[rows])
 
@@ -132,8 +137,8 @@ class Fit(Struct):
         scale = self.p * self.rss / self.df or math.nan
         return (self.weighted_residuals(rows) / self.room(rows)) ** 2 * (self.leverage[rows] / scale)
 
-    def per_row(self, measure: Callable[[slice], Floats]) -> Floats:
-        return by_blocks(self.n, measure)
+    def per_row(self, measure: Callable[[slice], Floats], width: int = 2) -> Floats:
+        return by_blocks(self.n, measure, width)
 
 
 def norms(matrix: Floats, axis: int) -> Floats:

@@ -22,6 +22,12 @@ class Named(NamedTuple):
     is_shared: bool = False  # two things have this name
 
 
+def in_group(name: str, group: str | None) -> str:
+    """`slope.se` as `slope[After].se`."""
+    base, dot, field = name.rpartition(".") if name.endswith((".se", ".lower", ".upper")) else (name, "", "")
+    return name if group is None else f"{base}[{group}]{dot}{field}"
+
+
 class Names(dict[str, Named]):
     def add(self, name: str, named: Named) -> None:
         self[name] = named._replace(is_shared=named.is_shared or name in self)
@@ -33,8 +39,7 @@ class Names(dict[str, Named]):
 
     def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
         for name, named in others.items():
-            base, dot, field = name.rpartition(".") if name.endswith((".se", ".lower", ".upper")) else (name, "", "")
-            self.add(f"{prefix}{base}{'' if group is None else f'[{group}]'}{dot}{field}", named)
+            self.add(prefix + in_group(name, group), named)
 
     def find(self, name: str) -> Named:
         if name not in self:

@@ -1,11 +1,15 @@
 """Everything that is worked out from one fit."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ..arrays import Ints
+from ..config.schema import Config
+from ..errors import ReportError
+from .fitting import refit
 from ..data.dataset import Dataset
 from ..data.sample import AVERAGED, Sample
 from .calibration import Calibration
@@ -43,6 +47,7 @@ class Outcome(Struct):
     influential: Ints
     checks: list[Check]
     averages: list[Average]
+    free_intercept: Parameter | None  # of a fit through zero: what the intercept would be
     comparison: list[Compared] = []  # the main model first
     derived: list[Derived] = []
     calibration: Calibration | None = None
@@ -69,7 +74,15 @@ def outcome_of(fit: Fit, dataset: Dataset, group: str | None, alpha: float, is_p
         influential,
         checks,
         _averages(fit.sample),
+        None if config.model.intercept else _free_intercept(fit, config),
     )
+
+
+def _free_intercept(fit: Fit, config: Config) -> Parameter | None:
+    with suppress(ReportError):
+        other = refit(fit, structs.replace(config, model=structs.replace(config.model, intercept=True)))
+        return parameters_of(other, config.confidence)[0] if other.p > fit.p else None
+    return None
 
 
 def _averages(sample: Sample) -> list[Average]:

@@ -51,6 +51,7 @@ class Prediction(Struct, omit_defaults=True):
     new_upper: float
     extrapolated: bool
     original_scale: Original | None = None
+    position: float | None = None  # on the fit's axis, if it has one
 
 
 def undone(variable: Variable, behind: Mapping[str, Variable], result: Any, values: Mapping[str, Any], sample: Sample) -> tuple[str, Any] | None:
@@ -120,7 +121,9 @@ def predictions_of(fit: Fit, dataset: Dataset, confidence: float) -> list[Predic
         leverage = np.sum((fit.whitener.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2)
         outside |= len(fit.sample.roles.inputs) > 1 and leverage > most_leverage * (1 + 1e-9)
         numbers = [float(each[0]) for each in values]
-        found.append(Prediction(at, *numbers, bool(outside), _original(fit, values, inputs)))  # type: ignore[arg-type,call-arg]
+        axis = fit.sample.roles.axis
+        position = float(xs[0][0] if len(xs) == 1 else inputs[next(iter(fit.sample.roles.inputs))][0]) if axis else None
+        found.append(Prediction(at, *numbers, bool(outside), _original(fit, values, inputs), position))  # type: ignore[arg-type,call-arg]
     return found
 
 

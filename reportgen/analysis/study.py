@@ -11,7 +11,7 @@ from msgspec import Struct
 from ..arrays import Mask
 from ..config.rules import inside, overridden
 from ..config.schema import MOST_GROUPS, Config
-from ..data.dataset import Account, Dataset, Known
+from ..data.dataset import Account, Dataset, Known, given_constants
 from ..data.sample import Roles, Sample, roles_of, sample_of, usable_rows
 from ..data.table import Table
 from ..errors import Faults, ReportError, amending, in_file
@@ -66,6 +66,7 @@ class Findings(Struct):
     derived: list[Derived]
     limits: list[Limit]
     names: Names
+    constants: dict[str, Known] = {}
 
     @property
     def every_limit(self) -> list[Limit]:
@@ -104,9 +105,10 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
     return study
 
 
-def findings_of(config: Config, studies: list[Study], constants: dict[str, Known]) -> Findings:
+def findings_of(config: Config, studies: list[Study]) -> Findings:
     if not config.parts:
         return Findings(config, studies, [], [], studies[0].names)
+    constants = given_constants(config)
     inputs, known = constant_quantities(constants), Names()
     for study in studies:
         inputs |= {f"{study.name}.{name}": each for name, each in study.quantities.items()}
@@ -116,7 +118,7 @@ def findings_of(config: Config, studies: list[Study], constants: dict[str, Known
     for each in derived:
         known.add_estimate(each.name, each, each.unit)
     known.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in constants.items()})
-    return Findings(config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known)
+    return Findings(config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known, constants)
 
 
 @contextmanager

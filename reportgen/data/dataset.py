@@ -84,7 +84,7 @@ class Dataset:
         self.scope = Scope(config, table.headers)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
         self.ledger = Ledger(table)
-        self.constants = {name: _given(name, keys) for name, keys in config.constants.items() if not keys.mean}
+        self.constants = given_constants(config)
         self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
         self.is_member = is_member  # of a batch by a column, whose exclusions may belong to other members
         self.unknown_rows: Ints = np.empty(0, int)
@@ -223,6 +223,10 @@ class Dataset:
         if keys.uncertainty or count == 1:
             return Known(mean, _uncertainty(keys, mean), unit, rows=count)
         return Known(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
+
+
+def given_constants(config: Config) -> dict[str, Known]:
+    return {name: _given(name, keys) for name, keys in config.constants.items() if not keys.mean}
 
 
 def _given(name: str, keys: Constant) -> Known:

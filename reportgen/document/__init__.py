@@ -1,0 +1,1 @@
+"""A report as plain data that knows no statistics and no format."""

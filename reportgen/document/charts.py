@@ -1,0 +1,104 @@
+"""A figure as finished numbers. Sections say what to draw; `figures` decides how it looks."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from ..arrays import Floats, Ints
+
+Numbers = Floats | Ints | Sequence[float]
+Ink = Literal["data", "fit", "faint", "alert"] | int  # a number is one of several series
+
+
+class Axis(Struct):
+    label: str = ""
+    scale: Literal["linear", "log", "date", "count"] = "linear"  # a log axis keeps zero, past a break
+    origin: float = 0.0  # of a date axis, which counts days from this Unix time
+    names: list[str] = []  # printed at 0, 1, 2… instead of numbers
+    span: Sequence[float] = ()  # values to take in, besides the marks'
+    has_ticks: bool = True
+
+
+class Mark(Struct, kw_only=True):
+    ink: Ink = "data"
+    label: str = ""  # in the legend
+    sets_limits: bool = True
+
+
+class Dots(Mark):
+    x: Numbers
+    y: Numbers
+    size: Literal["small", "usual", "large"] = "usual"
+
+
+class Line(Mark):
+    x: Numbers
+    y: Numbers
+    dashed: bool = False
+
+
+class Band(Mark):
+    x: Numbers
+    lower: Numbers
+    upper: Numbers
+
+
+class Segments(Mark):
+    x0: Numbers
+    y0: Numbers
+    x1: Numbers
+    y1: Numbers
+    dashed: bool = False
+
+
+class Boxes(Mark):
+    left: Numbers
+    bottom: Numbers
+    right: Numbers
+    top: Numbers
+
+
+class Rule(Mark):
+    """A line right across the panel."""
+
+    at: float
+    upright: bool = False
+
+
+class Density(Mark):
+    """Counts on an even grid, from the lowest row up; `x` and `y` are its edges."""
+
+    counts: Ints
+    x: Numbers
+    y: Numbers
+
+
+class Notes(Mark):
+    """Labels beside points, placed where they cover nothing."""
+
+    x: Numbers
+    y: Numbers
+    texts: list[str]
+
+
+class Panel(Struct):
+    x: Axis
+    y: Axis
+    marks: list[Mark]
+    title: str = ""
+
+    def turned(self) -> "Panel":
+        """With the axes swapped; for dots, segments and rules."""
+        marks = []
+        for mark in self.marks:
+            swaps = {name: getattr(mark, name.translate(str.maketrans("xy", "yx"))) for name in mark.__struct_fields__ if name[0] in "xy"}
+            marks.append(structs.replace(mark, **swaps, **{"upright": not mark.upright} if isinstance(mark, Rule) else {}))
+        return Panel(self.y, self.x, marks, self.title)
+
+
+class Chart(Struct):
+    panels: list[Panel]
+    height: float = 150  # of each panel's plot, in points
+    columns: int = 0  # all in one row if 0
+    width: float = 1.0  # as a share of the text's

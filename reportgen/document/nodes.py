@@ -1,0 +1,191 @@
+"""The blocks that a report is made of. Their text may hold the marks of `inline`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from .charts import Chart
+from .inline import plain
+from .rounding import Shown
+
+Verdict = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
+LINE_WIDTH = 100  # characters of a table that fit across the page
+SHORTEST_RUN = 6
+WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
+
+
+class Paragraph(Struct):
+    text: str
+    role: Literal["body", "note", "quote", "heading"] = "body"
+
+
+class Formula(Struct):
+    tex: str
+
+
+class Code(Struct):
+    text: str
+
+
+class Bullets(Struct):
+    items: "list[list[Block]]"
+    start: int | None = None  # the first number, if they are numbered
+
+
+class Answer(Struct):
+    """What the reader came for: each result, with a line about it."""
+
+    results: list[tuple[str, str]]
+    note: str = ""
+
+
+class Finding(Struct):
+    verdict: Verdict
+    name: str
+    text: str
+    config: str = ""  # a line to paste
+
+
+class Verdicts(Struct):
+    findings: list[Finding]
+
+
+class Status(Struct):
+    verdict: Verdict
+    text: str
+
+
+class Table(Struct):
+    name: str  # of its files and anchors, the same from build to build
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    keys: int = 1  # leading columns that name the row, and are repeated if the table is split
+    may_fold: bool = False
+    run: int = 0  # once folded, the columns in each run
+    number: int = 0
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], Shown) for row in self.rows)
+
+    def padding(self, column: int) -> list[str]:
+        """What each cell lacks on its right, such as `.00`, for the decimal points to line up."""
+        tails = [re.sub(r"^[^.\d]*[\d,]*", "", row[column]) if re.search(r"\d", row[column]) else None for row in self.rows]
+        longest = max(filter(None, tails), key=len, default="")
+        if not self.is_numeric(column) or " ×" in longest:
+            return [""] * len(tails)
+        return ["" if tail is None else re.sub(r"\d", "0", longest[len(tail) :]) for tail in tails]
+
+    def width(self, column: int, wrapped: bool = True) -> int:
+        """In characters."""
+        cells = max((len(plain(row[column])) for row in self.rows), default=0)
+        words = max(map(len, plain(self.header[column]).split()), default=0)
+        if self.is_numeric(column):
+            return max(cells, min(words, WRAPPED_WIDTH)) + 3
+        return min(max(cells, words), WRAPPED_WIDTH if wrapped else LINE_WIDTH) + 3
+
+    def pieces(self) -> "list[Table]":
+        """The table as it fits the page: a wide one in stretches, and a long narrow one in side-by-side runs."""
+        runs = min(LINE_WIDTH // sum(map(self.width, range(len(self.header)))), len(self.rows) // SHORTEST_RUN, 4)
+        if self.may_fold and runs > 1:
+            length, blank = -(-len(self.rows) // runs), [""] * len(self.header)
+            rows = [*self.rows, *[blank] * runs]
+            folded = [[cell for run in range(runs) for cell in rows[run * length + at]] for at in range(length)]
+            return [structs.replace(self, header=self.header * runs, rows=folded, run=len(self.header))]
+        keys = list(range(min(self.keys, len(self.header))))
+        pieces = [keys.copy()]
+        for column in range(len(keys), len(self.header)):
+            if pieces[-1] != keys and sum(map(self.width, [*pieces[-1], column])) > LINE_WIDTH:
+                pieces.append(keys.copy())
+            pieces[-1].append(column)
+        return [
+            structs.replace(self, header=[self.header[at] for at in piece], rows=[[row[at] for at in piece] for row in self.rows])
+            for piece in pieces
+        ]
+
+
+class Picture(Struct):
+    """The user's own image."""
+
+    content: bytes
+    kind: Literal["png", "jpeg", "svg"]
+
+
+class Figure(Struct):
+    name: str
+    caption: str
+    image: Chart | Picture
+    number: int = 0
+
+
+Block = Paragraph | Formula | Code | Bullets | Answer | Verdicts | Status | Table | Figure
+
+
+class Section(Struct):
+    name: str
+    title: str  # page one has none
+    blocks: list[Block]
+    sections: "list[Section]" = []
+    number: str = ""
+
+
+class Document(Struct):
+    title: str
+    authors: list[str]
+    built: datetime
+    sections: list[Section]
+    subtitle: str = ""
+
+    def __post_init__(self) -> None:
+        _number_sections(self.sections, "")
+        names: Counter[tuple[type, str]] = Counter()
+        for kind in (Table, Figure):
+            for number, block in enumerate((each for each in self.blocks() if isinstance(each, kind)), 1):
+                assert isinstance(block, Table | Figure)
+                names[kind, block.name] += 1
+                block.number = number
+                block.name += f"-{names[kind, block.name]}" * (names[kind, block.name] > 1)
+
+    @property
+    def date(self) -> str:
+        """In English whatever the locale, with the time, since reports may be built many times a day."""
+        months = "January February March April May June July August September October November December".split()  # noqa: SIM905
+        return f"{self.built.day} {months[self.built.month - 1]} {self.built:%Y, %H:%M %Z}"
+
+    def blocks(self) -> Iterator[Block]:
+        for section in every_section(self.sections):
+            yield from _within(section.blocks)
+
+
+def every_section(sections: Sequence[Section]) -> Iterator[Section]:
+    for section in sections:
+        yield section
+        yield from every_section(section.sections)
+
+
+def _within(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        for item in block.items if isinstance(block, Bullets) else ():
+            yield from _within(item)
+
+
+def _number_sections(sections: Sequence[Section], prefix: str) -> None:
+    for number, section in enumerate((each for each in sections if each.title), 1):
+        section.number = f"{prefix}{number}"
+        _number_sections(section.sections, f"{section.number}.")
+
+
+def texts_of(block: Block) -> list[str]:
+    """The marked text in a block, where formulas may be."""
+    match block:
+        case Paragraph(text) | Figure(caption=text):
+            return [text]
+        case Table():
+            return [block.caption, *block.header, *(cell for row in block.rows for cell in row if not isinstance(cell, Shown))]
+    return []

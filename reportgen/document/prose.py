@@ -1,0 +1,138 @@
+"""The user's Markdown as blocks. Raw HTML stays text, and `{name}` prints a result."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.tree import SyntaxTreeNode as Node
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from msgspec import Struct
+
+from ..errors import Faults, ReportError, amending
+from ..text import printable, quoted
+from . import inline
+from .nodes import Block, Bullets, Code, Figure, Formula, Paragraph, Picture, Table
+
+_VALUE = re.compile(r"\{(`?[^\W\d][^{}\n]{0,200})\}")
+
+
+def _value_rule(state: StateInline, silent: bool) -> bool:
+    """Read before emphasis is, since names hold _ and *. Doubled braces stay as they are typed."""
+    found = _VALUE.match(state.src, state.pos, state.posMax)
+    if not found or state.src[state.pos - 1 : state.pos] == "{":
+        return False
+    if not silent:
+        state.push("value", "", 0).content = found[1]
+    state.pos = found.end()
+    return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.inline.ruler.before("emphasis", "value", _value_rule)
+    return parser.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True)
+
+
+def _line(node: Node) -> int:
+    """Where a piece of a paragraph is, counted from 1."""
+    later = 0
+    while node.parent and not node.map:
+        before = node.siblings[: node.siblings.index(node)]
+        later += sum(each.type.endswith("break") for sibling in before for each in sibling.walk())
+        node = node.parent
+    return (node.map[0] if node.map else 0) + later + 1
+
+
+def image_paths(markdown: str) -> Iterator[tuple[str, int]]:
+    for node in Node(_parser().parse(markdown)).walk():
+        if node.type == "image":
+            yield unquote(str(node.attrs["src"])), _line(node)
+
+
+class Reader(Struct):
+    """Faults carry the line within the Markdown."""
+
+    name: str
+    value_of: Callable[[str], str]
+    check_formula: Callable[[str], None]
+    pictures: dict[str, Picture]
+    faults: Faults = None  # type: ignore[assignment]
+
+    def read(self, markdown: str) -> list[Block]:
+        self.faults = Faults()
+        blocks = self._blocks(Node(_parser().parse(markdown)))
+        self.faults.settle()
+        return blocks
+
+    def _blocks(self, parent: Node) -> list[Block]:
+        return [block for node in parent.children for block in self._block(node)]
+
+    def _block(self, node: Node) -> Iterator[Block]:
+        match node.type:
+            case "paragraph":
+                yield from self._paragraph(node.children[0])
+            case "heading":
+                yield Paragraph(self._text(node), "heading")
+            case "bullet_list" | "ordered_list":
+                start = int(node.attrs.get("start", 1)) if node.type == "ordered_list" else None
+                yield Bullets(list(map(self._blocks, node.children)), start)
+            case "blockquote":
+                yield from (Paragraph(each.text, "quote") if isinstance(each, Paragraph) else each for each in self._blocks(node))
+            case "fence" | "code_block":
+                yield Code(printable(node.content.rstrip()))
+            case "math_block":
+                yield Formula(self._formula(node))
+            case "table":
+                header, *rows = [list(map(self._text, row.children)) for part in node.children for row in part.children]
+                yield Table(self.name, "", header, rows)
+
+    def _paragraph(self, content: Node) -> Iterator[Block]:
+        """An image or a displayed formula ends the paragraph that it is in."""
+        text = ""
+        for node in content.children:
+            if node.type not in ("image", "math_inline_double"):
+                text += self._text(node)
+                continue
+            yield from [Paragraph(text.strip())] * bool(text.strip())
+            text = ""
+            if node.type == "image":
+                yield Figure(self.name, self._text(node), self.pictures[unquote(str(node.attrs["src"]))])
+            else:
+                yield Formula(self._formula(node))
+        yield from [Paragraph(text.strip())] * bool(text.strip())
+
+    def _text(self, node: Node) -> str:
+        inner = "".join(map(self._text, node.children))
+        match node.type:
+            case "text":
+                return printable(node.content)
+            case "softbreak" | "hardbreak":
+                return " "
+            case "em":
+                return inline.italic(inner)
+            case "strong":
+                return inline.bold(inner)
+            case "code_inline":
+                return inline.code(printable(node.content))
+            case "link" if re.match("https?:|mailto:", address := str(node.attrs["href"])):
+                return inline.link(inner, address)
+            case "math_inline" | "math_inline_double":
+                return inline.math(self._formula(node))
+            case "value":
+                return self._checked(node, lambda: self.value_of(node.content.strip().replace("`", "")))
+            case "image" if node.parent and node.parent.parent and node.parent.parent.type != "paragraph":
+                self.faults.found += ReportError(f"Put the image {quoted(inner)} in a paragraph of its own.", line=_line(node)).faults
+        return inner
+
+    def _formula(self, node: Node) -> str:
+        tex = " ".join(printable(node.content).split())
+        return self._checked(node, lambda: self.check_formula(tex) or tex)
+
+    def _checked(self, node: Node, work: Callable[[], str]) -> str:
+        with self.faults.at(), amending(lambda fault: fault._replace(line=_line(node))):
+            return work()
+        return ""

@@ -1,0 +1,200 @@
+"""The one place where numbers become text. Rounding is decimal, and halves go away from zero."""
+
+import math
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+from ..config.schema import Rounding
+
+UNDEFINED = "undefined"
+MOST_DIGITS = 16
+PLAIN_MAGNITUDES = range(-4, 7)
+_EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
+_RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+
+
+class Shown(str):
+    """A number as it is printed, which keeps its full value for spreadsheets."""
+
+    value: float = math.nan
+
+
+def shown(text: str, value: float) -> Shown:
+    number = Shown(text)
+    number.value = value
+    return number
+
+
+def raised(power: int) -> str:
+    return str(power).translate(_RAISE)
+
+
+def _decimal(value: float) -> Decimal:
+    return Decimal(repr(float(value)))
+
+
+def _rounded(value: float, place: int) -> Decimal:
+    return _decimal(value).quantize(Decimal(1).scaleb(place), context=_EXACT)
+
+
+def _magnitude(value: float) -> int:
+    return _decimal(value).adjusted() if value else 0
+
+
+def _last_place(value: float, digits: int) -> int:
+    place = _magnitude(value) - digits + 1
+    return place + (_rounded(value, place).adjusted() > _magnitude(value))
+
+
+def _exponent(size: float, place: int) -> int:
+    magnitude = _rounded(size, place).adjusted() if size else 0
+    return 0 if magnitude in PLAIN_MAGNITUDES or (0 < magnitude < 13 and place <= 0) else magnitude
+
+
+def _digits(value: float, place: int, exponent: int) -> str:
+    number = _rounded(value, place).scaleb(-exponent, _EXACT)
+    return f"{number if number else abs(number):f}".replace("-", "−")
+
+
+def at_place(value: float, place: int, exponent: int = 0) -> Shown:
+    """To the decimal place 10^place, as a multiple of 10^exponent."""
+    if not math.isfinite(value):
+        return shown(UNDEFINED if math.isnan(value) else "∞" if value > 0 else "−∞", value)
+    return shown(_digits(value, place, exponent) + f" × 10{raised(exponent)}" * bool(exponent), value)
+
+
+def significant(value: float, digits: int = 4) -> Shown:
+    if not value or not math.isfinite(value):
+        return at_place(value, 0)
+    place = _last_place(value, digits)
+    exponent = _exponent(value, place)
+    return at_place(value, place if exponent or digits < 3 else min(place, 0), exponent)
+
+
+def as_given(value: float, most_digits: int = 12) -> Shown:
+    """With no more digits than it has: for data, and for what the user typed."""
+    if not value or not math.isfinite(value):
+        return at_place(value, 0)
+    short = _rounded(value, _last_place(value, most_digits)).normalize(_EXACT)
+    place = int(short.as_tuple().exponent)
+    return at_place(value, place, _exponent(value, place))
+
+
+def whole(count: float) -> Shown:
+    return shown(f"{count:,.0f}", count) if math.isfinite(count) else at_place(count, 0)
+
+
+def ordinal(number: int) -> Shown:
+    """A line or a position, which takes no thousands marks."""
+    return shown(str(number), number)
+
+
+def statistic(value: float) -> Shown:
+    return significant(value, 3) if 1000 <= abs(value) < math.inf else at_place(value, -2)
+
+
+def percent(share: float, digits: int = 3) -> str:
+    return f"{as_given(100 * share, digits)}%"
+
+
+def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) -> Shown:
+    """With as many more digits as it takes not to look equal to any of the others, or on their wrong side."""
+    if math.isfinite(value):
+        for other in filter(math.isfinite, others):
+            side = _decimal(value).compare(_decimal(other))
+            while _rounded(value, place).compare(_decimal(other)) != side:
+                place -= 1
+    return at_place(value, place, exponent)
+
+
+def significant_apart(value: float, others: Iterable[float], digits: int = 4) -> Shown:
+    if not math.isfinite(value) or (value == round(value) and abs(value) < 1e6):
+        return at_place(value, 0)
+    place = _last_place(value, digits)
+    return apart(value, others, place, _exponent(value, place))
+
+
+def proportion(value: float, decimals: int = 3) -> Shown:
+    """r or R², which reads 1 only if it is 1, and shows two digits of what it lacks."""
+    gap = 1 - abs(value)
+    lacking = _magnitude(gap) - 1 if 0 < gap < 0.01 else 0
+    return apart(value, [-1.0, 1.0], min(-decimals, max(lacking, -8)))
+
+
+def proportion_percent(value: float) -> str:
+    return "under 0.1%" if 0 < value < 0.0005 else f"{apart(100 * value, [100.0], -1)}%"
+
+
+def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Shown:
+    if math.isnan(p):
+        return at_place(p, 0)
+    if not 0.0001 <= p <= 0.99:
+        return shown("< 0.0001" if p < 0.5 else "> 0.99", p)
+    return apart(p, levels, -2 if p >= 0.1 else -3 if p >= 0.001 else -4)
+
+
+def aligned(values: Iterable[float], digits: int = 4) -> list[Shown]:
+    """A column of like values, all to one decimal place."""
+    numbers = [float(value) for value in values]
+    largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1.0
+    place = _last_place(largest, digits)
+    exponent = _exponent(largest, place)
+    return [at_place(value, place if exponent else min(place, 0), exponent) for value in numbers]
+
+
+def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[Shown]:
+    """A column of data: to the last place that any value uses, unless they differ too much in size."""
+    numbers = [float(value) for value in values]
+    finite = [value for value in numbers if value and math.isfinite(value)] or [1.0]
+    places = (_rounded(value, _last_place(value, most_digits)).normalize(_EXACT).as_tuple().exponent for value in finite)
+    place, largest = min(map(int, places)), max(map(abs, finite))
+    if _magnitude(largest) - place >= most_digits:
+        spread = max(finite) - min(finite) or largest
+        return [as_given(value, min(most_digits, 6 + _magnitude(largest) - _magnitude(spread))) for value in numbers]
+    return [at_place(value, place, _exponent(largest, place)) for value in numbers]
+
+
+class Rounder:
+    """Rounds an uncertainty by the chosen rule, and the values that it belongs to at the same place."""
+
+    def __init__(self, rule: Rounding) -> None:
+        self.rule = rule
+
+    def _place(self, estimate: float, se: float) -> tuple[int, int]:
+        if self.rule == "pdg":
+            leading = _decimal(se).scaleb(2 - _magnitude(se))
+            place = _magnitude(se) - (leading < 355)
+        else:
+            place = _last_place(se, 2 if self.rule == "two-digits" else 1)
+        size = max(abs(estimate), se)
+        place = max(place, _magnitude(size) - MOST_DIGITS)
+        return place, _exponent(size, place)
+
+    def values(self, estimate: float, se: float, *others: float) -> list[Shown]:
+        """The estimate, its uncertainty, and any values like it, such as the ends of its interval."""
+        if not (0 < se < math.inf and math.isfinite(estimate)):
+            return [as_given(value, 6 if se else 10) for value in (estimate, se, *others)]
+        place, exponent = self._place(estimate, se)
+        return [at_place(value, place, exponent) for value in (estimate, se, *others)]
+
+    def value(self, value: float, se: float) -> Shown:
+        return self.values(value, se)[0]
+
+    def rounded(self, value: float, se: float) -> float:
+        return float(_rounded(value, self._place(value, se)[0])) if 0 < se < math.inf else value
+
+    def pair(self, estimate: float, se: float) -> str:
+        """`5.07 ± 0.25`, or `(5.07 ± 0.25) × 10⁻⁹`."""
+        value, error = self.values(estimate, se)
+        if not (se > 0 and math.isfinite(estimate + se)):
+            return value
+        digits, times, power = value.partition(" ×")
+        return f"({digits} ± {error.partition(' ×')[0]}){times}{power}" if power else f"{value} ± {error}"
+
+    def interval(self, estimate: float, se: float, lower: float, upper: float) -> str:
+        ends = self.values(estimate, se, lower, upper)[2:]
+        # An end that only rounding makes zero would seem to contradict the test.
+        ends = [significant(end.value, 1) if end.value and not end.partition(" ×")[0].strip("0.") else end for end in ends]
+        if UNDEFINED not in ends:
+            return f"{ends[0]} to {ends[1]}"
+        return "unbounded" if ends[0] == ends[1] else f"up to {ends[1]}" if math.isnan(lower) else f"from {ends[0]} up"

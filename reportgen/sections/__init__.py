@@ -1,0 +1,1 @@
+"""Results to blocks: all the wording, a module for each section."""

@@ -1,0 +1,139 @@
+"""The six residual plots, the tests behind the checks, and the influential rows."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..analysis.clouds import Cloud, lowess
+from ..analysis.diagnostics import describe_rows
+from ..analysis.outcome import Outcome
+from ..analysis.residuals import Labels, Residuals
+from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
+from ..document.inline import italic
+from ..document.nodes import Block, Figure, Paragraph, Table
+from ..document.rounding import aligned, at_place, ordinal, p_value, proportion, significant, statistic
+from ..text import listing
+from .plots import cloud_marks, crowding, normal_marks
+from .subject import Subject
+from .verdicts import TESTS
+from .wording import CHI2, F, P, T, capital, degrees, headed, row_noun
+
+MOST_ROWS_LISTED = 5
+STANDARDISED = "Standardised residual"
+DISTANCE = "Cook’s distance"
+_LOOKS_FOR = {
+    "reset": ("A bend", F),
+    "lack_of_fit": ("Misfit beyond the replicates’ scatter", F),
+    "mandel": ("A better fit with a square", F),
+    "breusch_pagan": ("Unequal scatter", CHI2),
+    "shapiro_wilk": ("Residuals that are not normal", italic("W")),
+    "jarque_bera": ("Skewness or heavy tails", CHI2),
+    "durbin_watson": ("Correlated neighbours", italic("d")),
+    "outlier": ("An outlier", f"|{T}|"),
+}
+Drawn = tuple[Panel, str]
+
+
+def diagnostics(subject: Subject) -> Iterator[Block]:
+    fits = [outcome.fit for outcome in subject.outcomes if not outcome.fit.is_exact]
+    if not fits:
+        yield Paragraph("The fit is exact, so there are no residuals to examine.")
+        return
+    if chosen := sorted(set(subject.config.diagnostics.panels)):
+        residuals = Residuals(fits)
+        panels, lines = zip(*(_PANELS[number - 1](subject, residuals) for number in chosen))
+        for letter, panel in zip("abcdef", panels):
+            panel.title = f"({letter}) {panel.title}"
+        caption = f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme points are labelled"
+        caption += "." if subject.roles.ids and subject.sample.counts is None else " by line."
+        caption += "".join(f" ({letter}) {line}" for letter, line in zip("abcdef", lines))
+        columns = 2 if len(panels) == 4 else min(len(panels), 3)
+        chart = Chart(list(panels), 100 if columns == 3 else 125, columns, 0.6 if columns == 1 else 1)
+        yield Figure("diagnostics", caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
+    yield _tests(subject)
+    yield _influential(subject)
+
+
+def _scatter(drawn: tuple[Cloud, Labels], smoothed: bool = False) -> list[Mark]:
+    cloud, labels = drawn
+    smooth = [Line(*lowess(cloud), ink="fit", sets_limits=False)] if smoothed and (cloud.counts is not None or len(cloud.x) > 5) else []
+    return [*cloud_marks(cloud, small=True), *smooth, Notes(*labels)]
+
+
+def _fitted_axis(subject: Subject) -> Axis:
+    return Axis(headed("Fitted value", subject.y.unit))
+
+
+def _against_fitted(subject: Subject, residuals: Residuals) -> Drawn:
+    is_weighted = subject.fit.weights is not None
+    label = "Residual in error bars" if subject.sample.errors else "Weighted residual" if is_weighted else headed("Residual", subject.y.unit)
+    marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted(), True)]
+    return Panel(_fitted_axis(subject), Axis(label), marks, "Residuals"), "A bend in the smooth line means the wrong shape."
+
+
+def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
+    plot, labels = residuals.against_normal(subject.config.confidence)
+    panel = Panel(Axis("Normal quantile"), Axis(STANDARDISED), [*normal_marks(plot), Notes(*labels)], "Normal Q–Q")
+    return panel, f"Normal residuals follow the line, mostly within its {subject.level} band."
+
+
+def _scale_location(subject: Subject, residuals: Residuals) -> Drawn:
+    marks = _scatter(residuals.scatter(residuals.fitted, residuals.root_size, residuals.outlying), True)
+    return Panel(_fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location"), "A sloping line means unequal scatter."
+
+
+def _distances(subject: Subject, residuals: Residuals) -> Drawn:
+    lines, sizes, labels = residuals.distances()
+    marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
+    thinned = "; each bar is the tallest of its neighbours" * (len(lines) < residuals.n)
+    return Panel(Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE), f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
+
+
+def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
+    drawn = residuals.scatter(residuals.leverage, residuals.standardized.__getitem__, residuals.influential)
+    most = max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
+    contours = [Line(*residuals.contour(distance, most), True, ink="alert", sets_limits=False) for distance in (0.5, 1)]
+    panel = Panel(Axis("Leverage", span=[0]), Axis(STANDARDISED), [Rule(0, ink="faint"), *contours, *_scatter(drawn)], "Residuals and leverage")
+    return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
+
+
+def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
+    drawn = residuals.scatter(residuals.odds, residuals.distance, residuals.influential)
+    most = 1.1 * max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
+    sizes, heights = residuals.rays(most)
+    zeros = np.zeros(len(sizes))
+    rays = Segments(zeros, zeros, zeros + most, heights, True, ink="faint", sets_limits=False)
+    panel = Panel(Axis("Leverage / (1 − leverage)", span=[0]), Axis(DISTANCE, span=[0]), [rays, *_scatter(drawn)], "Distance and leverage")
+    return panel, f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} of {listing(sizes)}, to tell misfit from leverage."
+
+
+_PANELS: list[Callable[[Subject, Residuals], Drawn]] = [_against_fitted, _against_normal, _scale_location, _distances, _against_leverage, _distance_and_leverage]
+
+
+def _tests(subject: Subject) -> Table:
+    def rows(outcome: Outcome) -> Iterator[list[str]]:
+        for name, (purpose, symbol) in _LOOKS_FOR.items():
+            if name in outcome.diagnostics and not (name == "shapiro_wilk" and "jarque_bera" in outcome.diagnostics):
+                test = outcome.diagnostics[name]
+                size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
+                yield [f"{capital(TESTS[name])}, {symbol}", purpose, size, degrees(test and test.df), p_value(test.p_value if test else math.nan)]
+
+    notes = ["Durbin–Watson takes the rows in the file’s order, which may mean nothing."] * (subject.sample.order is None)
+    table = subject.table("diagnostic-tests", f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.", ["Test", "Looks for", "Statistic", "df", P], rows)
+    notes += ["A test is undefined where there are too few rows or distinct values for it."] * any("undefined" in row for row in table.rows)
+    table.note = " ".join(notes)
+    return table
+
+
+def _influential(subject: Subject) -> Table:
+    def rows(outcome: Outcome) -> Iterator[list[str]]:
+        found = describe_rows(outcome.fit, outcome.influential[: 2 if subject.is_grouped else MOST_ROWS_LISTED])
+        for row, residual in zip(found, aligned((each.residual for each in found), 3)):
+            sizes = [at_place(row.standardized, -2), at_place(row.studentized, -2), significant(row.leverage, 2), significant(row.cooks_distance, 2)]
+            yield [ordinal(row.line), row.id * (row.id != str(row.line)), residual, *sizes]
+
+    header = ["Line", subject.config.id, headed("Residual", subject.y.unit), "Standardised", "Studentised", "Leverage", DISTANCE]
+    table = subject.table("influential", f"The {row_noun(subject.sample)}s that move the fit most.", header, rows)
+    table.note = "Measures are undefined for a row that the fit must pass through, or with too few other rows." * any("undefined" in row for row in table.rows)
+    return table

@@ -1,0 +1,59 @@
+"""Page one."""
+
+from ..analysis.study import Study
+from ..data.dataset import OUTSIDE_WHERE
+from ..document.charts import Chart
+from ..document.inline import bold, spans
+from ..document.nodes import Block, Figure, Paragraph
+from ..text import counted, listing
+from .answers import answer
+from .plots import fit_panel
+from .sentences import sentences
+from .subject import Subject
+from .verdicts import trust, verdicts
+from .wording import line_ranges
+
+MOST_REASONS = 4
+
+
+def summary(subject: Subject) -> list[Block]:
+    found = answer(subject)
+    has_equation = any("equation" in span.styles for text, _ in found.results for span in spans(text))
+    panel, caption = fit_panel(subject)
+    checks = verdicts(subject)
+    # The figure gives way, so that the checks stay on the page.
+    crowding = len(found.results) + len(subject.study.limits) + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
+    return [
+        found,
+        Paragraph(" ".join(filter(None, [*sentences(subject, has_equation), *standards_failing(subject), left_out(subject.study)]))),
+        Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
+        Paragraph(bold(trust(subject))),
+        checks,
+    ]
+
+
+def standards_failing(subject: Subject) -> list[str]:
+    found = []
+    for outcome in subject.outcomes:
+        if outcome.calibration and (failed := outcome.calibration.standards.failed).any():
+            lines = line_ranges(outcome.fit.sample.lines[failed].tolist())
+            verb = "is" if failed.sum() == 1 else "are"
+            found.append(bold(f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside the tolerance ({_lines(lines)})."))
+    return found
+
+
+def _lines(ranges: list[str]) -> str:
+    return f"line{'s' * (len(ranges) > 1 or '–' in ranges[0])} {listing(ranges, most=6)}"
+
+
+def left_out(study: Study) -> str:
+    account, parts = study.account, []
+    for reason, count in account.left_out_counts.items():
+        ranges = line_ranges(row.line for row in account.left_out if row.reason == reason)
+        if reason == OUTSIDE_WHERE:
+            parts.append(f"{counted(count, 'row')} outside {study.config.where}")
+        else:
+            parts.append(f"{_lines(ranges) if 0 < len(ranges) <= 6 and count <= len(account.left_out) else counted(count, 'row')} ({reason})")
+    if len(parts) > MOST_REASONS:
+        return f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a table lists them."
+    return f"Not fitted: {'; '.join(parts)}." * bool(parts)

@@ -1,0 +1,59 @@
+"""The user's own words, with results in them."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ..analysis.limits import Names
+from ..document.nodes import Picture, Section
+from ..document.rounding import Rounder, p_value, proportion, significant, whole
+from ..errors import Fault, Faults, Key, amending
+
+BEFORE, AFTER = ("introduction", "method"), ("discussion", "conclusion")
+_COUNTS = ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out")
+
+
+class Passage(Struct):
+    """Markdown, where it came from, and the images that it shows."""
+
+    markdown: str
+    file: str
+    first_line: int
+    pictures: dict[str, Picture]
+
+    def placed(self, fault: Fault) -> Fault:
+        return fault._replace(file=self.file, line=self.first_line and self.first_line + fault.line - 1)
+
+
+def printed(name: str, names: Names, rounder: Rounder) -> str:
+    """A result as the tables round it."""
+    base, _, field = name.rpartition(".")
+    if field == "unit" and name not in names:
+        return names.find(base).unit
+    value, se, _, _ = names.find(name)
+    kind = name.partition("[")[0].rpartition(".")[2]
+    if isinstance(value, str):
+        return value
+    if se >= 0:
+        estimate = names[base].value if field in ("se", "lower", "upper") and base in names else value
+        return rounder.values(float(estimate), se, value)[2]
+    if kind in _COUNTS:
+        return whole(value)
+    if kind in ("r", "r_squared", "adj_r_squared"):
+        return proportion(value)
+    return p_value(value) if kind.endswith("p_value") else significant(value, 3 if kind in ("s", "lod", "loq") else 4)
+
+
+def text_sections(
+    passages: dict[Key, Passage], owner: Key, which: tuple[str, ...], names: Names, rounder: Rounder, check_formula: Callable[[str], None]
+) -> list[Section]:
+    faults, sections = Faults(), []
+    for name in which:
+        if passage := passages.get((*owner, "text", name)):
+            from ..document.prose import Reader
+
+            reader = Reader(name, lambda each: printed(each, names, rounder), check_formula, passage.pictures)
+            with faults.at(), amending(passage.placed):
+                sections.append(Section(name, name.title(), reader.read(passage.markdown)))
+    faults.settle()
+    return sections

@@ -1,0 +1,205 @@
+"""The checks in words: what was found, whether it changes the answer, and the config line that remedies it."""
+
+import math
+
+from ..analysis.checks import Check
+from ..analysis.outcome import Outcome
+from ..analysis.remedies import Remedy
+from ..analysis.results import worst_checks
+from ..config.reference import as_yaml
+from ..document.nodes import Finding, Verdicts
+from ..document.rounding import percent, significant, significant_apart, statistic
+from ..text import listing
+from .subject import Subject
+from .wording import CHI2, S, capital, p_is, parameter_labels, row_noun, rows_named, term_label, with_unit
+
+NAMES = {
+    "linearity": "Shape",
+    "equal_variance": "Equal scatter",
+    "normality": "Normality",
+    "independence": "Independence",
+    "outliers": "Outliers",
+    "influence": "Influence",
+    "collinearity": "Collinearity",
+    "error_bars": "Error bars",
+    "identifiability": "Parameters",
+    "units": "Units",
+}
+TESTS = {
+    "reset": "RESET",
+    "lack_of_fit": "lack of fit",
+    "mandel": "Mandel",
+    "breusch_pagan": "Breusch–Pagan",
+    "shapiro_wilk": "Shapiro–Wilk",
+    "jarque_bera": "Jarque–Bera",
+    "durbin_watson": "Durbin–Watson",
+    "outlier": "Bonferroni",
+}
+_UNKNOWN = {
+    "few_rows": "Too few rows to tell.",
+    "exact": "The fit is exact, so there are no residuals to check.",
+    "untestable": "These data leave nothing to test it with.",
+    "no_order": "Not checked, since no run order is given.",
+}
+_SOUND = {
+    "linearity": "No clear departure from the {noun}",
+    "equal_variance": "No clear trend in the size of the residuals",
+    "normality": "No clear departure from normal residuals",
+    "independence": "No clear link between neighbouring residuals",
+    "outliers": "No {row} stands clearly apart",
+}
+
+
+def verdicts(subject: Subject) -> Verdicts:
+    """With groups, a check speaks for the one where it fares worst."""
+    findings = []
+    for worst_outcome, worst in worst_checks(subject.study):
+        concerns = [(outcome, check) for outcome in subject.outcomes for check in outcome.checks if check.name == worst.name and check.verdict == "concern"]
+        text, config = _describe(subject, worst_outcome, worst)
+        if subject.is_grouped and worst.name != "units" and worst.basis != "no_order":
+            others = listing((outcome.group for outcome, _ in concerns if outcome is not worst_outcome), most=6)
+            if worst.verdict == "ok":
+                text = text.replace(" (", f" ({worst_outcome.group}, the closest: ", 1) if worst.test and worst.basis != "negligible" else text
+            else:
+                text = f"{worst_outcome.group}{f' (also {others})' * bool(others)}: {text}"
+        findings.append(Finding(worst.verdict, NAMES[worst.name], text, config))
+    return Verdicts(findings)
+
+
+def trust(subject: Subject) -> str:
+    """Whether to trust the fit, in one sentence."""
+    checks = [check for _, check in worst_checks(subject.study)]
+    concerns = [check for outcome in subject.outcomes for check in outcome.checks if check.verdict == "concern"]
+    unknown = sum(check.verdict == "unknown" for check in checks)
+    if not concerns:
+        if 2 * unknown > len(checks):
+            return f"These data cannot show whether to trust the fit: {unknown} of the {len(checks)} checks could not be made."
+        return "No check raises a concern" + f", though {unknown} could not be made" * bool(unknown) + "."
+    names = list(dict.fromkeys(NAMES[check.name].lower() for check in concerns))
+    raised = f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} ({listing(names)})"
+    changes = [check.remedy and check.remedy.changes_answer for check in concerns]
+    if any(changes):
+        return f"Do not rely on this fit as it stands: {raised}, and the answer depends on {'it' if len(names) == 1 else 'at least one'}."
+    if all(each is False for each in changes):
+        return f"The estimates stand, with care: {raised}, but allowing for {'it' if len(names) == 1 else 'them'} changes them little."
+    return f"Use this fit with care: {raised}."
+
+
+def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, str]:
+    if check.name == "units":
+        return _units(check), ""
+    if check.verdict == "unknown":
+        return _UNKNOWN[check.basis], ""
+    if check.verdict == "ok":
+        return _sound(subject, outcome, check), ""
+    text = _concern(subject, outcome, check)
+    if not (remedy := check.remedy):
+        return text, ""
+    text += f" {_consequence(subject, outcome, check, remedy)}"
+    if not remedy.keys:
+        return text, ""
+    (key,) = remedy.keys
+    action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
+    if check.name == "normality" and key != "y":
+        action = "To use them"
+    return f"{text} {action}, {f'replace your {key} line with' if key in subject.config.given else 'add'}:", as_yaml(remedy.keys)
+
+
+_OFFERS = {"y": "The residuals are skewed; to try logarithms", "weights": "To weight the rows as well", "average": "If replicates share an error, fit their means; to do so"}
+
+
+def _evidence(check: Check) -> str:
+    return f" ({TESTS[check.basis]} {p_is(check.test.p_value)})" if check.test and check.basis in TESTS else ""
+
+
+def _sound(subject: Subject, outcome: Outcome, check: Check) -> str:
+    if check.basis == "negligible" and check.test:
+        return "A departure can be detected, but it is too small to matter."
+    match check.name:
+        case "influence" if check.basis == "in_line":
+            return f"{capital(rows_named(outcome.fit.sample, check.rows))} has much pull (Cook’s distance {significant_apart(check.size, [1], 2)}), but is no clear outlier."
+        case "influence":
+            return f"No {row_noun(subject.sample)} dominates the fit (largest Cook’s distance {significant_apart(check.size, [1], 2)})."
+        case "collinearity":
+            return f"The terms can be told apart (largest VIF {significant_apart(check.size, [10], 2)})."
+        case "error_bars":
+            return f"The scatter is consistent with the error bars ({_chi_square(outcome, check)})."
+        case "identifiability":
+            return "The data pin down every parameter."
+    return _SOUND[check.name].format(noun=subject.noun, row=row_noun(subject.sample)) + f"{_evidence(check)}."
+
+
+def _chi_square(outcome: Outcome, check: Check) -> str:
+    assert check.test
+    return f"{CHI2} = {statistic(check.test.statistic)} on {outcome.fit.df:,} df, {p_is(check.test.p_value)}"
+
+
+def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
+    fit, evidence = outcome.fit, _evidence(check)
+    rows, is_one = capital(rows_named(fit.sample, check.rows)), len(check.rows) == 1
+    match check.name:
+        case "linearity" if check.basis == "lack_of_fit":
+            return f"The replicates agree with each other better than with the {subject.noun}{evidence}."
+        case "linearity":
+            return f"The data bend away from the {subject.noun}{evidence}." + " Another curve may suit them better." * (not subject.design)
+        case "equal_variance":
+            return f"The scatter is wider in some parts of the data than in others{evidence}."
+        case "normality":
+            return f"The residuals are not normally distributed{evidence}."
+        case "independence":
+            return f"Neighbouring residuals {'are alike' if check.test and check.test.statistic < 2 else 'alternate'} in run order{evidence}."
+        case "outliers":
+            return f"{rows} {'lies' if is_one else 'lie'} far from the {subject.noun}{evidence}."
+        case "influence" if check.basis == "leverage":
+            return f"{rows} alone {'sets' if is_one else 'set'} part of the fit (leverage {significant(check.size, 3)})."
+        case "influence":
+            return f"{rows} {'pulls' if is_one else 'pull'} hard on the fit (Cook’s distance {significant_apart(check.size, [1], 2)})."
+        case "collinearity":
+            terms = listing((term_label(fit, name) for name in check.subjects), most=5)
+            return f"Other terms nearly duplicate {terms} (VIF {significant(check.size, 3)}), so the separate coefficients are uncertain."
+        case "error_bars":
+            guess = "they are too small, or the model is wrong" if check.size > 1 else "they are probably too large"
+            return f"The scatter is {significant_apart(check.size, [1], 2)} times what the error bars imply ({_chi_square(outcome, check)}): {guess}."
+    return f"The data barely pin down {listing(check.subjects)}. Measure over a wider range, or hold a parameter with fixed."
+
+
+def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remedy) -> str:
+    fit = outcome.fit
+    verdict = "This changes the answer" if remedy.changes_answer else "This changes the answer little"
+    match remedy.kind:
+        case "allowed_for":
+            return "The standard errors already allow for this."
+        case "rests_on_rows":
+            return f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer rests there. Measure at more values."
+        case "no_term":
+            return "No one added term mends this."
+        case "square" | "cube" | "power" | "product":
+            added = {"square": "a squared term", "cube": "terms up to the cube", "power": "a higher power", "product": f"the product {remedy.term}"}[remedy.kind]
+            added += f" ({remedy.term})" * (len(subject.roles.predictors) > 1 and remedy.kind != "product")
+            scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (not fit.sample.errors)
+            return f"{verdict}: adding {added} moves the fit by up to {with_unit(significant(remedy.shift, 2), subject.y.unit)}{scatter}."
+    before, after = remedy.before, remedy.after
+    if not (before and after):
+        return ""
+    means = {
+        "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
+        "without_term": f"without {term_label(fit, remedy.term)}",
+        "rescaled": "with errors rescaled by the scatter",
+        "hac": "with Newey–West errors",
+    }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
+    label = parameter_labels(fit)[before.name]
+    label = f"the {label}" if label in ("slope", "intercept") else f"the coefficient of {label}" if subject.design else label
+    text = f"{verdict}: {means}, {label} is {subject.rounder.pair(after.estimate, after.se)}, against {subject.rounder.pair(before.estimate, before.se)}."
+    if check.name == "normality" and not math.isnan(remedy.shift):
+        text += f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.sample)}s lie within the {subject.level} range."
+    return text
+
+
+def _units(check: Check) -> str:
+    name, *follows = check.subjects
+    return {
+        "celsius": f"The model takes the reciprocal or logarithm of {name}, which is not on an absolute scale. Convert it to kelvin.",
+        "differs": f"The formula gives {name} in {''.join(follows) or 'no unit'}, which is not the kind of unit declared.",
+        "unchecked": f"The unit of {name} is as declared; it does not follow from the columns’ units.",
+        "agrees": "The declared units follow from the formulas.",
+    }[check.basis]

@@ -1,0 +1,141 @@
+"""Phrases and symbols that the sections share."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from ..analysis.design import NUMERIC, Design, Factor
+from ..analysis.distributions import Test
+from ..analysis.fit import Fit
+from ..data.sample import Sample
+from ..data.variables import Variable
+from ..document.inline import italic
+from ..document.rounding import as_given, ordinal, p_value, raised, statistic
+from ..text import listing
+
+N, P, R, S, T, Z, F = map(italic, "nprstzF")
+R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
+
+
+def with_unit(number: str, unit: object) -> str:
+    return f"{number} {unit}" if str(unit or "") and number[-1:] not in "dp" else number
+
+
+def headed(label: str, unit: object) -> str:
+    return f"{label} ({unit})" if str(unit or "") else label
+
+
+def titled(variable: Variable) -> str:
+    return headed(variable.label, "" if variable.is_date else variable.unit)
+
+
+def capital(text: str) -> str:
+    """For our own words; a user's label keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def p_is(p: float) -> str:
+    text = p_value(p)
+    return f"{P} {text}" if text[0] in "<>" else f"{P} is {text}" if math.isnan(p) else f"{P} = {text}"
+
+
+def degrees(df: float | tuple[float, float] | None) -> str:
+    return ", ".join("∞" if math.isinf(each) else f"{each:.0f}" for each in (df if isinstance(df, tuple) else [df] if df else []))
+
+
+def f_is(test: Test) -> str:
+    return f"{F}({degrees(test.df)}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
+
+
+def t_symbol(fit: Fit) -> str:
+    return Z if math.isinf(fit.test_df) else T
+
+
+def value_of(variable: Variable, value: float, most_digits: int = 6) -> str:
+    """A value as the user would recognise it: a level, a date or a number."""
+    if variable.levels:
+        return variable.levels[int(value)]
+    if variable.is_date and variable.column:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(variable.column.origin + 86400 * value))
+        return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00").removesuffix(":00")
+    return as_given(value, most_digits)
+
+
+def amount_of(variable: Variable, value: float, most_digits: int = 6) -> str:
+    return with_unit(value_of(variable, value, most_digits), "" if variable.is_date else variable.unit)
+
+
+def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:
+    """Enough digits of a value to show `digits` of a spread around it."""
+    return min(15, digits + max(0, int(math.log10(abs(value) / spread)) if value and spread > 0 else 0))
+
+
+def span_of(variable: Variable, low: float, high: float) -> str:
+    digits = digits_to_tell(high, high - low)
+    return f"{value_of(variable, low, digits)} to {amount_of(variable, high, digits)}"
+
+
+def row_noun(sample: Sample) -> str:
+    return "row" if sample.counts is None else "mean"
+
+
+def row_cell(sample: Sample, row: int) -> str:
+    return ordinal(int(sample.lines[row]))
+
+
+def rows_named(sample: Sample, rows: Sequence[int]) -> str:
+    """`line 7`, or `lines 7 (S3) and 9 (S5)`."""
+    names = []
+    for row in sorted(rows):
+        series = sample.roles.series
+        labels = [sample.id(row)] * (sample.id(row) != str(sample.lines[row]))
+        labels += [series.cell(sample.position(row))] if series and sample.counts is None else []
+        names.append(headed(str(sample.lines[row]), ", ".join(labels)))
+    lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=6)}"
+    return lines if sample.counts is None else f"the mean{'s' * (len(rows) > 1)} from {lines}"
+
+
+def line_ranges(lines: Iterable[int]) -> list[str]:
+    runs: list[list[int]] = []
+    for line in sorted(set(lines)):
+        if runs and runs[-1][1] == line - 1:
+            runs[-1][1] = line
+        else:
+            runs.append([line, line])
+    return [str(first) if first == last else f"{first}–{last}" for first, last in runs]
+
+
+def operand(variable: Variable) -> str:
+    """The label, in brackets if it is itself arithmetic."""
+    is_whole = variable.is_plain or re.fullmatch(r"\w+\([^()]*\)|\w+[²³]", variable.label)
+    return variable.label if is_whole else f"({variable.label})"
+
+
+def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
+    predictor = design.roles.predictors[factor.predictor]
+    if factor.level != NUMERIC:
+        return f"{predictor.label}[{predictor.levels[factor.level]}]"
+    base = operand(predictor)
+    if with_offset and (offset := design.offsets[factor.predictor]):
+        low, high = design.ranges[factor.predictor]
+        base = f"({base} {'−' if offset > 0 else '+'} {as_given(abs(offset), digits_to_tell(offset, high - low, 5))})"
+    elif factor.power > 1 and base[-1] in "²³":
+        base = f"({base})"
+    return base + raised(factor.power) * (factor.power > 1)
+
+
+def parameter_labels(fit: Fit) -> dict[str, str]:
+    design = fit.model
+    if not isinstance(design, Design) or design.is_line:
+        return {name: name for name in design.names}
+    labels = [" × ".join(factor_label(design, factor, False) for factor in column) or "intercept" for column in design.columns]
+    return dict(zip(design.names, labels if len(set(labels)) == len(labels) else design.names))
+
+
+def term_label(fit: Fit, name: str) -> str:
+    roles = fit.sample.roles
+    powers = next((term.powers for term in roles.terms if term.name == name), ())
+    if len(powers) == 1 and powers[0][1] == 1:
+        return roles.predictors[powers[0][0]].label
+    return " × ".join(operand(roles.predictors[at]) + raised(power) * (power > 1) for at, power in powers) or name

@@ -1,0 +1,82 @@
+"""Each formula of a straight-line fit, then the same with this data's numbers in it."""
+
+import math
+from collections.abc import Iterator
+
+from ..analysis.distributions import chi_square_quantile, critical
+from ..document import inline
+from ..document.nodes import Block, Formula, Paragraph
+from ..document.rounding import as_given
+from ..document.tex import number_as_tex
+from .subject import Subject
+from .wording import digits_to_tell
+
+DIGITS = 6
+B0, B1 = r"\hat{\beta}_0", r"\hat{\beta}_1"
+
+
+def worked(subject: Subject) -> Iterator[Block]:
+    sums, fit, found = subject.first.correlation, subject.fit, subject.first.summary
+    if not (subject.is_textbook and sums and subject.design):
+        return
+    intercept, slope = subject.first.parameters
+    mean_x, n, df = sums.mean_x - subject.design.offsets[0], fit.n, fit.df
+    # RSS is a small difference of large sums, and the intercept may be too.
+    digits = max(digits_to_tell(sums.syy, fit.rss, DIGITS - 1), digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1), DIGITS)
+
+    def v(value: float, count: int = DIGITS) -> str:
+        return number_as_tex(as_given(value, count))
+
+    def f(value: float, count: int = DIGITS) -> str:
+        """As a factor."""
+        return f"({v(value, count)})" if value < 0 or "times" in v(value, count) else v(value, count)
+
+    def step(words: str, *formulas: str) -> list[Block]:
+        return [Paragraph(words), *map(Formula, formulas)]
+
+    x, y = inline.math("x"), inline.math("y")
+    centred = ", less its mean," * subject.design.is_centred
+    yield from step(
+        f"Let {x} be {subject.predictors}{centred} and {y} be {subject.y.label}. The means, and the sums of squares and products about them, are",
+        rf"n = {n}, \quad \bar{{x}} = {v(mean_x, digits)}, \quad \bar{{y}} = {v(sums.mean_y, digits)}",
+        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}, \quad S_{{yy}} = \sum (y_i - \bar{{y}})^2 = {v(sums.syy, digits)}",
+        rf"S_{{xy}} = \sum (x_i - \bar{{x}})(y_i - \bar{{y}}) = {v(sums.sxy, digits)}",
+    )
+    yield from step(
+        "The slope and intercept that make the sum of squared residuals least are",
+        rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = {v(slope.estimate, digits)}",
+        rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times {f(mean_x, digits)} = {v(intercept.estimate)}",
+    )
+    tail = (1 - subject.config.confidence) / 2
+    yield from step(
+        f"That least sum gives the variance about the line, with its {subject.level} interval:",
+        rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} \times {f(sums.sxy, digits)} = {v(fit.rss, 4)}",
+        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, \quad s = {v(fit.s)}",
+        rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = \frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {v(found.s_squared_lower, 4)}"
+        rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = \frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {v(found.s_squared_upper, 4)}",
+    )
+    variance = inline.math(r"\sigma^2")
+    yield from step(
+        f"The variances of the intercept and the slope, and their covariance, are {variance} times",
+        rf"c_{{00}} = \frac{{1}}{{n}} + \frac{{\bar{{x}}^2}}{{S_{{xx}}}} = \frac{{1}}{{{n}}} + \frac{{{f(mean_x)}^2}}{{{v(sums.sxx)}}} = {v(sums.c00)}",
+        rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} = {v(sums.c01)}",
+    )
+    reach = critical(subject.config.confidence, df)
+    yield Paragraph(f"These give each estimate’s standard error, its test against zero, and its {subject.level} interval:")
+    for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
+        lower, upper = map(number_as_tex, subject.rounder.values(each.estimate, each.se, each.lower, each.upper)[2:])
+        yield Formula(
+            rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}, \quad "
+            rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = {v(each.statistic, 4)}"
+        )
+        yield Formula(rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm {v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]")
+    sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
+    yield from step(
+        "The correlation is the slope in standard units:",
+        rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = \frac{{{v(sums.sxy)}}}{{\sqrt{{{f(sums.sxx)} \times {f(sums.syy)}}}}} = {v(sums.r, digits)}",
+        rf"{B1} = r \, \frac{{s_y}}{{s_x}} = {v(sums.r)} \times \frac{{{v(sy)}}}{{{v(sx)}}} = {v(slope.estimate, 5)}",
+    )
+    yield from step(
+        f"At a new {x}, the line’s height and one new row have the standard errors",
+        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}} \quad \mathrm{and} \quad s \sqrt{1 + \frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
+    )
