@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Result, Run, analyze, run
+    from .api import Result, analyze, run
     from .errors import ReportError
 
 __version__ = "0.1.0"
-__all__ = ["ReportError", "Result", "Run", "__version__", "analyze", "run"]
+__all__ = ["ReportError", "Result", "__version__", "analyze", "run"]
 
 
 def __getattr__(name: str) -> Any:

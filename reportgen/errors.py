@@ -8,6 +8,7 @@ from .text import printable
 
 Key = tuple[str | int, ...]
 MOST_FAULTS_SHOWN = 20
+EXIT_STATUS = {"passed": 0, "error": 2, "failed": 3}
 
 
 class Fault(NamedTuple):

@@ -61,7 +61,9 @@ class Calibration(Struct):
     standard_addition: Unknown | None
 
 
-def calibrate(fit: Fit, keys: schema.Calibration, readings: Sequence[Readings], nudges: Sequence[Nudge], confidence: float) -> Calibration:
+def calibrate(
+    fit: Fit, keys: schema.Calibration, readings: Sequence[Readings], nudges: Sequence[Nudge], confidence: float
+) -> Calibration:
     sample = fit.sample
     if not (axis := sample.roles.axis):
         raise ReportError("Calibration needs a model of one numeric column.", ("calibration",))
@@ -74,7 +76,11 @@ def calibrate(fit: Fit, keys: schema.Calibration, readings: Sequence[Readings], 
         undiluted = unknown.estimate / unknown.dilution
         margin = 1e-12 * np.abs(nominal).max()
         if not unknown.flag:
-            flags = {"below_range": undiluted < nominal.min() - margin, "above_range": undiluted > nominal.max() + margin, "below_loq": undiluted < detection.loq}
+            flags = {
+                "below_range": undiluted < nominal.min() - margin,
+                "above_range": undiluted > nominal.max() + margin,
+                "below_loq": undiluted < detection.loq,
+            }
             unknown.flag = next((flag for flag, applies in flags.items() if applies), None)
     addition = _standard_addition(fit, nudges, keys.interval, confidence) if keys.standard_addition else None
     return Calibration(amount, unknowns, detection, _standards(fit, nominal, keys), addition)
@@ -104,7 +110,9 @@ def _unknown(fit: Fit, readings: Readings, nudges: Sequence[Nudge], interval: st
     if not np.isfinite(_amounts(sample, unknown.position)):
         is_high = inverse.is_high[0] if math.isnan(unknown.position) else unknown.position > sample.axis_values.max()
         is_rising = _stretch(sample, float(np.median(sample.axis_values))) > 0
-        unknown.flag = "ambiguous" if inverse.is_ambiguous[0] else "above_range" if is_high == is_rising else "below_range"
+        unknown.flag = (
+            "ambiguous" if inverse.is_ambiguous[0] else "above_range" if is_high == is_rising else "below_range"
+        )
         return unknown
     variance = _reading_variance(fit, readings, unknown) / len(ys)
 
@@ -126,7 +134,10 @@ def _reading_variance(fit: Fit, readings: Readings, unknown: Unknown) -> float:
     inputs = readings.values | axis_inputs(fit.sample, np.full(unknown.readings, unknown.position))
     variance = float(new_variance(fit, inputs, np.full(unknown.readings, unknown.signal)).mean())
     if math.isnan(variance) and fit.sample.errors:
-        raise ReportError(f"The standards have error bars, so the unknown {unknown.name} needs an uncertainty too.", ("calibration", "unknowns"))
+        raise ReportError(
+            f"The standards have error bars, so the unknown {unknown.name} needs an uncertainty too.",
+            ("calibration", "unknowns"),
+        )
     if math.isnan(variance) and fit.weights is not None:
         # No weight follows at this amount, so the nearest standard's stands in.
         unknown.weight_assumed = True
@@ -134,7 +145,15 @@ def _reading_variance(fit: Fit, readings: Readings, unknown: Unknown) -> float:
     return variance * readings_in_a_mean
 
 
-def _with_interval(fit: Fit, unknown: Unknown, variance: float, is_known: bool, moves: dict[Source, Floats], interval: str, confidence: float) -> Unknown:
+def _with_interval(
+    fit: Fit,
+    unknown: Unknown,
+    variance: float,
+    is_known: bool,
+    moves: dict[Source, Floats],
+    interval: str,
+    confidence: float,
+) -> Unknown:
     at = np.array([unknown.position])
     slope, stretch = abs(float(slope_along(fit, at)[0])) or math.nan, abs(_stretch(fit.sample, unknown.position))
     from_fit, from_reading = float(fit.mean_and_se(fit.sample.along_axis(at))[1][0]), math.sqrt(variance)
@@ -155,7 +174,9 @@ def _with_interval(fit: Fit, unknown: Unknown, variance: float, is_known: bool, 
 def _standard_addition(fit: Fit, nudges: Sequence[Nudge], interval: str, confidence: float) -> Unknown:
     design, axis = fit.model, fit.sample.roles.axis
     if not (isinstance(design, Design) and design.is_line and design.has_intercept and axis):
-        raise ReportError("Standard addition needs a straight line with an intercept.", ("calibration", "standard_addition"))
+        raise ReportError(
+            "Standard addition needs a straight line with an intercept.", ("calibration", "standard_addition")
+        )
     if _amounts(fit.sample, 0.0) != 0:
         raise ReportError("Standard addition needs x to be the amount added.", ("calibration", "standard_addition"))
 
@@ -163,7 +184,9 @@ def _standard_addition(fit: Fit, nudges: Sequence[Nudge], interval: str, confide
         return invert(each, np.zeros(1)).positions
 
     moves = {nudge.source: nudge.effect(lambda each: _amounts(each.sample, crossing(each))) for nudge in nudges}
-    found = _with_interval(fit, Unknown("standard_addition", 0, 0.0, 1.0, float(crossing(fit)[0])), 0.0, False, moves, interval, confidence)
+    found = _with_interval(
+        fit, Unknown("standard_addition", 0, 0.0, 1.0, float(crossing(fit)[0])), 0.0, False, moves, interval, confidence
+    )
     found.estimate, found.lower, found.upper = -found.estimate, -found.upper, -found.lower
     return found
 
@@ -181,7 +204,11 @@ def _detection(fit: Fit, keys: schema.Detection, is_on_own_scale: bool) -> Detec
     spread = fit.s / abs(float(fit.estimates[-1]))
     if keys.method == "ich":
         return Detection("ich", math.nan, 3.3 * spread, 10 * spread)
-    (mean,), sums = centred_products(fit.sample.xs) if design.has_intercept else ([0.0], fit.sample.xs[0][None] @ fit.sample.xs[0][:, None])
+    (mean,), sums = (
+        centred_products(fit.sample.xs)
+        if design.has_intercept
+        else ([0.0], fit.sample.xs[0][None] @ fit.sample.xs[0][:, None])
+    )
     sxx, floor = float(sums[0, 0]), 1 + design.has_intercept / fit.n
     decision = spread * t_quantile(1 - keys.alpha, fit.df) * math.sqrt(floor + mean**2 / sxx)
     # x² = k²(floor + (x − mean)²/Sxx), whose smaller positive root is the limit.

@@ -39,7 +39,9 @@ class Check(Struct):
     remedy: Remedy | None = None
 
 
-def checks_of(fit: Fit, tests: Diagnostics, influential: Ints, parameters: list[Parameter], alpha: float) -> list[Check]:
+def checks_of(
+    fit: Fit, tests: Diagnostics, influential: Ints, parameters: list[Parameter], alpha: float
+) -> list[Check]:
     def by_test(name: str, candidates: list[str], least: float = LEAST_EFFECT, enough: bool = True) -> Check:
         found = [(basis, test) for basis in candidates if (test := tests.get(basis)) and not math.isnan(test.p_value)]
         found.sort(key=lambda each: each[1].p_value)
@@ -87,17 +89,27 @@ def _influence(fit: Fit, influential: Ints, alpha: float) -> Check:
     # With few rows for each parameter, high leverage is everyone's lot and no finding.
     high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
     if fit.leverage.max() > high:
-        rows = largest(fit.n, lambda block: np.where(fit.leverage[block] > high, fit.leverage[block], np.nan), MOST_ROWS_NAMED)
+        rows = largest(
+            fit.n, lambda block: np.where(fit.leverage[block] > high, fit.leverage[block], np.nan), MOST_ROWS_NAMED
+        )
         return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage[rows[0]]))
     if fit.is_exact or fit.df < 2:
         return Check("influence", "unknown", "exact" if fit.is_exact else "few_rows")
     distances, ts = fit.cooks_distance(influential).tolist(), fit.studentized(influential).tolist()
-    pulling = [row for row, distance, t in zip(influential.tolist(), distances, ts) if distance > 1 and t_p_value(t, fit.df - 1) < alpha]
+    pulling = [
+        row
+        for row, distance, t in zip(influential.tolist(), distances, ts)
+        if distance > 1 and t_p_value(t, fit.df - 1) < alpha
+    ]
     if pulling:
-        return Check("influence", "concern", "distance", rows=pulling, size=float(fit.cooks_distance(np.array(pulling))[0]))
+        return Check(
+            "influence", "concern", "distance", rows=pulling, size=float(fit.cooks_distance(np.array(pulling))[0])
+        )
     if fit.df < FEWEST_DF:
         return Check("influence", "unknown", "few_rows")
-    return Check("influence", "ok", "distance" if distances[0] <= 1 else "in_line", rows=[int(influential[0])], size=distances[0])
+    return Check(
+        "influence", "ok", "distance" if distances[0] <= 1 else "in_line", rows=[int(influential[0])], size=distances[0]
+    )
 
 
 def _collinearity(fit: Fit, design: Design) -> Check:
@@ -108,7 +120,9 @@ def _collinearity(fit: Fit, design: Design) -> Check:
     inflation = {}
     for term, own in term_columns(design).items():
         at = np.array(own) - first
-        volume = np.linalg.slogdet(columns[:, at].T @ columns[:, at])[1] + np.linalg.slogdet(inverse[at] @ inverse[at].T)[1]
+        volume = (
+            np.linalg.slogdet(columns[:, at].T @ columns[:, at])[1] + np.linalg.slogdet(inverse[at] @ inverse[at].T)[1]
+        )
         inflation[design.roles.terms[term].name] = math.exp(volume / len(own))
     high = sorted((name for name in inflation if inflation[name] > HIGH_VIF), key=lambda name: -inflation[name])
     return Check("collinearity", "concern" if high else "ok", subjects=high, size=max(inflation.values()))
@@ -118,7 +132,13 @@ def _error_bars(fit: Fit, alpha: float) -> Check:
     above = chi_square_above(fit.rss, fit.df)
     disagree = min(above, 1 - above) < alpha / 2
     verdict: Verdict = "concern" if disagree and abs(fit.s - 1) > 0.05 else "ok"
-    return Check("error_bars", verdict, "negligible" if disagree and verdict == "ok" else "chi_square", Test(fit.rss, fit.df, above), size=fit.s)
+    return Check(
+        "error_bars",
+        verdict,
+        "negligible" if disagree and verdict == "ok" else "chi_square",
+        Test(fit.rss, fit.df, above),
+        size=fit.s,
+    )
 
 
 def _identifiability(fit: Fit, curve: Curve, parameters: list[Parameter]) -> Check:

@@ -104,7 +104,11 @@ def lowess(cloud: Cloud, span: float = 2 / 3, robust_passes: int = 3) -> tuple[F
         slope = np.where(spread > 1e-6, ((kernel * gaps) @ weighted / s0 - mean_x * mean_y) / spread, 0)
         smooth = np.where(s0 > 0, mean_y - slope * mean_x, smooth)
         misses = np.abs(y - np.interp(distinct, at, smooth)[codes])
-        median = np.median(misses) if cloud.counts is None else np.quantile(misses, 0.5, weights=counts, method="inverted_cdf")
+        median = (
+            np.median(misses)
+            if cloud.counts is None
+            else np.quantile(misses, 0.5, weights=counts, method="inverted_cdf")
+        )
         if median <= 1e-7 * misses.mean():
             break
         weights = counts * (1 - np.minimum(misses / (6 * median), 1) ** 2) ** 2

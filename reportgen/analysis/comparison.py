@@ -55,18 +55,26 @@ def _extension(small: Fit, large: Fit) -> Test | None:
     gain = large.r_squared - (1 - small.rss / large.sst) if large.sst else math.nan
     extra_sum = f_test(small.rss - large.rss, large.p - small.p, large.unit_variance, large.test_df, gain)
     if isinstance(small.model, Curve) and isinstance(large.model, Curve):
-        same_curve = small.model.expression == large.model.expression and all(map(np.array_equal, small.sample.xs, large.sample.xs))
+        same_curve = small.model.expression == large.model.expression and all(
+            map(np.array_equal, small.sample.xs, large.sample.xs)
+        )
         return extra_sum if same_curve and large.model.keys.fixed.items() <= small.model.keys.fixed.items() else None
     if not (isinstance(small.model, Design) and isinstance(large.model, Design)):
         return None
-    both = scaled(triangle_of(large.n, lambda block: np.vstack([large.orthonormal(block), small.orthonormal(block)]), large.p + small.p))
+    both = scaled(
+        triangle_of(
+            large.n, lambda block: np.vstack([large.orthonormal(block), small.orthonormal(block)]), large.p + small.p
+        )
+    )
     if norms(both[large.p :, large.p :], axis=0).max() > 1e-8:
         return None
     if not large.is_robust:
         return extra_sum
     inside = both[: large.p, large.p :] * np.sign(both.diagonal()[: large.p, None])
     added = np.linalg.qr(inside, mode="complete")[0][:, small.p :].T
-    return structs.replace(wald_test(added @ large.triangle @ large.theta, added @ large.scatter_root, large.df), effect=gain)
+    return structs.replace(
+        wald_test(added @ large.triangle @ large.theta, added @ large.scatter_root, large.df), effect=gain
+    )
 
 
 def group_tests(whole: Sample, fits: Sequence[Fit], config: Config) -> dict[str, Test | None]:

@@ -31,7 +31,9 @@ class Curve:
         every = list(self.preset.parameters if self.preset else keys.start | keys.fixed)
         for key, given in (("start", keys.start), ("fixed", keys.fixed)):
             for name in given.keys() - every:
-                raise ReportError(f"{quoted(name)} is not a parameter.{suggestion(name, every, 'parameters')}", ("model", key))
+                raise ReportError(
+                    f"{quoted(name)} is not a parameter.{suggestion(name, every, 'parameters')}", ("model", key)
+                )
         self.names = [name for name in every if name not in keys.fixed]
         if not self.names:
             raise ReportError("Every parameter is fixed, so there is nothing to fit.", ("model", "fixed"))
@@ -51,7 +53,9 @@ class Curve:
         listed = {each.expression: at for at, each in enumerate(roles.predictors)}
         if name in parameters:
             if name in dataset.constants or any(name in (each.name, each.label) for each in roles.predictors):
-                raise ReportError(f"{quoted(name)} is both a parameter and a constant or predictor. Rename the parameter.")
+                raise ReportError(
+                    f"{quoted(name)} is both a parameter and a constant or predictor. Rename the parameter."
+                )
             return Name(name)
         if name in dataset.constants:
             return Name(name)
@@ -64,7 +68,9 @@ class Curve:
         if column:
             raise ReportError(f"The formula uses the column {quoted(name)}, so list it under x.")
         hint = suggestion(name, [*parameters, *(each.name for each in roles.predictors)])
-        raise ReportError(f"{quoted(name)} is not a predictor, a constant or a parameter.{hint} A parameter needs a value under start.")
+        raise ReportError(
+            f"{quoted(name)} is not a predictor, a constant or a parameter.{hint} A parameter needs a value under start."
+        )
 
     def _values(self, theta: Floats, xs: Sequence[Floats]) -> dict[str, Any]:
         return {**self.held, **dict(zip(self.names, theta)), **{slot(at): x for at, x in enumerate(xs)}}
@@ -72,7 +78,9 @@ class Curve:
     def evaluate(self, theta: Floats, xs: Sequence[Floats]) -> tuple[Floats, Floats]:
         mean, slopes = differentiate(self.expression, self._values(theta, xs), self.names)
         size = len(xs[0])
-        return np.broadcast_to(mean, size), np.array([np.broadcast_to(slopes.get(name, 0.0), size) for name in self.names])
+        return np.broadcast_to(mean, size), np.array(
+            [np.broadcast_to(slopes.get(name, 0.0), size) for name in self.names]
+        )
 
     def slopes(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
         slots = [slot(at) for at in range(len(xs))]
@@ -88,7 +96,12 @@ def _solve_units(formula: Expression, response: Unit, units: dict[str, Unit], pa
     for _ in parameters:
         for node, expected in _agreements(formula, response, units):
             gap = unit_of(node, units) / expected
-            open_names = [(name, power) for name in parameters for symbol, power in gap.powers if Unit(((symbol, 1),)) == unstated(name)]
+            open_names = [
+                (name, power)
+                for name in parameters
+                for symbol, power in gap.powers
+                if Unit(((symbol, 1),)) == unstated(name)
+            ]
             if len(open_names) == 1:
                 name, power = open_names[0]
                 units = units | {name: (gap / unstated(name) ** power) ** (-1 / power)}

@@ -44,7 +44,13 @@ class Derived(Struct):
 class Derivation:
     """Works out a config's derived values. In `inputs`, a group's parameters are named like `slope[After]`."""
 
-    def __init__(self, keys: Mapping[str, schema.Derived], inputs: Mapping[str, Quantity], local: Sequence[str], confidence: float) -> None:
+    def __init__(
+        self,
+        keys: Mapping[str, schema.Derived],
+        inputs: Mapping[str, Quantity],
+        local: Sequence[str],
+        confidence: float,
+    ) -> None:
         self.keys, self.inputs, self.local, self.confidence = keys, inputs, local, confidence
         self.units = {name: each.unit for name, each in inputs.items()}
         self.definitions: dict[str, Defined] = {}
@@ -76,8 +82,12 @@ class Derivation:
         if full not in self.definitions:
             self.opened.append(full)
             with at_key("derived", name):
-                body = bind_results(self.keys[name].formula, [*self.inputs, *self.local], lambda each: self._resolve(each, group))
-                self.units[full], self.findings[full] = settle_unit(name, body, self.keys[name].unit, self.units, self.inputs)
+                body = bind_results(
+                    self.keys[name].formula, [*self.inputs, *self.local], lambda each: self._resolve(each, group)
+                )
+                self.units[full], self.findings[full] = settle_unit(
+                    name, body, self.keys[name].unit, self.units, self.inputs
+                )
             self.definitions[full] = Defined(full, body)
             self.opened.pop()
         return self.definitions[full]
@@ -102,11 +112,17 @@ class Derivation:
         with at_key("derived", name):
             estimate, slopes = differentiate(definition, {each: part.estimate for each, part in inputs.items()}, inputs)
         estimate = float(estimate) if np.isfinite(estimate) else math.nan
-        quantity = combined(estimate, [(float(slope), inputs[each]) for each, slope in slopes.items()], self.units[definition.name])
+        quantity = combined(
+            estimate, [(float(slope), inputs[each]) for each, slope in slopes.items()], self.units[definition.name]
+        )
         self.quantities[definition.name] = quantity
         se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
         reach = critical(self.confidence, quantity.df)
-        sizes = {each.removesuffix(f"[{group}]"): abs(float(slope)) * inputs[each].se for each, slope in slopes.items() if inputs[each].se}
+        sizes = {
+            each.removesuffix(f"[{group}]"): abs(float(slope)) * inputs[each].se
+            for each, slope in slopes.items()
+            if inputs[each].se
+        }
         contributions = [Contribution(each, size, ratio(size, se) ** 2) for each, size in sizes.items()]
         if abs(rest := 1 - sum(each.share for each in contributions)) > 1e-9 and contributions:
             contributions.append(Contribution(COVARIANCE, math.nan, rest))
@@ -131,7 +147,9 @@ def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], resul
     for guide in [result, *inputs.values()]:
         if guide.se:
             steps = np.array([-reach, reach]) / guide.se
-            moved = evaluate(formula, {name: part.estimate + steps * part.covariance(guide) for name, part in inputs.items()})
+            moved = evaluate(
+                formula, {name: part.estimate + steps * part.covariance(guide) for name, part in inputs.items()}
+            )
             bend = np.abs(moved - result.estimate - steps * result.covariance(guide))
             if not np.all(bend <= MOST_BEND * reach * result.se + 1e-12 * abs(result.estimate)):
                 return False

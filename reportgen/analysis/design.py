@@ -44,12 +44,21 @@ class Design:
         self.is_line = len(roles.terms) == 1 and self.columns[-1][0].level == NUMERIC
         self.names = list(map(self._name, self.columns, self.term_of))
         self.units = [reduce(Unit.__truediv__, map(self._unit, column), roles.response.unit) for column in self.columns]
-        self.shares = {(at, level): float(np.mean(sample.xs[at] == level)) for at, levels in enumerate(self.levels) for level in levels}
+        self.shares = {
+            (at, level): float(np.mean(sample.xs[at] == level))
+            for at, levels in enumerate(self.levels)
+            for level in levels
+        }
         # A column is built from centred factors if all that this adds to it is in the model too.
         self.centred = [set(self._expansion(column, True)) <= set(self.columns) for column in self.columns]
-        self.recipes = [[self._standard(factor, centred) for factor in column] for column, centred in zip(self.columns, self.centred)]
+        self.recipes = [
+            [self._standard(factor, centred) for factor in column]
+            for column, centred in zip(self.columns, self.centred)
+        ]
         self.expansions = list(map(self._expansion, self.columns, self.centred))
-        self.to_parameters = np.array([[_float(each.get(column, 0)) for each in self.expansions] for column in self.columns])
+        self.to_parameters = np.array(
+            [[_float(each.get(column, 0)) for each in self.expansions] for column in self.columns]
+        )
 
     def _add_terms(self) -> None:
         has_constant = self.has_intercept
@@ -61,7 +70,9 @@ class Design:
                     has_constant = True  # with no intercept, each level of the first category has its own
                 else:
                     levels = levels[1:]
-                choices.append([Factor(at, level, 1) for level in levels] if self.levels[at] else [Factor(at, NUMERIC, power)])
+                choices.append(
+                    [Factor(at, level, 1) for level in levels] if self.levels[at] else [Factor(at, NUMERIC, power)]
+                )
             if len(self.columns) + math.prod(map(len, choices)) > MOST_TERMS + 1:
                 raise ReportError(f"The model has more than the limit of {MOST_TERMS} coefficients.", ("x",))
             columns = list(product(*choices))
@@ -77,7 +88,9 @@ class Design:
         words = []
         for at, power in self.roles.terms[term].powers:
             predictor, level = self.roles.predictors[at], by_predictor[at].level
-            words.append(predictor.name + (f"[{predictor.levels[level]}]" if level != NUMERIC else f"^{power}" * (power > 1)))
+            words.append(
+                predictor.name + (f"[{predictor.levels[level]}]" if level != NUMERIC else f"^{power}" * (power > 1))
+            )
         return " * ".join(words)
 
     def _unit(self, factor: Factor) -> Unit:
@@ -120,7 +133,11 @@ class Design:
     def precise_basis(self, xs: Sequence[Floats]) -> precise.Pair:
         rows = []
         for recipe in self.recipes:
-            factors = [precise.exact_sum(_raw(factor, xs) * scale, -centre * scale) for factor, centre, scale in recipe for _ in range(factor.power)]
+            factors = [
+                precise.exact_sum(_raw(factor, xs) * scale, -centre * scale)
+                for factor, centre, scale in recipe
+                for _ in range(factor.power)
+            ]
             rows.append(reduce(precise.multiply, factors) if factors else precise.widened(np.ones(len(xs[0]))))
         return np.array([high for high, _ in rows]), np.array([low for _, low in rows])
 
@@ -169,5 +186,8 @@ def _present_levels(sample: Sample, at: int) -> list[int]:
         return []
     present = np.flatnonzero(np.bincount(sample.xs[at].astype(int))).tolist()
     if predictor.reference is not None and predictor.reference not in present:
-        raise ReportError(f"No fitted row has the reference level {predictor.levels[predictor.reference]}.", ("columns", predictor.name, "reference"))
+        raise ReportError(
+            f"No fitted row has the reference level {predictor.levels[predictor.reference]}.",
+            ("columns", predictor.name, "reference"),
+        )
     return sorted(present, key=lambda level: level != predictor.reference)

@@ -29,7 +29,9 @@ class Influential(Struct):
 def diagnostics_of(fit: Fit) -> Diagnostics:
     is_line = isinstance(fit.model, Design) and fit.model.is_line and fit.model.has_intercept
     normality = "shapiro_wilk" if fit.n <= MOST_FOR_SHAPIRO_WILK else "jarque_bera"
-    tests: Diagnostics = dict.fromkeys(["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"])
+    tests: Diagnostics = dict.fromkeys(
+        ["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"]
+    )
     if fit.is_exact:
         return tests
     residuals = fit.weighted_residuals(slice(None))

@@ -175,7 +175,11 @@ def explained(triangle: Floats, first: int) -> tuple[float, int]:
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:
-    return float(values[0]) if values[0] == values[-1] and not np.ptp(values) else float(np.average(values, weights=weights))
+    return (
+        float(values[0])
+        if values[0] == values[-1] and not np.ptp(values)
+        else float(np.average(values, weights=weights))
+    )
 
 
 def sum_of_products(size: int, columns: Callable[[slice], Floats], width: int = 2) -> Floats:

@@ -19,7 +19,9 @@ from .nonlinear import footing, known_weights, minimise, misfit_of
 from .presets import find_start
 
 
-def fit_model(sample: Sample, keys: FitKeys, curve: Curve | None, start: Floats | None = None, refine: bool = True) -> Fit:
+def fit_model(
+    sample: Sample, keys: FitKeys, curve: Curve | None, start: Floats | None = None, refine: bool = True
+) -> Fit:
     _refuse_too_few(sample, len(curve.names) if curve else len(sample.roles.terms) + keys.model.intercept)
     _refuse_constant(sample)
     model = curve or Design(sample, keys.model)
@@ -60,14 +62,19 @@ def _refuse_too_few(sample: Sample, parameters: int) -> None:
     needed = parameters + 1
     if sample.size < needed:
         left = counted(sample.size, "row" if sample.counts is None else "mean")
-        raise ReportError(f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has {left} to use.")
+        raise ReportError(
+            f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has {left} to use."
+        )
 
 
 def _refuse_constant(sample: Sample) -> None:
     for predictor, x in zip(sample.roles.predictors, sample.xs):
         if x[0] == x[-1] and not np.ptp(x):
             value = predictor.levels[int(x[0])] if predictor.levels else f"{x[0]:g}"
-            raise ReportError(f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose a predictor that varies.", ("x",))
+            raise ReportError(
+                f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose a predictor that varies.",
+                ("x",),
+            )
 
 
 def _checked(weights: Floats | None, sample: Sample) -> Floats | None:
@@ -101,7 +108,11 @@ def _fit_curve(sample: Sample, curve: Curve, weights: Floats | None, start: Floa
     fit = _fit_iteratively(sample, curve, start, is_close)
     if preset and not preset.allowed(found := curve.held | dict(zip(curve.names, fit.theta))):
         # The same curve has a mirror image in its parameters; report the documented one.
-        mirrored = {"width": -found["width"]} if "width" in found else {"top": found["bottom"], "bottom": found["top"], "hill": -found["hill"]}
+        mirrored = (
+            {"width": -found["width"]}
+            if "width" in found
+            else {"top": found["bottom"], "bottom": found["top"], "hill": -found["hill"]}
+        )
         if mirrored.keys() <= set(curve.names):
             fit = _fit_iteratively(sample, curve, np.array([(found | mirrored)[name] for name in curve.names]), True)
     return fit
@@ -128,16 +139,22 @@ def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool
         )
     whitener = np.linalg.inv(triangle)
     leverage = np.sum((whitener.T @ weighted) ** 2, axis=0)
-    return Fit(sample, model, theta, theta, np.eye(len(theta)), triangle, whitener, points, weights, residuals, leverage)
+    return Fit(
+        sample, model, theta, theta, np.eye(len(theta)), triangle, whitener, points, weights, residuals, leverage
+    )
 
 
 def _add_sums(fit: Fit) -> None:
     y = fit.sample.y
     level = weighted_mean(y, fit.weights) if fit.model.has_intercept or isinstance(fit.model, Curve) else 0.0
-    sums = sum_of_products(fit.n, lambda block: fit.weighted(np.array([fit.residuals[block], y[block] - level, y[block]]), block), 4)
+    sums = sum_of_products(
+        fit.n, lambda block: fit.weighted(np.array([fit.residuals[block], y[block] - level, y[block]]), block), 4
+    )
     fit.rss, fit.sst, size = map(float, sums.diagonal())
     if not math.isfinite(size) or (size < 1e-280 and y.any()):
-        raise ReportError("The values are too large or small to work with. Rescale them by a power of ten, as in y: Mass*1e100.")
+        raise ReportError(
+            "The values are too large or small to work with. Rescale them by a power of ten, as in y: Mass*1e100."
+        )
     if fit.rss <= EXACT_TOLERANCE**2 * size:
         fit.rss, fit.residuals = 0.0, np.zeros(fit.n)
         rounding = EXACT_TOLERANCE * math.sqrt(size) * norms(fit.to_parameters @ fit.whitener, axis=1)

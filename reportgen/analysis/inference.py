@@ -70,9 +70,22 @@ class ParameterTest(Struct):
 def parameters_of(fit: Fit, confidence: float) -> list[Parameter]:
     reach = critical(confidence, fit.test_df)
     found = []
-    for name, estimate, se, unit in zip(fit.model.names, fit.estimates.tolist(), norms(fit.parameter_root, axis=1).tolist(), fit.model.units):
+    for name, estimate, se, unit in zip(
+        fit.model.names, fit.estimates.tolist(), norms(fit.parameter_root, axis=1).tolist(), fit.model.units
+    ):
         t = ratio(estimate, se)
-        found.append(Parameter(name, estimate, se, t, t_p_value(t, fit.test_df), estimate - reach * se, estimate + reach * se, str(unit)))
+        found.append(
+            Parameter(
+                name,
+                estimate,
+                se,
+                t,
+                t_p_value(t, fit.test_df),
+                estimate - reach * se,
+                estimate + reach * se,
+                str(unit),
+            )
+        )
     if isinstance(fit.model, Design) and fit.model.has_intercept and fit.p > 2:
         # Below the intercept's row, R holds each column's deviations from its mean.
         spreads = norms(np.linalg.solve(fit.to_parameters.T, fit.triangle.T).T[1:], axis=0)
@@ -85,7 +98,9 @@ def parameters_of(fit: Fit, confidence: float) -> list[Parameter]:
 def summary_of(fit: Fit, confidence: float) -> Summary:
     n, df, rss = fit.n, fit.df, fit.rss
     is_linear = isinstance(fit.model, Design)
-    overall = _wald(fit, list(range(fit.model.has_intercept, fit.p)), [])[1] if is_linear else Test(math.nan, None, math.nan)
+    overall = (
+        _wald(fit, list(range(fit.model.has_intercept, fit.p)), [])[1] if is_linear else Test(math.nan, None, math.nan)
+    )
     log_weights = 0.0 if fit.weights is None else float(np.log(fit.weights).sum())
     deviance = n * (math.log(2 * math.pi * rss / n) + 1) - log_weights if rss else math.nan
     tail = (1 - confidence) / 2
@@ -113,7 +128,12 @@ def summary_of(fit: Fit, confidence: float) -> Summary:
 def term_columns(design: Design) -> dict[int, list[int]]:
     """The columns of each listed term; the powers that `degree` adds belong to their predictor's."""
     terms = design.roles.terms
-    owners = {at: next(index for index, other in enumerate(terms) if other.powers == ((term.powers[0][0], 1),)) if term.is_added else at for at, term in enumerate(terms)}
+    owners = {
+        at: next(index for index, other in enumerate(terms) if other.powers == ((term.powers[0][0], 1),))
+        if term.is_added
+        else at
+        for at, term in enumerate(terms)
+    }
     columns: dict[int, list[int]] = {}
     for at, term in enumerate(design.term_of):
         if term >= 0:
@@ -128,7 +148,9 @@ def anova_of(fit: Fit) -> list[AnovaRow]:
     terms, columns = fit.model.roles.terms, term_columns(fit.model)
     rows = []
     for term, own in columns.items():
-        containing = [at for other, each in columns.items() if set(terms[term].powers) < set(terms[other].powers) for at in each]
+        containing = [
+            at for other, each in columns.items() if set(terms[term].powers) < set(terms[other].powers) for at in each
+        ]
         sum_of_squares, test = _wald(fit, own, containing)
         rows.append(AnovaRow(terms[term].name, len(own), sum_of_squares, test.statistic, test.p_value))
     return rows
@@ -165,5 +187,7 @@ def tests_of(fit: Fit, parameters: list[Parameter], asked: Sequence[schema.Test]
             hint = suggestion(test.parameter, fit.model.names, "parameters")
             raise ReportError(f"{quoted(test.parameter)} is not a parameter of this model.{hint}", ("tests", index))
         t = ratio(parameter.estimate - test.value, parameter.se)
-        found.append(ParameterTest(parameter.name, test.value, test.alternative, t, t_p_value(t, fit.test_df, test.alternative)))
+        found.append(
+            ParameterTest(parameter.name, test.value, test.alternative, t, t_p_value(t, fit.test_df, test.alternative))
+        )
     return found

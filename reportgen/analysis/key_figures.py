@@ -49,7 +49,10 @@ def key_figures(findings: Findings) -> list[KeyFigure]:
     for name in dict.fromkeys([*wanted, *bounds]):
         named = findings.names.get(name)
         if named and not isinstance(named.value, str) and name != "age_hours" and not name.endswith(".age_hours"):
-            ends = [float(findings.names.get(f"{name}.{field}", Named(math.nan)).value) for field in ("se", "lower", "upper")]
+            ends = [
+                float(findings.names.get(f"{name}.{field}", Named(math.nan)).value)
+                for field in ("se", "lower", "upper")
+            ]
             found.append(KeyFigure(name, float(named.value), *ends, named.unit, sorted({*bounds.get(name, [])})))  # type: ignore[arg-type,call-arg]
     return found
 
@@ -62,7 +65,9 @@ def _main_names(study: Study) -> list[str]:
     kinds: list[list[str]] = [[each.name for each in study.derived], [], [], []]
     for outcome in study.outcomes:
         calibration = outcome.calibration
-        answers = [each.name for each in outcome.derived] + ["standard_addition"] * bool(calibration and calibration.standard_addition)
+        answers = [each.name for each in outcome.derived] + ["standard_addition"] * bool(
+            calibration and calibration.standard_addition
+        )
         parameters = sorted((each.name for each in outcome.parameters), key=lambda name: name == "intercept")
         for kind, names in zip(kinds, [answers, parameters, ["r_squared"], ["s"]]):
             kind += [in_group(name, outcome.group) for name in names]

@@ -82,7 +82,9 @@ def judge(rule: str, known: Names, group: str | None = None) -> Limit:
     expression = _bound(rule, known)
     values = {name: known[name].value for name in names(expression)}
     holds = evaluate(expression, values) == 1
-    comparisons = [node.arguments for node in walk(expression) if isinstance(node, Call) and node.operation in RELATIONS]
+    comparisons = [
+        node.arguments for node in walk(expression) if isinstance(node, Call) and node.operation in RELATIONS
+    ]
     numeric = [pair for pair in comparisons if not any(isinstance(side, Text) for side in pair)]
     sides = [float(evaluate(side, values)) for pair in numeric for side in pair]
     bounds: dict[str, list[float]] = {}

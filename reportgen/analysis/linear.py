@@ -28,7 +28,18 @@ def fit_linear(sample: Sample, design: Design, weights: Floats | None, refine: b
     _refuse_dependent(design, triangle)
     whitener = np.linalg.inv(triangle)
     theta = np.linalg.solve(triangle, whole[:p, p])
-    fit = Fit(sample, design, theta, theta, design.to_parameters, triangle, whitener, sample.xs, weights, np.empty(sample.size))
+    fit = Fit(
+        sample,
+        design,
+        theta,
+        theta,
+        design.to_parameters,
+        triangle,
+        whitener,
+        sample.xs,
+        weights,
+        np.empty(sample.size),
+    )
     fit.leverage = np.empty(sample.size)
 
     def per_row(block: slice) -> None:
@@ -55,10 +66,17 @@ def _refuse_dependent(design: Design, triangle: Floats) -> None:
         raise ReportError("The values are too large to work with. Divide them by a power of ten, as in y: Count/1e100.")
     if len(dependent := dependent_columns(triangle)):
         names = [design.names[at] for at in dependent if design.columns[at]]
-        remedy = "Lower the degree, or add rows at other values." if len(design.roles.predictors) == 1 else "Drop one of them."
+        remedy = (
+            "Lower the degree, or add rows at other values."
+            if len(design.roles.predictors) == 1
+            else "Drop one of them."
+        )
         if len(names) < 2:
             raise ReportError(f"The term {listing(names)} does not vary in these rows. Drop it.", ("x",))
-        raise ReportError(f"The terms {listing(names)} depend on each other exactly, so their effects cannot be told apart. {remedy}", ("x",))
+        raise ReportError(
+            f"The terms {listing(names)} depend on each other exactly, so their effects cannot be told apart. {remedy}",
+            ("x",),
+        )
 
 
 def _refined(fit: Fit, design: Design, theta: precise.Pair) -> precise.Pair:
@@ -76,7 +94,11 @@ def _refined(fit: Fit, design: Design, theta: precise.Pair) -> precise.Pair:
 
     highs, lows = zip(*over_blocks(fit.n, imbalance, 4 * fit.p))
     step = fit.whitener @ (fit.whitener.T @ precise.total((np.array(highs), np.array(lows)))[0])
-    over_blocks(fit.n, lambda block: np.subtract(fit.residuals[block], step @ fit.gradient(block), out=fit.residuals[block]), fit.p)
+    over_blocks(
+        fit.n,
+        lambda block: np.subtract(fit.residuals[block], step @ fit.gradient(block), out=fit.residuals[block]),
+        fit.p,
+    )
     return precise.add(theta, precise.widened(step))
 
 

@@ -44,7 +44,9 @@ def footing(model: Model, sample: Sample, theta: Floats) -> Footing:
     for _ in range(MOST_STEPS):
         points = [x + np.sum(bars * moves, axis=0) for x, bars in zip(sample.xs, x_bars)]
         mean, gradient = model.evaluate(theta, points)
-        tilt = np.sum([np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, model.slopes(theta, points))], axis=0)
+        tilt = np.sum(
+            [np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, model.slopes(theta, points))], axis=0
+        )
         residuals = sample.y - mean + np.sum(tilt * moves, axis=0)
         weights = 1 / np.sum((tilt - y_bars) ** 2, axis=0)
         step = (tilt - y_bars) * residuals * weights - moves
@@ -128,6 +130,8 @@ def _gauss_newton(residuals: Floats, gradient: Floats) -> tuple[Floats, float]:
     p = len(gradient)
     lengths = norms(gradient, axis=1)
     lengths[lengths == 0] = 1
-    triangle = triangle_of(len(residuals), lambda block: np.vstack([gradient[:, block] / lengths[:, None], residuals[block]]), p + 1)
+    triangle = triangle_of(
+        len(residuals), lambda block: np.vstack([gradient[:, block] / lengths[:, None], residuals[block]]), p + 1
+    )
     step = np.linalg.lstsq(triangle[:p, :p], triangle[:p, p], rcond=1e-14)[0]
     return step / lengths, float(np.linalg.norm(triangle[:p, :p] @ step))

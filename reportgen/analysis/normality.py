@@ -39,7 +39,9 @@ def _coefficients(n: int) -> Floats:
         [-2.706056, 4.434685, -2.07119, -0.147981, 0.221157, 0],
         [-3.582633, 5.682633, -1.752461, -0.293762, 0.042981, 0],
     )[: 1 + (n > 5)]
-    ends = np.array([scores[-1 - at] / np.linalg.norm(scores) + np.polyval(each, n**-0.5) for at, each in enumerate(corrections)])
+    ends = np.array(
+        [scores[-1 - at] / np.linalg.norm(scores) + np.polyval(each, n**-0.5) for at, each in enumerate(corrections)]
+    )
     middle = scores[len(ends) : -len(ends)]
     return np.concatenate([-ends, middle * math.sqrt(1 - 2 * ends @ ends) / np.linalg.norm(middle), ends[::-1]])
 

@@ -8,10 +8,9 @@ from msgspec import Struct, structs
 
 from ..arrays import Ints
 from ..config.schema import Config
-from ..errors import ReportError
-from .fitting import refit
 from ..data.dataset import Dataset
 from ..data.sample import AVERAGED, Sample
+from ..errors import ReportError
 from .calibration import Calibration
 from .checks import Check, checks_of
 from .comparison import Compared
@@ -20,6 +19,7 @@ from .derived import Derived
 from .diagnostics import Diagnostics, diagnostics_of, influential_rows
 from .distributions import ratio
 from .fit import Fit
+from .fitting import refit
 from .inference import AnovaRow, Parameter, ParameterTest, Summary, anova_of, parameters_of, summary_of, tests_of
 from .limits import Named, Names
 from .prediction import Prediction, predictions_of
@@ -90,7 +90,10 @@ def _averages(sample: Sample) -> list[Average]:
         return []
     levels = sample.roles.average.levels
     rows = zip(*(each.tolist() for each in (sample.values[AVERAGED], sample.counts, sample.y, sample.spreads)))
-    return [Average(levels[int(at)] if levels else at, int(n), mean, sd, ratio(100 * sd, abs(mean))) for at, n, mean, sd in rows]
+    return [
+        Average(levels[int(at)] if levels else at, int(n), mean, sd, ratio(100 * sd, abs(mean)))
+        for at, n, mean, sd in rows
+    ]
 
 
 def names_of(outcome: Outcome) -> Names:
@@ -98,7 +101,9 @@ def names_of(outcome: Outcome) -> Names:
     names = Names()
     for estimate in [*outcome.parameters, *outcome.derived]:
         names.add_estimate(estimate.name, estimate, estimate.unit)  # type: ignore[attr-defined]
-    plain: dict[str, float | str] = {name: value for name, value in structs.asdict(outcome.summary).items() if value is not None}
+    plain: dict[str, float | str] = {
+        name: value for name, value in structs.asdict(outcome.summary).items() if value is not None
+    }
     plain |= {f"checks.{check.name}": check.verdict for check in outcome.checks}
     plain["concerns"] = sum(check.verdict == "concern" for check in outcome.checks)
     if outcome.correlation:

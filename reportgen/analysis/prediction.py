@@ -54,7 +54,9 @@ class Prediction(Struct, omit_defaults=True):
     position: float | None = None  # on the fit's axis, if it has one
 
 
-def undone(variable: Variable, behind: Mapping[str, Variable], result: Any, values: Mapping[str, Any], sample: Sample) -> tuple[str, Any] | None:
+def undone(
+    variable: Variable, behind: Mapping[str, Variable], result: Any, values: Mapping[str, Any], sample: Sample
+) -> tuple[str, Any] | None:
     """The one column behind a variable that `values` leaves open, and its value where the variable is `result`."""
     open_names = [name for name in behind if name not in values]
     if len(open_names) != 1:
@@ -65,7 +67,9 @@ def undone(variable: Variable, behind: Mapping[str, Variable], result: Any, valu
         return None if solved is None else (name, solved)
     # An even power or a sine has other solutions, so this one must give the data back.
     probe = {each: sample.values[each][:: sample.size // 50 + 1] for each in behind}
-    back = undo(variable.expression, name, evaluate(variable.expression, sample.constants | probe), sample.constants | probe)
+    back = undo(
+        variable.expression, name, evaluate(variable.expression, sample.constants | probe), sample.constants | probe
+    )
     return (name, solved) if np.allclose(back, probe[name], rtol=1e-6, atol=1e-9 * np.abs(probe[name]).max()) else None
 
 
@@ -142,7 +146,9 @@ def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[di
         try:
             inputs[name] = np.atleast_1d(evaluate(each.expression, fit.sample.constants | inputs))
         except KeyError:
-            raise ReportError(f"This needs a value for {listing(each.name for name, each in needed.items() if name not in inputs)}.") from None
+            raise ReportError(
+                f"This needs a value for {listing(each.name for name, each in needed.items() if name not in inputs)}."
+            ) from None
     return inputs, next(iter(shown.values())) if isinstance(point, str) else shown
 
 
@@ -167,13 +173,25 @@ def _original(fit: Fit, values: Band, inputs: Mapping[str, Floats]) -> Original 
         return None
     name, raw = solved
     step = abs(values.estimate[0]) * 1e-6 or 1e-9
-    near = undo(roles.response.expression, name, values.estimate + np.array([-step, step]), fit.sample.constants | dict(inputs))
+    near = undo(
+        roles.response.expression, name, values.estimate + np.array([-step, step]), fit.sample.constants | dict(inputs)
+    )
     is_rising = near is None or not near[1] < near[0]
     # Across a pole, as of 1/y at zero, an end comes back on the wrong side: there is no limit.
     sides = np.array([0, -1, 1, -1, 1]) * (1 if is_rising else -1)
     raw = np.where((raw - raw[0]) * sides >= 0, raw, np.nan)
-    estimate, mean_lower, mean_upper, new_lower, new_upper = raw[[0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]].tolist()
-    return Original(name, "mean" if _is_linear(roles.response, name) else "median", estimate, mean_lower, mean_upper, new_lower, new_upper)
+    estimate, mean_lower, mean_upper, new_lower, new_upper = raw[
+        [0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]
+    ].tolist()
+    return Original(
+        name,
+        "mean" if _is_linear(roles.response, name) else "median",
+        estimate,
+        mean_lower,
+        mean_upper,
+        new_lower,
+        new_upper,
+    )
 
 
 def _is_linear(variable: Variable, name: str) -> bool:
@@ -181,4 +199,7 @@ def _is_linear(variable: Variable, name: str) -> bool:
         return any(getattr(each, "name", None) == name for each in walk(node, False))
 
     calls = [node for node in walk(variable.expression, False) if isinstance(node, Call) and uses(node)]
-    return all(node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1])) for node in calls)
+    return all(
+        node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1]))
+        for node in calls
+    )

@@ -39,7 +39,9 @@ def _lifetimes(x: Floats) -> Floats:
 
 
 PRESETS = {
-    "exponential": Preset("amplitude*exp(rate*x)", ("amplitude", "rate"), lambda x: {"rate": np.sort(1 / _lifetimes(x))}),
+    "exponential": Preset(
+        "amplitude*exp(rate*x)", ("amplitude", "rate"), lambda x: {"rate": np.sort(1 / _lifetimes(x))}
+    ),
     "decay": Preset("amplitude*exp(-x/tau) + offset", ("amplitude", "tau", "offset"), lambda x: {"tau": _lifetimes(x)}),
     "power": Preset("scale*x^exponent", ("scale", "exponent"), lambda x: {"exponent": np.linspace(-8, 8, 64)}, True),
     "michaelis_menten": Preset("Vmax*x/(Km + x)", ("Vmax", "Km"), lambda x: {"Km": _doses(x, 100, 60)}, True),
@@ -87,9 +89,13 @@ def _thinned(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Flo
     return mean_x, mean_y, total
 
 
-def _best_linear(preset: Preset, values: dict[str, Any], linear: list[str], y: Floats, root: Floats) -> tuple[dict[str, Any], Floats]:
+def _best_linear(
+    preset: Preset, values: dict[str, Any], linear: list[str], y: Floats, root: Floats
+) -> tuple[dict[str, Any], Floats]:
     base, slopes = differentiate(parse(preset.formula), values | dict.fromkeys(linear, 0.0), linear)
-    left, *columns = (np.atleast_2d(each * root) for each in np.broadcast_arrays(y - base, *(slopes[name] for name in linear)))
+    left, *columns = (
+        np.atleast_2d(each * root) for each in np.broadcast_arrays(y - base, *(slopes[name] for name in linear))
+    )
     if linear:
         basis = np.stack(columns, axis=1)
         scale = np.abs(basis).max(axis=2, keepdims=True)

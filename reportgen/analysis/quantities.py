@@ -38,11 +38,17 @@ class Quantity(Struct):
     def df(self) -> float:
         """By Welch and Satterthwaite; with one source, its own."""
         se = self.se
-        spread = sum((math.hypot(*loading) / se) ** 4 / source.df for source, loading in self.loadings.items()) if se else 0
+        spread = (
+            sum((math.hypot(*loading) / se) ** 4 / source.df for source, loading in self.loadings.items()) if se else 0
+        )
         return 1 / spread if spread else math.inf
 
     def covariance(self, other: "Quantity") -> float:
-        return sum(float(loading @ other.loadings[source]) for source, loading in self.loadings.items() if source in other.loadings)
+        return sum(
+            float(loading @ other.loadings[source])
+            for source, loading in self.loadings.items()
+            if source in other.loadings
+        )
 
 
 class Nudge(NamedTuple):
@@ -62,14 +68,19 @@ def source_of(name: str, known: Known) -> Source:
 
 
 def constant_quantities(constants: Mapping[str, Known]) -> dict[str, Quantity]:
-    return {name: Quantity(known.value, {source_of(name, known): np.array([known.uncertainty])}, known.unit) for name, known in constants.items()}
+    return {
+        name: Quantity(known.value, {source_of(name, known): np.array([known.uncertainty])}, known.unit)
+        for name, known in constants.items()
+    }
 
 
 def parameter_quantities(fit: Fit, label: str, nudges: Iterable[Nudge]) -> dict[str, Quantity]:
     moves = {nudge.source: nudge.effect(lambda each: each.estimates)[:, None] for nudge in nudges}
     moves[Source(label, fit.test_df)] = fit.parameter_root
     return {
-        name: Quantity(float(fit.estimates[at]), {source: rows[at] for source, rows in moves.items()}, fit.model.units[at])
+        name: Quantity(
+            float(fit.estimates[at]), {source: rows[at] for source, rows in moves.items()}, fit.model.units[at]
+        )
         for at, name in enumerate(fit.model.names)
     }
 
@@ -88,12 +99,18 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
     written = tokens(text)
     for name in known:
         spelling = tokens(name)
-        if 1 < len(spelling) <= len(written) and any(written[at : at + len(spelling)] == spelling for at in range(len(written))):
-            raise ReportError(f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the backticks, for the parameter.")
+        if 1 < len(spelling) <= len(written) and any(
+            written[at : at + len(spelling)] == spelling for at in range(len(written))
+        ):
+            raise ReportError(
+                f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the backticks, for the parameter."
+            )
     return bind(parse(text), resolve)
 
 
 def unknown_name(name: str, known: Iterable[str]) -> ReportError:
     known = list(known)
-    hint = suggestion(name, known) or suggestion(name, [each for each in known if not each.endswith((".se", ".lower", ".upper"))], "names")
+    hint = suggestion(name, known) or suggestion(
+        name, [each for each in known if not each.endswith((".se", ".lower", ".upper"))], "names"
+    )
     return ReportError(f"Nothing is called {quoted(name)}.{hint}")

@@ -44,7 +44,9 @@ def _listed(dataset: Dataset, roles: Roles, unknown: schema.Unknown) -> Readings
         if not isinstance(reading, dict):
             behind = list(roles.outputs) if len(roles.outputs) > 1 else _innermost(dataset, roles)
             if len(behind) > 1:
-                raise ReportError(f"y uses several columns, so write each reading as {{{', '.join(f'{name}: …' for name in behind)}}}.")
+                raise ReportError(
+                    f"y uses several columns, so write each reading as {{{', '.join(f'{name}: …' for name in behind)}}}."
+                )
             reading = {behind[0]: reading}
         if strange := [key for key in reading if not dataset.scope.column(key)]:
             raise dataset.scope.unknown(strange[0])
@@ -75,9 +77,13 @@ def _from_table(dataset: Dataset, roles: Roles, keys: schema.UnknownRows) -> lis
     dataset.refuse_unreadable(dataset.numeric_columns([roles.response.expression, factor]), chosen)
     dilutions = np.nan_to_num(dataset.evaluate(factor), nan=1.0)
     dataset.refuse_rows(chosen & (dilutions <= 0), "The dilution must be above zero.")
-    has_cells = ~np.any([np.isnan(column.values) for column in dataset.numeric_columns([roles.response.expression])], axis=0)
+    has_cells = ~np.any(
+        [np.isnan(column.values) for column in dataset.numeric_columns([roles.response.expression])], axis=0
+    )
     y: Floats = dataset.evaluate(roles.response.expression)
-    dataset.refuse_rows(chosen & has_cells & ~np.isfinite(y), f"This unknown gives no finite {roles.response.name}. Exclude it.")
+    dataset.refuse_rows(
+        chosen & has_cells & ~np.isfinite(y), f"This unknown gives no finite {roles.response.name}. Exclude it."
+    )
     groups = roles.group.column.labels[0] if roles.group and roles.group.column else None
     if groups is not None and roles.group:
         dataset.refuse_rows(chosen & (groups < 0), f"This unknown has no {roles.group.name}, so no fit applies to it.")
@@ -91,9 +97,17 @@ def _from_table(dataset: Dataset, roles: Roles, keys: schema.UnknownRows) -> lis
     for (name, group), by_dilution in members.items():
         for dilution, own in by_dilution.items():
             read: Ints = np.array(own)[has_cells[own]]
-            values = {column: value for column, value in row_values(dataset, roles, read).items() if not isinstance(value, float)}
-            usable = {column: value for column, value in values.items() if not np.isnan(getattr(value, "values", value)).all()}
-            found.append(Readings(f"{name} ×{dilution:g}" if len(by_dilution) > 1 else name, usable, dilution, group=group))
+            values = {
+                column: value
+                for column, value in row_values(dataset, roles, read).items()
+                if not isinstance(value, float)
+            }
+            usable = {
+                column: value for column, value in values.items() if not np.isnan(getattr(value, "values", value)).all()
+            }
+            found.append(
+                Readings(f"{name} ×{dilution:g}" if len(by_dilution) > 1 else name, usable, dilution, group=group)
+            )
     return found
 
 

@@ -44,7 +44,11 @@ def remedy_for(check: "Check", fit: Fit, config: Config, is_pattern: bool) -> Re
         case "equal_variance":
             return _weights(fit) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
         case "independence":
-            return Remedy("allowed_for", changes_answer=False) if fit.standard_errors == "hac" else _other_errors(fit, config, "hac")
+            return (
+                Remedy("allowed_for", changes_answer=False)
+                if fit.standard_errors == "hac"
+                else _other_errors(fit, config, "hac")
+            )
         case "error_bars" if fit.standard_errors != "known":
             return Remedy("allowed_for", changes_answer=False)
         case "error_bars":
@@ -71,8 +75,12 @@ def _compared(remedy: Remedy, fit: Fit, other: Fit, confidence: float) -> Remedy
     def change(before: Parameter) -> tuple[bool, bool, float]:
         new = after[before.name]
         widths = sorted([before.upper - before.lower, new.upper - new.lower])
-        widening = math.log(widths[1] / widths[0]) / math.log(WIDTH_THAT_MATTERS) if widths[0] else math.inf * (widths[1] > 0)
-        size = max(abs(new.estimate - before.estimate) / (before.se or math.inf), 0 if math.isnan(widening) else widening)
+        widening = (
+            math.log(widths[1] / widths[0]) / math.log(WIDTH_THAT_MATTERS) if widths[0] else math.inf * (widths[1] > 0)
+        )
+        size = max(
+            abs(new.estimate - before.estimate) / (before.se or math.inf), 0 if math.isnan(widening) else widening
+        )
         is_effect = before.name != "intercept"
         return size > 1 or (is_effect and before.excludes_zero != new.excludes_zero), is_effect, size
 
@@ -106,7 +114,9 @@ def _other_scale(fit: Fit, config: Config) -> Remedy:
     residuals = fit.weighted_residuals(slice(None)) / fit.s
     is_skewed = np.mean(residuals * residuals * residuals) > 0.5
     response = fit.sample.roles.response
-    can_take_logs = response.is_plain and fit.sample.y.min() > 0 and isinstance(fit.model, Design) and not fit.sample.errors
+    can_take_logs = (
+        response.is_plain and fit.sample.y.min() > 0 and isinstance(fit.model, Design) and not fit.sample.errors
+    )
     # Only a config that names no parameter keeps its meaning on another scale.
     if is_skewed and can_take_logs and not (config.derived or config.tests or config.limits or config.calibration):
         keys = {"y": f"log({_written(response)})"}
@@ -122,20 +132,35 @@ def _without_rows(fit: Fit, config: Config, rows: list[int], is_pattern: bool) -
         other = refit(fit, config, fit.sample.take(np.delete(np.arange(fit.n), rows)))
     except ReportError:
         return Remedy("rests_on_rows", changes_answer=True)
-    return _compared(Remedy("without_rows", _leaving_out(fit.sample, config, rows, is_pattern)), fit, other, config.confidence)
+    return _compared(
+        Remedy("without_rows", _leaving_out(fit.sample, config, rows, is_pattern)), fit, other, config.confidence
+    )
 
 
 def _leaving_out(sample: Sample, config: Config, rows: list[int], is_pattern: bool) -> dict[str, Any]:
     if average := sample.roles.average:
         keys = sample.values[AVERAGED][rows]
-        tests = [f'{_written(average)} != "{average.levels[int(key)]}"' if average.levels else f"{_written(average)} != {key:.15g}" for key in keys]
+        tests = [
+            f'{_written(average)} != "{average.levels[int(key)]}"'
+            if average.levels
+            else f"{_written(average)} != {key:.15g}"
+            for key in keys
+        ]
         if sample.roles.group and sample.groups is not None:
-            tests = [f'({test} or {_written(sample.roles.group)} != "{sample.roles.group.levels[sample.groups[0]]}")' for test in tests]
+            tests = [
+                f'({test} or {_written(sample.roles.group)} != "{sample.roles.group.levels[sample.groups[0]]}")'
+                for test in tests
+            ]
         return {"where": " and ".join([f"({config.where})"] * bool(config.where) + tests)}
     if is_pattern:
         return {}  # any line would reach the other files too
     series = sample.roles.series
-    added = [Exclusion(line=int(sample.lines[row]), series=series.cell(sample.position(row)) if series else "", reason="say why") for row in sorted(rows)]
+    added = [
+        Exclusion(
+            line=int(sample.lines[row]), series=series.cell(sample.position(row)) if series else "", reason="say why"
+        )
+        for row in sorted(rows)
+    ]
     return {"exclude": [*config.exclude, *added]}
 
 
@@ -155,15 +180,24 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
     with suppress(ReportError, ValueError):
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, config, terms + added)
-        if other.is_exact or f_test(fit.rss - other.rss, other.p - fit.p, other.rss / other.df, other.df).p_value < 0.05:
+        if (
+            other.is_exact
+            or f_test(fit.rss - other.rss, other.p - fit.p, other.rss / other.df, other.df).p_value < 0.05
+        ):
             moves = np.abs(fit.residuals - other.residuals)
             row = int(np.argmax(moves))
             margin = critical(config.confidence, fit.test_df) * fit.mean_and_se([x[[row]] for x in fit.sample.xs])[1][0]
             power = added[-1].powers[0][1]
             is_polynomial = len(roles.predictors) == len(config.x) == 1
-            keys = {"model": structs.replace(config.model, degree=power)} if is_polynomial else {"x": [*config.x, *(each.name for each in added)]}
+            keys = (
+                {"model": structs.replace(config.model, degree=power)}
+                if is_polynomial
+                else {"x": [*config.x, *(each.name for each in added)]}
+            )
             kind = "product" if len(added[-1].powers) > 1 else {2: "square", 3: "cube"}.get(power, "power")
-            return Remedy(kind, keys, bool(moves[row] > margin), term=added[-1].name, s=other.s, shift=float(moves[row]))
+            return Remedy(
+                kind, keys, bool(moves[row] > margin), term=added[-1].name, s=other.s, shift=float(moves[row])
+            )
     can_average = basis == "lack_of_fit" and len(roles.inputs) == 1 and len(np.unique(thin.xs[0])) > fit.p
     return Remedy("no_term", {"average": next(iter(roles.inputs.values())).name} if can_average else {})
 
@@ -173,8 +207,16 @@ def _candidate_terms(fit: Fit) -> list[list[Term]]:
     candidates = []
     for at, each in enumerate(predictors[:30]):
         degree = max(term.powers[0][1] for term in terms if len(term.powers) == 1 and term.powers[0][0] == at)
-        powers = [Term(f"{_written(each)}^{power}", ((at, power),)) for power in (degree + 1, degree + 2) if power <= MOST_DEGREE]
-        candidates += [] if each.levels else [powers[:count] for count in range(1, len(powers) + 1)][: 2 if len(predictors) < 4 else 1]
+        powers = [
+            Term(f"{_written(each)}^{power}", ((at, power),))
+            for power in (degree + 1, degree + 2)
+            if power <= MOST_DEGREE
+        ]
+        candidates += (
+            []
+            if each.levels
+            else [powers[:count] for count in range(1, len(powers) + 1)][: 2 if len(predictors) < 4 else 1]
+        )
     for (a, first), (b, second) in combinations(enumerate(predictors[:8]), 2):
         candidates.append([Term(f"{_written(first)} * {_written(second)}", ((a, 1), (b, 1)))])
     return candidates
@@ -185,7 +227,9 @@ def _without_term(fit: Fit, config: Config, suspects: list[str]) -> Remedy | Non
     for name in suspects:
         dropped = next(term for term in terms if term.name == name)
         factors = {at for at, _ in dropped.powers}
-        is_needed = dropped.powers == ((min(factors), 1),) and any(term is not dropped and factors & {at for at, _ in term.powers} for term in terms)
+        is_needed = dropped.powers == ((min(factors), 1),) and any(
+            term is not dropped and factors & {at for at, _ in term.powers} for term in terms
+        )
         if not is_needed and not (config.tests or config.derived or config.limits):
             other = _with_terms(fit, config, [term for term in terms if term is not dropped])
             remedy = Remedy("without_term", {"x": [text for text in config.x if text != name]}, term=name)

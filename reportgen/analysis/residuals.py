@@ -59,7 +59,9 @@ class Residuals:
         return cloud_of(self.n, lambda block: (x(block), y(block))), self.labels(labelled, x(labelled), y(labelled))
 
     def against_fitted(self) -> tuple[Cloud, Labels]:
-        return self.scatter(self.fitted, self.residual, largest(self.n, lambda block: np.abs(self.residual(block)), LABELLED))
+        return self.scatter(
+            self.fitted, self.residual, largest(self.n, lambda block: np.abs(self.residual(block)), LABELLED)
+        )
 
     def against_normal(self, confidence: float) -> tuple[NormalPlot, Labels]:
         ordered = np.sort(self.standardized)
@@ -69,7 +71,11 @@ class Residuals:
 
     def distances(self) -> tuple[Floats, Floats, Labels]:
         rows, sizes = peaks(self.n, self.distance)
-        return self.lines(rows), sizes, self.labels(self.influential, self.lines(self.influential), self.distance(self.influential))
+        return (
+            self.lines(rows),
+            sizes,
+            self.labels(self.influential, self.lines(self.influential), self.distance(self.influential)),
+        )
 
     def contour(self, distance: float, most_leverage: float) -> tuple[Floats, Floats]:
         """The leverages and standardised residuals that give this Cook's distance, above zero and below."""

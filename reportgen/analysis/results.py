@@ -1,16 +1,19 @@
 """Findings as plain data: the JSON file, and `to_dict()`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from ..arrays import Floats
 from ..config.reference import as_yaml
 from .calibration import Calibration
 from .checks import Check
 from .comparison import Compared
 from .curves import Curve
 from .diagnostics import describe_rows
+from .fit import Fit
 from .outcome import Outcome
 from .study import Findings, Study
 
@@ -21,11 +24,48 @@ Tree = dict[str, Any]
 def results_of(findings: Findings) -> Tree:
     if findings.config.parts:
         parts = [{"name": study.name, **_study(study)} for study in findings.studies]
-        tree = {"schema": SCHEMA, "status": findings.status, **_present(derived=findings.derived, limits=findings.limits, parts=parts)}
+        tree = {
+            "schema": SCHEMA,
+            "status": findings.status,
+            **_present(derived=findings.derived, limits=findings.limits, parts=parts),
+        }
     else:
         tree = _study(findings.studies[0])
     # JSON has no NaN, and the encoder writes null for it.
     return msgspec.json.decode(msgspec.json.encode(tree, enc_hook=lambda number: number.tolist()))
+
+
+def rows_of(study: Study) -> dict[str, Any]:
+    """Every fitted row's diagnostics, as columns in the file's order."""
+    sample, fits = study.sample, [outcome.fit for outcome in study.outcomes]
+    order = slice(None) if sample.groups is None else np.argsort(np.argsort(sample.groups, kind="stable"))
+    measures: dict[str, Callable[[Fit], Floats]] = {
+        "fitted": lambda fit: fit.per_row(fit.fitted),
+        "residual": lambda fit: fit.residuals,
+        "weight": lambda fit: np.ones(fit.n) if fit.weights is None else fit.weights,
+        "standardized": lambda fit: fit.per_row(fit.standardized),
+        "studentized": lambda fit: fit.per_row(fit.studentized),
+        "leverage": lambda fit: fit.leverage,
+        "cooks_distance": lambda fit: fit.per_row(fit.cooks_distance),
+    }
+    roles, positions = sample.roles, np.arange(sample.size) if sample.rows is None else sample.rows
+    labels = {
+        "id": sample.counts is None and roles.ids,
+        "series": sample.counts is None and roles.series,
+        "group": roles.group and roles.group.column,
+    }
+    columns: dict[str, Any] = {"line": sample.lines} | {
+        name: column.as_read(positions) for name, column in labels.items() if column
+    }
+    for each, x in zip(roles.predictors, sample.xs):
+        is_text = each.column and each.levels
+        columns[f"x: {each.name}" if each.name in (*columns, *measures) else each.name] = (
+            each.column.as_read(positions) if each.column and is_text else x
+        )
+    columns[f"y: {roles.response.name}" if roles.response.name in (*columns, *measures) else roles.response.name] = (
+        sample.y
+    )
+    return columns | {name: np.concatenate(list(map(measure, fits)))[order] for name, measure in measures.items()}
 
 
 def _present(**parts: Any) -> Tree:
@@ -38,10 +78,16 @@ def _study(study: Study) -> Tree:
     if study.is_grouped:
         fits = [{"name": outcome.group, **_outcome(outcome)} for outcome in study.outcomes]
         tests = {"equal": study.group_tests} if isinstance(study.outcomes[0].fit.model, Curve) else study.group_tests
-        tree |= {"groups": {"fits": fits, **tests}, "checks": [{"name": each.name, "verdict": each.verdict} for _, each in worst_checks(study)]}
+        tree |= {
+            "groups": {"fits": fits, **tests},
+            "checks": [{"name": each.name, "verdict": each.verdict} for _, each in worst_checks(study)],
+        }
     else:
         tree |= _outcome(study.outcomes[0])
-    constants = [{"name": name, "value": each.value, "uncertainty": each.uncertainty, "unit": str(each.unit) or None} for name, each in study.constants.items()]
+    constants = [
+        {"name": name, "value": each.value, "uncertainty": each.uncertainty, "unit": str(each.unit) or None}
+        for name, each in study.constants.items()
+    ]
     return tree | _present(constants=constants, derived=study.derived, limits=study.limits)
 
 
@@ -67,7 +113,9 @@ def _outcome(outcome: Outcome) -> Tree:
         "parameters": outcome.parameters,
         "covariance": covariance,
         "fit": outcome.summary,
-        **_present(anova=outcome.anova, correlation=outcome.correlation, tests=outcome.tests, predictions=outcome.predictions),
+        **_present(
+            anova=outcome.anova, correlation=outcome.correlation, tests=outcome.tests, predictions=outcome.predictions
+        ),
         "diagnostics": outcome.diagnostics,
         "influential": influential,
         "checks": list(map(_check, outcome.checks)),
@@ -88,7 +136,9 @@ def _check(check: Check) -> Tree:
 
 
 def _compared(entry: Compared) -> Tree:
-    tests = {name: msgspec.structs.asdict(test) for name, test in _present(f_test=entry.f_test, step=entry.step).items()}
+    tests = {
+        name: msgspec.structs.asdict(test) for name, test in _present(f_test=entry.f_test, step=entry.step).items()
+    }
     for test in tests.values():
         test["delta_r_squared"] = test.pop("effect")
     return {"name": entry.name, "parameters": entry.parameters, "fit": entry.summary, **tests}
@@ -109,5 +159,8 @@ def _calibration(calibration: Calibration, outcome: Outcome) -> Tree:
         **_present(unknowns=calibration.unknowns),
         "detection": calibration.detection,
         "standards": [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))],
-        **_present(standard_addition=addition and {name: getattr(addition, name) for name in ("estimate", "se", "lower", "upper")}),
+        **_present(
+            standard_addition=addition
+            and {name: getattr(addition, name) for name in ("estimate", "se", "lower", "upper")}
+        ),
     }

@@ -100,7 +100,9 @@ def _correlations(rho: float, n: int, random: np.random.Generator) -> Spread:
     expected = np.tanh(centre + z_sd * nodes)
     mean = float(np.average(expected, weights=weights))
     sd = math.sqrt(np.average((expected - mean) ** 2, weights=weights))
-    return _spread(r, mean, sd, lambda grid: normal_density((np.arctanh(grid) - centre) / z_sd) / (z_sd * (1 - grid**2)))
+    return _spread(
+        r, mean, sd, lambda grid: normal_density((np.arctanh(grid) - centre) / z_sd) / (z_sd * (1 - grid**2))
+    )
 
 
 def textbook_patterns(size: int = 50) -> list[tuple[Floats, Floats, float]]:

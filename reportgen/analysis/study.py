@@ -86,7 +86,9 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
         account = ledger.account()
         with _mentioning(account):
             sample, fits = _fit_groups(dataset, config, roles, ledger.active)
-        outcomes = [outcome_of(fit, dataset, group, ALPHA / len(fits), circumstances.is_pattern) for group, fit in fits.items()]
+        outcomes = [
+            outcome_of(fit, dataset, group, ALPHA / len(fits), circumstances.is_pattern) for group, fit in fits.items()
+        ]
         study = Study(name, config, account, sample, dataset.constants, outcomes)
         if study.is_grouped:
             study.group_tests = group_tests(sample, list(fits.values()), config)
@@ -100,7 +102,9 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
             for outcome in outcomes:
                 code = None if outcome.fit.sample.groups is None else outcome.fit.sample.groups[0]
                 own = [each for each in readings if each.group in (None, code)]
-                outcome.calibration = calibrate(outcome.fit, config.calibration, own, nudges[outcome.group], config.confidence)
+                outcome.calibration = calibrate(
+                    outcome.fit, config.calibration, own, nudges[outcome.group], config.confidence
+                )
         _add_limits(study, circumstances.age_hours)
     return study
 
@@ -118,19 +122,32 @@ def findings_of(config: Config, studies: list[Study]) -> Findings:
     for each in derived:
         known.add_estimate(each.name, each, each.unit)
     known.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in constants.items()})
-    return Findings(config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known, constants)
+    return Findings(
+        config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known, constants
+    )
 
 
 @contextmanager
 def _mentioning(account: Account) -> Iterator[None]:
     """When too few rows are left, say where the others went."""
     gone = listing(f"{count:,} ({reason})" for reason, count in account.left_out_counts.items())
-    with amending(lambda fault: fault._replace(message=f"{fault.message} Left out: {gone}.") if gone and fault.message.startswith("Too few") else fault):
+    with amending(
+        lambda fault: (
+            fault._replace(message=f"{fault.message} Left out: {gone}.")
+            if gone and fault.message.startswith("Too few")
+            else fault
+        )
+    ):
         yield
 
 
 def _fit_groups(
-    dataset: Dataset, config: Config, roles: Roles, rows: Mask, shifted: dict[str, float] | None = None, near: Sequence[Outcome] = ()
+    dataset: Dataset,
+    config: Config,
+    roles: Roles,
+    rows: Mask,
+    shifted: dict[str, float] | None = None,
+    near: Sequence[Outcome] = (),
 ) -> tuple[Sample, dict[str | None, Fit]]:
     if not rows.any():
         raise ReportError("Too few rows: none has all the values that the model needs.")
@@ -144,12 +161,17 @@ def _fit_groups(
         return sample, {None: fit_model(sample, config, curve, starts.get(None))}
     codes = np.flatnonzero(np.bincount(sample.groups))
     if len(codes) > MOST_GROUPS:
-        raise ReportError(f"There are {len(codes):,} groups, past the limit of {MOST_GROUPS}. Use by for a report on each.", ("group",))
+        raise ReportError(
+            f"There are {len(codes):,} groups, past the limit of {MOST_GROUPS}. Use by for a report on each.",
+            ("group",),
+        )
     fits: dict[str | None, Fit] = {}
     for code in codes:
         group = roles.group.levels[code]
         with amending(lambda fault: fault._replace(message=f"{fault.message} (In the group {group}.)")):  # noqa: B023
-            fits[group] = fit_model(sample.take(np.flatnonzero(sample.groups == code)), config, curve, starts.get(group))
+            fits[group] = fit_model(
+                sample.take(np.flatnonzero(sample.groups == code)), config, curve, starts.get(group)
+            )
     return sample, fits
 
 
@@ -169,18 +191,29 @@ def _add_comparison(study: Study, dataset: Dataset, main_rows: Mask) -> None:
             others.append((entry.name or f"Model {index + 2}", _fit_groups(dataset, keys, roles, shared)[1]))
     for outcome in study.outcomes:
         if outcome.group in main:
-            outcome.comparison = compare(main[outcome.group], [(name, fits[outcome.group]) for name, fits in others], config.confidence)
+            outcome.comparison = compare(
+                main[outcome.group], [(name, fits[outcome.group]) for name, fits in others], config.confidence
+            )
 
 
 def _nudges(study: Study, dataset: Dataset, rows: Mask) -> dict[str | None, list[Nudge]]:
     """A constant inside the model errs alike in every row, so its effect is found by moving it and fitting again."""
     roles, model = study.sample.roles, study.outcomes[0].fit.model
-    expressions = [each.expression for each in (roles.response, *roles.predictors)] + ([model.expression] if isinstance(model, Curve) else [])
+    expressions = [each.expression for each in (roles.response, *roles.predictors)] + (
+        [model.expression] if isinstance(model, Curve) else []
+    )
     nudges: dict[str | None, list[Nudge]] = {outcome.group: [] for outcome in study.outcomes}
     for name, known in study.constants.items():
         if known.uncertainty and any(name in names(expression) for expression in expressions):
             below, above = (
-                _fit_groups(dataset, study.config, roles, rows, {name: known.value + side * NUDGE * known.uncertainty}, study.outcomes)[1]
+                _fit_groups(
+                    dataset,
+                    study.config,
+                    roles,
+                    rows,
+                    {name: known.value + side * NUDGE * known.uncertainty},
+                    study.outcomes,
+                )[1]
                 for side in (-1, 1)
             )
             for group, own in nudges.items():
@@ -202,7 +235,9 @@ def _add_derived(study: Study, dataset: Dataset, nudges: dict[str | None, list[N
     study.derived = derivation.values(None) if study.is_grouped else []
     study.quantities = inputs | derivation.quantities
     roles = study.sample.roles
-    in_celsius = [name for each in (roles.response, *roles.predictors) for name in needs_kelvin(each.expression, dataset.units)]
+    in_celsius = [
+        name for each in (roles.response, *roles.predictors) for name in needs_kelvin(each.expression, dataset.units)
+    ]
     if check := _units_check(in_celsius, derivation.findings):
         for outcome in study.outcomes:
             outcome.checks.append(check)
@@ -227,7 +262,9 @@ def _refuse_orphans(groups: list[int | None], sample: Sample) -> None:
 def _add_limits(study: Study, age_hours: float) -> None:
     shared, own = Names(), {outcome.group: names_of(outcome) for outcome in study.outcomes}
     shared.add_all({"rows_left_out": Named(study.account.rows_left_out), "age_hours": Named(age_hours)})
-    shared.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in study.constants.items()})
+    shared.add_all(
+        {name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in study.constants.items()}
+    )
     for each in study.derived:
         shared.add_estimate(each.name, each, each.unit)
     for group, known in own.items():
@@ -236,13 +273,20 @@ def _add_limits(study: Study, age_hours: float) -> None:
     scopes = {group: Names(known | shared) for group, known in own.items()}
 
     def limits_of(rule: str) -> list[Limit]:
-        if all(name in shared for name in uses(rule, Names({name: each for known in scopes.values() for name, each in known.items()}))):
+        if all(
+            name in shared
+            for name in uses(rule, Names({name: each for known in scopes.values() for name, each in known.items()}))
+        ):
             return [judge(rule, shared)]
         return [judge(rule, known, group) for group, known in scopes.items()]
 
     study.limits = _judged(study.config.limits, limits_of)
     calibration = study.config.calibration
-    if calibration and calibration.tolerance and not any(name.startswith("failed_standards") for limit in study.limits for name in limit.values):
+    if (
+        calibration
+        and calibration.tolerance
+        and not any(name.startswith("failed_standards") for limit in study.limits for name in limit.values)
+    ):
         study.limits += limits_of("failed_standards == 0")
 
 

@@ -12,7 +12,12 @@ from ..expressions.syntax import Call, Defined, Expression, Name, Number, names,
 from ..expressions.units import CELSIUS, UNSTATED, Unit, has_numbers, parse_unit, unit_of
 from .quantities import Quantity
 
-_SPELLINGS = {**dict.fromkeys(CELSIUS[:4], "kelvin"), **dict.fromkeys(CELSIUS[4:], "rankine"), "°": "degree", "%": "percent"}
+_SPELLINGS = {
+    **dict.fromkeys(CELSIUS[:4], "kelvin"),
+    **dict.fromkeys(CELSIUS[4:], "rankine"),
+    "°": "degree",
+    "%": "percent",
+}
 _LABELS = {"AU", "au", "mAU", "U", "a", "OD", "Abs", "RFU", "RLU"}  # not astronomical units, nor years
 
 
@@ -21,7 +26,9 @@ class UnitFinding(NamedTuple):
     follows: str = ""
 
 
-def settle_unit(name: str, formula: Expression, declared: str, units: Mapping[str, Unit], inputs: Mapping[str, Quantity]) -> tuple[Unit, UnitFinding]:
+def settle_unit(
+    name: str, formula: Expression, declared: str, units: Mapping[str, Unit], inputs: Mapping[str, Quantity]
+) -> tuple[Unit, UnitFinding]:
     """The unit to print. Refuses one that is wrong only in scale, since the number would then be wrong by that much."""
     _refuse_mixed_sums(formula, units)
     follows = unit_of(formula, units)
@@ -36,16 +43,31 @@ def settle_unit(name: str, formula: Expression, declared: str, units: Mapping[st
         return unit, UnitFinding("agrees")
     scale, rest = _scale_of(gap)
     is_checkable = scale is not None and not rest
-    if scale is not None and not math.isclose(scale, 1) and (is_checkable or not follows.known) and not _supplies(factors, scale):
-        given = str(follows) or " and ".join(symbol for symbol, _ in follows.powers if not symbol.startswith(UNSTATED)) or "a pure number"
+    if (
+        scale is not None
+        and not math.isclose(scale, 1)
+        and (is_checkable or not follows.known)
+        and not _supplies(factors, scale)
+    ):
+        given = (
+            str(follows)
+            or " and ".join(symbol for symbol, _ in follows.powers if not symbol.startswith(UNSTATED))
+            or "a pure number"
+        )
         raise ReportError(
             f"The formula gives {name} in {given}, not in {declared}, and units are never converted. "
             f"Multiply the formula by {scale:.6g}, or change the unit."
         )
     if is_checkable:
         return unit, UnitFinding("agrees")
-    is_certain = follows.known and scale is not None and all(map(_is_pure, (each for each in walk(formula, False) if isinstance(each, Number))))
-    return unit, UnitFinding("differs" if is_certain and all(_base(symbol) for symbol, _ in gap.powers) else "unchecked", str(follows))
+    is_certain = (
+        follows.known
+        and scale is not None
+        and all(map(_is_pure, (each for each in walk(formula, False) if isinstance(each, Number))))
+    )
+    return unit, UnitFinding(
+        "differs" if is_certain and all(_base(symbol) for symbol, _ in gap.powers) else "unchecked", str(follows)
+    )
 
 
 def _is_pure(number: Number) -> bool:
@@ -63,7 +85,9 @@ def _factors(node: Expression, power: float, inputs: Mapping[str, Quantity]) -> 
             yield from _factors(base, power * float(evaluate(exponent, {})), inputs)
         case Call("*" | "/" | "+" | "-" | "negative" | "abs" | "sqrt" as operation, arguments):
             for side, argument in enumerate(arguments):
-                yield from _factors(argument, power * (0.5 if operation == "sqrt" else -1 if operation == "/" and side else 1), inputs)
+                yield from _factors(
+                    argument, power * (0.5 if operation == "sqrt" else -1 if operation == "/" and side else 1), inputs
+                )
 
 
 def _supplies(factors: list[float], scale: float) -> bool:
@@ -116,7 +140,9 @@ def _refuse_mixed_sums(formula: Expression, units: Mapping[str, Unit]) -> None:
             if left.known and right.known and (left / right).powers:
                 scale, rest = _scale_of(right / left)
                 if scale and not rest and not math.isclose(scale, 1):
-                    raise ReportError(f"This adds or subtracts {left} and {right}, and units are never converted. Multiply the second by {scale:.6g}.")
+                    raise ReportError(
+                        f"This adds or subtracts {left} and {right}, and units are never converted. Multiply the second by {scale:.6g}."
+                    )
 
 
 def needs_kelvin(expression: Expression, units: Mapping[str, Unit]) -> list[str]:
@@ -124,7 +150,11 @@ def needs_kelvin(expression: Expression, units: Mapping[str, Unit]) -> list[str]
     found = []
     for node in walk(expression):
         match node:
-            case Call("/", (_, inner)) | Call("log" | "log10" | "log2", (inner,)) | Call("^", (inner, Call("negative", _))):
+            case (
+                Call("/", (_, inner))
+                | Call("log" | "log10" | "log2", (inner,))
+                | Call("^", (inner, Call("negative", _)))
+            ):
                 while isinstance(inner, Call) and inner.operation == "*":
                     inner = max(inner.arguments, key=lambda factor: unit_of(factor, units).is_celsius)
                 if isinstance(inner, Name | Defined) and unit_of(inner, units).is_celsius:

@@ -123,9 +123,7 @@ def _section(tree: Tree, section: type[Keys], key: Key, faults: Faults) -> Keys 
 
 def _unknown_key(name: str, value: Tree, known: Mapping[str, Field]) -> ReportError:
     homes = [
-        home
-        for home, each in known.items()
-        if is_section(inner := options(each.kind)[0]) and name in fields(inner)
+        home for home, each in known.items() if is_section(inner := options(each.kind)[0]) and name in fields(inner)
     ]
     if homes:
         hint = f' It belongs under "{homes[0]}:", indented.'

@@ -23,7 +23,10 @@ def _schema(kind: Any, about: msgspec.Meta | None = None) -> dict[str, Any]:
     kind = members[0]
     if is_section(kind):
         known = fields(kind)
-        keys = {name: _schema(each.kind, each.about) | {"description": each.about.description} for name, each in known.items()}
+        keys = {
+            name: _schema(each.kind, each.about) | {"description": each.about.description}
+            for name, each in known.items()
+        }
         required = [name for name, each in known.items() if each.required]
         full = {"type": "object", "properties": keys, "required": required, "additionalProperties": False}
         short = {"type": ["boolean", "null"]} if kind is Calibration else keys.get(kind.short_for)
@@ -39,7 +42,11 @@ def _schema(kind: Any, about: msgspec.Meta | None = None) -> dict[str, Any]:
         limits = {name: getattr(about, limit, None) for limit, name in _LIMIT_NAMES.items()}
         return {"type": "integer" if kind is int else "number"} | {k: v for k, v in limits.items() if v is not None}
     # An editor's YAML parser takes `NO` for a boolean and `8` for a number, where we take text.
-    return {"type": {bool: "boolean", Prose: "string", Share: ["number", "string"]}.get(kind, ["string", "number", "boolean"])}
+    return {
+        "type": {bool: "boolean", Prose: "string", Share: ["number", "string"]}.get(
+            kind, ["string", "number", "boolean"]
+        )
+    }
 
 
 def markdown() -> str:
@@ -78,7 +85,11 @@ def as_tree(value: Any) -> Any:
         given = getattr(value, "given", ()) if isinstance(value, Part | Comparison) else ()
         known = fields(type(value))
         order = [*(name for name in ("name", "data", "x", "y") if name in known), *known]
-        tree = {name: as_tree(item) for name in order if (item := getattr(value, name)) != known[name].default or name in given}
+        tree = {
+            name: as_tree(item)
+            for name in order
+            if (item := getattr(value, name)) != known[name].default or name in given
+        }
         if len(tree.get("x", ())) == 1:
             tree["x"] = tree["x"][0]
         return tree[value.short_for] if list(tree) == [value.short_for] else tree
@@ -103,7 +114,9 @@ for _kind in (bool, int, float):
 
 def inline(value: Any) -> str:
     """One line of YAML."""
-    text = yaml.dump(as_tree(value), Dumper=_Dumper, default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf)
+    text = yaml.dump(
+        as_tree(value), Dumper=_Dumper, default_flow_style=True, allow_unicode=True, sort_keys=False, width=math.inf
+    )
     return text.removesuffix("...\n").strip()
 
 

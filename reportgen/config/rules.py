@@ -1,7 +1,7 @@
 """What keys mean together: overrides, and the combinations that make no sense."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from msgspec import structs
@@ -25,6 +25,12 @@ def part_config(config: Config, part: Part) -> Config:
         constants=config.constants | part.constants,
         shared_columns=tuple(config.columns.keys() - part.columns.keys()),
     )
+
+
+def analyses(config: Config) -> list[tuple[str, Config, AbstractContextManager[None]]]:
+    """The config's one analysis or its parts: each with its name, and a context that points faults at it."""
+    parts = [(part.name, part_config(config, part), inside(part, "parts", at)) for at, part in enumerate(config.parts)]
+    return parts or [("", config, nullcontext())]
 
 
 @contextmanager

@@ -68,7 +68,9 @@ class Ledger:
             self.counts[reason] += len(leaving)
             self.lost += lost * len(leaving)
             if reason != OUTSIDE_WHERE:
-                self.listed += [LeftOut(line, reason) for line in self.table.lines[leaving[:MOST_LINES_LISTED]].tolist()]
+                self.listed += [
+                    LeftOut(line, reason) for line in self.table.lines[leaving[:MOST_LINES_LISTED]].tolist()
+                ]
         return leaving
 
     def account(self) -> Account:
@@ -118,7 +120,11 @@ class Dataset:
         found: dict[str, Column] = {}
         for expression in expressions:
             nodes = list(walk(expression))
-            beside_text = [node for node in nodes if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)]
+            beside_text = [
+                node
+                for node in nodes
+                if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)
+            ]
             for name in self.scope.column_names(expression):
                 if nodes.count(Name(name)) > sum(Name(name) in node.arguments for node in beside_text):
                     found[name] = self.table.columns[name]
@@ -141,13 +147,17 @@ class Dataset:
         if row == all_rows[:MOST_CELLS_NAMED][-1]:
             more = len(all_rows) - MOST_CELLS_NAMED
             message += f" Nor {'is' if more == 1 else 'are'} {counted(more, 'more cell')}." if more > 0 else ""
-            message += f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
+            message += (
+                f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
+            )
         return message
 
     def refuse_rows(self, rows: Mask, problem: str) -> None:
         if rows.any():
             lines = np.unique(self.table.lines[rows])
-            others = f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}." * (len(lines) > 1)
+            others = f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}." * (
+                len(lines) > 1
+            )
             raise ReportError(problem + others, line=lines[0])
 
     def condition(self, text: str) -> Mask:
@@ -164,7 +174,11 @@ class Dataset:
     def matching(self, text: str) -> Mask:
         rows = self.condition(text)
         if not rows.any():
-            compared = [name for name in self.scope.column_names(self.scope.bind(text)) if self.table.columns[name].kind == "text"]
+            compared = [
+                name
+                for name in self.scope.column_names(self.scope.bind(text))
+                if self.table.columns[name].kind == "text"
+            ]
             hints = [suggestion("", self.table.columns[name].labels[1], f"values of {name}") for name in compared]
             raise ReportError(f"No row meets {text}.{''.join(hints)}")
         return rows
@@ -172,7 +186,11 @@ class Dataset:
     def exclude(self) -> None:
         for index, exclusion in enumerate(self.config.exclude):
             with at_key("exclude", index):
-                rows = self._with_label(self.config.id, exclusion.id) if exclusion.id else self.table.lines == exclusion.line
+                rows = (
+                    self._with_label(self.config.id, exclusion.id)
+                    if exclusion.id
+                    else self.table.lines == exclusion.line
+                )
                 if exclusion.series:
                     rows &= self._with_label(SERIES, exclusion.series)
                 if not rows.any() and not self.is_member:
@@ -211,7 +229,9 @@ class Dataset:
 
     def _mean(self, keys: Constant, rows: Mask) -> Known:
         expression = self.scope.bind(keys.mean)
-        if waiting := [node.name for node in walk(expression) if isinstance(node, Name) and node.name not in self.values]:
+        if waiting := [
+            node.name for node in walk(expression) if isinstance(node, Name) and node.name not in self.values
+        ]:
             raise ReportError(f"This needs the constant {waiting[0]}, which must come before it.")
         self.refuse_unreadable(self.numeric_columns([expression]), rows)
         values = self.evaluate(expression)[rows]

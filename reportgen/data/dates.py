@@ -35,7 +35,10 @@ class _Parts:
         return from_arrow(only(text, matches(text, r"[-+]?[\d.]+")).cast(pa.float64()))
 
     def month(self, name: str) -> Floats:
-        return from_arrow(pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(self.text(name), 0, 3)), pa.array(_MONTHS))) + 1.0
+        return (
+            from_arrow(pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(self.text(name), 0, 3)), pa.array(_MONTHS)))
+            + 1.0
+        )
 
     def seconds(self) -> Floats:
         hour, minute, second, zone_hour, zone_minute = (

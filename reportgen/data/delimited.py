@@ -17,7 +17,7 @@ from ..config.schema import Data
 from ..errors import ReportError
 from ..text import decode, quoted
 from .cells import is_value
-from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Layout, Row, find_header, find_layout
+from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Row, find_header, find_layout
 from .values import mask, only
 
 SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
@@ -55,7 +55,9 @@ class DelimitedFile:
     def _stated_delimiter(self) -> str:
         given = _SPELLINGS.get(self.options.delimiter, self.options.delimiter)
         if given and given not in SPACES and (len(given.encode()) > 1 or given == '"'):
-            raise ReportError(f"{quoted(given)} is not one character, tab, spaces or wide spaces.", ("data", "delimiter"))
+            raise ReportError(
+                f"{quoted(given)} is not one character, tab, spaces or wide spaces.", ("data", "delimiter")
+            )
         stated = re.match(rb'"?sep=([\t;,|: ])', self.content)
         return given or (stated[1].decode().replace(" ", "spaces") if stated else "")
 
@@ -100,9 +102,14 @@ class DelimitedFile:
 
     def _rectangular(self, positions: Collection[int], numbers: Collection[int], has_quotes: bool) -> Body | None:
         start, end = self._span
-        first_row = split(self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter)
+        first_row = split(
+            self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter
+        )
         trailing = int(len(first_row) == self.layout.width + 1 and not first_row[-1])
-        types = {str(at): pa.float64() if at in numbers else pa.string() for at in [*positions, *[self.layout.width] * trailing]}
+        types = {
+            str(at): pa.float64() if at in numbers else pa.string()
+            for at in [*positions, *[self.layout.width] * trailing]
+        }
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(pa.py_buffer(self.content).slice(start, end - start)),
@@ -146,7 +153,9 @@ class DelimitedFile:
             while self.delimiter not in SPACES and _is_open(line, self.delimiter):
                 more = next(numbered, None)
                 if not more or len(line) > 100_000 or self._is_row(more[1]):
-                    raise ReportError("A quote opens on this line and is not closed. Close it or remove it.", line=number)
+                    raise ReportError(
+                        "A quote opens on this line and is not closed. Close it or remove it.", line=number
+                    )
                 line += f" {more[1]}"
             rows.append(split(line, self.delimiter))
             lines.append(number)

@@ -67,7 +67,9 @@ def _table(names: list[Any], fetch: Callable[[Any], Any], options: Data, wanted:
     cells = {header: fetch(names[headers.index(header)]) for header in used}
     sizes = {header: len(column) for header, column in cells.items()}
     if len(set(sizes.values())) > 1:
-        raise ReportError(f"The columns differ in length: {', '.join(f'{name} has {size}' for name, size in sizes.items())}.")
+        raise ReportError(
+            f"The columns differ in length: {', '.join(f'{name} has {size}' for name, size in sizes.items())}."
+        )
     lines = np.arange(1, max(sizes.values(), default=0) + 1, dtype=np.int32)
     if not len(lines):
         raise ReportError("The table has no rows.")

@@ -182,7 +182,9 @@ def _guess_header(rows: list[Row], holds: Holds) -> tuple[Row | None, int]:
     else:
         first = next(row for row in run if sum(map(is_word, row.cells)) <= worded)
     above = [row for row in rows if row.line < first.line]
-    full = [row for row in above if row.filled >= max(filled - 1, min(filled, 2)) and sum(map(is_word, row.cells)) > worded]
+    full = [
+        row for row in above if row.filled >= max(filled - 1, min(filled, 2)) and sum(map(is_word, row.cells)) > worded
+    ]
     if not full:
         return None, min(row.line for row in [*above, first] if row is first or row.values >= first.values)
     *earlier, nearest = full

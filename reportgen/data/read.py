@@ -2,22 +2,48 @@
 
 import hashlib
 import threading
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from ..arrays import to_arrow
-from ..config.schema import Data
+from ..config.schema import Config, Data
 from ..errors import ReportError, amending, in_file
+from ..job import Input
 from .delimited import DelimitedFile
-from .frames import Wanted, read_parquet
+from .frames import Wanted, read_frame, read_parquet
 from .layout import Holds
+from .scope import columns_used, holds
 from .sift import Sieve, is_unlabelled_sum, label_positions, spill_position
+from .stack import stacked
 from .table import Reading, Table
 from .values import interpret
 
 if TYPE_CHECKING:
     from .workbook import Sheet
+
+
+def table_of(data: Input, config: Config) -> Table:
+    """The columns that the config uses, stacked if it says so."""
+    if isinstance(data.content, Table):
+        return data.content
+    wanted = partial(columns_used, config)
+    if isinstance(data.content, bytes):
+        table = read_table(data.name, data.content, config.data, partial(holds, config), wanted)
+    else:
+        with in_file(data.name):
+            table = read_frame(data.content, config.data, wanted)
+    return stacked(table, config)
+
+
+def every_column(data: Input, config: Config) -> Table:
+    """The whole table as the config would find it, to show to the user."""
+    if isinstance(data.content, Table):
+        return data.content
+    return read_table(
+        data.name, data.content, config.data, partial(holds, config), lambda headers: dict.fromkeys(headers, False)
+    )
 
 
 def read_table(name: str, content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:

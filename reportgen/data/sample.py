@@ -49,7 +49,13 @@ class Roles(Struct):
         """The one numeric variable that the fit is a function of, if there is one."""
         if any(each.levels for each in self.predictors):
             return None
-        return self.predictors[0] if len(self.predictors) == 1 else next(iter(self.inputs.values())) if len(self.inputs) == 1 else None
+        return (
+            self.predictors[0]
+            if len(self.predictors) == 1
+            else next(iter(self.inputs.values()))
+            if len(self.inputs) == 1
+            else None
+        )
 
 
 class Sample(Struct):
@@ -128,7 +134,9 @@ def roles_of(dataset: Dataset, config: Config) -> Roles:
     uncertainties = _uncertainties(dataset, [response, *predictors])
     if uncertainties and config.weights:
         raise ReportError("The columns' uncertainties already give the weights. Use one or the other.", ("weights",))
-    timed = [each for each in inputs.values() if each.column and each.column.kind in ("date", "clock") and not each.levels]
+    timed = [
+        each for each in inputs.values() if each.column and each.column.kind in ("date", "clock") and not each.levels
+    ]
     group = optional("group")
     return Roles(
         response,
@@ -163,7 +171,9 @@ def cell_uncertainty(name: str) -> str:
 
 def _uncertainties(dataset: Dataset, variables: list[Variable]) -> dict[str, Expression]:
     found: dict[str, Expression] = {}
-    nodes = {node.name: node for each in variables for node in walk(each.expression) if isinstance(node, Name | Defined)}
+    nodes = {
+        node.name: node for each in variables for node in walk(each.expression) if isinstance(node, Name | Defined)
+    }
     for name, node in nodes.items():
         column, text = dataset.table.columns.get(name), dataset.keys(name).uncertainty
         with at_key("columns", name, "uncertainty"):
@@ -194,8 +204,13 @@ def usable_rows(dataset: Dataset, roles: Roles) -> Ledger:
     for each in numeric:
         if each.column is None:
             bad = ~np.isfinite(dataset.evaluate(each.expression)) & ledger.active
-            cells = ", ".join(f"{column.name} is {column.cell(int(np.argmax(bad)))}" for column in dataset.numeric_columns([each.expression]))
-            dataset.refuse_rows(bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude.")
+            cells = ", ".join(
+                f"{column.name} is {column.cell(int(np.argmax(bad)))}"
+                for column in dataset.numeric_columns([each.expression])
+            )
+            dataset.refuse_rows(
+                bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude."
+            )
     if roles.weights and not roles.average:
         weights = dataset.evaluate(roles.weights)
         _refuse_bad_weights(dataset, weights, ledger.active)
@@ -226,7 +241,11 @@ def _refuse_bad_weights(dataset: Dataset, weights: Floats, rows: Any) -> None:
 def row_values(dataset: Dataset, roles: Roles, rows: Ints | None) -> dict[str, Any]:
     """Everything that the model's expressions name, for these rows."""
     variables = [roles.response, *roles.predictors, *filter(None, [roles.order, roles.average])]
-    expressions = [*(each.expression for each in variables), *filter(None, [roles.weights]), *roles.uncertainties.values()]
+    expressions = [
+        *(each.expression for each in variables),
+        *filter(None, [roles.weights]),
+        *roles.uncertainties.values(),
+    ]
     values: dict[str, Any] = {name: known.value for name, known in dataset.constants.items()}
     for name in {name: None for expression in expressions for name in names(expression)}.keys() - values.keys():
         source = dataset.values[name]
@@ -258,7 +277,9 @@ def sample_of(dataset: Dataset, roles: Roles, active: Any, shifted: Mapping[str,
     for each, x in zip(roles.predictors, sample.xs):
         if each.levels:
             check_levels(each, len(np.unique(x)))
-    sample.values |= {name: computed(each) for name, each in (roles.inputs | roles.outputs).items() if _is_numbers(each)}
+    sample.values |= {
+        name: computed(each) for name, each in (roles.inputs | roles.outputs).items() if _is_numbers(each)
+    }
     if roles.average:
         sample = _averaged(sample, computed(roles.average))
     if roles.weights:
@@ -267,7 +288,9 @@ def sample_of(dataset: Dataset, roles: Roles, active: Any, shifted: Mapping[str,
             raise ReportError("With average, weights cannot use a column of text.", ("weights",))
         sample.weights = np.broadcast_to(evaluate(roles.weights, unshifted), sample.size)
         if not (fine := (sample.weights > 0) & np.isfinite(sample.weights)).all():
-            raise ReportError("The weight of this mean is not a finite number above zero.", line=sample.lines[np.argmin(fine)])
+            raise ReportError(
+                "The weight of this mean is not a finite number above zero.", line=sample.lines[np.argmin(fine)]
+            )
     return sample
 
 
@@ -292,7 +315,9 @@ def error_bars(roles: Roles, values: Mapping[str, Any], size: int, of_y_only: bo
 def _opened(values: Mapping[str, Any], each: Variable, name: str) -> dict[str, Any]:
     """The values, arranged so that evaluation reaches the uncertain column `name` and stops there."""
     defined = {node.name: node for node in walk(each.expression) if isinstance(node, Defined)}
-    around = [other for other, node in defined.items() if any(getattr(part, "name", None) == name for part in walk(node.body))]
+    around = [
+        other for other, node in defined.items() if any(getattr(part, "name", None) == name for part in walk(node.body))
+    ]
     opened = {other: value for other, value in values.items() if other not in around}
     return opened | ({name: evaluate(defined[name], values)} if name in defined else {})
 
@@ -334,5 +359,3 @@ def _averaged(sample: Sample, key: Floats) -> Sample:
         counts=counts,
         spreads=spreads,
     )
-
-

@@ -50,7 +50,9 @@ class Scope:
             found = [header for header in among if as_found(header) == wanted and wanted]
             if len(found) > 1:
                 advice = "Give them different names in the file" if len(set(found)) == 1 else "Write the whole name"
-                raise ReportError(f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}.")
+                raise ReportError(
+                    f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}."
+                )
             if found:
                 return found[0]
         numbered = re.fullmatch(r"column([1-9][0-9]{0,4})", text)
@@ -176,7 +178,11 @@ def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:
 
     def note(text: str, as_text: bool) -> None:
         expression = scope.bind(text)
-        beside_text = [node for node in walk(expression) if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)]
+        beside_text = [
+            node
+            for node in walk(expression)
+            if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)
+        ]
         for name in scope.column_names(expression):
             used[name] = used.get(name) or as_text or any(Name(name) in node.arguments for node in beside_text)
 

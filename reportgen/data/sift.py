@@ -58,7 +58,9 @@ class Sieve:
         for at, cells in self.body.cells.items():
             if pa.types.is_floating(cells.type):
                 if at in self.layout.numeric and empty.any():
-                    empty &= np.concatenate([np.isnan(from_arrow(chunk)) for chunk in getattr(cells, "chunks", [cells])])
+                    empty &= np.concatenate(
+                        [np.isnan(from_arrow(chunk)) for chunk in getattr(cells, "chunks", [cells])]
+                    )
                 continue
             if at in self.layout.numeric:
                 empty &= ~matches(cells, rf"\s*{cell.VALUE}\s*")
@@ -103,7 +105,9 @@ class Sieve:
         return bool(original and row.filled == original.filled and spelling(row) == spelling(original))
 
     def _is_comment(self, row: Row) -> bool:
-        is_name = self.layout.positions[0] not in self.layout.numeric and re.fullmatch(r"#\s?[A-Z]?\d+\w?", row.cells[0])
+        is_name = self.layout.positions[0] not in self.layout.numeric and re.fullmatch(
+            r"#\s?[A-Z]?\d+\w?", row.cells[0]
+        )
         return cell.is_comment(row.cells[0] or row.cells[self.layout.positions[0] % len(row.cells)]) and not is_name
 
     def _holds_data(self, row: Row) -> bool:
@@ -148,7 +152,9 @@ class Sieve:
         for index in tail:
             row = self._row(index)
             if index not in self.labels:
-                self._drop(index, row, "below the end of the table" if row.filled > 1 and not self.layout.aligned else "")
+                self._drop(
+                    index, row, "below the end of the table" if row.filled > 1 and not self.layout.aligned else ""
+                )
             elif ends_with_totals or self.labels[index] in self._numeric_cells(row):
                 self._drop(index, row, f"a summary row ({self.labels.pop(index)})")
             else:
@@ -180,7 +186,11 @@ class Sieve:
             row = self._row(index)
             is_last = index == len(self.body.lines) - 1
             extra = [text for text in row.cells[width:] if text]
-            if extra and not cell.is_comment(extra[0]) and (spill is None or cell.is_value(extra[0]) or any(row.cells[self.layout.width :])):
+            if (
+                extra
+                and not cell.is_comment(extra[0])
+                and (spill is None or cell.is_value(extra[0]) or any(row.cells[self.layout.width :]))
+            ):
                 raise ReportError(
                     f"This row has more cells than the {width} that the table has: {quoted(' | '.join(row.cells))}. "
                     "Look for a stray delimiter or a decimal comma; or set delimiter, header or last_line under data.",

@@ -58,6 +58,10 @@ class Column(Cells):
             doubt=self.doubt,
         )
 
+    def as_read(self, rows: Ints) -> Any:
+        """The cells as Arrow text, or as numbers if that is how they came."""
+        return self.values[rows] if self.text is None else self.text.take(to_arrow(rows))
+
     def cell(self, row: int) -> str:
         if self.text is not None:
             return one_line(self.text[int(row)].as_py() or "")
@@ -107,7 +111,7 @@ class Column(Cells):
         if self.kind != "text" and self.unreadable is None and np.isfinite(value := self.reading(text)):
             return np.where(np.isnan(self.values), np.nan, relation(self.numbers(), value))
         if self.kind in ("date", "clock") and self.unreadable is None and text:
-            raise ReportError(f"{self.name} holds dates or times. Compare it with one such as \"2024-03-01\".")
+            raise ReportError(f'{self.name} holds dates or times. Compare it with one such as "2024-03-01".')
         codes, levels = self.labels
         return np.array([relation(level, text) for level in [*levels, ""]], float)[codes]
 

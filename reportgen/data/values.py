@@ -110,7 +110,9 @@ def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, dec
         column.unit = unit
     spread = None
     if mask(pc.match_substring_regex(text, cell.PLUS_MINUS)).any():
-        spread = only(pc.replace_substring_regex(text, f"^.*{cell.PLUS_MINUS}", ""), matches(text, f".*{cell.PLUS_MINUS}.*"))
+        spread = only(
+            pc.replace_substring_regex(text, f"^.*{cell.PLUS_MINUS}", ""), matches(text, f".*{cell.PLUS_MINUS}.*")
+        )
         text = pc.replace_substring_regex(text, f"{cell.PLUS_MINUS}{cell.NUMBER}$", "")
     fits = {mark: matches(text, cell.number_pattern(mark)) for mark in ".,"}
     votes = {".": np.sum(fits["."] & ~fits[","]), ",": np.sum(fits[","] & ~fits["."])}

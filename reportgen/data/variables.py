@@ -98,7 +98,9 @@ def terms_of(dataset: Dataset, config: Config) -> tuple[list[Variable], list[Ter
                 predictors.append(variable(dataset, text, config.model.type == "linear"))
     positions = {each.expression: at for at, each in enumerate(predictors)}
     if len(positions) < len(predictors):
-        twice = [each.name for each in predictors if sum(other.expression == each.expression for other in predictors) > 1]
+        twice = [
+            each.name for each in predictors if sum(other.expression == each.expression for other in predictors) > 1
+        ]
         raise ReportError(f"{listing(twice)} are the same term. Keep one.", ("x",))
     terms = []
     for index, text in enumerate(config.x):
@@ -125,7 +127,10 @@ def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -
     in_arithmetic = {column.name: column for column in dataset.numeric_columns([expression])}
     for name in written_names(expression):
         keys = dataset.keys(name)
-        if name in in_arithmetic and (keys.type or ("category" if in_arithmetic[name].kind == "text" else "")) == "category":
+        if (
+            name in in_arithmetic
+            and (keys.type or ("category" if in_arithmetic[name].kind == "text" else "")) == "category"
+        ):
             raise ReportError(
                 f"{name} is a category, so {quoted(text)} must be a product whose factors are listed as terms too, "
                 f"as in x: [a, {name}, a * {name}]."
@@ -135,11 +140,21 @@ def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -
 def _polynomial(predictors: list[Variable], terms: list[Term], degree: int) -> list[Term]:
     numeric = [at for at, each in enumerate(predictors) if not each.levels]
     if len(numeric) != 1:
-        raise ReportError("A degree needs exactly one numeric predictor. List powers as terms, such as x^2.", ("model", "degree"))
+        raise ReportError(
+            "A degree needs exactly one numeric predictor. List powers as terms, such as x^2.", ("model", "degree")
+        )
     (at,) = numeric
-    name = predictors[at].name if predictors[at].is_plain or re.fullmatch(r"\w+\([^()]*\)", predictors[at].name) else f"({predictors[at].name})"
+    name = (
+        predictors[at].name
+        if predictors[at].is_plain or re.fullmatch(r"\w+\([^()]*\)", predictors[at].name)
+        else f"({predictors[at].name})"
+    )
     place = next(index for index, term in enumerate(terms) if term.powers == ((at, 1),)) + 1
-    return [*terms[:place], *(Term(f"{name}^{power}", ((at, power),), True) for power in range(2, degree + 1)), *terms[place:]]
+    return [
+        *terms[:place],
+        *(Term(f"{name}^{power}", ((at, power),), True) for power in range(2, degree + 1)),
+        *terms[place:],
+    ]
 
 
 def check_levels(found: Variable, count: int) -> None:

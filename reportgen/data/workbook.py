@@ -52,9 +52,15 @@ class Sheet:
         filled = [name for name in names if sheets[name]]
         if not filled:
             raise ReportError("The sheet is empty.")
-        holding = [name for name in filled if len(filled) > 1 and find_header(islice(self._head(sheets[name]), HEAD_ROWS), holds)]
+        holding = [
+            name
+            for name in filled
+            if len(filled) > 1 and find_header(islice(self._head(sheets[name]), HEAD_ROWS), holds)
+        ]
         if len(holding) > 1:
-            raise ReportError(f"The sheets {listing(map(quoted, holding))} all hold these columns. Choose one with sheet: under data.")
+            raise ReportError(
+                f"The sheets {listing(map(quoted, holding))} all hold these columns. Choose one with sheet: under data."
+            )
         chosen = holding[0] if holding else max(filled, key=lambda name: len(sheets[name]))
         return one_line(chosen), sheets[chosen], [] if holding else [name for name in filled if name != chosen]
 
@@ -91,7 +97,9 @@ def _check_size(content: bytes) -> None:
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-            raise ReportError(f"Unpacked, the workbook is past the limit of {MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV.")
+            raise ReportError(
+                f"Unpacked, the workbook is past the limit of {MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV."
+            )
         for name in archive.namelist():
             with archive.open(name) as member:
                 # The library holds the whole rectangle, however empty.

@@ -92,8 +92,14 @@ class Panel(Struct):
         """With the axes swapped; for dots, segments and rules."""
         marks = []
         for mark in self.marks:
-            swaps = {name: getattr(mark, name.translate(str.maketrans("xy", "yx"))) for name in mark.__struct_fields__ if name[0] in "xy"}
-            marks.append(structs.replace(mark, **swaps, **{"upright": not mark.upright} if isinstance(mark, Rule) else {}))
+            swaps = {
+                name: getattr(mark, name.translate(str.maketrans("xy", "yx")))
+                for name in mark.__struct_fields__
+                if name[0] in "xy"
+            }
+            marks.append(
+                structs.replace(mark, **swaps, **{"upright": not mark.upright} if isinstance(mark, Rule) else {})
+            )
         return Panel(self.y, self.x, marks, self.title)
 
 

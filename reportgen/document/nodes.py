@@ -9,10 +9,12 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from .charts import Chart
-from .inline import plain
+from .inline import plain, spans
 from .rounding import Shown
 
 Verdict = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
+WORDS = {"ok": "OK", "concern": "Concern", "unknown": "Unknown", "pass": "PASS", "fail": "FAIL", "error": "ERROR"}
+SIGNS = {"ok": "✓", "concern": "▲", "unknown": "○", "pass": "✓", "fail": "■", "error": "■"}
 LINE_WIDTH = 100  # characters of a table that fit across the page
 SHORTEST_RUN = 6
 WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
@@ -73,9 +75,17 @@ class Table(Struct):
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Shown) for row in self.rows)
 
-    def padding(self, column: int) -> list[str]:
+    def numeric(self) -> list[bool]:
+        return list(map(self.is_numeric, range(len(self.header))))
+
+    def paddings(self) -> list[list[str]]:
+        return list(map(self._padding, range(len(self.header))))
+
+    def _padding(self, column: int) -> list[str]:
         """What each cell lacks on its right, such as `.00`, for the decimal points to line up."""
-        tails = [re.sub(r"^[^.\d]*[\d,]*", "", row[column]) if re.search(r"\d", row[column]) else None for row in self.rows]
+        tails = [
+            re.sub(r"^[^.\d]*[\d,]*", "", row[column]) if re.search(r"\d", row[column]) else None for row in self.rows
+        ]
         longest = max(filter(None, tails), key=len, default="")
         if not self.is_numeric(column) or " ×" in longest:
             return [""] * len(tails)
@@ -88,6 +98,15 @@ class Table(Struct):
         if self.is_numeric(column):
             return max(cells, min(words, WRAPPED_WIDTH)) + 3
         return min(max(cells, words), WRAPPED_WIDTH if wrapped else LINE_WIDTH) + 3
+
+    def widths(self) -> list[int]:
+        """Each column's characters, with the spare room shared among those that would wrap."""
+        least = list(map(self.width, range(len(self.header))))
+        wanted = [
+            max(self.width(at, False), min(len(plain(text)), 30) + 3) - least[at] for at, text in enumerate(self.header)
+        ]
+        share = min(1, max(0, LINE_WIDTH - sum(least)) / (sum(wanted) or 1))
+        return [width + int(share * more) for width, more in zip(least, wanted)]
 
     def pieces(self) -> "list[Table]":
         """The table as it fits the page: a wide one in stretches, and a long narrow one in side-by-side runs."""
@@ -104,9 +123,15 @@ class Table(Struct):
                 pieces.append(keys.copy())
             pieces[-1].append(column)
         return [
-            structs.replace(self, header=[self.header[at] for at in piece], rows=[[row[at] for at in piece] for row in self.rows])
+            structs.replace(
+                self, header=[self.header[at] for at in piece], rows=[[row[at] for at in piece] for row in self.rows]
+            )
             for piece in pieces
         ]
+
+
+def ems(padding: str) -> float:
+    return 0.495 * len(padding) - 0.25 * padding.count(".")
 
 
 class Picture(Struct):
@@ -152,6 +177,11 @@ class Document(Struct):
                 block.name += f"-{names[kind, block.name]}" * (names[kind, block.name] > 1)
 
     @property
+    def short_title(self) -> str:
+        title = " · ".join(filter(None, [self.title, self.subtitle]))
+        return title if len(title) <= 90 else f"{title[:60]}…{title[-25:]}"
+
+    @property
     def date(self) -> str:
         """In English whatever the locale, with the time, since reports may be built many times a day."""
         months = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -181,11 +211,17 @@ def _number_sections(sections: Sequence[Section], prefix: str) -> None:
         _number_sections(section.sections, f"{section.number}.")
 
 
-def texts_of(block: Block) -> list[str]:
-    """The marked text in a block, where formulas may be."""
-    match block:
-        case Paragraph(text) | Figure(caption=text):
-            return [text]
-        case Table():
-            return [block.caption, *block.header, *(cell for row in block.rows for cell in row if not isinstance(cell, Shown))]
-    return []
+def formulas_of(document: Document) -> list[tuple[str, bool]]:
+    """Each formula's TeX, and whether it stands on a line of its own."""
+    found = []
+    for block in document.blocks():
+        texts = []
+        match block:
+            case Formula(tex):
+                found.append((tex, True))
+            case Paragraph(text) | Figure(caption=text):
+                texts = [text]
+            case Table(caption=""):  # the user's own
+                texts = [*block.header, *(cell for row in block.rows for cell in row)]
+        found += [(span.text, False) for text in texts for span in spans(text) if "math" in span.styles]
+    return found

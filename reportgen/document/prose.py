@@ -81,7 +81,10 @@ class Reader(Struct):
                 start = int(node.attrs.get("start", 1)) if node.type == "ordered_list" else None
                 yield Bullets(list(map(self._blocks, node.children)), start)
             case "blockquote":
-                yield from (Paragraph(each.text, "quote") if isinstance(each, Paragraph) else each for each in self._blocks(node))
+                yield from (
+                    Paragraph(each.text, "quote") if isinstance(each, Paragraph) else each
+                    for each in self._blocks(node)
+                )
             case "fence" | "code_block":
                 yield Code(printable(node.content.rstrip()))
             case "math_block":
@@ -125,7 +128,9 @@ class Reader(Struct):
             case "value":
                 return self._checked(node, lambda: self.value_of(node.content.strip().replace("`", "")))
             case "image" if node.parent and node.parent.parent and node.parent.parent.type != "paragraph":
-                self.faults.found += ReportError(f"Put the image {quoted(inner)} in a paragraph of its own.", line=_line(node)).faults
+                self.faults.found += ReportError(
+                    f"Put the image {quoted(inner)} in a paragraph of its own.", line=_line(node)
+                ).faults
         return inner
 
     def _formula(self, node: Node) -> str:

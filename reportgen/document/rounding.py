@@ -146,7 +146,9 @@ def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[Sho
     """A column of data: to the last place that any value uses, unless they differ too much in size."""
     numbers = [float(value) for value in values]
     finite = [value for value in numbers if value and math.isfinite(value)] or [1.0]
-    places = (_rounded(value, _last_place(value, most_digits)).normalize(_EXACT).as_tuple().exponent for value in finite)
+    places = (
+        _rounded(value, _last_place(value, most_digits)).normalize(_EXACT).as_tuple().exponent for value in finite
+    )
     place, largest = min(map(int, places)), max(map(abs, finite))
     if _magnitude(largest) - place >= most_digits:
         spread = max(finite) - min(finite) or largest
@@ -194,7 +196,9 @@ class Rounder:
     def interval(self, estimate: float, se: float, lower: float, upper: float) -> str:
         ends = self.values(estimate, se, lower, upper)[2:]
         # An end that only rounding makes zero would seem to contradict the test.
-        ends = [significant(end.value, 1) if end.value and not end.partition(" ×")[0].strip("0.") else end for end in ends]
+        ends = [
+            significant(end.value, 1) if end.value and not end.partition(" ×")[0].strip("0.") else end for end in ends
+        ]
         if UNDEFINED not in ends:
             return f"{ends[0]} to {ends[1]}"
         return "unbounded" if ends[0] == ends[1] else f"up to {ends[1]}" if math.isnan(lower) else f"from {ends[0]} up"

@@ -27,7 +27,9 @@ def check_formula(tex: str) -> None:
         if command is not None and command not in COMMANDS and not (len(command) == 1 and command in _ESCAPED):
             raise ReportError(f"\\{command} is outside the TeX that reports can set.{suggestion(command, COMMANDS)}")
         if token[0] in "%#&$~":
-            raise ReportError(f"{token[0]} cannot stand in the formula {quoted(tex)}. Write \\% for per cent, and \\$ for a dollar outside formulas.")
+            raise ReportError(
+                f"{token[0]} cannot stand in the formula {quoted(tex)}. Write \\% for per cent, and \\$ for a dollar outside formulas."
+            )
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth > MOST_DEPTH:
             raise ReportError(f"A formula is nested past the limit of {MOST_DEPTH} braces.")

@@ -36,7 +36,9 @@ def answer(subject: Subject) -> Answer:
     notes = ["± is one standard error."] * any("±" in "".join(result) for result in results)
     if len(results) > MOST_RESULTS:
         notes.append(f"The tables give {counted(len(results) - MOST_RESULTS, 'more result')}.")
-        unknowns = [each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns]
+        unknowns = [
+            each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns
+        ]
         if flagged := sum(bool(each.flag) for each in unknowns):
             notes.append(f"Of all {len(unknowns)} unknowns, {flagged} {'is' if flagged == 1 else 'are'} flagged.")
     if not found:
@@ -59,7 +61,11 @@ def _asked_for(subject: Subject) -> Iterator[Result]:
         results = [derived_result(each, subject.rounder, subject.level) for each in outcome.derived]
         if calibration := outcome.calibration:
             amount, addition = calibration.amount, calibration.standard_addition
-            results += [_unknown_result(subject, "In the sample, by standard addition", addition, amount.unit)] if addition else []
+            results += (
+                [_unknown_result(subject, "In the sample, by standard addition", addition, amount.unit)]
+                if addition
+                else []
+            )
             results += [_unknown_result(subject, each.name, each, amount.unit) for each in calibration.unknowns]
         yield from ((subject.of_group(outcome) + text, detail) for text, detail in results)
 
@@ -67,10 +73,14 @@ def _asked_for(subject: Subject) -> Iterator[Result]:
 def derived_result(value: Derived, rounder: Rounder, level: str) -> Result:
     if math.isnan(value.estimate):
         return f"{value.name} is {UNDEFINED}", f"{value.formula} has no finite value for this fit"
-    details = [f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}"] * (value.se > 0)
+    details = [f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}"] * (
+        value.se > 0
+    )
     if math.isfinite(value.distance) and value.accepted is not None:
         side = "above" if value.distance > 0 else "below"
-        details.append(f"{at_place(abs(value.distance), -1)} standard errors {side} the accepted {as_given(value.accepted)}")
+        details.append(
+            f"{at_place(abs(value.distance), -1)} standard errors {side} the accepted {as_given(value.accepted)}"
+        )
     if not value.linear_approximation_holds and value.se > 0:
         details.append("the formula bends too much over this range for the ± and the interval to be trusted")
     return f"{value.name} = {with_unit(rounder.pair(value.estimate, value.se), value.unit)}", "; ".join(details)
@@ -89,7 +99,10 @@ def _unknown_result(subject: Subject, name: str, unknown: Unknown, unit: object)
 def estimates(subject: Subject, outcome: Outcome, between: str = " ") -> list[str]:
     labels = parameter_labels(outcome.fit)
     ordered = outcome.parameters[::-1] if subject.is_line else outcome.parameters
-    return [labels[each.name] + between + with_unit(subject.rounder.pair(each.estimate, each.se), each.unit) for each in ordered]
+    return [
+        labels[each.name] + between + with_unit(subject.rounder.pair(each.estimate, each.se), each.unit)
+        for each in ordered
+    ]
 
 
 def _fitted(subject: Subject, outcome: Outcome) -> Iterator[Result]:
@@ -99,7 +112,10 @@ def _fitted(subject: Subject, outcome: Outcome) -> Iterator[Result]:
             interval = subject.rounder.interval(each.estimate, each.se, each.lower, each.upper)
             yield text, f"{subject.level} interval {interval}" * (each.se > 0)
     elif fit.p > MOST_COEFFICIENTS:
-        yield f"{prefix}{subject.y.label} from {subject.predictors}", f"{fit.p} parameters, which the table of estimates lists"
+        yield (
+            f"{prefix}{subject.y.label} from {subject.predictors}",
+            f"{fit.p} parameters, which the table of estimates lists",
+        )
     elif isinstance(fit.model, Curve):
         yield prefix + ", ".join(estimates(subject, outcome, " = ")), ""
     else:
@@ -116,7 +132,9 @@ def _sum(subject: Subject, outcome: Outcome) -> str:
     design = outcome.fit.model
     assert isinstance(design, Design)
     text = ""
-    for number, column in zip(_coefficients(subject.rounder, outcome.fit, [each.se for each in outcome.parameters]), design.columns):
+    for number, column in zip(
+        _coefficients(subject.rounder, outcome.fit, [each.se for each in outcome.parameters]), design.columns
+    ):
         sign = (" − " if number[0] == "−" else " + ") if text else "−" * (number[0] == "−")
         text += sign + " × ".join([number.lstrip("−"), *(factor_label(design, factor, True) for factor in column)])
     return text
@@ -133,12 +151,18 @@ def _coefficients(rounder: Rounder, fit: Fit, errors: list[float]) -> list[str]:
 
 def _formula(subject: Subject, curve: Curve) -> str:
     predictors = subject.roles.predictors
-    names = {each.name: operand(each) for each in predictors} | {name: as_given(value) for name, value in curve.keys.fixed.items()}
-    names = {"x": operand(predictors[0]), "pi": "π"} | ({name: names[name] for name in curve.keys.fixed} if curve.preset else names)
+    names = {each.name: operand(each) for each in predictors} | {
+        name: as_given(value) for name, value in curve.keys.fixed.items()
+    }
+    names = {"x": operand(predictors[0]), "pi": "π"} | (
+        {name: names[name] for name in curve.keys.fixed} if curve.preset else names
+    )
     names = {name: f"({text})" if text[0] == "−" else text for name, text in names.items() if name not in curve.names}
     formula = curve.formula.replace("**", "^").replace(" * ", "*")
 
     def printed(token: re.Match[str]) -> str:
-        return {"*": " × ", "-": "−", "^2": "²", "^3": "³"}.get(token[0]) or names.get(token[0].strip("`"), token[0].strip("`"))
+        return {"*": " × ", "-": "−", "^2": "²", "^3": "³"}.get(token[0]) or names.get(
+            token[0].strip("`"), token[0].strip("`")
+        )
 
     return re.sub(r"`[^`]+`|\^[23](?![\d.^])|[\d.]+[eE]-?\d+|\w+|[-*]", printed, formula)

@@ -37,17 +37,36 @@ def _unknowns(subject: Subject) -> Table:
         assert outcome.calibration
         for each in outcome.calibration.unknowns:
             numbers = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
-            yield [each.name, whole(each.readings), significant(each.signal), as_given(each.dilution) if is_diluted else "", *numbers, FLAGS.get(each.flag or "", "")]
+            yield [
+                each.name,
+                whole(each.readings),
+                significant(each.signal),
+                as_given(each.dilution) if is_diluted else "",
+                *numbers,
+                FLAGS.get(each.flag or "", ""),
+            ]
 
     assert subject.first.calibration and subject.config.calibration
     every = [each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns]
     is_diluted = any(each.dilution != 1 for each in every)
     caption = f"{titled(subject.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, with {subject.level} {subject.config.calibration.interval.title()} intervals."
     notes = ["Flags are judged before dilution."] * (is_diluted and any(each.flag for each in every))
-    notes += ["An estimate is undefined where the fit has no single inverse, and an end where the interval is open."] * any(math.isnan(each.lower + each.upper) for each in every)
+    notes += [
+        "An estimate is undefined where the fit has no single inverse, and an end where the interval is open."
+    ] * any(math.isnan(each.lower + each.upper) for each in every)
     if assumed := [each.name for each in every if each.weight_assumed]:
         notes.append(f"The weights give no value for {listing(assumed)}, so the nearest standard’s weight is used.")
-    header = ["Unknown", "Readings", headed("Mean signal", subject.y.unit), "Dilution", "Estimate", "SE", "Lower", "Upper", "Flag"]
+    header = [
+        "Unknown",
+        "Readings",
+        headed("Mean signal", subject.y.unit),
+        "Dilution",
+        "Estimate",
+        "SE",
+        "Lower",
+        "Upper",
+        "Flag",
+    ]
     return subject.table("unknowns", caption, header, rows, " ".join(notes))
 
 
@@ -56,7 +75,9 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
     found, unit = outcome.calibration.detection, outcome.calibration.amount.unit
     if found.undefined_because:
         return f"There are no detection limits, since {_NO_LIMITS[found.undefined_because]}."
-    decision, lod, loq = (with_unit(significant(value, 3), unit) for value in (found.decision_limit, found.lod, found.loq))
+    decision, lod, loq = (
+        with_unit(significant(value, 3), unit) for value in (found.decision_limit, found.lod, found.loq)
+    )
     if found.method == "ich":
         return f"By ICH Q2, from the scatter about the line, the limit of detection (3.3 {S}/|slope|) is {lod} and the limit of quantitation (10 {S}/|slope|) is {loq}."
     alpha = as_given(subject.config.calibration.detection.alpha)
@@ -66,7 +87,9 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
 
 def _linearity(outcome: Outcome) -> Iterator[str]:
     names = {"mandel": "Mandel’s test for a bend", "lack_of_fit": "the test for lack of fit"}
-    if tests := [f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := outcome.diagnostics.get(key))]:
+    if tests := [
+        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := outcome.diagnostics.get(key))
+    ]:
         yield f"A high {R2} does not show that the shape is right; {listing(tests)}."
 
 
@@ -79,13 +102,24 @@ def _standards(subject: Subject) -> Table:
             allowed, error = found.allowed_percent[row], found.error_percent[row]
             verdict = "" if math.isnan(allowed) else "FAIL" if found.failed[row] else "pass"
             shown_error = apart(error, [allowed, -allowed], -1) if found.nominal[row] else ""
-            yield [ordinal(int(outcome.fit.sample.lines[row])), as_given(found.nominal[row], 6), significant(found.back_calculated[row]), shown_error, verdict]
+            yield [
+                ordinal(int(outcome.fit.sample.lines[row])),
+                as_given(found.nominal[row], 6),
+                significant(found.back_calculated[row]),
+                shown_error,
+                verdict,
+            ]
 
     keys, first = subject.config.calibration, subject.first.calibration
     assert keys and first
     caption = f"The standards, read back from the fit as {titled(first.amount)}."
     if keys.tolerance:
-        caption += f" The tolerance is {as_given(100 * keys.tolerance)}%" + f", and {as_given(100 * (keys.lowest_tolerance or 0))}% at the lowest standard" * bool(keys.lowest_tolerance) + "."
+        caption += (
+            f" The tolerance is {as_given(100 * keys.tolerance)}%"
+            + f", and {as_given(100 * (keys.lowest_tolerance or 0))}% at the lowest standard"
+            * bool(keys.lowest_tolerance)
+            + "."
+        )
     table = subject.table("standards", caption, ["Line", "Nominal", "Found", "Error (%)", "Result"], rows)
     notes = ["A reading beyond the curve’s reach cannot be read back."] * any("undefined" in row for row in table.rows)
     notes += [f"The JSON file has all {subject.sample.size:,} standards."] * (subject.sample.size > len(table.rows))

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from ..analysis.clouds import cloud_of
 from ..analysis.comparison import Compared
 from ..analysis.curves import Curve
 from ..analysis.distributions import Test
 from ..analysis.outcome import Outcome
-from ..analysis.clouds import cloud_of
 from ..analysis.prediction import axis_band
 from ..document.charts import Axis, Chart, Line, Mark, Panel, Segments
 from ..document.nodes import Block, Figure, Paragraph, Table
@@ -15,9 +17,7 @@ from ..document.rounding import at_place, p_value, proportion, significant, stat
 from ..text import counted, listing
 from .plots import MOST_BARS, axis_of, cloud_marks, fitted_cloud
 from .subject import Subject
-from .wording import F, P, R2, S2, degrees, headed, parameter_labels, row_noun
-
-import numpy as np
+from .wording import R2, S2, F, P, degrees, headed, parameter_labels, row_noun
 
 MAIN = "Main model"
 MOST_PANELS = 6
@@ -46,11 +46,22 @@ def _name(model: Compared) -> str:
 
 def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
     size, noun = models[0].fit.n, row_noun(subject.sample)
-    yield f"All the models are fitted to the same {counted(size, noun)}" + f", of the main fit’s {subject.fit.n:,}" * (size < subject.fit.n) + "."
-    alike = sorted((each for each in models if each.is_like_main and math.isfinite(each.summary.aic)), key=lambda each: each.summary.aic)
+    yield (
+        f"All the models are fitted to the same {counted(size, noun)}"
+        + f", of the main fit’s {subject.fit.n:,}" * (size < subject.fit.n)
+        + "."
+    )
+    alike = sorted(
+        (each for each in models if each.is_like_main and math.isfinite(each.summary.aic)),
+        key=lambda each: each.summary.aic,
+    )
     if len(alike) > 1:
         gap = alike[1].summary.aic - alike[0].summary.aic
-        yield f"The lowest AIC belongs to “{_name(alike[0])}”, by {at_place(gap, -1)}" + ", which is too little to choose on" * (gap < 2) + "."
+        yield (
+            f"The lowest AIC belongs to “{_name(alike[0])}”, by {at_place(gap, -1)}"
+            + ", which is too little to choose on" * (gap < 2)
+            + "."
+        )
     if unlike := [f"“{each.name}”" for each in models if not each.is_like_main]:
         yield f"The response or the weights differ in {listing(unlike)}, where {S2}, {R2} and AIC cannot be compared with the main model’s."
 
@@ -61,10 +72,24 @@ def _fits(subject: Subject, models: list[Compared]) -> Table:
             found, design = each.summary, each.fit.model
             criteria = [at_place(value, -1) if each.is_like_main else "" for value in (found.aic, found.bic)]
             mark = "*" * (not design.has_intercept and not isinstance(design, Curve))
-            yield [_name(each) + mark, whole(each.fit.p), significant(found.s_squared, 5 if found.s_squared >= 100 else 4), proportion(found.r_squared), proportion(found.adj_r_squared), *criteria]
+            yield [
+                _name(each) + mark,
+                whole(each.fit.p),
+                significant(found.s_squared, 5 if found.s_squared >= 100 else 4),
+                proportion(found.r_squared),
+                proportion(found.adj_r_squared),
+                *criteria,
+            ]
 
-    table = subject.table("comparison", f"The models compared. Lower {S2}, AIC and BIC are better.", ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"], rows)
-    table.note = f"* No intercept, so {R2} is uncentred." * any(not each.fit.model.has_intercept and not isinstance(each.fit.model, Curve) for each in models)
+    table = subject.table(
+        "comparison",
+        f"The models compared. Lower {S2}, AIC and BIC are better.",
+        ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"],
+        rows,
+    )
+    table.note = f"* No intercept, so {R2} is uncentred." * any(
+        not each.fit.model.has_intercept and not isinstance(each.fit.model, Curve) for each in models
+    )
     return table
 
 
@@ -76,8 +101,15 @@ def _tests(subject: Subject) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         for before, each in zip(outcome.comparison, outcome.comparison[1:]):
             main = outcome.comparison[0]
-            pairs = [(*sorted([main, each], key=lambda model: model.fit.p), each.f_test), (before, each, None if before is main else each.step)]
-            yield from ([_name(small), _name(large), at_place(test.effect or 0, -3), *_test_cells(test)] for small, large, test in pairs if test)
+            pairs = [
+                (*sorted([main, each], key=lambda model: model.fit.p), each.f_test),
+                (before, each, None if before is main else each.step),
+            ]
+            yield from (
+                [_name(small), _name(large), at_place(test.effect or 0, -3), *_test_cells(test)]
+                for small, large, test in pairs
+                if test
+            )
 
     caption = f"Nested models. A small {P} means that the larger one fits better than chance would explain."
     return subject.table("nested", caption, ["From", "To", f"Δ{R2}", F, "df", P], rows)
@@ -90,10 +122,18 @@ def _estimates(subject: Subject) -> Table:
             for each in model.parameters:
                 numbers = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
                 standardized = "" if each.standardized is None else at_place(each.standardized, -2)
-                yield [_name(model), headed(labels[each.name], each.unit), *numbers, p_value(each.p_value), standardized]
+                yield [
+                    _name(model),
+                    headed(labels[each.name], each.unit),
+                    *numbers,
+                    p_value(each.p_value),
+                    standardized,
+                ]
 
     header = ["Model", "Parameter", "Estimate", "SE", "Lower", "Upper", P, "Std."]
-    table = subject.table("comparison-estimates", f"The other models’ estimates, with {subject.level} intervals.", header, rows)
+    table = subject.table(
+        "comparison-estimates", f"The other models’ estimates, with {subject.level} intervals.", header, rows
+    )
     table.keys += 1
     return table
 
@@ -104,19 +144,42 @@ def _panel(subject: Subject, model: Compared) -> Panel:
     if axis:
         x = sample.axis_values
         grid = np.linspace(x.min(), x.max(), 100)
-        cloud, line = cloud_of(fit.n, lambda block: (x[block], y[block])), Line(grid, axis_band(fit, grid, 0.5).estimate, ink="fit")
+        cloud, line = (
+            cloud_of(fit.n, lambda block: (x[block], y[block])),
+            Line(grid, axis_band(fit, grid, 0.5).estimate, ink="fit"),
+        )
     else:
         x, ends = fit.fitted(slice(MOST_BARS)), [y.min(), y.max()]
         cloud, line = fitted_cloud(fit), Line(ends, ends, ink="fit", sets_limits=False)
     bars: list[Mark] = [Segments(x, y, x, fit.fitted(slice(None)), ink="faint")] if fit.n <= MOST_BARS else []
     variance = model.summary.s_squared
     title = f"{_name(model)}: s² = {significant(variance, 5 if variance >= 100 else 4)}"
-    return Panel(axis_of(axis) if axis else Axis("Fitted value"), axis_of(sample.roles.response), [*bars, line, *cloud_marks(cloud, small=True)], title)
+    return Panel(
+        axis_of(axis) if axis else Axis("Fitted value"),
+        axis_of(sample.roles.response),
+        [*bars, line, *cloud_marks(cloud, small=True)],
+        title,
+    )
 
 
 def groups(subject: Subject) -> Iterator[Block]:
-    names = {"equal_slopes": "Equal slopes" if subject.is_line else "Equal coefficients, intercepts aside", "equal_intercepts": "Equal intercepts, if parallel"}
-    rows = [[names.get(name, f"Equal {name}") if subject.design else f"Equal {name}", *_test_cells(test)] for name, test in subject.study.group_tests.items() if test]
+    names = {
+        "equal_slopes": "Equal slopes" if subject.is_line else "Equal coefficients, intercepts aside",
+        "equal_intercepts": "Equal intercepts, if parallel",
+    }
+    rows = [
+        [names.get(name, f"Equal {name}") if subject.design else f"Equal {name}", *_test_cells(test)]
+        for name, test in subject.study.group_tests.items()
+        if test
+    ]
     if rows:
-        note = "Each test lets the other parameters differ. " * (not subject.design) + "The tests pool the groups’ scatter." * (subject.fit.standard_errors in ("classical", "rescaled"))
-        yield Table("groups", f"Tests between the groups. A small {P} is evidence against the hypothesis.", ["Hypothesis", F, "df", P], rows, note.strip())
+        note = "Each test lets the other parameters differ. " * (
+            not subject.design
+        ) + "The tests pool the groups’ scatter." * (subject.fit.standard_errors in ("classical", "rescaled"))
+        yield Table(
+            "groups",
+            f"Tests between the groups. A small {P} is evidence against the hypothesis.",
+            ["Hypothesis", F, "df", P],
+            rows,
+            note.strip(),
+        )

@@ -53,7 +53,10 @@ RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("reading_r", "Reading a correlation", reading_r, True),
     ("worked", "The calculation, worked", worked, True),
 ]
-RECORDS: list[tuple[str, str, Writer, bool]] = [("data", "Data", data, True), ("methods", "Statistical methods", methods, True)]
+RECORDS: list[tuple[str, str, Writer, bool]] = [
+    ("data", "Data", data, True),
+    ("methods", "Statistical methods", methods, True),
+]
 
 
 class Composer:
@@ -64,15 +67,25 @@ class Composer:
         self.rounder = Rounder(self.config.output.rounding)
         self.level = percent(self.config.confidence, 8)
         self.subjects = [Subject(study, self.rounder) for study in findings.studies]
-        owners = [((), findings.names), *((("parts", at), study.names) for at, study in enumerate(findings.studies) if self.config.parts)]
-        self.texts = [[text_sections(passages, owner, which, names, self.rounder, check_formula) for which in (BEFORE, AFTER)] for owner, names in owners]
+        owners = [
+            ((), findings.names),
+            *((("parts", at), study.names) for at, study in enumerate(findings.studies) if self.config.parts),
+        ]
+        self.texts = [
+            [text_sections(passages, owner, which, names, self.rounder, check_formula) for which in (BEFORE, AFTER)]
+            for owner, names in owners
+        ]
 
     @property
     def title(self) -> str:
         subject = self.subjects[0]
-        return self.config.title or ("Regression report" if self.config.parts else f"{subject.y.label} against {subject.predictors}")
+        return self.config.title or (
+            "Regression report" if self.config.parts else f"{subject.y.label} against {subject.predictors}"
+        )
 
-    def document(self, built: datetime, subtitle: str = "", record: tuple[Sequence[Entry], Entry] | None = None) -> Document:
+    def document(
+        self, built: datetime, subtitle: str = "", record: tuple[Sequence[Entry], Entry] | None = None
+    ) -> Document:
         with np.errstate(all="ignore"):
             front = list(limit_blocks(self.findings))
             before, after = self.texts[0]
@@ -84,7 +97,9 @@ class Composer:
                 (subject,) = self.subjects
                 front += summary(subject) if "summary" in subject.wanted else []
                 body = [*before, *_sections(subject, RESULTS), *over_time, *after, *_sections(subject, RECORDS)]
-        return Document(self.title, self.config.author, built, [Section("summary", "", front), *body] if front else body, subtitle)
+        return Document(
+            self.title, self.config.author, built, [Section("summary", "", front), *body] if front else body, subtitle
+        )
 
     def _chapter_title(self, subject: Subject) -> str:
         return subject.config.title or subject.study.name
@@ -110,19 +125,33 @@ class Composer:
     def _combined(self) -> Iterator[Section]:
         values = [(each.name, each) for each in self.findings.derived]
         if values:
-            yield Section("derived", "Combined results", list(derived_blocks(values, self.findings.constants, self.rounder, self.level)))
+            yield Section(
+                "derived",
+                "Combined results",
+                list(derived_blocks(values, self.findings.constants, self.rounder, self.level)),
+            )
 
     def failures(self) -> list[str]:
-        return [f"{f'{owner}: ' * bool(owner)}{limit.rule} ({compared(limit)})" for owner, limit in named_limits(self.findings) if not limit.passed]
+        return [
+            f"{f'{owner}: ' * bool(owner)}{limit.rule} ({compared(limit)})"
+            for owner, limit in named_limits(self.findings)
+            if not limit.passed
+        ]
 
     def headline(self) -> list[str]:
         """The result in a few lines, for a terminal."""
-        lines = [f"FAIL  {failure}" for failure in self.failures()] or ["PASS  every limit is met"] * bool(self.findings.every_limit)
+        lines = [f"FAIL  {failure}" for failure in self.failures()] or ["PASS  every limit is met"] * bool(
+            self.findings.every_limit
+        )
         results = [derived_result(each, self.rounder, self.level) for each in self.findings.derived]
         lines += [f"{text}  ({detail})" if detail else text for text, detail in results]
         for subject in self.subjects:
             own = [f"{text}  ({detail})" if detail else text for text, detail in answer(subject).results]
-            lines += [f"{subject.study.name}: " * bool(subject.study.name) + line for line in [*own, left_out(subject.study), trust(subject)] if line]
+            lines += [
+                f"{subject.study.name}: " * bool(subject.study.name) + line
+                for line in [*own, left_out(subject.study), trust(subject)]
+                if line
+            ]
         return list(map(plain, lines))
 
 

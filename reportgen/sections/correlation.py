@@ -18,7 +18,12 @@ from .wording import P, R, T, p_is
 def correlation(subject: Subject) -> Iterator[Block]:
     found = subject.first.correlation
     if subject.is_grouped and subject.is_line:
-        yield subject.table("correlation", f"Pearson’s {R} in each group, with its {subject.level} interval.", [R, "Lower", "Upper", T, P], _row)
+        yield subject.table(
+            "correlation",
+            f"Pearson’s {R} in each group, with its {subject.level} interval.",
+            [R, "Lower", "Upper", T, P],
+            _row,
+        )
     elif found and math.isnan(found.r):
         yield Paragraph(f"{subject.y.label} does not vary, so its correlation with {subject.predictors} is undefined.")
     elif found:
@@ -29,16 +34,26 @@ def correlation(subject: Subject) -> Iterator[Block]:
 
 def _row(outcome: Outcome) -> Iterator[list[str]]:
     if found := outcome.correlation:
-        yield [*map(proportion, (found.r, found.lower, found.upper)), statistic(found.statistic), p_value(found.p_value)]
+        yield [
+            *map(proportion, (found.r, found.lower, found.upper)),
+            statistic(found.statistic),
+            p_value(found.p_value),
+        ]
 
 
 def _sentences(subject: Subject, found: Correlation) -> Iterator[str]:
     fit = subject.fit
     name = "The weighted correlation" if fit.weights is not None else "Pearson’s correlation"
-    interval = f" ({subject.level} interval {proportion(found.lower)} to {proportion(found.upper)})" if found.upper > found.lower else ""
+    interval = (
+        f" ({subject.level} interval {proportion(found.lower)} to {proportion(found.upper)})"
+        if found.upper > found.lower
+        else ""
+    )
     yield f"{name} of {subject.y.label} with {subject.predictors} is {R} = {proportion(found.r)}{interval}."
     if found.se:
-        is_same = fit.model.has_intercept and fit.standard_errors in ("classical", "rescaled") and not fit.sample.has_x_errors
+        is_same = (
+            fit.model.has_intercept and fit.standard_errors in ("classical", "rescaled") and not fit.sample.has_x_errors
+        )
         yield (
             f"Dividing it by {significant(found.se, 3)}, its standard error if there were no correlation, gives {T}({fit.n - 2}) = "
             f"{statistic(found.statistic)}, {p_is(found.p_value)}{', the same test as the slope’s' * is_same}."
@@ -62,4 +77,8 @@ def _both_lines(subject: Subject, found: Correlation) -> Iterator[Block]:
         Dots([found.mean_x], [found.mean_y], "large", ink="alert", label="The means"),
     ]
     caption = f"The two regression lines cross at the means, and close up as {R} nears 1 or −1."
-    yield Figure("correlation", caption + crowding(marks), Chart([Panel(x_axis(subject), axis_of(subject.y), marks)], 125, width=0.7))
+    yield Figure(
+        "correlation",
+        caption + crowding(marks),
+        Chart([Panel(x_axis(subject), axis_of(subject.y), marks)], 125, width=0.7),
+    )

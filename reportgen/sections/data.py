@@ -29,14 +29,18 @@ def data(subject: Subject) -> Iterator[Block]:
     account, sample = subject.study.account, subject.sample
     fitted = "all are fitted" if account.rows_used == account.rows_read else f"{account.rows_used:,} are fitted"
     fitted += f", as {counted(sample.size, 'mean')}" * (sample.counts is not None)
-    yield Paragraph(f"Of the {counted(account.rows_read, 'row')} in {account.file}, {fitted}. {reading_in_words(account.reading)}".strip())
+    yield Paragraph(
+        f"Of the {counted(account.rows_read, 'row')} in {account.file}, {fitted}. {reading_in_words(account.reading)}".strip()
+    )
     yield from left_out_table(subject.study)
     variables = list(zip([*subject.roles.predictors, subject.y], [*sample.xs, sample.y]))
     numeric = [(each, values) for each, values in variables if not each.levels]
     yield from _summaries(numeric)
     for each, values in variables:
         if each.levels:
-            counts = [f"{level} ({count:,})" for level, count in zip(each.levels, np.bincount(values.astype(int))) if count]
+            counts = [
+                f"{level} ({count:,})" for level, count in zip(each.levels, np.bincount(values.astype(int))) if count
+            ]
             yield Paragraph(f"Rows at each {each.label}: {listing(counts, most=30)}.")
     if sample.size <= MOST_ROWS_PRINTED and sample.counts is None:
         yield _rows(subject)
@@ -51,7 +55,9 @@ def reading_in_words(reading: Reading) -> str:
     parts.append(f"data on lines {reading.first_line} to {reading.last_line}")
     if reading.delimiter:
         parts.append(f"{_DELIMITERS.get(reading.delimiter, reading.delimiter)} between cells")
-        parts.append({".": "decimal points", ",": "decimal commas"}.get(reading.decimal or "", "decimal commas and points"))
+        parts.append(
+            {".": "decimal points", ",": "decimal commas"}.get(reading.decimal or "", "decimal commas and points")
+        )
         parts.append(str(reading.encoding).upper())
     return f"It was read as: {', '.join(parts)}."
 
@@ -61,8 +67,16 @@ def left_out_table(study: Study) -> Iterator[Table]:
     for reason, count in account.left_out_counts.items():
         listed = [row.line for row in account.left_out if row.reason == reason]
         ranges = line_ranges(listed)
-        lines = ", ".join(ranges[:MOST_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MOST_RANGES_LISTED))
-        rows.append([f"outside {code(study.config.where)}" if reason == OUTSIDE_WHERE else reason, whole(count), lines if ranges else "not listed"])
+        lines = ", ".join(
+            ranges[:MOST_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MOST_RANGES_LISTED)
+        )
+        rows.append(
+            [
+                f"outside {code(study.config.where)}" if reason == OUTSIDE_WHERE else reason,
+                whole(count),
+                lines if ranges else "not listed",
+            ]
+        )
     if rows:
         yield Table("left-out", "Rows that are not fitted.", ["Reason", "Rows", "Lines"], rows)
 
@@ -74,29 +88,58 @@ def _summaries(numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
         spread = length / math.sqrt(size - 1)
         digits = digits_to_tell(mean, spread)
         if each.is_date:
-            rows.append([each.label, whole(size), value_of(each, mean), f"{significant(spread)} days", value_of(each, values.min()), value_of(each, values.max())])
+            rows.append(
+                [
+                    each.label,
+                    whole(size),
+                    value_of(each, mean),
+                    f"{significant(spread)} days",
+                    value_of(each, values.min()),
+                    value_of(each, values.max()),
+                ]
+            )
         else:
             ends = aligned_as_given([values.min(), values.max()], digits + 2)
             rows.append([titled(each), whole(size), significant(mean, digits), significant(spread), *ends])
-    yield Table("columns", "The variables in the fitted rows, unweighted.", ["Variable", N, "Mean", "SD", "Minimum", "Maximum"], rows)
+    yield Table(
+        "columns",
+        "The variables in the fitted rows, unweighted.",
+        ["Variable", N, "Mean", "SD", "Minimum", "Maximum"],
+        rows,
+    )
     if 2 < len(numeric) <= MOST_CORRELATED:
         labels, r = [each.label for each, _ in numeric], sums / np.outer(lengths, lengths)
-        rows = [[labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))] for row in range(1, len(labels))]
+        rows = [
+            [labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))]
+            for row in range(1, len(labels))
+        ]
         yield Table("correlations", "Pearson’s correlations between the variables.", ["", *labels[:-1]], rows)
 
 
 def _rows(subject: Subject) -> Table:
     sample, roles = subject.sample, subject.roles
-    shown = {name: each for name, each in (roles.inputs | roles.outputs).items() if isinstance(sample.values[name], np.ndarray)}
+    shown = {
+        name: each
+        for name, each in (roles.inputs | roles.outputs).items()
+        if isinstance(sample.values[name], np.ndarray)
+    }
     header, columns = ["Line"], [list[str](map(ordinal, sample.lines.tolist()))]
-    for label, column in ((subject.config.id, roles.ids), ("Series", roles.series), (roles.group and roles.group.label, roles.group and roles.group.column)):
+    for label, column in (
+        (subject.config.id, roles.ids),
+        ("Series", roles.series),
+        (roles.group and roles.group.label, roles.group and roles.group.column),
+    ):
         if column:
             header.append(str(label))
             columns.append([column.cell(sample.position(row)) for row in range(sample.size)])
     for name, each in shown.items():
         values = sample.values[name]
         header.append(titled(each))
-        columns.append([value_of(each, value) for value in values] if each.levels or each.is_date else list(aligned_as_given(values, 12 if each.column else 5)))
+        columns.append(
+            [value_of(each, value) for value in values]
+            if each.levels or each.is_date
+            else list(aligned_as_given(values, 12 if each.column else 5))
+        )
     return Table("rows", "The fitted rows.", header, [list(row) for row in zip(*columns)], may_fold=True)
 
 
@@ -105,7 +148,13 @@ def averages(subject: Subject) -> Iterator[Block]:
         listed = outcome.averages[:MOST_RANGES_LISTED]
         for each, mean in zip(listed, aligned((each.mean for each in listed), 5)):
             assert average
-            at = each.at if isinstance(each.at, str) else value_of(average, each.at) if average.is_date else as_given(each.at)
+            at = (
+                each.at
+                if isinstance(each.at, str)
+                else value_of(average, each.at)
+                if average.is_date
+                else as_given(each.at)
+            )
             yield [at, whole(each.n), mean, significant(each.sd, 2), significant(each.rsd_percent, 2)]
 
     if average := subject.roles.average:
@@ -113,5 +162,9 @@ def averages(subject: Subject) -> Iterator[Block]:
         header = [titled(average), N, headed("Mean", subject.y.unit), "SD", "RSD (%)"]
         table = subject.table("averages", caption, header, rows)
         notes = ["One reading has no SD, and a mean of zero no RSD."] * any("undefined" in row for row in table.rows)
-        table.note = " ".join(notes + [f"The JSON file has the other {subject.sample.size - len(table.rows):,} means."] * (subject.sample.size > len(table.rows)))
+        table.note = " ".join(
+            notes
+            + [f"The JSON file has the other {subject.sample.size - len(table.rows):,} means."]
+            * (subject.sample.size > len(table.rows))
+        )
         yield table

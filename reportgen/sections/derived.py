@@ -15,35 +15,73 @@ from .wording import headed, with_unit
 
 def derived(subject: Subject) -> Iterator[Block]:
     values = [(each.name, each) for each in subject.study.derived]
-    values += [(each.name + f"[{outcome.group}]" * subject.is_grouped, each) for outcome in subject.outcomes for each in outcome.derived]
+    values += [
+        (each.name + f"[{outcome.group}]" * subject.is_grouped, each)
+        for outcome in subject.outcomes
+        for each in outcome.derived
+    ]
     yield from derived_blocks(values, subject.study.constants, subject.rounder, subject.level)
 
 
-def derived_blocks(values: Sequence[tuple[str, Derived]], constants: Mapping[str, Known], rounder: Rounder, level: str) -> Iterator[Block]:
+def derived_blocks(
+    values: Sequence[tuple[str, Derived]], constants: Mapping[str, Known], rounder: Rounder, level: str
+) -> Iterator[Block]:
     if constants:
-        yield Paragraph(f"Constants: {listing((_constant(name, known, rounder) for name, known in constants.items()), most=100)}.")
+        yield Paragraph(
+            f"Constants: {listing((_constant(name, known, rounder) for name, known in constants.items()), most=100)}."
+        )
     if not values:
         return
     has_accepted = any(each.accepted is not None for _, each in values)
     rows = []
     for name, each in values:
         accepted = ["", ""] if each.accepted is None else [as_given(each.accepted), at_place(each.distance, -1)]
-        rows.append([headed(name, each.unit), code(each.formula), *rounder.values(each.estimate, each.se, each.lower, each.upper), *accepted * has_accepted])
+        rows.append(
+            [
+                headed(name, each.unit),
+                code(each.formula),
+                *rounder.values(each.estimate, each.se, each.lower, each.upper),
+                *accepted * has_accepted,
+            ]
+        )
     bent = [name for name, each in values if not each.linear_approximation_holds and each.se > 0]
-    notes = [f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by a value near zero, so the SE and interval are unreliable."] * bool(bent)
-    notes += ["A value is undefined where its formula, or its derivative, is not finite."] * any(math.isnan(each.se) for _, each in values)
-    caption = f"Derived values, with {level} intervals." + " The distance from the accepted value is in standard errors." * has_accepted
-    yield Table("derived", caption, ["Value", "Formula", "Estimate", "SE", "Lower", "Upper", *["Accepted", "Distance"] * has_accepted], rows, " ".join(notes))
+    notes = [
+        f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by a value near zero, so the SE and interval are unreliable."
+    ] * bool(bent)
+    notes += ["A value is undefined where its formula, or its derivative, is not finite."] * any(
+        math.isnan(each.se) for _, each in values
+    )
+    caption = (
+        f"Derived values, with {level} intervals."
+        + " The distance from the accepted value is in standard errors." * has_accepted
+    )
+    yield Table(
+        "derived",
+        caption,
+        ["Value", "Formula", "Estimate", "SE", "Lower", "Upper", *["Accepted", "Distance"] * has_accepted],
+        rows,
+        " ".join(notes),
+    )
     shares = [
-        [name, part.name, "" if part.name == COVARIANCE else significant(part.uncertainty, 2), at_place(100 * part.share, -1)]
+        [
+            name,
+            part.name,
+            "" if part.name == COVARIANCE else significant(part.uncertainty, 2),
+            at_place(100 * part.share, -1),
+        ]
         for name, each in values
         if each.se > 0
         for part in each.contributions
     ]
     if shares:
-        note = "Inputs that come from one fit are correlated, and their covariance may add to the variance or take from it." * any(row[1] == COVARIANCE for row in shares)
+        note = (
+            "Inputs that come from one fit are correlated, and their covariance may add to the variance or take from it."
+            * any(row[1] == COVARIANCE for row in shares)
+        )
         header = ["Value", "Source", "Uncertainty from it", "Share of variance (%)"]
-        yield Table("contributions", "What each uncertainty comes from, in the value’s own unit.", header, shares, note, 2)
+        yield Table(
+            "contributions", "What each uncertainty comes from, in the value’s own unit.", header, shares, note, 2
+        )
 
 
 def _constant(name: str, known: Known, rounder: Rounder) -> str:

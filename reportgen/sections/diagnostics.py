@@ -57,7 +57,11 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
 
 def _scatter(drawn: tuple[Cloud, Labels], smoothed: bool = False) -> list[Mark]:
     cloud, labels = drawn
-    smooth = [Line(*lowess(cloud), ink="fit", sets_limits=False)] if smoothed and (cloud.counts is not None or len(cloud.x) > 5) else []
+    smooth = (
+        [Line(*lowess(cloud), ink="fit", sets_limits=False)]
+        if smoothed and (cloud.counts is not None or len(cloud.x) > 5)
+        else []
+    )
     return [*cloud_marks(cloud, small=True), *smooth, Notes(*labels)]
 
 
@@ -67,9 +71,17 @@ def _fitted_axis(subject: Subject) -> Axis:
 
 def _against_fitted(subject: Subject, residuals: Residuals) -> Drawn:
     is_weighted = subject.fit.weights is not None
-    label = "Residual in error bars" if subject.sample.errors else "Weighted residual" if is_weighted else headed("Residual", subject.y.unit)
+    label = (
+        "Residual in error bars"
+        if subject.sample.errors
+        else "Weighted residual"
+        if is_weighted
+        else headed("Residual", subject.y.unit)
+    )
     marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted(), True)]
-    return Panel(_fitted_axis(subject), Axis(label), marks, "Residuals"), "A bend in the smooth line means the wrong shape."
+    return Panel(
+        _fitted_axis(subject), Axis(label), marks, "Residuals"
+    ), "A bend in the smooth line means the wrong shape."
 
 
 def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
@@ -80,21 +92,30 @@ def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
 
 def _scale_location(subject: Subject, residuals: Residuals) -> Drawn:
     marks = _scatter(residuals.scatter(residuals.fitted, residuals.root_size, residuals.outlying), True)
-    return Panel(_fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location"), "A sloping line means unequal scatter."
+    return Panel(
+        _fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location"
+    ), "A sloping line means unequal scatter."
 
 
 def _distances(subject: Subject, residuals: Residuals) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
     thinned = "; each bar is the tallest of its neighbours" * (len(lines) < residuals.n)
-    return Panel(Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE), f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
+    return Panel(
+        Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE
+    ), f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
 
 
 def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     drawn = residuals.scatter(residuals.leverage, residuals.standardized.__getitem__, residuals.influential)
     most = max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
     contours = [Line(*residuals.contour(distance, most), True, ink="alert", sets_limits=False) for distance in (0.5, 1)]
-    panel = Panel(Axis("Leverage", span=[0]), Axis(STANDARDISED), [Rule(0, ink="faint"), *contours, *_scatter(drawn)], "Residuals and leverage")
+    panel = Panel(
+        Axis("Leverage", span=[0]),
+        Axis(STANDARDISED),
+        [Rule(0, ink="faint"), *contours, *_scatter(drawn)],
+        "Residuals and leverage",
+    )
     return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
 
 
@@ -104,11 +125,26 @@ def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     sizes, heights = residuals.rays(most)
     zeros = np.zeros(len(sizes))
     rays = Segments(zeros, zeros, zeros + most, heights, True, ink="faint", sets_limits=False)
-    panel = Panel(Axis("Leverage / (1 − leverage)", span=[0]), Axis(DISTANCE, span=[0]), [rays, *_scatter(drawn)], "Distance and leverage")
-    return panel, f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} of {listing(sizes)}, to tell misfit from leverage."
+    panel = Panel(
+        Axis("Leverage / (1 − leverage)", span=[0]),
+        Axis(DISTANCE, span=[0]),
+        [rays, *_scatter(drawn)],
+        "Distance and leverage",
+    )
+    return (
+        panel,
+        f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} of {listing(sizes)}, to tell misfit from leverage.",
+    )
 
 
-_PANELS: list[Callable[[Subject, Residuals], Drawn]] = [_against_fitted, _against_normal, _scale_location, _distances, _against_leverage, _distance_and_leverage]
+_PANELS: list[Callable[[Subject, Residuals], Drawn]] = [
+    _against_fitted,
+    _against_normal,
+    _scale_location,
+    _distances,
+    _against_leverage,
+    _distance_and_leverage,
+]
 
 
 def _tests(subject: Subject) -> Table:
@@ -117,11 +153,26 @@ def _tests(subject: Subject) -> Table:
             if name in outcome.diagnostics and not (name == "shapiro_wilk" and "jarque_bera" in outcome.diagnostics):
                 test = outcome.diagnostics[name]
                 size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
-                yield [f"{capital(TESTS[name])}, {symbol}", purpose, size, degrees(test and test.df), p_value(test.p_value if test else math.nan)]
+                yield [
+                    f"{capital(TESTS[name])}, {symbol}",
+                    purpose,
+                    size,
+                    degrees(test and test.df),
+                    p_value(test.p_value if test else math.nan),
+                ]
 
-    notes = ["Durbin–Watson takes the rows in the file’s order, which may mean nothing."] * (subject.sample.order is None)
-    table = subject.table("diagnostic-tests", f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.", ["Test", "Looks for", "Statistic", "df", P], rows)
-    notes += ["A test is undefined where there are too few rows or distinct values for it."] * any("undefined" in row for row in table.rows)
+    notes = ["Durbin–Watson takes the rows in the file’s order, which may mean nothing."] * (
+        subject.sample.order is None
+    )
+    table = subject.table(
+        "diagnostic-tests",
+        f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.",
+        ["Test", "Looks for", "Statistic", "df", P],
+        rows,
+    )
+    notes += ["A test is undefined where there are too few rows or distinct values for it."] * any(
+        "undefined" in row for row in table.rows
+    )
     table.note = " ".join(notes)
     return table
 
@@ -130,10 +181,25 @@ def _influential(subject: Subject) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         found = describe_rows(outcome.fit, outcome.influential[: 2 if subject.is_grouped else MOST_ROWS_LISTED])
         for row, residual in zip(found, aligned((each.residual for each in found), 3)):
-            sizes = [at_place(row.standardized, -2), at_place(row.studentized, -2), significant(row.leverage, 2), significant(row.cooks_distance, 2)]
+            sizes = [
+                at_place(row.standardized, -2),
+                at_place(row.studentized, -2),
+                significant(row.leverage, 2),
+                significant(row.cooks_distance, 2),
+            ]
             yield [ordinal(row.line), row.id * (row.id != str(row.line)), residual, *sizes]
 
-    header = ["Line", subject.config.id, headed("Residual", subject.y.unit), "Standardised", "Studentised", "Leverage", DISTANCE]
+    header = [
+        "Line",
+        subject.config.id,
+        headed("Residual", subject.y.unit),
+        "Standardised",
+        "Studentised",
+        "Leverage",
+        DISTANCE,
+    ]
     table = subject.table("influential", f"The {row_noun(subject.sample)}s that move the fit most.", header, rows)
-    table.note = "Measures are undefined for a row that the fit must pass through, or with too few other rows." * any("undefined" in row for row in table.rows)
+    table.note = "Measures are undefined for a row that the fit must pass through, or with too few other rows." * any(
+        "undefined" in row for row in table.rows
+    )
     return table

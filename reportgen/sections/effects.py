@@ -35,9 +35,18 @@ def _chart(panels: list[Panel]) -> Chart:
 def _coefficients(subject: Subject) -> Figure:
     labels = parameter_labels(subject.fit)
     terms = subject.first.parameters[:0:-1]
-    scaled = np.array([np.array([each.estimate, each.lower, each.upper]) * ((each.standardized or 0) / (each.estimate or 1)) for each in terms]).T
+    scaled = np.array(
+        [
+            np.array([each.estimate, each.lower, each.upper]) * ((each.standardized or 0) / (each.estimate or 1))
+            for each in terms
+        ]
+    ).T
     rows = np.arange(len(terms))
-    marks = [Rule(0, True, ink="faint"), Segments(scaled[1], rows, scaled[2], rows, ink="fit"), Dots(scaled[0], rows, ink="fit")]
+    marks = [
+        Rule(0, True, ink="faint"),
+        Segments(scaled[1], rows, scaled[2], rows, ink="fit"),
+        Dots(scaled[0], rows, ink="fit"),
+    ]
     panel = Panel(Axis("Standardised coefficient", span=[0]), Axis(names=[labels[each.name] for each in terms]), marks)
     caption = f"The coefficients in standard deviations, with {subject.level} intervals. One that crosses zero is not clearly different from it."
     return Figure("coefficients", caption, Chart([panel], 16 + 14 * len(terms), width=0.75))
@@ -64,7 +73,15 @@ def _effects(subject: Subject) -> Figure:
     for predictor, effect in zip(predictors, found):
         vertical = axis_of(subject.y)
         vertical.span = [np.nanmin(ends), np.nanmax(ends)]
-        panels.append(Panel(axis_of(predictor), vertical, (level_marks if predictor.levels else curve_marks)(effect.positions, effect.band)))
-    values = listing((f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MOST_PANELS + 1)
+        panels.append(
+            Panel(
+                axis_of(predictor),
+                vertical,
+                (level_marks if predictor.levels else curve_marks)(effect.positions, effect.band),
+            )
+        )
+    values = listing(
+        (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MOST_PANELS + 1
+    )
     caption = f"The fitted mean along each{f' of the first {MOST_PANELS} predictors' if len(predictors) > MOST_PANELS else ' predictor'}, with its {subject.level} interval, holding the others at {values}."
     return Figure("effects", caption, _chart(panels))

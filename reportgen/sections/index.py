@@ -35,20 +35,38 @@ def tally(members: Sequence[Member]) -> str:
     errors, failed = (sum(each.status == status for each in members) for status in _ORDER[:2])
     built = len(members) - errors - failed
     parts = [f"{errors:,} could not be built"] * bool(errors) + [f"{failed:,} failed a limit"] * bool(failed)
-    parts += [f"{built:,} {'passed' if any(each.has_limits for each in members) else 'was built' if built == 1 else 'were built'}"] * bool(built)
+    parts += [
+        f"{built:,} {'passed' if any(each.has_limits for each in members) else 'was built' if built == 1 else 'were built'}"
+    ] * bool(built)
     return f"Of {counted(len(members), 'report')}, {listing(parts)}."
 
 
-def index_document(title: str, authors: list[str], built: datetime, members: Sequence[Member], rounder: Rounder, notes: Sequence[str] = ()) -> Document:
+def index_document(
+    title: str,
+    authors: list[str],
+    built: datetime,
+    members: Sequence[Member],
+    rounder: Rounder,
+    notes: Sequence[str] = (),
+) -> Document:
     ranked = sorted(members, key=lambda each: _ORDER.index(each.status))
     troubled = [each for each in ranked if each.status != "passed"]
     front: list[Block] = [Paragraph(tally(members))]
     if troubled or any(each.has_limits for each in members):
         front = [Status("pass" if not troubled else "fail", tally(members))]
     if troubled:
-        front.append(Verdicts([Finding("error" if each.status == "error" else "fail", _linked(each), each.why) for each in troubled]))
+        front.append(
+            Verdicts(
+                [Finding("error" if each.status == "error" else "fail", _linked(each), each.why) for each in troubled]
+            )
+        )
     if any(each.status == "error" for each in troubled):
-        front.append(Paragraph("A report that could not be built has no current files. Any under its name are from an earlier build.", "note"))
+        front.append(
+            Paragraph(
+                "A report that could not be built has no current files. Any under its name are from an earlier build.",
+                "note",
+            )
+        )
     front += map(Paragraph, notes)
     return Document(title, authors, built, [Section("summary", "", [*front, *_estimates(members, ranked, rounder)])])
 
@@ -66,12 +84,18 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
     chosen = sorted(shared, key=lambda key: -len(shared[key]))[:MOST_COLUMNS]
     if panels := [_panel(built, shared[key], headed(*key)) for key in chosen[:2] if len(shared[key]) > 1]:
         is_named = len(built) <= MOST_NAMED_ON_AXIS
-        caption = "The reports’ estimates with their confidence intervals." + " Dashes are limits, and rings mark reports that failed one." * any(each.has_limits for each in built)
+        caption = (
+            "The reports’ estimates with their confidence intervals."
+            + " Dashes are limits, and rings mark reports that failed one." * any(each.has_limits for each in built)
+        )
         yield Figure("estimates", caption, Chart(panels, 24 + 11 * len(built) if is_named else 150))
     rows = []
     for member in ranked:
         figures = [shared[key].get(id(member)) for key in chosen]
-        cells = ["" if not each else rounder.pair(each.value, each.se) if each.se > 0 else figure_cell(each, rounder) for each in figures]
+        cells = [
+            "" if not each else rounder.pair(each.value, each.se) if each.se > 0 else figure_cell(each, rounder)
+            for each in figures
+        ]
         status = {"error": "ERROR", "failed": "FAIL"}.get(member.status, "pass" if member.has_limits else "built")
         rows.append([_linked(member), status, "" if member.status == "error" else whole(member.concerns), *cells])
     caption = "Every report, failures first. ± is one standard error; concerns are those raised by the checks."

@@ -14,7 +14,9 @@ MOST_PASSES_SHOWN = 12
 
 
 def named_limits(findings: Findings) -> list[tuple[str, Limit]]:
-    own = [(study.name, limit) for study in findings.studies for limit in study.limits] + [("", limit) for limit in findings.limits]
+    own = [(study.name, limit) for study in findings.studies for limit in study.limits] + [
+        ("", limit) for limit in findings.limits
+    ]
     return [(", ".join(filter(None, [part, limit.group])), limit) for part, limit in own]
 
 
@@ -23,23 +25,40 @@ def limit_blocks(findings: Findings) -> Iterator[Block]:
         return
     failed = [each for each in limits if not each[1].passed]
     if failed:
-        yield Status("fail", f"{len(failed)} of {counted(len(limits), 'limit')} {'is' if len(failed) == 1 else 'are'} not met.")
+        yield Status(
+            "fail", f"{len(failed)} of {counted(len(limits), 'limit')} {'is' if len(failed) == 1 else 'are'} not met."
+        )
     else:
         yield Status("pass", "The limit is met." if len(limits) == 1 else f"All {len(limits)} limits are met.")
     shown = failed + [each for each in limits if each[1].passed][:MOST_PASSES_SHOWN]
-    yield Verdicts([Finding("pass" if limit.passed else "fail", code(limit.rule), f"{owner}: " * bool(owner) + compared(limit)) for owner, limit in shown])
+    yield Verdicts(
+        [
+            Finding("pass" if limit.passed else "fail", code(limit.rule), f"{owner}: " * bool(owner) + compared(limit))
+            for owner, limit in shown
+        ]
+    )
 
 
 def compared(limit: Limit) -> str:
     """With enough digits that the outcome can be seen from them."""
     sides = limit.sides
     values = [
-        f"{as_name(name)} is {value if isinstance(value, str) else significant_apart(value, sides)}" for name, value in limit.values.items()
+        f"{as_name(name)} is {value if isinstance(value, str) else significant_apart(value, sides)}"
+        for name, value in limit.values.items()
     ]
     pairs = list(zip(sides[::2], sides[1::2]))
-    worked = [pair for pair in pairs if not any(side in limit.values.values() for side in pair) or len(limit.values) > 1]
+    worked = [
+        pair for pair in pairs if not any(side in limit.values.values() for side in pair) or len(limit.values) > 1
+    ]
     text = ", ".join(values)
     for left, right in worked if UNDEFINED not in text else ():
-        digits = next((count for count in range(4, 17) if significant_apart(left, [], count) != significant_apart(right, [], count)), 4)
+        digits = next(
+            (
+                count
+                for count in range(4, 17)
+                if significant_apart(left, [], count) != significant_apart(right, [], count)
+            ),
+            4,
+        )
         text += f"; {significant_apart(left, [right], digits)} against {significant_apart(right, [left], digits)}"
     return text + ", which never passes" * text.endswith(UNDEFINED)

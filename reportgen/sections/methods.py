@@ -24,7 +24,7 @@ from .data import left_out_table
 from .subject import Subject
 from .summary import MOST_REASONS
 from .verdicts import TESTS
-from .wording import F, N, P, R2, degrees, parameter_labels, t_symbol, term_label
+from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_label
 
 
 def methods(subject: Subject) -> Iterator[Block]:
@@ -37,7 +37,10 @@ def methods(subject: Subject) -> Iterator[Block]:
     if "data" not in subject.wanted and (len(account.left_out_counts) > MOST_REASONS or len(account.left_out) > 6):
         yield from left_out_table(subject.study)
     versions = f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy {scipy.__version__}"
-    yield Paragraph(f"Data: {account.file}, SHA-256 {code(account.sha256)}. Built with {versions}{'.' if subject.is_brief else ', from these settings:'}", "note")
+    yield Paragraph(
+        f"Data: {account.file}, SHA-256 {code(account.sha256)}. Built with {versions}{'.' if subject.is_brief else ', from these settings:'}",
+        "note",
+    )
     if not subject.is_brief:
         yield Code(settings_of(subject.config, account.file))
 
@@ -54,7 +57,11 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
         yield f"Readings at the same {subject.roles.average.label} were averaged."
     how = "ordinary least squares" if subject.design else "nonlinear least squares"
     if sample.has_x_errors:
-        how = "York’s method, for uncertainties in both variables" if subject.is_line else "orthogonal distance regression, for uncertainties in both variables"
+        how = (
+            "York’s method, for uncertainties in both variables"
+            if subject.is_line
+            else "orthogonal distance regression, for uncertainties in both variables"
+        )
     elif fit.weights is not None:
         how = f"weighted {how.removeprefix('ordinary ')}, with weights {config.weights or 'from the stated uncertainties'}"
     groups = f", separately for each {subject.roles.group.label}" if subject.roles.group else ""
@@ -72,11 +79,22 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
         yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
     if config.derived:
         yield "Uncertainties of derived values were propagated to first order with the full covariance."
-    if (calibration := subject.first.calibration) and config.calibration and (calibration.unknowns or calibration.standard_addition):
+    if (
+        (calibration := subject.first.calibration)
+        and config.calibration
+        and (calibration.unknowns or calibration.standard_addition)
+    ):
         yield f"Amounts were found by inverting the fit, with {config.calibration.interval.title()} intervals."
-    used = [TESTS[name] for name in ("reset", "lack_of_fit", "breusch_pagan", "shapiro_wilk", "jarque_bera", "durbin_watson", "outlier") if subject.first.diagnostics.get(name)]
+    used = [
+        TESTS[name]
+        for name in ("reset", "lack_of_fit", "breusch_pagan", "shapiro_wilk", "jarque_bera", "durbin_watson", "outlier")
+        if subject.first.diagnostics.get(name)
+    ]
     if used := [name for name in used if name != TESTS["durbin_watson"] or sample.order is not None]:
-        names = listing(name.replace("Bonferroni", "Bonferroni outlier").replace("Pagan", "Pagan (Koenker)").replace(" of ", "-of-") for name in used)
+        names = listing(
+            name.replace("Bonferroni", "Bonferroni outlier").replace("Pagan", "Pagan (Koenker)").replace(" of ", "-of-")
+            for name in used
+        )
         yield f"Residuals were checked with the {names} test{'s' * (len(used) > 1)} at {P} < 0.01{', divided among the groups' * subject.is_grouped}."
 
 
@@ -85,7 +103,11 @@ def _model(subject: Subject) -> str:
     if isinstance(fit.model, Curve):
         return f"The curve {equation(subject, subject.first)} was fitted"
     terms = listing((term_label(fit, term.name) for term in subject.roles.terms if not term.is_added), most=30)
-    options = [f"a polynomial of degree {keys.degree}"] * (keys.degree > 1) + ["no intercept"] * (not keys.intercept) + ["centred predictors"] * keys.center
+    options = (
+        [f"a polynomial of degree {keys.degree}"] * (keys.degree > 1)
+        + ["no intercept"] * (not keys.intercept)
+        + ["centred predictors"] * keys.center
+    )
     return f"{subject.y.label} was regressed on {terms}" + f", with {listing(options)}," * bool(options)
 
 
@@ -93,21 +115,34 @@ def _assumptions(subject: Subject) -> str:
     fit = subject.fit
     errors = ["independent"] * (fit.standard_errors != "hac") + ["roughly normal"]
     if not fit.is_robust:
-        errors.append("of the stated size" if fit.standard_errors == "known" else "of equal variance" if fit.weights is None else "of variance inverse to the weights")
+        errors.append(
+            "of the stated size"
+            if fit.standard_errors == "known"
+            else "of equal variance"
+            if fit.weights is None
+            else "of variance inverse to the weights"
+        )
     exact = f", that error in {subject.predictors} is negligible," * (not subject.sample.has_x_errors)
     return f"The model assumes that the {subject.noun} has the right form{exact} and that the errors are {listing(errors)}. A fit shows association, not cause."
 
 
 def plain_sentence(subject: Subject) -> str:
-    found = "; ".join(subject.of_group(each) + listing(estimates(subject, each, " = "), most=30) for each in subject.outcomes)
+    found = "; ".join(
+        subject.of_group(each) + listing(estimates(subject, each, " = "), most=30) for each in subject.outcomes
+    )
     text = f"A fit of {subject.y.label} against {subject.predictors} gave {found} (± one standard error, {N} = {subject.sample.size:,})."
-    if subject.config.derived or (subject.first.calibration and (subject.first.calibration.unknowns or subject.first.calibration.standard_addition)):
+    if subject.config.derived or (
+        subject.first.calibration
+        and (subject.first.calibration.unknowns or subject.first.calibration.standard_addition)
+    ):
         text += f" From it, {'; '.join(result for result, _ in answer(subject).results)}."
     return text
 
 
 def apa_sentence(subject: Subject) -> str:
-    found = " ".join(subject.of_group(outcome) + "; ".join(_apa_parts(subject, outcome)) + "." for outcome in subject.outcomes)
+    found = " ".join(
+        subject.of_group(outcome) + "; ".join(_apa_parts(subject, outcome)) + "." for outcome in subject.outcomes
+    )
     return f"{subject.y.label} was {'regressed on' if subject.design else 'modelled as a function of'} {subject.predictors}{'.' if subject.is_grouped else ','} {found}"
 
 
@@ -126,9 +161,14 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
         yield f"{'uncentred ' * (not fit.model.has_intercept)}{R2} = {_without_zero(proportion(found.r_squared, 2))}, {F}({df}) = {statistic(found.f)}, {_apa_p(found.f_p_value)}"
     for each in outcome.parameters[bool(fit.model.has_intercept) :]:
         estimate, se, lower, upper = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
-        name = italic("b") if subject.is_line else f"{labels[each.name]}, {italic('b')}" if subject.design else each.name
+        name = (
+            italic("b") if subject.is_line else f"{labels[each.name]}, {italic('b')}" if subject.design else each.name
+        )
         text = f"{name} = {estimate}"
         if each.se:
             text += f", {italic('SE')} = {se}, {subject.level} CI [{lower}, {upper}]"
-            text += f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = {statistic(each.statistic)}, {_apa_p(each.p_value)}" * bool(subject.design)
+            text += (
+                f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = {statistic(each.statistic)}, {_apa_p(each.p_value)}"
+                * bool(subject.design)
+            )
         yield text

@@ -7,7 +7,7 @@ from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import as_given, at_place, p_value, proportion, significant, statistic, whole
 from ..text import listing
 from .subject import Subject
-from .wording import CHI2, F, N, P, R2, S, headed, parameter_labels, t_symbol, value_of
+from .wording import CHI2, R2, F, N, P, S, headed, parameter_labels, t_symbol, value_of
 
 _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 
@@ -27,7 +27,13 @@ def _estimates(subject: Subject) -> Table:
         for each in outcome.parameters:
             extras = ["" if value is None else at_place(value, -2) for value in (each.standardized, each.vif)]
             numbers = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
-            yield [headed(labels[each.name], each.unit), *numbers, statistic(each.statistic), p_value(each.p_value), *extras]
+            yield [
+                headed(labels[each.name], each.unit),
+                *numbers,
+                statistic(each.statistic),
+                p_value(each.p_value),
+                *extras,
+            ]
 
     caption = f"Estimates, with standard errors (SE) and {subject.level} confidence intervals. Each {P} tests whether the parameter is zero."
     header = ["Parameter", "Estimate", "SE", "Lower", "Upper", t_symbol(subject.fit), P, "Std.", "VIF"]
@@ -40,10 +46,16 @@ def _notes(subject: Subject) -> Iterator[str]:
         yield "Std. is the coefficient in standard deviations; VIF is the variance inflation factor, on centred terms."
     if not design:
         fixed = subject.config.model.fixed
-        yield from [f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."] * bool(fixed)
+        yield from [f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."] * bool(
+            fixed
+        )
         return
     used = {(factor.predictor, factor.level) for column in design.columns for factor in column if len(column) == 1}
-    references = [f"{each.label} = {each.levels[own[0]]}" for at, (each, own) in enumerate(zip(predictors, design.levels)) if own and (at, own[0]) not in used]
+    references = [
+        f"{each.label} = {each.levels[own[0]]}"
+        for at, (each, own) in enumerate(zip(predictors, design.levels))
+        if own and (at, own[0]) not in used
+    ]
     if references:
         yield f"Levels are measured from {listing(references)}."
     if design.is_centred:
@@ -57,15 +69,44 @@ def _goodness(subject: Subject) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         found = outcome.summary
         overall = [statistic(found.f), p_value(found.f_p_value)] if subject.design else ["", ""]
-        chi = ["", ""] if found.chi_square is None else [statistic(found.chi_square), p_value(found.chi_square_p_value or 0)]
-        yield [whole(found.n), whole(found.df), significant(found.s, 3), proportion(found.r_squared), proportion(found.adj_r_squared), *overall, *chi]
+        chi = (
+            ["", ""]
+            if found.chi_square is None
+            else [statistic(found.chi_square), p_value(found.chi_square_p_value or 0)]
+        )
+        yield [
+            whole(found.n),
+            whole(found.df),
+            significant(found.s, 3),
+            proportion(found.r_squared),
+            proportion(found.adj_r_squared),
+            *overall,
+            *chi,
+        ]
 
     r_squared = R2 if fit.model.has_intercept or not subject.design else f"Uncentred {R2}"
     scatter = headed(S, subject.y.unit if fit.weights is None else "")
-    meaning = "the standard deviation about the fit" if fit.weights is None else "the scatter in error bars" if fit.sample.errors else "the scatter of a row of weight 1"
-    caption = f"How well the {subject.noun} fits. {S} is {meaning}" + f"; {F} tests it against {'a constant' if fit.model.has_intercept else 'zero'}" * bool(subject.design)
-    note = f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one." * (r_squared != R2)
-    table = subject.table("goodness", f"{caption}.", [N, "df", scatter, r_squared, f"Adjusted {R2}", F, P, CHI2, f"{P} of {CHI2}"], rows, note)
+    meaning = (
+        "the standard deviation about the fit"
+        if fit.weights is None
+        else "the scatter in error bars"
+        if fit.sample.errors
+        else "the scatter of a row of weight 1"
+    )
+    caption = (
+        f"How well the {subject.noun} fits. {S} is {meaning}"
+        + f"; {F} tests it against {'a constant' if fit.model.has_intercept else 'zero'}" * bool(subject.design)
+    )
+    note = f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one." * (
+        r_squared != R2
+    )
+    table = subject.table(
+        "goodness",
+        f"{caption}.",
+        [N, "df", scatter, r_squared, f"Adjusted {R2}", F, P, CHI2, f"{P} of {CHI2}"],
+        rows,
+        note,
+    )
     table.keys -= 1
     return table
 
@@ -76,7 +117,24 @@ def _tests(subject: Subject) -> Table:
         for test in outcome.tests:
             name, value = labels[test.parameter], as_given(test.value)
             verdict = "rejected" if test.p_value < level else "not rejected" if test.p_value >= level else "no test"
-            yield [f"{name} = {value}", f"{name} {_RELATIONS[test.alternative]} {value}", statistic(test.statistic), p_value(test.p_value, [round(level, 12)]), verdict]
+            yield [
+                f"{name} = {value}",
+                f"{name} {_RELATIONS[test.alternative]} {value}",
+                statistic(test.statistic),
+                p_value(test.p_value, [round(level, 12)]),
+                verdict,
+            ]
 
-    header = ["Null hypothesis", "Alternative", t_symbol(subject.fit), P, f"At {as_given(100 * (1 - subject.config.confidence), 8)}%"]
-    return subject.table("tests", "Tests against stated values. A hypothesis that is not rejected is not thereby shown to be true.", header, rows)
+    header = [
+        "Null hypothesis",
+        "Alternative",
+        t_symbol(subject.fit),
+        P,
+        f"At {as_given(100 * (1 - subject.config.confidence), 8)}%",
+    ]
+    return subject.table(
+        "tests",
+        "Tests against stated values. A hypothesis that is not rejected is not thereby shown to be true.",
+        header,
+        rows,
+    )

@@ -118,7 +118,11 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
     marks: list[Mark] = []
     read_off: list[Mark] = []
     for at, outcome in enumerate(subject.outcomes):
-        unknowns = [each for each in outcome.calibration.unknowns if math.isfinite(each.estimate)] if outcome.calibration else []
+        unknowns = (
+            [each for each in outcome.calibration.unknowns if math.isfinite(each.estimate)]
+            if outcome.calibration
+            else []
+        )
         addition = outcome.calibration and outcome.calibration.standard_addition
         unknowns += [addition] if addition and math.isfinite(addition.position) else []
         x = outcome.fit.sample.axis_values
@@ -127,16 +131,32 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         grid, limits = curve_of(subject, outcome.fit, [each.position for each in near])
         marks += curve_marks(grid, limits, at if subject.is_grouped else "fit", str(outcome.group or ""))
         if near:
-            label = "Amount in the sample, negated" if near == [addition] else "Unknowns, before dilution" if any(each.dilution != 1 for each in near) else "Unknowns"
-            read_off.append(Dots([each.position for each in near], [each.signal for each in near], "large", ink="alert", label=label))
+            label = (
+                "Amount in the sample, negated"
+                if near == [addition]
+                else "Unknowns, before dilution"
+                if any(each.dilution != 1 for each in near)
+                else "Unknowns"
+            )
+            read_off.append(
+                Dots(
+                    [each.position for each in near], [each.signal for each in near], "large", ink="alert", label=label
+                )
+            )
     marks += data_marks(subject) + read_off
     sample, several = subject.sample, subject.is_grouped
     caption = f"{subject.y.label} against {subject.axis.label}, with {'each group’s' if several else 'the'} fitted {subject.noun}"
     caption += "." if subject.fit.unit_variance == 0 else f" and the {subject.level} confidence band for its height."
     if any(isinstance(mark, Segments) for mark in marks):
-        caption += " Bars are one standard uncertainty." if sample.errors else " Points are means, and bars are their standard errors."
+        caption += (
+            " Bars are one standard uncertainty."
+            if sample.errors
+            else " Points are means, and bars are their standard errors."
+        )
     if is_dose_axis(subject):
-        caption += " The horizontal axis is logarithmic" + ", with zero set apart" * bool(sample.axis_values.min() == 0) + "."
+        caption += (
+            " The horizontal axis is logarithmic" + ", with zero set apart" * bool(sample.axis_values.min() == 0) + "."
+        )
     return Panel(x_axis(subject), axis_of(subject.y), marks), caption + crowding(marks)
 
 
@@ -155,7 +175,10 @@ def _by_level(subject: Subject, numeric: int, category: int) -> tuple[Panel, str
 
 
 def level_marks(positions: Floats, limits: Limits) -> list[Mark]:
-    return [Segments(positions, limits.mean_lower, positions, limits.mean_upper, ink="fit"), Dots(positions, limits.estimate, ink="fit")]
+    return [
+        Segments(positions, limits.mean_lower, positions, limits.mean_upper, ink="fit"),
+        Dots(positions, limits.estimate, ink="fit"),
+    ]
 
 
 def _of_levels(subject: Subject) -> tuple[Panel, str]:
@@ -163,7 +186,9 @@ def _of_levels(subject: Subject) -> tuple[Panel, str]:
     effect = effect_of(subject.fit, 0, [0], subject.config.confidence)
     marks = cloud_marks(cloud_of(sample.size, lambda block: (sample.xs[0][block] - 0.08, sample.y[block])), small=True)
     marks += level_marks(effect.positions + 0.08, effect.band)
-    caption = f"{subject.y.label} at each {predictor.label}, beside its fitted mean and {subject.level} confidence interval."
+    caption = (
+        f"{subject.y.label} at each {predictor.label}, beside its fitted mean and {subject.level} confidence interval."
+    )
     return Panel(axis_of(predictor), axis_of(subject.y), marks), caption + crowding(marks)
 
 

@@ -16,7 +16,9 @@ from .wording import row_noun, titled
 
 
 def prediction(subject: Subject) -> Iterator[Block]:
-    has_figure = subject.axis and not subject.is_grouped and subject.fit.unit_variance and "prediction" in subject.wanted
+    has_figure = (
+        subject.axis and not subject.is_grouped and subject.fit.unit_variance and "prediction" in subject.wanted
+    )
     if not (has_figure or subject.first.predictions):
         return
     yield Paragraph(
@@ -50,14 +52,22 @@ _LIMITS = ["Mean, lower", "Mean, upper", "New, lower", "New, upper"]
 def _table(subject: Subject) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         for each in outcome.predictions:
-            numbers = subject.rounder.values(each.estimate, each.se, each.mean_lower, each.mean_upper, each.new_lower, each.new_upper)
+            numbers = subject.rounder.values(
+                each.estimate, each.se, each.mean_lower, each.mean_upper, each.new_lower, each.new_upper
+            )
             yield [_at(each), *numbers, "extrapolated" * each.extrapolated]
 
     every = [each for outcome in subject.outcomes for each in outcome.predictions]
-    notes = ["An extrapolated value lies outside the data, where nothing shows that the model holds."] * any(each.extrapolated for each in every)
-    notes += ["The prediction interval is undefined where a new row’s weight is not known."] * any(math.isnan(each.new_lower) for each in every)
+    notes = ["An extrapolated value lies outside the data, where nothing shows that the model holds."] * any(
+        each.extrapolated for each in every
+    )
+    notes += ["The prediction interval is undefined where a new row’s weight is not known."] * any(
+        math.isnan(each.new_lower) for each in every
+    )
     caption = f"Predicted {titled(subject.y)}, with {subject.level} intervals for the mean and for one new {row_noun(subject.sample)}."
-    return subject.table("predictions", caption, [_first_header(subject), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes))
+    return subject.table(
+        "predictions", caption, [_first_header(subject), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
+    )
 
 
 def _original_scale(subject: Subject) -> Table:
@@ -66,29 +76,66 @@ def _original_scale(subject: Subject) -> Table:
             if back := each.original_scale:
                 ends = (back.mean_lower, back.mean_upper, back.new_lower, back.new_upper)
                 quarter = (back.mean_upper - back.mean_lower) / 4
-                estimate, _, *limits = subject.rounder.values(back.estimate, quarter, *ends) if quarter > 0 else map(significant, (back.estimate, 0, *ends))
+                estimate, _, *limits = (
+                    subject.rounder.values(back.estimate, quarter, *ends)
+                    if quarter > 0
+                    else map(significant, (back.estimate, 0, *ends))
+                )
                 yield [_at(each), estimate, *limits]
 
     back = subject.first.predictions[0].original_scale
     assert back
     caption = f"The same predictions as {titled(subject.roles.outputs[back.column])}."
     caption += " Undoing the transform gives a median, not a mean." * (back.meaning == "median")
-    header = [_first_header(subject), back.meaning.title(), *(name.replace("Mean", back.meaning.title()) for name in _LIMITS)]
+    header = [
+        _first_header(subject),
+        back.meaning.title(),
+        *(name.replace("Mean", back.meaning.title()) for name in _LIMITS),
+    ]
     table = subject.table("predictions-original", caption, header, rows)
-    table.note = "An end is undefined where the transform cannot be undone." * any("undefined" in row for row in table.rows)
+    table.note = "An end is undefined where the transform cannot be undone." * any(
+        "undefined" in row for row in table.rows
+    )
     return table
 
 
 def _figure(subject: Subject) -> Figure:
     x, asked = subject.sample.axis_values, subject.first.predictions
-    near = [each for each in asked if each.position is not None and abs(each.position - (x[0] + x[-1]) / 2) <= 3 * np.ptp(x)] if asked else []
+    near = (
+        [
+            each
+            for each in asked
+            if each.position is not None and abs(each.position - (x[0] + x[-1]) / 2) <= 3 * np.ptp(x)
+        ]
+        if asked
+        else []
+    )
     grid, limits = curve_of(subject, subject.fit, [each.position or 0.0 for each in near])
-    marks: list[Mark] = [*cloud_marks(subject.cloud, small=True), *curve_marks(grid, limits, band_label="Confidence band")]
+    marks: list[Mark] = [
+        *cloud_marks(subject.cloud, small=True),
+        *curve_marks(grid, limits, band_label="Confidence band"),
+    ]
     if has_new := bool(np.isfinite(limits.new_lower).any()):
         both = np.concatenate([grid, [np.nan], grid]), np.concatenate([limits.new_lower, [np.nan], limits.new_upper])
         marks.append(Line(*both, True, ink="fit", label="Prediction band"))
     if near:
-        marks.append(Dots([each.position or 0.0 for each in near], [each.estimate for each in near], "large", ink="alert", label="Predictions"))
+        marks.append(
+            Dots(
+                [each.position or 0.0 for each in near],
+                [each.estimate for each in near],
+                "large",
+                ink="alert",
+                label="Predictions",
+            )
+        )
     caption = f"The {subject.level} confidence band for the mean"
-    caption += f", inside the prediction band for new {row_noun(subject.sample)}s." if has_new else ". There is no prediction band, since a new row’s weight is not known."
-    return Figure("prediction", caption + crowding(marks), Chart([Panel(x_axis(subject), axis_of(subject.y), marks)], 125, width=0.7))
+    caption += (
+        f", inside the prediction band for new {row_noun(subject.sample)}s."
+        if has_new
+        else ". There is no prediction band, since a new row’s weight is not known."
+    )
+    return Figure(
+        "prediction",
+        caption + crowding(marks),
+        Chart([Panel(x_axis(subject), axis_of(subject.y), marks)], 125, width=0.7),
+    )

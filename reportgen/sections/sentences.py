@@ -14,7 +14,20 @@ from ..expressions.syntax import Call
 from ..text import counted, listing
 from .answers import MOST_COEFFICIENTS, equation
 from .subject import Subject
-from .wording import CHI2, R2, S, amount_of, digits_to_tell, f_is, p_is, row_noun, span_of, term_label, value_of, with_unit
+from .wording import (
+    CHI2,
+    R2,
+    S,
+    amount_of,
+    digits_to_tell,
+    f_is,
+    p_is,
+    row_noun,
+    span_of,
+    term_label,
+    value_of,
+    with_unit,
+)
 
 
 def sentences(subject: Subject, has_equation: bool) -> list[str]:
@@ -96,7 +109,10 @@ def _terms(subject: Subject, outcome: Outcome) -> str:
     clear = [term_label(outcome.fit, row.name) for row in outcome.anova if _is_clear(subject, row.p_value)]
     unclear = [term_label(outcome.fit, row.name) for row in outcome.anova if not _is_clear(subject, row.p_value)]
     if len(outcome.anova) == 1:
-        return f"The mean of {y} is not the same at every level of {subject.predictors} ({p_is(outcome.anova[0].p_value)})." * bool(clear and outcome.fit.model.has_intercept)
+        return (
+            f"The mean of {y} is not the same at every level of {subject.predictors} ({p_is(outcome.anova[0].p_value)})."
+            * bool(clear and outcome.fit.model.has_intercept)
+        )
     if not clear:
         return f"Together the terms help to predict {y} ({p_is(outcome.summary.f_p_value)}), but none clearly adds to the others."
     rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" * bool(unclear)
@@ -126,17 +142,27 @@ def _scatter(subject: Subject, outcome: Outcome) -> Iterator[str]:
 def _about_groups(subject: Subject) -> str:
     assert subject.roles.group
     sizes = listing((f"{each.group} ({each.fit.n:,})" for each in subject.outcomes), most=6)
-    what = equation(subject, subject.first) if isinstance(subject.fit.model, Curve) else f"for {subject.y.label} against {subject.predictors}"
+    what = (
+        equation(subject, subject.first)
+        if isinstance(subject.fit.model, Curve)
+        else f"for {subject.y.label} against {subject.predictors}"
+    )
     return f"A {subject.noun} {what} is fitted separately to the {row_noun(subject.sample)}s of each {subject.roles.group.label}: {sizes}."
 
 
 def group_differences(subject: Subject) -> Iterator[str]:
     tests = {name: test for name, test in subject.study.group_tests.items() if test and not math.isnan(test.p_value)}
     if not tests:
-        yield "The groups cannot be tested against each other." if len(subject.outcomes) > 1 else "With one group there is nothing to compare."
+        yield (
+            "The groups cannot be tested against each other."
+            if len(subject.outcomes) > 1
+            else "With one group there is nothing to compare."
+        )
     elif isinstance(subject.fit.model, Curve):
         differ = [f"{name} ({p_is(test.p_value)})" for name, test in tests.items() if _is_clear(subject, test.p_value)]
-        alike = [f"{name} ({p_is(test.p_value)})" for name, test in tests.items() if not _is_clear(subject, test.p_value)]
+        alike = [
+            f"{name} ({p_is(test.p_value)})" for name, test in tests.items() if not _is_clear(subject, test.p_value)
+        ]
         yield from [f"The groups differ in {listing(differ)}."] * bool(differ)
         yield from [f"The data do not show a difference in {listing(alike, 'or')}."] * bool(alike)
     else:

@@ -27,7 +27,9 @@ class Subject:
         self.design = self.fit.model if isinstance(self.fit.model, Design) else None
         self.is_line = bool(self.design and self.design.is_line)
         self.noun = "line" if self.is_line else "curve" if self.axis else "model"
-        self.predictors = listing((each.label for each in (self.roles.predictors if self.is_line else self.roles.inputs.values())), most=5)
+        self.predictors = listing(
+            (each.label for each in (self.roles.predictors if self.is_line else self.roles.inputs.values())), most=5
+        )
         asked = self.config.sections
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
         self.is_brief = asked == "brief"
@@ -36,7 +38,9 @@ class Subject:
     def is_textbook(self) -> bool:
         """One unweighted line with an intercept and some scatter: what the teaching sections are true of."""
         fit = self.fit
-        is_plain = self.is_line and fit.model.has_intercept and fit.weights is None and fit.standard_errors == "classical"
+        is_plain = (
+            self.is_line and fit.model.has_intercept and fit.weights is None and fit.standard_errors == "classical"
+        )
         return is_plain and not self.is_grouped and not fit.is_exact
 
     @cached_property
@@ -45,12 +49,26 @@ class Subject:
         x, y = self.sample.axis_values, self.sample.y
         return cloud_of(len(y), lambda block: (x[block], y[block]))
 
-    def table(self, name: str, caption: str, header: list[str], rows_of: Callable[[Outcome], Iterable[list[str]]], note: str = "") -> Table:
+    def table(
+        self,
+        name: str,
+        caption: str,
+        header: list[str],
+        rows_of: Callable[[Outcome], Iterable[list[str]]],
+        note: str = "",
+    ) -> Table:
         """With a first column for the group, if there are groups. A column that is empty throughout is dropped."""
         group = [self.roles.group.label] if self.roles.group else []
         rows = [[str(outcome.group)] * len(group) + row for outcome in self.outcomes for row in rows_of(outcome)]
         kept = [at for at in range(len(group + header)) if any(row[at] for row in rows)]
-        return Table(name, caption, [(group + header)[at] for at in kept], [[row[at] for at in kept] for row in rows], note, 1 + len(group))
+        return Table(
+            name,
+            caption,
+            [(group + header)[at] for at in kept],
+            [[row[at] for at in kept] for row in rows],
+            note,
+            1 + len(group),
+        )
 
     def of_group(self, outcome: Outcome) -> str:
         return f"{outcome.group}: " if self.is_grouped else ""

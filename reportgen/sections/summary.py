@@ -22,10 +22,18 @@ def summary(subject: Subject) -> list[Block]:
     panel, caption = fit_panel(subject)
     checks = verdicts(subject)
     # The figure gives way, so that the checks stay on the page.
-    crowding = len(found.results) + len(subject.study.limits) + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
+    crowding = (
+        len(found.results)
+        + len(subject.study.limits)
+        + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
+    )
     return [
         found,
-        Paragraph(" ".join(filter(None, [*sentences(subject, has_equation), *standards_failing(subject), left_out(subject.study)]))),
+        Paragraph(
+            " ".join(
+                filter(None, [*sentences(subject, has_equation), *standards_failing(subject), left_out(subject.study)])
+            )
+        ),
         Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
         Paragraph(bold(trust(subject))),
         checks,
@@ -38,7 +46,11 @@ def standards_failing(subject: Subject) -> list[str]:
         if outcome.calibration and (failed := outcome.calibration.standards.failed).any():
             lines = line_ranges(outcome.fit.sample.lines[failed].tolist())
             verb = "is" if failed.sum() == 1 else "are"
-            found.append(bold(f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside the tolerance ({_lines(lines)})."))
+            found.append(
+                bold(
+                    f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside the tolerance ({_lines(lines)})."
+                )
+            )
     return found
 
 
@@ -53,7 +65,9 @@ def left_out(study: Study) -> str:
         if reason == OUTSIDE_WHERE:
             parts.append(f"{counted(count, 'row')} outside {study.config.where}")
         else:
-            parts.append(f"{_lines(ranges) if 0 < len(ranges) <= 6 and count <= len(account.left_out) else counted(count, 'row')} ({reason})")
+            parts.append(
+                f"{_lines(ranges) if 0 < len(ranges) <= 6 and count <= len(account.left_out) else counted(count, 'row')} ({reason})"
+            )
     if len(parts) > MOST_REASONS:
         return f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a table lists them."
     return f"Not fitted: {'; '.join(parts)}." * bool(parts)

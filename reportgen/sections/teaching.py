@@ -16,7 +16,7 @@ from ..document.rounding import at_place, percent, proportion, significant, whol
 from ..text import counted
 from .plots import axis_of, cloud_marks, normal_marks, x_axis
 from .subject import Subject
-from .wording import CHI2, N, R, S2, amount_of, digits_to_tell, headed, titled, value_of
+from .wording import CHI2, S2, N, R, amount_of, digits_to_tell, headed, titled, value_of
 
 FEWEST_ROWS = 8
 POINTS_DRAWN = 400
@@ -34,15 +34,31 @@ def strata(subject: Subject) -> Iterator[Block]:
     yield Figure("strata", caption, Chart([_boxes(subject, found), _in_standard_units(subject, found)], 135))
     digits = digits_to_tell(found[-1].high, found[-1].high - found[0].low)
     rows = [
-        [value_of(x, each.low, digits), value_of(x, each.high, digits), whole(len(each.ordered)), *subject.rounder.values(each.mean_y, each.se)[:2], *subject.rounder.values(each.line, each.line_se)[:2]]
+        [
+            value_of(x, each.low, digits),
+            value_of(x, each.high, digits),
+            whole(len(each.ordered)),
+            *subject.rounder.values(each.mean_y, each.se)[:2],
+            *subject.rounder.values(each.line, each.line_se)[:2],
+        ]
         for each in found
     ]
     header = [f"From {titled(x)}", "To", N, headed("Mean", y.unit), "SE", "Line", "SE"]
     note = "A stratum of one row has no standard error." * any(math.isnan(each.se) for each in found)
-    yield Table("strata", f"Each stratum’s mean of {y.label}, beside the line’s height at its mean {x.label}.", header, rows, note, 2)
+    yield Table(
+        "strata",
+        f"Each stratum’s mean of {y.label}, beside the line’s height at its mean {x.label}.",
+        header,
+        rows,
+        note,
+        2,
+    )
     samples = [(x.label, np.sort(subject.sample.xs[0])), (y.label, np.sort(subject.sample.y))]
     samples += [(f"Stratum {at}", each.ordered) for at, each in enumerate(found, 1) if len(each.ordered) >= 3]
-    panels = [Panel(Axis("Normal quantile"), Axis(), normal_marks(normal_plot(values, subject.config.confidence)), title) for title, values in samples]
+    panels = [
+        Panel(Axis("Normal quantile"), Axis(), normal_marks(normal_plot(values, subject.config.confidence)), title)
+        for title, values in samples
+    ]
     caption = f"Normal Q–Q plots of {x.label}, of {y.label}, and of {y.label} in each stratum with three rows or more. If all follow their lines, the pair is close to bivariate normal, and the line is then the best predictor."
     yield Figure("strata-normality", caption, Chart(panels, 72, min(len(panels), 4 if len(panels) > 6 else 3)))
 
@@ -56,7 +72,11 @@ def _boxes(subject: Subject, found: list[Stratum]) -> Panel:
         Segments(np.tile(centres, 2), np.append(low, upper), np.tile(centres, 2), np.append(lower, high)),
         Boxes(centres - half, lower, centres + half, upper),
         Segments(centres - half, median, centres + half, median),
-        Dots(np.repeat(centres, [len(each.beyond) for each in found]), np.concatenate([each.beyond for each in found]), "small"),
+        Dots(
+            np.repeat(centres, [len(each.beyond) for each in found]),
+            np.concatenate([each.beyond for each in found]),
+            "small",
+        ),
         Line(ends, subject.fit.mean([ends]), ink="fit"),
         Dots(centres, [each.mean_y for each in found], "large", ink="alert"),
     ]
@@ -77,7 +97,11 @@ def sampling(subject: Subject) -> Iterator[Block]:
     if not (subject.is_textbook and fit.n > 4 and sums and abs(sums.r) < 1 - 1e-12 and subject.design and subject.axis):
         return
     found = simulate(fit, sums, subject.design.offsets[0], subject.config.confidence)
-    design = f"the same values of {subject.predictors}" if found.rows == fit.n else f"{found.rows} values of {subject.predictors} spread through the data (so the spreads are wider than this fit’s)"
+    design = (
+        f"the same values of {subject.predictors}"
+        if found.rows == fit.n
+        else f"{found.rows} values of {subject.predictors} spread through the data (so the spreads are wider than this fit’s)"
+    )
     at = f"{subject.predictors} = {amount_of(subject.axis, found.at, digits_to_tell(found.at, math.sqrt(sums.sxx / fit.n)))}"
     yield Paragraph(
         f"Another sample would give other estimates. To see how much, the fitted line was taken as the truth and {REPEATS:,} new samples "
@@ -85,13 +109,32 @@ def sampling(subject: Subject) -> Iterator[Block]:
         f"The slope’s {subject.level} interval held the true slope in {percent(found.coverage)} of the samples."
     )
     scatter = "(n − 2)s²/σ²"
-    spreads = {"Intercept": found.intercept, "Slope": found.slope, "r": found.r, scatter: found.scatter, "Prediction by the line": found.prediction, "Mean of a stratum": found.stratum_mean}
+    spreads = {
+        "Intercept": found.intercept,
+        "Slope": found.slope,
+        "r": found.r,
+        scatter: found.scatter,
+        "Prediction by the line": found.prediction,
+        "Mean of a stratum": found.stratum_mean,
+    }
     panels = [_histogram(name, each) for name, each in spreads.items()]
     panels[-2].x.span = found.stratum_mean.edges[[0, -1]].tolist()
     caption = f"The simulated values against theory: normal curves, {CHI2} for the scatter, and Fisher’s {italic('z')} for {R}. The last two estimate the mean at {at}."
     yield Figure("sampling", caption, Chart(panels, 75, 3))
-    rows = [[name, *subject.rounder.values(float(each.values.mean()), float(each.values.std(ddof=1))), *subject.rounder.values(each.expected_mean, each.expected_sd)] for name, each in spreads.items()]
-    yield Table("sampling", "The simulation against theory.", ["Statistic", "Mean", "SD", "Mean in theory", "SD in theory"], rows)
+    rows = [
+        [
+            name,
+            *subject.rounder.values(float(each.values.mean()), float(each.values.std(ddof=1))),
+            *subject.rounder.values(each.expected_mean, each.expected_sd),
+        ]
+        for name, each in spreads.items()
+    ]
+    yield Table(
+        "sampling",
+        "The simulation against theory.",
+        ["Statistic", "Mean", "SD", "Mean in theory", "SD in theory"],
+        rows,
+    )
     yield Paragraph(
         f"At {at} the line’s prediction has a standard error of {significant(found.prediction.expected_sd, 2)}, against "
         f"{significant(found.stratum_mean.expected_sd, 2)} for the mean of {counted(found.stratum_rows, 'row')} nearby: the line draws on every row."
@@ -105,9 +148,16 @@ def _histogram(name: str, spread: Spread) -> Panel:
 
 
 def _together(found: Simulation, scatter: str) -> Figure:
-    values: dict[str, Floats] = {"Intercept": found.intercept.values, "Slope": found.slope.values, scatter: found.scatter.values}
+    values: dict[str, Floats] = {
+        "Intercept": found.intercept.values,
+        "Slope": found.slope.values,
+        scatter: found.scatter.values,
+    }
     pairs = [("Slope", "Intercept"), ("Intercept", scatter), ("Slope", scatter)]
-    panels = [Panel(Axis(x), Axis(y), cloud_marks(Cloud(values[x][:POINTS_DRAWN], values[y][:POINTS_DRAWN]))) for x, y in pairs]
+    panels = [
+        Panel(Axis(x), Axis(y), cloud_marks(Cloud(values[x][:POINTS_DRAWN], values[y][:POINTS_DRAWN])))
+        for x, y in pairs
+    ]
     first, second = (at_place(each, -2) for each in found.scatter_correlations)
     caption = (
         f"The first {POINTS_DRAWN} samples. Over all of them the intercept and slope have a correlation of {proportion(found.estimates_correlation, 2)} "
@@ -125,9 +175,18 @@ def reading_r(subject: Subject) -> Iterator[Block]:
         "and it can be near zero when the relation is strong but curved. So look at the plot before trusting it."
     )
     names = ["Rising", "Falling", "Unrelated", "Curved"]
-    shown = [(name, Cloud(x, y), r) for name, (x, y, r) in zip(names, textbook_patterns())] + [("These data", subject.cloud, sums.r)]
+    shown = [(name, Cloud(x, y), r) for name, (x, y, r) in zip(names, textbook_patterns())] + [
+        ("These data", subject.cloud, sums.r)
+    ]
     panels = [
-        Panel(Axis(f"r = {proportion(r, 2)}", has_ticks=False), Axis(has_ticks=False), cloud_marks(cloud, "fit" if cloud is subject.cloud else "data", small=True), name)
+        Panel(
+            Axis(f"r = {proportion(r, 2)}", has_ticks=False),
+            Axis(has_ticks=False),
+            cloud_marks(cloud, "fit" if cloud is subject.cloud else "data", small=True),
+            name,
+        )
         for name, cloud, r in shown
     ]
-    yield Figure("reading-r", f"Four made-up patterns, beside {subject.y.label} against {subject.predictors}.", Chart(panels, 70))
+    yield Figure(
+        "reading-r", f"Four made-up patterns, beside {subject.y.label} against {subject.predictors}.", Chart(panels, 70)
+    )

@@ -44,8 +44,19 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
     return p_value(value) if kind.endswith("p_value") else significant(value, 3 if kind in ("s", "lod", "loq") else 4)
 
 
+def named_values(names: Names, rounder: Rounder) -> dict[str, str]:
+    usable = {name: named for name, named in names.items() if not named.is_shared and not name.endswith("age_hours")}
+    units = {f"{name}.unit": named.unit for name, named in usable.items() if f"{name}.se" in names}
+    return {name: printed(name, names, rounder) for name in usable} | units
+
+
 def text_sections(
-    passages: dict[Key, Passage], owner: Key, which: tuple[str, ...], names: Names, rounder: Rounder, check_formula: Callable[[str], None]
+    passages: dict[Key, Passage],
+    owner: Key,
+    which: tuple[str, ...],
+    names: Names,
+    rounder: Rounder,
+    check_formula: Callable[[str], None],
 ) -> list[Section]:
     faults, sections = Faults(), []
     for name in which:

@@ -11,7 +11,7 @@ from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import aligned, p_value, significant, statistic, whole
 from .plots import MOST_BARS, axis_of, cloud_marks, crowding, curve_of, x_axis
 from .subject import Subject
-from .wording import CHI2, F, P, R2, S2, row_noun, term_label, with_unit
+from .wording import CHI2, R2, S2, F, P, row_noun, term_label, with_unit
 
 
 def variation(subject: Subject) -> Iterator[Block]:
@@ -44,12 +44,23 @@ def _figure(subject: Subject, about: str) -> Figure:
     panels = []
     for title, curve, heights in (
         (f"From the {subject.noun}: RSS = {significant(fit.rss)}", limits.estimate, fit.fitted(slice(MOST_BARS))),
-        (f"From {about.replace('their', 'the')}: SST = {significant(fit.sst)}", np.full(len(grid), level), np.full(min(fit.n, MOST_BARS), level)),
+        (
+            f"From {about.replace('their', 'the')}: SST = {significant(fit.sst)}",
+            np.full(len(grid), level),
+            np.full(min(fit.n, MOST_BARS), level),
+        ),
     ):
         marks: list[Mark] = [Segments(x, y, x, heights, ink="faint")] if has_bars else []
         vertical = axis_of(subject.y)
         vertical.span = [level, np.nanmin(limits.estimate), np.nanmax(limits.estimate)]
-        panels.append(Panel(x_axis(subject), vertical, [*marks, Line(grid, curve, ink="fit"), *cloud_marks(subject.cloud, small=True)], title))
+        panels.append(
+            Panel(
+                x_axis(subject),
+                vertical,
+                [*marks, Line(grid, curve, ink="fit"), *cloud_marks(subject.cloud, small=True)],
+                title,
+            )
+        )
     caption = f"The same data about the {subject.noun} and about {about}, on equal axes. The {'shorter the bars' if has_bars else 'closer the rows'} on the left, the more the {subject.noun} accounts for."
     return Figure("variation", caption + crowding(panels[0].marks), Chart(panels, 120))
 
@@ -63,9 +74,20 @@ def _anova(subject: Subject) -> Table:
         means = [*(significant(total / df) for total, df in zip(sums[:-1], dfs)), ""]
         tests = [*([statistic(row.statistic), p_value(row.p_value)] for row in terms), ["", ""], ["", ""]]
         shown = aligned(sums, 5) if min(sums) > 0.01 * max(sums) else map(significant, sums)
-        yield from ([name, whole(df), total, mean, *test] for name, df, total, mean, test in zip(names, dfs, shown, means, tests))
+        yield from (
+            [name, whole(df), total, mean, *test]
+            for name, df, total, mean, test in zip(names, dfs, shown, means, tests)
+        )
 
-    notes = ["Type II: each term is tested after all others but the products that contain it, so the sums need not add up."] * (len(subject.first.anova) > 1)
-    notes += [f"The row for {subject.predictors} covers all its powers."] * (subject.config.model.degree > 1 and len(subject.roles.predictors) == 1)
-    notes += [f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares."] * (subject.fit.is_robust or subject.fit.standard_errors == "known")
-    return subject.table("anova", "Analysis of variance.", ["Source", "df", "Sum of squares", "Mean square", F, P], rows, " ".join(notes))
+    notes = [
+        "Type II: each term is tested after all others but the products that contain it, so the sums need not add up."
+    ] * (len(subject.first.anova) > 1)
+    notes += [f"The row for {subject.predictors} covers all its powers."] * (
+        subject.config.model.degree > 1 and len(subject.roles.predictors) == 1
+    )
+    notes += [f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares."] * (
+        subject.fit.is_robust or subject.fit.standard_errors == "known"
+    )
+    return subject.table(
+        "anova", "Analysis of variance.", ["Source", "df", "Sum of squares", "Mean square", F, P], rows, " ".join(notes)
+    )

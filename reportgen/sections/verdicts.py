@@ -54,12 +54,21 @@ def verdicts(subject: Subject) -> Verdicts:
     """With groups, a check speaks for the one where it fares worst."""
     findings = []
     for worst_outcome, worst in worst_checks(subject.study):
-        concerns = [(outcome, check) for outcome in subject.outcomes for check in outcome.checks if check.name == worst.name and check.verdict == "concern"]
+        concerns = [
+            (outcome, check)
+            for outcome in subject.outcomes
+            for check in outcome.checks
+            if check.name == worst.name and check.verdict == "concern"
+        ]
         text, config = _describe(subject, worst_outcome, worst)
         if subject.is_grouped and worst.name != "units" and worst.basis != "no_order":
             others = listing((outcome.group for outcome, _ in concerns if outcome is not worst_outcome), most=6)
             if worst.verdict == "ok":
-                text = text.replace(" (", f" ({worst_outcome.group}, the closest: ", 1) if worst.test and worst.basis != "negligible" else text
+                text = (
+                    text.replace(" (", f" ({worst_outcome.group}, the closest: ", 1)
+                    if worst.test and worst.basis != "negligible"
+                    else text
+                )
             else:
                 text = f"{worst_outcome.group}{f' (also {others})' * bool(others)}: {text}"
         findings.append(Finding(worst.verdict, NAMES[worst.name], text, config))
@@ -102,10 +111,16 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
     if check.name == "normality" and key != "y":
         action = "To use them"
-    return f"{text} {action}, {f'replace your {key} line with' if key in subject.config.given else 'add'}:", as_yaml(remedy.keys)
+    return f"{text} {action}, {f'replace your {key} line with' if key in subject.config.given else 'add'}:", as_yaml(
+        remedy.keys
+    )
 
 
-_OFFERS = {"y": "The residuals are skewed; to try logarithms", "weights": "To weight the rows as well", "average": "If replicates share an error, fit their means; to do so"}
+_OFFERS = {
+    "y": "The residuals are skewed; to try logarithms",
+    "weights": "To weight the rows as well",
+    "average": "If replicates share an error, fit their means; to do so",
+}
 
 
 def _evidence(check: Check) -> str:
@@ -141,7 +156,9 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
         case "linearity" if check.basis == "lack_of_fit":
             return f"The replicates agree with each other better than with the {subject.noun}{evidence}."
         case "linearity":
-            return f"The data bend away from the {subject.noun}{evidence}." + " Another curve may suit them better." * (not subject.design)
+            return f"The data bend away from the {subject.noun}{evidence}." + " Another curve may suit them better." * (
+                not subject.design
+            )
         case "equal_variance":
             return f"The scatter is wider in some parts of the data than in others{evidence}."
         case "normality":
@@ -151,7 +168,9 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
         case "outliers":
             return f"{rows} {'lies' if is_one else 'lie'} far from the {subject.noun}{evidence}."
         case "influence" if check.basis == "leverage":
-            return f"{rows} alone {'sets' if is_one else 'set'} part of the fit (leverage {significant(check.size, 3)})."
+            return (
+                f"{rows} alone {'sets' if is_one else 'set'} part of the fit (leverage {significant(check.size, 3)})."
+            )
         case "influence":
             return f"{rows} {'pulls' if is_one else 'pull'} hard on the fit (Cook’s distance {significant_apart(check.size, [1], 2)})."
         case "collinearity":
@@ -174,9 +193,16 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         case "no_term":
             return "No one added term mends this."
         case "square" | "cube" | "power" | "product":
-            added = {"square": "a squared term", "cube": "terms up to the cube", "power": "a higher power", "product": f"the product {remedy.term}"}[remedy.kind]
+            added = {
+                "square": "a squared term",
+                "cube": "terms up to the cube",
+                "power": "a higher power",
+                "product": f"the product {remedy.term}",
+            }[remedy.kind]
             added += f" ({remedy.term})" * (len(subject.roles.predictors) > 1 and remedy.kind != "product")
-            scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (not fit.sample.errors)
+            scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (
+                not fit.sample.errors
+            )
             return f"{verdict}: adding {added} moves the fit by up to {with_unit(significant(remedy.shift, 2), subject.y.unit)}{scatter}."
     before, after = remedy.before, remedy.after
     if not (before and after):
@@ -188,7 +214,13 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = parameter_labels(fit)[before.name]
-    label = f"the {label}" if label in ("slope", "intercept") else f"the coefficient of {label}" if subject.design else label
+    label = (
+        f"the {label}"
+        if label in ("slope", "intercept")
+        else f"the coefficient of {label}"
+        if subject.design
+        else label
+    )
     text = f"{verdict}: {means}, {label} is {subject.rounder.pair(after.estimate, after.se)}, against {subject.rounder.pair(before.estimate, before.se)}."
     if check.name == "normality" and not math.isnan(remedy.shift):
         text += f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.sample)}s lie within the {subject.level} range."

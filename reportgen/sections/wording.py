@@ -41,7 +41,9 @@ def p_is(p: float) -> str:
 
 
 def degrees(df: float | tuple[float, float] | None) -> str:
-    return ", ".join("∞" if math.isinf(each) else f"{each:.0f}" for each in (df if isinstance(df, tuple) else [df] if df else []))
+    return ", ".join(
+        "∞" if math.isinf(each) else f"{each:.0f}" for each in (df if isinstance(df, tuple) else [df] if df else [])
+    )
 
 
 def f_is(test: Test) -> str:
@@ -129,7 +131,9 @@ def parameter_labels(fit: Fit) -> dict[str, str]:
     design = fit.model
     if not isinstance(design, Design) or design.is_line:
         return {name: name for name in design.names}
-    labels = [" × ".join(factor_label(design, factor, False) for factor in column) or "intercept" for column in design.columns]
+    labels = [
+        " × ".join(factor_label(design, factor, False) for factor in column) or "intercept" for column in design.columns
+    ]
     return dict(zip(design.names, labels if len(set(labels)) == len(labels) else design.names))
 
 

@@ -22,7 +22,11 @@ def worked(subject: Subject) -> Iterator[Block]:
     intercept, slope = subject.first.parameters
     mean_x, n, df = sums.mean_x - subject.design.offsets[0], fit.n, fit.df
     # RSS is a small difference of large sums, and the intercept may be too.
-    digits = max(digits_to_tell(sums.syy, fit.rss, DIGITS - 1), digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1), DIGITS)
+    digits = max(
+        digits_to_tell(sums.syy, fit.rss, DIGITS - 1),
+        digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1),
+        DIGITS,
+    )
 
     def v(value: float, count: int = DIGITS) -> str:
         return number_as_tex(as_given(value, count))
@@ -62,14 +66,18 @@ def worked(subject: Subject) -> Iterator[Block]:
         rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} = {v(sums.c01)}",
     )
     reach = critical(subject.config.confidence, df)
-    yield Paragraph(f"These give each estimate’s standard error, its test against zero, and its {subject.level} interval:")
+    yield Paragraph(
+        f"These give each estimate’s standard error, its test against zero, and its {subject.level} interval:"
+    )
     for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
         lower, upper = map(number_as_tex, subject.rounder.values(each.estimate, each.se, each.lower, each.upper)[2:])
         yield Formula(
             rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}, \quad "
             rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = {v(each.statistic, 4)}"
         )
-        yield Formula(rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm {v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]")
+        yield Formula(
+            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm {v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
+        )
     sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
     yield from step(
         "The correlation is the slope in standard units:",

@@ -1,0 +1,139 @@
+"""The pipeline: a job's bytes to a report's bytes. Nothing here touches a disk, so it can run in any process."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from . import figures
+from .analysis.key_figures import Entry, key_figures
+from .analysis.results import results_of, rows_of
+from .analysis.study import Circumstances, Findings, findings_of, study_of
+from .config.rules import analyses
+from .data.read import table_of
+from .document import tex
+from .document.charts import Chart
+from .document.nodes import Document, Figure, formulas_of
+from .job import Helpers, Job
+from .sections.compose import Composer
+from .sections.index import Member
+from .sections.methods import settings_of
+from .sections.texts import named_values
+from .text import file_name
+from .writers import FORMATS, Files, Look, Publication
+
+
+class Printable:
+    """What can be written in any format: a report, or a batch's index."""
+
+    name: str
+    look: Look
+    status: str
+
+    def results(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def document(self) -> Document:
+        raise NotImplementedError
+
+    def headline(self) -> list[str]:
+        raise NotImplementedError
+
+    def values(self) -> dict[str, str]:
+        return {}
+
+    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        return iter(())
+
+    def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
+        helpers, name, files = helpers or Helpers(), name or self.name, {}
+        if pages := [each for each in dict.fromkeys(formats) if each != "json"]:
+            document = self.document()
+            kinds = sorted({kind for each in pages for kind in FORMATS[each].images})
+            charts = {
+                each.name: each.image
+                for each in document.blocks()
+                if isinstance(each, Figure) and isinstance(each.image, Chart)
+            }
+            drawn: Callable[[], figures.Artwork] = figures.Artwork
+            if kinds:
+                drawn = helpers.drawing.start(figures.artwork, charts, kinds, formulas_of(document) * ("web" in kinds))
+            writers = [import_module(f".writers.{FORMATS[each].module}", __package__) for each in pages]
+            if "web" in kinds:
+                import_module(".writers.html", __package__).prepare(self.look)
+            publication = Publication(
+                name, document, drawn(), self.look, self.results, self.values, self.rows, helpers.typesetting.call
+            )
+            for writer in writers:
+                files |= writer.write(publication)
+        if "json" in formats:
+            files[f"{name}.json"] = msgspec.json.format(msgspec.json.encode(self.results()), indent=2) + b"\n"
+        return files
+
+
+def analyse(job: Job) -> Findings:
+    studies = []
+    with job.source.locating():
+        for (name, config, placing), data in zip(analyses(job.config), job.inputs):
+            with placing:
+                circumstances = Circumstances(data.age_hours, bool(job.member), job.is_pattern)
+                studies.append(study_of(table_of(data, config), config, circumstances, name))
+        return findings_of(job.config, studies)
+
+
+def _check_formula(formula: str) -> None:
+    tex.check_formula(formula)
+    figures.check_formula(formula)
+
+
+class Report(Printable):
+    def __init__(self, job: Job) -> None:
+        self.name, self.look = job.name, job.look
+        self.findings = analyse(job)
+        self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
+        self.status = self.findings.status
+        self.composer = Composer(self.findings, job.passages, _check_formula)
+
+    def results(self) -> dict[str, Any]:
+        return results_of(self.findings)
+
+    def document(self) -> Document:
+        job = self.job
+        subtitle = f"{job.config.by}: {job.member}" if job.config.by and not job.is_pattern else job.member
+        return self.composer.document(job.built, subtitle, None if job.past is None else (job.past, self.entry))
+
+    def headline(self) -> list[str]:
+        return self.composer.headline()
+
+    def values(self) -> dict[str, str]:
+        return named_values(self.findings.names, self.composer.rounder)
+
+    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        return (
+            (f"{file_name(study.name)}-" * bool(study.name) + "residuals", rows_of(study))
+            for study in self.findings.studies
+        )
+
+    @cached_property
+    def entry(self) -> Entry:
+        """A member of `by` has its own hash, so that a change in another member's rows is none in its."""
+        hashes = [data.own_hash or study.account.sha256 for data, study in zip(self.job.inputs, self.findings.studies)]
+        settings = hashlib.sha256(settings_of(self.job.config, "").encode()).hexdigest()
+        return Entry(self.job.built.timestamp(), " ".join(hashes), settings, self.status, key_figures(self.findings))
+
+    def as_member(self) -> Member:
+        checks = [check for study in self.findings.studies for outcome in study.outcomes for check in outcome.checks]
+        concerns = sum(check.verdict == "concern" for check in checks)
+        failures = "; ".join(self.composer.failures())
+        return Member(
+            self.job.member or self.name,
+            self.status,
+            failures,
+            self.entry.figures,
+            concerns,
+            bool(self.findings.every_limit),
+        )

@@ -1,0 +1,89 @@
+"""The command: arguments, messages and exit status."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__
+from .errors import EXIT_STATUS, ReportError
+
+INTERRUPTED = 130
+_STATUSES = "exit status: 0 built; 3 built, but a limit failed; 2 a fault in the config, data or installation; 1 a bug"
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "reportgen", description="Regression reports from a few lines of YAML.", epilog=_STATUSES
+    )
+    parser.add_argument("--version", action="version", version=f"reportgen {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    run = commands.add_parser(
+        "run", help="build reports", description="Build a report for each config.", epilog=_STATUSES
+    )
+    init = commands.add_parser("init", help="write a config for a data file, or copy an example")
+    check = commands.add_parser("check", help="show how a config and its data are read; write nothing")
+    commands.add_parser("schema", help="print the config's JSON Schema, for editors")
+    for each in (run, check):
+        each.add_argument("configs", nargs="+", type=Path, metavar="CONFIG")
+        each.add_argument("--data", type=Path, metavar="FILE", help="read this file instead of the config's")
+        each.add_argument(
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="override a key, as in model.degree=2"
+        )
+    run.add_argument("-o", "--output", type=Path, metavar="DIR", help="where to write")
+    run.add_argument(
+        "-f", "--format", action="append", default=[], metavar="LIST", help="any of html,pdf,json,docx,tex,csv,figures"
+    )
+    run.add_argument("-j", "--jobs", type=_count, metavar="N", help="processes to use (default: one for each core)")
+    run.add_argument("--cluster", default="", metavar="ADDRESS", help="build on the Dask scheduler at this address")
+    run.add_argument("--open", action="store_true", help="open the report once it is built")
+    run.add_argument("--watch", action="store_true", help="build again whenever an input is saved")
+    run.add_argument("-q", "--quiet", action="store_true", help="print only errors and failed limits")
+    run.add_argument("--version", action="version", version=f"reportgen {__version__}")
+    source = init.add_mutually_exclusive_group(required=True)
+    source.add_argument("data", nargs="?", type=Path, metavar="DATA", help="the data file")
+    source.add_argument("--example", metavar="NAME", help="copy this example and its data here")
+    init.add_argument("--x", default="", metavar="COLUMN", help="the predictor")
+    init.add_argument("--y", default="", metavar="COLUMN", help="the response")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None, owns_process: bool = False) -> int:
+    options = _parser().parse_args(arguments, argparse.Namespace(owns_process=owns_process))
+    try:
+        return import_module(f".commands.{options.command}", __package__).main(options)
+    except ReportError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except MemoryError:
+        print("error: The machine ran out of memory.", file=sys.stderr)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return EXIT_STATUS["error"]
+
+
+def command() -> NoReturn:
+    """The entry point. The process is ours here, so it is tuned for a short life."""
+    gc.set_threshold(200_000, 5, 5)
+    # Blocks of rows already have a thread each, and BLAS threads that spin would only compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(errors="replace")  # type: ignore[attr-defined]
+    status = 0
+    with suppress(BrokenPipeError):
+        status = main(owns_process=True)
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    os._exit(status)  # tearing down the libraries takes a tenth of a small report's time

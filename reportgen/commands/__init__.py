@@ -1,0 +1,1 @@
+"""A module for each subcommand, imported only when it is the one asked for."""

@@ -1,0 +1,120 @@
+"""reportgen check"""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from ..build import Report
+from ..config.load import setting
+from ..config.rules import analyses
+from ..config.schema import Config
+from ..data.read import every_column
+from ..data.scope import split_unit
+from ..data.table import Column, Table
+from ..errors import EXIT_STATUS, ReportError
+from ..job import Job
+from ..running.inputs import Inputs
+from ..running.members import Members
+from ..running.plan import Options, build_time, plan_of
+from ..sections.data import reading_in_words
+from ..sections.wording import line_ranges
+from ..text import counted, listing, printable
+
+ROWS_SHOWN = 5
+MOST_COLUMNS_SHOWN = 40
+KINDS = {"number": "numbers", "text": "text", "date": "dates", "clock": "times"}
+
+
+def main(arguments: Namespace) -> int:
+    options = Options(data=arguments.data, settings=list(map(setting, arguments.set)))
+    errors = []
+    for path in arguments.configs:
+        try:
+            inputs = Inputs()
+            members = Members(plan_of(path, options, inputs), inputs, build_time())
+            for at, job in enumerate(members):
+                errors += _check(job, not at) if isinstance(job, Job) else [job.why]
+            print(*map(printable, members.notes), sep="\n", end="\n" * bool(members.notes))
+        except ReportError as error:
+            errors.append(str(error))
+    sys.stdout.flush()
+    for each in errors:
+        print(f"error: {each}", file=sys.stderr)
+    if not errors:
+        print("No faults found.")
+    return EXIT_STATUS["error"] if errors else 0
+
+
+def _check(job: Job, in_full: bool) -> list[str]:
+    """The reading is shown first, since it often explains a fault."""
+    for (_, config, _), data in zip(analyses(job.config), job.inputs):
+        with suppress(ReportError):  # if it matters, it comes again below
+            if not in_full and job.config.by:
+                continue
+            table = every_column(data, config)
+            print(
+                printable(
+                    "\n".join(
+                        _reading(table, config) if in_full else [f"{table.file}: {reading_in_words(table.reading)}"]
+                    )
+                )
+            )
+    try:
+        studies = Report(job).findings.studies
+    except ReportError as error:
+        return [f"{job.member}: " * bool(job.member) + str(error)]
+    for study in studies:
+        account = study.account
+        print(
+            printable(
+                f"{job.member or study.name or account.file}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
+            )
+        )
+        for reason, count in account.left_out_counts.items():
+            lines = listing(line_ranges(row.line for row in account.left_out if row.reason == reason))
+            print(
+                printable(
+                    f"  Left out, {reason}: {counted(count, 'row')}"
+                    + f" ({'lines' if count > 1 else 'line'} {lines})" * bool(lines)
+                )
+            )
+    return []
+
+
+def described(column: Column, config: Config) -> str:
+    keys = config.columns.get(column.name) or config.columns.get(split_unit(column.name)[0])
+    unit = (keys and keys.unit) or column.unit or split_unit(column.name)[1]
+    missing = int(np.isnan(column.values).sum()) - (0 if column.unreadable is None else int(column.unreadable.sum()))
+    unreadable = 0 if column.unreadable is None or column.kind == "text" else int(column.unreadable.sum())
+    parts = [
+        KINDS[column.kind] + f" in {unit}" * bool(unit and column.kind == "number"),
+        *["with uncertainties"] * (column.uncertainty is not None),
+    ]
+    return ", ".join(
+        parts
+        + [f"{missing:,} missing"] * bool(missing)
+        + [f"{unreadable:,} unreadable"] * bool(unreadable)
+        + ["ambiguous"] * bool(column.doubt)
+    )
+
+
+def _reading(table: Table, config: Config) -> Iterator[str]:
+    yield f"{table.file}: {reading_in_words(table.reading)}".removesuffix(": ")
+    columns = list(table.columns.values())[:MOST_COLUMNS_SHOWN]
+    rows = range(min(ROWS_SHOWN, len(table.lines)))
+    grid = [["column", "holds", *(f"line {table.lines[row]}" for row in rows)]]
+    grid += [[column.name, described(column, config), *(_cell(column, row) for row in rows)] for column in columns]
+    widths = [max(map(len, cells)) for cells in zip(*grid)]
+    yield from ("  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)
+    yield from [f"  and {counted(len(table.columns) - len(columns), 'more column')}"] * (
+        len(table.columns) > len(columns)
+    )
+
+
+def _cell(column: Column, row: int) -> str:
+    """A number as it was understood, not as it was written."""
+    is_number = column.kind == "number" and not np.isnan(column.values[row])
+    return f"{column.values[row]:.15g}" if is_number else column.cell(row)[:24]

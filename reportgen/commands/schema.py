@@ -1,0 +1,11 @@
+"""reportgen schema"""
+
+import json
+from argparse import Namespace
+
+from ..config.reference import json_schema
+
+
+def main(arguments: Namespace) -> int:
+    print(json.dumps(json_schema(), indent=2))
+    return 0

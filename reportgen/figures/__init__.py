@@ -1,0 +1,48 @@
+"""Charts and formulas to images. Only this package imports matplotlib, and only once something is drawn."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from ..document.charts import Chart
+
+FONTS = Path(__file__).parent.parent / "templates" / "fonts"
+TEXT_WIDTH = 470  # points
+Kind = Literal["web", "svg", "pdf", "png"]  # web is SVG whose text is set by the page, in the page's font
+FormulaKey = tuple[str, bool]  # its TeX, and whether it is displayed on its own line
+
+
+class Drawing(Struct):
+    """Sizes are in points; `depth` is how far a formula reaches below the baseline."""
+
+    width: float
+    height: float
+    files: dict[str, bytes]
+    depth: float = 0.0
+
+
+class Artwork(Struct):
+    charts: dict[str, Drawing] = {}
+    formulas: dict[FormulaKey, Drawing] = {}
+
+
+def prepare() -> None:
+    from . import images  # noqa: F401
+
+
+def artwork(charts: Mapping[str, "Chart"], kinds: Collection[Kind], formulas: Collection[FormulaKey]) -> Artwork:
+    from .images import chart_drawing, formula_drawing
+
+    return Artwork(
+        {name: chart_drawing(name, chart, kinds) for name, chart in charts.items()},
+        {key: formula_drawing(*key) for key in formulas},
+    )
+
+
+def check_formula(tex: str) -> None:
+    from .images import formula_drawing
+
+    formula_drawing(tex, False)

@@ -1,0 +1,56 @@
+"""Reads the files that a config names, and remembers them: for --watch, and so that no output replaces one."""
+
+import glob
+import os
+from pathlib import Path
+
+from ..config.load import read_file
+
+Stamp = tuple[int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except (OSError, ValueError):
+        return None
+    return found.st_mtime_ns, found.st_size
+
+
+def _matches(folder: Path, pattern: str) -> list[Path]:
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    # Excel keeps a lock file beside each open workbook.
+    return sorted(path for name in names if (path := folder / name).is_file() and not path.name.startswith("~$"))
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self.stamps: dict[Path, Stamp] = {}
+        self.searches: dict[tuple[Path, str], list[Path]] = {}
+        self.resolved: set[str] = set()
+
+    def note(self, path: Path) -> Path:
+        if path not in self.stamps:
+            self.stamps[path] = stamp(path)
+            self.resolved.add(identity(path))
+        return path
+
+    def read(self, path: Path, most_bytes: int | None = None) -> bytes:
+        return read_file(self.note(path), most_bytes)
+
+    def search(self, folder: Path, pattern: str) -> list[Path]:
+        self.searches[folder, pattern] = _matches(folder, pattern)
+        return self.searches[folder, pattern]
+
+    def have_changed(self) -> bool:
+        is_resaved = any(stamp(path) != known for path, known in self.stamps.items())
+        return is_resaved or any(_matches(*search) != found for search, found in self.searches.items())
+
+    def settle(self) -> None:
+        """Take what the searches find now as seen, since a build's own files may be among it."""
+        self.searches = {search: _matches(*search) for search in self.searches}
+
+
+def identity(path: Path) -> str:
+    """The same for two paths that name one file on any system."""
+    return os.path.realpath(path).casefold()

@@ -1,0 +1,123 @@
+"""A plan's jobs, one at a time, so that a long batch holds few in memory."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from ..config.rules import analyses
+from ..data.dataset import Dataset
+from ..data.read import table_of
+from ..data.table import Table
+from ..errors import ReportError, at_key, in_file
+from ..job import Input, Job
+from ..sections.index import Member
+from ..text import counted, file_name, listing, one_line
+from .assets import assets_of
+from .inputs import Inputs
+from .plan import Plan, age_in_hours
+
+MOST_MEMBERS = 10_000
+
+
+class Members:
+    """Iterating gives a Job for each report, or a Member for one that has already failed."""
+
+    def __init__(self, plan: Plan, inputs: Inputs, built: datetime) -> None:
+        self.plan, self.inputs, self.built = plan, inputs, built
+        self.blank = Job(
+            plan.name, plan.config, plan.source, [], *assets_of(plan, inputs), built, is_pattern=bool(plan.matches)
+        )
+        self.count = len(plan.matches) or 1  # as far as is known yet
+        self.notes: list[str] = []
+        self._taken: set[str] = set()
+
+    def __iter__(self) -> Iterator[Job | Member]:
+        plan = self.plan
+        if not plan.matches:
+            yield from self._split(self.only())
+        stems = Counter(path.stem for path in plan.matches)
+        names = {
+            path: one_line(path.stem if stems[path.stem] == 1 else _telling_part(path, plan.matches))
+            for path in plan.matches
+        }
+        for path in sorted(names, key=names.__getitem__):
+            try:
+                yield from self._split(self._member(names[path], self._read(path)))
+            except ReportError as error:
+                yield Member(names[path], "error", str(error))
+
+    def only(self) -> Job:
+        found = []
+        with self.plan.source.locating():
+            for _, config, placing in analyses(self.plan.config):
+                is_frame = self.plan.frame is not None and config.data.path == self.plan.config.data.path
+                with placing, at_key("data", "path"):
+                    found.append(
+                        Input("data frame", self.plan.frame)
+                        if is_frame
+                        else self._read(self.plan.path(config.data.path))
+                    )
+        return structs.replace(self.blank, inputs=found)
+
+    def _read(self, path: Path) -> Input:
+        return Input(one_line(path.name), self.inputs.read(path), age_in_hours(path, self.built))
+
+    def _member(self, name: str, data: Input) -> Job:
+        """A name that had to change gets a hash of itself, so that its file does not depend on the other members."""
+        stem = file_name(name)
+        if (
+            stem != name.replace(" ", "_")
+            or stem.casefold() in self._taken
+            or stem.endswith(("-csv", "-tex", "-figures"))
+        ):
+            stem += "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
+        self._taken.add(stem.casefold())
+        return structs.replace(self.blank, name=stem, member=name, inputs=[data])
+
+    def _split(self, job: Job) -> Iterator[Job]:
+        config = job.config
+        if not config.by:
+            yield job
+            return
+        data = job.inputs.pop()
+        with job.source.locating(), in_file(data.name), np.errstate(all="ignore"):
+            table = table_of(data, config)
+            dataset = Dataset(table, config, job.is_pattern)
+            dataset.exclude()
+            with at_key("by"):
+                codes, levels = dataset.column(config.by).labels
+                present = np.unique(codes[dataset.ledger.active & (codes >= 0)]).tolist()
+                if not 0 < len(present) <= MOST_MEMBERS:
+                    raise ReportError(
+                        f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit of {MOST_MEMBERS:,}."
+                    )
+        if len(homeless := table.lines[codes < 0]):
+            self.notes.append(
+                f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
+            )
+        order = np.argsort(codes, kind="stable")
+        starts = np.searchsorted(codes[order], np.arange(len(levels) + 1))
+        self.count += len(present) - 1
+        for code in present:
+            own = table.take(order[starts[code] : starts[code + 1]])
+            yield self._member(
+                f"{job.member} " * job.is_pattern + levels[code], Input(data.name, own, data.age_hours, _hash_of(own))
+            )
+
+
+def _telling_part(path: Path, paths: list[Path]) -> str:
+    """Of files that share a stem: the path from the folder where the first and the last part ways."""
+    shared = next((at for at, pair in enumerate(zip(paths[0].parts, paths[-1].parts)) if pair[0] != pair[1]), 0)
+    return "/".join(path.parts[shared:])
+
+
+def _hash_of(table: Table) -> str:
+    digest = hashlib.sha256()
+    for column in table.columns.values():
+        digest.update(str(column.text.to_pylist()).encode() if column.text is not None else column.values.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,119 @@
+"""A config and the command's options to what will be built, and where."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ..config.load import Setting, Source, load
+from ..config.rules import analyses
+from ..config.schema import Config
+from ..errors import ReportError, at_key
+from ..text import quoted
+from .inputs import Inputs, identity
+
+INDEX = "index"
+
+
+class Options(Struct):
+    output: Path | None = None
+    formats: Sequence[str] = ()
+    data: Path | None = None
+    settings: Sequence[Setting] = ()
+    jobs: int = 1
+    cluster: str = ""
+    may_fork: bool = False  # only the command may; a Python caller's process is not ours
+
+
+class Plan(Struct):
+    name: str
+    config: Config
+    source: Source
+    folder: Path  # that the config's paths start from
+    directory: Path
+    matches: list[Path]  # of a file pattern
+    frame: Any = None
+
+    @property
+    def formats(self) -> list[str]:
+        return list(self.config.output.formats)
+
+    @property
+    def is_batch(self) -> bool:
+        return bool(self.matches or self.config.by)
+
+    def path(self, written: str) -> Path:
+        return self.folder / os.path.expanduser(written)  # noqa: PTH111
+
+
+def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, frame: Any = None) -> Plan:
+    settings = [*options.settings]
+    settings += [(("data", "path"), str(options.data.absolute()))] if options.data else []
+    settings += [(("output", "formats"), list(options.formats))] if options.formats else []
+    keys, source = load(inputs.note(config) if isinstance(config, Path) else config, settings, frame is not None)
+    name, folder = (config.stem, config.parent) if isinstance(config, Path) else ("report", Path())
+    plan = Plan(name, keys, source, folder, folder, [], frame)
+    plan.directory = options.output or plan.path(keys.output.directory)
+    with source.locating():
+        for part, own, placing in analyses(keys):
+            written = own.data.path
+            if frame is None or written != keys.data.path:
+                with placing, at_key("data", "path"):
+                    if any(sign in written for sign in "*?[") and not os.path.exists(plan.path(written)):  # noqa: PTH110
+                        plan.matches = _matches(plan, written, part, inputs)
+                for path in plan.matches or [plan.path(written)]:
+                    inputs.note(path)
+    return plan
+
+
+def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
+    if part:
+        raise ReportError("A part reads one file, not a pattern.")
+    if lined := [at for at, each in enumerate(plan.config.exclude) if each.line]:
+        raise ReportError(
+            "With a file pattern, a line would be left out of every file. Exclude by id instead.", ("exclude", lined[0])
+        )
+    ours = tuple(identity(plan.directory / plan.name) + end for end in (os.sep, "-csv" + os.sep))
+    found = [
+        path for path in inputs.search(plan.folder, os.path.expanduser(pattern)) if not identity(path).startswith(ours)
+    ]
+    if not found:
+        raise ReportError(f"No file matches {quoted(pattern)} in {plan.folder.absolute()}.")
+    return found
+
+
+def refuse_clashes(plans: Sequence[Plan], index_directory: Path) -> None:
+    claims = {identity(index_directory / INDEX): "the index of all the reports"}
+    for plan in plans:
+        if (other := claims.get(stem := identity(plan.directory / plan.name))) is not None:
+            raise ReportError(
+                f"{plan.source.name} and {other} would both write {plan.directory / plan.name}.*. Rename one, or give it another output directory."
+            )
+        claims[stem] = plan.source.name
+    batches = {identity(plan.directory / plan.name): plan for plan in plans if plan.is_batch}
+    for plan in plans:
+        if batch := batches.get(identity(plan.directory)):
+            raise ReportError(
+                f"{plan.source.name} writes in {plan.directory}, which is where {batch.source.name} puts its members. Give it another output directory."
+            )
+
+
+def build_time() -> datetime:
+    if not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
+        return datetime.now().astimezone()
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC)
+    except (ValueError, OverflowError, OSError):
+        raise ReportError(
+            f"SOURCE_DATE_EPOCH must be a whole number of seconds since 1970, not {quoted(epoch)}."
+        ) from None
+
+
+def age_in_hours(path: Path, built: datetime) -> float:
+    """A fixed build time from before the file was saved says nothing of its age, so the clock is used then."""
+    saved = path.stat().st_mtime
+    return ((built.timestamp() if built.timestamp() >= saved else time.time()) - saved) / 3600

@@ -1,0 +1,124 @@
+"""Other processes. Each has its own pipe, so that one which dies takes only its own work with it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import wait
+from typing import Any, TypeVar
+
+from ..errors import ReportError
+from ..job import Hand
+
+T = TypeVar("T")
+K = TypeVar("K")
+DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
+
+
+def _serve(connection: Any, prepare: Callable[[], object] | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    with suppress(ReportError):  # it comes again with the work, where it can be reported
+        prepare and prepare()  # type: ignore[truthy-function]
+    with suppress(EOFError, OSError):
+        while True:
+            function, arguments = connection.recv()
+            try:
+                reply = function(*arguments), None
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                reply = None, error
+            connection.send(reply)
+
+
+def _leave_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+class Worker(Hand):
+    def __init__(self, may_fork: bool, prepare: Callable[[], object] | None = None) -> None:
+        context: Any = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def start(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+        with suppress(OSError):  # a dead worker shows when its result is asked for
+            self.connection.send((function, arguments))
+        return self.result
+
+    def result(self) -> Any:
+        try:
+            value, error = self.connection.recv()
+        except (EOFError, OSError):
+            self.stop()
+            raise ReportError(DIED) from None
+        if error:
+            raise error
+        return value
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.connection.close()
+
+
+Finished = Iterator[tuple[K, Callable[[], T]]]
+
+
+def here(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]]) -> Finished[K, T]:
+    return ((key, Hand().start(function, *arguments)) for key, arguments in tasks)
+
+
+def in_workers(
+    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], count: int, may_fork: bool
+) -> Finished[K, T]:
+    """Each task's key as it finishes, with a function that gives its result or raises its error."""
+    busy: dict[Any, tuple[Worker, K]] = {}
+    pending = iter(tasks)
+
+    def assign(worker: Worker | None) -> bool:
+        for key, arguments in pending:
+            worker = worker if worker and worker.process.is_alive() else Worker(may_fork)
+            busy[worker.connection] = worker, key
+            worker.start(function, *arguments)
+            return True
+        worker and worker.stop()  # type: ignore[func-returns-value]
+        return False
+
+    try:
+        while len(busy) < count and assign(None):
+            pass
+        while busy:
+            connection = wait(list(busy))[0]
+            worker, key = busy[connection]
+            outcome = _held(worker.result)
+            del busy[connection]
+            assign(worker)
+            yield key, outcome
+    finally:
+        for worker, _ in busy.values():
+            worker.stop()
+
+
+def _held(result: Callable[[], T]) -> Callable[[], T]:
+    """Fetches now, so that the worker can go on while its files are written."""
+    try:
+        value = result()
+    except Exception as error:
+        failure = error
+
+        def fail() -> T:
+            raise failure
+
+        return fail
+    return lambda: value

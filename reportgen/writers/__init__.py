@@ -1,0 +1,48 @@
+"""A Document to files. A writer knows no statistics; each is imported only when its format is asked for."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
+
+from ..figures import Artwork, Kind
+
+if TYPE_CHECKING:
+    from ..document.nodes import Document, Picture
+
+MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
+Files = dict[str, bytes]  # by path within the output folder
+
+
+class Look(Struct):
+    paper: str = "a4"
+    templates: dict[str, str] = {}
+    template_folder: str = ""
+    css: str = ""
+    logo: "Picture | None" = None
+
+
+class Publication(Struct):
+    name: str
+    document: "Document"
+    artwork: Artwork
+    look: Look
+    results: Callable[[], dict[str, Any]]
+    values: Callable[[], dict[str, str]]  # the named results, rounded
+    rows: Callable[[], Iterator[tuple[str, dict[str, Any]]]]  # tables of every row: a name and columns
+    typeset: Callable[..., Any]  # runs a function where WeasyPrint is loaded
+
+
+class Format(NamedTuple):
+    module: str
+    images: tuple[Kind, ...]
+
+
+FORMATS = {
+    "html": Format("html", ("web",)),
+    "pdf": Format("pdf", ("web",)),
+    "docx": Format("docx", ("png",)),
+    "tex": Format("tex", ("pdf",)),
+    "csv": Format("csv", ()),
+    "figures": Format("images", ("svg", "pdf", "png")),
+}

@@ -1,0 +1,242 @@
+"""A Document as a Word file, with real styles, captions, tables and equations."""
+
+import io
+import zipfile
+from datetime import UTC
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.table import WD_TABLE_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH as Align
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from docx.shared import Mm, Pt, RGBColor
+
+from ..document import nodes
+from ..document.inline import bold, code, plain, spans
+from ..figures import TEXT_WIDTH
+from . import MARKER, Files, Publication, omml
+from .pictures import without_svg
+
+_PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
+_SERIF, _MONO = "Cambria", "Consolas"
+# Size, bold, space before and after.
+_STYLES = {
+    "Normal": (10.5, False, 0, 6),
+    "Title": (20, True, 0, 4),
+    "Subtitle": (10.5, False, 0, 10),
+    "Heading 1": (13, True, 14, 4),
+    "Heading 2": (11.5, True, 10, 3),
+    "Heading 3": (10.5, True, 8, 2),
+    "Caption": (9, False, 6, 6),
+    "Quote": (10, False, 0, 6),
+    "Header": (8.5, False, 0, 0),
+    "Footer": (8.5, False, 0, 0),
+    "Answer": (13, True, 4, 1),
+    "Note": (8.5, False, 2, 8),
+    "Code": (8.5, False, 0, 4),
+    "Table Text": (9, False, 1, 1),
+    "Check": (9.5, False, 0, 2),
+}
+_ROLES = {"body": "Normal", "note": "Note", "quote": "Quote", "heading": "Heading 3"}
+
+
+def write(publication: Publication) -> Files:
+    writer = _Writer(publication)
+    for section in publication.document.sections:
+        writer.section(section, 1)
+    saved, fixed = io.BytesIO(), io.BytesIO()
+    writer.file.save(saved)
+    # The archive's own dates would differ from one build to the next.
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(fixed, "w") as target:
+        target.comment = MARKER.encode()
+        for name in source.namelist():
+            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
+    return {f"{publication.name}.docx": fixed.getvalue()}
+
+
+def _xml(tag: str, inner: str = "", attributes: str = "") -> Any:
+    return parse_xml(f"<{tag} {nsdecls('w', 'm', 'r')} {attributes}>{inner}</{tag}>")
+
+
+def _field(paragraph: Any, instruction: str, value: object) -> None:
+    paragraph._p.append(_xml("w:fldSimple", f"<w:r><w:t>{value}</w:t></w:r>", f'w:instr="{instruction}"'))
+
+
+class _Writer:
+    def __init__(self, publication: Publication) -> None:
+        self.publication, self.file = publication, docx.Document()
+        document, properties = publication.document, self.file.core_properties
+        properties.title, properties.author = document.title[:255], ", ".join(document.authors)[:255]
+        properties.created = properties.modified = document.built.astimezone(UTC)
+        properties.comments, properties.last_modified_by = MARKER, "reportgen"
+        self._set_styles()
+        self._set_page()
+        if logo := publication.look.logo:
+            self.file.add_paragraph().add_run().add_picture(
+                io.BytesIO(without_svg(logo, publication).content), height=Pt(36)
+            )
+        self.file.add_paragraph(document.title, "Title")
+        self.file.add_paragraph(
+            " · ".join(filter(None, [document.subtitle, ", ".join(document.authors), document.date])), "Subtitle"
+        )
+
+    def _set_styles(self) -> None:
+        styles = self.file.styles
+        for name, (size, is_bold, before, after) in _STYLES.items():
+            style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+            # The default template's theme fonts and colours would override ours.
+            for inherited in style.element.xpath("w:rPr | w:pPr/w:pBdr"):
+                inherited.getparent().remove(inherited)
+            font, spacing = style.font, style.paragraph_format
+            font.name, font.size, font.bold = _MONO if name == "Code" else _SERIF, Pt(size), is_bold
+            font.color.rgb = RGBColor(0x1A, 0x1A, 0x1A)
+            spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.05
+        styles["Quote"].paragraph_format.left_indent = Pt(14)
+        check = styles["Check"].paragraph_format
+        check.left_indent, check.first_line_indent = Pt(58), Pt(-58)
+        check.tab_stops.add_tab_stop(Pt(58))
+
+    def _set_page(self) -> None:
+        page = self.file.sections[0]
+        page.page_width, page.page_height = map(Mm, _PAPER[self.publication.look.paper])
+        page.left_margin = page.right_margin = Pt((Mm(_PAPER[self.publication.look.paper][0]).pt - TEXT_WIDTH) / 2)
+        page.top_margin = page.bottom_margin = Mm(22)
+        page.different_first_page_header_footer = True
+        page.header.paragraphs[0].text = self.publication.document.short_title
+        for footer in (page.footer.paragraphs[0], page.first_page_footer.paragraphs[0]):
+            footer.alignment = Align.CENTER
+            for words, instruction in (("page ", "PAGE"), (" of ", "NUMPAGES")):
+                footer.add_run(words)
+                _field(footer, instruction, 1)
+
+    def section(self, section: nodes.Section, level: int) -> None:
+        if section.title:
+            self.file.add_heading(f"{section.number}\u2002{section.title}", level)
+        for block in section.blocks:
+            self.block(block)
+        for inner in section.sections:
+            self.section(inner, level + 1)
+
+    def paragraph(self, text: str, style: str = "Normal") -> Any:
+        return self._fill(self.file.add_paragraph(style=style), text)
+
+    def _fill(self, paragraph: Any, marked: str) -> Any:
+        for text, styles in spans(marked):
+            if "math" in styles or "equation" in styles:
+                paragraph._p.append(_xml("m:oMath", omml.equation(text) if "math" in styles else omml.words(text)))
+                continue
+            run = paragraph.add_run(text)
+            if styles:
+                run.italic, run.bold, run.font.subscript = (
+                    "italic" in styles or None,
+                    "bold" in styles or None,
+                    "sub" in styles or None,
+                )
+                run.font.name = _MONO if "code" in styles else None
+            if "link" in styles:
+                run.underline = True
+                target = self.file.part.relate_to(styles["link"], RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+                paragraph._p.append(link := _xml("w:hyperlink", attributes=f'r:id="{target}"'))
+                link.append(run._r)
+        return paragraph
+
+    def block(self, block: nodes.Block, depth: int = 0) -> None:
+        match block:
+            case nodes.Paragraph():
+                self.paragraph(block.text, _ROLES[block.role])
+            case nodes.Formula():
+                self.file.add_paragraph()._p.append(
+                    _xml("m:oMathPara", f"<m:oMath>{omml.equation(block.tex)}</m:oMath>")
+                )
+            case nodes.Code():
+                self.file.add_paragraph(block.text, "Code")
+            case nodes.Bullets():
+                self._bullets(block, depth)
+            case nodes.Answer():
+                for text, detail in block.results:
+                    self.paragraph(text, "Answer")
+                    self.paragraph(detail, "Check") if detail else None
+                self.paragraph(block.note, "Note") if block.note else None
+            case nodes.Status():
+                self.paragraph(f"{nodes.SIGNS[block.verdict]} {nodes.WORDS[block.verdict]}\u2003{block.text}", "Answer")
+            case nodes.Verdicts():
+                for each in block.findings:
+                    remedy = f"\n{code(each.config)}" * bool(each.config)
+                    self.paragraph(
+                        f"{nodes.SIGNS[each.verdict]} {nodes.WORDS[each.verdict]}\t{bold(each.name)}\u2002{each.text}{remedy}",
+                        "Check",
+                    )
+            case nodes.Table():
+                self._caption("Table", block.number, block.caption).paragraph_format.keep_with_next = True
+                for at, piece in enumerate(pieces := block.pieces(), 1):
+                    self._table(piece)
+                    self.paragraph(block.note * (at == len(pieces)), "Note")
+            case nodes.Figure():
+                self._figure(block)
+
+    def _bullets(self, block: nodes.Bullets, depth: int) -> None:
+        style = ("List Bullet" if block.start is None else "List Number") + f" {min(depth + 1, 3)}" * bool(depth)
+        numbering = self.file.part.numbering_part.element
+        own = numbering.add_num(
+            numbering.num_having_numId(self.file.styles[style].element.pPr.numPr.numId.val).abstractNumId.val
+        )
+        own.add_lvlOverride(0).add_startOverride(block.start or 1)
+        for item in block.items:
+            for at, inner in enumerate(item):
+                if at or not isinstance(inner, nodes.Paragraph):
+                    self.block(inner, depth + 1)
+                else:
+                    self.paragraph(
+                        inner.text, style
+                    )._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = own.numId
+
+    def _caption(self, kind: str, number: int, text: str) -> Any:
+        caption = self.paragraph(f"{kind} ", "Caption")
+        _field(caption, f"SEQ {kind} \\* ARABIC", number)
+        return self._fill(caption, f". {text}")
+
+    def _figure(self, figure: nodes.Figure) -> None:
+        holder = self.file.add_paragraph()
+        holder.alignment, holder.paragraph_format.keep_with_next = Align.CENTER, True
+        if isinstance(figure.image, nodes.Picture):
+            shape = holder.add_run().add_picture(io.BytesIO(without_svg(figure.image, self.publication).content))
+            shrink = min(1, Pt(TEXT_WIDTH) / shape.width, Pt(300) / shape.height)
+            shape.width, shape.height = int(shape.width * shrink), int(shape.height * shrink)
+        else:
+            drawing = self.publication.artwork.charts[figure.name]
+            shape = holder.add_run().add_picture(io.BytesIO(drawing.files["png"]), width=Pt(drawing.width))
+        shape._inline.docPr.set("descr", plain(figure.caption))
+        self._caption("Figure", figure.number, figure.caption)
+
+    def _table(self, piece: nodes.Table) -> None:
+        count = len(piece.header)
+        table = self.file.add_table(0, count)
+        table.alignment, table.autofit = WD_TABLE_ALIGNMENT.CENTER, False
+        rules = "".join(f'<w:{side} w:val="single" w:sz="8"/>' for side in ("top", "bottom"))
+        table._tbl.tblPr.xpath("w:tblLayout")[0].addprevious(_xml("w:tblBorders", rules))
+        for column, characters in zip(table.columns, piece.widths()):
+            column.width = Pt(characters * TEXT_WIDTH / nodes.LINE_WIDTH)
+        paddings, numeric = [["", *column] for column in piece.paddings()], piece.numeric()
+        style = self.file.styles["Table Text"].style_id
+        for at, cells in enumerate([piece.header, *piece.rows]):
+            row = table.add_row()
+            row._tr.get_or_add_trPr().extend([_xml("w:cantSplit"), *[_xml("w:tblHeader")] * (not at)])
+            for column, (cell, text) in enumerate(zip(row.cells, cells)):
+                paragraph = self._fill(cell.paragraphs[0], text)
+                paragraph._p.style = style
+                paragraph.paragraph_format.keep_with_next = at < min(len(piece.rows), 12) or None
+                if numeric[column]:
+                    paragraph.alignment, paragraph.paragraph_format.right_indent = (
+                        Align.RIGHT,
+                        Pt(9 * nodes.ems(paddings[column][at])),
+                    )
+                if not at:
+                    cell._tc.get_or_add_tcPr().extend(
+                        [
+                            _xml("w:tcBorders", '<w:bottom w:val="single" w:sz="4"/>'),
+                            _xml("w:vAlign", attributes='w:val="bottom"'),
+                        ]
+                    )

@@ -1,0 +1,129 @@
+"""A Document as one HTML file, through Jinja."""
+
+import traceback
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup, escape
+
+from ..document.inline import plain, spans
+from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
+from ..errors import ReportError
+from ..figures import TEXT_WIDTH, Drawing
+from . import Files, Look, Publication
+from .styles import TEMPLATES, built_in_css, data_address, picture_address
+
+PAGE = "report.html.j2"
+_TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub"}
+
+
+def write(publication: Publication) -> Files:
+    return {f"{publication.name}.html": page(publication, False).encode()}
+
+
+@lru_cache(maxsize=8)
+def _environment(own: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
+    sources = dict(own)
+    loaders = [
+        FunctionLoader(lambda name: (sources[name], name, lambda: True) if name in sources else None),
+        FileSystemLoader(TEMPLATES),
+    ]
+    environment = SandboxedEnvironment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "ems": ems}
+    environment.globals |= {"words": WORDS, "signs": SIGNS}
+    return environment
+
+
+def prepare(look: Look) -> Template:
+    """Compiles the templates, which can be done while the figures are drawn."""
+    environment = _environment(tuple(look.templates.items()))
+    try:
+        return [environment.get_template(name) for name in (PAGE, "base.html.j2", "blocks.html.j2")][0]  # noqa: RUF015
+    except TemplateSyntaxError as error:
+        raise _in_template(error, look) from None
+
+
+def _in_template(error: Exception, look: Look) -> Exception:
+    places = [
+        (frame.filename, frame.lineno)
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename in look.templates
+    ]
+    if not places:
+        return error
+    hint = {
+        "RecursionError": 'The template includes or extends itself. Start it with {% extends "base.html.j2" %}.',
+        "TemplateNotFound": f'There is no template "{error}".',
+    }.get(type(error).__name__, f"{getattr(error, 'message', None) or error}.".replace("..", "."))
+    return ReportError(hint, file=f"{look.template_folder}/{places[-1][0]}", line=places[-1][1] or 0)
+
+
+class Painter:
+    """What the templates call to show text, figures and formulas."""
+
+    def __init__(self, publication: Publication, for_print: bool) -> None:
+        self._artwork, self._for_print = publication.artwork, for_print
+
+    def text(self, marked: str) -> Markup:
+        html = ""
+        for text, styles in spans(marked):
+            piece = str(self.formula(text, False) if "math" in styles else escape(text))
+            for style, target in reversed(styles.items()):
+                if style == "link":
+                    piece = f'<a href="{escape(target)}">{piece}</a>'
+                elif style in _TAGS:
+                    piece = f"<{_TAGS[style]}>{piece}</{_TAGS[style]}>"
+            html += piece
+        return Markup(html)
+
+    def formula(self, tex: str, is_displayed: bool = True) -> Markup:
+        drawing = self._artwork.formulas[tex, is_displayed]
+        return _image(
+            drawing, tex, f"width: {drawing.width / 10.5:.3f}em; vertical-align: {-drawing.depth / 10.5:.3f}em"
+        )
+
+    def figure(self, figure: Figure) -> Markup:
+        description = plain(figure.caption)
+        if isinstance(figure.image, Picture):
+            return Markup('<img class="picture" src="{}" alt="{}">').format(picture_address(figure.image), description)
+        drawing = self._artwork.charts[figure.name]
+        if self._for_print:
+            return _image(drawing, description, f"width: {drawing.width}pt")
+        style = f"width: {100 * drawing.width / TEXT_WIDTH:.0f}%"
+        opening = Markup('<svg role="img" aria-label="{}" style="{}"').format(description, style)
+        return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
+
+
+def _image(drawing: Drawing, description: str, style: str) -> Markup:
+    return Markup('<img src="{}" alt="{}" style="{}">').format(
+        data_address(drawing.files["web"], "image/svg+xml"), description, style
+    )
+
+
+def page(publication: Publication, for_print: bool) -> str:
+    look = publication.look
+    variables: dict[str, Any] = {
+        "document": publication.document,
+        "show": Painter(publication, for_print),
+        "is_pdf": for_print,
+        "paper": look.paper,
+        "logo": look.logo and picture_address(look.logo),
+        "built_in_css": Markup("" if for_print else built_in_css(False)),
+        "css": Markup(look.css.replace("</", r"<\/")),
+    }
+    if look.templates:
+        variables |= {"results": publication.results(), "values": publication.values()}
+    template = prepare(look)
+    try:
+        return template.render(variables)
+    except Exception as error:
+        raise _in_template(error, look) from None
