@@ -50,7 +50,8 @@ class Printable:
         return iter(())
 
     def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
-        helpers, name, files = helpers or Helpers(), name or self.name, {}
+        helpers, name = helpers or Helpers(), name or self.name
+        files: Files = {}
         if pages := [each for each in dict.fromkeys(formats) if each != "json"]:
             document = self.document()
             kinds = sorted({kind for each in pages for kind in FORMATS[each].images})
@@ -85,9 +86,10 @@ def analyse(job: Job) -> Findings:
         return findings_of(job.config, studies)
 
 
-def _check_formula(formula: str) -> None:
+def _check_formula(formula: str) -> str:
     tex.check_formula(formula)
     figures.check_formula(formula)
+    return formula
 
 
 class Report(Printable):

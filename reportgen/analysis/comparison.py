@@ -31,7 +31,7 @@ class Compared(Struct):
 
 def compare(main: Fit, others: Sequence[tuple[str, Fit]], confidence: float) -> list[Compared]:
     """The main model first, then the others."""
-    compared = []
+    compared: list[Compared] = []
     for name, fit in [("", main), *others]:
         entry = Compared(name, fit, parameters_of(fit, confidence), summary_of(fit, confidence), _is_alike(main, fit))
         if compared:

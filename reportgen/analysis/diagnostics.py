@@ -100,7 +100,7 @@ def _durbin_watson(fit: Fit) -> Test | None:
         ends = np.sum(steps[:, 0] ** 2) * (block.start == 0) + np.sum(steps[:, -1] ** 2) * (block.stop == n)
         own = slice(block.start - start, None)
         jumps = np.diff(fit.weighted_residuals(rows))[own]
-        return jumps @ jumps, steps[:, own] @ steps[:, own].T, bends @ bends + ends
+        return float(jumps @ jumps), steps[:, own] @ steps[:, own].T, bends @ bends + ends
 
     jumps, products, bends = (np.sum(each, axis=0) for each in zip(*over_blocks(n, sums, 2 * p)))
     statistic = float(jumps) / fit.rss

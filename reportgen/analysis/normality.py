@@ -28,7 +28,7 @@ def shapiro_wilk(values: Floats) -> Test | None:
     else:
         mean = np.polyval([0.0038915, -0.083751, -0.31082, -1.5861], math.log(n))
         log_sd = np.polyval([0.0030302, -0.082676, -0.4803], math.log(n))
-    return Test(w, None, normal_above((score - mean) / math.exp(log_sd)), 1 - w)
+    return Test(w, None, normal_above(float(score - mean) / math.exp(log_sd)), 1 - w)
 
 
 def _coefficients(n: int) -> Floats:

@@ -67,7 +67,7 @@ def undone(
         return None if solved is None else (name, solved)
     # An even power or a sine has other solutions, so this one must give the data back.
     probe = {each: sample.values[each][:: sample.size // 50 + 1] for each in behind}
-    back = undo(
+    back: Any = undo(
         variable.expression, name, evaluate(variable.expression, sample.constants | probe), sample.constants | probe
     )
     return (name, solved) if np.allclose(back, probe[name], rtol=1e-6, atol=1e-9 * np.abs(probe[name]).max()) else None
@@ -123,7 +123,7 @@ def predictions_of(fit: Fit, dataset: Dataset, confidence: float) -> list[Predic
         outside = any(not low <= x[0] <= high for x, (low, high) in zip(xs, ranges))
         # With several predictors a point can be inside every range and still far from all the data.
         leverage = np.sum((fit.whitener.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2)
-        outside |= len(fit.sample.roles.inputs) > 1 and leverage > most_leverage * (1 + 1e-9)
+        outside |= len(fit.sample.roles.inputs) > 1 and bool(leverage > most_leverage * (1 + 1e-9))
         numbers = [float(each[0]) for each in values]
         axis = fit.sample.roles.axis
         position = float(xs[0][0] if len(xs) == 1 else inputs[next(iter(fit.sample.roles.inputs))][0]) if axis else None

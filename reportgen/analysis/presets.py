@@ -30,12 +30,16 @@ def _doses(x: Floats, reach: float, count: int) -> Floats:
     return np.geomspace(positive.min() / reach, positive.max() * reach, count)
 
 
+def _width(x: Floats) -> float:
+    return float(np.ptp(x))
+
+
 def _finest(x: Floats) -> float:
     return float(np.diff(np.unique(x)).min(initial=np.ptp(x)))
 
 
 def _lifetimes(x: Floats) -> Floats:
-    return _either_sign(np.geomspace(max(_finest(x), np.ptp(x) * 1e-6) / 4, 100 * np.ptp(x), 50))
+    return _either_sign(np.geomspace(max(_finest(x), _width(x) * 1e-6) / 4, 100 * _width(x), 50))
 
 
 PRESETS = {
@@ -57,7 +61,7 @@ PRESETS = {
         ("height", "center", "width", "offset"),
         lambda x: {
             "center": np.quantile(x, np.linspace(0, 1, min(len(x) * 2, 80))),
-            "width": np.geomspace(max(_finest(x), np.ptp(x) / 300) / 2, np.ptp(x), 12),
+            "width": np.geomspace(max(_finest(x), _width(x) / 300) / 2, _width(x), 12),
         },
         allowed=lambda values: values["width"] > 0,
     ),

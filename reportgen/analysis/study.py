@@ -255,7 +255,7 @@ def _units_check(in_celsius: list[str], findings: dict[str, UnitFinding]) -> Che
 
 def _refuse_orphans(groups: list[int | None], sample: Sample) -> None:
     if sample.groups is not None and sample.roles.group:
-        for code in {*groups} - {None, *np.unique(sample.groups).tolist()}:
+        for code in {each for each in groups if each is not None} - {*np.unique(sample.groups).tolist()}:
             raise ReportError(f"The group {sample.roles.group.levels[code]} has unknowns but no standards.", ("group",))
 
 

@@ -61,7 +61,7 @@ def _rows(section: type[Keys], prefix: str) -> Iterator[str]:
         default = "required" if each.required else f"`{inline(each.default)}`" if shown else ""
         yield f"| `{prefix}{name}` | {_values(each.kind)} | {default} | {each.about.description} |"
         for member in options(each.kind):
-            holder = {list: "[]", dict: ".NAME"}.get(get_origin(member), "")  # type: ignore[arg-type]
+            holder = {list: "[]", dict: ".NAME"}.get(get_origin(member), "")
             if is_section(inner := get_args(member)[-1] if holder else member):
                 yield from _rows(inner, f"{prefix}{name}{holder}.")
 

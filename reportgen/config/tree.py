@@ -90,7 +90,7 @@ class _Walk:
                 self.lines[(*key, name)] = line
                 own[name] = self.plain(value, (*key, name))
         merged = own.get("<<")
-        bases = merged if isinstance(merged, list) else [merged]
+        bases: list[Tree] = merged if isinstance(merged, list) else [merged]
         if all(isinstance(base, dict) for base in bases):
             del own["<<"]
             for base in bases:

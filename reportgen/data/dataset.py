@@ -134,7 +134,7 @@ class Dataset:
         faults = []
         for column in columns:
             column.numbers()
-            bad = [] if column.unreadable is None else np.flatnonzero(column.unreadable & rows)
+            bad = np.empty(0, int) if column.unreadable is None else np.flatnonzero(column.unreadable & rows)
             for row in bad[:MOST_CELLS_NAMED]:
                 faults.append(Fault(self._unreadable(column, row, bad), line=int(self.table.lines[row])))
         if faults:

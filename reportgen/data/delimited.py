@@ -114,7 +114,7 @@ class DelimitedFile:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(pa.py_buffer(self.content).slice(start, end - start)),
                 pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(self.layout.width + trailing)]),
-                pyarrow.csv.ParseOptions(self.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),

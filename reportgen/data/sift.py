@@ -1,6 +1,7 @@
 """Which rows under the header are data. Only the rows that look odd are examined one by one."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,8 @@ from .table import LeftOut
 from .values import matches
 
 _TOTAL = "(?:grand |sub-?)?totals?|sums?|means?|averages?|avg|summe|gesamt|mittelwert|moyenne|somme|promedio"
-_SPREAD = r"sd|s\.d|std|std?\.? ?dev\w*|standard (?:deviation|error)|sem|%? ?rsd|median|variance|slope|intercept"
-_ALSO_NAMES = "n|se|cv|min|max|minimum|maximum|count|range"  # these count only beside one of the above
+_SPREAD = r"sd|s\.d|std?\.? ?dev\w*|standard (?:deviation|error)|sem|%? ?rsd|median|variance|slope|intercept"
+_ALSO_NAMES = "std|n|se|cv|min|max|minimum|maximum|count|range"  # these count only beside one of the above
 _LABEL = rf"(?i:\s*(?:{_TOTAL}|{_SPREAD}|{_ALSO_NAMES})\s*(?:\(.*\))?[\s:.=%]*)"
 
 
@@ -139,6 +140,9 @@ class Sieve:
         return next((text for text in row.cells if cell.pattern(_LABEL).fullmatch(text)), "")
 
     def _trim_tail(self) -> None:
+        # A label that many rows share is a kind of sample, such as SD or Max.
+        uses = Counter(self.labels.values())
+        self.labels = {at: label for at, label in self.labels.items() if uses[label] == 1 or re.match(f"(?i)({_TOTAL})", label)}
         dropped = set(self.dropped)
         rows = (index for index in range(self.end - 1, -1, -1) if index not in dropped)
         ragged = set(self.body.ragged.tolist())

@@ -67,7 +67,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: Data, decimal: str | 
     rows = np.flatnonzero(filled)
     sample = text.take(to_arrow(rows[:: len(rows) // CELLS_SAMPLED + 1].copy())).to_pylist()
     kinds = Counter(map(_kind, sample))
-    kind: Kind = max(("number", "date", "clock", "text"), key=lambda each: kinds[each])  # type: ignore[assignment]
+    kind: Kind = max(("number", "date", "clock", "text"), key=lambda each: kinds[each])
     # Sample names such as 1A and 2B look like amounts, but share no unit.
     suffixes = Counter(_unit(each) for each in sample if _kind(each) == "number")
     unit, agreeing = suffixes.most_common(1)[0] if suffixes else ("", 0)

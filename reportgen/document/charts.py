@@ -1,7 +1,7 @@
 """A figure as finished numbers. Sections say what to draw; `figures` decides how it looks."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -16,7 +16,7 @@ class Axis(Struct):
     scale: Literal["linear", "log", "date", "count"] = "linear"  # a log axis keeps zero, past a break
     origin: float = 0.0  # of a date axis, which counts days from this Unix time
     names: list[str] = []  # printed at 0, 1, 2… instead of numbers
-    span: Sequence[float] = ()  # values to take in, besides the marks'
+    span: Sequence[Any] = ()  # values to take in, besides the marks'
     has_ticks: bool = True
 
 

@@ -58,7 +58,7 @@ class Reader(Struct):
 
     name: str
     value_of: Callable[[str], str]
-    check_formula: Callable[[str], None]
+    check_formula: Callable[[str], str]  # gives it back, or raises
     pictures: dict[str, Picture]
     faults: Faults = None  # type: ignore[assignment]
 
@@ -135,7 +135,7 @@ class Reader(Struct):
 
     def _formula(self, node: Node) -> str:
         tex = " ".join(printable(node.content).split())
-        return self._checked(node, lambda: self.check_formula(tex) or tex)
+        return self._checked(node, lambda: self.check_formula(tex))
 
     def _checked(self, node: Node, work: Callable[[], str]) -> str:
         with self.faults.at(), amending(lambda fault: fault._replace(line=_line(node))):

@@ -56,7 +56,7 @@ class Plot:
         if self.x.zero is not None:
             cuts = xs[0] + 0.055 * self.width + np.array([-1.5, 1.5])
             strokes.append((joined(cuts - 1.5, cuts + 1.5), joined([bottom - 3] * 2, [bottom + 3] * 2)))
-        sheet.line(*(np.concatenate(each) for each in zip(*strokes)))
+        sheet.line(np.concatenate([x for x, _ in strokes]), np.concatenate([y for _, y in strokes]))
         for mark in self.panel.marks:
             frame.draw(mark)
         for x, (_, lines) in zip(xs, self.x_ticks):

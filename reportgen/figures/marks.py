@@ -75,7 +75,7 @@ class Frame:
                     if mark.upright
                     else ([self.left, self.right], [self.y([mark.at])[0]] * 2)
                 )
-                sheet.line(*ends, colour, 0.7, _DASHED)
+                sheet.line(ends[0], ends[1], colour, 0.7, _DASHED)
             case Density():
                 self._density(mark)
             case Notes():

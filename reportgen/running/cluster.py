@@ -1,6 +1,7 @@
 """The same work on a Dask cluster. Jobs go as bytes and come back as bytes, so no disk is shared."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -31,7 +32,7 @@ def on_cluster(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, .
     with client:
         try:
             yield from _finished(client, function, iter(tasks))
-        except (OSError, TimeoutError, distributed.client.CancelledError) as error:
+        except (OSError, TimeoutError, CancelledError) as error:
             raise ReportError(f"The cluster at {address} stopped answering, or has no workers ({error}).") from None
 
 
@@ -61,7 +62,6 @@ def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Finished[K
 
 def _result(future: Any) -> Any:
     from distributed import KilledWorker
-    from distributed.client import CancelledError
 
     try:
         return future.result()

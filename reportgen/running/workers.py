@@ -19,17 +19,17 @@ K = TypeVar("K")
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
 
 
-def _serve(connection: Any, prepare: Callable[[], object] | None) -> None:
+def _serve(connection: Any, prepare: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     with suppress(ReportError):  # it comes again with the work, where it can be reported
-        prepare and prepare()  # type: ignore[truthy-function]
+        prepare()
     with suppress(EOFError, OSError):
         while True:
             function, arguments = connection.recv()
             try:
-                reply = function(*arguments), None
+                reply: tuple[Any, Any] = function(*arguments), None
             except Exception as error:
                 error.add_note(traceback.format_exc())
                 reply = None, error
@@ -44,7 +44,7 @@ def _leave_with_parent() -> None:
 
 
 class Worker(Hand):
-    def __init__(self, may_fork: bool, prepare: Callable[[], object] | None = None) -> None:
+    def __init__(self, may_fork: bool, prepare: Callable[[], object] = object) -> None:
         context: Any = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
@@ -92,7 +92,8 @@ def in_workers(
             busy[worker.connection] = worker, key
             worker.start(function, *arguments)
             return True
-        worker and worker.stop()  # type: ignore[func-returns-value]
+        if worker:
+            worker.stop()
         return False
 
     try:

@@ -101,8 +101,8 @@ def _tests(subject: Subject) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         for before, each in zip(outcome.comparison, outcome.comparison[1:]):
             main = outcome.comparison[0]
-            pairs = [
-                (*sorted([main, each], key=lambda model: model.fit.p), each.f_test),
+            smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
+            pairs = [(smaller, larger, each.f_test),
                 (before, each, None if before is main else each.step),
             ]
             yield from (

@@ -62,7 +62,7 @@ RECORDS: list[tuple[str, str, Writer, bool]] = [
 class Composer:
     """The user's text is read at once, so that its faults show whatever the format."""
 
-    def __init__(self, findings: Findings, passages: dict[Key, Passage], check_formula: Callable[[str], None]) -> None:
+    def __init__(self, findings: Findings, passages: dict[Key, Passage], check_formula: Callable[[str], str]) -> None:
         self.findings, self.config = findings, findings.config
         self.rounder = Rounder(self.config.output.rounding)
         self.level = percent(self.config.confidence, 8)

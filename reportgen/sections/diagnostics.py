@@ -157,7 +157,7 @@ def _tests(subject: Subject) -> Table:
                     f"{capital(TESTS[name])}, {symbol}",
                     purpose,
                     size,
-                    degrees(test and test.df),
+                    degrees(test.df if test else None),
                     p_value(test.p_value if test else math.nan),
                 ]
 

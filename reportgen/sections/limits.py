@@ -43,7 +43,7 @@ def compared(limit: Limit) -> str:
     """With enough digits that the outcome can be seen from them."""
     sides = limit.sides
     values = [
-        f"{as_name(name)} is {value if isinstance(value, str) else significant_apart(value, sides)}"
+        f"{as_name(name)} is {value if isinstance(value, str) else significant_apart(value, set(sides) - {value})}"
         for name, value in limit.values.items()
     ]
     pairs = list(zip(sides[::2], sides[1::2]))

@@ -93,7 +93,7 @@ def _shape(subject: Subject, outcome: Outcome) -> Iterator[str]:
     if not len(signs) or not np.isfinite(means).all():
         return
     turns = np.count_nonzero(np.diff(signs))
-    digits = digits_to_tell(np.abs(means).max(), np.ptp(means), 3)
+    digits = digits_to_tell(np.abs(means).max(), float(np.ptp(means)), 3)
     if not turns:
         yield f"Over that range its {y.label} {'rises' if signs[0] > 0 else 'falls'} from {value_of(y, means[0], digits)} to {amount_of(y, means[-1], digits)}."
     elif turns == 1:

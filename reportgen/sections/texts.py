@@ -56,7 +56,7 @@ def text_sections(
     which: tuple[str, ...],
     names: Names,
     rounder: Rounder,
-    check_formula: Callable[[str], None],
+    check_formula: Callable[[str], str],
 ) -> list[Section]:
     faults, sections = Faults(), []
     for name in which:

@@ -87,8 +87,11 @@ def trust(subject: Subject) -> str:
     names = list(dict.fromkeys(NAMES[check.name].lower() for check in concerns))
     raised = f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} ({listing(names)})"
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
+    if any(changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)):
+        which = "it" if len(names) == 1 else "at least one"
+        return f"Do not rely on this fit as it stands: {raised}, and the answer depends on {which}."
     if any(changes):
-        return f"Do not rely on this fit as it stands: {raised}, and the answer depends on {'it' if len(names) == 1 else 'at least one'}."
+        return f"Treat the uncertainties with care: {raised}, and allowing for that changes them."
     if all(each is False for each in changes):
         return f"The estimates stand, with care: {raised}, but allowing for {'it' if len(names) == 1 else 'them'} changes them little."
     return f"Use this fit with care: {raised}."

@@ -204,7 +204,7 @@ class _Writer:
         if isinstance(figure.image, nodes.Picture):
             shape = holder.add_run().add_picture(io.BytesIO(without_svg(figure.image, self.publication).content))
             shrink = min(1, Pt(TEXT_WIDTH) / shape.width, Pt(300) / shape.height)
-            shape.width, shape.height = int(shape.width * shrink), int(shape.height * shrink)
+            shape.width, shape.height = Pt(shape.width.pt * shrink), Pt(shape.height.pt * shrink)
         else:
             drawing = self.publication.artwork.charts[figure.name]
             shape = holder.add_run().add_picture(io.BytesIO(drawing.files["png"]), width=Pt(drawing.width))

@@ -1,0 +1,13 @@
+# Made-up data.
+data: data/inhibitor.csv
+x: Substrate
+y: Rate
+model: michaelis_menten
+group: Condition
+title: An enzyme with and without an inhibitor (made-up data)
+constants:
+  I: {value: 10, unit: µM}
+derived:
+  Ki: I/(Km[inhibited]/Km[control] - 1)
+sections: brief
+output: ../output
