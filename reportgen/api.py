@@ -67,7 +67,10 @@ class Result:
 
     def _repr_html_(self) -> str:
         (page,) = self._printable.files(["html"]).values()
-        return f'<iframe title="Report" sandbox srcdoc="{escape(page.decode())}" style="width: 100%; height: 850px; border: 0"></iframe>'
+        return (
+            f'<iframe title="Report" sandbox srcdoc="{escape(page.decode())}" style="width: 100%; height: 850px; '
+            'border: 0"></iframe>'
+        )
 
 
 def _config(config: ConfigLike) -> Path | Mapping[str, Any]:

@@ -69,7 +69,8 @@ class Curve:
             raise ReportError(f"The formula uses the column {quoted(name)}, so list it under x.")
         hint = suggestion(name, [*parameters, *(each.name for each in roles.predictors)])
         raise ReportError(
-            f"{quoted(name)} is not a predictor, a constant or a parameter.{hint} A parameter needs a value under start."
+            f"{quoted(name)} is not a predictor, a constant or a parameter.{hint} A parameter needs a value "
+            "under start."
         )
 
     def _values(self, theta: Floats, xs: Sequence[Floats]) -> dict[str, Any]:

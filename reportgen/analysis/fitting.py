@@ -63,7 +63,8 @@ def _refuse_too_few(sample: Sample, parameters: int) -> None:
     if sample.size < needed:
         left = counted(sample.size, "row" if sample.counts is None else "mean")
         raise ReportError(
-            f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has {left} to use."
+            f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has "
+            f"{left} to use."
         )
 
 
@@ -72,7 +73,8 @@ def _refuse_constant(sample: Sample) -> None:
         if x[0] == x[-1] and not np.ptp(x):
             value = predictor.levels[int(x[0])] if predictor.levels else f"{x[0]:g}"
             raise ReportError(
-                f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose a predictor that varies.",
+                f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose "
+                "a predictor that varies.",
                 ("x",),
             )
 
@@ -80,7 +82,8 @@ def _refuse_constant(sample: Sample) -> None:
 def _checked(weights: Floats | None, sample: Sample) -> Floats | None:
     if weights is not None and not (fine := np.isfinite(weights) & (weights > 0)).all():
         raise ReportError(
-            f"Carried through {sample.roles.response.name}, this row's uncertainty is zero or infinite. Exclude the row.",
+            f"Carried through {sample.roles.response.name}, this row's uncertainty is zero or infinite. "
+            "Exclude the row.",
             line=sample.lines[np.argmin(fine)],
         )
     return weights
@@ -90,7 +93,8 @@ def _fit_curve(sample: Sample, curve: Curve, weights: Floats | None, start: Floa
     preset, is_close = curve.preset, start is not None or curve.preset is not None
     if preset and preset.needs_positive_x and (negative := sample.xs[0] < 0).any():
         raise ReportError(
-            f"{sample.roles.predictors[0].name} is negative, and a {curve.keys.type} curve needs the amount itself, not its logarithm.",
+            f"{sample.roles.predictors[0].name} is negative, and a {curve.keys.type} curve needs the amount "
+            "itself, not its logarithm.",
             line=sample.lines[np.argmax(negative)],
         )
     if start is None:
@@ -122,7 +126,8 @@ def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool
     theta = minimise(misfit_of(model, sample), start, is_close)
     if theta is None:
         raise ReportError(
-            "The fit did not converge, so there is no result. Check that the data have this curve's shape and reach far "
+            "The fit did not converge, so there is no result. Check that the data have this curve's shape "
+            "and reach far "
             "enough to show it; give values nearer the answer under start; or hold a parameter with fixed.",
             ("model",),
         )

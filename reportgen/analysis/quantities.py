@@ -103,7 +103,8 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
             written[at : at + len(spelling)] == spelling for at in range(len(written))
         ):
             raise ReportError(
-                f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the backticks, for the parameter."
+                f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the "
+                "backticks, for the parameter."
             )
     return bind(parse(text), resolve)
 

@@ -45,7 +45,8 @@ def _listed(dataset: Dataset, roles: Roles, unknown: schema.Unknown) -> Readings
             behind = list(roles.outputs) if len(roles.outputs) > 1 else _innermost(dataset, roles)
             if len(behind) > 1:
                 raise ReportError(
-                    f"y uses several columns, so write each reading as {{{', '.join(f'{name}: …' for name in behind)}}}."
+                    "y uses several columns, so write each reading as "
+                    f"{{{', '.join(f'{name}: …' for name in behind)}}}."
                 )
             reading = {behind[0]: reading}
         if strange := [key for key in reading if not dataset.scope.column(key)]:

@@ -141,7 +141,8 @@ def _refuse_mixed_sums(formula: Expression, units: Mapping[str, Unit]) -> None:
                 scale, rest = _scale_of(right / left)
                 if scale and not rest and not math.isclose(scale, 1):
                     raise ReportError(
-                        f"This adds or subtracts {left} and {right}, and units are never converted. Multiply the second by {scale:.6g}."
+                        f"This adds or subtracts {left} and {right}, and units are never converted. Multiply "
+                        f"the second by {scale:.6g}."
                     )
 
 

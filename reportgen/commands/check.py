@@ -70,7 +70,8 @@ def _check(job: Job, in_full: bool) -> list[str]:
         account = study.account
         print(
             printable(
-                f"{job.member or study.name or account.file}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
+                f"{job.member or study.name or account.file}: {counted(account.rows_read, 'row')} read, "
+                f"{account.rows_used:,} fitted."
             )
         )
         for reason, count in account.left_out_counts.items():

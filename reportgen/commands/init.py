@@ -129,7 +129,8 @@ def _working_pair(data: Input, table: Table, x: str, y: str) -> tuple[str, str]:
         errors[0]
         if errors
         else ReportError(
-            f"No two columns of numbers were found; name them with --x and --y.{suggestion('', table.headers, 'columns')}",
+            "No two columns of numbers were found; name them with --x and "
+            f"--y.{suggestion('', table.headers, 'columns')}",
             file=data.name,
         )
     )

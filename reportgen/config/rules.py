@@ -29,7 +29,9 @@ def part_config(config: Config, part: Part) -> Config:
 
 def analyses(config: Config) -> list[tuple[str, Config, AbstractContextManager[None]]]:
     """The config's one analysis or its parts: each with its name, and a context that points faults at it."""
-    parts: list[tuple[str, Config, AbstractContextManager[None]]] = [(part.name, part_config(config, part), inside(part, "parts", at)) for at, part in enumerate(config.parts)]
+    parts: list[tuple[str, Config, AbstractContextManager[None]]] = [
+        (part.name, part_config(config, part), inside(part, "parts", at)) for at, part in enumerate(config.parts)
+    ]
     return parts or [("", config, nullcontext())]
 
 

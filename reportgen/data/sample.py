@@ -224,7 +224,8 @@ def usable_rows(dataset: Dataset, roles: Roles) -> Ledger:
     for line, sign in dataset.table.suspects.items():
         dataset.refuse_rows(
             (dataset.table.lines == line) & ledger.active,
-            f"{sign}, and would be fitted as data. Delete or exclude it; or, if it is data, put totals: keep under data.",
+            f"{sign}, and would be fitted as data. Delete or exclude it; or, if it is data, put totals: keep "
+            "under data.",
         )
     return ledger
 

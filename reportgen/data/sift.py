@@ -142,7 +142,9 @@ class Sieve:
     def _trim_tail(self) -> None:
         # A label that many rows share is a kind of sample, such as SD or Max.
         uses = Counter(self.labels.values())
-        self.labels = {at: label for at, label in self.labels.items() if uses[label] == 1 or re.match(f"(?i)({_TOTAL})", label)}
+        self.labels = {
+            at: label for at, label in self.labels.items() if uses[label] == 1 or re.match(f"(?i)({_TOTAL})", label)
+        }
         dropped = set(self.dropped)
         rows = (index for index in range(self.end - 1, -1, -1) if index not in dropped)
         ragged = set(self.body.ragged.tolist())

@@ -161,6 +161,7 @@ def check_levels(found: Variable, count: int) -> None:
     if count > MOST_LEVELS:
         raise ReportError(
             f"{found.name} is read as a category with {count:,} levels, past the limit of {MOST_LEVELS}. "
-            f"If it should hold numbers, put {found.name}: {{type: number}} under columns to see the cells that do not.",
+            f"If it should hold numbers, put {found.name}: {{type: number}} under columns to see the cells "
+            "that do not.",
             ("x",),
         )

@@ -107,6 +107,7 @@ def _check_size(content: bytes) -> None:
                     columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
                     if columns * int(corner[2]) > MOST_CELLS:
                         raise ReportError(
-                            f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of {MOST_CELLS:,} "
+                            f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                            f"{MOST_CELLS:,} "
                             "cells. Delete the stray cells, or save the sheet as CSV."
                         )

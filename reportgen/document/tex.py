@@ -28,7 +28,8 @@ def check_formula(tex: str) -> None:
             raise ReportError(f"\\{command} is outside the TeX that reports can set.{suggestion(command, COMMANDS)}")
         if token[0] in "%#&$~":
             raise ReportError(
-                f"{token[0]} cannot stand in the formula {quoted(tex)}. Write \\% for per cent, and \\$ for a dollar outside formulas."
+                f"{token[0]} cannot stand in the formula {quoted(tex)}. Write \\% for per cent, and \\$ for a "
+                "dollar outside formulas."
             )
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth > MOST_DEPTH:

@@ -44,7 +44,9 @@ class Sheet:
     def line(
         self, x: Numbers, y: Numbers, colour: str = INK, width: float = 0.6, dashes: Any = "-", cap: Any = "butt"
     ) -> None:
-        self._add(Line2D(np.round(x, 2), np.round(y, 2), linewidth=width, linestyle=dashes, color=colour, solid_capstyle=cap))
+        self._add(
+            Line2D(np.round(x, 2), np.round(y, 2), linewidth=width, linestyle=dashes, color=colour, solid_capstyle=cap)
+        )
 
     def dots(self, x: Floats, y: Floats, colour: str, size: float, shape: str = "o", hollow: bool = False) -> None:
         if shape == "o" and not hollow:

@@ -12,8 +12,10 @@ from ..errors import ReportError
 
 VERSION = 1
 _TABLES = (
-    "CREATE TABLE builds (id INTEGER PRIMARY KEY, member TEXT, built REAL, data_hash TEXT, config_hash TEXT, status TEXT)",
-    "CREATE TABLE figures (build INTEGER REFERENCES builds, name TEXT, value REAL, se REAL, lower REAL, upper REAL, unit TEXT, bounds TEXT)",
+    "CREATE TABLE builds (id INTEGER PRIMARY KEY, member TEXT, built REAL, data_hash TEXT, config_hash TEXT, "
+    "status TEXT)",
+    "CREATE TABLE figures (build INTEGER REFERENCES builds, name TEXT, value REAL, se REAL, lower REAL, "
+    "upper REAL, unit TEXT, bounds TEXT)",
     "CREATE INDEX builds_by_member ON builds (member)",
     "CREATE INDEX figures_by_build ON figures (build)",
     f"PRAGMA user_version = {VERSION}",

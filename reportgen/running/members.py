@@ -94,11 +94,13 @@ class Members:
                 present = np.unique(codes[dataset.ledger.active & (codes >= 0)]).tolist()
                 if not 0 < len(present) <= MOST_MEMBERS:
                     raise ReportError(
-                        f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit of {MOST_MEMBERS:,}."
+                        f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
+                        f"of {MOST_MEMBERS:,}."
                     )
         if len(homeless := table.lines[codes < 0]):
             self.notes.append(
-                f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
+                f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
+                f"line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
             )
         order = np.argsort(codes, kind="stable")
         starts = np.searchsorted(codes[order], np.arange(len(levels) + 1))

@@ -91,14 +91,16 @@ def refuse_clashes(plans: Sequence[Plan], index_directory: Path) -> None:
     for plan in plans:
         if (other := claims.get(stem := identity(plan.directory / plan.name))) is not None:
             raise ReportError(
-                f"{plan.source.name} and {other} would both write {plan.directory / plan.name}.*. Rename one, or give it another output directory."
+                f"{plan.source.name} and {other} would both write {plan.directory / plan.name}.*. Rename one, "
+                "or give it another output directory."
             )
         claims[stem] = plan.source.name
     batches = {identity(plan.directory / plan.name): plan for plan in plans if plan.is_batch}
     for plan in plans:
         if batch := batches.get(identity(plan.directory)):
             raise ReportError(
-                f"{plan.source.name} writes in {plan.directory}, which is where {batch.source.name} puts its members. Give it another output directory."
+                f"{plan.source.name} writes in {plan.directory}, which is where {batch.source.name} puts its "
+                "members. Give it another output directory."
             )
 
 

@@ -48,7 +48,8 @@ def publish(
                         leftover.unlink()
     except OSError as error:
         raise ReportError(
-            f"Cannot write {target}: {error.strerror}. Check the folder and its free space, close the file if it is open, or choose another folder with --output."
+            f"Cannot write {target}: {error.strerror}. Check the folder and its free space, close the file if "
+            "it is open, or choose another folder with --output."
         ) from None
     return [directory / name for name in files]
 
@@ -62,7 +63,8 @@ def _refuse_to_replace(target: Path, inputs: Collection[str], spare_others: bool
         raise ReportError(f"Cannot write {target}: a folder has that name.")
     if spare_others and target.suffix in _HAND_WRITTEN and MARKER.encode() not in target.read_bytes():
         raise ReportError(
-            f"{target} is not as reportgen wrote it, and would be overwritten. Move it, or choose another output directory."
+            f"{target} is not as reportgen wrote it, and would be overwritten. Move it, or choose another "
+            "output directory."
         )
 
 

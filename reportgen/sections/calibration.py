@@ -49,7 +49,11 @@ def _unknowns(subject: Subject) -> Table:
     assert subject.first.calibration and subject.config.calibration
     every = [each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns]
     is_diluted = any(each.dilution != 1 for each in every)
-    caption = f"{titled(subject.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, with {subject.level} {subject.config.calibration.interval.title()} intervals."
+    caption = (
+        f"{titled(subject.first.calibration.amount)} in the "
+        f"unknowns{', multiplied by the dilution' * is_diluted}, with {subject.level} "
+        f"{subject.config.calibration.interval.title()} intervals."
+    )
     notes = ["Flags are judged before dilution."] * (is_diluted and any(each.flag for each in every))
     notes += [
         "An estimate is undefined where the fit has no single inverse, and an end where the interval is open."
@@ -79,10 +83,16 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
         with_unit(significant(value, 3), unit) for value in (found.decision_limit, found.lod, found.loq)
     )
     if found.method == "ich":
-        return f"By ICH Q2, from the scatter about the line, the limit of detection (3.3 {S}/|slope|) is {lod} and the limit of quantitation (10 {S}/|slope|) is {loq}."
+        return (
+            f"By ICH Q2, from the scatter about the line, the limit of detection (3.3 {S}/|slope|) is {lod} and "
+            f"the limit of quantitation (10 {S}/|slope|) is {loq}."
+        )
     alpha = as_given(subject.config.calibration.detection.alpha)
     reason = ", since the slope is too uncertain" * math.isnan(found.loq)
-    return f"By DIN 32645 with α = {alpha}, the decision limit is {decision}, the limit of detection {lod} and the limit of quantitation {loq}{reason}."
+    return (
+        f"By DIN 32645 with α = {alpha}, the decision limit is {decision}, the limit of detection {lod} and the "
+        f"limit of quantitation {loq}{reason}."
+    )
 
 
 def _linearity(outcome: Outcome) -> Iterator[str]:

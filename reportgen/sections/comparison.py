@@ -63,7 +63,10 @@ def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
             + "."
         )
     if unlike := [f"“{each.name}”" for each in models if not each.is_like_main]:
-        yield f"The response or the weights differ in {listing(unlike)}, where {S2}, {R2} and AIC cannot be compared with the main model’s."
+        yield (
+            f"The response or the weights differ in {listing(unlike)}, where {S2}, {R2} and AIC cannot be "
+            "compared with the main model’s."
+        )
 
 
 def _fits(subject: Subject, models: list[Compared]) -> Table:
@@ -102,7 +105,8 @@ def _tests(subject: Subject) -> Table:
         for before, each in zip(outcome.comparison, outcome.comparison[1:]):
             main = outcome.comparison[0]
             smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
-            pairs = [(smaller, larger, each.f_test),
+            pairs = [
+                (smaller, larger, each.f_test),
                 (before, each, None if before is main else each.step),
             ]
             yield from (

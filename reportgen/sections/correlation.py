@@ -55,7 +55,8 @@ def _sentences(subject: Subject, found: Correlation) -> Iterator[str]:
             fit.model.has_intercept and fit.standard_errors in ("classical", "rescaled") and not fit.sample.has_x_errors
         )
         yield (
-            f"Dividing it by {significant(found.se, 3)}, its standard error if there were no correlation, gives {T}({fit.n - 2}) = "
+            f"Dividing it by {significant(found.se, 3)}, its standard error if there were no correlation, "
+            f"gives {T}({fit.n - 2}) = "
             f"{statistic(found.statistic)}, {p_is(found.p_value)}{', the same test as the slope’s' * is_same}."
         )
         yield from ["With three rows its interval is undefined."] * (fit.n == 3)
@@ -65,9 +66,12 @@ def _both_lines(subject: Subject, found: Correlation) -> Iterator[Block]:
     x, y, reverse = subject.predictors, subject.y.label, found.reverse
     slope = subject.first.parameters[-1].estimate
     yield Paragraph(
-        f"In standard units the line has slope {R}: one standard deviation more of {x} goes with {proportion(abs(found.r))} of a standard deviation "
-        f"{'more' if found.r > 0 else 'less'} of {y}. Predicting {x} from {y} takes a different line, with intercept {significant(reverse.intercept)} and slope "
-        f"{significant(reverse.slope)}; turning the first line round would give a slope of {significant(1 / slope if slope else math.nan)}."
+        f"In standard units the line has slope {R}: one standard deviation more of {x} goes with "
+        f"{proportion(abs(found.r))} of a standard deviation "
+        f"{'more' if found.r > 0 else 'less'} of {y}. Predicting {x} from {y} takes a different line, with "
+        f"intercept {significant(reverse.intercept)} and slope "
+        f"{significant(reverse.slope)}; turning the first line round would give a slope of "
+        f"{significant(1 / slope if slope else math.nan)}."
     )
     xs, ys = (np.array([each.min(), each.max()]) for each in (subject.sample.xs[0], subject.sample.y))
     marks = [

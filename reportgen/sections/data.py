@@ -30,7 +30,10 @@ def data(subject: Subject) -> Iterator[Block]:
     fitted = "all are fitted" if account.rows_used == account.rows_read else f"{account.rows_used:,} are fitted"
     fitted += f", as {counted(sample.size, 'mean')}" * (sample.counts is not None)
     yield Paragraph(
-        f"Of the {counted(account.rows_read, 'row')} in {account.file}, {fitted}. {reading_in_words(account.reading)}".strip()
+        (
+            f"Of the {counted(account.rows_read, 'row')} in {account.file}, {fitted}. "
+            f"{reading_in_words(account.reading)}"
+        ).strip()
     )
     yield from left_out_table(subject.study)
     variables = list(zip([*subject.roles.predictors, subject.y], [*sample.xs, sample.y]))
@@ -158,7 +161,10 @@ def averages(subject: Subject) -> Iterator[Block]:
             yield [at, whole(each.n), mean, significant(each.sd, 2), significant(each.rsd_percent, 2)]
 
     if average := subject.roles.average:
-        caption = f"Repeated readings of {subject.y.label}. The fit takes each mean as one point, and does not weight it by its spread."
+        caption = (
+            f"Repeated readings of {subject.y.label}. The fit takes each mean as one point, and does not weight "
+            "it by its spread."
+        )
         header = [titled(average), N, headed("Mean", subject.y.unit), "SD", "RSD (%)"]
         table = subject.table("averages", caption, header, rows)
         notes = ["One reading has no SD, and a mean of zero no RSD."] * any("undefined" in row for row in table.rows)

@@ -46,7 +46,8 @@ def derived_blocks(
         )
     bent = [name for name, each in values if not each.linear_approximation_holds and each.se > 0]
     notes = [
-        f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by a value near zero, so the SE and interval are unreliable."
+        f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by "
+        "a value near zero, so the SE and interval are unreliable."
     ] * bool(bent)
     notes += ["A value is undefined where its formula, or its derivative, is not finite."] * any(
         math.isnan(each.se) for _, each in values
@@ -75,8 +76,8 @@ def derived_blocks(
     ]
     if shares:
         note = (
-            "Inputs that come from one fit are correlated, and their covariance may add to the variance or take from it."
-            * any(row[1] == COVARIANCE for row in shares)
+            "Inputs that come from one fit are correlated, and their covariance may add to the variance or "
+            "take from it." * any(row[1] == COVARIANCE for row in shares)
         )
         header = ["Value", "Source", "Uncertainty from it", "Share of variance (%)"]
         yield Table(

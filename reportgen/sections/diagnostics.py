@@ -45,7 +45,10 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
         panels, lines = zip(*(_PANELS[number - 1](subject, residuals) for number in chosen))
         for letter, panel in zip("abcdef", panels):
             panel.title = f"({letter}) {panel.title}"
-        caption = f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme points are labelled"
+        caption = (
+            f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme "
+            "points are labelled"
+        )
         caption += "." if subject.roles.ids and subject.sample.counts is None else " by line."
         caption += "".join(f" ({letter}) {line}" for letter, line in zip("abcdef", lines))
         columns = 2 if len(panels) == 4 else min(len(panels), 3)
@@ -133,7 +136,8 @@ def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     )
     return (
         panel,
-        f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} of {listing(sizes)}, to tell misfit from leverage.",
+        f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} "
+        f"of {listing(sizes)}, to tell misfit from leverage.",
     )
 
 

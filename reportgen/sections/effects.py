@@ -48,7 +48,10 @@ def _coefficients(subject: Subject) -> Figure:
         Dots(scaled[0], rows, ink="fit"),
     ]
     panel = Panel(Axis("Standardised coefficient", span=[0]), Axis(names=[labels[each.name] for each in terms]), marks)
-    caption = f"The coefficients in standard deviations, with {subject.level} intervals. One that crosses zero is not clearly different from it."
+    caption = (
+        f"The coefficients in standard deviations, with {subject.level} intervals. One that crosses zero is not "
+        "clearly different from it."
+    )
     return Figure("coefficients", caption, Chart([panel], 16 + 14 * len(terms), width=0.75))
 
 
@@ -61,7 +64,10 @@ def _added_variables(subject: Subject) -> Figure:
         marks = [*cloud_marks(cloud, small=True), Line(ends, each.estimate * ends, ink="fit")]
         panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{subject.y.label} | others"), marks))
     caption = "Added-variable plots" + f" for the {MOST_PANELS} clearest terms" * (len(terms) > MOST_PANELS)
-    caption += ": what the other terms leave of the response, against what they leave of each term. The slope is the term’s coefficient."
+    caption += (
+        ": what the other terms leave of the response, against what they leave of each term. The slope is the "
+        "term’s coefficient."
+    )
     return Figure("added-variables", caption + crowding(panels[0].marks), _chart(panels))
 
 
@@ -83,5 +89,9 @@ def _effects(subject: Subject) -> Figure:
     values = listing(
         (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MOST_PANELS + 1
     )
-    caption = f"The fitted mean along each{f' of the first {MOST_PANELS} predictors' if len(predictors) > MOST_PANELS else ' predictor'}, with its {subject.level} interval, holding the others at {values}."
+    caption = (
+        "The fitted mean along "
+        f"each{f' of the first {MOST_PANELS} predictors' if len(predictors) > MOST_PANELS else ' predictor'}, "
+        f"with its {subject.level} interval, holding the others at {values}."
+    )
     return Figure("effects", caption, _chart(panels))

@@ -59,7 +59,8 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
     )
     status = f" That build {last.status} its limits." * (last.status != now.status)
     yield Paragraph(
-        f"{opening}Since the {'different ' * is_repeat}build of {_moment(last)}, {what} changed{same}.{status} The history holds {counted(len(entries), 'build')}."
+        f"{opening}Since the {'different ' * is_repeat}build of {_moment(last)}, {what} "
+        f"changed{same}.{status} The history holds {counted(len(entries), 'build')}."
     )
     before = {each.name: each for each in last.figures}
     rows = []
@@ -79,7 +80,11 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
     yield Table("changes", "The main figures, then and now.", ["Figure", "Before", "Now", "Change"], rows)
     drawn = entries[-MOST_BUILDS_DRAWN:]
     panels = [_panel(each, drawn) for each in sorted(now.figures, key=lambda each: not each.bounds)[:MOST_PANELS]]
-    caption = f"The main figures over {'the last ' * (len(drawn) < len(entries))}{counted(len(drawn), 'build')}, by time in UTC. Bars are confidence intervals, dashes are today’s limits, and rings mark builds that failed."
+    caption = (
+        f"The main figures over {'the last ' * (len(drawn) < len(entries))}{counted(len(drawn), 'build')}, by "
+        "time in UTC. Bars are confidence intervals, dashes are today’s limits, and rings mark builds that "
+        "failed."
+    )
     yield Figure("history", caption, Chart(panels, 80, 2 if len(panels) in (2, 4) else 3))
 
 

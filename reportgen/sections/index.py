@@ -36,7 +36,8 @@ def tally(members: Sequence[Member]) -> str:
     built = len(members) - errors - failed
     parts = [f"{errors:,} could not be built"] * bool(errors) + [f"{failed:,} failed a limit"] * bool(failed)
     parts += [
-        f"{built:,} {'passed' if any(each.has_limits for each in members) else 'was built' if built == 1 else 'were built'}"
+        f"{built:,} "
+        f"{'passed' if any(each.has_limits for each in members) else 'was built' if built == 1 else 'were built'}"
     ] * bool(built)
     return f"Of {counted(len(members), 'report')}, {listing(parts)}."
 

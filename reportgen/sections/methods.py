@@ -36,9 +36,13 @@ def methods(subject: Subject) -> Iterator[Block]:
         yield from (Paragraph(text, "quote") for text in (plain_sentence(subject), apa_sentence(subject)))
     if "data" not in subject.wanted and (len(account.left_out_counts) > MOST_REASONS or len(account.left_out) > 6):
         yield from left_out_table(subject.study)
-    versions = f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy {scipy.__version__}"
+    versions = (
+        f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy "
+        f"{scipy.__version__}"
+    )
     yield Paragraph(
-        f"Data: {account.file}, SHA-256 {code(account.sha256)}. Built with {versions}{'.' if subject.is_brief else ', from these settings:'}",
+        f"Data: {account.file}, SHA-256 {code(account.sha256)}. Built with "
+        f"{versions}{'.' if subject.is_brief else ', from these settings:'}",
         "note",
     )
     if not subject.is_brief:
@@ -63,16 +67,23 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
             else "orthogonal distance regression, for uncertainties in both variables"
         )
     elif fit.weights is not None:
-        how = f"weighted {how.removeprefix('ordinary ')}, with weights {config.weights or 'from the stated uncertainties'}"
+        how = (
+            f"weighted {how.removeprefix('ordinary ')}, with weights "
+            f"{config.weights or 'from the stated uncertainties'}"
+        )
     groups = f", separately for each {subject.roles.group.label}" if subject.roles.group else ""
     yield f"{_model(subject)} by {how}{groups} ({N} = {sample.size:,})."
     yield {
         "classical": "Standard errors were estimated from the residuals",
         "rescaled": "Standard errors were rescaled by the observed scatter",
         "known": "Standard errors follow from the stated uncertainties, without rescaling",
-        "hac": f"Standard errors are Newey–West (Bartlett weights{f', lag {newey_west_lag(fit.n)}' * (not subject.is_grouped)})",
+        "hac": (
+            "Standard errors are Newey–West (Bartlett "
+            f"weights{f', lag {newey_west_lag(fit.n)}' * (not subject.is_grouped)})"
+        ),
     }.get(fit.standard_errors, f"Standard errors are heteroscedasticity-consistent ({fit.standard_errors.upper()})") + (
-        f", and {subject.level} intervals use {'the normal distribution' if math.isinf(fit.test_df) else 'Student’s ' + italic('t')}"
+        f", and {subject.level} intervals use "
+        f"{'the normal distribution' if math.isinf(fit.test_df) else 'Student’s ' + italic('t')}"
         f"{'' if subject.design else ' with the curve linearised at the estimates'}."
     )
     if subject.first.correlation and "correlation" in subject.wanted:
@@ -95,7 +106,10 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
             name.replace("Bonferroni", "Bonferroni outlier").replace("Pagan", "Pagan (Koenker)").replace(" of ", "-of-")
             for name in used
         )
-        yield f"Residuals were checked with the {names} test{'s' * (len(used) > 1)} at {P} < 0.01{', divided among the groups' * subject.is_grouped}."
+        yield (
+            f"Residuals were checked with the {names} test{'s' * (len(used) > 1)} at {P} < "
+            f"0.01{', divided among the groups' * subject.is_grouped}."
+        )
 
 
 def _model(subject: Subject) -> str:
@@ -123,14 +137,20 @@ def _assumptions(subject: Subject) -> str:
             else "of variance inverse to the weights"
         )
     exact = f", that error in {subject.predictors} is negligible," * (not subject.sample.has_x_errors)
-    return f"The model assumes that the {subject.noun} has the right form{exact} and that the errors are {listing(errors)}. A fit shows association, not cause."
+    return (
+        f"The model assumes that the {subject.noun} has the right form{exact} and that the errors are "
+        f"{listing(errors)}. A fit shows association, not cause."
+    )
 
 
 def plain_sentence(subject: Subject) -> str:
     found = "; ".join(
         subject.of_group(each) + listing(estimates(subject, each, " = "), most=30) for each in subject.outcomes
     )
-    text = f"A fit of {subject.y.label} against {subject.predictors} gave {found} (± one standard error, {N} = {subject.sample.size:,})."
+    text = (
+        f"A fit of {subject.y.label} against {subject.predictors} gave {found} (± one standard error, {N} = "
+        f"{subject.sample.size:,})."
+    )
     if subject.config.derived or (
         subject.first.calibration
         and (subject.first.calibration.unknowns or subject.first.calibration.standard_addition)
@@ -143,7 +163,10 @@ def apa_sentence(subject: Subject) -> str:
     found = " ".join(
         subject.of_group(outcome) + "; ".join(_apa_parts(subject, outcome)) + "." for outcome in subject.outcomes
     )
-    return f"{subject.y.label} was {'regressed on' if subject.design else 'modelled as a function of'} {subject.predictors}{'.' if subject.is_grouped else ','} {found}"
+    return (
+        f"{subject.y.label} was {'regressed on' if subject.design else 'modelled as a function of'} "
+        f"{subject.predictors}{'.' if subject.is_grouped else ','} {found}"
+    )
 
 
 def _without_zero(number: str) -> str:
@@ -158,7 +181,11 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
     fit, found, labels = outcome.fit, outcome.summary, parameter_labels(outcome.fit)
     if math.isfinite(found.f):
         df = degrees((fit.p - fit.model.has_intercept, fit.test_df))
-        yield f"{'uncentred ' * (not fit.model.has_intercept)}{R2} = {_without_zero(proportion(found.r_squared, 2))}, {F}({df}) = {statistic(found.f)}, {_apa_p(found.f_p_value)}"
+        yield (
+            f"{'uncentred ' * (not fit.model.has_intercept)}{R2} = "
+            f"{_without_zero(proportion(found.r_squared, 2))}, {F}({df}) = {statistic(found.f)}, "
+            f"{_apa_p(found.f_p_value)}"
+        )
     for each in outcome.parameters[bool(fit.model.has_intercept) :]:
         estimate, se, lower, upper = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
         name = (
@@ -168,7 +195,7 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
         if each.se:
             text += f", {italic('SE')} = {se}, {subject.level} CI [{lower}, {upper}]"
             text += (
-                f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = {statistic(each.statistic)}, {_apa_p(each.p_value)}"
-                * bool(subject.design)
+                f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = "
+                f"{statistic(each.statistic)}, {_apa_p(each.p_value)}" * bool(subject.design)
             )
         yield text

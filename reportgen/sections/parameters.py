@@ -35,7 +35,10 @@ def _estimates(subject: Subject) -> Table:
                 *extras,
             ]
 
-    caption = f"Estimates, with standard errors (SE) and {subject.level} confidence intervals. Each {P} tests whether the parameter is zero."
+    caption = (
+        f"Estimates, with standard errors (SE) and {subject.level} confidence intervals. Each {P} tests whether "
+        "the parameter is zero."
+    )
     header = ["Parameter", "Estimate", "SE", "Lower", "Upper", t_symbol(subject.fit), P, "Std.", "VIF"]
     return subject.table("parameters", caption, header, rows, " ".join(_notes(subject)))
 

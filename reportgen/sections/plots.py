@@ -145,7 +145,10 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
             )
     marks += data_marks(subject) + read_off
     sample, several = subject.sample, subject.is_grouped
-    caption = f"{subject.y.label} against {subject.axis.label}, with {'each group’s' if several else 'the'} fitted {subject.noun}"
+    caption = (
+        f"{subject.y.label} against {subject.axis.label}, with {'each group’s' if several else 'the'} fitted "
+        f"{subject.noun}"
+    )
     caption += "." if subject.fit.unit_variance == 0 else f" and the {subject.level} confidence band for its height."
     if any(isinstance(mark, Segments) for mark in marks):
         caption += (
@@ -170,7 +173,10 @@ def _by_level(subject: Subject, numeric: int, category: int) -> tuple[Panel, str
         effect = effect_of(subject.fit, numeric, [level, level], subject.config.confidence, sample.xs[numeric][own])
         lines += curve_marks(effect.positions, effect.band, ink, name)
         points += cloud_marks(Cloud(sample.xs[numeric][own], sample.y[own]), ink, name) if cloud.counts is None else []
-    caption = f"{subject.y.label} against {predictors[numeric].label}, with the fit and its {subject.level} confidence band for each {predictors[category].label}."
+    caption = (
+        f"{subject.y.label} against {predictors[numeric].label}, with the fit and its {subject.level} confidence "
+        f"band for each {predictors[category].label}."
+    )
     return Panel(axis_of(predictors[numeric]), axis_of(subject.y), lines + points), caption + crowding(points)
 
 

@@ -22,7 +22,8 @@ def prediction(subject: Subject) -> Iterator[Block]:
     if not (has_figure or subject.first.predictions):
         return
     yield Paragraph(
-        f"A confidence interval says where the mean of {subject.y.label} lies, and narrows as rows are added. A prediction "
+        f"A confidence interval says where the mean of {subject.y.label} lies, and narrows as rows are added. "
+        "A prediction "
         f"interval says where one new {row_noun(subject.sample)} will fall, and is never narrower than the scatter."
     )
     if subject.first.predictions:
@@ -64,7 +65,10 @@ def _table(subject: Subject) -> Table:
     notes += ["The prediction interval is undefined where a new row’s weight is not known."] * any(
         math.isnan(each.new_lower) for each in every
     )
-    caption = f"Predicted {titled(subject.y)}, with {subject.level} intervals for the mean and for one new {row_noun(subject.sample)}."
+    caption = (
+        f"Predicted {titled(subject.y)}, with {subject.level} intervals for the mean and for one new "
+        f"{row_noun(subject.sample)}."
+    )
     return subject.table(
         "predictions", caption, [_first_header(subject), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
     )

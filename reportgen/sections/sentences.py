@@ -58,7 +58,10 @@ def _relation(subject: Subject, outcome: Outcome) -> Iterator[str]:
     elif subject.is_line:
         yield from _slope(subject, outcome)
     elif subject.design and outcome.summary.f_p_value >= 1 - subject.config.confidence:
-        yield f"These data do not show that the {subject.noun} predicts {y.label} better than a constant does ({p_is(outcome.summary.f_p_value)})."
+        yield (
+            f"These data do not show that the {subject.noun} predicts {y.label} better than a constant does "
+            f"({p_is(outcome.summary.f_p_value)})."
+        )
     elif subject.axis:
         yield from _shape(subject, outcome)
     elif subject.design and not fit.is_exact:
@@ -95,11 +98,17 @@ def _shape(subject: Subject, outcome: Outcome) -> Iterator[str]:
     turns = np.count_nonzero(np.diff(signs))
     digits = digits_to_tell(np.abs(means).max(), float(np.ptp(means)), 3)
     if not turns:
-        yield f"Over that range its {y.label} {'rises' if signs[0] > 0 else 'falls'} from {value_of(y, means[0], digits)} to {amount_of(y, means[-1], digits)}."
+        yield (
+            f"Over that range its {y.label} {'rises' if signs[0] > 0 else 'falls'} from "
+            f"{value_of(y, means[0], digits)} to {amount_of(y, means[-1], digits)}."
+        )
     elif turns == 1:
         at = int(np.argmax(signs[0] * means))
         position = amount_of(axis, grid[at], digits_to_tell(grid[at], np.ptp(grid), 3))
-        yield f"It is {'highest' if signs[0] > 0 else 'lowest'} near {axis.label} = {position}, where its {y.label} is {amount_of(y, means[at], digits)}."
+        yield (
+            f"It is {'highest' if signs[0] > 0 else 'lowest'} near {axis.label} = {position}, where its {y.label} "
+            f"is {amount_of(y, means[at], digits)}."
+        )
     else:
         yield f"It turns {turns} times in that range."
 
@@ -110,11 +119,14 @@ def _terms(subject: Subject, outcome: Outcome) -> str:
     unclear = [term_label(outcome.fit, row.name) for row in outcome.anova if not _is_clear(subject, row.p_value)]
     if len(outcome.anova) == 1:
         return (
-            f"The mean of {y} is not the same at every level of {subject.predictors} ({p_is(outcome.anova[0].p_value)})."
-            * bool(clear and outcome.fit.model.has_intercept)
+            f"The mean of {y} is not the same at every level of {subject.predictors} "
+            f"({p_is(outcome.anova[0].p_value)})." * bool(clear and outcome.fit.model.has_intercept)
         )
     if not clear:
-        return f"Together the terms help to predict {y} ({p_is(outcome.summary.f_p_value)}), but none clearly adds to the others."
+        return (
+            f"Together the terms help to predict {y} ({p_is(outcome.summary.f_p_value)}), but none clearly adds "
+            "to the others."
+        )
     rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" * bool(unclear)
     adds = "adds" if len(clear) == 1 else "each add"
     return f"At the {subject.level} level, {listing(clear, most=6)} {adds} to what the other terms tell of {y}{rest}."
@@ -123,12 +135,21 @@ def _terms(subject: Subject, outcome: Outcome) -> str:
 def _scatter(subject: Subject, outcome: Outcome) -> Iterator[str]:
     fit, noun, rows = outcome.fit, subject.noun, f"{row_noun(subject.sample)}s"
     if fit.sample.errors:
-        yield f"Against the error bars, the scatter gives {CHI2} = {statistic(fit.rss)} on {counted(fit.df, 'degree')} of freedom."
+        yield (
+            f"Against the error bars, the scatter gives {CHI2} = {statistic(fit.rss)} on "
+            f"{counted(fit.df, 'degree')} of freedom."
+        )
     elif fit.is_exact:
-        yield f"The {rows} fit the {noun} exactly, so there is no scatter from which to estimate an uncertainty, and the tests are undefined."
+        yield (
+            f"The {rows} fit the {noun} exactly, so there is no scatter from which to estimate an uncertainty, "
+            "and the tests are undefined."
+        )
     else:
         spread = f"{rows} scatter about it by {S} = {with_unit(significant(fit.s, 3), subject.y.unit)}"
-        share = f"The {noun} accounts for {proportion_percent(fit.r_squared)} of the {'weighted ' * (fit.weights is not None)}variation in {subject.y.label} ({R2})"
+        share = (
+            f"The {noun} accounts for {proportion_percent(fit.r_squared)} of the "
+            f"{'weighted ' * (fit.weights is not None)}variation in {subject.y.label} ({R2})"
+        )
         has_share = fit.model.has_intercept and math.isfinite(fit.r_squared)
         if fit.weights is None:
             yield f"{share}, and the {spread}." if has_share else f"The {spread}."
@@ -147,7 +168,10 @@ def _about_groups(subject: Subject) -> str:
         if isinstance(subject.fit.model, Curve)
         else f"for {subject.y.label} against {subject.predictors}"
     )
-    return f"A {subject.noun} {what} is fitted separately to the {row_noun(subject.sample)}s of each {subject.roles.group.label}: {sizes}."
+    return (
+        f"A {subject.noun} {what} is fitted separately to the {row_noun(subject.sample)}s of each "
+        f"{subject.roles.group.label}: {sizes}."
+    )
 
 
 def group_differences(subject: Subject) -> Iterator[str]:

@@ -48,7 +48,8 @@ def standards_failing(subject: Subject) -> list[str]:
             verb = "is" if failed.sum() == 1 else "are"
             found.append(
                 bold(
-                    f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside the tolerance ({_lines(lines)})."
+                    f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside "
+                    f"the tolerance ({_lines(lines)})."
                 )
             )
     return found
@@ -69,5 +70,8 @@ def left_out(study: Study) -> str:
                 f"{_lines(ranges) if 0 < len(ranges) <= 6 and count <= len(account.left_out) else counted(count, 'row')} ({reason})"
             )
     if len(parts) > MOST_REASONS:
-        return f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a table lists them."
+        return (
+            f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a "
+            "table lists them."
+        )
     return f"Not fitted: {'; '.join(parts)}." * bool(parts)

@@ -27,10 +27,15 @@ def strata(subject: Subject) -> Iterator[Block]:
         return
     found, x, y = strata_of(subject.fit, subject.config.strata), subject.axis, subject.y
     yield Paragraph(
-        f"A regression line estimates the mean of {y.label} at each {x.label}. The same can be done without a line, by splitting "
-        f"the rows into strata of similar {x.label} and averaging each; if the relation is straight, the averages follow the line."
+        f"A regression line estimates the mean of {y.label} at each {x.label}. The same can be done without a "
+        "line, by splitting "
+        f"the rows into strata of similar {x.label} and averaging each; if the relation is straight, the "
+        "averages follow the line."
     )
-    caption = f"Left: a box plot of each stratum, with its mean as a ring. Right: those means in standard units, where the line has slope {R}."
+    caption = (
+        "Left: a box plot of each stratum, with its mean as a ring. Right: those means in standard units, where "
+        f"the line has slope {R}."
+    )
     yield Figure("strata", caption, Chart([_boxes(subject, found), _in_standard_units(subject, found)], 135))
     digits = digits_to_tell(found[-1].high, found[-1].high - found[0].low)
     rows = [
@@ -59,7 +64,11 @@ def strata(subject: Subject) -> Iterator[Block]:
         Panel(Axis("Normal quantile"), Axis(), normal_marks(normal_plot(values, subject.config.confidence)), title)
         for title, values in samples
     ]
-    caption = f"Normal Q–Q plots of {x.label}, of {y.label}, and of {y.label} in each stratum with three rows or more. If all follow their lines, the pair is close to bivariate normal, and the line is then the best predictor."
+    caption = (
+        f"Normal Q–Q plots of {x.label}, of {y.label}, and of {y.label} in each stratum with three rows or more. "
+        "If all follow their lines, the pair is close to bivariate normal, and the line is then the best "
+        "predictor."
+    )
     yield Figure("strata-normality", caption, Chart(panels, 72, min(len(panels), 4 if len(panels) > 6 else 3)))
 
 
@@ -100,12 +109,20 @@ def sampling(subject: Subject) -> Iterator[Block]:
     design = (
         f"the same values of {subject.predictors}"
         if found.rows == fit.n
-        else f"{found.rows} values of {subject.predictors} spread through the data (so the spreads are wider than this fit’s)"
+        else (
+            f"{found.rows} values of {subject.predictors} spread through the data (so the spreads are wider than "
+            "this fit’s)"
+        )
     )
-    at = f"{subject.predictors} = {amount_of(subject.axis, found.at, digits_to_tell(found.at, math.sqrt(sums.sxx / fit.n)))}"
+    at = (
+        f"{subject.predictors} = "
+        f"{amount_of(subject.axis, found.at, digits_to_tell(found.at, math.sqrt(sums.sxx / fit.n)))}"
+    )
     yield Paragraph(
-        f"Another sample would give other estimates. To see how much, the fitted line was taken as the truth and {REPEATS:,} new samples "
-        f"were drawn (seed {SEED}), with normal errors at {design}. For {R} the pairs were drawn from a bivariate normal distribution. "
+        "Another sample would give other estimates. To see how much, the fitted line was taken as the truth "
+        f"and {REPEATS:,} new samples "
+        f"were drawn (seed {SEED}), with normal errors at {design}. For {R} the pairs were drawn from a "
+        "bivariate normal distribution. "
         f"The slope’s {subject.level} interval held the true slope in {percent(found.coverage)} of the samples."
     )
     scatter = "(n − 2)s²/σ²"
@@ -119,7 +136,10 @@ def sampling(subject: Subject) -> Iterator[Block]:
     }
     panels = [_histogram(name, each) for name, each in spreads.items()]
     panels[-2].x.span = found.stratum_mean.edges[[0, -1]].tolist()
-    caption = f"The simulated values against theory: normal curves, {CHI2} for the scatter, and Fisher’s {italic('z')} for {R}. The last two estimate the mean at {at}."
+    caption = (
+        f"The simulated values against theory: normal curves, {CHI2} for the scatter, and Fisher’s {italic('z')} "
+        f"for {R}. The last two estimate the mean at {at}."
+    )
     yield Figure("sampling", caption, Chart(panels, 75, 3))
     rows = [
         [
@@ -136,8 +156,10 @@ def sampling(subject: Subject) -> Iterator[Block]:
         rows,
     )
     yield Paragraph(
-        f"At {at} the line’s prediction has a standard error of {significant(found.prediction.expected_sd, 2)}, against "
-        f"{significant(found.stratum_mean.expected_sd, 2)} for the mean of {counted(found.stratum_rows, 'row')} nearby: the line draws on every row."
+        f"At {at} the line’s prediction has a standard error of "
+        f"{significant(found.prediction.expected_sd, 2)}, against "
+        f"{significant(found.stratum_mean.expected_sd, 2)} for the mean of "
+        f"{counted(found.stratum_rows, 'row')} nearby: the line draws on every row."
     )
     yield _together(found, scatter)
 
@@ -160,8 +182,10 @@ def _together(found: Simulation, scatter: str) -> Figure:
     ]
     first, second = (at_place(each, -2) for each in found.scatter_correlations)
     caption = (
-        f"The first {POINTS_DRAWN} samples. Over all of them the intercept and slope have a correlation of {proportion(found.estimates_correlation, 2)} "
-        f"({proportion(found.expected_correlation, 2)} in theory). {S2} is independent of both: the correlations are {first} and {second}."
+        f"The first {POINTS_DRAWN} samples. Over all of them the intercept and slope have a correlation of "
+        f"{proportion(found.estimates_correlation, 2)} "
+        f"({proportion(found.expected_correlation, 2)} in theory). {S2} is independent of both: the "
+        f"correlations are {first} and {second}."
     )
     return Figure("sampling-together", caption, Chart(panels, 95))
 

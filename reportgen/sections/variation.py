@@ -20,14 +20,17 @@ def variation(subject: Subject) -> Iterator[Block]:
         about = "their mean" if fit.model.has_intercept or not subject.design else "zero"
         weighted = "weighted " * (fit.weights is not None)
         text = (
-            f"The {weighted}squared distances of the {row_noun(fit.sample)}s from the {subject.noun} sum to RSS = {significant(fit.rss)}, "
+            f"The {weighted}squared distances of the {row_noun(fit.sample)}s from the {subject.noun} sum to "
+            f"RSS = {significant(fit.rss)}, "
             f"and from {about} to SST = {significant(fit.sst)}; {R2} is 1 − RSS/SST."
         )
         if not fit.is_exact:
             unit = subject.y.unit**2 if fit.weights is None else ""
             text += (
-                f" The variance about the {subject.noun} is estimated by {S2} = RSS/{found.df:,} = {with_unit(significant(found.s_squared), unit)}, with a "
-                f"{subject.level} interval of {significant(found.s_squared_lower, 3)} to {significant(found.s_squared_upper, 3)} from the {CHI2} distribution."
+                f" The variance about the {subject.noun} is estimated by {S2} = RSS/{found.df:,} = "
+                f"{with_unit(significant(found.s_squared), unit)}, with a "
+                f"{subject.level} interval of {significant(found.s_squared_lower, 3)} to "
+                f"{significant(found.s_squared_upper, 3)} from the {CHI2} distribution."
             )
         yield Paragraph(text)
         if subject.axis and fit.sst:
@@ -61,7 +64,11 @@ def _figure(subject: Subject, about: str) -> Figure:
                 title,
             )
         )
-    caption = f"The same data about the {subject.noun} and about {about}, on equal axes. The {'shorter the bars' if has_bars else 'closer the rows'} on the left, the more the {subject.noun} accounts for."
+    caption = (
+        f"The same data about the {subject.noun} and about {about}, on equal axes. The "
+        f"{'shorter the bars' if has_bars else 'closer the rows'} on the left, the more the {subject.noun} "
+        "accounts for."
+    )
     return Figure("variation", caption + crowding(panels[0].marks), Chart(panels, 120))
 
 

@@ -82,18 +82,29 @@ def trust(subject: Subject) -> str:
     unknown = sum(check.verdict == "unknown" for check in checks)
     if not concerns:
         if 2 * unknown > len(checks):
-            return f"These data cannot show whether to trust the fit: {unknown} of the {len(checks)} checks could not be made."
+            return (
+                f"These data cannot show whether to trust the fit: {unknown} of the {len(checks)} checks could "
+                "not be made."
+            )
         return "No check raises a concern" + f", though {unknown} could not be made" * bool(unknown) + "."
     names = list(dict.fromkeys(NAMES[check.name].lower() for check in concerns))
-    raised = f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} ({listing(names)})"
+    raised = (
+        f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} "
+        f"({listing(names)})"
+    )
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
-    if any(changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)):
+    if any(
+        changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)
+    ):
         which = "it" if len(names) == 1 else "at least one"
         return f"Do not rely on this fit as it stands: {raised}, and the answer depends on {which}."
     if any(changes):
         return f"Treat the uncertainties with care: {raised}, and allowing for that changes them."
     if all(each is False for each in changes):
-        return f"The estimates stand, with care: {raised}, but allowing for {'it' if len(names) == 1 else 'them'} changes them little."
+        return (
+            f"The estimates stand, with care: {raised}, but allowing for {'it' if len(names) == 1 else 'them'} "
+            "changes them little."
+        )
     return f"Use this fit with care: {raised}."
 
 
@@ -135,9 +146,15 @@ def _sound(subject: Subject, outcome: Outcome, check: Check) -> str:
         return "A departure can be detected, but it is too small to matter."
     match check.name:
         case "influence" if check.basis == "in_line":
-            return f"{capital(rows_named(outcome.fit.sample, check.rows))} has much pull (Cook’s distance {significant_apart(check.size, [1], 2)}), but is no clear outlier."
+            return (
+                f"{capital(rows_named(outcome.fit.sample, check.rows))} has much pull (Cook’s distance "
+                f"{significant_apart(check.size, [1], 2)}), but is no clear outlier."
+            )
         case "influence":
-            return f"No {row_noun(subject.sample)} dominates the fit (largest Cook’s distance {significant_apart(check.size, [1], 2)})."
+            return (
+                f"No {row_noun(subject.sample)} dominates the fit (largest Cook’s distance "
+                f"{significant_apart(check.size, [1], 2)})."
+            )
         case "collinearity":
             return f"The terms can be told apart (largest VIF {significant_apart(check.size, [10], 2)})."
         case "error_bars":
@@ -167,7 +184,11 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
         case "normality":
             return f"The residuals are not normally distributed{evidence}."
         case "independence":
-            return f"Neighbouring residuals {'are alike' if check.test and check.test.statistic < 2 else 'alternate'} in run order{evidence}."
+            return (
+                "Neighbouring residuals "
+                f"{'are alike' if check.test and check.test.statistic < 2 else 'alternate'} in run "
+                f"order{evidence}."
+            )
         case "outliers":
             return f"{rows} {'lies' if is_one else 'lie'} far from the {subject.noun}{evidence}."
         case "influence" if check.basis == "leverage":
@@ -175,14 +196,26 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
                 f"{rows} alone {'sets' if is_one else 'set'} part of the fit (leverage {significant(check.size, 3)})."
             )
         case "influence":
-            return f"{rows} {'pulls' if is_one else 'pull'} hard on the fit (Cook’s distance {significant_apart(check.size, [1], 2)})."
+            return (
+                f"{rows} {'pulls' if is_one else 'pull'} hard on the fit (Cook’s distance "
+                f"{significant_apart(check.size, [1], 2)})."
+            )
         case "collinearity":
             terms = listing((term_label(fit, name) for name in check.subjects), most=5)
-            return f"Other terms nearly duplicate {terms} (VIF {significant(check.size, 3)}), so the separate coefficients are uncertain."
+            return (
+                f"Other terms nearly duplicate {terms} (VIF {significant(check.size, 3)}), so the separate "
+                "coefficients are uncertain."
+            )
         case "error_bars":
             guess = "they are too small, or the model is wrong" if check.size > 1 else "they are probably too large"
-            return f"The scatter is {significant_apart(check.size, [1], 2)} times what the error bars imply ({_chi_square(outcome, check)}): {guess}."
-    return f"The data barely pin down {listing(check.subjects)}. Measure over a wider range, or hold a parameter with fixed."
+            return (
+                f"The scatter is {significant_apart(check.size, [1], 2)} times what the error bars imply "
+                f"({_chi_square(outcome, check)}): {guess}."
+            )
+    return (
+        f"The data barely pin down {listing(check.subjects)}. Measure over a wider range, or hold a parameter "
+        "with fixed."
+    )
 
 
 def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remedy) -> str:
@@ -192,7 +225,10 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         case "allowed_for":
             return "The standard errors already allow for this."
         case "rests_on_rows":
-            return f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer rests there. Measure at more values."
+            return (
+                f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
+                "rests there. Measure at more values."
+            )
         case "no_term":
             return "No one added term mends this."
         case "square" | "cube" | "power" | "product":
@@ -206,7 +242,10 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
             scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (
                 not fit.sample.errors
             )
-            return f"{verdict}: adding {added} moves the fit by up to {with_unit(significant(remedy.shift, 2), subject.y.unit)}{scatter}."
+            return (
+                f"{verdict}: adding {added} moves the fit by up to "
+                f"{with_unit(significant(remedy.shift, 2), subject.y.unit)}{scatter}."
+            )
     before, after = remedy.before, remedy.after
     if not (before and after):
         return ""
@@ -224,17 +263,28 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         if subject.design
         else label
     )
-    text = f"{verdict}: {means}, {label} is {subject.rounder.pair(after.estimate, after.se)}, against {subject.rounder.pair(before.estimate, before.se)}."
+    text = (
+        f"{verdict}: {means}, {label} is {subject.rounder.pair(after.estimate, after.se)}, against "
+        f"{subject.rounder.pair(before.estimate, before.se)}."
+    )
     if check.name == "normality" and not math.isnan(remedy.shift):
-        text += f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.sample)}s lie within the {subject.level} range."
+        text += (
+            f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.sample)}s lie within "
+            f"the {subject.level} range."
+        )
     return text
 
 
 def _units(check: Check) -> str:
     name, *follows = check.subjects
     return {
-        "celsius": f"The model takes the reciprocal or logarithm of {name}, which is not on an absolute scale. Convert it to kelvin.",
-        "differs": f"The formula gives {name} in {''.join(follows) or 'no unit'}, which is not the kind of unit declared.",
+        "celsius": (
+            f"The model takes the reciprocal or logarithm of {name}, which is not on an absolute scale. Convert "
+            "it to kelvin."
+        ),
+        "differs": (
+            f"The formula gives {name} in {''.join(follows) or 'no unit'}, which is not the kind of unit declared."
+        ),
         "unchecked": f"The unit of {name} is as declared; it does not follow from the columns’ units.",
         "agrees": "The declared units follow from the formulas.",
     }[check.basis]

@@ -19,7 +19,11 @@ R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
 
 
 def with_unit(number: str, unit: object) -> str:
-    return f"{number} {'× ' * str(unit)[0].isdigit() * (str(unit)[:2] != '1/')}{unit}" if str(unit or "") and number[-1:] not in "dp" else number
+    return (
+        f"{number} {'× ' * str(unit)[0].isdigit() * (str(unit)[:2] != '1/')}{unit}"
+        if str(unit or "") and number[-1:] not in "dp"
+        else number
+    )
 
 
 def headed(label: str, unit: object) -> str:

@@ -41,29 +41,39 @@ def worked(subject: Subject) -> Iterator[Block]:
     x, y = inline.math("x"), inline.math("y")
     centred = ", less its mean," * subject.design.is_centred
     yield from step(
-        f"Let {x} be {subject.predictors}{centred} and {y} be {subject.y.label}. The means, and the sums of squares and products about them, are",
+        f"Let {x} be {subject.predictors}{centred} and {y} be {subject.y.label}. The means, and the sums of "
+        "squares and products about them, are",
         rf"n = {n}, \quad \bar{{x}} = {v(mean_x, digits)}, \quad \bar{{y}} = {v(sums.mean_y, digits)}",
-        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}, \quad S_{{yy}} = \sum (y_i - \bar{{y}})^2 = {v(sums.syy, digits)}",
+        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}, \quad S_{{yy}} = \sum (y_i - "
+        rf"\bar{{y}})^2 = {v(sums.syy, digits)}",
         rf"S_{{xy}} = \sum (x_i - \bar{{x}})(y_i - \bar{{y}}) = {v(sums.sxy, digits)}",
     )
     yield from step(
         "The slope and intercept that make the sum of squared residuals least are",
-        rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = {v(slope.estimate, digits)}",
-        rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times {f(mean_x, digits)} = {v(intercept.estimate)}",
+        rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = "
+        rf"{v(slope.estimate, digits)}",
+        rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times "
+        rf"{f(mean_x, digits)} = {v(intercept.estimate)}",
     )
     tail = (1 - subject.config.confidence) / 2
     yield from step(
         f"That least sum gives the variance about the line, with its {subject.level} interval:",
-        rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} \times {f(sums.sxy, digits)} = {v(fit.rss, 4)}",
-        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, \quad s = {v(fit.s)}",
-        rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = \frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {v(found.s_squared_lower, 4)}"
-        rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = \frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {v(found.s_squared_upper, 4)}",
+        rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
+        rf"\times {f(sums.sxy, digits)} = {v(fit.rss, 4)}",
+        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, "
+        rf"\quad s = {v(fit.s)}",
+        rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {v(found.s_squared_lower, 4)}"
+        rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = "
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {v(found.s_squared_upper, 4)}",
     )
     variance = inline.math(r"\sigma^2")
     yield from step(
         f"The variances of the intercept and the slope, and their covariance, are {variance} times",
-        rf"c_{{00}} = \frac{{1}}{{n}} + \frac{{\bar{{x}}^2}}{{S_{{xx}}}} = \frac{{1}}{{{n}}} + \frac{{{f(mean_x)}^2}}{{{v(sums.sxx)}}} = {v(sums.c00)}",
-        rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} = {v(sums.c01)}",
+        rf"c_{{00}} = \frac{{1}}{{n}} + \frac{{\bar{{x}}^2}}{{S_{{xx}}}} = \frac{{1}}{{{n}}} + "
+        rf"\frac{{{f(mean_x)}^2}}{{{v(sums.sxx)}}} = {v(sums.c00)}",
+        rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} "
+        rf"= {v(sums.c01)}",
     )
     reach = critical(subject.config.confidence, df)
     yield Paragraph(
@@ -76,15 +86,18 @@ def worked(subject: Subject) -> Iterator[Block]:
             rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = {v(each.statistic, 4)}"
         )
         yield Formula(
-            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm {v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
+            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
+            rf"{v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
         )
     sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
     yield from step(
         "The correlation is the slope in standard units:",
-        rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = \frac{{{v(sums.sxy)}}}{{\sqrt{{{f(sums.sxx)} \times {f(sums.syy)}}}}} = {v(sums.r, digits)}",
+        rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = "
+        rf"\frac{{{v(sums.sxy)}}}{{\sqrt{{{f(sums.sxx)} \times {f(sums.syy)}}}}} = {v(sums.r, digits)}",
         rf"{B1} = r \, \frac{{s_y}}{{s_x}} = {v(sums.r)} \times \frac{{{v(sy)}}}{{{v(sx)}}} = {v(slope.estimate, 5)}",
     )
     yield from step(
         f"At a new {x}, the line’s height and one new row have the standard errors",
-        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}} \quad \mathrm{and} \quad s \sqrt{1 + \frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
+        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}} \quad \mathrm{and} \quad s \sqrt{1 + "
+        r"\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
     )

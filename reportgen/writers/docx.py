@@ -166,7 +166,8 @@ class _Writer:
                 for each in block.findings:
                     remedy = f"\n{code(each.config)}" * bool(each.config)
                     self.paragraph(
-                        f"{nodes.SIGNS[each.verdict]} {nodes.WORDS[each.verdict]}\t{bold(each.name)}\u2002{each.text}{remedy}",
+                        f"{nodes.SIGNS[each.verdict]} "
+                        f"{nodes.WORDS[each.verdict]}\t{bold(each.name)}\u2002{each.text}{remedy}",
                         "Check",
                     )
             case nodes.Table():

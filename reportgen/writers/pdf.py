@@ -14,7 +14,9 @@ from . import Files, Publication
 _INSTALL = {
     "darwin": "brew install pango",
     "win32": "conda install -c conda-forge weasyprint",
-    "linux": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (on Fedora: sudo dnf install pango)",
+    "linux": (
+        "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (on Fedora: sudo dnf install pango)"
+    ),
 }
 _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 
@@ -32,7 +34,8 @@ def load() -> Any:
     except (OSError, ImportError):
         install = _INSTALL.get(sys.platform, _INSTALL["linux"])
         raise ReportError(
-            f"PDF needs the Pango library, which is not installed. Install it with: {install}\nOr build without PDF: --format html"
+            f"PDF needs the Pango library, which is not installed. Install it with: {install}\nOr build "
+            "without PDF: --format html"
         ) from None
     return weasyprint
 
@@ -81,7 +84,8 @@ def to_pdf(html: str, is_report: bool = True) -> bytes:
             logger.removeHandler(complaints)
     if complaints.messages:
         raise ReportError(
-            f"The PDF would lack something: {complaints.messages[0]}\nA report loads only the files that the config names. "
+            f"The PDF would lack something: {complaints.messages[0]}\nA report loads only the files that the "
+            "config names. "
             "Check those images, and in a template or style sheet write any others as data: addresses."
         )
     return content

@@ -13,7 +13,10 @@ def without_svg(picture: Picture, publication: Publication) -> Picture:
         return picture
     import pypdfium2
 
-    page = f'<style>@page {{ size: 700px 2000px; margin: 0 }} img {{ max-width: 100% }}</style><img src="{picture_address(picture)}">'
+    page = (
+        f"<style>@page {{ size: 700px 2000px; margin: 0 }} img {{ max-width: 100% }}</style><img "
+        f'src="{picture_address(picture)}">'
+    )
     pixels = (
         pypdfium2.PdfDocument(publication.typeset(to_pdf, page, False))[0]
         .render(scale=4, fill_color=(0, 0, 0, 0))
