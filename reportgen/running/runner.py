@@ -12,8 +12,9 @@ from msgspec import Struct, structs
 
 from .. import figures
 from ..errors import ReportError
-from ..job import Helpers
-from ..writers import FORMATS, Look, pdf
+from ..job import Hand, Helpers
+from ..writers import FORMATS, Look
+from . import startup
 from .inputs import Inputs
 from .plan import INDEX, Options, Plan, build_time, plan_of, refuse_clashes
 
@@ -39,19 +40,28 @@ def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progre
 
 
 @contextmanager
+def _helper(prepare: Callable[[], object]) -> Iterator[Hand]:
+    from .workers import Worker
+
+    worker = Worker(True, prepare)
+    try:
+        yield worker
+    finally:
+        worker.stop()
+
+
+@contextmanager
 def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
     """matplotlib and WeasyPrint load in other processes, while this one reads and analyses."""
     helpers = Helpers()
     with ExitStack() as stack:
-        if options.may_fork and options.jobs > 1 and sys.platform == "linux" and not options.cluster:
-            from .workers import Worker
-
-            if any(FORMATS[each].images for each in formats if each != "json"):
-                helpers.drawing = drawing = Worker(True, figures.prepare)
-                stack.callback(drawing.stop)
-            if "pdf" in formats:
-                helpers.typesetting = typesetting = Worker(True, pdf.prepare)
-                stack.callback(typesetting.stop)
+        has_help = options.may_fork and options.jobs > 1 and sys.platform == "linux" and not options.cluster
+        if has_help and "pdf" in formats:
+            helpers.typesetting = stack.enter_context(_helper(startup.prepare_typesetting))
+        if options.may_fork:
+            startup.load_numpy()
+        if has_help and any(FORMATS[each].images for each in formats if each != "json"):
+            helpers.drawing = stack.enter_context(_helper(figures.prepare))
         yield helpers
 
 
