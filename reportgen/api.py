@@ -1,5 +1,6 @@
 """reportgen from Python."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -10,13 +11,13 @@ from typing import Any, get_args
 from .build import Printable, Report
 from .config.schema import Format
 from .errors import EXIT_STATUS, ReportError
-from .job import Job
 from .running.batch import index_of
 from .running.inputs import Inputs
-from .running.members import Members
+from .running.members import Members, failed_member
 from .running.plan import Options, build_time, plan_of
 from .running.publish import publish
 from .running.runner import run_configs
+from .sections.index import Member
 
 PathLike = str | os.PathLike[str]
 ConfigLike = PathLike | Mapping[str, Any]
@@ -39,8 +40,8 @@ class Result:
         return self._make()
 
     def to_dict(self) -> dict[str, Any]:
-        """What the JSON file holds. For a batch that was only analysed, each member's results stand in for their path."""
-        results = self._printable.results()
+        """What the JSON file holds. In a batch that was only analysed, members' results stand for their paths."""
+        results = copy.deepcopy(self._printable.results())
         for each in results.get("reports", []):
             if each["name"] in self.members:
                 each["results"] = self.members[each["name"]].to_dict()
@@ -89,16 +90,16 @@ def analyze(config: ConfigLike, data: Any = None) -> Result:
 
     if not plan.is_batch:
         return result_of(Report(members.only()))
-    from .sections.index import Member
-
     found, reports = [], {}
     for job in members:
+        if isinstance(job, Member):
+            found.append(job)
+            continue
         try:
-            if isinstance(job, Job):
-                reports[job.member] = Report(job)
-            found.append(reports[job.member].as_member() if isinstance(job, Job) else job)
+            reports[job.member] = Report(job)
+            found.append(reports[job.member].as_member())
         except ReportError as error:
-            found.append(Member(getattr(job, "member", ""), "error", str(error)))
+            found.append(failed_member(job.member, error, plan.folder))
     result = result_of(index_of(members, found))
     result.members = {name: result_of(report) for name, report in reports.items()}
     return result
@@ -115,9 +116,11 @@ def run(
     cluster: str = "",
 ) -> Result:
     """What `reportgen run` does. Raises ReportError for a fault that is not one member's own."""
+    if more and isinstance(config, Mapping):
+        raise ReportError("Several configs must all be files, since each report takes its file's name.")
     options = Options(
         None if output is None else Path(output),
-        formats.split(",") if isinstance(formats, str) else formats,
+        formats.replace(",", " ").split() if isinstance(formats, str) else formats,
         None if data is None else Path(data),
         [(tuple(key.split(".")), value) for key, value in (set or {}).items()],
         jobs,

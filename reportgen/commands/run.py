@@ -6,16 +6,16 @@ import sys
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from ..config.load import setting
 from ..errors import EXIT_STATUS, ReportError
 from ..running.inputs import Inputs
 from ..running.plan import Options
-from ..running.runner import Finished, run_configs
+from ..running.runner import run_configs
 from ..text import printable
 
 if TYPE_CHECKING:
@@ -26,34 +26,44 @@ SECONDS_BETWEEN_LINES = 5
 SECONDS_BETWEEN_LOOKS = 0.25
 
 
+def _write(text: str, stream: TextIO | None) -> None:
+    """A log that is closed or full must not stop the build, or change its exit status."""
+    if stream:
+        try:
+            stream.write(text)
+            stream.flush()
+        except OSError:
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+
+
 class Progress:
     """A bar on a terminal, and a line now and then in a log. Trouble always gets a line."""
 
     def __init__(self, is_quiet: bool) -> None:
-        self.is_quiet, self.is_terminal = is_quiet, bool(sys.stderr and sys.stderr.isatty()) and not is_quiet
-        self.last_line = time.monotonic()
+        self.is_quiet, self.is_terminal = is_quiet, bool(sys.stderr and sys.stderr.isatty())
+        self.last_line, self.bar = time.monotonic(), ""
 
     def __call__(self, done: int, total: int, member: "Member") -> None:
-        self.clear()
         if member.status != "passed":
-            print(
-                printable(f"{'error' if member.status == 'error' else 'FAIL'}: {member.name}: {member.why}"),
-                file=sys.stderr,
-            )
+            self.say(f"{'error' if member.status == 'error' else 'FAIL'}: {member.name}: {member.why}")
+        if self.is_quiet:
+            return
         if self.is_terminal:
-            print(
-                f"[{'#' * (BAR_WIDTH * done // total):<{BAR_WIDTH}}] {done:,} of {total:,}",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-        elif not self.is_quiet and (done == total or time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES):
-            print(f"{done:,} of {total:,} reports done", file=sys.stderr)
+            self.bar = f"[{'#' * (BAR_WIDTH * done // total):<{BAR_WIDTH}}] {done:,} of {total:,}"
+            _write(f"\r{self.bar}", sys.stderr)
+        elif done == total or time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
+            self.say(f"{done:,} of {total:,} reports done")
             self.last_line = time.monotonic()
 
+    def say(self, line: str) -> None:
+        self.clear()
+        _write(printable(line) + "\n", sys.stderr)
+
     def clear(self) -> None:
-        if self.is_terminal:
-            print(f"\r{'':{BAR_WIDTH + 24}}\r", end="", file=sys.stderr, flush=True)
+        if self.bar:
+            _write(f"\r{'':{len(self.bar) + 2}}\r", sys.stderr)
+        self.bar = ""
 
 
 def main(arguments: Namespace) -> int:
@@ -83,57 +93,71 @@ def main(arguments: Namespace) -> int:
 def _tidy_libraries() -> Iterator[None]:
     """They stay silent, and their temporary files go with the run even if a worker is killed."""
     logging.getLogger().addHandler(logging.NullHandler())
-    with tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True) as folder:
-        tempfile.tempdir = os.environ["TMPDIR"] = folder
+    with ExitStack() as stack:
+        with suppress(OSError):  # not every format needs one
+            folder = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
+            tempfile.tempdir = stack.enter_context(folder)
         yield
 
 
 def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     progress = Progress(arguments.quiet)
+    options.say = progress.say
     try:
-        finished = run_configs(arguments.configs, options, inputs, progress)
+        with _temporary_folder_shared():
+            finished = run_configs(arguments.configs, options, inputs, progress)
+    except ReportError as error:
+        progress.say(f"error: {error}")
+        return EXIT_STATUS["error"]
     finally:
         progress.clear()
-    with suppress(BrokenPipeError):
-        _tell(finished, arguments.quiet)
+    if arguments.quiet:
+        _write(_lines(line for line in finished.headline if line.startswith("FAIL")), sys.stderr)
+    else:
+        _write(_lines([*finished.headline, *_written(finished.paths)]), sys.stdout)
     if arguments.open:
-        _open(finished.paths)
+        _open(finished.paths, progress)
         arguments.open = False
     return EXIT_STATUS[finished.status]
 
 
-def _tell(finished: Finished, is_quiet: bool) -> None:
-    if is_quiet:
-        print(*(f"{line}\n" for line in finished.headline if line.startswith("FAIL")), sep="", end="", file=sys.stderr)
-        return
-    shown = [
-        path.parent if path.parent.name.endswith(("-csv", "-tex", "-figures")) else path for path in finished.paths
-    ]
-    print(
-        *map(printable, [*finished.headline, *(f"Wrote {os.path.normpath(path)}" for path in dict.fromkeys(shown))]),
-        sep="\n",
-        flush=True,
-    )
+@contextmanager
+def _temporary_folder_shared() -> Iterator[None]:
+    """With spawned workers, but not with a browser, which outlives the folder."""
+    before = os.environ.get("TMPDIR")
+    os.environ["TMPDIR"] = tempfile.tempdir or before or ""
+    try:
+        yield
+    finally:
+        del os.environ["TMPDIR"]
+        os.environ.update({} if before is None else {"TMPDIR": before})
 
 
-def _open(paths: list[Path]) -> None:
+def _lines(lines: Iterable[str]) -> str:
+    return "".join(printable(line) + "\n" for line in lines)
+
+
+def _written(paths: list[Path]) -> Iterator[str]:
+    pages = {path.parent for path in paths if path.suffix in (".html", ".json", ".docx", ".tex")}
+    folders = {path.parent for path in paths if path.parent.name.endswith(("-csv", "-tex", "-figures"))} - pages
+    shown = dict.fromkeys(path.parent if path.parent in folders else path for path in paths)
+    return (f"Wrote {os.path.normpath(path)}" for path in shown)
+
+
+def _open(paths: list[Path], progress: Progress) -> None:
     import webbrowser
 
     pages = [path for suffix in (".html", ".pdf", ".docx") for path in paths if path.suffix == suffix] or paths
     if pages and not webbrowser.open(pages[0].resolve().as_uri()):
-        print(f"No program was found to open {pages[0]}.", file=sys.stderr)
+        progress.say(f"No program was found to open {pages[0]}.")
 
 
 def _watch(arguments: Namespace, options: Options) -> None:
     with suppress(KeyboardInterrupt):
         while True:
             inputs = Inputs()
-            try:
-                _once(arguments, options, inputs)
-            except ReportError as error:
-                print(f"error: {error}", file=sys.stderr)
-            inputs.settle()
-            print("Watching for changes; Ctrl-C stops.", file=sys.stderr, flush=True)
+            _once(arguments, options, inputs)
+            _write("Watching for changes; Ctrl-C stops.\n" * (not arguments.quiet), sys.stderr)
             while not inputs.have_changed():
                 time.sleep(SECONDS_BETWEEN_LOOKS)
             time.sleep(SECONDS_BETWEEN_LOOKS)  # lets the editor finish writing

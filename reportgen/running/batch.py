@@ -1,10 +1,11 @@
 """Builds many reports and their index. One that fails does not stop the rest."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -16,13 +17,13 @@ from ..config.schema import Config
 from ..document.nodes import Document
 from ..document.rounding import Rounder
 from ..errors import ReportError
-from ..job import Job
+from ..job import Helpers, Job
 from ..sections.index import Member, index_document, tally
 from ..writers import FORMATS, Files, Look
 from .inputs import Inputs
-from .members import Members
+from .members import Members, failed_member
 from .plan import Options, Plan
-from .publish import publish
+from .publish import machine_fault, publish
 from .workers import Finished, here, in_workers
 
 Progress = Callable[[int, int, Member], None]  # done, in all, and the latest
@@ -41,8 +42,8 @@ def build(job: Job, formats: Sequence[str]) -> Built:
     try:
         report = Report(job)
         return Built(report.as_member(), report.files(formats), report.entry, report.headline())
-    except MemoryError:
-        raise ReportError("The machine ran out of memory.") from None
+    except (MemoryError, OSError) as error:
+        raise machine_fault(error) or error from None
 
 
 class Index(Printable):
@@ -78,6 +79,14 @@ class Index(Printable):
         return index_document(
             self.title, self.config.author, self.built, self.members, Rounder(self.config.output.rounding), self.notes
         )
+
+    def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
+        try:
+            return super().files(formats, helpers, name)
+        except ReportError:
+            # The user's template may ask for a report's values, or be the very fault that the index must tell of.
+            self.look = Look(self.look.paper)
+            return super().files(formats, helpers, name)
 
     def headline(self) -> list[str]:
         return [tally(self.members), *self.notes]
@@ -145,6 +154,15 @@ def load_libraries(formats: set[str]) -> None:
         pdf.load()
 
 
+class Slot(NamedTuple):
+    """Where a task's result belongs."""
+
+    owner: int
+    at: int
+    stem: str
+    member: str
+
+
 class Batch:
     """Every plan's members in one stream of work. `found` has a list for each plan, in the members' order."""
 
@@ -155,39 +173,63 @@ class Batch:
         self.bug: Exception | None = None
         self.paths: list[Path] = []
         self.done = 0
+        self._open: set[Slot] = set()
 
     def run(self) -> None:
         load_libraries({each for source in self.sources for each in source.plan.formats})
-        with closing(executed(self._tasks(), self.options)) as finished:  # type: ignore[type-var]
-            for (owner, at, stem, member), result in finished:
-                plan = self.sources[owner].plan
-                try:
-                    built = result()
-                    paths = put_in_place(plan, member, built.files, lambda: built.entry, self.inputs)  # noqa: B023
-                    self.paths += [] if member else paths
-                    outcome = linked(built.member, f"{plan.name}/{stem}" if member else stem, plan.formats)
-                except ReportError as error:
-                    outcome = Member(member or stem, "error", str(error))
-                except Exception as error:
-                    self.bug, outcome = (
-                        error,
-                        Member(member or stem, "error", f"A bug in reportgen stopped this report: {error!r}"),
-                    )
-                self._finish(owner, at, outcome)
+        tasks = self._tasks()
+        try:
+            with closing(executed(tasks, self.options)) as finished:  # type: ignore[type-var]
+                for slot, result in finished:
+                    self._take(slot, result)
+        except ReportError as error:
+            if not self.done:
+                raise
+            # The cluster was lost. Some members are new, so the old index must not stay.
+            deque(tasks, maxlen=0)
+            for slot in sorted(self._open):
+                self._fail(slot, error)
 
-    def _finish(self, owner: int, at: int, member: Member) -> None:
-        self.found[owner][at] = member
+    def _take(self, slot: Slot, result: Callable[[], Built]) -> None:
+        plan = self.sources[slot.owner].plan
+        try:
+            built = result()
+            paths = put_in_place(plan, slot.member, built.files, lambda: built.entry, self.inputs)
+        except ReportError as error:
+            self._fail(slot, error)
+        except Exception as error:
+            self.bug = error
+            self._fail(slot, ReportError(f"A bug in reportgen stopped this report: {error!r}"))
+        else:
+            self.paths += [] if slot.member else paths
+            self._finish(slot, linked(built.member, f"{plan.name}/" * bool(slot.member) + slot.stem, plan.formats))
+
+    def _fail(self, slot: Slot, error: ReportError) -> None:
+        self._finish(slot, failed_member(slot.member or slot.stem, error, self.sources[slot.owner].plan.folder))
+
+    def _finish(self, slot: Slot, member: Member) -> None:
+        self._open.discard(slot)
+        self.found[slot.owner][slot.at] = member
         self.done += 1
+        if slot.member and len(self.sources) > 1:
+            member = structs.replace(member, name=f"{self.sources[slot.owner].plan.name}/{member.name}")
         self.progress(self.done, sum(each.count for each in self.sources), member)
 
-    def _tasks(self) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    def _tasks(self) -> Iterator[tuple[Slot, tuple[Any, ...]]]:
         for owner, source in enumerate(self.sources):
             try:
                 for at, job in enumerate(source):
                     self.found[owner].append(Member("", "error"))
                     if isinstance(job, Member):
-                        self._finish(owner, at, job)
+                        self._finish(Slot(owner, at, "", job.name), job)
+                        continue
+                    self._open.add(slot := Slot(owner, at, job.name, job.member))
+                    try:
+                        arguments = with_past(job, source.plan), source.plan.formats
+                    except ReportError as error:
+                        self._fail(slot, error)
                     else:
-                        yield (owner, at, job.name, job.member), (with_past(job, source.plan), source.plan.formats)
+                        yield slot, arguments
             except ReportError as error:
                 self.stopped[owner] = error
+                source.count = len(self.found[owner])

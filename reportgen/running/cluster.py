@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from functools import partial
 from itertools import islice
+from pickle import PickleError
 from typing import Any
 
 from .. import __version__
@@ -33,17 +34,23 @@ def on_cluster(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, .
         try:
             yield from _finished(client, function, iter(tasks))
         except (OSError, TimeoutError, CancelledError) as error:
-            raise ReportError(f"The cluster at {address} stopped answering, or has no workers ({error}).") from None
+            raise ReportError(f"The cluster at {address} stopped answering, or has no workers.") from error
 
 
 def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Finished[K, T]:
     from distributed import wait
 
     client.wait_for_workers(1, SECONDS_WITHOUT_WORKERS)
-    if set(map(str, client.run(_version, on_error="return").values())) - {__version__}:
+    try:
+        versions = set(client.run(_version).values())
+    except (ImportError, AttributeError, PickleError):
+        versions = {"none"}
+    if versions - {__version__}:
         raise ReportError(f"Every Dask worker needs reportgen {__version__} installed, as this machine has.")
     running: dict[Any, K] = {}
     while True:
+        if client.status != "running":
+            raise ConnectionError
         room = 2 * max(1, sum(client.nthreads().values())) - len(running)
         # Bound into one callable, so that Dask does not look inside the job for keys of its own.
         running |= {
@@ -64,6 +71,6 @@ def _result(future: Any) -> Any:
     from distributed import KilledWorker
 
     try:
-        return future.result()
+        return future.result(SECONDS_WITHOUT_WORKERS)  # its worker may have died since it finished
     except (KilledWorker, CancelledError, OSError):
         raise ReportError(DIED) from None

@@ -36,7 +36,7 @@ class History:
         except (sqlite3.Error, ValueError, TypeError) as error:
             advice = (
                 "Free some space or check the folder's permissions"
-                if isinstance(error, sqlite3.OperationalError)
+                if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode != sqlite3.SQLITE_ERROR
                 else "Restore it, or move it away to start a new one"
             )
             raise ReportError(

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from ..config.load import read_file
@@ -17,16 +18,17 @@ def stamp(path: Path) -> Stamp:
     return found.st_mtime_ns, found.st_size
 
 
-def _matches(folder: Path, pattern: str) -> list[Path]:
-    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-    # Excel keeps a lock file beside each open workbook.
-    return sorted(path for name in names if (path := folder / name).is_file() and not path.name.startswith("~$"))
+def _matches(folder: Path, pattern: str, is_ours: Callable[[Path], bool]) -> list[Path]:
+    paths = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+    # Excel keeps a lock file beside each open workbook. A broken link is kept, so that it is reported.
+    files = [path for path in paths if not path.name.startswith("~$") and (path.is_file() or not path.exists())]
+    return sorted(path for path in files if not is_ours(path))
 
 
 class Inputs:
     def __init__(self) -> None:
         self.stamps: dict[Path, Stamp] = {}
-        self.searches: dict[tuple[Path, str], list[Path]] = {}
+        self.searches: dict[tuple[Path, str, Callable[[Path], bool]], list[Path]] = {}
         self.resolved: set[str] = set()
 
     def note(self, path: Path) -> Path:
@@ -38,17 +40,13 @@ class Inputs:
     def read(self, path: Path, most_bytes: int | None = None) -> bytes:
         return read_file(self.note(path), most_bytes)
 
-    def search(self, folder: Path, pattern: str) -> list[Path]:
-        self.searches[folder, pattern] = _matches(folder, pattern)
-        return self.searches[folder, pattern]
+    def search(self, folder: Path, pattern: str, is_ours: Callable[[Path], bool] = lambda _: False) -> list[Path]:
+        found = self.searches[folder, pattern, is_ours] = _matches(folder, pattern, is_ours)
+        return found
 
     def have_changed(self) -> bool:
         is_resaved = any(stamp(path) != known for path, known in self.stamps.items())
         return is_resaved or any(_matches(*search) != found for search, found in self.searches.items())
-
-    def settle(self) -> None:
-        """Take what the searches find now as seen, since a build's own files may be among it."""
-        self.searches = {search: _matches(*search) for search in self.searches}
 
 
 def identity(path: Path) -> str:

@@ -1,6 +1,9 @@
 """A plan's jobs, one at a time, so that a long batch holds few in memory."""
 
 import hashlib
+import itertools
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -34,22 +37,20 @@ class Members:
         )
         self.count = len(plan.matches) or 1  # as far as is known yet
         self.notes: list[str] = []
-        self._taken: set[str] = set()
+        self._names: set[str] = set()
+        self._stems: set[str] = set()
 
     def __iter__(self) -> Iterator[Job | Member]:
         plan = self.plan
         if not plan.matches:
             yield from self._split(self.only())
-        stems = Counter(path.stem for path in plan.matches)
-        names = {
-            path: one_line(path.stem if stems[path.stem] == 1 else _telling_part(path, plan.matches))
-            for path in plan.matches
-        }
+        names = names_of(plan.matches)
         for path in sorted(names, key=names.__getitem__):
             try:
-                yield from self._split(self._member(names[path], self._read(path)))
+                job = structs.replace(self.blank, member=names[path], inputs=[self._read(path)])
+                yield from self._split(job) if plan.config.by else [self._member(job.member, job.inputs[0])]
             except ReportError as error:
-                yield Member(names[path], "error", str(error))
+                yield failed_member(names[path], error, plan.folder)
 
     def only(self) -> Job:
         found = []
@@ -65,18 +66,25 @@ class Members:
         return structs.replace(self.blank, inputs=found)
 
     def _read(self, path: Path) -> Input:
-        return Input(one_line(path.name), self.inputs.read(path), age_in_hours(path, self.built))
+        age = age_in_hours(path, self.built)  # first, so that old bytes never get a newer file's age
+        return Input(one_line(path.name), self.inputs.read(path), age)
 
     def _member(self, name: str, data: Input) -> Job:
         """A name that had to change gets a hash of itself, so that its file does not depend on the other members."""
+        name = first = name or "(blank)"
+        for copy in itertools.count(2):
+            if name not in self._names:
+                break
+            name = f"{first} ({copy})"
+        self._names.add(name)
         stem = file_name(name)
         if (
             stem != name.replace(" ", "_")
-            or stem.casefold() in self._taken
-            or stem.endswith(("-csv", "-tex", "-figures"))
+            or stem.casefold() in self._stems
+            or stem.casefold().endswith(("-csv", "-tex", "-figures"))
         ):
             stem += "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
-        self._taken.add(stem.casefold())
+        self._stems.add(stem.casefold())
         return structs.replace(self.blank, name=stem, member=name, inputs=[data])
 
     def _split(self, job: Job) -> Iterator[Job]:
@@ -97,7 +105,7 @@ class Members:
                         f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
                         f"of {MOST_MEMBERS:,}."
                     )
-        if len(homeless := table.lines[codes < 0]):
+        if len(homeless := np.unique(table.lines[dataset.ledger.active & (codes < 0)])):
             self.notes.append(
                 f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
                 f"line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
@@ -112,14 +120,23 @@ class Members:
             )
 
 
-def _telling_part(path: Path, paths: list[Path]) -> str:
-    """Of files that share a stem: the path from the folder where the first and the last part ways."""
-    shared = next((at for at, pair in enumerate(zip(paths[0].parts, paths[-1].parts)) if pair[0] != pair[1]), 0)
-    return "/".join(path.parts[shared:])
+def names_of(paths: list[Path]) -> dict[Path, str]:
+    """Each file's stem. Files that share one are named by their paths from the folder that holds them all."""
+    stems = Counter(path.stem for path in paths)
+    parts = {path: Path(os.path.abspath(path)).parts for path in paths}  # noqa: PTH100
+    levels = zip(*(each[:-1] for each in parts.values()))
+    shared = len(list(itertools.takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    return {path: one_line(path.stem if stems[path.stem] == 1 else "/".join(parts[path][shared:])) for path in paths}
+
+
+def failed_member(name: str, error: ReportError, folder: Path) -> Member:
+    """Paths are told from the config's folder, so that the index is the same wherever it is built."""
+    return Member(name, "error", re.sub(r'(?<![^\s"])' + re.escape(f"{folder}{os.sep}"), "", str(error)))
 
 
 def _hash_of(table: Table) -> str:
     digest = hashlib.sha256()
     for column in table.columns.values():
+        digest.update(repr((column.name, column.unit, column.origin * (column.text is None))).encode())
         digest.update(str(column.text.to_pylist()).encode() if column.text is not None else column.values.tobytes())
     return digest.hexdigest()

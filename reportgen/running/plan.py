@@ -1,8 +1,10 @@
 """A config and the command's options to what will be built, and where."""
 
+import math
 import os
+import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,10 @@ from ..config.rules import analyses
 from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..text import quoted
-from .inputs import Inputs, identity
+from .inputs import Inputs, identity, stamp
 
 INDEX = "index"
+MOST_HOURS_AHEAD = 1  # clocks differ a little between machines
 
 
 class Options(Struct):
@@ -27,6 +30,7 @@ class Options(Struct):
     jobs: int = 1
     cluster: str = ""
     may_fork: bool = False  # only the command may; a Python caller's process is not ours
+    say: Callable[[str], object] = len  # takes a line for the log
 
 
 class Plan(Struct):
@@ -67,6 +71,9 @@ def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, 
                         plan.matches = _matches(plan, written, part, inputs)
                 for path in plan.matches or [plan.path(written)]:
                     inputs.note(path)
+        is_given = options.data or frame is not None
+        if is_given and all(own.data.path != keys.data.path for _, own, _ in analyses(keys)):
+            raise ReportError("Every part names its own file, so the data that you gave would not be used.", ("parts",))
     return plan
 
 
@@ -77,13 +84,15 @@ def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
         raise ReportError(
             "With a file pattern, a line would be left out of every file. Exclude by id instead.", ("exclude", lined[0])
         )
-    ours = tuple(identity(plan.directory / plan.name) + end for end in (os.sep, "-csv" + os.sep))
-    found = [
-        path for path in inputs.search(plan.folder, os.path.expanduser(pattern)) if not identity(path).startswith(ours)
-    ]
-    if not found:
-        raise ReportError(f"No file matches {quoted(pattern)} in {plan.folder.absolute()}.")
-    return found
+    stem = identity(plan.directory / plan.name)
+    # The batch's own files, which a wide pattern would take for data on the next run.
+    ours = re.compile(
+        re.escape(stem) + r"(([\\/][^\\/]+)?(\.(html|pdf|json|docx|tex)|-(csv|tex|figures)[\\/].+)|\.history\.sqlite.*)"
+    )
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111
+    if found := inputs.search(plan.folder, pattern, lambda path: bool(ours.fullmatch(identity(path)))):
+        return found
+    raise ReportError(f'No file matches "{plan.folder / pattern}".')
 
 
 def refuse_clashes(plans: Sequence[Plan], index_directory: Path) -> None:
@@ -116,6 +125,10 @@ def build_time() -> datetime:
 
 
 def age_in_hours(path: Path, built: datetime) -> float:
-    """A fixed build time from before the file was saved says nothing of its age, so the clock is used then."""
-    saved = path.stat().st_mtime
-    return ((built.timestamp() if built.timestamp() >= saved else time.time()) - saved) / 3600
+    """Undefined for a file dated in the future, which would otherwise pass as fresh until that day."""
+    if not (found := stamp(path)):
+        return math.nan
+    saved = found[0] / 1e9
+    # A fixed build time from before the file was saved says nothing of its age, so the clock is used then.
+    age = ((built.timestamp() if built.timestamp() >= saved else time.time()) - saved) / 3600
+    return max(age, 0.0) if age > -MOST_HOURS_AHEAD else math.nan

@@ -1,5 +1,6 @@
 """Puts a report's files in place together, or leaves the last ones as they were."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -18,7 +19,6 @@ def publish(
     files: Mapping[str, bytes],
     inputs: Collection[str] = (),
     once_staged: Callable[[], None] | None = None,
-    spare_others: bool = True,
 ) -> list[Path]:
     """Every file is written in full under another name before any is renamed. The JSON goes last."""
     targets = {
@@ -29,7 +29,7 @@ def publish(
     target = directory
     try:
         for target in targets:
-            _refuse_to_replace(target, inputs, spare_others)
+            _refuse_to_replace(target, inputs)
         for target in dict.fromkeys([directory, *(each.parent for each in targets)]):
             target.mkdir(parents=True, exist_ok=True)
         with _turn_in(directory) as tag:
@@ -39,9 +39,14 @@ def publish(
                     _write(staged[target], content)
                 if once_staged:
                     once_staged()
-                for target in targets:
-                    staged[target].replace(target)
-                    del staged[target]
+                try:
+                    for target in targets:
+                        staged[target].replace(target)
+                except KeyboardInterrupt:  # too late to stop: the files must all be of one build
+                    for target in filter(lambda each: staged[each].exists(), targets):
+                        staged[target].replace(target)
+                    raise
+                staged.clear()
             finally:
                 for leftover in staged.values():
                     with suppress(OSError):
@@ -54,14 +59,25 @@ def publish(
     return [directory / name for name in files]
 
 
-def _refuse_to_replace(target: Path, inputs: Collection[str], spare_others: bool) -> None:
+def machine_fault(error: BaseException) -> ReportError | None:
+    """What a library's failure means to the user, if it is the machine's doing and no bug."""
+    if isinstance(error, MemoryError):
+        return ReportError("The machine ran out of memory.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS):
+        return ReportError(
+            f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR to another folder."
+        )
+    return None
+
+
+def _refuse_to_replace(target: Path, inputs: Collection[str]) -> None:
     if not target.exists():
         return
     if identity(target) in inputs:
         raise ReportError(f"{target} is an input, and would be overwritten. Choose another output directory.")
     if target.is_dir():
         raise ReportError(f"Cannot write {target}: a folder has that name.")
-    if spare_others and target.suffix in _HAND_WRITTEN and MARKER.encode() not in target.read_bytes():
+    if target.suffix in _HAND_WRITTEN and MARKER.encode() not in target.read_bytes():
         raise ReportError(
             f"{target} is not as reportgen wrote it, and would be overwritten. Move it, or choose another "
             "output directory."
@@ -78,7 +94,7 @@ def _write(path: Path, content: bytes) -> None:
 
 @contextmanager
 def _turn_in(directory: Path) -> Iterator[str]:
-    """Runs take turns, so that their files never mix and one clears what a killed run left. Else each tags its own."""
+    """One writer in a folder at a time, who clears what a killed one left. Without locks, each tags its own files."""
     if sys.platform == "win32":
         yield f".{os.getpid()}"
         return

@@ -17,6 +17,8 @@ from ..writers import FORMATS, Look
 from . import startup
 from .inputs import Inputs
 from .plan import INDEX, Options, Plan, build_time, plan_of, refuse_clashes
+from .publish import machine_fault, publish
+from .turns import turn
 
 if TYPE_CHECKING:
     from ..build import Printable
@@ -32,11 +34,21 @@ class Finished(Struct):
 
 
 def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
-    built = build_time()
-    if len(configs) > 1:
-        return _several(configs, options, inputs, built, progress)
-    plan = plan_of(configs[0], options, inputs)
-    return _batch(plan, options, inputs, built, progress) if plan.is_batch else _single(plan, options, inputs, built)
+    try:
+        if len(configs) > 1:
+            return _several(configs, options, inputs, progress)
+        return _one(configs[0], options, inputs, progress)
+    except OSError as error:
+        raise machine_fault(error) or error from None
+
+
+def _one(config: Any, options: Options, inputs: Inputs, progress: "Progress") -> Finished:
+    plan = plan_of(config, options, inputs)
+    with turn(plan.directory / plan.name, options.say) as has_waited:
+        plan, built = plan_of(config, options, inputs) if has_waited else plan, build_time()
+        if plan.is_batch:
+            return _batch(plan, options, inputs, built, progress)
+        return _single(plan, options, inputs, built)
 
 
 @contextmanager
@@ -85,7 +97,6 @@ def _single(plan: Plan, options: Options, inputs: Inputs, built: datetime) -> Fi
 def _batch(plan: Plan, options: Options, inputs: Inputs, built: datetime, progress: "Progress") -> Finished:
     from .batch import Batch, index_of
     from .members import Members
-    from .publish import publish
 
     members = Members(plan, inputs, built)
     batch = Batch([members], options, inputs, progress)
@@ -99,32 +110,49 @@ def _batch(plan: Plan, options: Options, inputs: Inputs, built: datetime, progre
     return Finished(index.status, index.headline(), paths, lambda: index)
 
 
-def _several(
-    configs: Sequence[Path], options: Options, inputs: Inputs, built: datetime, progress: "Progress"
+def _several(configs: Sequence[Path], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
+    def planned() -> tuple[dict[Path, Plan | ReportError], Path]:
+        found: dict[Path, Plan | ReportError] = {}
+        for path in configs:
+            try:
+                found[path] = plan_of(path, options, inputs)
+            except ReportError as error:
+                found[path] = error
+        plans = [each for each in found.values() if isinstance(each, Plan)]
+        directory = options.output or (plans[0].directory if plans else configs[0].parent / "output")
+        refuse_clashes(plans, directory)
+        return found, directory
+
+    plans, directory = planned()
+    with turn(directory / INDEX, options.say) as has_waited:
+        return _together(planned()[0] if has_waited else plans, directory, options, inputs, progress)
+
+
+def _together(
+    plans: dict[Path, Plan | ReportError], directory: Path, options: Options, inputs: Inputs, progress: "Progress"
 ) -> Finished:
     from ..config.schema import Config
-    from ..sections.index import Member
     from .batch import Batch, Index, index_of, linked
-    from .members import Members
-    from .publish import publish
+    from .members import Members, failed_member, names_of
 
-    plans, sources, listed = [], [], []
+    built, names = build_time(), names_of(list(plans))
+    sources: dict[Path, Members] = {}
+    listed: list[Member] = []
 
-    def failed(name: str, error: ReportError) -> None:
-        listed.append(Member(name, "error", str(error)))
-        progress(0, len(configs), listed[-1])
+    def failed(path: Path, error: ReportError) -> None:
+        listed.append(failed_member(names[path], error, path.parent))
+        options.say(f"error: {names[path]}: {error}")
 
-    for path in configs:
+    for path, plan in plans.items():
         try:
-            plans.append(plan_of(path, options, inputs))
-            sources.append(Members(plans[-1], inputs, built))
+            if isinstance(plan, ReportError):
+                raise plan
+            sources[path] = Members(plan, inputs, built)
         except ReportError as error:
-            failed(path.stem, error)
-    directory = options.output or (plans[0].directory if plans else configs[0].parent / "output")
-    refuse_clashes(plans, directory)
-    batch = Batch(sources, options, inputs, progress)
+            failed(path, error)
+    batch = Batch(list(sources.values()), options, inputs, progress)
     batch.run()
-    for owner, (source, found) in enumerate(zip(sources, batch.found)):
+    for owner, ((path, source), found) in enumerate(zip(sources.items(), batch.found)):
         plan = source.plan
         try:
             if owner in batch.stopped:
@@ -133,26 +161,30 @@ def _several(
                 own = index_of(source, found)
                 batch.paths += publish(plan.directory, own.files(plan.formats), inputs.resolved)
                 found = [linked(own.as_member(), plan.name, plan.formats)]
-            listed.append(_seen_from(directory, plan.directory, found[0]))
+            listed.append(structs.replace(_seen_from(directory, plan.directory, found[0]), name=names[path]))
         except ReportError as error:
-            failed(plan.name, error)
-    formats = [each for each in Config().output.formats if not plans or any(each in plan.formats for plan in plans)]
-    index = Index(
-        INDEX,
-        "Reports",
-        Config(),
-        Look(plans[0].config.output.paper) if plans else Look(),
-        built,
-        sorted(listed, key=lambda each: each.name),
-    )
-    paths = publish(directory, index.files(options.formats or formats or ["html"]), inputs.resolved)
+            failed(path, error)
+    # Every format that the index may have had before, so that none is left to tell an older story.
+    usual = Config().output.formats
+    formats = [each for each in options.formats if each in ("json", *FORMATS)] or [
+        each
+        for each in usual
+        if any(each in source.plan.formats for source in sources.values())
+        or not sources
+        or (len(sources) < len(plans) and (directory / f"{INDEX}.{each}").exists())
+    ]
+    look = Look(batch.sources[0].plan.config.output.paper) if sources else Look()
+    index = Index(INDEX, "Reports", Config(), look, built, sorted(listed, key=lambda each: each.name))
+    paths = publish(directory, index.files(formats or ["html"]), inputs.resolved)
     if batch.bug:
         raise batch.bug
     return Finished(index.status, index.headline(), [*paths, *batch.paths], lambda: index)
 
 
 def _seen_from(directory: Path, own: Path, member: "Member") -> "Member":
-    page, results = (
-        name and Path(os.path.relpath(own / name, directory)).as_posix() for name in (member.page, member.results)
-    )
+    try:
+        way = Path(os.path.relpath(own.resolve(), directory.resolve()))
+    except ValueError:  # on another Windows drive
+        way = own.resolve()
+    page, results = (name and (way / name).as_posix() for name in (member.page, member.results))
     return structs.replace(member, page=page, results=results)

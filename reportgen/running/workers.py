@@ -7,8 +7,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
+from types import ModuleType
 from typing import Any, TypeVar
 
 from ..errors import ReportError
@@ -17,13 +18,14 @@ from ..job import Hand
 T = TypeVar("T")
 K = TypeVar("K")
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
+_starting = threading.Lock()
 
 
 def _serve(connection: Any, prepare: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
-    with suppress(ReportError):  # it comes again with the work, where it can be reported
+    with suppress(ReportError, OSError):  # it comes again with the work, where it can be reported
         prepare()
     with suppress(EOFError, OSError):
         while True:
@@ -43,12 +45,24 @@ def _leave_with_parent() -> None:
     os._exit(1)
 
 
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A spawned process would first run the caller's script again, of which it needs nothing."""
+    with _starting:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main
+
+
 class Worker(Hand):
     def __init__(self, may_fork: bool, prepare: Callable[[], object] = object) -> None:
         context: Any = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
-        self.process.start()
+        with _without_main():
+            self.process.start()
         theirs.close()
 
     def start(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
@@ -84,11 +98,13 @@ def in_workers(
 ) -> Finished[K, T]:
     """Each task's key as it finishes, with a function that gives its result or raises its error."""
     busy: dict[Any, tuple[Worker, K]] = {}
+    started: list[Worker] = []
     pending = iter(tasks)
 
     def assign(worker: Worker | None) -> bool:
         for key, arguments in pending:
-            worker = worker if worker and worker.process.is_alive() else Worker(may_fork)
+            if not (worker and worker.process.is_alive()):
+                started.append(worker := Worker(may_fork))
             busy[worker.connection] = worker, key
             worker.start(function, *arguments)
             return True
@@ -107,7 +123,7 @@ def in_workers(
             assign(worker)
             yield key, outcome
     finally:
-        for worker, _ in busy.values():
+        for worker in started:
             worker.stop()
 
 

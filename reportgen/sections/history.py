@@ -1,6 +1,7 @@
 """What changed since the last build, and each figure over time."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -10,11 +11,18 @@ from ..analysis.key_figures import Entry, KeyFigure
 from ..document.charts import Axis, Chart, Dots, Line, Mark, Panel, Rule, Segments
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import Rounder, significant_apart
-from ..text import counted
+from ..text import counted, listing
 from .wording import headed
 
 MOST_PANELS = 12
 MOST_BUILDS_DRAWN = 400
+LEAST_SECONDS_ON_AXIS = 3600
+_CHANGED = {  # by whether the data and the config differ
+    (True, True): "the data and the config have both changed",
+    (True, False): "the data have changed, and the config has not",
+    (False, True): "the config has changed, and the data have not",
+    (False, False): "neither the data nor the config has changed",
+}
 
 
 def figure_cell(figure: KeyFigure, rounder: Rounder) -> str:
@@ -25,67 +33,75 @@ def figure_cell(figure: KeyFigure, rounder: Rounder) -> str:
     )
 
 
+def figure_label(name: str, unit: str) -> str:
+    return headed(re.sub(r"(^|\.)r_squared(?=\[|$)", r"\1R²", name), unit)
+
+
+def figure_key(figures: Sequence[KeyFigure], limits: str, rings: str) -> str:
+    """A sentence on those marks that are drawn."""
+    has_bars = any(math.isfinite(each.upper - each.lower) for each in figures)
+    marks = [
+        "bars are confidence intervals" * has_bars,
+        limits and f"dashes are {limits}",
+        rings and f"rings mark {rings}",
+    ]
+    text = listing(filter(None, marks))
+    return text and f" {text[0].upper()}{text[1:]}."
+
+
 def _moment(entry: Entry) -> str:
     return f"{datetime.fromtimestamp(entry.built, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Block]:
-    is_repeat = bool(past) and now.repeats(past[-1])
-    entries = list(past) if is_repeat else [*past, now]
-    opening = (
-        f"The data and the config are the same as on {_moment(past[-1])}, so this build adds no point. "
-        if is_repeat
-        else ""
-    )
+    is_stored = bool(past) and now.repeats(past[-1])
+    entries = list(past) if is_stored else [*past, now]
+    # With a fixed build time, a rebuild is the very same build, and reads the same.
+    is_repeat = is_stored and past[-1].built != now.built
+    said = [
+        f"The data and the config are the same as on {_moment(entries[-1])}, so this build adds no point."
+    ] * is_repeat
     if len(entries) == 1:
-        yield Paragraph(
-            opening
-            + ("There is no earlier build to compare with." if is_repeat else "This is the first build in the history.")
-        )
+        yield Paragraph(" ".join(said or ["This is the first build in the history."]))
         return
     last = entries[-2]
-    changed = {
-        (True, True): "the data and the config have both",
-        (True, False): "the data have",
-        (False, True): "the config has",
-    }
-    what = changed[now.data_hash != last.data_hash, now.config_hash != last.config_hash]
-    same = (
-        ", and the config has not"
-        if now.config_hash == last.config_hash
-        else ", and the data have not"
-        if now.data_hash == last.data_hash
-        else ""
-    )
-    status = f" That build {last.status} its limits." * (last.status != now.status)
-    yield Paragraph(
-        f"{opening}Since the {'different ' * is_repeat}build of {_moment(last)}, {what} "
-        f"changed{same}.{status} The history holds {counted(len(entries), 'build')}."
-    )
-    before = {each.name: each for each in last.figures}
-    rows = []
-    for each in now.figures:
-        old = before.get(each.name)
-        is_like = old and old.unit == each.unit
-        change = each.value - old.value if old and is_like else math.nan
-        moved = rounder.value(change, each.se) if each.se > 0 else significant_apart(change, [], 2)
-        rows.append(
-            [
-                headed(each.name, each.unit),
-                figure_cell(old, rounder) if old and is_like else "",
-                figure_cell(each, rounder),
-                moved if is_like else "",
-            ]
-        )
+    changed = _CHANGED[now.data_hash != last.data_hash, now.config_hash != last.config_hash]
+    said.append(f"Since the {'earlier ' * is_repeat}build of {_moment(last)}, {changed}.")
+    if last.status != now.status:
+        said.append("That build failed a limit." if last.status == "failed" else "No limit failed in that build.")
+    yield Paragraph(" ".join([*said, f"The history holds {counted(len(entries), 'build')}."]))
+    before = {(each.name, each.unit): each for each in last.figures}
+    rows = [_change(before.get((each.name, each.unit)), each, rounder) for each in now.figures]
     yield Table("changes", "The main figures, then and now.", ["Figure", "Before", "Now", "Change"], rows)
     drawn = entries[-MOST_BUILDS_DRAWN:]
-    panels = [_panel(each, drawn) for each in sorted(now.figures, key=lambda each: not each.bounds)[:MOST_PANELS]]
+    chosen = [each for each in now.figures if any(math.isfinite(old.value) for _, old in _series(each, drawn))]
+    chosen = sorted(chosen, key=lambda each: not each.bounds)[:MOST_PANELS]
+    is_timed = _is_timed(drawn)
     caption = (
-        f"The main figures over {'the last ' * (len(drawn) < len(entries))}{counted(len(drawn), 'build')}, by "
-        "time in UTC. Bars are confidence intervals, dashes are today’s limits, and rings mark builds that "
-        "failed."
+        f"The main figures over {'the last ' * (len(drawn) < len(entries))}{counted(len(drawn), 'build')}, "
+        f"{'by time in UTC' if is_timed else 'in order'}."
+    ) + figure_key(
+        chosen,
+        "the present limits" * any(each.bounds for each in chosen),
+        "builds that failed any limit" * any(entry.status == "failed" for entry in drawn),
     )
-    yield Figure("history", caption, Chart(panels, 80, 2 if len(panels) in (2, 4) else 3))
+    if panels := [_panel(each, drawn, is_timed) for each in chosen]:
+        yield Figure("history", caption, Chart(panels, 80, 2 if len(panels) in (2, 4) else 3))
+
+
+def _change(old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str]:
+    label, now = figure_label(new.name, new.unit), figure_cell(new, rounder)
+    if not old:
+        return [label, "", now, ""]
+    change = new.value - old.value
+    moved = rounder.value(change, new.se) if new.se > 0 else significant_apart(change, [], 2)
+    return [label, figure_cell(old, rounder), now, moved if math.isfinite(change) else ""]
+
+
+def _is_timed(entries: Sequence[Entry]) -> bool:
+    """Builds within minutes of each other, or under one fixed time, would fall on one spot of a time axis."""
+    times = [entry.built for entry in entries]
+    return times == sorted(set(times)) and times[-1] - times[0] >= LEAST_SECONDS_ON_AXIS
 
 
 def figure_marks(
@@ -102,17 +118,19 @@ def figure_marks(
     ]
 
 
-def _panel(figure: KeyFigure, entries: Sequence[Entry]) -> Panel:
-    found = [
-        (entry, each)
-        for entry in entries
-        for each in entry.figures
-        if (each.name, each.unit) == (figure.name, figure.unit)
-    ]
-    days = [(entry.built - entries[0].built) / 86400 for entry, _ in found]
-    figures = [each for _, each in found]
+def _series(figure: KeyFigure, entries: Sequence[Entry]) -> list[tuple[int, KeyFigure]]:
+    key = figure.name, figure.unit
+    return [(at, each) for at, entry in enumerate(entries) for each in entry.figures if (each.name, each.unit) == key]
+
+
+def _panel(figure: KeyFigure, entries: Sequence[Entry], is_timed: bool) -> Panel:
+    found, start = _series(figure, entries), entries[0].built
+    every_x = [(entry.built - start) / 86400 if is_timed else at + 1 for at, entry in enumerate(entries)]
+    x, figures = [every_x[at] for at, _ in found], [each for _, each in found]
     marks = [
-        Line(days, [each.value for each in figures], ink="faint"),
-        *figure_marks(days, figures, [entry.status == "failed" for entry, _ in found], figure.bounds),
+        Line(x, [each.value for each in figures], ink="faint"),
+        *figure_marks(x, figures, [entries[at].status == "failed" for at, _ in found], figure.bounds),
     ]
-    return Panel(Axis("", "date", entries[0].built, span=[0]), Axis(), marks, headed(figure.name, figure.unit))
+    span = [every_x[0], every_x[-1]]
+    axis = Axis("", "date", start, span=span) if is_timed else Axis("Build", "count", span=span)
+    return Panel(axis, Axis(), marks, figure_label(figure.name, figure.unit))

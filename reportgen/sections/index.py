@@ -1,5 +1,7 @@
 """A batch on one page: the failures first, then every member's estimates."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from urllib.parse import quote
@@ -7,16 +9,16 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from ..analysis.key_figures import KeyFigure
-from ..document.charts import Axis, Chart, Panel
+from ..document.charts import Axis, Chart, Panel, Rule
 from ..document.inline import link
 from ..document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
 from ..document.rounding import Rounder, whole
 from ..text import counted, listing
-from .history import figure_cell, figure_marks
-from .wording import headed
+from .history import figure_cell, figure_key, figure_label, figure_marks
 
 MOST_COLUMNS = 4
 MOST_NAMED_ON_AXIS = 40
+MOST_LETTERS_ON_AXIS = 24
 _ORDER = ("error", "failed", "passed")
 
 
@@ -32,14 +34,16 @@ class Member(Struct):
 
 
 def tally(members: Sequence[Member]) -> str:
-    errors, failed = (sum(each.status == status for each in members) for status in _ORDER[:2])
-    built = len(members) - errors - failed
-    parts = [f"{errors:,} could not be built"] * bool(errors) + [f"{failed:,} failed a limit"] * bool(failed)
-    parts += [
-        f"{built:,} "
-        f"{'passed' if any(each.has_limits for each in members) else 'was built' if built == 1 else 'were built'}"
-    ] * bool(built)
+    counts = Counter(map(_verdict, members))
+    words = {"ERROR": "could not be built", "FAIL": "failed a limit", "pass": "passed"}
+    words["built"] = "was built" if counts["built"] == 1 else "were built"
+    words["built"] += " without limits" * any(each.has_limits for each in members)
+    parts = [f"{counts[verdict]:,} {said}" for verdict, said in words.items() if counts[verdict]]
     return f"Of {counted(len(members), 'report')}, {listing(parts)}."
+
+
+def _verdict(member: Member) -> str:
+    return {"error": "ERROR", "failed": "FAIL"}.get(member.status, "pass" if member.has_limits else "built")
 
 
 def index_document(
@@ -82,14 +86,22 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
     for member in built:
         for each in member.figures:
             shared.setdefault((each.name, each.unit), {})[id(member)] = each
-    chosen = sorted(shared, key=lambda key: -len(shared[key]))[:MOST_COLUMNS]
-    if panels := [_panel(built, shared[key], headed(*key)) for key in chosen[:2] if len(shared[key]) > 1]:
-        is_named = len(built) <= MOST_NAMED_ON_AXIS
-        caption = (
-            "The reports’ estimates with their confidence intervals."
-            + " Dashes are limits, and rings mark reports that failed one." * any(each.has_limits for each in built)
+    first = next(iter(shared), None)
+
+    def rank(key: tuple[str, str]) -> tuple[int, bool, bool]:
+        """Those that most reports have; of them the main answer, then the estimates that limits watch."""
+        return -len(shared[key]), key != first, not any(each.bounds and each.se > 0 for each in shared[key].values())
+
+    chosen = sorted(shared, key=rank)[:MOST_COLUMNS]
+    drawn = [key for key in chosen[:2] if sum(math.isfinite(each.value) for each in shared[key].values()) > 1]
+    if panels := [_panel(built, shared[key], figure_label(*key)) for key in drawn]:
+        caption = "The reports’ estimates." + figure_key(
+            [each for key in drawn for each in shared[key].values()],
+            "limits" * any(isinstance(mark, Rule) for panel in panels for mark in panel.marks),
+            "reports that failed any limit" * any(each.status == "failed" for each in built),
         )
-        yield Figure("estimates", caption, Chart(panels, 24 + 11 * len(built) if is_named else 150))
+        height = 24 + 11 * len(built) if len(built) <= MOST_NAMED_ON_AXIS else 150
+        yield Figure("estimates", caption, Chart(panels, height))
     rows = []
     for member in ranked:
         figures = [shared[key].get(id(member)) for key in chosen]
@@ -97,10 +109,20 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
             "" if not each else rounder.pair(each.value, each.se) if each.se > 0 else figure_cell(each, rounder)
             for each in figures
         ]
-        status = {"error": "ERROR", "failed": "FAIL"}.get(member.status, "pass" if member.has_limits else "built")
-        rows.append([_linked(member), status, "" if member.status == "error" else whole(member.concerns), *cells])
-    caption = "Every report, failures first. ± is one standard error; concerns are those raised by the checks."
-    yield Table("reports", caption, ["Report", "Status", "Concerns", *(headed(*key) for key in chosen)], rows)
+        rows.append(
+            [_linked(member), _verdict(member), *cells, "" if member.status == "error" else whole(member.concerns)]
+        )
+    caption = (
+        f"Every report{', failures first' * any(each.status != 'passed' for each in members)}. "
+        f"{'± is one standard error. ' * any('±' in cell for row in rows for cell in row[2:])}"
+        "Concerns are those raised by the checks."
+    )
+    yield Table("reports", caption, ["Report", "Status", *(figure_label(*key) for key in chosen), "Concerns"], rows)
+
+
+def _short(name: str) -> str:
+    half = MOST_LETTERS_ON_AXIS // 2
+    return name if len(name) <= MOST_LETTERS_ON_AXIS else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], label: str) -> Panel:
@@ -111,5 +133,5 @@ def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], label: str)
     bounds = found[0].bounds if all(each.bounds == found[0].bounds for each in found) else []
     marks = figure_marks(positions, found, [member.status == "failed" for _, member in own], bounds)
     if is_named:
-        return Panel(Axis(names=[member.name for member in members][::-1]), Axis(label), marks).turned()
+        return Panel(Axis(names=[_short(member.name) for member in members][::-1]), Axis(label), marks).turned()
     return Panel(Axis("Report, in order of name", "count"), Axis(label), marks)

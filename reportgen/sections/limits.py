@@ -1,12 +1,14 @@
 """PASS or FAIL, with the values that were compared."""
 
+import math
+import re
 from collections.abc import Iterator
 
 from ..analysis.limits import Limit
 from ..analysis.study import Findings
 from ..document.inline import code
-from ..document.nodes import Block, Finding, Status, Verdicts
-from ..document.rounding import UNDEFINED, significant_apart
+from ..document.nodes import Block, Finding, Paragraph, Status, Verdicts
+from ..document.rounding import as_given, significant_apart
 from ..expressions.syntax import as_name
 from ..text import counted
 
@@ -37,28 +39,42 @@ def limit_blocks(findings: Findings) -> Iterator[Block]:
             for owner, limit in shown
         ]
     )
+    if unshown := len(limits) - len(shown):
+        yield Paragraph(
+            f"Not listed: {counted(unshown, 'more limit')} that {'is' if unshown == 1 else 'are'} met.", "note"
+        )
 
 
 def compared(limit: Limit) -> str:
     """With enough digits that the outcome can be seen from them."""
-    sides = limit.sides
-    values = [
-        f"{as_name(name)} is {value if isinstance(value, str) else significant_apart(value, set(sides) - {value})}"
+    pairs = list(zip(limit.sides[::2], limit.sides[1::2]))
+    numbers = [value for value in limit.values.values() if not isinstance(value, str)]
+    typed = [bound for bounds in limit.bounds.values() for bound in bounds]
+    # Sides that the reader can see in neither the rule nor the named values.
+    worked = [pair for pair in pairs if not all(side in numbers or side in typed for side in pair)]
+    digits = max((_digits_apart(*pair) for pair in pairs if not any(side in typed for side in pair)), default=4)
+
+    def shown(value: float, *others: float) -> str:
+        facing = [pair[1 - at] for pair in pairs for at in (0, 1) if pair[at] == value != pair[1 - at]]
+        is_short = math.isfinite(value) and as_given(value, 17) == as_given(value, 4)
+        return as_given(value) if is_short else significant_apart(value, [*facing, *others], digits)
+
+    text = ", ".join(
+        f"{as_name(name)} is {value if isinstance(value, str) else shown(value, *_ends(name))}"
         for name, value in limit.values.items()
-    ]
-    pairs = list(zip(sides[::2], sides[1::2]))
-    worked = [
-        pair for pair in pairs if not any(side in limit.values.values() for side in pair) or len(limit.values) > 1
-    ]
-    text = ", ".join(values)
-    for left, right in worked if UNDEFINED not in text else ():
-        digits = next(
-            (
-                count
-                for count in range(4, 17)
-                if significant_apart(left, [], count) != significant_apart(right, [], count)
-            ),
-            4,
-        )
-        text += f"; {significant_apart(left, [right], digits)} against {significant_apart(right, [left], digits)}"
-    return text + ", which never passes" * text.endswith(UNDEFINED)
+    )
+    if all(map(math.isfinite, numbers)):
+        text += "".join(f"; {shown(left)} against {shown(right)}" for left, right in worked)
+    is_defined = all(map(math.isfinite, [*numbers, *limit.sides]))
+    return text + "; such a value never passes" * (not is_defined)
+
+
+def _ends(name: str) -> tuple[float, ...]:
+    """r and R² read 1 only if they are."""
+    return (-1.0, 1.0) if re.search(r"(^|\.)(r|(adj_)?r_squared)(\[|$)", name) else ()
+
+
+def _digits_apart(left: float, right: float) -> int:
+    if left == right or not math.isfinite(left - right):
+        return 4
+    return next((count for count in range(4, 17) if as_given(left, count) != as_given(right, count)), 17)
