@@ -12,8 +12,8 @@ from .distributions import chi_square_density, critical, normal_density
 from .fit import Fit
 
 SEED = 1
-REPEATS = 2000
-MOST_ROWS = 500
+REPEATS = 10_000
+MOST_ROWS = 200
 BINS = 28
 
 

@@ -37,7 +37,9 @@ def wrapped(text: str, size: float, room: float, most_lines: int = 3) -> list[st
     for length in range(max(4, int(1.2 * len(text) * room / width_of(text, size))), 1, -1):
         lines = textwrap.wrap(text, length)
         if len(lines) > most_lines:
-            lines[most_lines - 1 :] = [" ".join(lines[most_lines - 1 :])[: length - 1] + "…"]
+            # The end is kept, since the unit is there.
+            rest, tail = " ".join(lines[most_lines - 1 :]), min(12, length // 3)
+            lines[most_lines - 1 :] = [f"{rest[: length - 1 - tail]}…{rest[len(rest) - tail :]}"]
         if max(width_of(line, size) for line in lines) <= room:
             break
     return lines

@@ -35,7 +35,11 @@ class Frame:
 
     def draw(self, mark: Mark) -> None:
         sheet, colour, series = self.sheet, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
-        sheet.window = None if mark.sets_limits else sheet.box(self.left, self.bottom, self.right, self.top)
+        sheet.window = (
+            None
+            if mark.sets_limits and not isinstance(mark, Band)
+            else sheet.box(self.left, self.bottom, self.right, self.top)
+        )
         match mark:
             case Dots() if len(mark.x):
                 x, y = self.x(mark.x), self.y(mark.y)
@@ -87,7 +91,7 @@ class Frame:
         shade = np.sqrt(mark.counts / max(mark.counts.max(), 1))
         pixels = np.full((*shade.shape, 4), 30, np.uint8)
         # Few shades keep the file small, and the lightest still shows a single row.
-        pixels[..., 3] = np.where(mark.counts, 55 + 10 * np.round(shade * 15), 0)
+        pixels[..., 3] = np.where(mark.counts, 45 + 7 * np.round(shade * 15), 0)
         (left, right), (bottom, top) = self.x(mark.x), self.y(mark.y)
         self.sheet.image(pixels, left, bottom, right, top)
 

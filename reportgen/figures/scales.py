@@ -1,7 +1,7 @@
 """An axis's range and ticks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC
 
 import numpy as np
@@ -16,7 +16,7 @@ MARGIN = 0.05
 TICK_SIZE = 8
 
 
-def extent(marks: Iterable[Mark], upright: bool) -> Floats:
+def extent(marks: Sequence[Mark], upright: bool) -> Floats:
     """The values along one axis that must be in view."""
 
     def of(mark: Mark) -> Iterator[Numbers]:
@@ -32,7 +32,14 @@ def extent(marks: Iterable[Mark], upright: bool) -> Floats:
             case Rule() if mark.upright != upright:
                 yield [mark.at]
 
-    return np.concatenate([np.empty(0), *(values for mark in marks if mark.sets_limits for values in of(mark))])
+    def gathered(are_bands: bool) -> Floats:
+        chosen = [mark for mark in marks if mark.sets_limits and isinstance(mark, Band) == are_bands]
+        values = np.concatenate([np.empty(0), *(values for mark in chosen for values in of(mark))])
+        return values[np.isfinite(values)]
+
+    firm, bands = gathered(False), gathered(True)
+    # A very wide band is cut off, rather than squeeze the data flat.
+    return np.append(firm, bands.clip(firm.min() - np.ptp(firm), firm.max() + np.ptp(firm)) if len(firm) else bands)
 
 
 class Scale:
@@ -67,8 +74,9 @@ class Scale:
             return [(at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high]
         find = self._log_ticks if self.is_log else self._date_ticks if self.axis.scale == "date" else self._even_ticks
         found: list[tuple[float, str]] = []
-        for most in range(max(3, min(8, int(length / (22 if upright else 30)))), 1, -1):
+        for most in range(max(5, min(8, int(length / (20 if upright else 30)))), 1, -1):
             found = find(most) or found
+            found = find(most + 3) if upright and len(found) < 3 else found
             gaps = np.diff(self([value for value, _ in found])) * length
             if upright or len(found) < 2 or gaps.min() > max(width_of(text, TICK_SIZE) for _, text in found) + 6:
                 return found

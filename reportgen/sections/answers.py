@@ -13,9 +13,10 @@ from ..analysis.outcome import Outcome
 from ..document.inline import styled
 from ..document.nodes import Answer
 from ..document.rounding import UNDEFINED, Rounder, as_given, at_place
+from ..expressions.syntax import RAISED
 from ..text import counted
 from .subject import Subject
-from .wording import factor_label, operand, parameter_labels, value_of, with_unit
+from .wording import factor_label, operand, parameter_labels, titled, value_of, with_unit
 
 MOST_RESULTS = 8
 MOST_COEFFICIENTS = 7
@@ -48,7 +49,7 @@ def answer(subject: Subject) -> Answer:
 
 def _units(subject: Subject) -> Iterator[str]:
     variables = [subject.y, *subject.roles.predictors]
-    stated = [f"{each.label} in {each.unit}" for each in variables if str(each.unit) and not each.is_date]
+    stated = [titled(each) for each in variables if str(each.unit) and not each.is_date]
     stated += [f"{each.label} in days from {value_of(each, 0)}" for each in variables if each.is_date]
     if stated and len(variables) <= MOST_COEFFICIENTS:
         yield f"Units: {', '.join(stated)}."
@@ -125,6 +126,8 @@ def _fitted(subject: Subject, outcome: Outcome) -> Iterator[Result]:
 def equation(subject: Subject, outcome: Outcome) -> str:
     fit = outcome.fit
     right = _formula(subject, fit.model) if isinstance(fit.model, Curve) else _sum(subject, outcome)
+    # A times sign beside the letter x reads as a second x.
+    right = re.sub(f" × (?!10[{RAISED}])", " · ", right) if re.search(f"\\b[xX](?![^\\W{RAISED}])", right) else right
     return styled("equation", f"{subject.y.label} = {right}")
 
 

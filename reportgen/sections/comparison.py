@@ -161,7 +161,7 @@ def _panel(subject: Subject, model: Compared) -> Panel:
     return Panel(
         axis_of(axis) if axis else Axis("Fitted value"),
         axis_of(sample.roles.response),
-        [*bars, line, *cloud_marks(cloud, small=True)],
+        [*bars, *cloud_marks(cloud, small=True), line],
         title,
     )
 

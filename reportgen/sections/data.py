@@ -31,7 +31,8 @@ def data(subject: Subject) -> Iterator[Block]:
     fitted += f", as {counted(sample.size, 'mean')}" * (sample.counts is not None)
     yield Paragraph(
         (
-            f"Of the {counted(account.rows_read, 'row')} in {account.file}, {fitted}. "
+            f"Of the {counted(account.rows_read, 'row')} in "
+            f"{account.file.replace('data frame', 'the data frame')}, {fitted}. "
             f"{reading_in_words(account.reading)}"
         ).strip()
     )

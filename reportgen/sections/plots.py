@@ -69,7 +69,7 @@ def curve_of(subject: Subject, fit: Fit, reaching: list[float] | None = None) ->
 
 def curve_marks(grid: Floats, limits: Limits, ink: Ink = "fit", label: str = "", band_label: str = "") -> list[Mark]:
     return [
-        Band(grid, limits.mean_lower, limits.mean_upper, ink=ink, label=band_label, sets_limits=False),
+        Band(grid, limits.mean_lower, limits.mean_upper, ink=ink, label=band_label),
         Line(grid, limits.estimate, ink=ink, label=label),
     ]
 
@@ -117,6 +117,7 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
     assert subject.axis
     marks: list[Mark] = []
     read_off: list[Mark] = []
+    is_any_undrawn = False
     for at, outcome in enumerate(subject.outcomes):
         unknowns = (
             [each for each in outcome.calibration.unknowns if math.isfinite(each.estimate)]
@@ -128,6 +129,7 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         x = outcome.fit.sample.axis_values
         # An unknown far beyond the standards would squeeze them into a corner.
         near = [each for each in unknowns if each is addition or abs(each.position - x.mean()) < 1.5 * np.ptp(x)]
+        is_any_undrawn |= bool(outcome.calibration and len(near) < len(outcome.calibration.unknowns) + bool(addition))
         grid, limits = curve_of(subject, outcome.fit, [each.position for each in near])
         marks += curve_marks(grid, limits, at if subject.is_grouped else "fit", str(outcome.group or ""))
         if near:
@@ -143,7 +145,8 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
                     [each.position for each in near], [each.signal for each in near], "large", ink="alert", label=label
                 )
             )
-    marks += data_marks(subject) + read_off
+    # A line is lost under a crowd, and single points under a line.
+    marks = (marks + data_marks(subject) if subject.cloud.counts is None else data_marks(subject) + marks) + read_off
     sample, several = subject.sample, subject.is_grouped
     caption = (
         f"{subject.y.label} against {subject.axis.label}, with {'each group’s' if several else 'the'} fitted "
@@ -156,6 +159,7 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
             if sample.errors
             else " Points are means, and bars are their standard errors."
         )
+    caption += " Unknowns with no value, or far beyond the standards, are not drawn." * is_any_undrawn
     if is_dose_axis(subject):
         caption += (
             " The horizontal axis is logarithmic" + ", with zero set apart" * bool(sample.axis_values.min() == 0) + "."
@@ -177,7 +181,9 @@ def _by_level(subject: Subject, numeric: int, category: int) -> tuple[Panel, str
         f"{subject.y.label} against {predictors[numeric].label}, with the fit and its {subject.level} confidence "
         f"band for each {predictors[category].label}."
     )
-    return Panel(axis_of(predictors[numeric]), axis_of(subject.y), lines + points), caption + crowding(points)
+    return Panel(
+        axis_of(predictors[numeric]), axis_of(subject.y), lines + points if cloud.counts is None else points + lines
+    ), caption + crowding(points)
 
 
 def level_marks(positions: Floats, limits: Limits) -> list[Mark]:
@@ -204,8 +210,9 @@ def fitted_cloud(fit: Fit) -> Cloud:
 
 def observed_against_fitted(subject: Subject) -> tuple[Panel, str]:
     ends = [subject.sample.y.min(), subject.sample.y.max()]
-    marks: list[Mark] = [Line(ends, ends, ink="faint" if subject.is_grouped else "fit", sets_limits=False)]
+    marks: list[Mark] = []
     for ink, outcome in enumerate(subject.outcomes):
         marks += cloud_marks(fitted_cloud(outcome.fit), ink if subject.is_grouped else "data", str(outcome.group or ""))
+    marks.append(Line(ends, ends, ink="faint" if subject.is_grouped else "fit", sets_limits=False))
     caption = f"Observed against fitted {subject.y.label}. A perfect fit would put every point on the line."
     return Panel(Axis(f"Fitted {titled(subject.y)}"), axis_of(subject.y), marks), caption + crowding(marks)

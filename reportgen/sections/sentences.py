@@ -78,9 +78,17 @@ def _slope(subject: Subject, outcome: Outcome) -> Iterator[str]:
         )
         return
     size = with_unit(subject.rounder.value(abs(slope.estimate), slope.se), y.unit)
-    step = "day" if x.is_date else f"1 {x.unit} of {x.label}" if str(x.unit) else f"unit of {x.label}"
+    step = (
+        "day"
+        if x.is_date
+        else f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}"
+        if str(x.unit)
+        else f"unit of {x.label}"
+    )
     evidence = f" (slope’s {subject.level} interval {interval}; {p_is(slope.p_value)})" * (slope.se > 0)
-    yield f"Along it, {y.label} {'rises' if slope.estimate > 0 else 'falls'} by {size} for each {step}{evidence}."
+    yield (
+        f"Along it, {y.label} {'rises' if slope.estimate > 0 else 'falls'} by {size} for each further {step}{evidence}."
+    )
     functions = {each.expression.operation if isinstance(each.expression, Call) else "" for each in (x, y)}
     if functions in ({"log"}, {"log10"}, {"log2"}):
         yield "Without the logarithms this is a power law, and the slope is its exponent."

@@ -1,17 +1,19 @@
 """Page one."""
 
+from ..analysis.checks import ALPHA
 from ..analysis.study import Study
 from ..data.dataset import OUTSIDE_WHERE
 from ..document.charts import Chart
 from ..document.inline import bold, spans
 from ..document.nodes import Block, Figure, Paragraph
+from ..document.rounding import as_given
 from ..text import counted, listing
 from .answers import answer
 from .plots import fit_panel
 from .sentences import sentences
 from .subject import Subject
 from .verdicts import trust, verdicts
-from .wording import line_ranges
+from .wording import P, line_ranges
 
 MOST_REASONS = 4
 
@@ -27,6 +29,7 @@ def summary(subject: Subject) -> list[Block]:
         + len(subject.study.limits)
         + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
     )
+    crowding += len(subject.y.label + subject.predictors) // 15
     return [
         found,
         Paragraph(
@@ -37,6 +40,11 @@ def summary(subject: Subject) -> list[Block]:
         Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
         Paragraph(bold(trust(subject))),
         checks,
+        Paragraph(
+            f"A test raises a concern when {P} < {as_given(ALPHA / len(subject.outcomes), 2)} and the "
+            "departure is large enough to matter.",
+            "note",
+        ),
     ]
 
 
@@ -63,12 +71,11 @@ def left_out(study: Study) -> str:
     account, parts = study.account, []
     for reason, count in account.left_out_counts.items():
         ranges = line_ranges(row.line for row in account.left_out if row.reason == reason)
+        is_listed = 0 < len(ranges) <= 6 and count == sum(row.reason == reason for row in account.left_out)
         if reason == OUTSIDE_WHERE:
             parts.append(f"{counted(count, 'row')} outside {study.config.where}")
         else:
-            parts.append(
-                f"{_lines(ranges) if 0 < len(ranges) <= 6 and count <= len(account.left_out) else counted(count, 'row')} ({reason})"
-            )
+            parts.append(f"{_lines(ranges) if is_listed else counted(count, 'row')} ({reason})")
     if len(parts) > MOST_REASONS:
         return (
             f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a "

@@ -60,7 +60,7 @@ def _figure(subject: Subject, about: str) -> Figure:
             Panel(
                 x_axis(subject),
                 vertical,
-                [*marks, Line(grid, curve, ink="fit"), *cloud_marks(subject.cloud, small=True)],
+                [*marks, *cloud_marks(subject.cloud, small=True), Line(grid, curve, ink="fit")],
                 title,
             )
         )

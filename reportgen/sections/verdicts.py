@@ -97,7 +97,7 @@ def trust(subject: Subject) -> str:
         changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)
     ):
         which = "it" if len(names) == 1 else "at least one"
-        return f"Do not rely on this fit as it stands: {raised}, and the answer depends on {which}."
+        return f"Do not rely on this fit as it is: {raised}, and {which} changes the answer."
     if any(changes):
         return f"Treat the uncertainties with care: {raised}, and allowing for that changes them."
     if all(each is False for each in changes):
@@ -124,7 +124,7 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     (key,) = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
     if check.name == "normality" and key != "y":
-        action = "To use them"
+        action = "To use robust errors"
     return f"{text} {action}, {f'replace your {key} line with' if key in subject.config.given else 'add'}:", as_yaml(
         remedy.keys
     )

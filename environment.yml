@@ -1,0 +1,27 @@
+# conda env create -f environment.yml, from the top of a clone. It brings Pango too, on any system.
+name: reportgen
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - charset-normalizer
+  - jinja2
+  - latex2mathml
+  - markdown-it-py
+  - matplotlib-base
+  - mdit-py-plugins
+  - msgspec
+  - numpy
+  - pint
+  - pyarrow
+  - pylatexenc
+  - pypdfium2
+  - python-calamine
+  - python-docx
+  - pyyaml
+  - scipy
+  - weasyprint>=68
+  - pip
+  - pip:
+      - .

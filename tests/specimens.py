@@ -1,0 +1,84 @@
+"""Every kind of model, and awkward data for the plainest one: name to (config, columns)."""
+
+import numpy as np
+
+random = np.random.default_rng(3)
+SIZE = 36
+x = np.repeat(np.linspace(1, 12, SIZE // 3), 3)
+z = random.normal(5, 2, SIZE)
+noise = random.normal(size=SIZE)
+COLUMNS = {
+    "x (s)": x,
+    "z": z,
+    "y (m)": 4 + 2 * x + noise,
+    "w": 4 + 2 * x - 1.5 * z + noise,
+    "site": np.tile(["north", "south", "west"], SIZE // 3).tolist(),
+    "day": [f"2024-{1 + at // 12:02}-{1 + 2 * (at % 12):02}" for at in range(SIZE)],
+    "dose": np.repeat([0, *np.geomspace(0.01, 100, 11)], 3),
+    "growing": 2 * np.exp(0.2 * x) + 0.3 * noise,
+    "dying": 10 * np.exp(-x / 3) + 1 + 0.1 * noise,
+    "saturating": 20 * x / (3 + x) + 0.3 * noise,
+    "peak": 5 * np.exp(-((x - 6) ** 2) / 4) + 1 + 0.1 * noise,
+    "name": [f"S{at}" for at in range(SIZE)],
+}
+COLUMNS["effect"] = 100 / (1 + COLUMNS["dose"] / 2) + 2 * noise
+UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
+
+_MODELS = {
+    "line": {"predict": [3, 20], "tests": [{"parameter": "slope", "value": 2}], "id": "name", "order": "day"},
+    "centred": {"model": {"center": True}},
+    "through-zero": {"model": {"intercept": False}},
+    "polynomial": {"model": {"degree": 3}, "compare": [{"name": "Line", "model": "linear"}]},
+    "log-log": {"x": "log(x)", "y": "log(y)", "predict": [5]},
+    "weighted": {"weights": "1/x", "predict": [5]},
+    "robust": {"standard_errors": "hc3"},
+    "newey-west": {"standard_errors": "hac", "order": "day"},
+    "dates": {"x": "day", "predict": ["2024-04-01"]},
+    "multiple": {"x": ["x", "z", "site"], "y": "w", "compare": [{"name": "Logs", "y": "log(w + 20)"}]},
+    "product": {"x": ["x", "site", "x * site"], "predict": [{"x": 2, "site": "west"}]},
+    "category": {"x": "site"},
+    "groups": {"group": "site", "predict": [5], "derived": {"time": "1/slope"}, "limits": ["slope > 1"]},
+    "grouped-multiple": {"x": ["x", "z"], "y": "w", "group": "site"},
+    "error-bars": {"columns": {"y": {"uncertainty": 0.4}}, "derived": {"v": {"formula": "slope", "accepted": 2}}},
+    "york": {"columns": {"y": {"uncertainty": 1}, "x": {"uncertainty": 0.2}}},
+    "averaged": {"average": "x"},
+    "calibration": {"calibration": {"unknowns": UNKNOWNS, "tolerance": "15%", "detection": "din32645"}},
+    "standard-addition": {"calibration": {"standard_addition": True}},
+    "exponential": {"y": "growing", "model": "exponential", "predict": [4]},
+    "decay": {"y": "dying", "model": {"type": "decay", "fixed": {"offset": 1}}},
+    "power": {"y": "growing", "model": "power"},
+    "michaelis-menten": {"y": "saturating", "model": "michaelis_menten", "group": "site"},
+    "logistic": {"x": "dose", "y": "effect", "model": "logistic4", "calibration": {"unknowns": UNKNOWNS}},
+    "gaussian": {"y": "peak", "model": "gaussian"},
+    "formula": {
+        "x": ["x", "z"],
+        "y": "w",
+        "model": {"type": "formula", "formula": "a*x + b*z + c", "start": {"a": 1, "b": 1, "c": 1}},
+    },
+}
+many = random.uniform(0, 10, 100_000)
+LONG = "Concentration of dissolved organic carbon in the filtered sample after the second extraction"
+_DATA = {
+    "falling": (x, 30 - 2 * x + noise),
+    "unrelated": (x, noise),
+    "exact": (x, 1 + 2 * x),
+    "constant": (x, np.full(SIZE, 2.5)),
+    "three-rows": ([1, 2, 4], [2.1, 3.9, 8.3]),
+    "many-rows": (many, np.append(40, (3 * many + random.normal(size=len(many)))[1:])),
+    "tiny": (x * 1e-12, (2 * x + noise) * 1e-12),
+    "huge": (x * 1e12, (2 * x + noise) * 1e12),
+    "offset": (x + 1.7e9, 2 * x + noise + 1e6),
+    "lone-point": ([8] * 10 + [19], [*(7 + noise[:10]), 12.5]),
+}
+SPECIMENS = {name: ({"x": "x", "y": "y"} | keys, COLUMNS) for name, keys in _MODELS.items()}
+SPECIMENS |= {name: ({"x": "x", "y": "y"}, {"x": a, "y": b}) for name, (a, b) in _DATA.items()}
+SPECIMENS["long-labels"] = (
+    {
+        "x": "x",
+        "y": "y",
+        "title": f"{LONG} and {LONG}",
+        "predict": [3],
+        "columns": {"x": {"label": LONG}, "y": {"label": LONG.upper()}},
+    },
+    COLUMNS,
+)

@@ -1,0 +1,89 @@
+"""Every model goes through every section and every format."""
+
+import io
+import json
+import re
+import zipfile
+
+import pypdfium2
+import pytest
+from specimens import SPECIMENS
+
+import reportgen
+
+FORMATS = ["html", "pdf", "json", "docx", "tex", "csv", "figures"]
+LEAKS = re.compile(r"\b(nan|inf|None|True|False)\b|np\.|[\ufdd0-\ufdd2]|−0\.0*(?![\d.])|p = 0\.0+\b")
+
+
+def pdf_text(content):
+    return [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content)]
+
+
+def visible(html):
+    return " ".join(re.sub(r"(?s)<style>.*?</style>|<[^>]+>", "", html.replace("</t", " </t")).split())
+
+
+def page_of(name, tmp_path, **keys):
+    config, data = SPECIMENS[name]
+    return visible(reportgen.analyze(config | keys, data).save(tmp_path / "r.html").read_text("utf-8"))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", SPECIMENS)
+def test_every_model_prints_in_every_format(name, tmp_path):
+    config, data = SPECIMENS[name]
+    result = reportgen.analyze(config | {"sections": "full"}, data)
+    files = result._printable.files(FORMATS)
+    results = json.loads(files["report.json"], parse_constant=pytest.fail)
+    assert results == result.to_dict()
+
+    html, pages = visible(files["report.html"].decode()), pdf_text(files["report.pdf"])
+    word = zipfile.ZipFile(io.BytesIO(files["report.docx"])).read("word/document.xml").decode()
+    for text in (html, " ".join(pages), visible(word)):
+        assert not LEAKS.search(text), LEAKS.search(text)
+        assert "Statistical methods" in text
+    assert f"page {len(pages)} of {len(pages)}" in pages[-1]
+    figures = len(re.findall(r"Figure \d+\.", html))
+    assert figures == sum(each.endswith(".svg") for each in files) == files["report.tex"].count(b"\\includegraphics")
+    assert files["report-csv/residuals.csv"].count(b"\n") - 1 == sum(
+        each["fit"]["n"] for each in results.get("groups", {"fits": [results]})["fits"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("line", "y rises by 1.987 m for each further 1 s of x", "falls by"),
+        ("falling", "y falls by 2.013", "rises by"),
+        ("unrelated", "do not show that it rises or falls", "falls by"),
+        ("exact", "fit the line exactly", "slope’s 95% interval"),
+        ("constant", "no variation to explain", "accounts for"),
+        ("three-rows", "cannot show whether to trust the fit", "No check raises"),
+        ("lone-point", "Line 11 alone sets part of the fit", "No check raises"),
+        ("through-zero", "held at zero, which the data reject", "accounts for 9"),
+        ("log-log", "gives a median, not a mean", "Pearson’s correlation of y"),
+        ("gaussian", "It is highest near x = ", "Correlation"),
+        ("dates", "days from 2024-01-01", "1 day of"),
+        ("weighted", "weighted correlation", "ordinary least squares"),
+        ("robust", "HC3", "the same test as the slope’s"),
+        ("error-bars", "they are too small", "No check raises"),
+        ("calibration", "6 of the 36 standards are outside the tolerance", "PASS"),
+    ],
+)
+def test_sentences_follow_the_data(name, said, unsaid, tmp_path):
+    page = page_of(name, tmp_path)
+    assert said in page
+    assert unsaid not in page
+
+
+def test_sections_and_panels_can_be_chosen(tmp_path):
+    page = page_of("centred", tmp_path, sections=["diagnostics", "worked"], diagnostics={"panels": [2, 5]})
+    assert all(each in page for each in ("(a) Normal Q–Q", "(b) Residuals and leverage", "The calculation, worked"))
+    assert not any(each in page for each in ("Scale–location", "Estimates", "is fitted to"))
+
+
+def test_the_printed_equation_reproduces_the_fit_when_terms_nearly_cancel(tmp_path):
+    page = page_of("offset", tmp_path).replace("−", "-")
+    intercept, slope = map(float, re.search(r"y = (\S+) \+ (\S+) ·", page).groups())
+    data = SPECIMENS["offset"][1]
+    assert intercept + slope * data["x"].mean() == pytest.approx(data["y"].mean(), abs=0.1)
