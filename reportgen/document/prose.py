@@ -15,7 +15,10 @@ from ..errors import Faults, ReportError, amending
 from ..text import printable, quoted
 from . import inline
 from .nodes import Block, Bullets, Code, Figure, Formula, Paragraph, Picture, Table
+from .tex import rewritten
 
+MOST_FORMULA_CHARACTERS = 1000
+MOST_LIST_DEPTH = 4  # LaTeX's own limit
 _VALUE = re.compile(r"\{(`?[^\W\d][^{}\n]{0,200})\}")
 
 
@@ -42,7 +45,8 @@ def _line(node: Node) -> int:
     later = 0
     while node.parent and not node.map:
         before = node.siblings[: node.siblings.index(node)]
-        later += sum(each.type.endswith("break") for sibling in before for each in sibling.walk())
+        leaves = (each for sibling in before for each in sibling.walk() if not each.children)
+        later += sum(each.type.endswith("break") + each.content.count("\n") for each in leaves)
         node = node.parent
     return (node.map[0] if node.map else 0) + later + 1
 
@@ -78,6 +82,8 @@ class Reader(Struct):
             case "heading":
                 yield Paragraph(self._text(node), "heading")
             case "bullet_list" | "ordered_list":
+                if node.level >= 2 * MOST_LIST_DEPTH:
+                    self._refuse(node, f"Lists are nested past the limit of {MOST_LIST_DEPTH} levels.")
                 start = int(node.attrs.get("start", 1)) if node.type == "ordered_list" else None
                 yield Bullets(list(map(self._blocks, node.children)), start)
             case "blockquote":
@@ -111,7 +117,7 @@ class Reader(Struct):
     def _text(self, node: Node) -> str:
         inner = "".join(map(self._text, node.children))
         match node.type:
-            case "text":
+            case "text" | "text_special":
                 return printable(node.content)
             case "softbreak" | "hardbreak":
                 return " "
@@ -128,14 +134,18 @@ class Reader(Struct):
             case "value":
                 return self._checked(node, lambda: self.value_of(node.content.strip().replace("`", "")))
             case "image" if node.parent and node.parent.parent and node.parent.parent.type != "paragraph":
-                self.faults.found += ReportError(
-                    f"Put the image {quoted(inner)} in a paragraph of its own.", line=_line(node)
-                ).faults
+                self._refuse(node, f"Put the image {quoted(inner)} in a paragraph of its own.")
         return inner
 
     def _formula(self, node: Node) -> str:
         tex = " ".join(printable(node.content).split())
-        return self._checked(node, lambda: self.check_formula(tex))
+        if len(tex) > MOST_FORMULA_CHARACTERS:
+            self._refuse(node, f"A formula is longer than the limit of {MOST_FORMULA_CHARACTERS:,} characters.")
+            return ""
+        return self._checked(node, lambda: self.check_formula(rewritten(tex)))
+
+    def _refuse(self, node: Node, message: str) -> None:
+        self.faults.found += ReportError(message, line=_line(node)).faults
 
     def _checked(self, node: Node, work: Callable[[], str]) -> str:
         with self.faults.at(), amending(lambda fault: fault._replace(line=_line(node))):

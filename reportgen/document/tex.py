@@ -1,43 +1,203 @@
-"""The subset of TeX that every format can set. Nothing else reaches LaTeX, so a formula cannot read or run anything."""
+"""The subset of TeX that every format can set.
+
+A formula is parsed here and written afresh for each format, so what one accepts they all do, and nothing else
+reaches LaTeX: a formula cannot read or run anything.
+"""
 
 import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 from ..errors import ReportError, suggestion
+from ..expressions.syntax import LOWERED, RAISED
 from ..text import quoted
 
-MOST_CHARACTERS = 1000
 MOST_DEPTH = 8
-FUNCTIONS = "sin cos tan arcsin arccos arctan sinh cosh tanh exp ln log min max lim"
-ACCENTS = "hat bar vec dot ddot tilde overline"
-COMMANDS = f"""{FUNCTIONS} {ACCENTS} frac sqrt left right text mathrm mathit mathbf sum prod int partial nabla infty
-alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi rho sigma tau upsilon
-phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega hbar ell
-pm mp times cdot div circ approx sim simeq propto equiv le leq ge geq ne neq ll gg in perp prime langle rangle
-to rightarrow leftarrow Rightarrow leftrightarrow rightleftharpoons ldots cdots dots quad qquad""".split()
-_ESCAPED = ",;! %{}|"
-_TOKEN = re.compile(r"\\([a-zA-Z]+|.?)|.", re.DOTALL)
+
+
+def _table(pairs: str) -> dict[str, str]:
+    return {pair[1:]: pair[0] for pair in pairs.split()}
+
+
+LETTERS = _table(
+    """αalpha βbeta γgamma δdelta ϵepsilon εvarepsilon ζzeta ηeta θtheta ϑvartheta ιiota κkappa λlambda μmu νnu ξxi πpi
+    ρrho σsigma τtau υupsilon ϕphi φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi
+    ΨPsi ΩOmega ℏhbar ℓell ∂partial ∇nabla ∞infty ′prime …ldots ⋯cdots"""
+)
+OPERATORS = _table("±pm ∓mp ×times ⋅cdot ÷div ∘circ")
+RELATIONS = _table(
+    """≈approx ∼sim ≃simeq ∝propto ≡equiv ≤leq ≥geq ≠neq ≪ll ≫gg ∈in ⊥perp →rightarrow ←leftarrow ⇒Rightarrow
+    ↔leftrightarrow ⇌rightleftharpoons"""
+)
+LARGE = _table("∑sum ∏prod ∫int")
+SYMBOLS = LETTERS | OPERATORS | RELATIONS | LARGE | _table("⟨langle ⟩rangle {{ }} ‖| %%")
+SPACES = {",": "\u2009", ";": "\u2005", " ": " ", "!": "", "quad": "\u2003", "qquad": "\u2003\u2003"}
+FUNCTIONS = "sin cos tan arcsin arccos arctan sinh cosh tanh exp ln log min max lim".split()  # noqa: SIM905
+ACCENTS = _table("\u0302hat \u0305bar \u20d7vec \u0307dot \u0308ddot \u0303tilde \u0305overline")
+FONTS = ("mathrm", "mathit", "mathbf")
+BRACKETS = dict(zip("([{⟨|‖", ")]}⟩|‖"))
+ALIASES = {"le": "leq", "ge": "geq", "ne": "neq", "to": "rightarrow", "dots": "ldots", "dfrac": "frac"}
+ALIASES |= {"tfrac": "frac", "textrm": "text", "operatorname": "mathrm", "lt": "<", "gt": ">"}
+COMMANDS = [*SYMBOLS, *SPACES, *FUNCTIONS, *ACCENTS, *FONTS, *ALIASES, "frac", "sqrt", "left", "right", "text"]
+_COMMAND_OF = {symbol: name for name, symbol in SYMBOLS.items()}
+_LOOKALIKES = {"µ": "μ", "\u2126": "Ω", "∆": "Δ", "−": "-", "–": "-", "·": "⋅", "’": "'"}
+_TOKEN = re.compile(rf"\\text(?:rm)?\s*\{{(?:\\[^a-zA-Z]|[^\\{{}}])*\}}|\\[a-zA-Z]+|\\.?|[{RAISED}]+|\S", re.DOTALL)
+
+
+class Piece(NamedTuple):
+    """`parts` are: a fraction's top and bottom; a root's body and degree; a base, its subscript and superscript."""
+
+    kind: Literal["symbol", "text", "space", "function", "group", "frac", "sqrt", "accent", "font", "fence", "scripts"]
+    text: str = ""  # the characters or the command's name; a fence's two ends, with . for none
+    parts: "tuple[list[Piece], ...]" = ()
+
+
+class _Parser:
+    def __init__(self, tex: str) -> None:
+        self.tex = tex
+        self.tokens = [each for token in _TOKEN.findall(tex) for each in self._spelt(token)][::-1]
+
+    @staticmethod
+    def _spelt(token: str) -> list[str]:
+        if token[0] in RAISED:
+            return ["^", "{", *token.translate(LOWERED), "}"]
+        if token[0] == "\\" and (alias := ALIASES.get(token[1:])):
+            return ["\\" * alias.isalpha() + alias]
+        return ["{", "}", "^", r"\circ"] if token == "°" else [_LOOKALIKES.get(token, token)]
+
+    def fault(self, problem: str) -> ReportError:
+        return ReportError(f"In the formula {quoted(self.tex)}, {problem}")
+
+    def next(self) -> str:
+        return self.tokens[-1] if self.tokens else ""
+
+    def row(self, end: str, depth: int) -> list[Piece]:
+        pieces: list[Piece] = []
+        while (token := self.next()) != end:
+            if token in ("", "}", r"\right"):
+                raise self.fault(f"{end} is missing." if end else f"{token} closes nothing.")
+            pieces.append(self._scripted(depth))
+        del self.tokens[-1:]
+        return pieces
+
+    def _scripted(self, depth: int) -> Piece:
+        base = Piece("group", parts=([],)) if self.next() in "_^'" else self._piece(depth)
+        scripts: dict[str, list[Piece]] = {}
+        primes = []
+        while (mark := self.next()) in ("_", "^", "'"):
+            self.tokens.pop()
+            if mark.replace("'", "^") in scripts:
+                raise self.fault(f"one symbol has two {'sub' if mark == '_' else 'super'}scripts. Add braces.")
+            if mark == "'":
+                primes.append(Piece("symbol", "′"))
+            else:
+                scripts[mark] = self._argument(mark, depth)
+        below, above = scripts.get("_", []), primes + scripts.get("^", [])
+        return Piece("scripts", parts=([base], below, above)) if below or above else base
+
+    def _argument(self, owner: str, depth: int) -> list[Piece]:
+        piece = (
+            None if self.next() in ("", "}", "_", "^", "'", r"\right") else self._piece(depth + (self.next() != "{"))
+        )
+        pieces = [] if piece is None else piece.parts[0] if piece.kind == "group" else [piece]
+        if not pieces:
+            raise self.fault(f"{owner} needs something after it.")
+        return pieces
+
+    def _piece(self, depth: int) -> Piece:
+        if depth > MOST_DEPTH:
+            raise ReportError(f"A formula is nested past the limit of {MOST_DEPTH} levels.")
+        token = self.tokens.pop()
+        if token == "{":
+            return Piece("group", parts=(self.row("}", depth + 1),))
+        if token in "%#&$":
+            raise self.fault(f"{token} has no place. Write \\% for per cent, and \\$ for a dollar outside formulas.")
+        if token == "~":
+            return Piece("space", " ")
+        if token[0] != "\\":
+            is_symbol = token in _COMMAND_OF or (token.isascii() and token not in '"`')
+            return Piece("symbol" if is_symbol else "text", token)
+        return self._command(token[1:], depth)
+
+    def _command(self, name: str, depth: int) -> Piece:
+        token = f"\\{name}"
+        if name.startswith("text") and name.endswith("}"):
+            if "$" in name:
+                raise self.fault("$ has no place.")
+            return Piece(
+                "text", re.sub(r"\\(.)", lambda it: " " if it[1] in ",;!" else it[1], name.split("{", 1)[1][:-1])
+            )
+        if name in SYMBOLS:
+            return Piece("symbol", SYMBOLS[name])
+        if name in SPACES or name in FUNCTIONS:
+            return Piece("space" if name in SPACES else "function", name)
+        if name in ACCENTS or name in FONTS:
+            return Piece("font" if name in FONTS else "accent", name, (self._argument(token, depth),))
+        if name == "frac":
+            return Piece("frac", parts=(self._argument(token, depth), self._argument(token, depth)))
+        if name == "sqrt":
+            degree = self.row("]", depth + 1) if self.next() == "[" and self.tokens.pop() else []
+            return Piece("sqrt", parts=(self._argument(token, depth), degree))
+        if name == "left":
+            opening, inner = self._bracket(token), self.row(r"\right", depth + 1)
+            return Piece("fence", opening + self._bracket(r"\right"), (inner,))
+        if name == "text":
+            raise self.fault(r"\text needs plain words in braces, with no commands.")
+        raise ReportError(f"{token} is outside the TeX that reports can set.{suggestion(name, COMMANDS)}")
+
+    def _bracket(self, owner: str) -> str:
+        token = self.tokens.pop() if self.tokens else ""
+        bracket = SYMBOLS.get(token[1:], "") if token[:1] == "\\" else token.strip("{}")
+        if bracket not in (".", *BRACKETS, *BRACKETS.values()):
+            raise self.fault(f"{owner} needs a bracket after it.")
+        return bracket
+
+
+def parsed(tex: str) -> list[Piece]:
+    return _Parser(tex).row("", 0)
 
 
 def check_formula(tex: str) -> None:
-    if len(tex) > MOST_CHARACTERS:
-        raise ReportError(f"A formula is longer than the limit of {MOST_CHARACTERS:,} characters.")
-    depth = 0
-    for token in _TOKEN.finditer(tex):
-        command = token[1]
-        if command is not None and command not in COMMANDS and not (len(command) == 1 and command in _ESCAPED):
-            raise ReportError(f"\\{command} is outside the TeX that reports can set.{suggestion(command, COMMANDS)}")
-        if token[0] in "%#&$~":
-            raise ReportError(
-                f"{token[0]} cannot stand in the formula {quoted(tex)}. Write \\% for per cent, and \\$ for a "
-                "dollar outside formulas."
-            )
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if depth > MOST_DEPTH:
-            raise ReportError(f"A formula is nested past the limit of {MOST_DEPTH} braces.")
-        if depth < 0:
-            break
-    if depth or re.search(r"\^\^|[_^]\s*(}|$)|\\text\s*\{[^{}]*([_^]|\\[a-zA-Z])", tex):
-        raise ReportError(f"In the formula {quoted(tex)}, a brace is unmatched, or a _, ^ or command is out of place.")
+    if not parsed(tex):
+        raise ReportError("A formula is empty.")
+    if found := re.search("[^\x00-\u017f\u0384-\u045f\u2010-\u22ff]", tex):
+        raise ReportError(f"The font of formulas has no {found[0]}. Write it outside the $ signs.")
+
+
+def _protected(text: str) -> str:
+    return re.sub(r"([\\{}%])", r"\\\1", text)
+
+
+def rewritten(tex: str, escape: Callable[[str], str] = _protected) -> str:
+    """In the plainest spelling, with every argument in braces. `escape` is for the words of \\text."""
+
+    def symbol(character: str) -> str:
+        name = _COMMAND_OF.get(character)
+        return f"\\{name}{' ' * name.isalpha()}" if name else character
+
+    def row(pieces: list[Piece]) -> str:
+        return "".join(map(one, pieces))
+
+    def one(piece: Piece) -> str:
+        text, parts = piece.text, list(map(row, piece.parts))
+        match piece.kind:
+            case "symbol":
+                return symbol(text)
+            case "text":
+                return rf"\text{{{escape(text)}}}" if text else "{}"
+            case "space" | "function":
+                return f"\\{text}{' ' * text.isalpha()}"
+            case "scripts":
+                return parts[0] + "".join(f"{mark}{{{each}}}" for mark, each in zip("_^", parts[1:]) if each)
+            case "sqrt":
+                degree = f"[{{{parts[1]}}}]" if "]" in parts[1] else f"[{parts[1]}]" * bool(parts[1])
+                return rf"\sqrt{degree}{{{parts[0]}}}"
+            case "fence":
+                return rf"\left{symbol(text[0])}{parts[0]}\right{symbol(text[1])}"
+        command = "" if piece.kind == "group" else f"\\{text or piece.kind}"
+        return command + "".join(f"{{{each}}}" for each in parts)
+
+    return row(parsed(tex))
 
 
 def number_as_tex(text: str) -> str:
@@ -45,4 +205,4 @@ def number_as_tex(text: str) -> str:
     digits, _, power = text.replace("−", "-").replace(",", "{,}").partition(" × 10")
     if not re.search(r"\d", digits):
         return digits.replace("∞", r"\infty") if "∞" in digits else rf"\mathrm{{{digits}}}"
-    return digits + rf" \times 10^{{{power.translate(str.maketrans('⁰¹²³⁴⁵⁶⁷⁸⁹⁻', '0123456789-'))}}}" * bool(power)
+    return digits + rf" \times 10^{{{power.translate(LOWERED)}}}" * bool(power)

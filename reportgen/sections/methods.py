@@ -10,6 +10,7 @@ import scipy
 from msgspec import structs
 
 from .. import __version__
+from ..analysis.checks import ALPHA
 from ..analysis.curves import Curve
 from ..analysis.fitting import newey_west_lag
 from ..analysis.outcome import Outcome
@@ -17,14 +18,22 @@ from ..config.reference import as_yaml
 from ..config.schema import Config
 from ..document.inline import code, italic
 from ..document.nodes import Block, Code, Paragraph
-from ..document.rounding import p_value, proportion, statistic
-from ..text import listing
-from .answers import answer, equation, estimates
+from ..document.rounding import as_given, p_value, proportion, statistic
+from ..text import counted, listing
+from .answers import FLAGS, MOST_RESULTS, answer, equation, estimates
 from .data import left_out_table
 from .subject import Subject
 from .summary import MOST_REASONS
-from .verdicts import TESTS
-from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_label
+from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_label, value_of
+
+# Each check's tests, as they are named in a paper.
+_TESTS = {
+    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit"},
+    "equal_variance": {"breusch_pagan": "Breusch–Pagan (Koenker)"},
+    "normality": {"shapiro_wilk": "Shapiro–Wilk", "jarque_bera": "Jarque–Bera"},
+    "independence": {"durbin_watson": "Durbin–Watson"},
+    "outliers": {"outlier": "Bonferroni outlier"},
+}
 
 
 def methods(subject: Subject) -> Iterator[Block]:
@@ -56,59 +65,82 @@ def settings_of(config: Config, file: str) -> str:
 
 
 def methods_paragraph(subject: Subject) -> Iterator[str]:
-    config, fit, sample = subject.config, subject.fit, subject.sample
+    yield from _rows(subject)
+    groups = f", separately for each {subject.roles.group.label}" if subject.roles.group else ""
+    yield f"{_model(subject)} by {_method(subject)}{groups} ({_size(subject)})."
+    yield _errors(subject)
+    found = subject.first.correlation
+    if found and math.isfinite(found.lower) and "correlation" in subject.wanted:
+        yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
+    if subject.config.derived:
+        yield "Uncertainties of derived values were propagated to first order with the full covariance."
+    yield from _calibration(subject)
+    yield from _checks(subject)
+
+
+def _rows(subject: Subject) -> Iterator[str]:
+    if subject.config.where:
+        yield f"Only rows where {code(subject.config.where)} were fitted."
+    if count := subject.study.account.rows_left_out:
+        yield f"{counted(count, 'row was', 'rows were')} left out."
     if subject.roles.average:
         yield f"Readings at the same {subject.roles.average.label} were averaged."
-    how = "ordinary least squares" if subject.design else "nonlinear least squares"
-    if sample.has_x_errors:
-        how = (
-            "York’s method, for uncertainties in both variables"
-            if subject.is_line
-            else "orthogonal distance regression, for uncertainties in both variables"
-        )
-    elif fit.weights is not None:
-        how = (
-            f"weighted {how.removeprefix('ordinary ')}, with weights "
-            f"{config.weights or 'from the stated uncertainties'}"
-        )
-    groups = f", separately for each {subject.roles.group.label}" if subject.roles.group else ""
-    yield f"{_model(subject)} by {how}{groups} ({N} = {sample.size:,})."
-    yield {
-        "classical": "Standard errors were estimated from the residuals",
-        "rescaled": "Standard errors were rescaled by the observed scatter",
-        "known": "Standard errors follow from the stated uncertainties, without rescaling",
-        "hac": (
-            "Standard errors are Newey–West (Bartlett "
-            f"weights{f', lag {newey_west_lag(fit.n)}' * (not subject.is_grouped)})"
-        ),
-    }.get(fit.standard_errors, f"Standard errors are heteroscedasticity-consistent ({fit.standard_errors.upper()})") + (
-        f", and {subject.level} intervals use "
-        f"{'the normal distribution' if math.isinf(fit.test_df) else 'Student’s ' + italic('t')}"
-        f"{'' if subject.design else ' with the curve linearised at the estimates'}."
+
+
+def _size(subject: Subject) -> str:
+    sample = subject.sample
+    return f"{N} = {sample.size:,}{' means' * (sample.counts is not None)}{' in all' * subject.is_grouped}"
+
+
+def _method(subject: Subject) -> str:
+    if subject.sample.has_x_errors:
+        name = "York’s method" if subject.is_line else "orthogonal distance regression"
+        return f"{name}, allowing for the uncertainties in {subject.predictors}"
+    if subject.fit.weights is None:
+        return f"{'ordinary' if subject.design else 'nonlinear'} least squares"
+    weights = subject.config.weights or "from the stated uncertainties"
+    return f"weighted {'nonlinear ' * (not subject.design)}least squares, with weights {weights}"
+
+
+def _errors(subject: Subject) -> str:
+    fit = subject.fit
+    lags = sorted({newey_west_lag(each.fit.n) for each in subject.outcomes})
+    how = {
+        "classical": "were estimated from the residuals",
+        "rescaled": "were rescaled by the observed scatter",
+        "known": "follow from the stated uncertainties, without rescaling",
+        "hac": f"are Newey–West (Bartlett weights, lag {listing(lags, 'or')})",
+    }.get(fit.standard_errors, f"are heteroscedasticity-consistent ({fit.standard_errors.upper()})")
+    distribution = "the normal distribution" if math.isinf(fit.test_df) else f"Student’s {italic('t')}"
+    linearised = " with the curve linearised at the estimates" * (not subject.design)
+    return f"Standard errors {how}, and {subject.level} intervals use {distribution}{linearised}."
+
+
+def _calibration(subject: Subject) -> Iterator[str]:
+    keys, found = subject.config.calibration, [each.calibration for each in subject.outcomes if each.calibration]
+    if not keys:
+        return
+    if any(each.unknowns for each in found):
+        yield f"Amounts were found by inverting the fit, with {keys.interval.title()} intervals."
+    if keys.standard_addition:
+        yield "The amount in the sample was found by standard addition, from where the fit meets zero signal."
+    if any(not each.detection.undefined_because for each in found):
+        yield f"Detection limits follow {'ICH Q2' if keys.detection.method == 'ich' else 'DIN 32645'}."
+
+
+def _checks(subject: Subject) -> Iterator[str]:
+    """Only the tests behind a verdict: one with too few rows to judge by has checked nothing."""
+    used = dict.fromkeys(
+        name
+        for outcome in subject.outcomes
+        for check in outcome.checks
+        for key, name in _TESTS.get(check.name, {}).items()
+        if check.verdict != "unknown" and outcome.diagnostics.get(key)
     )
-    if subject.first.correlation and "correlation" in subject.wanted:
-        yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
-    if config.derived:
-        yield "Uncertainties of derived values were propagated to first order with the full covariance."
-    if (
-        (calibration := subject.first.calibration)
-        and config.calibration
-        and (calibration.unknowns or calibration.standard_addition)
-    ):
-        yield f"Amounts were found by inverting the fit, with {config.calibration.interval.title()} intervals."
-    used = [
-        TESTS[name]
-        for name in ("reset", "lack_of_fit", "breusch_pagan", "shapiro_wilk", "jarque_bera", "durbin_watson", "outlier")
-        if subject.first.diagnostics.get(name)
-    ]
-    if used := [name for name in used if name != TESTS["durbin_watson"] or sample.order is not None]:
-        names = listing(
-            name.replace("Bonferroni", "Bonferroni outlier").replace("Pagan", "Pagan (Koenker)").replace(" of ", "-of-")
-            for name in used
-        )
+    if used:
         yield (
-            f"Residuals were checked with the {names} test{'s' * (len(used) > 1)} at {P} < "
-            f"0.01{', divided among the groups' * subject.is_grouped}."
+            f"Residuals were checked with the {listing(used)} test{'s' * (len(used) > 1)} at {P} < "
+            f"{ALPHA}{', divided among the groups' * subject.is_grouped}."
         )
 
 
@@ -136,37 +168,59 @@ def _assumptions(subject: Subject) -> str:
             if fit.weights is None
             else "of variance inverse to the weights"
         )
-    exact = f", that error in {subject.predictors} is negligible," * (not subject.sample.has_x_errors)
+    is_measured = not all(each.levels for each in subject.roles.predictors)
+    exact = f", that error in {subject.predictors} is negligible," * (is_measured and not subject.sample.has_x_errors)
     return (
         f"The model assumes that the {subject.noun} has the right form{exact} and that the errors are "
         f"{listing(errors)}. A fit shows association, not cause."
     )
 
 
+def _terms_of_fit(subject: Subject) -> list[str]:
+    """What a reader of the numbers alone would otherwise take wrongly."""
+    fit, design = subject.fit, subject.design
+    notes = [f"{each.label} in days from {value_of(each, 0)}" for each in subject.roles.predictors if each.is_date]
+    notes += ["weighted"] * (fit.weights is not None)
+    notes += ["no intercept"] * bool(design and not design.has_intercept)
+    notes += ["centred predictors"] * bool(design and design.is_centred)
+    notes += [f"{name} held at {as_given(value)}" for name, value in subject.config.model.fixed.items()]
+    return notes + [f"{fit.standard_errors.upper()} standard errors"] * fit.is_robust
+
+
 def plain_sentence(subject: Subject) -> str:
     found = "; ".join(
         subject.of_group(each) + listing(estimates(subject, each, " = "), most=30) for each in subject.outcomes
     )
-    text = (
-        f"A fit of {subject.y.label} against {subject.predictors} gave {found} (± one standard error, {N} = "
-        f"{subject.sample.size:,})."
-    )
-    if subject.config.derived or (
-        subject.first.calibration
-        and (subject.first.calibration.unknowns or subject.first.calibration.standard_addition)
-    ):
-        text += f" From it, {'; '.join(result for result, _ in answer(subject).results)}."
-    return text
+    notes = ["± one standard error"] * ("±" in found) + [_size(subject), *_terms_of_fit(subject)]
+    what = f"A fit of {subject.y.label} against {subject.predictors}"
+    if not subject.design:
+        what = f"A fit of {equation(subject, subject.first)}"
+    return f"{what} gave{':' * subject.is_grouped} {found} ({'; '.join(notes)}).{_drawn_from_fit(subject)}"
+
+
+def _drawn_from_fit(subject: Subject) -> str:
+    calibrations = [each.calibration for each in subject.outcomes if each.calibration]
+    count = len(subject.study.derived) + sum(len(each.derived) for each in subject.outcomes)
+    count += sum(len(each.unknowns) + bool(each.standard_addition) for each in calibrations)
+    if not count:
+        return ""
+    results = []
+    for result, detail in answer(subject).results:
+        # A pasted number must keep its warning.
+        warnings = [each for each in detail.split("; ") if each in FLAGS.values() or "trusted" in each]
+        results.append(result + f" ({'; '.join(warnings)})" * bool(warnings))
+    more = [f"and {count - MOST_RESULTS:,} more"] * (count > MOST_RESULTS)
+    return f" From it: {'; '.join(results + more)}."
 
 
 def apa_sentence(subject: Subject) -> str:
     found = " ".join(
         subject.of_group(outcome) + "; ".join(_apa_parts(subject, outcome)) + "." for outcome in subject.outcomes
     )
-    return (
-        f"{subject.y.label} was {'regressed on' if subject.design else 'modelled as a function of'} "
-        f"{subject.predictors}{'.' if subject.is_grouped else ','} {found}"
-    )
+    notes = _terms_of_fit(subject)
+    what = f"{subject.y.label} was regressed on {subject.predictors}" if subject.design else _model(subject)
+    what += f" ({'; '.join(notes)})" * bool(notes)
+    return f"{what}{'.' if subject.is_grouped else ','} {found}"
 
 
 def _without_zero(number: str) -> str:
@@ -179,7 +233,7 @@ def _apa_p(p: float) -> str:
 
 def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
     fit, found, labels = outcome.fit, outcome.summary, parameter_labels(outcome.fit)
-    if math.isfinite(found.f):
+    if subject.design and math.isfinite(found.f):
         df = degrees((fit.p - fit.model.has_intercept, fit.test_df))
         yield (
             f"{'uncentred ' * (not fit.model.has_intercept)}{R2} = "

@@ -6,11 +6,20 @@ from msgspec import Struct
 
 from ..analysis.limits import Names
 from ..document.nodes import Picture, Section
-from ..document.rounding import Rounder, p_value, proportion, significant, whole
+from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
 from ..errors import Fault, Faults, Key, amending
 
 BEFORE, AFTER = ("introduction", "method"), ("discussion", "conclusion")
-_COUNTS = ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out")
+# Results without a standard error, each rounded as the report rounds it elsewhere.
+_ROUNDINGS: dict[tuple[str, ...], Callable[[float], str]] = {
+    ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out"): whole,
+    ("r", "r_squared", "adj_r_squared"): proportion,
+    ("f", "chi_square"): statistic,
+    ("f_p_value", "chi_square_p_value"): p_value,
+    ("aic", "bic"): lambda value: at_place(value, -1),
+    ("s", "lod", "loq", "s_squared_lower", "s_squared_upper"): lambda value: significant(value, 3),
+    ("max_rsd",): lambda value: significant(value, 2),
+}
 
 
 class Passage(Struct):
@@ -37,11 +46,7 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
     if se >= 0:
         estimate = names[base].value if field in ("se", "lower", "upper") and base in names else value
         return rounder.values(float(estimate), se, value)[2]
-    if kind in _COUNTS:
-        return whole(value)
-    if kind in ("r", "r_squared", "adj_r_squared"):
-        return proportion(value)
-    return p_value(value) if kind.endswith("p_value") else significant(value, 3 if kind in ("s", "lod", "loq") else 4)
+    return next((rounding for kinds, rounding in _ROUNDINGS.items() if kind in kinds), significant)(value)
 
 
 def named_values(names: Names, rounder: Rounder) -> dict[str, str]:

@@ -9,7 +9,7 @@ from ..document.nodes import Block, Formula, Paragraph
 from ..document.rounding import as_given
 from ..document.tex import number_as_tex
 from .subject import Subject
-from .wording import digits_to_tell
+from .wording import digits_to_tell, value_of
 
 DIGITS = 6
 B0, B1 = r"\hat{\beta}_0", r"\hat{\beta}_1"
@@ -20,11 +20,12 @@ def worked(subject: Subject) -> Iterator[Block]:
     if not (subject.is_textbook and sums and subject.design):
         return
     intercept, slope = subject.first.parameters
-    mean_x, n, df = sums.mean_x - subject.design.offsets[0], fit.n, fit.df
+    mean_x, n, df = 0.0 if subject.design.is_centred else sums.mean_x, fit.n, fit.df
     # RSS is a small difference of large sums, and the intercept may be too.
     digits = max(
         digits_to_tell(sums.syy, fit.rss, DIGITS - 1),
         digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1),
+        digits_to_tell(sums.mean_y, intercept.se, DIGITS - 2),
         DIGITS,
     )
 
@@ -40,12 +41,15 @@ def worked(subject: Subject) -> Iterator[Block]:
 
     x, y = inline.math("x"), inline.math("y")
     centred = ", less its mean," * subject.design.is_centred
+    (predictor,) = subject.roles.predictors
+    days = f" in days from {value_of(predictor, 0)}" if predictor.is_date else ""
     yield from step(
-        f"Let {x} be {subject.predictors}{centred} and {y} be {subject.y.label}. The means, and the sums of "
-        "squares and products about them, are",
+        f"Let {x} be {subject.predictors}{days}{centred} and {y} be {subject.y.label}. Each result comes from "
+        "unrounded values, so its last digits may differ from a calculator’s. The means, and the sums of squares "
+        "and products about them, are",
         rf"n = {n}, \quad \bar{{x}} = {v(mean_x, digits)}, \quad \bar{{y}} = {v(sums.mean_y, digits)}",
-        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}, \quad S_{{yy}} = \sum (y_i - "
-        rf"\bar{{y}})^2 = {v(sums.syy, digits)}",
+        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}",
+        rf"S_{{yy}} = \sum (y_i - \bar{{y}})^2 = {v(sums.syy, digits)}",
         rf"S_{{xy}} = \sum (x_i - \bar{{x}})(y_i - \bar{{y}}) = {v(sums.sxy, digits)}",
     )
     yield from step(
@@ -53,11 +57,12 @@ def worked(subject: Subject) -> Iterator[Block]:
         rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = "
         rf"{v(slope.estimate, digits)}",
         rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times "
-        rf"{f(mean_x, digits)} = {v(intercept.estimate)}",
+        rf"{f(mean_x, digits)} = {v(intercept.estimate, 4)}",
     )
     tail = (1 - subject.config.confidence) / 2
     yield from step(
-        f"That least sum gives the variance about the line, with its {subject.level} interval:",
+        f"That least sum gives the variance about the line, with its {subject.level} interval on "
+        f"{df:,} degree{'s' * (df > 1)} of freedom:",
         rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
         rf"\times {f(sums.sxy, digits)} = {v(fit.rss, 4)}",
         rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, "
@@ -81,9 +86,10 @@ def worked(subject: Subject) -> Iterator[Block]:
     )
     for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
         lower, upper = map(number_as_tex, subject.rounder.values(each.estimate, each.se, each.lower, each.upper)[2:])
+        yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
         yield Formula(
-            rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}, \quad "
-            rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = {v(each.statistic, 4)}"
+            rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
+            rf"{v(each.statistic, 4)}"
         )
         yield Formula(
             rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
@@ -93,7 +99,8 @@ def worked(subject: Subject) -> Iterator[Block]:
     yield from step(
         "The correlation is the slope in standard units:",
         rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = "
-        rf"\frac{{{v(sums.sxy)}}}{{\sqrt{{{f(sums.sxx)} \times {f(sums.syy)}}}}} = {v(sums.r, digits)}",
+        rf"\frac{{{v(sums.sxy, digits)}}}{{\sqrt{{{f(sums.sxx, digits)} \times {f(sums.syy, digits)}}}}} = "
+        rf"{v(sums.r, digits)}",
         rf"{B1} = r \, \frac{{s_y}}{{s_x}} = {v(sums.r)} \times \frac{{{v(sy)}}}{{{v(sx)}}} = {v(slope.estimate, 5)}",
     )
     yield from step(

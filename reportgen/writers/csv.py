@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,17 @@ from ..document.nodes import Table
 from ..document.rounding import Shown
 from . import Files, Publication
 
-_FORMULA_STARTS = "=+-@\t\r"
+# What a spreadsheet would run. A signed number is harmless, and must stay a number.
+_FORMULA = r"^\s*[-=+@]"
+_NUMBER = r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*$"
 
 
 def write(publication: Publication) -> Files:
     files = {table.name: _table(table) for table in publication.document.blocks() if isinstance(table, Table)}
-    files |= {name: _columns(columns) for name, columns in publication.rows()}
+    for name, columns in publication.rows():
+        # Two parts' names may differ only in what a file name cannot hold.
+        names = (name + f"-{count}" * (count > 1) for count in range(1, len(files) + 2))
+        files[next(each for each in names if each not in files)] = _columns(columns)
     return {f"{publication.name}-csv/{name}.csv": codecs.BOM_UTF8 + content for name, content in files.items()}
 
 
@@ -30,7 +36,7 @@ def _cell(cell: str) -> str:
     if isinstance(cell, Shown):
         return repr(float(cell.value)).removesuffix(".0") if math.isfinite(cell.value) else ""
     text = plain(cell)
-    return "'" * text.startswith(tuple(_FORMULA_STARTS)) + text
+    return "'" * bool(re.match(_FORMULA, text) and not re.match(_NUMBER, text)) + text
 
 
 def _lines(rows: list[list[str]]) -> bytes:
@@ -46,7 +52,8 @@ def _table(table: Table) -> bytes:
 def _columns(columns: dict[str, Any]) -> bytes:
     def prepared(values: Any) -> Any:
         if not isinstance(values, np.ndarray):
-            return pc.replace_substring_regex(values, r"^\s*([-=+@])", r"'\1")
+            is_formula = pc.and_not(*(pc.match_substring_regex(values, each) for each in (_FORMULA, _NUMBER)))
+            return pc.if_else(is_formula, pc.utf8_replace_slice(values, 0, 0, "'"), values)
         numbers = to_arrow(np.ascontiguousarray(values))
         return (
             numbers

@@ -4,6 +4,7 @@ import io
 import zipfile
 from datetime import UTC
 from typing import Any
+from unicodedata import east_asian_width
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
@@ -11,7 +12,7 @@ from docx.enum.table import WD_TABLE_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH as Align
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor
 
 from ..document import nodes
@@ -39,7 +40,11 @@ _STYLES = {
     "Code": (8.5, False, 0, 4),
     "Table Text": (9, False, 1, 1),
     "Check": (9.5, False, 0, 2),
+    "Detail": (9.5, False, 0, 2),
 }
+_CELL_MARGIN = 4.5  # points
+_LONGEST_WORD = 11  # ems; a longer one is broken rather than widen its column
+_LONGEST_EQUATION = 60  # characters; a longer fitted equation is text, which can wrap
 _ROLES = {"body": "Normal", "note": "Note", "quote": "Quote", "heading": "Heading 3"}
 
 
@@ -61,8 +66,41 @@ def _xml(tag: str, inner: str = "", attributes: str = "") -> Any:
     return parse_xml(f"<{tag} {nsdecls('w', 'm', 'r')} {attributes}>{inner}</{tag}>")
 
 
-def _field(paragraph: Any, instruction: str, value: object) -> None:
-    paragraph._p.append(_xml("w:fldSimple", f"<w:r><w:t>{value}</w:t></w:r>", f'w:instr="{instruction}"'))
+def _field(paragraph: Any, instruction: str, value: int, properties: str = "") -> None:
+    paragraph._p.append(_xml("w:fldSimple", f"<w:r>{properties}<w:t>{value}</w:t></w:r>", f'w:instr="{instruction}"'))
+
+
+def _suits_equation(text: str) -> bool:
+    """LibreOffice would read these characters of a label as its own markup."""
+    return len(text) <= _LONGEST_EQUATION and not set(text) & set('"\\%{}')
+
+
+def _ems(text: str) -> float:
+    """The most room that text takes: without Cambria, LibreOffice falls back on a much wider font."""
+
+    def width(character: str) -> float:
+        if character in " .,:;()[]/-fijlrt":
+            return 0.39
+        if character in "mwMW%" or east_asian_width(character) in "WF":
+            return 1.0
+        return 0.84 if character.isupper() or character in "−×±<>=≠+" else 0.64
+
+    return sum(map(width, text))
+
+
+def _column_widths(table: nodes.Table) -> tuple[list[float], float]:
+    """In points, and the type size at which no number is broken across lines."""
+    least, wanted = [], []
+    for at, paddings in enumerate(table.paddings()):
+        header, cells = plain(table.header[at]), [plain(row[at]) for row in table.rows]
+        whole = max((_ems(cell) + nodes.ems(padding) for cell, padding in zip(cells, paddings)), default=0)
+        word = min(_LONGEST_WORD, max(map(_ems, " ".join([header, *cells]).split()), default=0))
+        least.append(max(word, whole if table.is_numeric(at) else min(whole, _LONGEST_WORD / 2)) + 0.1)
+        wanted.append(max(least[-1], whole + 0.1, min(_ems(header) + 0.1, _LONGEST_WORD)))
+    room = TEXT_WIDTH - 2 * _CELL_MARGIN * len(least)
+    size = max(5, min(_STYLES["Table Text"][0], int(2 * room / sum(least)) / 2))
+    share = min(1, max(0, room / size - sum(least)) / (sum(wanted) - sum(least) or 1))
+    return [size * (low + share * (high - low)) + 2 * _CELL_MARGIN for low, high in zip(least, wanted)], size
 
 
 class _Writer:
@@ -75,9 +113,7 @@ class _Writer:
         self._set_styles()
         self._set_page()
         if logo := publication.look.logo:
-            self.file.add_paragraph().add_run().add_picture(
-                io.BytesIO(without_svg(logo, publication).content), height=Pt(36)
-            )
+            self._picture(self.file.add_paragraph(), logo, Pt(36))._inline.docPr.set("descr", "Logo")
         self.file.add_paragraph(document.title, "Title")
         self.file.add_paragraph(
             " · ".join(filter(None, [document.subtitle, ", ".join(document.authors), document.date])), "Subtitle"
@@ -88,6 +124,8 @@ class _Writer:
         for name, (size, is_bold, before, after) in _STYLES.items():
             style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
             # The default template's theme fonts and colours would override ours.
+            if not style.builtin:
+                style.base_style = styles["Normal"]
             for inherited in style.element.xpath("w:rPr | w:pPr/w:pBdr"):
                 inherited.getparent().remove(inherited)
             font, spacing = style.font, style.paragraph_format
@@ -96,8 +134,12 @@ class _Writer:
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.05
         styles["Quote"].paragraph_format.left_indent = Pt(14)
         check = styles["Check"].paragraph_format
-        check.left_indent, check.first_line_indent = Pt(58), Pt(-58)
-        check.tab_stops.add_tab_stop(Pt(58))
+        check.left_indent, check.first_line_indent = Pt(66), Pt(-66)
+        check.tab_stops.add_tab_stop(Pt(66))
+        styles["Answer"].paragraph_format.keep_with_next = True
+        # Without this, Word opens the file in its compatibility mode.
+        for setting in self.file.settings.element.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
+            setting.set(qn("w:val"), "15")
 
     def _set_page(self) -> None:
         page = self.file.sections[0]
@@ -125,7 +167,7 @@ class _Writer:
 
     def _fill(self, paragraph: Any, marked: str) -> Any:
         for text, styles in spans(marked):
-            if "math" in styles or "equation" in styles:
+            if "math" in styles or ("equation" in styles and _suits_equation(text)):
                 paragraph._p.append(_xml("m:oMath", omml.equation(text) if "math" in styles else omml.words(text)))
                 continue
             run = paragraph.add_run(text)
@@ -158,8 +200,10 @@ class _Writer:
             case nodes.Answer():
                 for text, detail in block.results:
                     self.paragraph(text, "Answer")
-                    self.paragraph(detail, "Check") if detail else None
-                self.paragraph(block.note, "Note") if block.note else None
+                    if detail:
+                        self.paragraph(detail, "Detail")
+                if block.note:
+                    self.paragraph(block.note, "Note")
             case nodes.Status():
                 self.paragraph(f"{nodes.SIGNS[block.verdict]} {nodes.WORDS[block.verdict]}\u2003{block.text}", "Answer")
             case nodes.Verdicts():
@@ -195,17 +239,21 @@ class _Writer:
                     )._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = own.numId
 
     def _caption(self, kind: str, number: int, text: str) -> Any:
-        caption = self.paragraph(f"{kind} ", "Caption")
-        _field(caption, f"SEQ {kind} \\* ARABIC", number)
-        return self._fill(caption, f". {text}")
+        caption = self.paragraph(bold(f"{kind} "), "Caption")
+        _field(caption, f"SEQ {kind} \\* ARABIC", number, "<w:rPr><w:b/></w:rPr>")
+        return self._fill(caption, f"{bold('.')} {text}")
+
+    def _picture(self, paragraph: Any, picture: nodes.Picture, most_height: int) -> Any:
+        shape = paragraph.add_run().add_picture(io.BytesIO(without_svg(picture, self.publication).content))
+        shrink = min(1, Pt(TEXT_WIDTH) / shape.width, most_height / shape.height)
+        shape.width, shape.height = Pt(shape.width.pt * shrink), Pt(shape.height.pt * shrink)
+        return shape
 
     def _figure(self, figure: nodes.Figure) -> None:
         holder = self.file.add_paragraph()
         holder.alignment, holder.paragraph_format.keep_with_next = Align.CENTER, True
         if isinstance(figure.image, nodes.Picture):
-            shape = holder.add_run().add_picture(io.BytesIO(without_svg(figure.image, self.publication).content))
-            shrink = min(1, Pt(TEXT_WIDTH) / shape.width, Pt(300) / shape.height)
-            shape.width, shape.height = Pt(shape.width.pt * shrink), Pt(shape.height.pt * shrink)
+            shape = self._picture(holder, figure.image, Pt(300))
         else:
             drawing = self.publication.artwork.charts[figure.name]
             shape = holder.add_run().add_picture(io.BytesIO(drawing.files["png"]), width=Pt(drawing.width))
@@ -213,13 +261,16 @@ class _Writer:
         self._caption("Figure", figure.number, figure.caption)
 
     def _table(self, piece: nodes.Table) -> None:
-        count = len(piece.header)
-        table = self.file.add_table(0, count)
+        table = self.file.add_table(0, len(piece.header))
         table.alignment, table.autofit = WD_TABLE_ALIGNMENT.CENTER, False
         rules = "".join(f'<w:{side} w:val="single" w:sz="8"/>' for side in ("top", "bottom"))
-        table._tbl.tblPr.xpath("w:tblLayout")[0].addprevious(_xml("w:tblBorders", rules))
-        for column, characters in zip(table.columns, piece.widths()):
-            column.width = Pt(characters * TEXT_WIDTH / nodes.LINE_WIDTH)
+        margins = "".join(f'<w:{side} w:w="{20 * _CELL_MARGIN:.0f}" w:type="dxa"/>' for side in ("left", "right"))
+        (layout,) = table._tbl.tblPr.xpath("w:tblLayout")
+        layout.addprevious(_xml("w:tblBorders", rules))
+        layout.addnext(_xml("w:tblCellMar", margins))
+        widths, size = _column_widths(piece)
+        for column, width in zip(table.columns, widths):
+            column.width = Pt(width)
         paddings, numeric = [["", *column] for column in piece.paddings()], piece.numeric()
         style = self.file.styles["Table Text"].style_id
         for at, cells in enumerate([piece.header, *piece.rows]):
@@ -228,11 +279,13 @@ class _Writer:
             for column, (cell, text) in enumerate(zip(row.cells, cells)):
                 paragraph = self._fill(cell.paragraphs[0], text)
                 paragraph._p.style = style
+                for run in paragraph.runs if size < _STYLES["Table Text"][0] else ():
+                    run.font.size = Pt(size)
                 paragraph.paragraph_format.keep_with_next = at < min(len(piece.rows), 12) or None
                 if numeric[column]:
                     paragraph.alignment, paragraph.paragraph_format.right_indent = (
                         Align.RIGHT,
-                        Pt(9 * nodes.ems(paddings[column][at])),
+                        Pt(size * nodes.ems(paddings[column][at])),
                     )
                 if not at:
                     cell._tc.get_or_add_tcPr().extend(

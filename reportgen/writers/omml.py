@@ -1,74 +1,134 @@
-"""TeX to Word's editable equations, by way of MathML."""
+"""TeX to Word's editable equations.
 
-from collections.abc import Iterable
+LibreOffice reads the characters of an equation as its own language, and drops the rest after an unmatched bracket or
+an operator without operands. So brackets are paired here, and such strays are written as plain text.
+"""
+
 from html import escape
-from xml.etree.ElementTree import Element, fromstring
+from itertools import groupby
 
-from latex2mathml.converter import convert
+from ..document.tex import ACCENTS, BRACKETS, LARGE, OPERATORS, RELATIONS, SPACES, Piece, parsed
 
-_ACCENTS = {
-    "^": "\u0302",
-    "ˆ": "\u0302",
-    "¯": "\u0305",
-    "―": "\u0305",
-    "‾": "\u0305",
-    "~": "\u0303",
-    "→": "\u20d7",
-    "˙": "\u0307",
-    "¨": "\u0308",
-}
-_SCRIPTS = {
-    "msub": ("sSub", "e", "sub"),
-    "munder": ("sSub", "e", "sub"),
-    "msup": ("sSup", "e", "sup"),
-    "msubsup": ("sSubSup", "e", "sub", "sup"),
-    "munderover": ("sSubSup", "e", "sub", "sup"),
-    "mfrac": ("f", "num", "den"),
-}
-_FENCES = {"(": ")", "[": "]", "{": "}", "|": "|"}
+_SIGNS = {*"+-±∓"}
+_RELATIONS = {*"=<>", *RELATIONS.values()}
+_BETWEEN = {*_SIGNS, *_RELATIONS, *OPERATORS.values(), *"/*"}
+_GLYPHS = {"-": "−", "*": "∗"}
 
 
 def words(text: str) -> str:
     """A run of upright text inside an equation."""
-    return f'<m:r><m:rPr><m:nor/></m:rPr><m:t xml:space="preserve">{escape(text)}</m:t></m:r>'
+    text = escape(text.replace('"', "″").replace("\\", "∖"))
+    return f'<m:r><m:rPr><m:nor/></m:rPr><m:t xml:space="preserve">{text}</m:t></m:r>'
 
 
 def equation(tex: str) -> str:
-    return _all(fromstring(convert(tex.replace("<", r"\lt ").replace(">", r"\gt "))))
+    return _row(parsed(tex), "")
 
 
-def _wrapped(tag: str, inner: str) -> str:
-    return f"<m:{tag}>{inner}</m:{tag}>"
+def _tag(name: str, *inner: str) -> str:
+    return f"<m:{name}>{''.join(inner)}</m:{name}>"
 
 
-def _all(nodes: Iterable[Element]) -> str:
-    """Upright letters are joined, so that RSS is one word."""
-    return "".join(map(_node, nodes)).replace("</m:t></m:r>" + words("").partition("</m:t>")[0], "")
+def _setting(name: str, value: str) -> str:
+    return f'<m:{name} m:val="{value}"/>'
 
 
-def _node(node: Element) -> str:
-    tag, text = node.tag.rpartition("}")[2], node.text or ""
-    if tag in _SCRIPTS:
-        outer, *slots = _SCRIPTS[tag]
-        return _wrapped(outer, "".join(_wrapped(slot, _node(child)) for slot, child in zip(slots, node)))
-    if tag == "mover":
-        return _wrapped(
-            "acc",
-            f'<m:accPr><m:chr m:val="{_ACCENTS.get(node[1].text or "", "̂")}"/></m:accPr>'
-            + _wrapped("e", _node(node[0])),
-        )
-    if tag == "msqrt":
-        return _wrapped("rad", '<m:radPr><m:degHide m:val="1"/></m:radPr><m:deg/>' + _wrapped("e", _all(node)))
-    if tag == "mroot":
-        return _wrapped("rad", _wrapped("deg", _node(node[1])) + _wrapped("e", _node(node[0])))
-    if tag == "mspace":
-        return words("\u2003" if node.get("width", "")[:1] in "12" else "\u2009")
-    if len(node) > 2 and node[0].get("fence") and _FENCES.get(node[0].text or "") == node[-1].text:
-        ends = f'<m:dPr><m:begChr m:val="{node[0].text}"/><m:endChr m:val="{node[-1].text}"/></m:dPr>'
-        return _wrapped("d", ends + _wrapped("e", _all(node[1:-1])))
-    if len(node) or not text:
-        return _all(node)
-    is_upright = (
-        tag == "mtext" or node.get("mathvariant") == "normal" or (len(text) > 1 and text.isalpha()) or text in "[]|∑∏∫"
-    )
-    return words(text) if is_upright else _wrapped("r", _wrapped("t", escape(text)))
+def _base(piece: Piece) -> Piece:
+    return piece.parts[0][0] if piece.kind == "scripts" else piece
+
+
+def _symbol(piece: Piece) -> str:
+    return piece.text if piece.kind == "symbol" else ""
+
+
+def _paired(pieces: list[Piece]) -> list[Piece]:
+    """With each pair of brackets as a fence, which takes the closing one's scripts."""
+    done: list[Piece] = []
+    opened: list[int] = []
+    for piece in pieces:
+        if opened and _symbol(_base(piece)) == BRACKETS[(opening := done[opened[-1]].text)]:
+            start = opened.pop()
+            fence = Piece("fence", opening + BRACKETS[opening], (done[start + 1 :],))
+            done[start:] = [piece._replace(parts=([fence], *piece.parts[1:])) if piece.parts else fence]
+        else:
+            opened += [len(done)] * (_symbol(piece) in BRACKETS)
+            done.append(piece)
+    return done
+
+
+def _joined(pieces: list[Piece], font: str) -> list[Piece]:
+    """A number is one run, and so is an upright word such as RSS."""
+
+    def kind(piece: Piece) -> str:
+        text = _symbol(piece)
+        return "symbol" if text.isdigit() or text == "." else "text" * (font == "mathrm" and text.isalpha())
+
+    done: list[Piece] = []
+    for key, run in groupby(pieces, kind):
+        if not key:
+            done += run
+            continue
+        done.append(Piece("text" if key == "text" else "symbol", "".join(each.text for each in run)))
+    return done
+
+
+def _row(pieces: list[Piece], font: str) -> str:
+    pieces, xml, at = _joined(_paired(pieces), font), "", 0
+    while at < len(pieces):
+        piece, at = pieces[at], at + 1
+        symbol, following = _symbol(_base(piece)), _symbol(pieces[at]) if at < len(pieces) else None
+        if symbol in LARGE.values():
+            ends = (each for each in range(at + 1, len(pieces)) if _symbol(pieces[each]) in {*_SIGNS, *_RELATIONS, ","})
+            end = next(ends, len(pieces))
+            xml, at = xml + _large(piece, _row(pieces[at:end], font), font), end
+        elif _symbol(piece) in _BETWEEN:
+            has_left = at > 1 and _symbol(pieces[at - 2]) not in _BETWEEN
+            has_right = following is not None and following not in _BETWEEN - _SIGNS
+            xml += (_run if has_right and (has_left or symbol in _SIGNS) else words)(_GLYPHS.get(symbol, symbol))
+        else:
+            xml += _piece(piece, font)
+            if _base(piece).kind == "function" and following is not None and _base(pieces[at]).kind != "fence":
+                xml += words(SPACES[","])
+    return xml or words("\u200b")  # Word draws a dotted box in an empty slot
+
+
+def _run(text: str, style: str = "") -> str:
+    return _tag("r", _tag("rPr", _setting("sty", style)) * bool(style), _tag("t", escape(text)))
+
+
+def _large(piece: Piece, body: str, font: str) -> str:
+    sign, (below, above) = _base(piece).text, piece.parts[1:] or ([], [])
+    settings = [_setting("chr", sign), _setting("limLoc", "subSup" if sign == "∫" else "undOvr")]
+    settings += [_setting(name, "1") for name, limit in (("subHide", below), ("supHide", above)) if not limit]
+    limits = [_tag(name, _row(limit, font) * bool(limit)) for name, limit in (("sub", below), ("sup", above))]
+    return _tag("nary", _tag("naryPr", *settings), *limits, _tag("e", body))
+
+
+def _piece(piece: Piece, font: str) -> str:
+    text = piece.text
+    parts = [_row(each, text if piece.kind == "font" else font) for each in piece.parts]
+    match piece.kind:
+        case "symbol" if text[0].isalnum() or text in "{}":
+            return _run(text, "b" if font == "mathbf" else "p" * ("Α" <= text <= "Ω"))
+        case "symbol" | "text" | "function":
+            return words(text)
+        case "space":
+            return words(SPACES[text]) * bool(SPACES[text])
+        case "frac":
+            return _tag("f", _tag("num", parts[0]), _tag("den", parts[1]))
+        case "sqrt" if piece.parts[1]:
+            return _tag("rad", _tag("deg", parts[1]), _tag("e", parts[0]))
+        case "sqrt":
+            return _tag("rad", _tag("radPr", _setting("degHide", "1")), _tag("deg"), _tag("e", parts[0]))
+        case "accent" if text == "overline":
+            return _tag("bar", _tag("barPr", _setting("pos", "top")), _tag("e", parts[0]))
+        case "accent":
+            return _tag("acc", _tag("accPr", _setting("chr", ACCENTS[text])), _tag("e", parts[0]))
+        case "fence":
+            ends = [_setting(name, end.strip(".")) for name, end in zip(("begChr", "endChr"), text)]
+            return _tag("d", _tag("dPr", *ends), _tag("e", parts[0]))
+        case "scripts":
+            used = [(name, xml) for name, xml, each in zip(("Sub", "Sup"), parts[1:], piece.parts[1:]) if each]
+            scripts = (_tag(name.lower(), xml) for name, xml in used)
+            return _tag("s" + "".join(name for name, _ in used), _tag("e", parts[0]), *scripts)
+    return parts[0]

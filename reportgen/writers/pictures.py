@@ -1,6 +1,8 @@
-"""The user's images for formats that cannot take SVG."""
+"""Stand-ins for what Word or pdflatex cannot take: the user's SVG images, and the letters of most scripts."""
 
 import io
+from collections.abc import Sequence
+from html import escape
 
 from ..document.nodes import Picture
 from . import Publication
@@ -14,14 +16,27 @@ def without_svg(picture: Picture, publication: Publication) -> Picture:
     import pypdfium2
 
     page = (
-        f"<style>@page {{ size: 700px 2000px; margin: 0 }} img {{ max-width: 100% }}</style><img "
-        f'src="{picture_address(picture)}">'
+        "<style>@page { size: 700px 2000px; margin: 0 } img { max-width: 100%; max-height: 1900px }</style>"
+        f'<img src="{picture_address(picture)}">'
     )
-    pixels = (
-        pypdfium2.PdfDocument(publication.typeset(to_pdf, page, False))[0]
-        .render(scale=4, fill_color=(0, 0, 0, 0))
-        .to_pil()
-    )
+    with pypdfium2.PdfDocument(publication.typeset(to_pdf, page, False)) as pdf:
+        pixels = pdf[0].render(scale=4, fill_color=(0, 0, 0, 0)).to_pil()
+        drawn = pixels.crop(pixels.getbbox())
     file = io.BytesIO()
-    pixels.crop(pixels.getbbox()).save(file, "png", dpi=(288, 288))
+    drawn.save(file, "png", dpi=(288, 288))
     return Picture(file.getvalue(), "png")
+
+
+def lettering(texts: Sequence[str], publication: Publication) -> tuple[bytes, list[float]]:
+    """A PDF with each text at 10 pt on a page 14 pt high, in the machine's fonts; and each text's width."""
+    import pypdfium2
+
+    # The faint background is there to be measured.
+    page = (
+        "<style>@page { size: 500pt 14pt; margin: 0 } body { margin: 0 } div { height: 13pt; break-after: page }"
+        "bdi { font: 10pt/14pt serif; white-space: pre; position: absolute; background: #ffffff02 }</style>"
+    ) + "".join(f"<div><bdi>{escape(text)}</bdi></div>" for text in texts)
+    content = publication.typeset(to_pdf, page, False)
+    with pypdfium2.PdfDocument(content) as pdf:
+        boxes = [each.render(scale=4, fill_color=(0, 0, 0, 0)).to_pil().getbbox() for each in pdf]
+    return content, [box[2] / 4 if box else 1 for box in boxes]
