@@ -88,7 +88,16 @@ def calibrate(
 
 def _amounts(sample: Sample, positions: Any) -> Floats:
     """Positions on the axis in the x column's own units, where its transform can be undone."""
-    return np.asarray(next(iter(axis_inputs(sample, positions).values()), positions), float)
+    if not (solved := axis_inputs(sample, positions)):
+        return np.asarray(positions, float)
+    ((name, amounts),) = solved.items()
+    # Past a pole, as of 1/x at zero, an amount comes back on the wrong side of the standards: there is none.
+    x, nominal = sample.axis_values, sample.values[name]
+    low, high = np.argmin(x), np.argmax(x)
+    middle = axis_inputs(sample, (x[low] + x[high]) / 2)[name]
+    is_beyond = (positions < x[low]) | (positions > x[high])
+    sides = np.sign(positions - x[low]) * np.sign(amounts - middle) * np.sign(nominal[high] - nominal[low])
+    return np.where(is_beyond & (sides < 0), np.nan, amounts)
 
 
 def _stretch(sample: Sample, position: float) -> float:

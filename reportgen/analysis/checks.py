@@ -23,6 +23,7 @@ HIGH_LEVERAGE = 0.9
 HIGH_VIF = 10
 FEWEST_ROWS = 8  # to judge the shape or the spread of residuals
 FEWEST_DF = 4  # to judge anything else
+FEWEST_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
 MOST_ROWS_NAMED = 10
 
 Verdict = Literal["ok", "concern", "unknown"]
@@ -62,6 +63,8 @@ def checks_of(
         _outliers(fit, tests["outlier"], alpha),
         _influence(fit, influential, alpha),
     ]
+    if any(check.verdict == "concern" for check in checks) and _is_rounding(fit):
+        checks = list(map(_excused_by_rounding, checks))
     if fit.sample.order is None:
         checks[3] = Check("independence", "unknown", "no_order")
     if isinstance(fit.model, Design) and len(fit.sample.xs) > 1:
@@ -71,6 +74,27 @@ def checks_of(
     if isinstance(fit.model, Curve):
         checks.append(_identifiability(fit, fit.model, parameters))
     return checks
+
+
+def _is_rounding(fit: Fit) -> bool:
+    """Whether no residual is more than one step in y's last decimal place, where y spans many such steps."""
+    y, worst = fit.sample.y, max(fit.residuals.max(), -fit.residuals.min())
+    if not worst:
+        return False
+    step = 10.0 ** math.ceil(math.log10(worst))
+    if np.ptp(y) < FEWEST_STEPS * step:
+        return False
+    steps = y / step
+    return bool(np.abs(steps).max() < 1e9 and np.abs(steps - steps.round()).max() < 1e-6)
+
+
+def _excused_by_rounding(check: Check) -> Check:
+    """Rounding can put all rows but one exactly on the fit, which makes that one look infinitely far from it."""
+    if check.verdict == "concern" and check.name in ("normality", "outliers"):
+        return Check(check.name, "ok", "negligible", check.test)
+    if check.verdict == "concern" and check.basis == "distance":
+        return Check(check.name, "ok", "in_line", rows=check.rows[:1], size=check.size)
+    return check
 
 
 def _outliers(fit: Fit, test: Test | None, alpha: float) -> Check:

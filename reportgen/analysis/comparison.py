@@ -16,7 +16,7 @@ from .distributions import Test, f_test
 from .fit import Fit, norms, scaled, triangle_of
 from .fitting import refit
 from .inference import Parameter, Summary, parameters_of, summary_of, wald_test
-from .nonlinear import minimise, misfit_of
+from .nonlinear import minimise, misfit_of, polish
 
 
 class Compared(Struct):
@@ -54,13 +54,12 @@ def _extension(small: Fit, large: Fit) -> Test | None:
         return None
     gain = large.r_squared - (1 - small.rss / large.sst) if large.sst else math.nan
     extra_sum = f_test(small.rss - large.rss, large.p - small.p, large.unit_variance, large.test_df, gain)
-    if isinstance(small.model, Curve) and isinstance(large.model, Curve):
-        same_curve = small.model.expression == large.model.expression and all(
-            map(np.array_equal, small.sample.xs, large.sample.xs)
-        )
-        return extra_sum if same_curve and large.model.keys.fixed.items() <= small.model.keys.fixed.items() else None
+    if held := _held_in_small(small, large):
+        at = [large.model.names.index(name) for name in held]
+        robust = wald_test(large.estimates[at] - list(held.values()), large.parameter_root[at], large.df)
+        return structs.replace(robust, effect=gain) if large.is_robust else extra_sum
     if not (isinstance(small.model, Design) and isinstance(large.model, Design)):
-        return None
+        return extra_sum if not large.is_robust and _can_imitate(large, small) else None
     both = scaled(
         triangle_of(
             large.n, lambda block: np.vstack([large.orthonormal(block), small.orthonormal(block)]), large.p + small.p
@@ -75,6 +74,30 @@ def _extension(small: Fit, large: Fit) -> Test | None:
     return structs.replace(
         wald_test(added @ large.triangle @ large.theta, added @ large.scatter_root, large.df), effect=gain
     )
+
+
+def _held_in_small(small: Fit, large: Fit) -> dict[str, float]:
+    """If the two are one curve, the parameters that only `small` holds fixed."""
+    one, other = small.model, large.model
+    if not (isinstance(one, Curve) and isinstance(other, Curve) and one.expression == other.expression):
+        return {}
+    same_x = all(map(np.array_equal, small.sample.xs, large.sample.xs))
+    if not (same_x and other.keys.fixed.items() <= one.keys.fixed.items()):
+        return {}
+    return {name: value for name, value in one.keys.fixed.items() if name not in other.keys.fixed}
+
+
+def _can_imitate(large: Fit, small: Fit) -> bool:
+    """Whether `large` can give exactly the values that `small` fitted, with every parameter still meaning something."""
+    if large.rss > small.rss or large.sample.has_x_errors:
+        return False
+    fitted = small.fitted(slice(None))
+    misfit = misfit_of(large.model, structs.replace(large.sample, y=fitted))
+    if (theta := polish(misfit, large.theta)) is None:
+        return False
+    residuals, gradient = misfit(theta)
+    is_reached = np.linalg.norm(residuals) <= 1e-11 * np.linalg.norm(small.weighted(fitted, slice(None)))
+    return bool(is_reached and np.linalg.cond(scaled(gradient.T)) < 1e7)
 
 
 def group_tests(whole: Sample, fits: Sequence[Fit], config: Config) -> dict[str, Test | None]:

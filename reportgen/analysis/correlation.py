@@ -50,7 +50,7 @@ def correlation_of(fit: Fit, confidence: float) -> Correlation | None:
     if not (isinstance(fit.model, Design) and fit.model.is_line) or fit.n < 3:
         return None
     (mean_x, mean_y), sums = centred_products([fit.sample.xs[0], fit.sample.y], fit.weights)
-    (sxx, sxy), (_, syy) = sums.tolist()
+    (sxx, sxy), (_, syy) = np.where(np.isfinite(sums), sums, np.nan).tolist()
     r = float(np.clip(ratio(sxy, math.sqrt(sxx) * math.sqrt(syy)), -1, 1))
     # The fit's own RSS keeps its digits when r is close to 1.
     is_same_line = fit.model.has_intercept and not fit.sample.has_x_errors

@@ -151,7 +151,7 @@ def norms(matrix: Floats, axis: int) -> Floats:
 def triangle_of(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
     """R of the QR decomposition of a tall matrix, taken a block of rows at a time."""
     factors: list[Any] = over_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
-    triangle = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
+    triangle: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
     return triangle if len(triangle) == width else np.vstack([triangle, np.zeros((width - len(triangle), width))])
 
 

@@ -35,6 +35,8 @@ def fit_model(
             fit = _fit_iteratively(sample, model, fit.theta, True)
             fit.estimates, fit.to_parameters = model.estimates(precise.widened(fit.theta)), model.to_parameters
     _add_sums(fit)
+    if curve and fit.is_exact:
+        _refuse_idle_parameters(fit)
     fit.standard_errors = _kind_of_errors(sample, keys.standard_errors)
     fit.scatter_root = _robust_root(fit) if fit.is_robust else math.sqrt(fit.unit_variance) * np.eye(fit.p)
     return fit
@@ -105,6 +107,7 @@ def _fit_curve(sample: Sample, curve: Curve, weights: Floats | None, start: Floa
         start = np.array([values[name] for name in curve.names])
     mean, gradient = curve.evaluate(start, sample.xs)
     if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
+        _refuse_distant_origin(sample, curve)
         raise ReportError(
             "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
             line=sample.lines[np.argmin(finite)],
@@ -119,12 +122,36 @@ def _fit_curve(sample: Sample, curve: Curve, weights: Floats | None, start: Floa
         )
         if mirrored.keys() <= set(curve.names):
             fit = _fit_iteratively(sample, curve, np.array([(found | mirrored)[name] for name in curve.names]), True)
+        elif "hill" in curve.keys.fixed and found["top"] < found["bottom"]:
+            raise ReportError(
+                f"These data {'fall' if found['hill'] > 0 else 'rise'} with the dose, so top would lie below bottom. "
+                f"Hold hill at {-found['hill']:g}.",
+                ("model", "fixed"),
+            )
     return fit
+
+
+def _refuse_distant_origin(sample: Sample, model: Model) -> None:
+    """An amplitude is the height at x = 0, which no float can hold if the data lie many lifetimes from there."""
+    x = sample.xs[0]
+    if isinstance(model, Curve) and model.keys.type in ("exponential", "decay") and np.abs(x).min() > 10 * np.ptp(x):
+        raise ReportError(
+            f"The fit did not converge: {sample.roles.predictors[0].name} is far from zero, where the amplitude is "
+            f"measured. Subtract its first value, {x.min():.15g}, under x.",
+            ("x",),
+        )
 
 
 def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool) -> Fit:
     theta = minimise(misfit_of(model, sample), start, is_close)
+    if theta is None and isinstance(model, Design):
+        raise ReportError(
+            "The fit with error bars in x did not converge, so there is no result. Check that y changes with x, and "
+            "that x spans much more than its error bars.",
+            ("columns",),
+        )
     if theta is None:
+        _refuse_distant_origin(sample, model)
         raise ReportError(
             "The fit did not converge, so there is no result. Check that the data have this curve's shape "
             "and reach far "
@@ -135,6 +162,7 @@ def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool
     weighted = gradient if weights is None else gradient * np.sqrt(weights)
     triangle = triangle_of(sample.size, lambda block: weighted[:, block], len(theta))
     if len(dependent := dependent_columns(triangle)):
+        _refuse_distant_origin(sample, model)
         names = listing(model.names[at] for at in dependent)
         problem = f"cannot tell {names} apart" if len(dependent) > 1 else f"say nothing about {names}"
         raise ReportError(
@@ -147,6 +175,18 @@ def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool
     return Fit(
         sample, model, theta, theta, np.eye(len(theta)), triangle, whitener, points, weights, residuals, leverage
     )
+
+
+def _refuse_idle_parameters(fit: Fit) -> None:
+    """An exact fit with no amplitude, as to a constant y, leaves the parameters of its shape at any value."""
+    gradient = fit.model.evaluate(fit.estimates, fit.points)[1]
+    if not np.isfinite(gradient).all() or len(
+        dependent_columns(triangle_of(fit.n, lambda block: gradient[:, block], fit.p))
+    ):
+        raise ReportError(
+            "These data say nothing about the curve's shape: they lie exactly on a simpler one. Simplify the model.",
+            ("model",),
+        )
 
 
 def _add_sums(fit: Fit) -> None:

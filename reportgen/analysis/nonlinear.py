@@ -71,10 +71,10 @@ def misfit_of(model: Model, sample: Sample) -> Misfit:
 
 def minimise(misfit: Misfit, start: Floats, start_is_close: bool) -> Floats | None:
     """The least-squares θ, or None if the search does not settle."""
-    if start_is_close and (theta := _polish(misfit, start)) is not None:
+    if start_is_close and (theta := polish(misfit, start)) is not None:
         return theta
     for scale in (np.where(start, np.abs(start), 1.0), 1.0, "jac"):
-        if (theta := _polish(misfit, _trust_region(misfit, start, scale))) is not None:
+        if (theta := polish(misfit, _trust_region(misfit, start, scale))) is not None:
             return theta
     return None
 
@@ -100,7 +100,7 @@ def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str) ->
         return start
 
 
-def _polish(misfit: Misfit, theta: Floats) -> Floats | None:
+def polish(misfit: Misfit, theta: Floats) -> Floats | None:
     """Gauss-Newton steps, judged by how much of the residuals the gradient still explains: RSS is flat here."""
     residuals, gradient = misfit(theta)
     best, least, stale = None, np.inf, 0

@@ -1,6 +1,7 @@
 """For each concern: the config keys that would remedy it, and whether that changes the answer. Nothing is applied."""
 
 import math
+import re
 from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec import Struct, structs
 
-from ..config.schema import MOST_DEGREE, Config, Exclusion
+from ..arrays import Floats
+from ..config.reference import as_tree
+from ..config.schema import MOST_DEGREE, Config, Exclusion, Model
 from ..data.sample import AVERAGED, Sample
 from ..data.variables import Term, Variable
 from ..errors import ReportError
 from ..expressions.syntax import as_name
 from .design import Design
+from .diagnostics import diagnostics_of
 from .distributions import critical, f_test
 from .fit import FULL_LEVERAGE, Fit
 from .fitting import refit, with_errors
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 WIDTH_THAT_MATTERS = 1.25
 ROWS_TO_CHOOSE_ON = 2000
+MOST_WEIGHT_POWER = 4
 
 
 class Remedy(Struct):
@@ -40,9 +45,9 @@ class Remedy(Struct):
 def remedy_for(check: "Check", fit: Fit, config: Config, is_pattern: bool) -> Remedy | None:
     match check.name:
         case "linearity" if isinstance(fit.model, Design):
-            return _added_term(fit, config, check.basis)
+            return _intercept(fit, config) or _added_term(fit, config, check.basis)
         case "equal_variance":
-            return _weights(fit) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
+            return _weights(fit, config) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
         case "independence":
             return (
                 Remedy("allowed_for", changes_answer=False)
@@ -67,7 +72,7 @@ def _sandwich(fit: Fit) -> str:
 
 
 def _compared(remedy: Remedy, fit: Fit, other: Fit, confidence: float) -> Remedy:
-    """The answer changes if an estimate moves by its standard error, an interval by a quarter, or a sign is won or lost."""
+    """The answer changes if an estimate moves by its se, an interval by a quarter, or a sign is won or lost."""
     after = {each.name: each for each in parameters_of(other, confidence)}
     if "slope" in after and len(other.sample.roles.terms) < len(fit.sample.roles.terms):
         after[other.sample.roles.terms[0].name] = after["slope"]
@@ -99,14 +104,26 @@ def _written(variable: Variable) -> str:
     return as_name(variable.name.strip("`")) if variable.is_plain else f"({variable.name})"
 
 
-def _weights(fit: Fit) -> Remedy:
+def _weights(fit: Fit, config: Config) -> Remedy:
     """With robust errors in use, only weights would mend the intervals for new rows too."""
     remedy, axis = Remedy("allowed_for", changes_answer=False), fit.sample.roles.axis
-    if axis and fit.weights is None and (x := fit.sample.axis_values).min() > 0:
-        power = round(2 * np.polyfit(np.log(x), np.log(np.abs(fit.residuals) + 1e-3 * fit.s), 1)[0])
-        if 0 < abs(power) <= 4:
-            remedy.keys = {"weights": "1/" * (power > 0) + _written(axis) + f"^{abs(power)}" * (abs(power) > 1)}
+    if not axis or fit.weights is not None or fit.sample.axis_values.min() <= 0:
+        return remedy
+    thin = _thinned(fit.sample)
+    x = thin.axis_values / np.exp(np.log(thin.axis_values).mean())
+    # With weights whose product is 1, the least weighted RSS marks the likeliest power.
+    sums = {}
+    for power in range(-MOST_WEIGHT_POWER, MOST_WEIGHT_POWER + 1):
+        with suppress(ReportError):
+            sums[power] = refit(fit, config, structs.replace(thin, weights=x**-power)).rss
+    if power := min(sums, key=sums.__getitem__, default=0):
+        remedy.keys = {"weights": "1/" * (power > 0) + _written(axis) + f"^{abs(power)}" * (abs(power) > 1)}
     return remedy
+
+
+def _thinned(sample: Sample) -> Sample:
+    step = sample.size // ROWS_TO_CHOOSE_ON
+    return sample.take(slice(None, None, step)) if step > 1 else sample
 
 
 def _other_scale(fit: Fit, config: Config) -> Remedy:
@@ -131,6 +148,8 @@ def _without_rows(fit: Fit, config: Config, rows: list[int], is_pattern: bool) -
     try:
         other = refit(fit, config, fit.sample.take(np.delete(np.arange(fit.n), rows)))
     except ReportError:
+        other = None
+    if other is None or other.p < fit.p:  # a category's level may go with its only row
         return Remedy("rests_on_rows", changes_answer=True)
     return _compared(
         Remedy("without_rows", _leaving_out(fit.sample, config, rows, is_pattern)), fit, other, config.confidence
@@ -143,7 +162,7 @@ def _leaving_out(sample: Sample, config: Config, rows: list[int], is_pattern: bo
         tests = [
             f'{_written(average)} != "{average.levels[int(key)]}"'
             if average.levels
-            else f"{_written(average)} != {key:.15g}"
+            else f"{_written(average)} != {float(key)!r}"
             for key in keys
         ]
         if sample.roles.group and sample.groups is not None:
@@ -169,9 +188,52 @@ def _with_terms(fit: Fit, config: Config, terms: list[Term], sample: Sample | No
     return refit(fit, config, structs.replace(sample, roles=structs.replace(sample.roles, terms=terms)))
 
 
+def _intercept(fit: Fit, config: Config) -> Remedy | None:
+    """A fit forced through zero looks bent when all that it lacks is an intercept."""
+    if config.model.intercept:
+        return None
+    model = structs.replace(config.model, intercept=True)
+    with suppress(ReportError):
+        other = refit(fit, structs.replace(config, model=model))
+        if other.p > fit.p and other.rss < fit.rss and _looks_straight(other):
+            moves = np.abs(fit.residuals - other.residuals)
+            keys = {"model": as_tree(model) if model != Model() else "linear"}
+            return Remedy("intercept", keys, _exceeds_band(moves, fit, config), s=other.s, shift=float(moves.max()))
+    return None
+
+
+def _looks_straight(fit: Fit) -> bool:
+    tests = diagnostics_of(fit)
+    return not any(test and test.p_value < 0.01 for test in map(tests.get, ("reset", "lack_of_fit")))
+
+
+def _exceeds_band(moves: Floats, fit: Fit, config: Config) -> bool:
+    """Whether the fitted value that moves most leaves its confidence interval."""
+    row = int(np.argmax(moves))
+    se = fit.mean_and_se([x[[row]] for x in fit.sample.xs])[1][0]
+    return bool(moves[row] > critical(config.confidence, fit.test_df) * se)
+
+
+def _needs_its_terms(fit: Fit, config: Config) -> bool:
+    """Whether other keys would break if a term were added, so that the larger model can only stand beside this one."""
+    if not (isinstance(fit.model, Design) and fit.model.is_line):
+        return False
+    texts = [
+        *config.limits,
+        *(each.formula for each in config.derived.values()),
+        *(each.parameter for each in config.tests),
+        *(name for text in structs.astuple(config.text) for name in re.findall(r"\{(.*?)\}", str(text))),
+    ]
+    return (
+        any(re.search(r"\b(slope|r|lod|loq)\b", text) for text in texts)
+        or any(len(each.x) > 1 for each in config.compare)
+        or bool(config.calibration and config.calibration.standard_addition)
+    )
+
+
 def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
     roles, terms = fit.sample.roles, fit.sample.roles.terms
-    thin = fit.sample if fit.n <= ROWS_TO_CHOOSE_ON else fit.sample.take(slice(None, None, fit.n // ROWS_TO_CHOOSE_ON))
+    thin = _thinned(fit.sample)
     trials = []
     for added in _candidate_terms(fit):
         with suppress(ReportError):
@@ -185,18 +247,18 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
             or f_test(fit.rss - other.rss, other.p - fit.p, other.rss / other.df, other.df).p_value < 0.05
         ):
             moves = np.abs(fit.residuals - other.residuals)
-            row = int(np.argmax(moves))
-            margin = critical(config.confidence, fit.test_df) * fit.mean_and_se([x[[row]] for x in fit.sample.xs])[1][0]
             power = added[-1].powers[0][1]
             is_polynomial = len(roles.predictors) == len(config.x) == 1
-            keys = (
+            keys: dict[str, Any] = (
                 {"model": structs.replace(config.model, degree=power)}
                 if is_polynomial
                 else {"x": [*config.x, *(each.name for each in added)]}
             )
+            if _needs_its_terms(fit, config):
+                keys = {"compare": [*config.compare, {"name": f"With {added[-1].name}", **keys}]}
             kind = "product" if len(added[-1].powers) > 1 else {2: "square", 3: "cube"}.get(power, "power")
             return Remedy(
-                kind, keys, bool(moves[row] > margin), term=added[-1].name, s=other.s, shift=float(moves[row])
+                kind, keys, _exceeds_band(moves, fit, config), term=added[-1].name, s=other.s, shift=float(moves.max())
             )
     can_average = basis == "lack_of_fit" and len(roles.inputs) == 1 and len(np.unique(thin.xs[0])) > fit.p
     return Remedy("no_term", {"average": next(iter(roles.inputs.values())).name} if can_average else {})
