@@ -70,7 +70,7 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
     yield f"{_model(subject)} by {_method(subject)}{groups} ({_size(subject)})."
     yield _errors(subject)
     found = subject.first.correlation
-    if found and math.isfinite(found.lower) and "correlation" in subject.wanted:
+    if found and found.upper > found.lower and "correlation" in subject.wanted:
         yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
     if subject.config.derived:
         yield "Uncertainties of derived values were propagated to first order with the full covariance."
@@ -144,17 +144,20 @@ def _checks(subject: Subject) -> Iterator[str]:
         )
 
 
+def _terms(subject: Subject) -> str:
+    return listing((term_label(subject.fit, each.name) for each in subject.roles.terms if not each.is_added), most=30)
+
+
 def _model(subject: Subject) -> str:
     keys, fit = subject.config.model, subject.fit
     if isinstance(fit.model, Curve):
         return f"The curve {equation(subject, subject.first)} was fitted"
-    terms = listing((term_label(fit, term.name) for term in subject.roles.terms if not term.is_added), most=30)
     options = (
         [f"a polynomial of degree {keys.degree}"] * (keys.degree > 1)
         + ["no intercept"] * (not keys.intercept)
         + ["centred predictors"] * keys.center
     )
-    return f"{subject.y.label} was regressed on {terms}" + f", with {listing(options)}," * bool(options)
+    return f"{subject.y.label} was regressed on {_terms(subject)}" + f", with {listing(options)}," * bool(options)
 
 
 def _assumptions(subject: Subject) -> str:
@@ -171,7 +174,7 @@ def _assumptions(subject: Subject) -> str:
     is_measured = not all(each.levels for each in subject.roles.predictors)
     exact = f", that error in {subject.predictors} is negligible," * (is_measured and not subject.sample.has_x_errors)
     return (
-        f"The model assumes that the {subject.noun} has the right form{exact} and that the errors are "
+        f"The analysis assumes that the {subject.noun} has the right form{exact} and that the errors are "
         f"{listing(errors)}. A fit shows association, not cause."
     )
 
@@ -180,22 +183,30 @@ def _terms_of_fit(subject: Subject) -> list[str]:
     """What a reader of the numbers alone would otherwise take wrongly."""
     fit, design = subject.fit, subject.design
     notes = [f"{each.label} in days from {value_of(each, 0)}" for each in subject.roles.predictors if each.is_date]
+    notes += [f"polynomial of degree {subject.config.model.degree}"] * (subject.config.model.degree > 1)
     notes += ["weighted"] * (fit.weights is not None)
     notes += ["no intercept"] * bool(design and not design.has_intercept)
     notes += ["centred predictors"] * bool(design and design.is_centred)
     notes += [f"{name} held at {as_given(value)}" for name, value in subject.config.model.fixed.items()]
+    if design:
+        used = {(each.predictor, each.level) for column in design.columns if len(column) == 1 for each in column}
+        for at, (each, own) in enumerate(zip(subject.roles.predictors, design.levels)):
+            if own and (at, own[0]) not in used:
+                notes.append(f"levels of {each.label} measured from {each.levels[own[0]]}")
     return notes + [f"{fit.standard_errors.upper()} standard errors"] * fit.is_robust
 
 
 def plain_sentence(subject: Subject) -> str:
+    # "Weight = −3.18" would seem to give the weight, not its coefficient.
+    are_terms = bool(subject.design) and not subject.is_line
     found = "; ".join(
-        subject.of_group(each) + listing(estimates(subject, each, " = "), most=30) for each in subject.outcomes
+        subject.of_group(each) + listing(estimates(subject, each, " " if are_terms else " = "), most=30)
+        for each in subject.outcomes
     )
+    gave = "gave these coefficients:" if are_terms else "gave, for" if subject.is_grouped else "gave"
     notes = ["± one standard error"] * ("±" in found) + [_size(subject), *_terms_of_fit(subject)]
-    what = f"A fit of {subject.y.label} against {subject.predictors}"
-    if not subject.design:
-        what = f"A fit of {equation(subject, subject.first)}"
-    return f"{what} gave{':' * subject.is_grouped} {found} ({'; '.join(notes)}).{_drawn_from_fit(subject)}"
+    what = f"{subject.y.label} against {_terms(subject)}" if subject.design else equation(subject, subject.first)
+    return f"A fit of {what} {gave} {found} ({'; '.join(notes)}).{_drawn_from_fit(subject)}"
 
 
 def _drawn_from_fit(subject: Subject) -> str:
@@ -218,9 +229,9 @@ def apa_sentence(subject: Subject) -> str:
         subject.of_group(outcome) + "; ".join(_apa_parts(subject, outcome)) + "." for outcome in subject.outcomes
     )
     notes = _terms_of_fit(subject)
-    what = f"{subject.y.label} was regressed on {subject.predictors}" if subject.design else _model(subject)
+    what = f"{subject.y.label} was regressed on {_terms(subject)}" if subject.design else _model(subject)
     what += f" ({'; '.join(notes)})" * bool(notes)
-    return f"{what}{'.' if subject.is_grouped else ','} {found}"
+    return f"{what}{'.' if subject.is_grouped else ',' if subject.design else ':'} {found}"
 
 
 def _without_zero(number: str) -> str:

@@ -75,7 +75,7 @@ def _suits_equation(text: str) -> bool:
     return len(text) <= _LONGEST_EQUATION and not set(text) & set('"\\%{}')
 
 
-def _ems(text: str) -> float:
+def _ems(marked: str) -> float:
     """The most room that text takes: without Cambria, LibreOffice falls back on a much wider font."""
 
     def width(character: str) -> float:
@@ -85,16 +85,16 @@ def _ems(text: str) -> float:
             return 1.0
         return 0.84 if character.isupper() or character in "−×±<>=≠+" else 0.64
 
-    return sum(map(width, text))
+    return sum(0.61 * len(text) if "code" in styles else sum(map(width, text)) for text, styles in spans(marked))
 
 
 def _column_widths(table: nodes.Table) -> tuple[list[float], float]:
     """In points, and the type size at which no number is broken across lines."""
     least, wanted = [], []
     for at, paddings in enumerate(table.paddings()):
-        header, cells = plain(table.header[at]), [plain(row[at]) for row in table.rows]
+        header, cells = table.header[at], [row[at] for row in table.rows]
         whole = max((_ems(cell) + nodes.ems(padding) for cell, padding in zip(cells, paddings)), default=0)
-        word = min(_LONGEST_WORD, max(map(_ems, " ".join([header, *cells]).split()), default=0))
+        word = min(_LONGEST_WORD, max(map(_ems, plain(" ".join([header, *cells])).split()), default=0))
         least.append(max(word, whole if table.is_numeric(at) else min(whole, _LONGEST_WORD / 2)) + 0.1)
         wanted.append(max(least[-1], whole + 0.1, min(_ems(header) + 0.1, _LONGEST_WORD)))
     room = TEXT_WIDTH - 2 * _CELL_MARGIN * len(least)
@@ -287,10 +287,9 @@ class _Writer:
                         Align.RIGHT,
                         Pt(size * nodes.ems(paddings[column][at])),
                     )
+                starts_run = bool(piece.run and column and column % piece.run == 0)
+                sides = ["left"] * starts_run + ["bottom"] * (not at)
+                if borders := "".join(f'<w:{side} w:val="single" w:sz="4"/>' for side in sides):
+                    cell._tc.get_or_add_tcPr().append(_xml("w:tcBorders", borders))
                 if not at:
-                    cell._tc.get_or_add_tcPr().extend(
-                        [
-                            _xml("w:tcBorders", '<w:bottom w:val="single" w:sz="4"/>'),
-                            _xml("w:vAlign", attributes='w:val="bottom"'),
-                        ]
-                    )
+                    cell._tc.get_or_add_tcPr().append(_xml("w:vAlign", attributes='w:val="bottom"'))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from ..document.nodes import Picture
+from ..errors import ReportError
 from . import Publication
 from .pdf import to_pdf
 from .styles import picture_address
@@ -19,7 +20,11 @@ def without_svg(picture: Picture, publication: Publication) -> Picture:
         "<style>@page { size: 700px 2000px; margin: 0 } img { max-width: 100%; max-height: 1900px }</style>"
         f'<img src="{picture_address(picture)}">'
     )
-    with pypdfium2.PdfDocument(publication.typeset(to_pdf, page, False)) as pdf:
+    try:
+        content = publication.typeset(to_pdf, page, False)
+    except ReportError as error:
+        raise ReportError(f"An SVG image cannot be drawn for Word or LaTeX. Mend it, or use a PNG.\n{error}") from None
+    with pypdfium2.PdfDocument(content) as pdf:
         pixels = pdf[0].render(scale=4, fill_color=(0, 0, 0, 0)).to_pil()
         drawn = pixels.crop(pixels.getbbox())
     file = io.BytesIO()

@@ -13,7 +13,7 @@ from .pictures import lettering, without_svg
 from .styles import TEMPLATES
 from .tex_text import LETTERING, as_metadata, escaped, formula, styled
 
-LONGEST_UNBROKEN = 35  # rows of a table
+LONGEST_UNBROKEN = 35  # lines of a table
 _SIGNS = {
     "ok": r"\checkmark",
     "pass": r"\checkmark",
@@ -164,7 +164,7 @@ class _Writer:
 
     def _table(self, table: nodes.Table) -> str:
         pieces = table.pieces()
-        is_long = sum(len(piece.rows) for piece in pieces) > LONGEST_UNBROKEN
+        is_long = sum(map(_height, pieces)) > LONGEST_UNBROKEN
         path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_tabular(piece, is_long) for piece in pieces))
         caption, note = (
             rf"\captionof{{table}}{{{styled(table.caption)}}}",
@@ -177,6 +177,12 @@ class _Writer:
                 rf"\setcounter{{table}}{{{table.number}}}{note}"
             )
         return rf"\begin{{display}}{caption}\small\input{{{path}}}{note}\end{{display}}"
+
+
+def _height(table: nodes.Table) -> int:
+    """In lines, once long cells have wrapped."""
+    widths = [max(1, width - 3) for width in table.widths()]
+    return sum(max(1, *(-(-len(plain(cell)) // width) for cell, width in zip(row, widths))) for row in table.rows)
 
 
 def _verdict(verdict: nodes.Verdict) -> str:
@@ -205,12 +211,14 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
         text = r"\raggedright\let\\\tabularnewline " * (kinds[at][0] == "p") + styled(table.rows[row][at])
         return text + rf"\phantom{{{escaped(paddings[at][row])}}}" * bool(paddings[at][row])
 
+    run = table.run or len(kinds)
+    layout = r"@{\qquad}".join("".join(kinds[at : at + run]) for at in columns[::run])
     environment = "longtable" if is_long else "tabular"
     rows = [" & ".join(cell(row, at) for at in columns) + r" \\" for row in range(len(table.rows))]
     head = " & ".join(map(header, columns)) + r" \\ \midrule" + r" \endhead" * is_long
     return "\n".join(
         [
-            rf"\begin{{{environment}}}{{{''.join(kinds)}}}",
+            rf"\begin{{{environment}}}{{{layout}}}",
             r"\toprule",
             head,
             *rows,
