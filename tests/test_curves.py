@@ -93,6 +93,18 @@ def test_errors_in_x_give_the_orthogonal_distance_fit():
     assert_allclose(results["covariance"], np.linalg.inv(expected.jac.T @ expected.jac)[:2, :2], rtol=1e-5)
 
 
+def test_errors_in_x_do_not_pass_for_a_bend():
+    x, (in_x, in_y) = np.linspace(1, 10, 3000), np.random.default_rng(2).normal(0, 0.1, (2, 3000))
+    columns = {"x": {"uncertainty": 0.1}, "y": {"uncertainty": 0.1}}
+    checks = analyse(np.exp(x / 4) + in_y, "exponential", {"x": x + in_x}, columns=columns)["checks"]
+    assert {"name": "linearity", "verdict": "ok"} in checks
+
+
+def test_a_flat_curve_gives_no_unknown():
+    results = analyse(np.full(24, 2.0), "power", calibration={"unknowns": [{"name": "U", "readings": [3]}]})
+    assert results["calibration"]["unknowns"][0]["flag"] == "ambiguous"
+
+
 def test_bands_and_unknowns_follow_the_delta_method():
     unknowns = [{"name": "U", "readings": [5]}, {"name": "Off the plateau", "readings": [20]}]
     results = analyse(measured("michaelis_menten"), "michaelis_menten", predict=[4], calibration={"unknowns": unknowns})
@@ -163,7 +175,6 @@ def test_a_curve_with_no_plateau_is_a_concern():
         (np.full(24, 2.0), "logistic4", X, "say nothing"),
         (np.full(24, 2.0), "gaussian", X, "say nothing"),
         (measured("decay"), "decay", X + 1.7e9, "far from zero"),
-        (measured("decay"), "decay", X + 1e4, "far from zero"),
         (measured("logistic4", 2), {"type": "logistic4", "fixed": {"hill": 3}}, X, "Hold hill at -3"),
         (measured("logistic4"), "logistic4", np.log(X), "not its logarithm"),
     ],

@@ -130,6 +130,22 @@ def test_units_follow_and_are_never_converted():
         derived("4*pi^2/slope", unit="m/s²", **keys)
 
 
+@pytest.mark.parametrize(
+    ("x", "columns", "follows"),
+    [("x/100", {}, None), ("1e-2*x", {}, None), ("m", {"m": {"formula": "x/100", "unit": "m"}}, "m/s²")],
+)
+def test_a_unit_converted_in_x_is_not_converted_again(x, columns, follows):
+    keys = {"x": x, "y": "(y/10)^2", "columns": {"x": {"unit": "cm"}, "y": {"unit": "s"}} | columns}
+    assert derived("4*pi^2/slope", **keys)["unit"] == follows
+    assert derived("4*pi^2/slope", unit="m/s²", **keys)["unit"] == "m/s²"
+
+
+def test_arrhenius_plot_on_1000_over_t_gives_kilojoules():
+    keys = {"columns": {"x": {"unit": "K"}}, "constants": {"R": {"value": 8.314, "unit": "J/(mol K)"}}}
+    found = derived("-slope*R", {"x": 1000 / X}, "kJ/mol", x="1000/x", **keys)
+    assert found["estimate"] == pytest.approx(-8.314 * B)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_unknown_with_replicates_and_dilution(sign):
     found = unknown([sign * 8.9, sign * 9.1], {"y": sign * Y}, about={"dilution": 20})

@@ -108,15 +108,15 @@ def test_vif_and_standardised_coefficients():
 
 
 def test_predictions_use_the_new_points_weight_and_come_back_from_logs():
-    data, new = table(7), np.array([4.0, 20.0])
-    found = analyse(data, y="log(y)", weights="1/a", predict=[4, 20], confidence="90%")["predictions"]
+    data, new = table(7), np.array([4.0, 5.0, 20.0])
+    found = analyse(data, y="log(y)", weights="1/a", predict=[4, 5, 20], confidence="90%")["predictions"]
     reference = sm.WLS(np.log(data.y), np.vander(data.a, 2), 1 / data.a).fit()
     frame = reference.get_prediction(np.vander(new, 2), weights=1 / new).summary_frame(alpha=0.1)
     names = {"estimate": "mean", "mean_lower": "mean_ci_lower", "new_upper": "obs_ci_upper"}
     for ours, theirs in names.items():
         assert_allclose(column(found, ours), frame[theirs])
         assert_allclose(column(column(found, "original_scale"), ours), np.exp(frame[theirs]))
-    assert column(found, "extrapolated") == [False, True]
+    assert column(found, "extrapolated") == [False, False, True]
     assert found[0]["original_scale"]["meaning"] == "median"
 
 

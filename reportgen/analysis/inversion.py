@@ -43,6 +43,8 @@ def invert(fit: Fit, ys: Floats) -> Inverse:
         directions[at] = directions[at - 1]
     stretches = np.cumsum(np.append(True, directions[1:] != directions[:-1]))
     covered = np.bincount(stretches, np.nan_to_num(np.abs(steps)) * (inside[1:] & inside[:-1]))
+    if not (fit.sst and covered.any()):
+        return Inverse(np.full(len(ys), np.nan), np.zeros(len(ys), bool), np.ones(len(ys), bool))
     own = np.flatnonzero(stretches == np.argmax(covered))
     branch, sign = slice(own[0], own[-1] + 2), directions[own[0]]
     at = np.searchsorted(sign * means[branch], sign * ys)

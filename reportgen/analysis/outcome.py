@@ -56,7 +56,7 @@ class Outcome(Struct):
 def outcome_of(fit: Fit, dataset: Dataset, group: str | None, alpha: float, is_pattern: bool) -> Outcome:
     config = dataset.config
     parameters = parameters_of(fit, config.confidence)
-    diagnostics, influential = diagnostics_of(fit), influential_rows(fit)
+    diagnostics, influential = diagnostics_of(_at_likeliest_x(fit)), influential_rows(fit)
     checks = checks_of(fit, diagnostics, influential, parameters, alpha)
     for check in checks:
         if check.verdict == "concern":
@@ -76,6 +76,13 @@ def outcome_of(fit: Fit, dataset: Dataset, group: str | None, alpha: float, is_p
         _averages(fit.sample),
         None if config.model.intercept else _free_intercept(fit, config),
     )
+
+
+def _at_likeliest_x(fit: Fit) -> Fit:
+    """A value fitted at a measured x shares that x's error with its residual, which would pass for a bend."""
+    if not fit.sample.has_x_errors:
+        return fit
+    return structs.replace(fit, sample=structs.replace(fit.sample, y=fit.mean(fit.points) + fit.residuals))
 
 
 def _free_intercept(fit: Fit, config: Config) -> Parameter | None:
