@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -125,12 +126,10 @@ def time_features(sizes: list[int], runs: int, words: list[str]) -> None:
                 path = config_in(folder, keys)
                 if rows == sizes[0]:
                     reportgen.run(path)  # the API is timed once its imports are done
-                table[name] += [seconds(command("run", path), runs), seconds(lambda: reportgen.run(path), runs)]  # noqa: B023
+                table[name] += [seconds(command("run", path), runs), seconds(partial(reportgen.run, path), runs)]
             path = config_in(folder, {})
-            table["check, analyze"] += [
-                seconds(command("check", path), runs),
-                seconds(lambda: reportgen.analyze(path).to_dict(), 5),
-            ]  # noqa: B023
+            analyse = partial(reportgen.analyze, path)
+            table["check, analyze"] += [seconds(command("check", path), runs), seconds(analyse, 5)]
     print("| feature |", " | ".join(f"{way}, {rows:,} rows" for rows in sizes for way in ("command", "API")), "|")
     print("|---|" + "--:|" * 2 * len(sizes))
     for name, times in table.items():

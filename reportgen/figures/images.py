@@ -23,12 +23,14 @@ from ..errors import ReportError
 from ..text import quoted
 from . import Drawing, Kind
 from .layout import lay_out
+from .lettering import FAMILY
 from .sheet import INK, Sheet
 
 FORMULA_SIZE = 10.5
 DOTS_PER_INCH = 300
 _SETTINGS: Any = {
     "path.simplify": False,
+    "font.serif": [FAMILY],
     "pdf.fonttype": 42,
     "mathtext.fontset": "stix",
     "image.composite_image": False,
@@ -65,7 +67,15 @@ def _for_a_page(svg: bytes) -> bytes:
     """Without the prologue, the page-wide style, and the numbered groups, whose ids would repeat."""
     svg = re.sub(rb'<defs>\s*<style.*?</defs>|(?<=<g) id="\w+"', b"", svg[svg.index(b"<svg") :], flags=re.DOTALL)
     svg = re.sub(rb"<g>\s*(<path [^>]*/>|<text [^>]*>[^<]*</text>)\s*</g>", rb"\1", svg)
+    svg = re.sub(rb"<(?:text|path|use) [^>]*>", _with_attributes, svg)
     return re.sub(rb"\s*\n\s*", b" ", svg).replace(b"> <", b"><")
+
+
+def _with_attributes(tag: re.Match[bytes]) -> bytes:
+    """WeasyPrint runs its CSS parser on each style, and takes attributes as they are."""
+    before, _, rest = re.sub(rb' transform="rotate\(-?0 [^"]*"', b"", tag[0]).partition(b' style="')
+    style, _, after = rest.partition(b'"')
+    return before + re.sub(rb" ?([\w-]+): ([^;]+);?", rb' \1="\2"', style) + after
 
 
 def chart_drawing(name: str, chart: Chart, kinds: Collection[Kind]) -> Drawing:

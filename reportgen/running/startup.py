@@ -32,5 +32,6 @@ def load_weasyprint() -> None:
 
 
 def prepare_typesetting() -> None:
+    """A first page is slow whatever is on it, so a throwaway one is set while the figures are drawn."""
     load_weasyprint()
-    pdf.prepare()
+    pdf.to_pdf("<b>a</b> <i>a</i> a")

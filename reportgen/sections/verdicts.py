@@ -131,6 +131,7 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
 
 
 _OFFERS = {
+    "compare": "To see that model beside this one",
     "y": "The residuals are skewed; to try logarithms",
     "weights": "To weight the rows as well",
     "average": "If replicates share an error, fit their means; to do so",
