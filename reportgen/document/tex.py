@@ -157,8 +157,14 @@ def parsed(tex: str) -> list[Piece]:
     return _Parser(tex).row("", 0)
 
 
+def _shows(piece: Piece) -> bool:
+    if piece.kind in ("symbol", "text", "function") or (piece.kind == "fence" and piece.text != ".."):
+        return bool(piece.text.strip())
+    return any(_shows(each) for part in piece.parts for each in part)
+
+
 def check_formula(tex: str) -> None:
-    if not parsed(tex):
+    if not any(map(_shows, parsed(tex))):
         raise ReportError("A formula is empty.")
     if found := re.search("[^\x00-\u017f\u0384-\u045f\u2010-\u22ff]", tex):
         raise ReportError(f"The font of formulas has no {found[0]}. Write it outside the $ signs.")

@@ -64,7 +64,7 @@ def _word(word: str) -> str:
 
 
 def _words(text: str) -> str:
-    done = []
+    done: list[str] = []
     # A phrase that reads from the right is drawn as one, or its words would be in the wrong order.
     for is_leftward, words in groupby(text.split(" "), lambda word: bool({"R", "AL"} & {*map(bidirectional, word)})):
         phrase = list(words)
