@@ -215,10 +215,14 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
     layout = r"@{\qquad}".join("".join(kinds[at : at + run]) for at in columns[::run])
     environment = "longtable" if is_long else "tabular"
     rows = [" & ".join(cell(row, at) for at in columns) + r" \\" for row in range(len(table.rows))]
+    # On its first run, longtable sizes the header by itself unless it is shown the widest cells.
+    lengths = [[len(plain(row[at]) + pad) for row, pad in zip(table.rows, paddings[at])] for at in columns]
+    widest = " & ".join(cell(each.index(max(each)), at) for at, each in enumerate(lengths) if each)
     head = " & ".join(map(header, columns)) + r" \\ \midrule" + r" \endhead" * is_long
     return "\n".join(
         [
             rf"\begin{{{environment}}}{{{layout}}}",
+            *[rf"{widest} \kill"] * is_long,
             r"\toprule",
             head,
             *rows,
