@@ -7,7 +7,6 @@ dependencies:
   - python>=3.11
   - charset-normalizer
   - jinja2
-  - latex2mathml
   - markdown-it-py
   - matplotlib-base
   - mdit-py-plugins

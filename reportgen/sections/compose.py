@@ -10,7 +10,7 @@ from ..analysis.study import Findings
 from ..document.inline import plain
 from ..document.nodes import Answer, Block, Document, Figure, Paragraph, Section, Table, every_section
 from ..document.rounding import Rounder, percent
-from ..errors import Key
+from ..errors import Faults, Key
 from ..text import file_name
 from .answers import answer, derived_result
 from .calibration import calibration
@@ -71,10 +71,13 @@ class Composer:
             ((), findings.names),
             *((("parts", at), study.names) for at, study in enumerate(findings.studies) if self.config.parts),
         ]
-        self.texts = [
-            [text_sections(passages, owner, which, names, self.rounder, check_formula) for which in (BEFORE, AFTER)]
-            for owner, names in owners
-        ]
+        faults = Faults()
+        self.texts: list[list[list[Section]]] = [[] for _ in owners]
+        for own, (owner, names) in zip(self.texts, owners):
+            for which in (BEFORE, AFTER):
+                with faults.at():
+                    own.append(text_sections(passages, owner, which, names, self.rounder, check_formula))
+        faults.settle()
 
     @property
     def title(self) -> str:

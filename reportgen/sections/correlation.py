@@ -20,7 +20,8 @@ def correlation(subject: Subject) -> Iterator[Block]:
     if subject.is_grouped and subject.is_line:
         yield subject.table(
             "correlation",
-            f"Pearson’s {R} in each group, with its {subject.level} interval.",
+            f"{'Pearson’s' if subject.fit.weights is None else 'Weighted'} {R} in each group, with its "
+            f"{subject.level} interval.",
             [R, "Lower", "Upper", T, P],
             _row,
         )

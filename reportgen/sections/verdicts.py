@@ -6,7 +6,7 @@ from ..analysis.checks import Check
 from ..analysis.outcome import Outcome
 from ..analysis.remedies import Remedy
 from ..analysis.results import worst_checks
-from ..config.reference import as_yaml
+from ..config.reference import as_tree, as_yaml
 from ..document.nodes import Finding, Verdicts
 from ..document.rounding import percent, significant, significant_apart, statistic
 from ..text import listing
@@ -125,9 +125,8 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
     if check.name == "normality" and key != "y":
         action = "To use robust errors"
-    return f"{text} {action}, {f'replace your {key} line with' if key in subject.config.given else 'add'}:", as_yaml(
-        remedy.keys
-    )
+    edit = f"replace your {key} line with" if key in as_tree(subject.config) else "add"
+    return f"{text} {action}, {'set this in the part' if subject.study.name else edit}:", as_yaml(remedy.keys)
 
 
 _OFFERS = {

@@ -1,5 +1,6 @@
 """A Document as one HTML file, through Jinja."""
 
+import re
 import traceback
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ from . import Files, Look, Publication
 from .styles import TEMPLATES, built_in_css, data_address, picture_address
 
 PAGE = "report.html.j2"
+_UNBROKEN = re.compile(r" (?:[=±]|&[lg]t;) [−(]?[\d.][\d.,]*(?: %| × 10\S+)?")
 _TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub"}
 
 
@@ -77,6 +79,8 @@ class Painter:
         html = ""
         for text, styles in spans(marked):
             piece = str(self.formula(text, False) if "math" in styles else escape(text))
+            if self._for_print and "math" not in styles:
+                piece = _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', piece)
             for style, target in reversed(styles.items()):
                 if style == "link":
                     piece = f'<a href="{escape(target)}">{piece}</a>'
