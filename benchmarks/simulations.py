@@ -49,7 +49,7 @@ def checks() -> list[bool]:
     met = [
         row(
             f"sound, n = {n}: any check",
-            [bool(concerns(random, n, lambda x, noise: noise)) for _ in range(1500)],
+            [bool(concerns(random, n, lambda x, noise: noise)) for _ in range(4000)],
             lambda share: share <= MOST_FALSE_ALARMS,
         )
         for n in (8, 30, 200)
@@ -60,7 +60,7 @@ def checks() -> list[bool]:
         ("one row 6σ off", 30, "outliers", lambda x, noise: np.append(6, noise[1:])),
     ]
     for name, n, check, errors in faults:
-        hits = [check in concerns(random, n, errors) for _ in range(300)]
+        hits = [check in concerns(random, n, errors) for _ in range(1000)]
         met.append(row(f"{name}, n = {n}: `{check}`", hits, lambda share: share >= LEAST_POWER))
     return met
 
@@ -105,7 +105,7 @@ def york_trial(random: Generator) -> dict[str, bool]:
 
 
 def coverage() -> list[bool]:
-    random, repeats = np.random.default_rng(2), 1000
+    random, repeats = np.random.default_rng(2), 4000
     margin = 3 * math.sqrt(0.95 * 0.05 / repeats)
     heading("95% interval of", "data sets", "covers the truth")
     met = []
@@ -151,7 +151,7 @@ def presets() -> list[bool]:
     random = np.random.default_rng(3)
     heading("preset", "data sets", "converged")
     return [
-        row(f"`{preset}`", [converges(preset, random) for _ in range(300)], lambda share: share >= LEAST_CONVERGED)
+        row(f"`{preset}`", [converges(preset, random) for _ in range(1000)], lambda share: share >= LEAST_CONVERGED)
         for preset in ("exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian")
     ]
 
