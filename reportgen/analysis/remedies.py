@@ -17,7 +17,6 @@ from ..data.variables import Term, Variable
 from ..errors import ReportError
 from ..expressions.syntax import as_name
 from .design import Design
-from .diagnostics import diagnostics_of
 from .distributions import critical, f_test
 from .fit import FULL_LEVERAGE, Fit
 from .fitting import refit, with_errors
@@ -45,7 +44,8 @@ class Remedy(Struct):
 def remedy_for(check: "Check", fit: Fit, config: Config, is_pattern: bool) -> Remedy | None:
     match check.name:
         case "linearity" if isinstance(fit.model, Design):
-            return _intercept(fit, config) or _added_term(fit, config, check.basis)
+            term, intercept = _added_term(fit, config, check.basis), _intercept(fit, config)
+            return intercept if intercept and not term.s < 0.9 * intercept.s else term
         case "equal_variance":
             return _weights(fit, config) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
         case "independence":
@@ -195,16 +195,15 @@ def _intercept(fit: Fit, config: Config) -> Remedy | None:
     model = structs.replace(config.model, intercept=True)
     with suppress(ReportError):
         other = refit(fit, structs.replace(config, model=model))
-        if other.p > fit.p and other.rss < fit.rss and _looks_straight(other):
+        if other.p > fit.p and _is_better(other, fit):
             moves = np.abs(fit.residuals - other.residuals)
             keys = {"model": as_tree(model) if model != Model() else "linear"}
             return Remedy("intercept", keys, _exceeds_band(moves, fit, config), s=other.s, shift=float(moves.max()))
     return None
 
 
-def _looks_straight(fit: Fit) -> bool:
-    tests = diagnostics_of(fit)
-    return not any(test and test.p_value < 0.01 for test in map(tests.get, ("reset", "lack_of_fit")))
+def _is_better(larger: Fit, fit: Fit) -> bool:
+    return larger.is_exact or f_test(fit.rss - larger.rss, larger.p - fit.p, larger.s**2, larger.df).p_value < 0.05
 
 
 def _exceeds_band(moves: Floats, fit: Fit, config: Config) -> bool:
@@ -242,10 +241,7 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
     with suppress(ReportError, ValueError):
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, config, terms + added)
-        if (
-            other.is_exact
-            or f_test(fit.rss - other.rss, other.p - fit.p, other.rss / other.df, other.df).p_value < 0.05
-        ):
+        if _is_better(other, fit):
             moves = np.abs(fit.residuals - other.residuals)
             power = added[-1].powers[0][1]
             is_polynomial = len(roles.predictors) == len(config.x) == 1
