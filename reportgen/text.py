@@ -1,11 +1,13 @@
 """Users' bytes and strings on their way in."""
 
+import math
 import re
 from collections.abc import Iterable
 from unicodedata import normalize
 
 # Controls, lone surrogates and non-characters break XML and terminals; the document uses the last as its own marks.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]")
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 
 
 def printable(text: str) -> str:
@@ -42,5 +44,7 @@ def decode(content: bytes) -> tuple[str, str] | None:
     """The text and the name of its encoding, or None if the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # Validity decides, in this order: the library's own ranking takes short UTF-8 with µ or Δ for Windows-1252.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     return None if best is None else (str(best), best.encoding.replace("_", "-"))

@@ -88,18 +88,25 @@ def _check(job: Job, in_full: bool) -> list[str]:
 def described(column: Column, config: Config) -> str:
     keys = config.columns.get(column.name) or config.columns.get(split_unit(column.name)[0])
     unit = (keys and keys.unit) or column.unit or split_unit(column.name)[1]
-    missing = int(np.isnan(column.values).sum()) - (0 if column.unreadable is None else int(column.unreadable.sum()))
-    unreadable = 0 if column.unreadable is None or column.kind == "text" else int(column.unreadable.sum())
-    parts = [
-        KINDS[column.kind] + f" in {unit}" * bool(unit and column.kind == "number"),
-        *["with uncertainties"] * (column.uncertainty is not None),
-    ]
-    return ", ".join(
-        parts
-        + [f"{missing:,} missing"] * bool(missing)
-        + [f"{unreadable:,} unreadable"] * bool(unreadable)
-        + ["ambiguous"] * bool(column.doubt)
-    )
+    present = np.flatnonzero(~np.isnan(column.values))
+    unreadable = 0 if column.unreadable is None else int(column.unreadable.sum())
+    missing = len(column.values) - len(present) - unreadable
+    if column.kind == "text":
+        return "text"
+    if missing == len(column.values):
+        return "empty"
+    holds = KINDS[column.kind] + f" in {unit}" * bool(unit and column.kind == "number")
+    if len(present) and not column.doubt:
+        # The range is what shows up a sentinel such as -999.
+        ends = [present[find(column.values[present])] for find in (np.argmin, np.argmax)]
+        holds += " from {} to {}".format(*(_cell(column, row) for row in ends))
+    notes = {
+        "with uncertainties": column.uncertainty is not None,
+        f"{missing:,} missing": missing,
+        f"{unreadable:,} unreadable": unreadable,
+        "ambiguous": column.doubt,
+    }
+    return ", ".join([holds, *(note for note, applies in notes.items() if applies)])
 
 
 def _reading(table: Table, config: Config) -> Iterator[str]:
@@ -117,5 +124,5 @@ def _reading(table: Table, config: Config) -> Iterator[str]:
 
 def _cell(column: Column, row: int) -> str:
     """A number as it was understood, not as it was written."""
-    is_number = column.kind == "number" and not np.isnan(column.values[row])
-    return f"{column.values[row]:.15g}" if is_number else column.cell(row)[:24]
+    is_number = column.kind == "number" and not (column.doubt or np.isnan(column.values[row]))
+    return f"{column.values[row]:.10g}" if is_number else column.cell(row)[:24]

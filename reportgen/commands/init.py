@@ -12,7 +12,7 @@ from ..config.reference import inline
 from ..config.schema import Config, Data
 from ..data.read import every_column
 from ..data.table import Column, Table
-from ..errors import ReportError, suggestion
+from ..errors import Fault, ReportError, suggestion
 from ..job import Input, Job
 from ..running.assets import assets_of
 from ..running.inputs import Inputs
@@ -79,13 +79,15 @@ def _example(name: str) -> dict[Path, bytes]:
 def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
     data = Input(one_line(path.name), read_file(path))
     table = every_column(data, Config(x=[x or y], y=y or x) if x or y else Config())
-    x, y = _working_pair(data, table, x, y)
+    # Named, the sheet stays the one described here even if others have the same columns.
+    source = Data(path=path.as_posix(), sheet=table.reading.sheet or "")
+    x, y = _working_pair(data, source, table, x, y)
     known = table.columns.get(x)
     middle = float(np.nanmedian(known.values)) if known and known.kind == "number" else 1
     lines = [
         "# The file's columns:",
         *(f"#   {column.name}: {described(column, Config())}" for column in list(table.columns.values())[:100]),
-        f"data: {inline(path.as_posix())}",
+        f"data: {inline(source)}",
         f"x: {inline(x)}",
         f"y: {inline(y)}",
         _OPTIONS.format(x=inline(x) if known else "NAME", middle=middle, line=table.lines[0]),
@@ -97,7 +99,7 @@ def _is_row_number(column: Column) -> bool:
     return column.values[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
 
 
-def _working_pair(data: Input, table: Table, x: str, y: str) -> tuple[str, str]:
+def _working_pair(data: Input, source: Data, table: Table, x: str, y: str) -> tuple[str, str]:
     """The likeliest columns that give a report, so that the config runs as it stands."""
     usable = [
         each
@@ -105,32 +107,19 @@ def _working_pair(data: Input, table: Table, x: str, y: str) -> tuple[str, str]:
         if each.kind != "text" and np.nanmax(each.values, initial=-np.inf) > np.nanmin(each.values, initial=np.inf)
     ]
     usable.sort(key=lambda each: len(usable) > 2 and _is_row_number(each))
-    xs = [x] if x else [each.name for each in usable]
+    categories = [each for each in table.columns.values() if each.kind == "text" and len(usable) == 1]
+    xs = [x] if x else [each.name for each in usable + categories]
     ys = [y] if y else [each.name for each in usable if each.kind == "number"]
     pairs = [(one, other) for one in xs[:4] for other in ys if one != other]
-    errors = []
+    if not pairs:
+        hint = suggestion("", table.headers, "columns")
+        raise ReportError(f"No two columns of numbers were found; name them with --x and --y.{hint}", file=data.name)
+    faults: list[Fault] = []
     for one, other in pairs[:MOST_PAIRS_TRIED]:
         try:
-            Report(
-                Job(
-                    "",
-                    Config(data=Data(path=data.name), x=[one], y=other),
-                    Source(""),
-                    [data],
-                    Look(),
-                    {},
-                    build_time(),
-                )
-            )
+            Report(Job("", Config(data=source, x=[one], y=other), Source(""), [data], Look(), {}, build_time()))
             return one, other
         except ReportError as error:
-            errors.append(error)
-    raise (
-        errors[0]
-        if errors
-        else ReportError(
-            "No two columns of numbers were found; name them with --x and "
-            f"--y.{suggestion('', table.headers, 'columns')}",
-            file=data.name,
-        )
-    )
+            faults = faults or error.faults
+    start = f"data:\n  path: {inline(source.path)}\nx: {inline(pairs[0][0])}\ny: {inline(pairs[0][1])}"
+    raise ReportError([*faults, Fault(f"No config was written. To settle this in a config, start from:\n{start}")])

@@ -11,7 +11,7 @@ from msgspec import Meta, structs
 
 from ..errors import Faults, Key, ReportError, suggestion
 from ..text import listing, one_line, printable, quoted
-from .schema import Calibration, Config, Keys, Prose, Share
+from .schema import MOST_NAMES, Calibration, Config, Keys, Prose, Share
 from .tree import Tree
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -69,9 +69,11 @@ def convert(tree: Tree, kind: Any, key: Key, faults: Faults, limits: Meta = _NO_
                 raise ReportError(f"The limit is {limits.max_length:,} items." if items else "The list is empty.")
             return [convert(item, get_args(kind)[0], (*key, at), faults, limits) for at, item in enumerate(items)]
         if get_origin(kind) is dict:
+            if len(_mapping(tree, "{name: value}")) > MOST_NAMES:
+                raise ReportError(f"The limit is {MOST_NAMES} names.")
             return {
                 one_line(str(name)): convert(item, get_args(kind)[1], (*key, str(name)), faults)
-                for name, item in _mapping(tree, "{name: value}").items()
+                for name, item in tree.items()
             }
         return _scalar(tree, kind, limits)
     return None
@@ -110,7 +112,8 @@ def _section(tree: Tree, section: type[Keys], key: Key, faults: Faults) -> Keys 
         with faults.at(*key, str(name)):
             if name not in known:
                 raise _unknown_key(str(name), item, known)
-            if item is None and known[name].kind != Calibration | None:
+            is_found_anyway = name == "header" and _TRUTH.get(str(item).lower())
+            if is_found_anyway or (item is None and known[name].kind != Calibration | None):
                 values[name] = known[name].default
             else:
                 values[name] = convert(item, known[name].kind, (*key, name), faults, known[name].about)
@@ -130,7 +133,7 @@ def _unknown_key(name: str, value: Tree, known: Mapping[str, Field]) -> ReportEr
     elif name in fields(Config):
         hint = " It belongs at the top level, with no indent."
     elif value is None:
-        hint = suggestion(name, known) or " Inside { }, put quotes around a value that holds a comma."
+        hint = f"{suggestion(name, known)} Inside {{ }}, put quotes around a value that holds a comma."
     else:
         hint = suggestion(name, known, "keys here")
     return ReportError(f"{quoted(name)} is not a key here.{hint}")
@@ -155,7 +158,7 @@ def _scalar(tree: Tree, kind: Any, limits: Meta) -> Any:
         return _choice(text, get_args(kind))
     if kind is Share:
         value = number(text.rstrip("% "))
-        value = value / 100 if "%" in text or value > 1 else value
+        value = value / 100 if "%" in text or value >= 1 else value
     else:
         value = number(text)
     if kind is int and not value.is_integer():

@@ -76,7 +76,10 @@ def load(
         tree, source = _plain(config, 0), Source("config")
     with source.locating():
         if not isinstance(tree, dict):
-            raise ReportError("A config needs at least three lines, such as:\ndata: results.csv\nx: Dose\ny: Response")
+            raise ReportError(
+                "A config needs at least three lines, with a space after each colon:\ndata: results.csv\nx: "
+                "Dose\ny: Response"
+            )
         for key, value in settings:
             _set(tree, key, copy.deepcopy(value), Config)
             source.lines = {at: line for at, line in source.lines.items() if at[: len(key)] != key} | {key: 0}

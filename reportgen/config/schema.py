@@ -11,6 +11,7 @@ MOST_DEGREE = 20
 MOST_TERMS = 200
 MOST_LEVELS = 200
 MOST_GROUPS = 50
+MOST_NAMES = 500  # in one mapping, such as columns
 
 Share = NewType("Share", float)  # written 0.95, 95 or 95%
 Prose = NewType("Prose", str)  # keeps its line breaks
@@ -53,7 +54,7 @@ class Data(Keys):
     delimiter: Annotated[str, about("One character, `tab`, `spaces` or `wide spaces`.")] = ""
     decimal: Annotated[Literal[".", ","] | None, about("The decimal mark.")] = None
     encoding: Annotated[str, about("The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.")] = ""
-    dates: Annotated[Literal["day-first", "month-first"] | None, about("How to read 01/02/2024.")] = None
+    dates: Annotated[Literal["day-first", "month-first", "year-first"] | None, about("How to read 01/02/24.")] = None
     missing: Annotated[list[str], about("More spellings of a missing value, such as `-99`.")] = []
     stack: Annotated[dict[str, list[str]], about("Wide to long: a new column, and the columns stacked in it.")] = {}
     totals: Annotated[Literal["leave-out", "keep"], about("`keep` if rows that look like totals are data.")] = (

@@ -10,6 +10,13 @@ from ..errors import Fault, Key, ReportError
 MOST_BYTES = 256 * 1024
 MOST_DEPTH = 20
 MOST_VALUES = 100_000
+MOST_VALUES_MENDED = 10
+
+_CAN_ONLY_BE_TEXT = re.compile(
+    r"""(?P<key>[ ]*+(?:(?:-[ ]+)?\w+:|-)[ ]++)
+    (?P<value>[`%@,].* | "[A-Za-z]:\\[^"]*" | (?:(?<=title:[ ])|(?<=reason:[ ])|(?<=label:[ ]))\w.*:(?:[ ].*)?)""",
+    re.VERBOSE,
+)
 
 Tree = Any  # None, str, list[Tree] or dict[str, Tree]
 Lines = dict[Key, int]
@@ -18,7 +25,7 @@ Lines = dict[Key, int]
 def parse(text: str) -> tuple[Tree, Lines]:
     text = _as_typed(text)
     try:
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = _compose(text, MOST_VALUES_MENDED)
     except RecursionError:
         raise _too_deep() from None
     except yaml.MarkedYAMLError as error:
@@ -32,10 +39,30 @@ def parse(text: str) -> tuple[Tree, Lines]:
     return tree, walk.lines
 
 
+def _compose(text: str, mends: int) -> yaml.Node | None:
+    """Where YAML rejects a value that can only be text, such as `Lab 3: springs` or `%T`, it is read as if quoted."""
+    try:
+        return yaml.compose(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        lines = [*text.split("\n"), ""]
+        at = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+        if error.problem_mark and text[error.problem_mark.index :].startswith("%") and mends:  # {unit: %}
+            before, after = text[: error.problem_mark.index], text[error.problem_mark.index :]
+            if before.rfind("{") > before.rfind("}"):
+                return _compose(before + re.sub(r"^[^,}\]'\n]*", r"'\g<0>'", after), mends - 1)
+        found = _CAN_ONLY_BE_TEXT.fullmatch(lines[at].split(" #")[0].rstrip()) if len(lines[at]) < 5000 else None
+        if not (found and mends):
+            raise
+        value = found["value"][1:-1] if found["value"].startswith('"') else found["value"]
+        lines[at] = found["key"] + "'" + value.replace("'", "''") + "'"
+        return _compose("\n".join(lines[:-1]), mends - 1)
+
+
 def _as_typed(text: str) -> str:
     """Undo what editors and word processors do to YAML: odd spaces, tabs as indents, curly quotes."""
     text = re.sub("[\x00\x1a\ufeff\u200b]", "", text).replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
-    text = re.sub(r"(?m)^[ \t]+|(?<=[:,-])[ \t]+|[ \t]+(?=#|$)", lambda gap: gap[0].expandtabs(4), text)
+    text = re.sub(r"(?m)^[ \t]+|(?<=[:,-])[ \t]+|(?<![ \t])[ \t]++(?=#|$)", lambda gap: gap[0].expandtabs(4), text)
+    text = re.sub(r"\n---\s*\Z", "\n", text)
     return re.sub(r"(?m)^( *(?:\w+:|-) +)[“„‘]([^“”‘’'\n]*)[”“’] *$", r"\1'\2'", text)
 
 

@@ -24,11 +24,12 @@ def number_pattern(mark: str) -> str:
 
 NUMBER = f"(?:{number_pattern('.')}|{number_pattern(',')})"
 AMOUNT = rf"{SIGN}{CURRENCY}?\s?{NUMBER}(?:{PLUS_MINUS}{NUMBER})?\s?(?:{SUFFIX})?"
-CLOCK = r"[0-9]+:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s?[AaPp][Mm])?"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+CLOCK = r"[0-9]+:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?|\.[0-9]+)?(?:\s?[AaPp][Mm])?"
+_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?)\.?"
 _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
-    rf"|[0-9]{{1,2}}[- /]{_MONTH}[- /][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}|[0-9]{{4}}-(?:0[1-9]|1[0-2])"
+    rf"|[0-9]{{1,2}}[- /]{_MONTH}[- /][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
+    rf"|[0-9]{{4}}-(?:0[1-9]|1[0-2])|{_MONTH}[- ](?:19|20)[0-9]{{2}}"
 )
 DATE = rf"(?:{_DAY})(?:(?:T|,?\s+){CLOCK}\s?(?:Z|UTC|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
 VALUE = f"(?:{AMOUNT}|{DATE}|{CLOCK})"
@@ -49,7 +50,7 @@ def is_plain(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     if is_plain(cell):
         return True
-    could_be = cell[:1] in "0123456789+-−–.,$€£¥" or cell[-4:].isdigit()
+    could_be = cell[:1] in "0123456789+-−–.,$€£¥" or cell[-4:].isdigit() or (":" in cell and cell[-1] in "0123456789Mm")
     return could_be and any(map(str.isdigit, cell)) and bool(pattern(VALUE).fullmatch(cell))
 
 

@@ -17,7 +17,7 @@ from .values import mask, matches, only
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = (
-    r"(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
+    r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r"\s?(?:Z|UTC|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
@@ -57,7 +57,8 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
             column.doubt = ReportError(f"In {column.name}, {quoted(column.cell(row))} {why}", line=lines[row])
 
     if column.kind == "clock":
-        parts = _Parts(column.text, _TIME)
+        # A fraction shows that 1:30.5 is minutes and seconds.
+        parts = _Parts(pc.replace_substring_regex(column.text, r"^(\d+):(\d\d\.\d+)$", r"0:\1:\2"), _TIME)
         readable = mask(parts.found.is_valid())
         column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
         bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "")
@@ -70,6 +71,8 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
     parts = _Parts(only(column.text, matches(column.text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
     first, middle, last = map(parts.number, ("first", "middle", "last"))
     named_first, named_middle = parts.month("first"), parts.month("middle")
+    if order == "year-first":
+        first = np.where((first < 100) & (middle < 100), _full_year(first), first)
     year_first = first > 999
     numeric = (first < 100) & (middle < 100)
     if not order:
@@ -78,11 +81,19 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
         order = "month-first" if month_first and not day_first else "day-first"
         if not (day_first or month_first):
             doubt(numeric & (first != middle), "could be day-first or month-first. Say which with dates: under data.")
+        short = numeric & (last < 32)
+        if day_first and len(np.unique(last[short])) > max(2, len(np.unique(first[short]))):
+            doubt(short, "could be year-first or day-first. Say which with dates: under data.")
     swapped = ~np.isnan(named_first) | (numeric & (order == "month-first"))
-    year = np.where(year_first, first, np.where(last < 100, last + np.where(last < 69, 2000, 1900), last))
+    no_day = middle > 999
+    year = np.where(year_first, first, np.where(no_day, middle, _full_year(last)))
     month = np.where(swapped, np.fmax(first, named_first), np.fmax(middle, named_middle))
-    day = np.where(year_first, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
+    day = np.where(year_first | no_day, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
     set_dates(column, _days(year, month, day) * SECONDS_A_DAY + parts.seconds())
+
+
+def _full_year(year: Floats) -> Floats:
+    return np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
 
 
 def set_dates(column: Column, seconds: Floats) -> None:

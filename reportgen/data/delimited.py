@@ -5,21 +5,22 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..arrays import Ints, from_arrow, to_arrow
+from ..arrays import Ints, from_arrow, over_blocks, to_arrow
 from ..config.schema import Data
 from ..errors import ReportError
 from ..text import decode, quoted
-from .cells import is_value
+from .cells import is_missing, is_value
 from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Row, find_header, find_layout
 from .values import mask, only
 
+HEAD_BYTES = TAIL_BYTES = 2**14
 SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
 DELIMITERS = ("\t", ";", ",", "|", *SPACES)
 _SPELLINGS = {"tab": "\t", "\\t": "\t", "space": "spaces", "comma": ",", "semicolon": ";"}
@@ -50,7 +51,16 @@ class DelimitedFile:
                     number, line = more
                 else:
                     line += f" {more[1]}"
-            yield Row(number, [] if line.startswith("sep=") else split(line, delimiter))
+            cells = [] if line.startswith("sep=") else split(line, delimiter)
+            yield Row(number, ["", *cells] if number == 1 and self._has_row_names(delimiter) else cells)
+
+    def _has_row_names(self, delimiter: str) -> bool:
+        """Whether each row starts with a quoted name that the header leaves out, as statistics packages write."""
+        header, *rows = islice(self._lines(), ROWS_SAMPLED)
+        if delimiter == "," or not rows or not all(line.startswith('"') for line in [header, *rows]):
+            return False
+        width = len(split(header, delimiter)) + 1
+        return width > 2 and all(len(cells := split(line, delimiter)) == width and cells[-1] for line in rows)
 
     def _stated_delimiter(self) -> str:
         given = _SPELLINGS.get(self.options.delimiter, self.options.delimiter)
@@ -69,9 +79,10 @@ class DelimitedFile:
         scores = {each: _score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
-            if find_header(islice(self._rows(each), start + HEAD_ROWS // 10), holds):
-                return each
-        return next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
+            if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), holds):
+                return _widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
+        each = next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
+        return _widened(each, head)
 
     @cached_property
     def _span(self) -> tuple[int, int]:
@@ -90,18 +101,31 @@ class DelimitedFile:
         start, end = self._line_starts[index : index + 2]
         return split(self.content[start:end].decode().rstrip("\r\n"), self.delimiter)
 
-    def body(self, positions: Collection[int], as_text: Collection[int]) -> Body:
+    def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
+        """With `skim_tail`, a footer's cells are left empty, so that it does not take the rest off the fast path."""
         has_quotes = self.content.find(b'"', *self._span) >= 0
         numbers = self.layout.plain.difference(as_text)
         body = None
         if self.delimiter not in SPACES:
-            body = self._rectangular(positions, numbers, has_quotes) or self._rectangular(positions, (), has_quotes)
+            tail = self._tail() if skim_tail else []
+            body = self._rectangular(positions, numbers, has_quotes, tail)
+            body = body or self._rectangular(positions, (), has_quotes, tail)
         body = body or (self._quoted(positions) if has_quotes else self._unquoted(positions))
         body.cut_off = not self.content.endswith(b"\n", *self._span)
         return body
 
-    def _rectangular(self, positions: Collection[int], numbers: Collection[int], has_quotes: bool) -> Body | None:
+    def _tail(self) -> list[bytes]:
+        """The last lines, from the first among them that is not a row of data."""
         start, end = self._span
+        lines = self.content[max(start, end - TAIL_BYTES) : end].splitlines(keepends=True)[1:][-ROWS_SAMPLED:]
+        if any(line.count(b'"') % 2 for line in lines):
+            return []
+        return list(dropwhile(lambda line: self._is_row(line.decode(), gaps=True), lines))
+
+    def _rectangular(
+        self, positions: Collection[int], numbers: Collection[int], has_quotes: bool, tail: list[bytes]
+    ) -> Body | None:
+        start, end = self._span[0], self._span[1] - sum(map(len, tail))
         first_row = split(
             self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter
         )
@@ -125,11 +149,22 @@ class DelimitedFile:
             )
         except pa.ArrowInvalid:
             return None
-        if has_quotes and (table.num_rows != len(self._line_starts) - 1 or self.content.count(b'"', start, end) % 2):
+        size = table.num_rows
+        if has_quotes and (size + len(tail) != len(self._line_starts) - 1 or self.content.count(b'"', start, end) % 2):
             return None
         ragged = np.flatnonzero(_has_text(table[str(self.layout.width)])) if trailing else np.empty(0, int)
-        lines = np.arange(self.layout.start, self.layout.start + table.num_rows, dtype=np.int32)
-        return Body(lines, {at: table[str(at)] for at in positions}, self._row, ragged)
+        lines = np.arange(self.layout.start, self.layout.start + size + len(tail), dtype=np.int32)
+        cells = {
+            at: pa.chunked_array([*table[str(at)].chunks, pa.nulls(len(tail), types[str(at)])]) for at in positions
+        }
+
+        def row(index: int) -> list[str]:
+            return (
+                self._row(index) if index < size else split(tail[index - size].decode().rstrip("\r\n"), self.delimiter)
+            )
+
+        uneven = [index for index in range(size, len(lines)) if len(row(index)) != self.layout.width + trailing]
+        return Body(lines, cells, row, np.append(ragged, uneven).astype(int), skimmed=len(tail))
 
     def _unquoted(self, positions: Collection[int]) -> Body:
         import pyarrow.compute as pc
@@ -161,9 +196,11 @@ class DelimitedFile:
             lines.append(number)
         return self._body_of(pa.array(rows, pa.list_(pa.string())), np.array(lines), positions, rows.__getitem__)
 
-    def _is_row(self, line: str) -> bool:
+    def _is_row(self, line: str, gaps: bool = False) -> bool:
         cells = split(line, self.delimiter)
-        return len(cells) >= self.layout.width and all(is_value(cells[at]) for at in self.layout.numeric)
+        return len(cells) >= self.layout.width and all(
+            is_value(cells[at]) or (gaps and is_missing(cells[at])) for at in self.layout.numeric
+        )
 
     def _body_of(self, rows: Any, lines: Ints, positions: Collection[int], row: Any) -> Body:
         offsets = from_arrow(rows.offsets)
@@ -188,20 +225,28 @@ def _as_utf8(content: bytes, encoding: str) -> tuple[bytes, str]:
             raise ReportError(f"The file cannot be read as {encoding}: {error}.", ("data", "encoding")) from None
     elif content.isascii():
         encoding = "utf-8"
-    elif decoded := decode(content):
-        content, encoding = decoded[0].encode(), decoded[1]
     else:
-        raise ReportError("This is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding: under data.")
+        # Mostly only the header has a ° or a µ, and the numbers under it need no decoding.
+        cut = HEAD_BYTES if b"\0" not in content and content[HEAD_BYTES:].isascii() else len(content)
+        if not (decoded := decode(content[:cut])):
+            raise ReportError("This is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding: under data.")
+        content, encoding = b"".join([decoded[0].encode(), memoryview(content)[cut:]]), decoded[1]
     for ignored in (b"\0", b"\x1a", b"\xef\xbb\xbf"):
         content = content.replace(ignored, b"") if ignored[:1] in content else content
-    if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
+    if b"\r" in content and _has_lone_return(content):
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content, encoding
 
 
+def _has_lone_return(content: bytes) -> bool:
+    codes = np.frombuffer(content, np.uint8)
+    blocks = over_blocks(len(codes) - 1, lambda at: ((codes[:-1][at] == 13) & (codes[1:][at] != 10)).any(), 1)
+    return any(blocks) or content.endswith(b"\r")
+
+
 def split(line: str, delimiter: str) -> list[str]:
     if delimiter in SPACES:
-        line = re.sub(r"^#+\s+(?=\S)", "#", line.strip())
+        line = re.sub(r"^(?:#+|%|//)\s+" if delimiter == "spaces" else r"^#+\s+", "#", line.strip())
         words = line.lstrip("#").split()
         if delimiter != "spaces":
             cells = re.split(SPACES[delimiter], line)
@@ -219,6 +264,21 @@ def _is_open(line: str, delimiter: str) -> bool:
     if not line.count('"') % 2 or line.startswith("#"):
         return False
     return bool(re.search(rf'(?:^|{re.escape(delimiter)}) *"(?:[^"]|"")*$', line))
+
+
+def _widened(delimiter: str, lines: list[str]) -> str:
+    """The looser delimiter, where these lines, from the header down, show that the gaps only align the columns."""
+    looser = {"\t": "wide spaces", "wide spaces": "spaces"}.get(delimiter)
+    if not looser:
+        return delimiter
+    lines = lines[:1] + [line for line in lines[1:] if not line.startswith("#") and any(map(is_value, line.split()))]
+    tight, loose = ([split(line.rstrip(), each) for line in lines] for each in (delimiter, looser))
+    if len(lines) < 2 or len(set(map(len, loose))) > 1:
+        return delimiter
+    if delimiter == "\t":
+        return looser if len(set(map(len, tight))) > 1 else delimiter
+    # Numbers that grow fill their gap, but a name with a space in it is split in every row.
+    return looser if tight[0] == loose[0] and any(map(list.__eq__, tight[1:], loose[1:])) else delimiter
 
 
 def _score(lines: Iterable[str], delimiter: str) -> int:

@@ -1,7 +1,7 @@
 """Parquet files, data frames and plain columns, whose cells already have types. A row's line is its number from 1."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from ..arrays import from_arrow, to_arrow
 from ..config.schema import Data
 from ..errors import ReportError
 from ..text import one_line
+from .layout import distinct
 from .table import Column, Reading, Table
 from .values import interpret, whole
 
 Wanted = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text
+DATES_SPELT = 100_000  # past this, dates get their text only if the config needs it
 
 
 def read_parquet(content: bytes, options: Data, wanted: Wanted) -> Table:
@@ -28,6 +30,12 @@ def read_parquet(content: bytes, options: Data, wanted: Wanted) -> Table:
 
 
 def read_frame(frame: Any, options: Data, wanted: Wanted) -> Table:
+    if hasattr(frame, "collect"):
+        frame = frame.collect()
+    elif hasattr(frame, "to_frame"):
+        frame = frame.to_frame()
+    elif isinstance(frame, list) and frame and all(isinstance(row, Mapping) for row in frame):
+        frame = {name: [row.get(name) for row in frame] for name in {name: None for row in frame for name in row}}
     if hasattr(frame, "reset_index") and any(name and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     if hasattr(frame, "column_names"):
@@ -50,19 +58,33 @@ def _arrow(name: Any, cells: Any) -> Any:
         return cells
     if hasattr(cells, "to_arrow"):
         return cells.to_arrow()
-    if isinstance(cells, str | bytes) or not hasattr(cells, "__len__") or getattr(cells, "ndim", 1) != 1:
-        raise ReportError(f"The column {name} is not a sequence of values.")
-    if isinstance(cells, list | tuple | range | np.ndarray) and not np.ma.isMaskedArray(cells):
-        if (numbers := np.asarray(cells)).dtype in (np.float64, np.int64) and numbers.ndim == 1:
-            return to_arrow(np.ascontiguousarray(numbers))
+    if (
+        isinstance(cells, str | bytes | Mapping | Set)
+        or not hasattr(cells, "__len__")
+        or getattr(cells, "ndim", 1) != 1
+    ):
+        raise ReportError(f"The column {name} must be a list or an array of values, not {type(cells).__name__}.")
+    kind = str(getattr(cells, "dtype", ""))
+    if kind.startswith("complex"):
+        raise ReportError(f"The column {name} holds complex numbers. Pass their real part or their magnitude.")
+    if kind.startswith("period"):
+        cells = cells.dt.to_timestamp() if hasattr(cells, "dt") else cells.to_timestamp()
+    elif kind == "category" and hasattr(cells, "cat"):
+        cells = cells.cat.rename_categories(str)
     try:
+        if isinstance(cells, list | tuple | range | np.ndarray) and not np.ma.isMaskedArray(cells):
+            numbers = np.asarray(cells)
+            if numbers.dtype in (np.float64, np.int64) and numbers.ndim == 1:
+                return to_arrow(np.ascontiguousarray(numbers))
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return pa.array([str(cell) for cell in cells])
 
 
 def _table(names: list[Any], fetch: Callable[[Any], Any], options: Data, wanted: Wanted) -> Table:
     headers = [one_line(str(name)) for name in names]
+    if len(set(names)) == len(names):
+        headers = distinct(headers)
     used = wanted(headers)
     cells = {header: fetch(names[headers.index(header)]) for header in used}
     sizes = {header: len(column) for header, column in cells.items()}
@@ -79,15 +101,23 @@ def _table(names: list[Any], fetch: Callable[[Any], Any], options: Data, wanted:
 
 def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> Column:
     kind = cells.type
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
-        raise ReportError(f"The column {name} holds values of type {kind}, which are neither numbers nor text.")
+    if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
+        column = Column(name, np.full(len(lines), np.nan), "text")
+        column.doubt = ReportError(
+            f"The column {name} holds values of type {kind}, which are neither numbers nor text."
+        )
+        if as_text:
+            raise column.doubt
+        return column
     if pa.types.is_duration(kind):
         return Column(name, from_arrow(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6, unit="s")
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         from .dates import set_dates
 
         moments = cells.cast(pa.timestamp("us"), safe=False)
-        column = Column(name, np.empty(0), "date", text=whole(cells.cast(pa.string())) if as_text else None)
+        column = Column(
+            name, np.empty(0), "date", text=_date_text(cells) if as_text or len(cells) <= DATES_SPELT else None
+        )
         set_dates(column, from_arrow(moments.cast(pa.int64())) / 1e6)
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and not as_text):
@@ -96,6 +126,12 @@ def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> 
     if pa.types.is_dictionary(kind):
         column.kind = "text"
     return column
+
+
+def _date_text(cells: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return whole(pc.replace_substring_regex(cells.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", ""))
 
 
 def _floats(cells: Any) -> Any:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ..arrays import Ints
 from ..config.schema import Data
 from ..errors import ReportError
-from ..text import one_line
+from ..text import one_line, quoted
 from .cells import DASHES, decimal_marks, is_comment, is_missing, is_plain, is_value, is_word
 
 HEAD_ROWS = 20_000
@@ -47,6 +47,7 @@ class Body(Struct):
     row: Callable[[int], list[str]]
     ragged: Ints  # rows with more or fewer cells than the header
     cut_off: bool = False  # the file stops without a line end
+    skimmed: int = 0  # this many last rows are only in `row`, and empty in `cells`
 
 
 class Layout(Struct):
@@ -60,6 +61,7 @@ class Layout(Struct):
     plain: set[int]  # columns that the library can read as numbers by itself
     decimal: str | None
     aligned: bool  # split at spaces, so that a gap cannot be told from a missing cell
+    hashed: bool  # every row starts with #, which therefore marks no comment
 
 
 def header_names(cells: list[str]) -> list[str]:
@@ -72,9 +74,16 @@ def header_names(cells: list[str]) -> list[str]:
 
 
 def find_header(rows: Iterable[Row], holds: Holds) -> Row | None:
-    """The first line that holds the config's columns."""
-    wordy = (row for row in rows if not all(is_plain(cell) or not cell for cell in row.cells))
-    return next((row for row in wordy if holds(header_names(row.cells))), None)
+    """Of the lines that hold the config's columns, the nearest above the first numbers: a title may name them too."""
+    found = None
+    for row in rows:
+        if not all(is_plain(cell) or not cell for cell in row.cells) and holds(header_names(row.cells)):
+            if found and row.is_comment and not found.is_comment:
+                continue
+            found = row
+        elif found and ((row.values and not row.is_comment) or row.line > found.line + ROWS_SAMPLED):
+            break
+    return found
 
 
 def find_layout(head: Callable[[], Iterable[Row]], options: Data, holds: Holds, aligned: bool = False) -> Layout:
@@ -95,7 +104,12 @@ def find_layout(head: Callable[[], Iterable[Row]], options: Data, holds: Holds, 
     below = [row for row in below if row.line <= (options.last_line or row.line)]
     sample = _first_table(below)
     if not sample:
-        raise ReportError("There are no rows of numbers under the header." if header else "The file has no data.")
+        raise ReportError(
+            f"There are no rows of numbers under line {header.line}, {quoted(one_line(' | '.join(header.cells)))}. "
+            "The data must be a table: delimited text, a workbook or Parquet."
+            if header
+            else "The file has no data."
+        )
     width = len(header.cells) if header else Counter(len(row.cells) for row in sample).most_common(1)[0][0]
     if width > MOST_COLUMNS:
         raise ReportError(f"The table has more than the limit of {MOST_COLUMNS:,} columns.")
@@ -107,25 +121,38 @@ def find_layout(head: Callable[[], Iterable[Row]], options: Data, holds: Holds, 
     names = header_names(header.cells) if header else [""] * width
     positions = [at for at in range(width) if names[at] or any(columns[at])]
     unit_names = header_names(units.cells) + [""] * width if units else [""] * width
-    body = (row for row in below if row is not units and not _is_decoration(row))
+    # Loggers put further rows of words, such as Avg, under the units.
+    body = (row for row in below if not _is_decoration(row) and not (units and _is_heading(row, numeric)))
     return Layout(
         header,
         units,
-        next(body).line,
+        next(body, sample[0]).line,
         width,
         positions,
-        [_with_unit(names[at] or f"column{number}", unit_names[at]) for number, at in enumerate(positions, 1)],
+        distinct(
+            [_with_unit(names[at] or f"column{number}", unit_names[at]) for number, at in enumerate(positions, 1)]
+        ),
         numeric,
         {at for at in numeric if all(map(is_plain, present[at]))},
         options.decimal or (marks.pop() if len(marks) == 1 else None),
         aligned,
+        all(row.is_comment for row in sample),
     )
+
+
+def distinct(headers: list[str]) -> list[str]:
+    """Columns that share a name get their number before it, so that the config can pick one."""
+    uses = Counter(headers)
+    return [f"column{number}: {name}" if uses[name] > 1 else name for number, name in enumerate(headers, 1)]
+
+
+def _is_heading(row: Row, numeric: set[int]) -> bool:
+    return not row.values and any(is_word(cell) for at, cell in enumerate(row.cells) if at in numeric)
 
 
 def _is_decoration(row: Row) -> bool:
-    return (row.is_comment and not row.values and not row.cells[0][1:].strip()[:1].isdigit()) or bool(
-        re.fullmatch(r"[-=_:+|]{4,}", "".join(row.cells))
-    )
+    is_remark = row.is_comment and not row.values and not row.cells[0][1:].strip()[:1].isdigit()
+    return is_remark or bool(re.fullmatch(r"[-=_:+|]{4,}|[-–—]+", "".join(row.cells)))
 
 
 def _first_table(rows: list[Row]) -> list[Row]:
@@ -182,9 +209,12 @@ def _guess_header(rows: list[Row], holds: Holds) -> tuple[Row | None, int]:
     else:
         first = next(row for row in run if sum(map(is_word, row.cells)) <= worded)
     above = [row for row in rows if row.line < first.line]
-    full = [
-        row for row in above if row.filled >= max(filled - 1, min(filled, 2)) and sum(map(is_word, row.cells)) > worded
-    ]
+
+    def spans(row: Row) -> bool:
+        has_merged_cells = row.line == first.line - 1 and len(row.cells) >= filled
+        return row.filled >= max(0 if has_merged_cells else filled - 1, min(filled, 2))
+
+    full = [row for row in above if spans(row) and sum(map(is_word, row.cells)) > worded]
     if not full:
         return None, min(row.line for row in [*above, first] if row is first or row.values >= first.values)
     *earlier, nearest = full

@@ -14,10 +14,10 @@ from ..job import Input
 from .delimited import DelimitedFile
 from .frames import Wanted, read_frame, read_parquet
 from .layout import Holds
-from .scope import columns_used, holds
-from .sift import Sieve, is_unlabelled_sum, label_positions, spill_position
+from .scope import columns_used, holds, used_together
+from .sift import Sieve, label_positions, spill_position
 from .stack import stacked
-from .table import Reading, Table
+from .table import SECONDS_A_DAY, Reading, Table
 from .values import interpret
 
 if TYPE_CHECKING:
@@ -34,7 +34,19 @@ def table_of(data: Input, config: Config) -> Table:
     else:
         with in_file(data.name):
             table = read_frame(data.content, config.data, wanted)
+    _align_dates(table, config)
     return stacked(table, config)
+
+
+def _align_dates(table: Table, config: Config) -> None:
+    """Dates that meet in one expression count from one day, so that end - start is the time between them."""
+    dates = {name for name, column in table.columns.items() if column.kind == "date"}
+    if len(dates) > 1:
+        meeting = {name for names in used_together(config, table.headers) if len(names & dates) > 1 for name in names}
+        columns = [table.columns[name] for name in meeting & dates]
+        origin = min((column.origin for column in columns), default=0.0)
+        for column in columns:
+            column.values, column.origin = column.values + (column.origin - origin) / SECONDS_A_DAY, origin
 
 
 def every_column(data: Input, config: Config) -> Table:
@@ -89,23 +101,23 @@ def _read_grid(grid: "DelimitedFile | Sheet", options: Data, wanted: Wanted, usu
     used = wanted(layout.headers)
     positions = {header: at for header, at in zip(layout.headers, layout.positions) if header in used}
     spill = spill_position(layout)
-    body = grid.body(
-        sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])}),
-        {at for header, at in positions.items() if used[header]},
-    )
-    sieve = Sieve(body, layout, options.totals == "leave-out")
-    kept = sieve.kept()
+    needed = sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])})
+    for skim_tail in (True, False):
+        body = grid.body(needed, {at for header, at in positions.items() if used[header]}, skim_tail)
+        sieve = Sieve(body, layout, options.totals == "leave-out")
+        kept = sieve.kept
+        if (len(body.lines) if kept is None else kept.max(initial=-1) + 1) <= len(body.lines) - body.skimmed:
+            break
     lines = body.lines if kept is None else body.lines[kept]
     if not len(lines):
         raise ReportError("There are no rows of data under the header.")
     columns = {}
     for header, at in positions.items():
         cells = body.cells.pop(at)
-        cells = cells if kept is None else cells.take(to_arrow(kept))
+        if kept is not None:
+            cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
         columns[header] = interpret(header, cells, lines, options, layout.decimal, usual_decimal)
-    numbers = [column.values for column in columns.values() if column.kind == "number"]
-    if sieve.find_totals and is_unlabelled_sum(numbers):
-        sieve.suspects[int(lines[-1])] = "This row is the sum of the rows above it"
+    sieve.doubt_last_row([column.values for column in columns.values() if column.kind == "number"])
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
     reading = Reading(
         layout.header and layout.header.line,

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from unicodedata import normalize
 
 from ..config.rules import overridden
 from ..config.schema import Config, UnknownRows
-from ..errors import Faults, Key, ReportError, at_key, suggestion
+from ..errors import Fault, Faults, Key, ReportError, amending, at_key, suggestion
 from ..expressions.evaluate import BUILT_IN
-from ..expressions.syntax import FUNCTIONS, Call, Defined, Expression, Name, Text, bind, names, parse, walk
+from ..expressions.syntax import FUNCTIONS, Call, Defined, Expression, Name, Text, as_name, bind, names, parse, walk
 from ..text import listing, quoted
 
 SERIES = "series"
@@ -18,20 +20,42 @@ _UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 
 def split_unit(header: str) -> tuple[str, str]:
     """`Time (s)` as its name and its unit."""
-    found = _UNIT.fullmatch(header) if header.endswith((")", "]")) and len(header) < 200 else None
+    has_brackets = header.endswith((")", "]", "）")) and len(header) < 200
+    found = _UNIT.fullmatch(header.replace("（", "(").replace("）", ")")) if has_brackets else None
     if not found or found[1] in (*FUNCTIONS, "ln"):
         return header, ""
     return found[1], (found[2] or found[3] or "").strip()
 
 
+def _unnumbered(header: str) -> str:
+    return header.partition(": ")[2] if header.startswith("column") and re.match(r"column\d+: ", header) else header
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", _unnumbered(text)).casefold()
+
+
+def _squeezed(text: str) -> str:
+    return _folded(text).replace("#", "").replace(" ", "").replace("∆", "δ")
+
+
 # In order of trust. The name without its unit comes before the other case, or T would find t rather than T (K).
 _SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
     (str, str),
-    (str, lambda header: split_unit(header)[0]),
-    (str.casefold, str.casefold),
-    (str.casefold, lambda header: split_unit(header)[0].casefold()),
-    (lambda text: re.sub(r"[#\s]", "", text).casefold(), lambda header: re.sub(r"[#\s]", "", header).casefold()),
+    (str, _unnumbered),
+    (str, lambda header: split_unit(_unnumbered(header))[0]),
+    (_folded, _folded),
+    (_folded, lambda header: _folded(split_unit(header)[0])),
+    (_squeezed, _squeezed),
 )
+
+
+@lru_cache(maxsize=64)
+def _index(headers: tuple[str, ...], spelling: Callable[[str], str]) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for header in filter(None, headers):
+        index.setdefault(spelling(header), []).append(header)
+    return index
 
 
 class Scope:
@@ -47,9 +71,16 @@ class Scope:
     def find(self, text: str, among: Sequence[str]) -> str | None:
         for as_written, as_found in _SPELLINGS:
             wanted = as_written(text)
-            found = [header for header in among if as_found(header) == wanted and wanted]
+            found = _index(tuple(among), as_found).get(wanted, []) if wanted else []
             if len(found) > 1:
-                advice = "Give them different names in the file" if len(set(found)) == 1 else "Write the whole name"
+                is_numbered = _unnumbered(found[0]) != found[0]
+                advice = (
+                    "Give them different names"
+                    if len(set(found)) == 1
+                    else f"Write its number, as in {found[0].partition(':')[0]}"
+                    if is_numbered
+                    else "Write the whole name"
+                )
                 raise ReportError(
                     f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}."
                 )
@@ -99,6 +130,8 @@ class Scope:
             return BUILT_IN[name]
         if found := self.column(name):
             return found
+        if name.lower() in ("true", "false"):
+            return Text(name)
         raise self.unknown(name)
 
     def bind(self, text: str) -> Expression:
@@ -108,10 +141,26 @@ class Scope:
         try:
             expression = parse(text)
         except ReportError:
-            if not re.search(r"[-+*/^<>=`]", split_unit(text)[0]) and not text.startswith(FUNCTIONS):
+            if mended := self._with_backticks(text):
+                raise ReportError(
+                    f"In an expression, a name with spaces or symbols needs backticks: {mended}"
+                ) from None
+            is_arithmetic = re.search(r"[-+*/^<>=`]", split_unit(text)[0]) or re.search(r" in [\[(]|^\(", text)
+            if not (is_arithmetic or text.startswith(FUNCTIONS)):
                 raise self.unknown(text) from None
             raise
-        return bind(expression, self.resolve)
+        with amending(lambda fault: _with_quoting_hint(fault, text)):
+            return bind(expression, self.resolve)
+
+    def _with_backticks(self, text: str) -> str:
+        """The text with its awkward column names quoted, if that makes it an expression."""
+        spellings = {name for header in self.headers for name in (header, split_unit(header)[0]) if name in text}
+        awkward = sorted((name for name in spellings if name and as_name(name) != name), key=len, reverse=True)
+        mended = re.sub("|".join(map(re.escape, awkward)), r"`\g<0>`", text) if awkward else text
+        with suppress(ReportError):
+            parse(mended)
+            return mended
+        return ""
 
     def column_names(self, expression: Expression) -> list[str]:
         return [name for name in names(expression) if name not in self.config.constants]
@@ -123,6 +172,13 @@ class Scope:
             with suppress(ReportError):
                 found[key if key in self.formulas else self.file_column(key)] = key
         return found
+
+
+def _with_quoting_hint(fault: Fault, text: str) -> Fault:
+    word = re.match(r'There is no column "(\w+)"', fault.message)
+    if word and re.search(rf"(?<![<>])=\s*{word[1]}\b", text):
+        return fault._replace(message=f'{fault.message} If it is a value, put it in quotes: "{word[1]}".')
+    return fault
 
 
 def holds(config: Config, headers: list[str]) -> bool:
@@ -169,6 +225,12 @@ def _uses(config: Config) -> Iterator[tuple[Key, str, bool]]:
     if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):
         for key in ("where", "name", "dilution"):
             yield ("calibration", "unknowns", key), getattr(rows, key), key == "name"
+
+
+def used_together(config: Config, headers: list[str]) -> Iterator[set[str]]:
+    """The columns behind each of the config's expressions."""
+    scope = Scope(config, headers)
+    return (set(names(scope.bind(text))) for _, text, _ in _uses(config) if text)
 
 
 def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:

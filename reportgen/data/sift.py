@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +20,7 @@ from .values import matches
 _TOTAL = "(?:grand |sub-?)?totals?|sums?|means?|averages?|avg|summe|gesamt|mittelwert|moyenne|somme|promedio"
 _SPREAD = r"sd|s\.d|std?\.? ?dev\w*|standard (?:deviation|error)|sem|%? ?rsd|median|variance|slope|intercept"
 _ALSO_NAMES = "std|n|se|cv|min|max|minimum|maximum|count|range"  # these count only beside one of the above
-_LABEL = rf"(?i:\s*(?:{_TOTAL}|{_SPREAD}|{_ALSO_NAMES})\s*(?:\(.*\))?[\s:.=%]*)"
+_LABEL = rf"(?i:\s*(?:{_TOTAL}|{_SPREAD}|{_ALSO_NAMES})(?: values?| of all| overall)?\s*(?:\(.*\))?[\s:.=%]*)"
 
 
 def label_positions(layout: Layout) -> set[int]:
@@ -44,11 +47,29 @@ class Sieve:
         self._trim_tail()
         self.left_out.sort(key=lambda row: row.line)
 
+    @cached_property
     def kept(self) -> Ints | None:
         """The data rows, or None if that is all of them."""
         if not self.dropped and self.end == len(self.body.lines):
             return None
-        return np.delete(np.arange(self.end), [index for index in self.dropped if index < self.end])
+        rows = np.ones(self.end, bool)
+        rows[[index for index in self.dropped if index < self.end]] = False
+        return np.flatnonzero(rows)
+
+    def doubt_last_row(self, columns: list[Floats]) -> None:
+        """Suspect an unlabelled sum; and an unlabelled mean if it stands apart, since a centre point looks the same."""
+        rows = range(self.end) if self.kept is None else self.kept
+        if not self.find_totals or len(rows) < 4:
+            return
+        line = int(self.body.lines[rows[-1]])
+        if _last_is(np.nansum, columns, 1e-4):
+            self.suspects[line] = "This row is the sum of the rows above it"
+        elif _last_is(np.nanmean, columns, 5e-3):
+            first = self.layout.positions[0]
+            last, *above = (self._row(int(rows[at])) for at in (-1, -2, -3))
+            after_gap = last.line - above[0].line > above[0].line - above[1].line
+            if after_gap or (not any(last.cells[: first + 1]) and all(any(row.cells[: first + 1]) for row in above)):
+                self.suspects[line] = "This row is the mean of the rows above it"
 
     def _row(self, index: int) -> Row:
         return Row(int(self.body.lines[index]), self.body.row(index))
@@ -106,8 +127,8 @@ class Sieve:
         return bool(original and row.filled == original.filled and spelling(row) == spelling(original))
 
     def _is_comment(self, row: Row) -> bool:
-        is_name = self.layout.positions[0] not in self.layout.numeric and re.fullmatch(
-            r"#\s?[A-Z]?\d+\w?", row.cells[0]
+        is_name = self.layout.positions[0] not in self.layout.numeric and (
+            re.fullmatch(r"#\s?[A-Z]?\d+\w?", row.cells[0]) or (self.layout.hashed and row.values)
         )
         return cell.is_comment(row.cells[0] or row.cells[self.layout.positions[0] % len(row.cells)]) and not is_name
 
@@ -137,13 +158,21 @@ class Sieve:
         self.end = end
 
     def _label(self, row: Row) -> str:
-        return next((text for text in row.cells if cell.pattern(_LABEL).fullmatch(text)), "")
+        # Right of the row's numbers, whatever follows an unnamed column belongs to some working beside the table.
+        names = self.layout.header.cells if self.layout.header else row.cells
+        numbers = next((at for at, text in enumerate(row.cells) if cell.is_value(text)), len(row.cells))
+        inside = row.cells[: next((at for at in range(numbers, len(names)) if not names[at]), len(names))]
+        return next(filter(cell.pattern(_LABEL).fullmatch, inside), "")
 
     def _trim_tail(self) -> None:
         # A label that many rows share is a kind of sample, such as SD or Max.
+        # Subtotals recur too, but never twice running.
         uses = Counter(self.labels.values())
+        running = {label for at, label in self.labels.items() if self.labels.get(at + 1) == label}
         self.labels = {
-            at: label for at, label in self.labels.items() if uses[label] == 1 or re.match(f"(?i)({_TOTAL})", label)
+            at: label
+            for at, label in self.labels.items()
+            if uses[label] == 1 or (label not in running and re.match(f"(?i)({_TOTAL})", label))
         }
         dropped = set(self.dropped)
         rows = (index for index in range(self.end - 1, -1, -1) if index not in dropped)
@@ -223,9 +252,10 @@ def _second_table(row: Row) -> ReportError:
     )
 
 
-def is_unlabelled_sum(columns: list[Floats]) -> bool:
-    """Whether the last row is the sum of the rows above it, in every column of numbers."""
-    columns = [values for values in columns if len(values) > 3 and not np.isnan(values[-1])]
-    return len(columns) > 1 and all(
-        values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0) for values in columns
-    )
+def _last_is(summary: Callable[[Floats], Any], columns: list[Floats], within: float) -> bool:
+    """Whether the last row is this summary of the rows above it, in every column of numbers."""
+    columns = [values for values in columns if not (np.isnan(values[-1]) or np.isnan(values[:-1]).all())]
+    with np.errstate(all="ignore"):
+        return len(columns) > 1 and all(
+            values[-1] and np.isclose(summary(values[:-1]), values[-1], rtol=within, atol=0) for values in columns
+        )

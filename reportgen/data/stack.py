@@ -1,5 +1,7 @@
 """Wide tables to long ones."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
@@ -23,21 +25,33 @@ def stacked(table: Table, config: Config) -> Table:
     first = next(iter(stacks.values()))
     if not first or any(len(columns) != len(first) for columns in stacks.values()):
         raise ReportError("Each stack needs the same number of columns, and at least one.", ("data", "stack"))
+    for name, sources in stacks.items():
+        if len({column.name for column in sources}) < len(sources):
+            raise ReportError("A column is listed twice, so its values would count twice.", ("data", "stack", name))
     size, count = len(table.lines), len(first)
     long = table.take(np.repeat(np.arange(size), count))
     interleaved = np.arange(size * count).reshape(count, size).T.ravel()
-    columns = {name: _end_to_end(name, columns).take(interleaved) for name, columns in stacks.items()}
+    stated = {name for name, keys in config.columns.items() if keys.unit}
+    columns = {name: _end_to_end(name, each, name in stated).take(interleaved) for name, each in stacks.items()}
     series = pa.array([column.name for column in first]).take(to_arrow(np.tile(np.arange(count), size)))
     everywhere = np.ones(size * count, bool)
     columns[SERIES] = Column(SERIES, np.full(size * count, np.nan), "text", text=series, unreadable=everywhere)
     return structs.replace(long, columns=long.columns | columns)
 
 
-def _end_to_end(name: str, columns: list[Column]) -> Column:
+def _end_to_end(name: str, columns: list[Column], has_unit: bool) -> Column:
     units = {column.unit or split_unit(column.name)[1] for column in columns} - {""}
-    if len(units) > 1 or any(column.kind == "date" for column in columns):
-        problem = f"have different units ({listing(sorted(units))})" if len(units) > 1 else "hold dates"
-        raise ReportError(f"These columns {problem}, so they cannot share one.", ("data", "stack", name))
+    # A (1) and A (2) are replicates.
+    if has_unit or (len(units) > 1 and len({re.sub(r"\b\d+$", "", unit) for unit in units}) == 1):
+        units = set()
+    if len(units) > 1:
+        raise ReportError(
+            f"These columns have different units ({listing(sorted(units))}), so they cannot share one. "
+            f"If those are not units, give {name} its unit under columns.",
+            ("data", "stack", name),
+        )
+    if any(column.kind == "date" for column in columns):
+        raise ReportError("Columns of dates cannot be stacked.", ("data", "stack", name))
     size = len(columns[0].values)
 
     def joined(attribute: str, absent: float) -> np.ndarray | None:

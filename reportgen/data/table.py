@@ -108,12 +108,27 @@ class Column(Cells):
             return np.nan
 
     def compared(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
-        if self.kind != "text" and self.unreadable is None and np.isfinite(value := self.reading(text)):
-            return np.where(np.isnan(self.values), np.nan, relation(self.numbers(), value))
-        if self.kind in ("date", "clock") and self.unreadable is None and text:
-            raise ReportError(f'{self.name} holds dates or times. Compare it with one such as "2024-03-01".')
+        is_equality = relation(0, 1) == relation(1, 0)
+        if self.kind == "text":
+            return self._compared_as_text(relation, text)
+        if np.isfinite(value := self.reading(text)):
+            truth = np.where(np.isnan(self.values), np.nan, relation(self.numbers(), value))
+            return (
+                np.where(self.unreadable, relation(0, 1), truth)
+                if is_equality and self.unreadable is not None
+                else truth
+            )
+        is_time = self.kind != "number"
+        if not is_equality or (is_time and self.unreadable is None and text):
+            example = {"number": "a number", "date": 'a date such as "2024-03-01"', "clock": 'a time such as "9:30:00"'}
+            raise ReportError(f"Compare {self.name} with {example[self.kind]}, not with {quoted(text)}.")
+        return self._compared_as_text(relation, text)
+
+    def _compared_as_text(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
         codes, levels = self.labels
-        return np.array([relation(level, text) for level in [*levels, ""]], float)[codes]
+        # As with names, case counts only where it tells values apart.
+        spelt: Callable[[str], str] = str if text in levels else str.casefold
+        return np.array([relation(spelt(level), spelt(text)) for level in [*levels, ""]], float)[codes]
 
 
 class Reading(Struct, omit_defaults=True):

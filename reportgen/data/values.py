@@ -71,7 +71,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: Data, decimal: str | 
     # Sample names such as 1A and 2B look like amounts, but share no unit.
     suffixes = Counter(_unit(each) for each in sample if _kind(each) == "number")
     unit, agreeing = suffixes.most_common(1)[0] if suffixes else ("", 0)
-    if kind == "number" and 2 * agreeing < len(sample) and unit:
+    if kind == "number" and 2 * agreeing <= len(sample) and unit:
         kind = "text"
     column = Column(name, np.full(len(text), np.nan), kind)
     column.text = only(text, present & ~_is_one_of(text, ["", *options.missing]) if kind == "text" else filled)

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from datetime import timedelta
 from itertools import islice
@@ -28,7 +29,7 @@ class Sheet:
         try:
             _check_size(content)
             self.name, self.rows, others = self._choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), holds)
-        except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError) as error:
+        except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError, zlib.error) as error:
             raise ReportError(f"This workbook cannot be opened ({error}). Save it again, with no password.") from None
         self.others = others
         with amending(lambda fault: fault._replace(message=f"{fault.message}{self.hint}")):
@@ -77,7 +78,7 @@ class Sheet:
             return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
         return str(value).upper() if isinstance(value, bool) else str(value).strip()
 
-    def body(self, positions: Collection[int], as_text: Collection[int]) -> Body:
+    def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
         rows = self.rows[self.layout.start - 1 : self.options.last_line]
 
         def column(at: int) -> Any:
@@ -101,13 +102,27 @@ def _check_size(content: bytes) -> None:
                 f"Unpacked, the workbook is past the limit of {MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV."
             )
         for name in archive.namelist():
-            with archive.open(name) as member:
-                # The library holds the whole rectangle, however empty.
-                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
-                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                    if columns * int(corner[2]) > MOST_CELLS:
-                        raise ReportError(
-                            f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
-                            f"{MOST_CELLS:,} "
-                            "cells. Delete the stray cells, or save the sheet as CSV."
-                        )
+            if re.search(r"worksheets/[^/]+\.xml$", name):
+                with archive.open(name) as member:
+                    stated = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
+                # The stated corner counts cells that are only formatted, which the library skips.
+                if not stated or _cells(stated[1], stated[2]) > MOST_CELLS:
+                    _check_filled_area(archive, name)
+
+
+def _cells(letters: bytes, row: bytes) -> int:
+    return int(row) * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _check_filled_area(archive: zipfile.ZipFile, name: str) -> None:
+    """The library holds the whole rectangle around the filled cells, however empty."""
+    letters = b"A"
+    with archive.open(name) as member:
+        while block := member.read(2**22):
+            if cells := re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>(?!</c>)', block):
+                letters = max({letters, *(cell[0] for cell in cells)}, key=lambda each: (len(each), each))
+                if _cells(letters, cells[-1][1]) > MOST_CELLS:
+                    raise ReportError(
+                        f"A sheet reaches to cell {(letters + cells[-1][1]).decode()}, past the limit of "
+                        f"{MOST_CELLS:,} cells. Delete the stray cells, or save the sheet as CSV."
+                    )

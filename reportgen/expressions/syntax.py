@@ -50,15 +50,22 @@ RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 LOWERED = str.maketrans(RAISED, "0123456789-")
 _WORD = rf"[^\W{RAISED}]"
 _PIECE = rf"(?:`[^`]+`|(?!\d){_WORD}+)"
+# Unquoted, a date would pass for a subtraction or a division.
+_DATE = (
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?(?![\d.])|\d+:\d\d:\d\d"
+    r"|(?:\d\d?/\d\d?/(?:19|20)\d\d|(?:19|20)\d\d/\d\d/\d\d)(?![\d.])"
+)
 _TOKEN = re.compile(
-    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    rf"""\s*(?:(?P<date>{_DATE})
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<name>{_PIECE}(?:\.(?:`[^`]+`|{_WORD}+)|\[[^\]]*\])*)
     |(?P<text>"[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*’)
     |(?P<raised>[{RAISED}]+)
-    |(?P<symbol>\*\*|[<>=!]=|\S))""",
+    |(?P<symbol>\*\*|&&|\|\||[<>=!]=|\S))""",
     re.VERBOSE,
 )
 _SPELLINGS = {"**": "^", "×": "*", "·": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
+_SPELLINGS |= {"&": "and", "&&": "and", "AND": "and", "|": "or", "||": "or", "OR": "or"}
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
 _NOT, _SIGN = 3, 7
 
@@ -69,13 +76,16 @@ class Token(NamedTuple):
 
 
 def tokens(text: str) -> list[Token]:
-    found = []
+    found: list[Token] = []
     for match in _TOKEN.finditer(text.strip()):
         kind = str(match.lastgroup)
         word = match[kind]
-        if kind == "raised" and word.strip("⁻") and "⁻" not in word[1:]:
+        follows_value = bool(found) and (found[-1].kind != "symbol" or found[-1].text == ")")
+        if kind == "date":
+            found.append(Token("text", f'"{word}"'))
+        elif kind == "raised" and word.strip("⁻") and "⁻" not in word[1:]:
             found += [Token("symbol", "^"), Token("number", word.translate(LOWERED))]
-        elif kind == "symbol" or word in ("and", "or", "not"):
+        elif kind == "symbol" or word in ("and", "or", "not") or (follows_value and word in ("AND", "OR")):
             found.append(Token("symbol", _SPELLINGS.get(word, word)))
         else:
             found.append(Token(kind, word))
@@ -100,6 +110,8 @@ class _Parser:
     def fail(self, token: Token) -> ReportError:
         found = f"{quoted(token.text)} is out of place" if token.text else "it ends too soon"
         hint = "Write * to multiply, and put `backticks` around a name with spaces or symbols."
+        if token.text == "in":
+            hint = 'Compare with each value in turn, as in site == "a" or site == "b".'
         return ReportError(f"Cannot read {quoted(self.text)}: {found}. {hint}")
 
     def expect(self, symbol: str) -> None:
