@@ -96,7 +96,7 @@ class Index(Printable):
             sum(each.concerns for each in self.members),
             any(each.has_limits for each in self.members),
         )
-        return Member(self.name, self.status, tally(self.members), [], concerns, has_limits)
+        return Member(self.name, self.status, " ".join(self.headline()), [], concerns, has_limits, True)
 
 
 def index_of(members: Members, found: list[Member]) -> Index:

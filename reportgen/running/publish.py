@@ -63,9 +63,11 @@ def machine_fault(error: BaseException) -> ReportError | None:
     """What a library's failure means to the user, if it is the machine's doing and no bug."""
     if isinstance(error, MemoryError):
         return ReportError("The machine ran out of memory.")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS):
+    is_full = getattr(error, "errno", 0) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
+    if isinstance(error, OSError) and (is_full or "temporary directory" in str(error)):
         return ReportError(
-            f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR to another folder."
+            f"Cannot write a temporary file: {error.strerror or error}. Free some space, or set TMPDIR to "
+            "another folder."
         )
     return None
 

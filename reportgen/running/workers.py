@@ -50,10 +50,12 @@ def _without_main() -> Iterator[None]:
     """A spawned process would first run the caller's script again, of which it needs nothing."""
     with _starting:
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        method = multiprocessing.get_start_method(allow_none=True)  # spawning would settle it for the caller
         try:
             yield
         finally:
             sys.modules["__main__"] = main
+            multiprocessing.set_start_method(method, force=True)
 
 
 class Worker(Hand):

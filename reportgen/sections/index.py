@@ -29,6 +29,7 @@ class Member(Struct):
     figures: list[KeyFigure] = []
     concerns: int = 0
     has_limits: bool = False
+    is_batch: bool = False
     page: str = ""  # its files, relative to the index
     results: str = ""
 
@@ -36,6 +37,7 @@ class Member(Struct):
 def tally(members: Sequence[Member]) -> str:
     counts = Counter(map(_verdict, members))
     words = {"ERROR": "could not be built", "FAIL": "failed a limit", "pass": "passed"}
+    words["ERROR"] += " in full" * any(each.status == "error" and each.is_batch for each in members)
     words["built"] = "was built" if counts["built"] == 1 else "were built"
     words["built"] += " without limits" * any(each.has_limits for each in members)
     parts = [f"{counts[verdict]:,} {said}" for verdict, said in words.items() if counts[verdict]]
@@ -65,7 +67,7 @@ def index_document(
                 [Finding("error" if each.status == "error" else "fail", _linked(each), each.why) for each in troubled]
             )
         )
-    if any(each.status == "error" for each in troubled):
+    if any(each.status == "error" and not each.is_batch for each in troubled):
         front.append(
             Paragraph(
                 "A report that could not be built has no current files. Any under its name are from an earlier build.",

@@ -56,8 +56,8 @@ def compared(limit: Limit) -> str:
 
     def shown(value: float, *others: float) -> str:
         facing = [pair[1 - at] for pair in pairs for at in (0, 1) if pair[at] == value != pair[1 - at]]
-        is_short = math.isfinite(value) and as_given(value, 17) == as_given(value, 4)
-        return as_given(value) if is_short else significant_apart(value, [*facing, *others], digits)
+        is_short = math.isfinite(value) and as_given(value, 17) == as_given(value, digits)
+        return as_given(value, digits) if is_short else significant_apart(value, [*facing, *others], digits)
 
     text = ", ".join(
         f"{as_name(name)} is {value if isinstance(value, str) else shown(value, *_ends(name))}"
