@@ -1,0 +1,57 @@
+import os
+import time
+
+import pytest
+from nightly import lab, words
+
+import reportgen
+from reportgen.analysis.limits import Named, Names, judge
+from reportgen.cli import main
+from reportgen.sections.limits import compared
+
+
+@pytest.mark.parametrize(
+    ("rule", "values", "passed", "text"),
+    [
+        ("a >= 0.995", {"a": 0.99499996}, False, "a is 0.99499996"),
+        ("a >= 0.995", {"a": 0.995}, True, "a is 0.995"),
+        ("0.98 <= a <= 1.02", {"a": 1.020004}, False, "a is 1.020004"),
+        ("a < b", {"a": 1.00001, "b": 0.99999}, False, "a is 1.0000, b is 0.99999"),
+        ("a > 0 and b > 9", {"a": 1.23456, "b": 3}, False, "a is 1.235, b is 3"),
+        ("2 * a > 10.0001", {"a": 5.00004}, False, "a is 5.00004; 10.00008 against 10.0001"),
+        ("r_squared > 0.9", {"r_squared": 0.999996}, True, "r_squared is 0.999996"),
+        ("not a < 1", {"a": float("nan")}, False, "a is undefined; such a value never passes"),
+        ("log(a) < 1", {"a": -2}, False, "a is −2; undefined against 1; such a value never passes"),
+    ],
+)
+def test_the_outcome_can_be_seen_from_the_values(rule, values, passed, text):
+    limit = judge(rule, Names({name: Named(value) for name, value in values.items()}))
+    assert (limit.passed, compared(limit)) == (passed, text)
+
+
+def test_a_failed_limit_is_first_on_the_page_and_gives_status_3(tmp_path, capsys):
+    config = lab(tmp_path, "limits: [n > 3, slope > 2.5]")
+    assert main(["run", str(config), "-f", "html", "--quiet"]) == 3
+    assert capsys.readouterr() == ("", "FAIL  slope > 2.5 (slope is 1.991)\n")
+    page = words(tmp_path / "output/lab.html")
+    assert page.index("1 of 2 limits is not met") < page.index("slope > 2.5") < page.index("n > 3")
+
+
+@pytest.mark.parametrize(("hours", "status"), [(1, "passed"), (25, "failed"), (-0.1, "passed"), (-48, "failed")])
+def test_only_a_fresh_file_passes_on_its_age(tmp_path, monkeypatch, hours, status):
+    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+    config = lab(tmp_path, "limits: [age_hours < 24]")
+    os.utime(tmp_path / "d.csv", (time.time() - 3600 * hours,) * 2)
+    assert reportgen.analyze(config).status == status
+
+
+def test_an_early_fixed_build_time_does_not_make_an_old_file_fresh(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000")
+    config = lab(tmp_path, "limits: [age_hours < 24]")
+    os.utime(tmp_path / "d.csv", (time.time() - 3600 * 25,) * 2)
+    assert reportgen.analyze(config).status == "failed"
+
+
+def test_a_data_frame_has_no_age():
+    config = {"x": "x", "y": "y", "limits": ["age_hours < 24"]}
+    assert reportgen.analyze(config, {"x": [1, 2, 3, 4], "y": [2, 4.1, 5.9, 8]}).status == "failed"
