@@ -104,3 +104,9 @@ def test_configs_that_would_write_one_file_are_refused_before_either_does(tmp_pa
 
 def test_an_unknown_format_is_the_users_fault(tmp_path):
     assert main(["run", str(lab(tmp_path)), str(lab(tmp_path, name="two")), "-f", "pfd"]) == 2
+
+
+def test_unlike_reports_each_show_their_own_answer(tmp_path):
+    configs = [lab(tmp_path, "model: power", name="a"), lab(tmp_path, "derived: {gain: 2*slope}", name="b")]
+    reportgen.run(*configs, formats="html")
+    assert re.search(r"a built scale: .* b built gain: 3\.981 ± ", words(tmp_path / "output/index.html"))

@@ -138,7 +138,7 @@ def _lines(lines: Iterable[str]) -> str:
 
 
 def _written(paths: list[Path]) -> Iterator[str]:
-    pages = {path.parent for path in paths if path.suffix in (".html", ".json", ".docx", ".tex")}
+    pages = {path.parent for path in paths if path.suffix in (".html", ".json", ".docx")}
     folders = {path.parent for path in paths if path.parent.name.endswith(("-csv", "-tex", "-figures"))} - pages
     shown = dict.fromkeys(path.parent if path.parent in folders else path for path in paths)
     return (f"Wrote {os.path.normpath(path)}" for path in shown)

@@ -94,7 +94,10 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
         """Those that most reports have; of them the main answer, then the estimates that limits watch."""
         return -len(shared[key]), key != first, not any(each.bounds and each.se > 0 for each in shared[key].values())
 
-    chosen = sorted(shared, key=rank)[:MOST_COLUMNS]
+    # Reports of different kinds share little but R² and s, so each names its own answer instead.
+    answers = Counter((each.name, each.unit) for member in built for each in member.figures[:1])
+    is_alike = not answers or 2 * max(answers.values()) > answers.total()
+    chosen = sorted(shared, key=rank)[:MOST_COLUMNS] if is_alike else []
     drawn = [key for key in chosen[:2] if sum(math.isfinite(each.value) for each in shared[key].values()) > 1]
     if panels := [_panel(built, shared[key], figure_label(*key)) for key in drawn]:
         caption = "The reports’ estimates." + figure_key(
@@ -104,22 +107,29 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
         )
         height = 24 + 11 * len(built) if len(built) <= MOST_NAMED_ON_AXIS else 150
         yield Figure("estimates", caption, Chart(panels, height))
+    header = [figure_label(*key) for key in chosen] if is_alike else ["Main result"]
     rows = []
     for member in ranked:
-        figures = [shared[key].get(id(member)) for key in chosen]
-        cells = [
-            "" if not each else rounder.pair(each.value, each.se) if each.se > 0 else figure_cell(each, rounder)
-            for each in figures
-        ]
-        rows.append(
-            [_linked(member), _verdict(member), *cells, "" if member.status == "error" else whole(member.concerns)]
-        )
+        if is_alike:
+            cells = [_cell(shared[key].get(id(member)), rounder) for key in chosen]
+        else:
+            cells = [
+                "".join(f"{figure_label(each.name, each.unit)}: {_cell(each, rounder)}" for each in member.figures[:1])
+            ]
+        concerns = "" if member.status == "error" else whole(member.concerns)
+        rows.append([_linked(member), _verdict(member), *cells, concerns])
     caption = (
         f"Every report{', failures first' * any(each.status != 'passed' for each in members)}. "
         f"{'± is one standard error. ' * any('±' in cell for row in rows for cell in row[2:])}"
         "Concerns are those raised by the checks."
     )
-    yield Table("reports", caption, ["Report", "Status", *(figure_label(*key) for key in chosen), "Concerns"], rows)
+    yield Table("reports", caption, ["Report", "Status", *header, "Concerns"], rows)
+
+
+def _cell(figure: KeyFigure | None, rounder: Rounder) -> str:
+    if not figure:
+        return ""
+    return rounder.pair(figure.value, figure.se) if figure.se > 0 else figure_cell(figure, rounder)
 
 
 def _short(name: str) -> str:
