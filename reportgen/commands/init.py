@@ -106,7 +106,8 @@ def _working_pair(data: Input, source: Data, table: Table, x: str, y: str) -> tu
         for each in table.columns.values()
         if each.kind != "text" and np.nanmax(each.values, initial=-np.inf) > np.nanmin(each.values, initial=np.inf)
     ]
-    usable.sort(key=lambda each: len(usable) > 2 and _is_row_number(each))
+    if len(usable) > 2:
+        usable.sort(key=_is_row_number)
     categories = [each for each in table.columns.values() if each.kind == "text" and len(usable) == 1]
     xs = [x] if x else [each.name for each in usable + categories]
     ys = [y] if y else [each.name for each in usable if each.kind == "number"]

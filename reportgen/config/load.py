@@ -61,7 +61,9 @@ def setting(written: str) -> Setting:
     if not (equals and name):
         raise ReportError(f"--set takes KEY=VALUE, as in --set confidence=0.99, not {quoted(written)}.")
     with in_file(f"--set {name}"):
-        return tuple(name.strip().split(".")), trees.parse(value)[0]
+        return tuple(name.strip().split(".")), value if value.startswith(("`", "%", "@", ",")) else trees.parse(value)[
+            0
+        ]
 
 
 def load(

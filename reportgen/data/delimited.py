@@ -12,14 +12,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..arrays import Ints, from_arrow, over_blocks, to_arrow
+from ..arrays import Ints, Mask, from_arrow, over_blocks, to_arrow
 from ..config.schema import Data
 from ..errors import ReportError
 from ..text import decode, quoted
 from .cells import is_missing, is_value
 from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Row, find_header, find_layout
-from .values import mask, only
+from .values import mask, matches, only
 
+MOST_LINE_BYTES = 2**19
 HEAD_BYTES = TAIL_BYTES = 2**14
 SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
 DELIMITERS = ("\t", ";", ",", "|", *SPACES)
@@ -39,7 +40,10 @@ class DelimitedFile:
         self.usual_decimal = "," if self.delimiter == ";" else "."
 
     def _lines(self) -> Iterator[str]:
-        return (line.decode().rstrip("\r\n") for line in io.BytesIO(self.content))
+        for number, line in enumerate(io.BytesIO(self.content), 1):
+            if len(line) > MOST_LINE_BYTES:
+                raise ReportError(f"This line is longer than the limit of {MOST_LINE_BYTES >> 10} kB.", line=number)
+            yield line.decode().rstrip("\r\n")
 
     def _rows(self, delimiter: str) -> Iterator[Row]:
         lines = enumerate(self._lines(), 1)
@@ -101,6 +105,14 @@ class DelimitedFile:
         start, end = self._line_starts[index : index + 2]
         return split(self.content[start:end].decode().rstrip("\r\n"), self.delimiter)
 
+    def _arrow_lines(self) -> Any:
+        buffers = [None, pa.py_buffer(self._line_starts.astype(np.int64)), pa.py_buffer(self.content)]
+        return pa.Array.from_buffers(pa.large_string(), len(self._line_starts) - 1, buffers)
+
+    def _blank(self, lines: Ints) -> Mask:
+        marks = "" if self.delimiter in SPACES else re.escape(self.delimiter)
+        return matches(self._arrow_lines().take(to_arrow(lines - self.layout.start)), rf"[\s{marks}]*")
+
     def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
         """With `skim_tail`, a footer's cells are left empty, so that it does not take the rest off the fast path."""
         has_quotes = self.content.find(b'"', *self._span) >= 0
@@ -111,6 +123,7 @@ class DelimitedFile:
             body = self._rectangular(positions, numbers, has_quotes, tail)
             body = body or self._rectangular(positions, (), has_quotes, tail)
         body = body or (self._quoted(positions) if has_quotes else self._unquoted(positions))
+        body.blank = self._blank
         body.cut_off = not self.content.endswith(b"\n", *self._span)
         return body
 
@@ -169,9 +182,7 @@ class DelimitedFile:
     def _unquoted(self, positions: Collection[int]) -> Body:
         import pyarrow.compute as pc
 
-        starts = self._line_starts
-        buffers = [None, pa.py_buffer(starts.astype(np.int64)), pa.py_buffer(self.content)]
-        lines = pa.Array.from_buffers(pa.large_string(), len(starts) - 1, buffers)
+        lines = self._arrow_lines()
         if self.delimiter == "spaces":
             rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
         elif self.delimiter in SPACES:

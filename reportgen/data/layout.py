@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from ..arrays import Ints
+from ..arrays import Ints, Mask
 from ..config.schema import Data
 from ..errors import ReportError
 from ..text import one_line, quoted
@@ -47,6 +47,7 @@ class Body(Struct):
     row: Callable[[int], list[str]]
     ragged: Ints  # rows with more or fewer cells than the header
     cut_off: bool = False  # the file stops without a line end
+    blank: Callable[[Ints], Mask] | None = None  # which of these lines are empty, faster than `row` can tell
     skimmed: int = 0  # this many last rows are only in `row`, and empty in `cells`
 
 
@@ -173,7 +174,9 @@ def _units_row(below: list[Row], header: Row, numeric: set[int]) -> Row | None:
             break
         cells = header_names(row.cells)
         bracketed = all(_BRACKETED.fullmatch(cell) for cell in cells if cell)
-        if _is_decoration(row) and not (row.is_comment and (bracketed or row.filled == header.filled)):
+        if _is_decoration(row) and not (
+            row.is_comment and (bracketed or (header.is_comment and row.filled == header.filled))
+        ):
             continue
         over_numbers = [cell for at, cell in enumerate(cells) if at in numeric and cell and cell not in DASHES]
         is_note = row.filled == 1 and (len("".join(cells)) > 12 or " " in "".join(cells)) and not bracketed

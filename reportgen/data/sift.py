@@ -13,7 +13,7 @@ from ..arrays import Floats, Ints, Mask, from_arrow
 from ..errors import ReportError
 from ..text import quoted
 from . import cells as cell
-from .layout import Body, Layout, Row, header_names
+from .layout import ROWS_SAMPLED, Body, Layout, Row, header_names
 from .table import LeftOut
 from .values import matches
 
@@ -40,6 +40,7 @@ class Sieve:
         self.body, self.layout, self.find_totals = body, layout, find_totals
         self.dropped: list[int] = []
         self.end = len(body.lines)
+        self.gaps: Mask = np.zeros(self.end, bool)  # empty rows, and the comments right under them
         self.left_out: list[LeftOut] = []
         self.suspects: dict[int, str] = {}
         self.labels: dict[int, str] = {}
@@ -77,20 +78,20 @@ class Sieve:
     def _odd_rows(self) -> Ints:
         empty: Mask = np.ones(self.end, bool)
         odd: Mask = np.zeros(self.end, bool)
-        for at, cells in self.body.cells.items():
-            if pa.types.is_floating(cells.type):
-                if at in self.layout.numeric and empty.any():
-                    empty &= np.concatenate(
-                        [np.isnan(from_arrow(chunk)) for chunk in getattr(cells, "chunks", [cells])]
-                    )
-                continue
-            if at in self.layout.numeric:
-                empty &= ~matches(cells, rf"\s*{cell.VALUE}\s*")
-            odd |= matches(cells, r".*\S.*" if at == spill_position(self.layout) else rf"\s*#.*|{_LABEL}")
+        may_be_words: Mask | None = None  # in the first column of numbers
+        for at, cells in sorted(self.body.cells.items()):
+            is_text = not pa.types.is_floating(cells.type)
+            if at in self.layout.numeric and empty.any():
+                empty &= ~matches(cells, rf"\s*{cell.VALUE}\s*") if is_text else _is_nan(cells)
+                may_be_words = empty.copy() if may_be_words is None else may_be_words
+            if is_text:
+                odd |= matches(cells, r".*\S.*" if at == spill_position(self.layout) else rf"\s*#.*|{_LABEL}")
         odd |= empty
-        odd[1:] |= empty[:-1]
-        odd[self.body.ragged] = True
-        return np.flatnonzero(odd)
+        odd[1:] |= empty[:-1] if may_be_words is None else empty[:-1] & may_be_words[1:]
+        if self.body.blank and len(rows := np.flatnonzero(empty)) > ROWS_SAMPLED:
+            self.gaps[rows[self.body.blank(self.body.lines[rows])]] = True
+            self.dropped += np.flatnonzero(self.gaps).tolist()
+        return np.flatnonzero(odd & ~self.gaps)
 
     def _drop(self, index: int, row: Row, reason: str) -> None:
         self.dropped.append(index)
@@ -98,14 +99,14 @@ class Sieve:
             self.left_out.append(LeftOut(row.line, reason))
 
     def _examine(self, odd: Ints) -> None:
-        last_gap = last_header = -2
+        last_header = -2
         for index in map(int, odd):
-            row = self._row(index)
+            row, after_gap = self._row(index), index > 0 and self.gaps[index - 1]
             if not row.filled:
                 self._drop(index, row, "")
-                last_gap = index
+                self.gaps[index] = True
             elif self._repeats(row, self.layout.header):
-                if last_gap == index - 1:
+                if after_gap:
                     raise _second_table(row)
                 self._drop(index, row, "")
                 last_header = index
@@ -113,8 +114,8 @@ class Sieve:
                 self._drop(index, row, "")
             elif self._is_comment(row):
                 self._drop(index, row, "commented out" if self._holds_data(row) else "")
-                last_gap += last_gap == index - 1
-            elif last_gap == index - 1 and self._ends_table(index, row):
+                self.gaps[index] = after_gap
+            elif after_gap and self._ends_table(index, row):
                 self._end_at(index)
                 return
             elif self.find_totals and (label := self._label(row)):
@@ -239,6 +240,10 @@ class Sieve:
                     "missing. Write NA in the gap; or set delimiter, header or last_line under data.",
                     line=row.line,
                 )
+
+
+def _is_nan(cells: Any) -> Mask:
+    return np.concatenate([np.isnan(from_arrow(chunk)) for chunk in getattr(cells, "chunks", [cells])])
 
 
 def _is_rule(row: Row) -> bool:

@@ -108,6 +108,26 @@ def _check_size(content: bytes) -> None:
                 # The stated corner counts cells that are only formatted, which the library skips.
                 if not stated or _cells(stated[1], stated[2]) > MOST_CELLS:
                     _check_filled_area(archive, name)
+            elif name == "content.xml":
+                for table in archive.read(name).split(b"</table:table>"):
+                    _check_repeats(_filled_part(table))
+
+
+def _filled_part(markup: bytes) -> bytes:
+    return markup[: markup.find(b">", markup.rfind(b"office:value-type"))] if b"office:value-type" in markup else b""
+
+
+def _check_repeats(table: bytes) -> None:
+    """An ods file stores a run of equal rows or cells once, so a small one can stand for a huge sheet."""
+
+    def count(markup: bytes, element: bytes, repeated: bytes) -> int:
+        repeats = re.findall(rb'number-%b-repeated="(\d{1,12})"' % repeated, markup)
+        return markup.count(b"<table:table-" + element) + sum(map(int, repeats)) - len(repeats)
+
+    if re.search(rb'-repeated="\d{3}', table.partition(b"<table:table-row")[2]):
+        columns = max(count(_filled_part(row), b"cell", b"columns") for row in table.split(b"<table:table-row")[1:])
+        if columns * count(table, b"row", b"rows") > MOST_CELLS:
+            raise ReportError(f"A sheet is past the limit of {MOST_CELLS:,} cells. Save the table as CSV.")
 
 
 def _cells(letters: bytes, row: bytes) -> int:
