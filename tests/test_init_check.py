@@ -1,0 +1,85 @@
+"""The commands init, check and schema."""
+
+import json
+import re
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import reportgen
+from reportgen.cli import main
+from reportgen.commands.init import EXAMPLES
+
+TABLE = "Bench 2\n\nNo;Zeit (s);%T\n1;0,5;2,1\n2;1,5;4,2\n3;2,5;\n4;3,5;7,9\n5;4,5;-999\n6;5,5;12,3\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run.csv").write_text(TABLE)
+
+
+def test_init_passes_over_row_numbers_and_its_options_all_work():
+    assert main(["init", "run.csv"]) == 0
+    text = Path("run.yaml").read_text(encoding="utf-8")
+    assert "\nx: Zeit (s)\ny: '%T'\n" in text
+    assert reportgen.analyze("run.yaml").to_dict()["data"]["rows_used"] == 5
+    head, options = text.split("# Remove a # to use a line.\n")
+    Path("run.yaml").write_text(head + re.sub("(?m)^# ", "", options), encoding="utf-8")
+    assert reportgen.analyze("run.yaml").to_dict()["data"]["rows_used"] == 4
+
+
+def test_init_never_overwrites(capsys):
+    Path("run.yaml").write_text("mine")
+    assert main(["init", "run.csv"]) == 2
+    assert Path("run.yaml").read_text() == "mine"
+    assert "already exists" in capsys.readouterr().err
+
+
+def test_init_names_the_sheet_when_several_are_alike():
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Repeat")):
+        for row in [("x", "y"), (1, 2), (2, 4.5), (3, 6), (4, 8.5)]:
+            sheet.append(row)
+    book.save("plate.xlsx")
+    assert main(["init", "plate.xlsx"]) == 0
+    assert reportgen.analyze("plate.yaml").to_dict()["data"]["reading"]["sheet"] == "Sheet"
+
+
+def test_init_on_an_ambiguous_file_shows_where_to_start(capsys):
+    Path("a.txt").write_text("x\ty\n1\t1,234\n2\t2,468\n3\t3,702\n")
+    assert main(["init", "a.txt"]) == 2
+    assert re.search(r"(?s)decimal:.*path: a.txt\nx: x\ny: y", capsys.readouterr().err)
+    assert not Path("a.yaml").exists()
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.yaml")))
+def test_an_example_brings_all_its_files(name):
+    assert main(["init", "--example", name]) == 0
+    assert "../" not in Path(f"{name}.yaml").read_text(encoding="utf-8")
+    assert main(["check", f"{name}.yaml"]) == 0
+
+
+def test_check_shows_the_reading_and_writes_nothing(capsys):
+    Path("lab.yaml").write_text("data: run.csv\nx: zeit\ny: '%T'\n")
+    assert main(["check", "lab.yaml"]) == 0
+    shown = capsys.readouterr().out
+    for words in ("line 3", "semicolons", "decimal commas", "numbers in s", "from -999 to 12.3, 1 missing", "(line 6)"):
+        assert words in shown
+    assert sorted(path.name for path in Path().iterdir()) == ["lab.yaml", "run.csv"]
+
+
+def test_check_shows_the_columns_beside_a_misspelt_one(capsys):
+    Path("lab.yaml").write_text("data: run.csv\nx: Ziet\ny: No\n")
+    assert main(["check", "lab.yaml"]) == 2
+    shown = capsys.readouterr()
+    assert "Zeit (s)" in shown.out
+    assert 'lab.yaml, line 2, x: There is no column "Ziet". Did you mean "Zeit"?' in shown.err
+
+
+def test_schema_has_the_keys_and_their_limits(capsys):
+    assert main(["schema"]) == 0
+    schema = json.loads(capsys.readouterr().out)
+    assert schema["additionalProperties"] is False
+    assert schema["properties"]["model"]["anyOf"][0]["properties"]["degree"]["maximum"] == 20
