@@ -60,6 +60,7 @@ LAYOUTS = {
     "names with spaces, and short rows": "name\tx\ty\tnote\n" + body("Std 9\t{x}\t{y}"),
     "percent comments": "% model\n% x y\n" + body("{x} {y}"),
     "two rows under the header": "x,y\ns,V\n,Avg\n" + body(),
+    "nanoamperes": "x,y\nmV,nA\n" + body(),
     "dashes for units": "x,y\n-,-\n" + body(),
     "names that start with #": "colour,x,y\n" + body("#ff00a{x},{x},{y}"),
     "a column that says mean": "x,y,statistic\n" + body("{x},{y},mean"),
@@ -110,6 +111,9 @@ REFUSALS = {
     "year-first": "x,y\n" + body("24-03-0{x},{y}"),
     "hours and minutes": "x,y\n" + body("1:0{x},{y}"),
     "midnight": "x,y\n23:59:00,1\n00:01:00,2\n",
+    "line 2.*ND": "s,x,y\nBlank,ND,ND\n" + body("s,{x},{y}"),
+    "line 3.*<LOD": "s,x,y\n,mg,V\nBlank,,<LOD\n" + body("s,{x},{y}"),
+    "percentage points": "x,y\n" + body("{x},{y} ± 2%"),
     "512 kB": "1," * 2**19,
     "column2": "x,y,y\n" + body("{x},{y},0"),
 }
@@ -192,6 +196,18 @@ def test_numbers_are_never_ordered_as_text():
 )
 def test_stack(header, columns):
     assert read(f"{header}\n1,10,11\n2,20,\n", {"stack": {"y": columns}})[:2] == ([1, 1, 2], [10, 11, 20])
+
+
+def test_a_series_answers_to_its_name_without_the_unit():
+    assert read("x,a (g),b (g)\n1,2,3\n", {"stack": {"y": ["a", "b"]}}, where='series != "b"')[1] == [2]
+
+
+def test_ids_that_are_one_number_stay_apart():
+    assert read("s,x,y\n1.1,1,2\n1.10,2,4\n", id="s", exclude=[{"id": "1.10"}])[0] == [1]
+
+
+def test_a_missing_spelling_with_thousands_spares_the_number_one():
+    assert read('x,y\n1,2.5\n2,"1,000"\n', {"missing": "1,000"})[0] == [1]
 
 
 def test_stack_refuses_mixed_units():

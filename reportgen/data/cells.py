@@ -55,7 +55,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+    return cell.lower() in MISSING and cell != "nA"  # nanoamperes, in a row of units
 
 
 def is_word(cell: str) -> bool:

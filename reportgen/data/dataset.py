@@ -202,7 +202,10 @@ class Dataset:
         column = self.column(column_text)
         if self.is_member and label not in column.labels[1] and not (column.values == column.reading(label)).any():
             return np.zeros(len(column.values), bool)
-        return column.labels[0] == column.level(label)
+        rows = column.labels[0] == column.level(label)
+        # Samples 1.1 and 1.10 are one number but two names.
+        as_written = [row for row in np.flatnonzero(rows).tolist() if column.cell(row) == label]
+        return np.isin(np.arange(len(rows)), as_written) if as_written else rows
 
     def select(self) -> None:
         """Set aside the rows that are not fitted, in the documented order."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -20,6 +20,7 @@ MOST_COLUMNS = 20_000
 
 Holds = Callable[[list[str]], bool]  # whether these headers have the columns that the config names
 _BRACKETED = re.compile(r"\((.*)\)|\[(.*)\]")
+_NO_RESULT = re.compile(r"(?i:n\.?/?d\.?|bdl|b?lo[dq]|undet\w*|not? \w+|[<>≤≥].*)")
 
 
 class Row(NamedTuple):
@@ -118,12 +119,15 @@ def find_layout(head: Callable[[], Iterable[Row]], options: Data, holds: Holds, 
     present = [[cell for cell in column if not is_missing(cell) and cell not in options.missing] for column in columns]
     numeric = {at for at, cells in enumerate(present) if cells and 2 * sum(map(is_value, cells)) >= len(cells)}
     marks = decimal_marks(cell for at in numeric for cell in present[at])
-    units = _units_row(below, header, numeric) if header else None
+    results = {*options.missing, *(cell for at in numeric for cell in present[at])}
+    # A first row of words such as ND is data, not units. Those words recur below, or are known.
+    above = list(takewhile(lambda row: not _has_results(row, numeric, results), below))
+    units = _units_row(above, header, numeric) if header else None
     names = header_names(header.cells) if header else [""] * width
     positions = [at for at in range(width) if names[at] or any(columns[at])]
     unit_names = header_names(units.cells) + [""] * width if units else [""] * width
     # Loggers put further rows of words, such as Avg, under the units.
-    body = (row for row in below if not _is_decoration(row) and not (units and _is_heading(row, numeric)))
+    body = (row for row in below if not _is_decoration(row) and not (units and row in above))
     return Layout(
         header,
         units,
@@ -147,8 +151,11 @@ def distinct(headers: list[str]) -> list[str]:
     return [f"column{number}: {name}" if uses[name] > 1 else name for number, name in enumerate(headers, 1)]
 
 
-def _is_heading(row: Row, numeric: set[int]) -> bool:
-    return not row.values and any(is_word(cell) for at, cell in enumerate(row.cells) if at in numeric)
+def _has_results(row: Row, numeric: set[int], results: set[str]) -> bool:
+    cells = [cell for at, cell in enumerate(row.cells) if at in numeric and cell and cell not in DASHES]
+    if row.values or row.is_comment:
+        return bool(row.values)
+    return bool(cells) and all(cell in results or is_missing(cell) or _NO_RESULT.fullmatch(cell) for cell in cells)
 
 
 def _is_decoration(row: Row) -> bool:
@@ -168,10 +175,8 @@ def _first_table(rows: list[Row]) -> list[Row]:
     return uncommented if 2 * len(uncommented) >= len(table) else table
 
 
-def _units_row(below: list[Row], header: Row, numeric: set[int]) -> Row | None:
-    for row in below:
-        if row.values:
-            break
+def _units_row(above: list[Row], header: Row, numeric: set[int]) -> Row | None:
+    for row in above:
         cells = header_names(row.cells)
         bracketed = all(_BRACKETED.fullmatch(cell) for cell in cells if cell)
         if _is_decoration(row) and not (

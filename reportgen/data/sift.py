@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..arrays import Floats, Ints, Mask, from_arrow
 from ..errors import ReportError
-from ..text import quoted
+from ..text import counted, quoted
 from . import cells as cell
 from .layout import ROWS_SAMPLED, Body, Layout, Row, header_names
 from .table import LeftOut
@@ -236,7 +236,8 @@ class Sieve:
                 self._drop(index, row, "the last line is cut short")
             elif len(row.cells) < width and self.layout.aligned:
                 raise ReportError(
-                    f"This row has {len(row.cells)} cells and the table has {width}, and spaces do not show which is "
+                    f"This row has {counted(len(row.cells), 'cell')} and the table has {width}, and spaces do "
+                    "not show which is "
                     "missing. Write NA in the gap; or set delimiter, header or last_line under data.",
                     line=row.line,
                 )

@@ -11,6 +11,7 @@ from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
 from ..errors import ReportError, suggestion
 from ..expressions.evaluate import Cells
 from ..text import one_line, quoted
+from .scope import SERIES, split_unit
 
 Kind = Literal["number", "text", "date", "clock"]
 SECONDS_A_DAY = 86400
@@ -128,6 +129,8 @@ class Column(Cells):
         codes, levels = self.labels
         # As with names, case counts only where it tells values apart.
         spelt: Callable[[str], str] = str if text in levels else str.casefold
+        if self.name == SERIES and spelt(text) not in map(spelt, levels):
+            levels = [split_unit(level)[0] for level in levels]
         return np.array([relation(spelt(level), spelt(text)) for level in [*levels, ""]], float)[codes]
 
 

@@ -28,7 +28,7 @@ def interpret(name: str, cells: Any, lines: Ints, options: Data, decimal: str | 
     else:
         column = _from_text(name, whole(cells), lines, options, decimal, usual)
     if column.kind == "number":
-        for sentinel in (column.reading(text.replace(",", ".")) for text in options.missing):
+        for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
             column.values = np.where(column.values == sentinel, np.nan, column.values)
     return column
 
@@ -129,6 +129,14 @@ def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, dec
             )
     column.decimal = mark
     column.values = _numbers(text, fits[mark], mark)
+    if spread is not None and unit == "%" and "%" not in column.name:
+        row = int(np.argmax(mask(spread.is_valid())))
+        column.doubt = ReportError(
+            f"In {column.name}, the uncertainty in {quoted(column.cell(row))} could be relative or in "
+            "percentage points. "
+            "If the values are percentages, add (%) to the header; else write it in the values' own unit.",
+            line=lines[row],
+        )
     if spread is not None:
         column.uncertainty = _numbers(spread, matches(spread, cell.number_pattern(mark)), mark)
 
