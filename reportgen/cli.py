@@ -81,7 +81,7 @@ def command() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    status = 0
+    status = EXIT_STATUS["error"]  # if it cannot even say what happened
     with suppress(BrokenPipeError):
         status = main(owns_process=True)
         for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -15,7 +15,6 @@ from ..expressions.syntax import Call, Expression, Name, Number, bind, names, pa
 from ..expressions.units import Unit, unit_of, unstated
 from ..text import listing, quoted
 from .presets import PRESETS
-from .unit_check import trusted_unit
 
 
 def slot(position: int) -> str:
@@ -43,9 +42,9 @@ class Curve:
             if unused := [name for name in every if name not in names(self.expression)]:
                 raise ReportError(f"The formula does not use {listing(unused)}.")
         self.held = {name: known.value for name, known in dataset.constants.items()} | keys.fixed
-        units = {slot(at): trusted_unit(each) for at, each in enumerate(roles.predictors)}
+        units = {slot(at): each.unit for at, each in enumerate(roles.predictors)}
         units |= {name: known.unit for name, known in dataset.constants.items() if name not in every}
-        units = _solve_units(self.expression, trusted_unit(roles.response), units, every)
+        units = _solve_units(self.expression, roles.response.unit, units, every)
         self.units = [units.get(name, unstated(name)) for name in self.names]
 
     def _resolve(self, name: str, parameters: list[str], dataset: Dataset, roles: Roles) -> Expression:

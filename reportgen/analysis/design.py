@@ -15,7 +15,6 @@ from ..data.sample import Sample
 from ..errors import ReportError
 from ..expressions.units import Unit
 from . import precise
-from .unit_check import trusted_unit
 
 NUMERIC = -1
 
@@ -44,9 +43,7 @@ class Design:
         self._add_terms()
         self.is_line = len(roles.terms) == 1 and self.columns[-1][0].level == NUMERIC
         self.names = list(map(self._name, self.columns, self.term_of))
-        self.units = [
-            reduce(Unit.__truediv__, map(self._unit, column), trusted_unit(roles.response)) for column in self.columns
-        ]
+        self.units = [reduce(Unit.__truediv__, map(self._unit, column), roles.response.unit) for column in self.columns]
         self.shares = {
             (at, level): float(np.mean(sample.xs[at] == level))
             for at, levels in enumerate(self.levels)
@@ -97,7 +94,7 @@ class Design:
         return " * ".join(words)
 
     def _unit(self, factor: Factor) -> Unit:
-        return trusted_unit(self.roles.predictors[factor.predictor]) ** factor.power
+        return self.roles.predictors[factor.predictor].unit ** factor.power
 
     def _standard(self, factor: Factor, centred: bool) -> tuple[Factor, float, float]:
         """The factor with its centre and its scale, which is a power of two so that it rounds nothing."""

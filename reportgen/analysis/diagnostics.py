@@ -32,7 +32,7 @@ def diagnostics_of(fit: Fit) -> Diagnostics:
     tests: Diagnostics = dict.fromkeys(
         ["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"]
     )
-    if fit.is_exact:
+    if fit.is_exact or fit.df < 2:  # with one df, the design alone fixes the residuals' pattern
         return tests
     residuals = fit.weighted_residuals(slice(None))
     tests[normality] = shapiro_wilk(residuals) if normality == "shapiro_wilk" else jarque_bera(residuals)

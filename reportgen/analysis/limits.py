@@ -24,7 +24,9 @@ class Named(NamedTuple):
 
 def in_group(name: str, group: str | None) -> str:
     """`slope.se` as `slope[After].se`."""
-    base, dot, field = name.rpartition(".") if name.endswith((".se", ".lower", ".upper")) else (name, "", "")
+    base, dot, field = (
+        name.rpartition(".") if name.endswith((".se", ".lower", ".upper", ".p_value")) else (name, "", "")
+    )
     return name if group is None else f"{base}[{group}]{dot}{field}"
 
 
@@ -36,6 +38,8 @@ class Names(dict[str, Named]):
         self.add(name, Named(found.estimate, found.se, unit or ""))
         for field in ("se", "lower", "upper"):
             self.add(f"{name}.{field}", Named(getattr(found, field), found.se, unit or ""))
+        if hasattr(found, "p_value"):
+            self.add(f"{name}.p_value", Named(found.p_value))
 
     def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
         for name, named in others.items():

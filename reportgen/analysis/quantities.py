@@ -112,6 +112,6 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
 def unknown_name(name: str, known: Iterable[str]) -> ReportError:
     known = list(known)
     hint = suggestion(name, known) or suggestion(
-        name, [each for each in known if not each.endswith((".se", ".lower", ".upper"))], "names"
+        name, [each for each in known if not each.endswith((".se", ".lower", ".upper", ".p_value"))], "names"
     )
     return ReportError(f"Nothing is called {quoted(name)}.{hint}")

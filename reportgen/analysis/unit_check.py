@@ -6,11 +6,10 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
-from ..data.variables import Variable
 from ..errors import ReportError
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, names, walk
-from ..expressions.units import CELSIUS, UNSTATED, Unit, has_numbers, parse_unit, unit_of, unstated
+from ..expressions.units import CELSIUS, CONVERTED, UNSTATED, Unit, has_numbers, parse_unit, unit_of
 from .quantities import Quantity
 
 _SPELLINGS = {
@@ -20,30 +19,12 @@ _SPELLINGS = {
     "%": "percent",
 }
 _FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
-_CONVERTED = "converted "
 _LABELS = {"AU", "au", "mAU", "U", "a", "OD", "Abs", "RFU", "RLU"}  # not astronomical units, nor years
 
 
 class UnitFinding(NamedTuple):
     kind: str  # agrees, undeclared, unchecked, or differs
     follows: str = ""
-
-
-def trusted_unit(variable: Variable) -> Unit:
-    """A variable's unit, unless a number in it may be converting that unit, as in L/100 or 1000/T."""
-    for node in walk(variable.expression, False):
-        factors = node.arguments if isinstance(node, Call) and node.operation in ("*", "/") else ()
-        if variable.unit.powers and any(map(_may_convert, factors)):
-            return unstated(_CONVERTED + variable.name)
-    return variable.unit
-
-
-def _may_convert(node: Expression) -> bool:
-    """Not 10, which is more often a count, as of swings timed together."""
-    if names(node) or not 0 < (size := abs(float(evaluate(node, {})))) < math.inf:
-        return False
-    decades = abs(math.log10(size))
-    return size in (60, 3600) or (decades > 1.5 and math.isclose(decades, round(decades)))
 
 
 def settle_unit(
@@ -61,7 +42,7 @@ def settle_unit(
     gap = follows / unit
     if not gap.powers:
         return unit, UnitFinding("agrees")
-    if any(symbol.startswith(UNSTATED + _CONVERTED) for symbol, _ in gap.powers):
+    if any(symbol.startswith(UNSTATED + CONVERTED) for symbol, _ in gap.powers):
         return unit, UnitFinding("unchecked")
     scale, rest = _scale_of(gap)
     is_checkable = scale is not None and not rest

@@ -40,13 +40,13 @@ class Source(Struct):
 def read_file(path: Path, most_bytes: int | None = None) -> bytes:
     try:
         if most_bytes and path.stat().st_size > most_bytes:
-            raise ReportError(f"{quoted(str(path))} is larger than the limit of {most_bytes // 1024:,} kB.")
+            raise ReportError(f'"{path}" is larger than the limit of {most_bytes // 1024:,} kB.')
         return path.read_bytes()
     except FileNotFoundError:
         hint = suggestion(path.name, os.listdir(path.parent) if path.parent.is_dir() else [])  # noqa: PTH208
-        raise ReportError(f"There is no file {quoted(str(path))}.{hint}") from None
+        raise ReportError(f'There is no file "{path}".{hint}') from None
     except (OSError, ValueError) as error:
-        raise ReportError(f"Cannot read {quoted(str(path))}: {getattr(error, 'strerror', error)}.") from None
+        raise ReportError(f'Cannot read "{path}": {getattr(error, "strerror", error)}.') from None
 
 
 def text_of(content: bytes) -> str:

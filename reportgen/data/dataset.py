@@ -14,7 +14,7 @@ from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
 from ..errors import Fault, ReportError, at_key, suggestion
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Text, is_condition, walk
-from ..expressions.units import Unit, parse_unit, unit_of, unstated
+from ..expressions.units import Unit, parse_unit, trusted_unit, unstated
 from ..text import counted, listing, quoted
 from .scope import SERIES, Scope, split_unit
 from .table import Column, LeftOut, Reading, Table
@@ -241,7 +241,7 @@ class Dataset:
         values = values[np.isfinite(values)]
         if not len(values):
             raise ReportError(f"The rows that meet {keys.where} have no value of {keys.mean}.")
-        unit = parse_unit(keys.unit) if keys.unit else unit_of(expression, self.units)
+        unit = parse_unit(keys.unit) if keys.unit else trusted_unit(expression, self.units, keys.mean)
         mean, count = float(values.mean()), len(values)
         if keys.uncertainty or count == 1:
             return Known(mean, _uncertainty(keys, mean), unit, rows=count)

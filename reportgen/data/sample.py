@@ -12,7 +12,7 @@ from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.evaluate import differentiate, evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, names, walk, written_names
-from ..expressions.units import unit_of
+from ..expressions.units import trusted_unit
 from .dataset import Dataset, Ledger
 from .scope import SERIES
 from .table import Column
@@ -158,7 +158,9 @@ def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
     if isinstance(found.expression, Name | Defined):
         return {found.expression.name: found}
     return {
-        name: Variable(name, dataset.label(name), unit_of(node, dataset.units), node, dataset.table.columns.get(name))
+        name: Variable(
+            name, dataset.label(name), trusted_unit(node, dataset.units, name), node, dataset.table.columns.get(name)
+        )
         for name, node in written_names(found.expression).items()
         if dataset.scope.column_names(node)
     }

@@ -7,7 +7,7 @@ from msgspec import Struct
 from ..config.schema import MOST_DEGREE, MOST_LEVELS, Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
-from ..expressions.units import Unit, unit_of
+from ..expressions.units import Unit, trusted_unit
 from ..text import listing, quoted
 from .dataset import Dataset
 from .table import Column
@@ -41,7 +41,7 @@ class Term(Struct):
 
 def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Variable:
     expression = dataset.scope.bind(text)
-    unit = unit_of(expression, dataset.units)
+    unit = trusted_unit(expression, dataset.units, text)
     if not dataset.scope.column_names(expression):
         raise ReportError(f"{quoted(text)} uses no column, so it is the same in every row.")
     if not isinstance(expression, Name | Defined):

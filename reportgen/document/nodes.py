@@ -87,7 +87,7 @@ class Table(Struct):
             re.sub(r"^[^.\d]*[\d,]*", "", row[column]) if re.search(r"\d", row[column]) else None for row in self.rows
         ]
         longest = max(filter(None, tails), key=len, default="")
-        if not self.is_numeric(column) or " ×" in longest:
+        if not self.is_numeric(column) or " " in longest:
             return [""] * len(tails)
         return ["" if tail is None else re.sub(r"\d", "0", longest[len(tail) :]) for tail in tails]
 

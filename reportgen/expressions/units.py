@@ -1,5 +1,6 @@
 """Units as products of symbols, and the unit that follows from an expression. Nothing is ever converted."""
 
+import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -10,6 +11,7 @@ from .evaluate import evaluate
 from .syntax import LOWERED, RAISED, Call, Defined, Expression, Name, Number, names
 
 UNSTATED = "?"  # stands for the unit of a column that has none
+CONVERTED = "converted "  # begins the name of such a unit, if a number may have changed its scale
 CELSIUS = ("°C", "degC", "deg C", "℃", "°F", "degF", "deg F")
 _RAISE = str.maketrans("0123456789-", RAISED)
 _FACTOR = re.compile(rf"([^\W\d{RAISED}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{RAISED}]+))?")
@@ -120,6 +122,29 @@ def unit_of(node: Expression, units: Mapping[str, Unit]) -> Unit:
         case "arcsin" | "arccos" | "arctan":
             return parse_unit("rad")
     return Unit()
+
+
+def trusted_unit(node: Expression, units: Mapping[str, Unit], name: str) -> Unit:
+    """A variable's unit, unless a number in it may be converting that unit, as in L/100 or 1000/T."""
+    unit = unit_of(node, units)
+    return unstated(CONVERTED + name) if unit.powers and _converts(node, units) else unit
+
+
+def _converts(node: Expression, units: Mapping[str, Unit]) -> bool:
+    if isinstance(node, Defined):
+        return node.name not in units and _converts(node.body, units)
+    if not isinstance(node, Call):
+        return False
+    is_scaled = node.operation in ("*", "/") and any(map(_is_conversion_factor, node.arguments))
+    return is_scaled or any(_converts(each, units) for each in node.arguments)
+
+
+def _is_conversion_factor(node: Expression) -> bool:
+    """Not 10, which is more often a count, as of swings timed together."""
+    if names(node) or not 0 < (size := abs(float(evaluate(node, {})))) < math.inf:
+        return False
+    decades = abs(math.log10(size))
+    return size in (60, 3600) or (decades > 1.5 and math.isclose(decades, round(decades)))
 
 
 def _unit_of_sum(node: Call, left: Unit, right: Unit) -> Unit:

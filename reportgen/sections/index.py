@@ -12,7 +12,7 @@ from ..analysis.key_figures import KeyFigure
 from ..document.charts import Axis, Chart, Panel, Rule
 from ..document.inline import link
 from ..document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
-from ..document.rounding import Rounder, whole
+from ..document.rounding import Rounder, shown, whole
 from ..text import counted, listing
 from .history import figure_cell, figure_key, figure_label, figure_marks
 
@@ -129,7 +129,7 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
 def _cell(figure: KeyFigure | None, rounder: Rounder) -> str:
     if not figure:
         return ""
-    return rounder.pair(figure.value, figure.se) if figure.se > 0 else figure_cell(figure, rounder)
+    return shown(rounder.pair(figure.value, figure.se), figure.value) if figure.se > 0 else figure_cell(figure, rounder)
 
 
 def _short(name: str) -> str:

@@ -15,7 +15,7 @@ _ROUNDINGS: dict[tuple[str, ...], Callable[[float], str]] = {
     ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out"): whole,
     ("r", "r_squared", "adj_r_squared"): proportion,
     ("f", "chi_square"): statistic,
-    ("f_p_value", "chi_square_p_value"): p_value,
+    ("p_value", "f_p_value", "chi_square_p_value"): p_value,
     ("aic", "bic"): lambda value: at_place(value, -1),
     ("s", "lod", "loq", "s_squared_lower", "s_squared_upper"): lambda value: significant(value, 3),
     ("max_rsd",): lambda value: significant(value, 2),
@@ -40,7 +40,7 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
     if field == "unit" and name not in names:
         return names.find(base).unit
     value, se, _, _ = names.find(name)
-    kind = name.partition("[")[0].rpartition(".")[2]
+    kind = field if field == "p_value" else name.partition("[")[0].rpartition(".")[2]
     if isinstance(value, str):
         return value
     if se >= 0:

@@ -79,7 +79,8 @@ def _anova(subject: Subject) -> Table:
         dfs = [*(row.df for row in terms), fit.df, fit.n - fit.model.has_intercept]
         sums = [*(row.sum_of_squares for row in terms), fit.rss, fit.sst]
         means = [*(significant(total / df) for total, df in zip(sums[:-1], dfs)), ""]
-        tests: list[list[str]] = [[statistic(row.statistic), p_value(row.p_value)] for row in terms] + [["", ""]] * 2
+        tests: list[list[str]] = [[statistic(row.statistic), p_value(row.p_value)] for row in terms]
+        tests += [["", ""]] * 2
         shown = aligned(sums, 5) if min(sums) > 0.01 * max(sums) else map(significant, sums)
         yield from (
             [name, whole(df), total, mean, *test]

@@ -176,8 +176,10 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
         case "linearity" if check.basis == "lack_of_fit":
             return f"The replicates agree with each other better than with the {subject.noun}{evidence}."
         case "linearity":
-            return f"The data bend away from the {subject.noun}{evidence}." + " Another curve may suit them better." * (
-                not subject.design
+            has_level = subject.config.model.intercept
+            return (
+                f"The data {'bend' if has_level else 'stray'} away from the {subject.noun}{evidence}."
+                + " Another curve may suit them better." * (not subject.design)
             )
         case "equal_variance":
             return f"The scatter is wider in some parts of the data than in others{evidence}."
@@ -231,14 +233,17 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
             )
         case "no_term":
             return "No one added term mends this."
-        case "square" | "cube" | "power" | "product":
+        case "intercept" | "square" | "cube" | "power" | "product":
             added = {
+                "intercept": "an intercept",
                 "square": "a squared term",
                 "cube": "terms up to the cube",
                 "power": "a higher power",
                 "product": f"the product {remedy.term}",
             }[remedy.kind]
-            added += f" ({remedy.term})" * (len(subject.roles.predictors) > 1 and remedy.kind != "product")
+            added += f" ({remedy.term})" * (
+                len(subject.roles.predictors) > 1 and remedy.kind not in ("product", "intercept")
+            )
             scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (
                 not fit.sample.errors
             )
