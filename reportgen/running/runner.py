@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
-from .. import figures
 from ..errors import ReportError
 from ..job import Hand, Helpers
 from ..writers import FORMATS, Look
@@ -73,7 +72,7 @@ def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
         if options.may_fork:
             startup.load_numpy()
         if has_help and any(FORMATS[each].images for each in formats if each != "json"):
-            helpers.drawing = stack.enter_context(_helper(figures.prepare))
+            helpers.drawing = stack.enter_context(_helper(startup.prepare_drawing))
         yield helpers
 
 

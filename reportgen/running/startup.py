@@ -1,8 +1,11 @@
 """Shortcuts through the libraries' start-up. They change the process, so only the command takes them."""
 
+import gc
 import importlib.util
 import sys
+import warnings
 
+from .. import figures
 from ..writers import pdf
 
 
@@ -16,6 +19,13 @@ def load_numpy() -> None:
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
             setattr(numpy, name, module)
+
+
+def prepare_drawing() -> None:
+    """Without the 3D toolkit, which matplotlib loads if it can and otherwise only warns about."""
+    sys.modules.setdefault("mpl_toolkits.mplot3d", None)  # type: ignore[arg-type]
+    with warnings.catch_warnings(action="ignore"):
+        figures.prepare()
 
 
 def load_weasyprint() -> None:
@@ -33,5 +43,6 @@ def load_weasyprint() -> None:
 
 def prepare_typesetting() -> None:
     """A first page is slow whatever is on it, so a throwaway one is set while the figures are drawn."""
+    gc.disable()  # this process sets one document, and all that it makes is needed to the end
     load_weasyprint()
     pdf.to_pdf("<b>a</b> <i>a</i> a")
