@@ -49,15 +49,8 @@ def prepare() -> tuple[Any, Any, Any]:
     from .styles import built_in_css
 
     fonts = FontConfiguration()
-    return (
-        weasyprint,
-        fonts,
-        weasyprint.CSS(string=built_in_css(True), font_config=fonts, url_fetcher=_only_data(weasyprint)),
-    )
-
-
-def _only_data(weasyprint: Any) -> Any:
-    return weasyprint.urls.URLFetcher(allowed_protocols=["data"])
+    own_fonts = weasyprint.urls.URLFetcher(allowed_protocols=["file"])  # no user's text is in this sheet
+    return weasyprint, fonts, weasyprint.CSS(string=built_in_css(True), font_config=fonts, url_fetcher=own_fonts)
 
 
 class _Complaints(logging.Handler):
@@ -74,10 +67,11 @@ class _Complaints(logging.Handler):
 def to_pdf(html: str, is_report: bool = True) -> bytes:
     with _fonts_lock:
         weasyprint, fonts, style = prepare()
+        only_data = weasyprint.urls.URLFetcher(allowed_protocols=["data"])
         complaints, logger = _Complaints(), logging.getLogger("weasyprint")
         logger.addHandler(complaints)
         try:
-            content = weasyprint.HTML(string=html, url_fetcher=_only_data(weasyprint)).write_pdf(
+            content = weasyprint.HTML(string=html, url_fetcher=only_data).write_pdf(
                 stylesheets=[style] * is_report, font_config=fonts
             )
         finally:

@@ -23,7 +23,12 @@ def picture_address(picture: "Picture") -> str:
 
 @cache
 def built_in_css(for_print: bool) -> str:
-    fonts = {name: data_address((FONTS / f"ReportSerif-{name}.ttf").read_bytes(), "font/ttf") for name in _FACES}
+    # WeasyPrint's CSS parser is slow on long strings, so it is given the files themselves.
+    files = {name: FONTS / f"ReportSerif-{name}.ttf" for name in _FACES}
+    fonts = {
+        name: file.as_uri() if for_print else data_address(file.read_bytes(), "font/ttf")
+        for name, file in files.items()
+    }
     faces = "".join(
         f'@font-face {{ font-family: "Report Serif"; {_FACES[name]} src: url("{fonts[name]}"); }}\n' for name in _FACES
     )
