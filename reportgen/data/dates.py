@@ -1,6 +1,7 @@
 """Dates and clock times as numbers."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -68,6 +69,11 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
         passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
         doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
         return
+    with suppress(pa.ArrowInvalid):  # a whole column of ISO dates stays on the library's fast path
+        seconds = from_arrow(column.text.cast(pa.timestamp("us")).cast(pa.int64())) / 1e6
+        if not (seconds < instant("1000-01-01", "date")).any():
+            set_dates(column, seconds)
+            return
     parts = _Parts(only(column.text, matches(column.text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
     first, middle, last = map(parts.number, ("first", "middle", "last"))
     named_first, named_middle = parts.month("first"), parts.month("middle")

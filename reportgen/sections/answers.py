@@ -53,6 +53,8 @@ def _units(subject: Subject) -> Iterator[str]:
     stated += [f"{each.label} in days from {value_of(each, 0)}" for each in variables if each.is_date]
     if stated and len(variables) <= MOST_COEFFICIENTS:
         yield f"Units: {', '.join(stated)}."
+    if any("log(" in each.label for each in variables if not each.is_plain):
+        yield "log is the natural logarithm."
 
 
 def _asked_for(subject: Subject) -> Iterator[Result]:

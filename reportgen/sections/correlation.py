@@ -12,7 +12,7 @@ from ..document.nodes import Block, Figure, Paragraph
 from ..document.rounding import p_value, proportion, significant, statistic
 from .plots import axis_of, cloud_marks, crowding, x_axis
 from .subject import Subject
-from .wording import P, R, T, p_is
+from .wording import P, R, T, digits_to_tell, p_is
 
 
 def correlation(subject: Subject) -> Iterator[Block]:
@@ -33,10 +33,15 @@ def correlation(subject: Subject) -> Iterator[Block]:
             yield from _both_lines(subject, found)
 
 
+def _with_interval(found: Correlation) -> list[str]:
+    decimals = min(max(3, digits_to_tell(1, found.upper - found.lower, 1)), 8)
+    return [proportion(each, decimals) for each in (found.r, found.lower, found.upper)]
+
+
 def _row(outcome: Outcome) -> Iterator[list[str]]:
     if found := outcome.correlation:
         yield [
-            *map(proportion, (found.r, found.lower, found.upper)),
+            *_with_interval(found),
             statistic(found.statistic),
             p_value(found.p_value),
         ]
@@ -45,12 +50,9 @@ def _row(outcome: Outcome) -> Iterator[list[str]]:
 def _sentences(subject: Subject, found: Correlation) -> Iterator[str]:
     fit = subject.fit
     name = "The weighted correlation" if fit.weights is not None else "Pearson’s correlation"
-    interval = (
-        f" ({subject.level} interval {proportion(found.lower)} to {proportion(found.upper)})"
-        if found.upper > found.lower
-        else ""
-    )
-    yield f"{name} of {subject.y.label} with {subject.predictors} is {R} = {proportion(found.r)}{interval}."
+    r, lower, upper = _with_interval(found)
+    interval = f" ({subject.level} interval {lower} to {upper})" if found.upper > found.lower else ""
+    yield f"{name} of {subject.y.label} with {subject.predictors} is {R} = {r}{interval}."
     if found.se:
         is_same = (
             fit.model.has_intercept and fit.standard_errors in ("classical", "rescaled") and not fit.sample.has_x_errors

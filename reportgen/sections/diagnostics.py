@@ -42,20 +42,31 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
         return
     if chosen := sorted(set(subject.config.diagnostics.panels)):
         residuals = Residuals(fits)
-        panels, lines = zip(*(_PANELS[number - 1](subject, residuals) for number in chosen))
-        for letter, panel in zip("abcdef", panels):
-            panel.title = f"({letter}) {panel.title}"
-        caption = (
-            f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme "
-            "points are labelled"
+        # Two rows as one figure would often leave half a page empty above it.
+        rows = (
+            {"diagnostics": chosen}
+            if len(chosen) <= 3
+            else {"diagnostics": chosen[: -(len(chosen) // 2)], "influence": chosen[-(len(chosen) // 2) :]}
         )
-        caption += "." if subject.roles.ids and subject.sample.counts is None else " by line."
-        caption += "".join(f" ({letter}) {line}" for letter, line in zip("abcdef", lines))
-        columns = 2 if len(panels) == 4 else min(len(panels), 3)
-        chart = Chart(list(panels), 100 if columns == 3 else 125, columns, 0.6 if columns == 1 else 1)
-        yield Figure("diagnostics", caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
+        for name, numbers in rows.items():
+            yield _figure(subject, name, [_PANELS[number - 1](subject, residuals) for number in numbers])
     yield _tests(subject)
     yield _influential(subject)
+
+
+def _figure(subject: Subject, name: str, drawn: list[Drawn]) -> Figure:
+    panels = [panel for panel, _ in drawn]
+    for letter, panel in zip("abc", panels):
+        panel.title = f"({letter}) {panel.title}"
+    labels = "" if subject.roles.ids and subject.sample.counts is None else " by line"
+    caption = (
+        f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme points "
+        f"are labelled{labels}."
+    )
+    caption = "More residual plots." if name == "influence" else caption
+    caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
+    chart = Chart(panels, 100 if len(panels) == 3 else 125, width=0.6 if len(panels) == 1 else 1)
+    return Figure(name, caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
 
 
 def _scatter(drawn: tuple[Cloud, Labels], smoothed: bool = False) -> list[Mark]:

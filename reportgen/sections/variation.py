@@ -11,7 +11,7 @@ from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import aligned, p_value, significant, statistic, whole
 from .plots import MOST_BARS, axis_of, cloud_marks, crowding, curve_of, x_axis
 from .subject import Subject
-from .wording import CHI2, R2, S2, F, P, row_noun, term_label, with_unit
+from .wording import CHI2, R2, S2, F, P, digits_to_tell, row_noun, term_label, with_unit
 
 
 def variation(subject: Subject) -> Iterator[Block]:
@@ -26,11 +26,12 @@ def variation(subject: Subject) -> Iterator[Block]:
         )
         if not fit.is_exact:
             unit = subject.y.unit**2 if fit.weights is None else ""
+            digits = max(3, digits_to_tell(found.s_squared, found.s_squared_upper - found.s_squared_lower, 2))
             text += (
                 f" The variance about the {subject.noun} is estimated by {S2} = RSS/{found.df:,} = "
                 f"{with_unit(significant(found.s_squared), unit)}, with a "
-                f"{subject.level} interval of {significant(found.s_squared_lower, 3)} to "
-                f"{significant(found.s_squared_upper, 3)} from the {CHI2} distribution."
+                f"{subject.level} interval of {significant(found.s_squared_lower, digits)} to "
+                f"{significant(found.s_squared_upper, digits)} from the {CHI2} distribution."
             )
         yield Paragraph(text)
         if subject.axis and fit.sst:
