@@ -43,8 +43,9 @@ def test_every_model_prints_in_every_format(name, tmp_path):
         assert not LEAKS.search(text), LEAKS.search(text)
         assert "Statistical methods" in text
     assert f"page {len(pages)} of {len(pages)}" in pages[-1]
+    tex = files["report.tex"].partition(b"\\begin{document}")[2]
     figures = len(re.findall(r"Figure \d+\.", html))
-    assert figures == sum(each.endswith(".svg") for each in files) == files["report.tex"].count(b"\\includegraphics")
+    assert figures == sum(each.endswith(".svg") for each in files) == tex.count(b"\\includegraphics")
     assert files["report-csv/residuals.csv"].count(b"\n") - 1 == sum(
         each["fit"]["n"] for each in results.get("groups", {"fits": [results]})["fits"]
     )
