@@ -28,7 +28,7 @@ class Stratum(Struct):
 def strata_of(fit: Fit, count: int | None) -> list[Stratum]:
     """Of about equal size; rows with the same x are never parted."""
     x, y = fit.sample.xs[0], fit.sample.y
-    count = count or int(np.clip(round(math.sqrt(fit.n) * 0.75), 2, 8))
+    count = count or int(np.clip(round(math.sqrt(fit.n) * 0.75), 3, 8))
     cuts = np.unique(np.quantile(x, np.arange(1, count) / count, method="inverted_cdf"))
     codes = np.searchsorted(cuts, x)
     return [_stratum(fit, x[rows], np.sort(y[rows])) for code in range(len(cuts) + 1) if (rows := codes == code).any()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..analysis.clouds import Cloud, lowess
 from ..analysis.diagnostics import describe_rows
+from ..analysis.fit import FULL_LEVERAGE
 from ..analysis.outcome import Outcome
 from ..analysis.residuals import Labels, Residuals
 from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
@@ -50,6 +51,12 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
         )
         for name, numbers in rows.items():
             yield _figure(subject, name, [_PANELS[number - 1](subject, residuals) for number in numbers])
+        if any(fit.leverage.max() >= FULL_LEVERAGE for fit in fits):
+            text = (
+                "A point that the fit must pass through has no standardised residual or distance, so their plots "
+                "lack it."
+            )
+            yield Paragraph(text, "note")
     yield _tests(subject)
     yield _influential(subject)
 
