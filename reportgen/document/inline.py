@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-Style = Literal["italic", "bold", "code", "sub", "math", "equation", "link"]
+Style = Literal["italic", "bold", "code", "math", "equation", "link"]
 _OPEN, _THEN, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
 _MARK = re.compile(f"{_OPEN}(\\w+) ([^{_THEN}]*){_THEN}|{_CLOSE}")
 
@@ -32,10 +32,6 @@ def bold(text: str) -> str:
 
 def code(text: str) -> str:
     return styled("code", text)
-
-
-def sub(text: str) -> str:
-    return styled("sub", text)
 
 
 def math(tex: str) -> str:

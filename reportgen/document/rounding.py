@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from ..config.schema import Rounding
+from ..expressions.syntax import TO_RAISED
 
 UNDEFINED = "undefined"
 MOST_DIGITS = 16
 PLAIN_MAGNITUDES = range(-4, 7)
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
-_RAISE = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
 class Shown(str):
@@ -26,7 +26,7 @@ def shown(text: str, value: float) -> Shown:
 
 
 def raised(power: int) -> str:
-    return str(power).translate(_RAISE)
+    return str(power).translate(TO_RAISED)
 
 
 def _decimal(value: float) -> Decimal:

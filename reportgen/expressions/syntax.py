@@ -47,6 +47,7 @@ class Call(Struct, frozen=True):
 Expression = Number | Text | Name | Defined | Call
 
 RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+TO_RAISED = str.maketrans("0123456789-", RAISED)
 LOWERED = str.maketrans(RAISED, "0123456789-")
 _WORD = rf"[^\W{RAISED}]"
 _PIECE = rf"(?:`[^`]+`|(?!\d){_WORD}+)"

@@ -8,12 +8,11 @@ from functools import lru_cache
 from msgspec import Struct
 
 from .evaluate import evaluate
-from .syntax import LOWERED, RAISED, Call, Defined, Expression, Name, Number, names
+from .syntax import LOWERED, RAISED, TO_RAISED, Call, Defined, Expression, Name, Number, names
 
 UNSTATED = "?"  # stands for the unit of a column that has none
 CONVERTED = "converted "  # begins the name of such a unit, if a number may have changed its scale
 CELSIUS = ("°C", "degC", "deg C", "℃", "°F", "degF", "deg F")
-_RAISE = str.maketrans("0123456789-", RAISED)
 _FACTOR = re.compile(rf"([^\W\d{RAISED}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{RAISED}]+))?")
 
 
@@ -63,7 +62,7 @@ def _raised(symbol: str, power: float, alone: bool) -> str:
         symbol = f"({symbol})"
     if power == 1:
         return symbol
-    return symbol + (f"{power:.0f}".translate(_RAISE) if float(power).is_integer() else f"^{power:.3g}")
+    return symbol + (f"{power:.0f}".translate(TO_RAISED) if float(power).is_integer() else f"^{power:.3g}")
 
 
 def unstated(name: str) -> Unit:

@@ -11,7 +11,7 @@ from ..analysis.fit import Fit
 from ..data.sample import Sample
 from ..data.variables import Variable
 from ..document.inline import italic
-from ..document.rounding import as_given, ordinal, p_value, raised, statistic
+from ..document.rounding import as_given, p_value, raised, statistic
 from ..text import listing
 
 N, P, R, S, T, Z, F = map(italic, "nprstzF")
@@ -84,10 +84,6 @@ def span_of(variable: Variable, low: float, high: float) -> str:
 
 def row_noun(sample: Sample) -> str:
     return "row" if sample.counts is None else "mean"
-
-
-def row_cell(sample: Sample, row: int) -> str:
-    return ordinal(int(sample.lines[row]))
 
 
 def rows_named(sample: Sample, rows: Sequence[int]) -> str:

@@ -172,11 +172,7 @@ class _Writer:
                 continue
             run = paragraph.add_run(text)
             if styles:
-                run.italic, run.bold, run.font.subscript = (
-                    "italic" in styles or None,
-                    "bold" in styles or None,
-                    "sub" in styles or None,
-                )
+                run.italic, run.bold = "italic" in styles or None, "bold" in styles or None
                 run.font.name = _MONO if "code" in styles else None
             if "link" in styles:
                 run.underline = True

@@ -18,7 +18,7 @@ from .styles import TEMPLATES, built_in_css, data_address, picture_address
 
 PAGE = "report.html.j2"
 _UNBROKEN = re.compile(r" (?:[=±]|&[lg]t;) [−(]?[\d.][\d.,]*(?: %| × 10\S+)?")
-_TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub"}
+_TAGS = {"italic": "i", "bold": "b", "code": "code"}
 
 
 def write(publication: Publication) -> Files:

@@ -14,7 +14,7 @@ from ..expressions.syntax import LOWERED, RAISED
 # Marks text that pdflatex has no font for, by its code points. The writer puts a drawing in its place.
 LETTERING = re.compile(r"\\lettering\{([0-9A-F ]+)\}")
 _LONGEST_WORD = 20  # characters; a longer one may break anywhere
-_STYLES = {"italic": "textit", "bold": "textbf", "code": "texttt", "sub": "textsubscript"}
+_STYLES = {"italic": "textit", "bold": "textbf", "code": "texttt"}
 _MATHS = {symbol: name for name, symbol in (LETTERS | OPERATORS | RELATIONS).items()}
 _MATHS |= {"√": "surd", "∑": "Sigma", "∆": "Delta", "∫": "smallint", "↑": "uparrow", "↓": "downarrow"}
 # These hold in any font encoding, since the tables go into other people's documents.
