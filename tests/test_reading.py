@@ -358,3 +358,10 @@ def test_random_dialects_give_the_same_numbers_or_name_the_ambiguity():
             found, refused = read(content, {"decimal": mark}, x="Time", y="Mass"), refused + 1
         assert found[:2] == (x, y), (seed, content[:300])
     assert refused < 30
+
+
+@pytest.mark.parametrize(("written", "label"), [('2"', '2"'), ('"a ""b"""', 'a "b"'), (' "2"', "2")])
+def test_only_the_quotes_around_a_whole_cell_are_removed(written, label):
+    config, _ = load({"data": "d.csv", "x": "x", "y": "y", "id": "pipe"})
+    rows = "".join(f"{x},{y},{written if x == 2 else 'plain'}\n" for x, y in zip(X, Y))
+    assert table_of(Input("d.csv", f"x,y,pipe\n{rows}".encode()), config).columns["pipe"].cell(1) == label

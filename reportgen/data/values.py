@@ -61,7 +61,10 @@ def _is_one_of(text: Any, spellings: Any) -> Mask:
 def _from_text(name: str, text: Any, lines: Ints, options: Data, decimal: str | None, usual: str) -> Column:
     import pyarrow.compute as pc
 
-    text = pc.utf8_trim(text, ' \t\r\n"\u00a0\u202f\u200b\ufeff')
+    text = pc.utf8_trim(text, " \t\r\n\u00a0\u202f\u200b\ufeff")
+    # A space after the delimiter leaves a cell's quotes on. A lone one, as in 2", belongs to the text.
+    if pc.any(pc.starts_with(text, '"')).as_py():
+        text = pc.replace_substring_regex(text, r'(?s)^"+\s*(.*?)\s*"+$', r"\1")
     present = mask(text.is_valid())
     filled = present & ~_is_one_of(text, [*cell.MISSING, *options.missing])
     rows = np.flatnonzero(filled)
