@@ -1,8 +1,8 @@
 """The pipeline: a job's bytes to a report's bytes. Nothing here touches a disk, so it can run in any process."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -16,8 +16,7 @@ from .analysis.study import Circumstances, Findings, findings_of, study_of
 from .config.rules import analyses
 from .data.read import table_of
 from .document import tex
-from .document.charts import Chart
-from .document.nodes import Document, Figure, formulas_of
+from .document.nodes import Document, charts_of, formulas_of
 from .job import Helpers, Job
 from .sections.compose import Composer
 from .sections.index import Member
@@ -50,30 +49,26 @@ class Printable:
         return iter(())
 
     def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
-        helpers, name = helpers or Helpers(), name or self.name
-        files: Files = {}
-        if pages := [each for each in dict.fromkeys(formats) if each != "json"]:
-            document = self.document()
-            kinds = sorted({kind for each in pages for kind in FORMATS[each].images})
-            charts = {
-                each.name: each.image
-                for each in document.blocks()
-                if isinstance(each, Figure) and isinstance(each.image, Chart)
-            }
-            drawn: Callable[[], figures.Artwork] = figures.Artwork
-            if kinds:
-                drawn = helpers.drawing.start(figures.artwork, charts, kinds, formulas_of(document) * ("web" in kinds))
-            writers = [import_module(f".writers.{FORMATS[each].module}", __package__) for each in pages]
-            if "web" in kinds:
-                import_module(".writers.html", __package__).prepare(self.look)
-            publication = Publication(
-                name, document, drawn(), self.look, self.results, self.values, self.rows, helpers.typesetting.call
-            )
-            for writer in writers:
-                files |= writer.write(publication)
+        name = name or self.name
+        pages = [each for each in dict.fromkeys(formats) if each != "json"]
+        files = self._pages(pages, helpers or Helpers(), name) if pages else {}
         if "json" in formats:
             files[f"{name}.json"] = msgspec.json.format(msgspec.json.encode(self.results()), indent=2) + b"\n"
         return files
+
+    def _pages(self, formats: list[str], helpers: Helpers, name: str) -> Files:
+        document = self.document()
+        kinds = sorted({kind for each in formats for kind in FORMATS[each].images})
+        charts, formulas = charts_of(document), formulas_of(document) if "web" in kinds else []
+        outline = helpers.drawing.call(figures.outline, charts, formulas) if "pdf" in formats else figures.Artwork()
+        drawn = helpers.drawing.start(figures.artwork, charts, kinds, formulas) if kinds else figures.Artwork
+        writers = {each: import_module(f".writers.{FORMATS[each].module}", __package__) for each in formats}
+        publication = Publication(
+            name, document, outline, cache(drawn), self.look, self.results, self.values, self.rows, helpers.typesetting
+        )
+        # The PDF goes first, since its pages can be laid out while the charts are drawn.
+        written = {each: writers[each].write(publication) for each in sorted(formats, key=lambda each: each != "pdf")}
+        return {path: content for each in formats for path, content in written[each].items()}
 
 
 def analyse(job: Job) -> Findings:
@@ -88,7 +83,7 @@ def analyse(job: Job) -> Findings:
 
 def _check_formula(formula: str) -> str:
     tex.check_formula(formula)
-    figures.check_formula(formula)
+    figures.formula(formula, False)
     return formula
 
 

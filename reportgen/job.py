@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from .sections.texts import Passage
     from .writers import Look
 
+A = TypeVar("A")
+B = TypeVar("B")
 T = TypeVar("T")
 
 
@@ -47,6 +49,10 @@ class Hand:
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         return self.start(function, *arguments)()
+
+    def call_early(self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]) -> T:
+        """For a function that can do much with its first argument while the second is still being made."""
+        return function(first, second)
 
 
 class Helpers(Struct):

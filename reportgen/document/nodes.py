@@ -211,6 +211,11 @@ def _number_sections(sections: Sequence[Section], prefix: str) -> None:
         _number_sections(section.sections, f"{section.number}.")
 
 
+def charts_of(document: Document) -> dict[str, Chart]:
+    figures = (block for block in document.blocks() if isinstance(block, Figure))
+    return {figure.name: figure.image for figure in figures if isinstance(figure.image, Chart)}
+
+
 def formulas_of(document: Document) -> list[tuple[str, bool]]:
     """Each formula's TeX, and whether it stands on a line of its own."""
     found = []

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 FONTS = Path(__file__).parent.parent / "templates" / "fonts"
 TEXT_WIDTH = 470  # points
+FORMULA_SIZE = 10.5
 Kind = Literal["web", "svg", "pdf", "png"]  # web is SVG whose text is set by the page, in the page's font
 FormulaKey = tuple[str, bool]  # its TeX, and whether it is displayed on its own line
 
@@ -33,16 +34,29 @@ def prepare() -> None:
     from . import images  # noqa: F401
 
 
-def artwork(charts: Mapping[str, "Chart"], kinds: Collection[Kind], formulas: Collection[FormulaKey]) -> Artwork:
-    from .images import chart_drawing, formula_drawing
+def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> Artwork:
+    """All that a page's layout needs. The charts are only measured, which loads a third of matplotlib."""
+    from .layout import Layout
+    from .settings import own_settings
 
+    with own_settings():
+        layouts = {name: Layout(chart) for name, chart in charts.items()}
     return Artwork(
-        {name: chart_drawing(name, chart, kinds) for name, chart in charts.items()},
-        {key: formula_drawing(*key) for key in formulas},
+        {name: Drawing(each.width, each.height, {}) for name, each in layouts.items()},
+        {key: formula(*key) for key in formulas},
     )
 
 
-def check_formula(tex: str) -> None:
+def artwork(charts: Mapping[str, "Chart"], kinds: Collection[Kind], formulas: Collection[FormulaKey]) -> Artwork:
+    from .images import chart_drawing
+
+    return Artwork(
+        {name: chart_drawing(name, chart, kinds) for name, chart in charts.items()},
+        {key: formula(*key) for key in formulas},
+    )
+
+
+def formula(tex: str, is_displayed: bool) -> Drawing:
     from .images import formula_drawing
 
-    formula_drawing(tex, False)
+    return formula_drawing(tex, is_displayed)

@@ -1,13 +1,9 @@
-"""Sheets to bytes, the same whatever the machine's or the caller's matplotlib settings."""
+"""Charts and formulas as the bytes of image files."""
 
 import io
 import re
-import threading
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from functools import lru_cache
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,43 +17,23 @@ from matplotlib.textpath import TextPath
 from ..document.charts import Chart
 from ..errors import ReportError
 from ..text import quoted
-from . import Drawing, Kind
-from .layout import lay_out
-from .lettering import FAMILY
+from . import FORMULA_SIZE, Drawing, Kind
+from .layout import Layout
+from .painting import painted
+from .settings import own_settings
 from .sheet import INK, Sheet
 
-FORMULA_SIZE = 10.5
 DOTS_PER_INCH = 300
-_SETTINGS: Any = {
-    "path.simplify": False,
-    "font.serif": [FAMILY],
-    "pdf.fonttype": 42,
-    "mathtext.fontset": "stix",
-    "image.composite_image": False,
-}
 _SYNONYMS = {"le": "leq", "ge": "geq", "ne": "neq", "dots": "ldots"}
-_settings_lock = threading.RLock()  # matplotlib's settings belong to the whole process
 
 
-@contextmanager
-def _own_settings(salt: str) -> Iterator[None]:
-    with _settings_lock, matplotlib.rc_context(), warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        defaults = matplotlib.rcParamsDefault
-        changed = {
-            key: defaults[key] for key in defaults if key != "backend" and matplotlib.rcParams[key] != defaults[key]
-        }
-        matplotlib.rcParams.update(changed | _SETTINGS | {"svg.hashsalt": salt, "interactive": False})
-        yield
-
-
-def _saved(figure: Figure, kind: Kind) -> bytes:
+def _saved(figure: Figure, kind: Kind, name: str) -> bytes:
     file = io.BytesIO()
     if kind in ("pdf", "png"):
         metadata = {"CreationDate": None} if kind == "pdf" else None
         figure.savefig(file, format=kind, dpi=DOTS_PER_INCH, metadata=metadata)
         return file.getvalue()
-    matplotlib.rcParams["svg.fonttype"] = "none" if kind == "web" else "path"
+    matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
     figure.set_dpi(150)  # of density images
     FigureCanvasSVG(figure).print_svg(file, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return _for_a_page(file.getvalue()) if kind == "web" else file.getvalue()
@@ -79,16 +55,16 @@ def _with_attributes(tag: re.Match[bytes]) -> bytes:
 
 
 def chart_drawing(name: str, chart: Chart, kinds: Collection[Kind]) -> Drawing:
-    with _own_settings(name):
-        sheet = lay_out(chart)
-        return Drawing(sheet.width, sheet.height, {kind: _saved(sheet.figure, kind) for kind in kinds})
+    with own_settings():
+        sheet = painted(Layout(chart))
+        return Drawing(sheet.width, sheet.height, {kind: _saved(sheet.figure, kind, name) for kind in kinds})
 
 
 @lru_cache(maxsize=256)
 def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
     names = _SYNONYMS | ({"frac": "dfrac"} if is_displayed else {})
     spelt = re.sub(r"(?<=\\)[a-z]+", lambda command: names.get(command[0], command[0]), tex)
-    with _own_settings("formula"):
+    with own_settings():
         try:
             outline = TextPath((0, 0), f"${spelt}$", FORMULA_SIZE, FontProperties(math_fontfamily="stix"))
         except (ValueError, RecursionError):
@@ -101,4 +77,4 @@ def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
         sheet.figure.set_frameon(False)
         shifted = Path((outline.vertices - [left, bottom]).round(2), outline.codes)
         sheet.figure.add_artist(PathPatch(shifted, facecolor=INK, linewidth=0, transform=sheet.points))
-        return Drawing(sheet.width, sheet.height, {"web": _saved(sheet.figure, "web")}, -bottom)
+        return Drawing(sheet.width, sheet.height, {"web": _saved(sheet.figure, "web", "formula")}, -bottom)

@@ -1,4 +1,4 @@
-"""A chart on a sheet: the legend above, then a grid of panels. Margins follow from the text's measured widths."""
+"""Where things go in a chart: the legend, then a grid of panels. Margins follow from the text's measured widths."""
 
 import math
 from collections.abc import Iterator
@@ -8,15 +8,14 @@ import numpy as np
 from ..document.charts import Chart, Mark, Panel
 from . import TEXT_WIDTH
 from .lettering import width_of, wrapped
-from .marks import Frame, sample_of
 from .scales import TICK_SIZE, Scale, extent
-from .sheet import Sheet, joined
 
 LABEL_SIZE = 8.5
 LEADING = 10.5
 TICK_LENGTH = 2.5
 RIGHT_MARGIN = 10
 KEY_WIDTH = 18
+ROW_GAP = 3
 
 
 class Plot:
@@ -43,34 +42,6 @@ class Plot:
         self.tick_lines = max((len(lines) for _, lines in self.x_ticks), default=0)
         self.below, self.above = LEADING * (self.tick_lines + len(self.x_label)) + 7, LEADING * len(self.title) + 5
 
-    def draw(self, sheet: Sheet, left: float, top: float) -> None:
-        left += self.left
-        right, bottom = left + self.width, top - self.height
-        frame = Frame(sheet, left, bottom, right, top, self.x, self.y)
-        xs, ys = frame.x([at for at, _ in self.x_ticks]), frame.y([at for at, _ in self.y_ticks])
-        strokes = [
-            ([left, left, right, np.nan], [top, bottom, bottom, np.nan]),
-            (joined(xs, xs), joined(0 * xs + bottom, 0 * xs + bottom - TICK_LENGTH)),
-            (joined(0 * ys + left, 0 * ys + left - TICK_LENGTH), joined(ys, ys)),
-        ]
-        if self.x.zero is not None:
-            cuts = xs[0] + 0.055 * self.width + np.array([-1.5, 1.5])
-            strokes.append((joined(cuts - 1.5, cuts + 1.5), joined([bottom - 3] * 2, [bottom + 3] * 2)))
-        sheet.line(np.concatenate([x for x, _ in strokes]), np.concatenate([y for _, y in strokes]))
-        for mark in self.panel.marks:
-            frame.draw(mark)
-        for x, (_, lines) in zip(xs, self.x_ticks):
-            for at, line in enumerate(lines, 1):
-                sheet.text(min(x, sheet.width - width_of(line, TICK_SIZE) / 2), bottom - at * LEADING, line, TICK_SIZE)
-        for y, (_, text) in zip(ys, self.y_ticks):
-            sheet.text(left - TICK_LENGTH - 2, y - 0.33 * TICK_SIZE, text, TICK_SIZE, "right")
-        for at, line in enumerate(self.x_label, self.tick_lines + 1):
-            sheet.text((left + right) / 2, bottom - at * LEADING - 1, line, LABEL_SIZE)
-        for at, line in enumerate(self.y_label):
-            sheet.text(left - self.left + 8 + at * LEADING, (top + bottom) / 2 - 3, line, LABEL_SIZE, upright=True)
-        for at, line in enumerate(reversed(self.title)):
-            sheet.text(left, top + 5 + at * LEADING, line, LABEL_SIZE, "left")
-
 
 def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[Mark]]]:
     """Each entry's line, offset, text and marks."""
@@ -87,29 +58,36 @@ def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[
         offset += needed + 10
 
 
-def lay_out(chart: Chart) -> Sheet:
-    width, columns = round(TEXT_WIDTH * chart.width), chart.columns or len(chart.panels)
-    cell = width / columns
-    plots = [Plot(panel, cell, chart.height) for panel in chart.panels]
-    for column in range(columns):
-        left = max((plot.left for plot in plots[column::columns]), default=0)
-        for plot in plots[column::columns]:
-            plot.fit_across(left, cell)
-    rows = [plots[start : start + columns] for start in range(0, len(plots), columns)]
-    margins = [(max(plot.above for plot in row), max(plot.below for plot in row)) for row in rows]
-    legend = list(_legend(chart, width - plots[0].left))
-    legend_height = (legend[-1][0] + 1) * (LEADING + 1) + 2 if legend else 0
-    sheet = Sheet(
-        width, math.ceil(legend_height + sum(above + chart.height + below + 3 for above, below in margins) - 5)
-    )
-    for line, offset, text, marks in legend:
-        left, base = plots[0].left + offset, sheet.height - (line + 1) * (LEADING + 1) + 2
-        for mark in marks:
-            Frame(sheet, left, base - 1, left + KEY_WIDTH, base + 6, np.asarray, np.asarray).draw(sample_of(mark))
-        sheet.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
-    top = sheet.height - legend_height
-    for row, (above, below) in zip(rows, margins):
-        for column, plot in enumerate(row):
-            plot.draw(sheet, column * cell, top - above)
-        top -= above + chart.height + below + 3
-    return sheet
+class Layout:
+    """In points from the lower left corner."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.width, columns = round(TEXT_WIDTH * chart.width), chart.columns or len(chart.panels)
+        self._cell = self.width / columns
+        plots = [Plot(panel, self._cell, chart.height) for panel in chart.panels]
+        for column in range(columns):
+            left = max((plot.left for plot in plots[column::columns]), default=0)
+            for plot in plots[column::columns]:
+                plot.fit_across(left, self._cell)
+        self._rows = [plots[start : start + columns] for start in range(0, len(plots), columns)]
+        self._indent = plots[0].left
+        self._legend = list(_legend(chart, self.width - self._indent))
+        self._legend_height = (self._legend[-1][0] + 1) * (LEADING + 1) + 2 if self._legend else 0
+        self.height = math.ceil(self._legend_height + sum(map(_height, self._rows)) - 5)
+
+    def legend(self) -> Iterator[tuple[float, float, str, list[Mark]]]:
+        """Each legend entry's left edge, baseline, text and marks."""
+        for line, offset, text, marks in self._legend:
+            yield self._indent + offset, self.height - (line + 1) * (LEADING + 1) + 2, text, marks
+
+    def plots(self) -> Iterator[tuple[float, float, Plot]]:
+        """Each with its cell's left edge and its frame's top."""
+        top = self.height - self._legend_height
+        for row in self._rows:
+            for column, plot in enumerate(row):
+                yield column * self._cell, top - max(each.above for each in row), plot
+            top -= _height(row)
+
+
+def _height(row: list[Plot]) -> float:
+    return max(plot.above for plot in row) + row[0].height + max(plot.below for plot in row) + ROW_GAP

@@ -12,7 +12,8 @@ from uuid import uuid4
 
 from .. import __version__
 from ..errors import ReportError
-from .workers import DIED, Finished, K, T
+from ..job import T
+from .workers import DIED, Finished, K
 
 SECONDS_TO_CONNECT = 15
 SECONDS_WITHOUT_WORKERS = 120

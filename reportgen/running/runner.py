@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
+from .. import figures
 from ..errors import ReportError
 from ..job import Hand, Helpers
 from ..writers import FORMATS, Look
@@ -63,16 +64,17 @@ def _helper(prepare: Callable[[], object]) -> Iterator[Hand]:
 
 @contextmanager
 def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
-    """matplotlib and WeasyPrint load in other processes, while this one reads and analyses."""
+    """WeasyPrint and matplotlib each load in another process if a core is free, while this one reads and analyses."""
     helpers = Helpers()
+    spare = options.jobs - 1 if options.may_fork and sys.platform == "linux" and not options.cluster else 0
     with ExitStack() as stack:
-        has_help = options.may_fork and options.jobs > 1 and sys.platform == "linux" and not options.cluster
-        if has_help and "pdf" in formats:
+        if spare and "pdf" in formats:
             helpers.typesetting = stack.enter_context(_helper(startup.prepare_typesetting))
+            spare -= 1
         if options.may_fork:
             startup.load_numpy()
-        if has_help and any(FORMATS[each].images for each in formats if each != "json"):
-            helpers.drawing = stack.enter_context(_helper(startup.prepare_drawing))
+        if spare and any(FORMATS[each].images for each in formats if each != "json"):
+            helpers.drawing = stack.enter_context(_helper(figures.prepare))
         yield helpers
 
 

@@ -5,27 +5,25 @@ import importlib.util
 import sys
 import warnings
 
-from .. import figures
 from ..writers import pdf
 
 
+def _defer(name: str) -> None:
+    """The module loads when it is first used, not when it is imported."""
+    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        package, _, own = name.rpartition(".")
+        setattr(sys.modules[package], own, module)
+
+
 def load_numpy() -> None:
-    """SciPy touches every part of NumPy. Two large ones that no report runs are left to load on first use."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        if f"numpy.{name}" not in sys.modules and (spec := importlib.util.find_spec(f"numpy.{name}")) and spec.loader:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            setattr(numpy, name, module)
-
-
-def prepare_drawing() -> None:
-    """Without the 3D toolkit, which matplotlib loads if it can and otherwise only warns about."""
+    """SciPy touches every part of NumPy, and matplotlib loads its 3D toolkit if it can. No report runs these."""
+    _defer("numpy.f2py")
+    _defer("numpy.testing")
     sys.modules.setdefault("mpl_toolkits.mplot3d", None)  # type: ignore[arg-type]
-    with warnings.catch_warnings(action="ignore"):
-        figures.prepare()
+    warnings.filterwarnings("ignore", "Unable to import Axes3D")
 
 
 def load_weasyprint() -> None:
@@ -35,6 +33,7 @@ def load_weasyprint() -> None:
     search = ctypes.util.find_library
     if sys.platform == "linux":
         ctypes.util.find_library = lambda name: None
+    _defer("fontTools.subset")  # needed only where HarfBuzz cannot subset
     try:
         pdf.load()
     finally:
@@ -42,7 +41,6 @@ def load_weasyprint() -> None:
 
 
 def prepare_typesetting() -> None:
-    """A first page is slow whatever is on it, so a throwaway one is set while the figures are drawn."""
     gc.disable()  # this process sets one document, and all that it makes is needed to the end
     load_weasyprint()
-    pdf.to_pdf("<b>a</b> <i>a</i> a")
+    pdf.prepare()

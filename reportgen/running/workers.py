@@ -8,14 +8,14 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from multiprocessing.connection import wait
 from types import ModuleType
 from typing import Any, TypeVar
 
 from ..errors import ReportError
-from ..job import Hand
+from ..job import A, B, Hand, T
 
-T = TypeVar("T")
 K = TypeVar("K")
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
 _starting = threading.Lock()
@@ -29,12 +29,15 @@ def _serve(connection: Any, prepare: Callable[[], object]) -> None:
         prepare()
     with suppress(EOFError, OSError):
         while True:
-            function, arguments = connection.recv()
+            function, arguments, has_more = connection.recv()
+            rest = [cache(connection.recv)] if has_more else []
             try:
-                reply: tuple[Any, Any] = function(*arguments), None
+                reply: tuple[Any, Any] = function(*arguments, *rest), None
             except Exception as error:
                 error.add_note(traceback.format_exc())
                 reply = None, error
+            for receive in rest:
+                receive()  # even if the function failed first, or it would be taken for the next task
             connection.send(reply)
 
 
@@ -68,9 +71,21 @@ class Worker(Hand):
         theirs.close()
 
     def start(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
-        with suppress(OSError):  # a dead worker shows when its result is asked for
-            self.connection.send((function, arguments))
+        self._send((function, arguments, False))
         return self.result
+
+    def call_early(self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]) -> T:
+        self._send((function, (first,), True))
+        try:
+            self._send(second())
+        except BaseException:
+            self.stop()  # it would wait for ever
+            raise
+        return self.result()
+
+    def _send(self, message: object) -> None:
+        with suppress(OSError):  # a dead worker shows when its result is asked for
+            self.connection.send(message)
 
     def result(self) -> Any:
         try:

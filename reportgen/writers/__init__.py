@@ -9,6 +9,7 @@ from ..figures import Artwork, Kind
 
 if TYPE_CHECKING:
     from ..document.nodes import Document, Picture
+    from ..job import Hand
 
 MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
 Files = dict[str, bytes]  # by path within the output folder
@@ -25,12 +26,13 @@ class Look(Struct):
 class Publication(Struct):
     name: str
     document: "Document"
-    artwork: Artwork
+    outline: Artwork  # for the PDF: the formulas, and the charts' sizes
+    artwork: Callable[[], Artwork]  # waits until all is drawn
     look: Look
     results: Callable[[], dict[str, Any]]
     values: Callable[[], dict[str, str]]  # the named results, rounded
     rows: Callable[[], Iterator[tuple[str, dict[str, Any]]]]  # tables of every row: a name and columns
-    typeset: Callable[..., Any]  # runs a function where WeasyPrint is loaded
+    typesetter: "Hand"  # where WeasyPrint is loaded
 
 
 class Format(NamedTuple):

@@ -251,7 +251,7 @@ class _Writer:
         if isinstance(figure.image, nodes.Picture):
             shape = self._picture(holder, figure.image, Pt(300))
         else:
-            drawing = self.publication.artwork.charts[figure.name]
+            drawing = self.publication.artwork().charts[figure.name]
             shape = holder.add_run().add_picture(io.BytesIO(drawing.files["png"]), width=Pt(drawing.width))
         shape._inline.docPr.set("descr", plain(figure.caption))
         self._caption("Figure", figure.number, figure.caption)

@@ -12,9 +12,9 @@ from markupsafe import Markup, escape
 from ..document.inline import plain, spans
 from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
 from ..errors import ReportError
-from ..figures import TEXT_WIDTH, Drawing
+from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Look, Publication
-from .styles import TEMPLATES, built_in_css, data_address, picture_address
+from .styles import TEMPLATES, built_in_css, data_address, frame_for, picture_address
 
 PAGE = "report.html.j2"
 _UNBROKEN = re.compile(r" (?:[=±]|&[lg]t;) [−(]?[\d.][\d.,]*(?: %| × 10\S+)?")
@@ -73,7 +73,8 @@ class Painter:
     """What the templates call to show text, figures and formulas."""
 
     def __init__(self, publication: Publication, for_print: bool) -> None:
-        self._artwork, self._for_print = publication.artwork, for_print
+        self._artwork = publication.outline if for_print else publication.artwork()
+        self._for_print = for_print
 
     def text(self, marked: str) -> Markup:
         html = ""
@@ -91,9 +92,8 @@ class Painter:
 
     def formula(self, tex: str, is_displayed: bool = True) -> Markup:
         drawing = self._artwork.formulas[tex, is_displayed]
-        return _image(
-            drawing, tex, f"width: {drawing.width / 10.5:.3f}em; vertical-align: {-drawing.depth / 10.5:.3f}em"
-        )
+        width, rise = drawing.width / FORMULA_SIZE, -drawing.depth / FORMULA_SIZE
+        return _image(drawing.files["web"], tex, f"width: {width:.3f}em; vertical-align: {rise:.3f}em")
 
     def figure(self, figure: Figure) -> Markup:
         description = plain(figure.caption)
@@ -101,20 +101,19 @@ class Painter:
             return Markup('<img class="picture" src="{}" alt="{}">').format(picture_address(figure.image), description)
         drawing = self._artwork.charts[figure.name]
         if self._for_print:
-            return _image(drawing, description, f"width: {drawing.width}pt")
+            return _image(frame_for(figure.name, drawing), description, f"width: {drawing.width}pt")
         style = f"width: {100 * drawing.width / TEXT_WIDTH:.0f}%"
         opening = Markup('<svg role="img" aria-label="{}" style="{}"').format(description, style)
         return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
 
 
-def _image(drawing: Drawing, description: str, style: str) -> Markup:
-    return Markup('<img src="{}" alt="{}" style="{}">').format(
-        data_address(drawing.files["web"], "image/svg+xml"), description, style
-    )
+def _image(svg: bytes, description: str, style: str) -> Markup:
+    return Markup('<img src="{}" alt="{}" style="{}">').format(data_address(svg, "image/svg+xml"), description, style)
 
 
 def page(publication: Publication, for_print: bool) -> str:
     look = publication.look
+    template = prepare(look)
     variables: dict[str, Any] = {
         "document": publication.document,
         "show": Painter(publication, for_print),
@@ -126,7 +125,6 @@ def page(publication: Publication, for_print: bool) -> str:
     }
     if look.templates:
         variables |= {"results": publication.results(), "values": publication.values()}
-    template = prepare(look)
     try:
         return template.render(variables)
     except Exception as error:

@@ -4,12 +4,15 @@ import io
 import logging
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
 
 from ..errors import ReportError
+from ..figures import Artwork
 from . import Files, Publication
+from .styles import built_in_css, chart_address
 
 _INSTALL = {
     "darwin": "brew install pango",
@@ -24,7 +27,8 @@ _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 def write(publication: Publication) -> Files:
     from .html import page
 
-    return {f"{publication.name}.pdf": publication.typeset(to_pdf, page(publication, True))}
+    content = publication.typesetter.call_early(to_pdf, page(publication, True), publication.artwork)
+    return {f"{publication.name}.pdf": content}
 
 
 def load() -> Any:
@@ -46,8 +50,6 @@ def prepare() -> tuple[Any, Any, Any]:
     weasyprint = load()
     from weasyprint.text.fonts import FontConfiguration
 
-    from .styles import built_in_css
-
     fonts = FontConfiguration()
     own_fonts = weasyprint.urls.URLFetcher(allowed_protocols=["file"])  # no user's text is in this sheet
     return weasyprint, fonts, weasyprint.CSS(string=built_in_css(True), font_config=fonts, url_fetcher=own_fonts)
@@ -64,16 +66,29 @@ class _Complaints(logging.Handler):
         self.messages.append(" ".join(word[:60] for word in record.getMessage().split()))
 
 
-def to_pdf(html: str, is_report: bool = True) -> bytes:
+def _fetcher(urls: Any, charts: dict[str, bytes]) -> Any:
+    class Fetcher(urls.URLFetcher):  # type: ignore[misc]
+        def fetch(self, url: str, headers: Any = None) -> Any:
+            if url in charts:
+                return urls.URLFetcherResponse(url, charts[url], {"Content-Type": "image/svg+xml"})
+            return super().fetch(url, headers)
+
+    return Fetcher(allowed_protocols=["data"])
+
+
+def to_pdf(html: str, artwork: Callable[[], Artwork] | None = None) -> bytes:
+    """With artwork, it is a report and takes the built-in style. The artwork is asked for only after the layout."""
     with _fonts_lock:
         weasyprint, fonts, style = prepare()
-        only_data = weasyprint.urls.URLFetcher(allowed_protocols=["data"])
+        charts: dict[str, bytes] = {}
         complaints, logger = _Complaints(), logging.getLogger("weasyprint")
         logger.addHandler(complaints)
         try:
-            content = weasyprint.HTML(string=html, url_fetcher=only_data).write_pdf(
-                stylesheets=[style] * is_report, font_config=fonts
-            )
+            page = weasyprint.HTML(string=html, url_fetcher=_fetcher(weasyprint.urls, charts))
+            document = page.render(fonts, stylesheets=[style] if artwork else [])
+            if artwork:
+                charts |= {chart_address(name): each.files["web"] for name, each in artwork().charts.items()}
+            content = document.write_pdf()
         finally:
             logger.removeHandler(complaints)
     if complaints.messages:

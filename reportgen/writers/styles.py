@@ -1,10 +1,10 @@
-"""The built-in style sheets, with the fonts inside them."""
+"""What a page holds besides its text: the built-in style sheets with their fonts, and images by address."""
 
 from base64 import b64encode
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ..figures import FONTS
+from ..figures import FONTS, Drawing
 
 if TYPE_CHECKING:
     from ..document.nodes import Picture
@@ -19,6 +19,19 @@ def data_address(content: bytes, kind: str) -> str:
 
 def picture_address(picture: "Picture") -> str:
     return data_address(picture.content, f"image/{picture.kind.replace('svg', 'svg+xml')}")
+
+
+def chart_address(name: str) -> str:
+    return f"chart:{name.encode().hex()}"  # in a form that nothing escapes on the way
+
+
+def frame_for(name: str, drawing: Drawing) -> bytes:
+    """An SVG of the chart's size. WeasyPrint fetches the image inside it only when it paints the page."""
+    width, height = drawing.width, drawing.height
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}">'
+        f'<image href="{chart_address(name)}" width="{width}" height="{height}"/></svg>'
+    ).encode()
 
 
 @cache

@@ -157,7 +157,7 @@ class _Writer:
         if isinstance(figure.image, nodes.Picture):
             image = rf"\userpicture{{{self.picture(figure.name, figure.image)}}}"
         else:
-            drawing = self.publication.artwork.charts[figure.name]
+            drawing = self.publication.artwork().charts[figure.name]
             path = self.part(f"{figure.name}.pdf", drawing.files["pdf"])
             image = rf"\includegraphics[width={drawing.width / TEXT_WIDTH:.2f}\linewidth]{{{path}}}"
         return rf"\begin{{display}}{image}\captionof{{figure}}{{{styled(figure.caption)}}}\end{{display}}"
