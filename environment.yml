@@ -12,6 +12,7 @@ dependencies:
   - mdit-py-plugins
   - msgspec
   - numpy
+  - pillow
   - pint
   - pyarrow
   - pylatexenc

@@ -35,12 +35,10 @@ def prepare() -> None:
 
 
 def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> Artwork:
-    """All that a page's layout needs. The charts are only measured, which loads a third of matplotlib."""
+    """All that a page's layout needs. The charts are only measured, which takes no matplotlib."""
     from .layout import Layout
-    from .settings import own_settings
 
-    with own_settings():
-        layouts = {name: Layout(chart) for name, chart in charts.items()}
+    layouts = {name: Layout(chart) for name, chart in charts.items()}
     return Artwork(
         {name: Drawing(each.width, each.height, {}) for name, each in layouts.items()},
         {key: formula(*key) for key in formulas},

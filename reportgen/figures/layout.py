@@ -61,6 +61,7 @@ def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[
 class Layout:
     """In points from the lower left corner."""
 
+    @np.errstate(all="ignore")
     def __init__(self, chart: Chart) -> None:
         self.width, columns = round(TEXT_WIDTH * chart.width), chart.columns or len(chart.panels)
         self._cell = self.width / columns

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from datetime import UTC
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Floats
 from ..document.charts import Axis, Band, Boxes, Density, Dots, Line, Mark, Numbers, Rule, Segments
@@ -40,6 +38,15 @@ def extent(marks: Sequence[Mark], upright: bool) -> Floats:
     firm, bands = gathered(False), gathered(True)
     # A very wide band is cut off, rather than squeeze the data flat.
     return np.append(firm, bands.clip(firm.min() - np.ptp(firm), firm.max() + np.ptp(firm)) if len(firm) else bands)
+
+
+def _round_steps(least: float, whole: bool) -> list[tuple[int, int]]:
+    """As a digit and a power of ten: the smallest step of at least this size, then the two below it."""
+    power = math.floor(math.log10(least))
+    steps = [(digit, place) for place in (power + 1, power, power - 1) for digit in (5, 2, 1)]
+    first = sum(digit * 10.0**place >= least for digit, place in steps) - 1
+    chosen = steps[first : first + 3]
+    return [step for step in chosen if step[1] >= 0 or not whole] or [(1, 0)]
 
 
 class Scale:
@@ -83,13 +90,12 @@ class Scale:
         return found[:: len(found) - 1]
 
     def _even_ticks(self, most: int) -> list[tuple[float, str]]:
-        # Scaled first, since the locator takes a tiny range for an empty one.
-        unit = 10.0 ** math.floor(math.log10(self.high - self.low)) if self.axis.scale != "count" else 1
-        locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=self.axis.scale == "count")
-        base = math.floor(self.low / unit / 10) * 10
-        every = np.array(locator.tick_values(self.low / unit - base, self.high / unit - base))
-        place = math.floor(math.log10((every[1] - every[0]) * unit) + 1e-6)
-        values = [value for value in ((every + base) * unit).tolist() if self.low <= value <= self.high]
+        steps = _round_steps((self.high - self.low) / most, whole=self.axis.scale == "count")
+        for multiple, place in steps:
+            step = multiple * 10.0**place
+            values = [at * step for at in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+            if len(values) > 1:
+                break
         size = math.floor(math.log10(max(abs(self.low), abs(self.high))))
         power = 3 * (size // 3) if size < -3 or (size > 4 and place > 2) else 0
         self.label = f"{self.axis.label}  ×10{raised(power)}".strip() if power else self.axis.label
@@ -113,17 +119,10 @@ class Scale:
         ]
 
     def _date_ticks(self, most: int) -> list[tuple[float, str]]:
-        from matplotlib import dates
+        from .calendar import date_ticks
 
-        shift = self.axis.origin / 86400 + dates.date2num(np.datetime64("1970-01-01"))
-        ends = [dates.num2date(np.clip(end + shift, -719_000, 2_900_000), UTC) for end in (self.low, self.high)]
-        locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=most + 1)
-        values = [value for value in locator.tick_values(*ends) if self.low <= value - shift <= self.high]
-        if not values:
-            return []
-        formatter = dates.ConciseDateFormatter(locator, UTC)
-        texts = formatter.format_ticks(values)
-        years = {dates.num2date(value, UTC).year for value in values}
-        context = formatter.get_offset() or ("" if any(str(year) in texts for year in years) else str(min(years)))
-        self.label = f"{self.axis.label} ({context})" if self.axis.label and context else self.axis.label or context
-        return [(value - shift, text) for value, text in zip(values, texts)]
+        found, context = date_ticks(self.axis.origin, self.low, self.high, most)
+        if found:
+            label = self.axis.label
+            self.label = f"{label} ({context})" if label and context else label or context
+        return found

@@ -13,7 +13,7 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from ..arrays import Floats
 from ..document.charts import Numbers
-from .lettering import font_for
+from .fonts import font_for
 
 INK = "#1a1a1a"
 

@@ -19,7 +19,8 @@ from ..document.rounding import Rounder
 from ..errors import ReportError
 from ..job import Helpers, Job
 from ..sections.index import Member, index_document, tally
-from ..writers import FORMATS, Files, Look
+from ..writers import FORMATS, Files, Look, pdf
+from . import startup
 from .inputs import Inputs
 from .members import Members, failed_member
 from .plan import Options, Plan
@@ -140,7 +141,7 @@ def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> 
     return in_workers(build, tasks, options.jobs, options.may_fork) if options.jobs > 1 else here(build, tasks)
 
 
-def load_libraries(formats: set[str]) -> None:
+def load_libraries(formats: set[str], owns_process: bool) -> None:
     """Before the workers start, so that they share the work and a missing library is one error."""
     if any(FORMATS[each].images for each in formats - {"json"}):
         figures.prepare()
@@ -149,9 +150,7 @@ def load_libraries(formats: set[str]) -> None:
 
         html.prepare(Look())
     if "pdf" in formats:
-        from ..writers import pdf
-
-        pdf.load()
+        (startup.load_weasyprint if owns_process else pdf.load)()
 
 
 class Slot(NamedTuple):
@@ -176,7 +175,7 @@ class Batch:
         self._open: set[Slot] = set()
 
     def run(self) -> None:
-        load_libraries({each for source in self.sources for each in source.plan.formats})
+        load_libraries({each for source in self.sources for each in source.plan.formats}, self.options.may_fork)
         tasks = self._tasks()
         try:
             with closing(executed(tasks, self.options)) as finished:  # type: ignore[type-var]

@@ -72,7 +72,7 @@ def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
             helpers.typesetting = stack.enter_context(_helper(startup.prepare_typesetting))
             spare -= 1
         if options.may_fork:
-            startup.load_numpy()
+            startup.skip_unused_parts()
         if spare and any(FORMATS[each].images for each in formats if each != "json"):
             helpers.drawing = stack.enter_context(_helper(figures.prepare))
         yield helpers
@@ -96,6 +96,8 @@ def _single(plan: Plan, options: Options, inputs: Inputs, built: datetime) -> Fi
 
 
 def _batch(plan: Plan, options: Options, inputs: Inputs, built: datetime, progress: "Progress") -> Finished:
+    if options.may_fork:
+        startup.skip_unused_parts()
     from .batch import Batch, index_of
     from .members import Members
 

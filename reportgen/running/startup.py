@@ -4,6 +4,7 @@ import gc
 import importlib.util
 import sys
 import warnings
+from typing import NoReturn
 
 from ..writers import pdf
 
@@ -18,7 +19,7 @@ def _defer(name: str) -> None:
         setattr(sys.modules[package], own, module)
 
 
-def load_numpy() -> None:
+def skip_unused_parts() -> None:
     """SciPy touches every part of NumPy, and matplotlib loads its 3D toolkit if it can. No report runs these."""
     _defer("numpy.f2py")
     _defer("numpy.testing")
@@ -40,7 +41,15 @@ def load_weasyprint() -> None:
         ctypes.util.find_library = search
 
 
+def _refuse_svg(*_: object) -> NoReturn:
+    raise OSError("Pillow cannot read SVG")
+
+
 def prepare_typesetting() -> None:
     gc.disable()  # this process sets one document, and all that it makes is needed to the end
+    from PIL import Image
+
+    # WeasyPrint offers each chart to Pillow first, which would load fifty readers before it gave up.
+    Image.register_open("SVG", _refuse_svg, lambda start: start.startswith(b"<svg"))
     load_weasyprint()
     pdf.prepare()

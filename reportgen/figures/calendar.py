@@ -1,0 +1,24 @@
+"""Ticks for an axis of dates."""
+
+from datetime import UTC
+
+import numpy as np
+from matplotlib import dates
+
+from .settings import own_settings
+
+
+@own_settings()
+def date_ticks(origin: float, low: float, high: float, most: int) -> tuple[list[tuple[float, str]], str]:
+    """Ticks in days from a Unix time, and what their short labels leave out, such as the year."""
+    shift = origin / 86400 + dates.date2num(np.datetime64("1970-01-01"))
+    ends = [dates.num2date(np.clip(end + shift, -719_000, 2_900_000), UTC) for end in (low, high)]
+    locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=most + 1)
+    values = [value for value in locator.tick_values(*ends) if low <= value - shift <= high]
+    if not values:
+        return [], ""
+    formatter = dates.ConciseDateFormatter(locator, UTC)
+    texts = formatter.format_ticks(values)
+    years = {dates.num2date(value, UTC).year for value in values}
+    context = formatter.get_offset() or ("" if any(str(year) in texts for year in years) else str(min(years)))
+    return [(value - shift, text) for value, text in zip(values, texts)], context

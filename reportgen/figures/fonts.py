@@ -1,0 +1,34 @@
+"""The font that matplotlib sets each text in."""
+
+from functools import cache, lru_cache
+
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.ft2font import FT2Font
+
+from .lettering import FAMILY, REGULAR
+
+
+def _has(file: str, characters: frozenset[str]) -> bool:
+    face = FT2Font(file)
+    return all(face.get_char_index(ord(each)) for each in characters)
+
+
+@lru_cache(maxsize=256)
+def _file_with(characters: frozenset[str]) -> str:
+    upright = {
+        each.fname
+        for each in fontManager.ttflist
+        if each.style == "normal" and each.weight == 400 and "Last" not in each.name
+    }
+    files = [REGULAR, *sorted(upright, key=lambda file: ("serif" not in file.lower(), file))]
+    return next((file for file in files if _has(file, characters)), REGULAR)
+
+
+@cache
+def _font(file: str, size: float) -> FontProperties:
+    return FontProperties(family=[FAMILY, "serif"], fname=file, size=size)
+
+
+def font_for(text: str, size: float) -> FontProperties:
+    """Our own, or one on the machine for a text that has characters which ours lacks."""
+    return _font(REGULAR if text.isascii() else _file_with(frozenset(text)), size)
