@@ -19,7 +19,7 @@ class Fault(NamedTuple):
 
     def __str__(self) -> str:
         key = ".".join(part for part in self.key if isinstance(part, str))
-        place = ", ".join(filter(None, [self.file, f"line {self.line}" * bool(self.line), key]))
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else "", key]))
         return printable(f"{place}: {self.message}" if place else self.message)
 
 

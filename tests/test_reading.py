@@ -16,7 +16,8 @@ import xlwt
 from reportgen.config.load import load
 from reportgen.data.dataset import Dataset
 from reportgen.data.read import table_of
-from reportgen.data.sample import roles_of, sample_of, usable_rows
+from reportgen.data.roles import roles_of, usable_rows
+from reportgen.data.sample import sample_of
 from reportgen.errors import ReportError
 from reportgen.job import Input
 

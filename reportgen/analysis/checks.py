@@ -58,8 +58,8 @@ def checks_of(
     checks = [
         by_test("linearity", ["reset", "lack_of_fit"], enough=some_df),
         by_test("equal_variance", ["breusch_pagan"], enough=some_rows),
-        by_test("normality", ["shapiro_wilk", "jarque_bera"] * some_rows, enough=some_rows),
-        by_test("independence", ["durbin_watson"] * some_df, LEAST_SERIAL_CORRELATION, some_rows),
+        by_test("normality", ["shapiro_wilk", "jarque_bera"] if some_rows else [], enough=some_rows),
+        by_test("independence", ["durbin_watson"] if some_df else [], LEAST_SERIAL_CORRELATION, some_rows),
         _outliers(fit, tests["outlier"], alpha),
         _influence(fit, influential, alpha),
     ]
@@ -181,5 +181,6 @@ def _identifiability(fit: Fit, curve: Curve, parameters: list[Parameter]) -> Che
             is_loose = parameter.lower <= 0 or estimate > x.max() or (name == "ec50" and estimate < x[x > 0].min())
         else:
             is_loose = name in ("tau", "width", "hill", "Vmax") and not parameter.excludes_zero
-        loose += [name] * bool(is_loose)
+        if is_loose:
+            loose.append(name)
     return Check("identifiability", "concern" if loose else "ok", subjects=loose)

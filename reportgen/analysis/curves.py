@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..config.schema import Model
 from ..data.dataset import Dataset
-from ..data.sample import Roles
+from ..data.roles import Roles
 from ..errors import ReportError, at_key, suggestion
 from ..expressions.evaluate import BUILT_IN, differentiate
 from ..expressions.syntax import Call, Expression, Name, Number, bind, names, parse, walk

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats
 from ..config.schema import MOST_TERMS, Model
 from ..data.sample import Sample
+from ..data.variables import Variable
 from ..errors import ReportError
 from ..expressions.units import Unit
 from . import precise
@@ -38,8 +39,8 @@ class Design:
         self.means = [0.0 if levels else float(x.mean()) for x, levels in zip(sample.xs, self.levels)]
         self.offsets = [mean if keys.center else 0.0 for mean in self.means]
         self.ranges = [(float(x.min()), float(x.max())) for x in sample.xs]
-        self.columns: list[Column] = [()] * keys.intercept
-        self.term_of = [-1] * keys.intercept
+        self.columns: list[Column] = [()] if keys.intercept else []
+        self.term_of = [-1] if keys.intercept else []
         self._add_terms()
         self.is_line = len(roles.terms) == 1 and self.columns[-1][0].level == NUMERIC
         self.names = list(map(self._name, self.columns, self.term_of))
@@ -122,6 +123,15 @@ class Design:
             if len(sums) > MOST_TERMS + 1:
                 break
         return sums
+
+    def references(self) -> list[tuple[Variable, str]]:
+        """Each category whose other levels are measured from one, with that level."""
+        alone = {column[0][:2] for column in self.columns if len(column) == 1}
+        return [
+            (each, each.levels[own[0]])
+            for at, (each, own) in enumerate(zip(self.roles.predictors, self.levels))
+            if own and (at, own[0]) not in alone
+        ]
 
     def basis(self, xs: Sequence[Floats], spare_rows: int = 0) -> Floats:
         matrix = np.empty((len(self.columns) + spare_rows, len(xs[0])))

@@ -120,9 +120,7 @@ def bonferroni(fit: Fit, t: float) -> float:
     return min(1.0, fit.n * t_p_value(t, fit.df - 1))
 
 
-def _outlier(fit: Fit) -> Test | None:
-    if fit.df < 2:
-        return None
+def _outlier(fit: Fit) -> Test:
     t = abs(float(fit.studentized(most_outlying(fit, 1))[0]))
     return Test(t, fit.df - 1, bonferroni(fit, t))
 

@@ -58,16 +58,16 @@ def key_figures(findings: Findings) -> list[KeyFigure]:
 
 
 def _prefix(study: Study) -> str:
-    return f"{study.name}." * bool(study.name)
+    return f"{study.name}." if study.name else ""
 
 
 def _main_names(study: Study) -> list[str]:
     kinds: list[list[str]] = [[each.name for each in study.derived], [], [], []]
     for outcome in study.outcomes:
         calibration = outcome.calibration
-        answers = [each.name for each in outcome.derived] + ["standard_addition"] * bool(
-            calibration and calibration.standard_addition
-        )
+        answers = [each.name for each in outcome.derived]
+        if calibration and calibration.standard_addition:
+            answers.append("standard_addition")
         parameters = sorted((each.name for each in outcome.parameters), key=lambda name: name == "intercept")
         for kind, names in zip(kinds, [answers, parameters, ["r_squared"], ["s"]]):
             kind += [in_group(name, outcome.group) for name in names]

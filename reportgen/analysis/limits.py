@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from ..data.dataset import Known
 from ..errors import ReportError
 from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
 from ..expressions.syntax import Call, Expression, Name, Text, is_condition, names, walk
 from ..text import quoted
-from .quantities import bind_results, unknown_name
+from .quantities import FIELDS, bind_results, unknown_name
 
 VERDICTS = ("ok", "concern", "unknown")
 
@@ -24,9 +25,7 @@ class Named(NamedTuple):
 
 def in_group(name: str, group: str | None) -> str:
     """`slope.se` as `slope[After].se`."""
-    base, dot, field = (
-        name.rpartition(".") if name.endswith((".se", ".lower", ".upper", ".p_value")) else (name, "", "")
-    )
+    base, dot, field = name.rpartition(".") if name.endswith(FIELDS) else (name, "", "")
     return name if group is None else f"{base}[{group}]{dot}{field}"
 
 
@@ -40,6 +39,9 @@ class Names(dict[str, Named]):
             self.add(f"{name}.{field}", Named(getattr(found, field), found.se, unit or ""))
         if hasattr(found, "p_value"):
             self.add(f"{name}.p_value", Named(found.p_value))
+
+    def add_constants(self, constants: Mapping[str, Known]) -> None:
+        self.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in constants.items()})
 
     def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
         for name, named in others.items():

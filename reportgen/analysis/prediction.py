@@ -1,6 +1,7 @@
 """The fit's mean and a new observation, with their intervals, at any values of the predictors."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..data.sample import Sample, error_bars
 from ..data.variables import Variable
 from ..errors import ReportError, at_key, suggestion
 from ..expressions.evaluate import evaluate, undo
-from ..expressions.syntax import Call, walk
+from ..expressions.syntax import Call, mentions, walk
 from ..text import listing, quoted
 from .design import Design
 from .distributions import critical
@@ -195,9 +196,7 @@ def _original(fit: Fit, values: Band, inputs: Mapping[str, Floats]) -> Original 
 
 
 def _is_linear(variable: Variable, name: str) -> bool:
-    def uses(node: Any) -> bool:
-        return any(getattr(each, "name", None) == name for each in walk(node, False))
-
+    uses = partial(mentions, name=name, into_definitions=False)
     calls = [node for node in walk(variable.expression, False) if isinstance(node, Call) and uses(node)]
     return all(
         node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1]))

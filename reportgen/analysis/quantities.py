@@ -16,6 +16,7 @@ from ..text import quoted
 from .fit import Fit
 
 NUDGE = 1e-3  # of a constant's uncertainty
+FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
 
 
 class Source(NamedTuple):
@@ -111,7 +112,5 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
 
 def unknown_name(name: str, known: Iterable[str]) -> ReportError:
     known = list(known)
-    hint = suggestion(name, known) or suggestion(
-        name, [each for each in known if not each.endswith((".se", ".lower", ".upper", ".p_value"))], "names"
-    )
+    hint = suggestion(name, known) or suggestion(name, [each for each in known if not each.endswith(FIELDS)], "names")
     return ReportError(f"Nothing is called {quoted(name)}.{hint}")

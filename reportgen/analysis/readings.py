@@ -8,7 +8,8 @@ from msgspec import Struct
 from ..arrays import Floats, Ints
 from ..config import schema
 from ..data.dataset import Dataset
-from ..data.sample import Roles, row_values
+from ..data.roles import Roles
+from ..data.sample import row_values
 from ..errors import ReportError, at_key
 from ..expressions.evaluate import differentiate, evaluate
 from ..text import listing, quoted
@@ -38,11 +39,12 @@ def readings_of(dataset: Dataset, roles: Roles) -> list[Readings]:
 
 def _listed(dataset: Dataset, roles: Roles, unknown: schema.Unknown) -> Readings:
     constants = {name: known.value for name, known in dataset.constants.items()}
-    needed = listing(dataset.scope.column_names(roles.response.expression))
+    # A raw reading goes through computed columns too, as the standards' did.
+    in_file = dataset.scope.column_names(roles.response.expression)
     rows = []
     for reading in unknown.readings:
         if not isinstance(reading, dict):
-            behind = list(roles.outputs) if len(roles.outputs) > 1 else _innermost(dataset, roles)
+            behind = list(roles.outputs) if len(roles.outputs) > 1 else in_file
             if len(behind) > 1:
                 raise ReportError(
                     "y uses several columns, so write each reading as "
@@ -56,18 +58,13 @@ def _listed(dataset: Dataset, roles: Roles, unknown: schema.Unknown) -> Readings
         values = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         y, slopes = differentiate(roles.response.expression, constants | values, values)
     except (KeyError, IndexError):
-        raise ReportError(f"Each reading needs a value for {needed}.") from None
+        raise ReportError(f"Each reading needs a value for {listing(in_file)}.") from None
     if not np.isfinite(y).all():
         raise ReportError(f"A reading of {quoted(unknown.name)} gives no finite {roles.response.name}.")
     uncertainty = unknown.uncertainty
     if uncertainty and len(slopes) == 1:
         uncertainty *= float(np.sqrt(np.mean(np.square(*slopes.values()))))
     return Readings(unknown.name, values, unknown.dilution, unknown.weight, uncertainty)
-
-
-def _innermost(dataset: Dataset, roles: Roles) -> list[str]:
-    """The file's columns behind y: a raw reading goes through computed columns too, as the standards' did."""
-    return dataset.scope.column_names(roles.response.expression)
 
 
 def _from_table(dataset: Dataset, roles: Roles, keys: schema.UnknownRows) -> list[Readings]:

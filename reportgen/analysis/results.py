@@ -1,6 +1,7 @@
 """Findings as plain data: the JSON file, and `to_dict()`."""
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -57,14 +58,9 @@ def rows_of(study: Study) -> dict[str, Any]:
     columns: dict[str, Any] = {"line": sample.lines} | {
         name: column.as_read(positions) for name, column in labels.items() if column
     }
-    for each, x in zip(roles.predictors, sample.xs):
-        is_text = each.column and each.levels
-        columns[f"x: {each.name}" if each.name in (*columns, *measures) else each.name] = (
-            each.column.as_read(positions) if each.column and is_text else x
-        )
-    columns[f"y: {roles.response.name}" if roles.response.name in (*columns, *measures) else roles.response.name] = (
-        sample.y
-    )
+    for role, each, values in [*zip(repeat("x"), roles.predictors, sample.xs), ("y", roles.response, sample.y)]:
+        name = f"{role}: {each.name}" if each.name in (*columns, *measures) else each.name
+        columns[name] = each.column.as_read(positions) if each.column and each.levels else values
     return columns | {name: np.concatenate(list(map(measure, fits)))[order] for name, measure in measures.items()}
 
 

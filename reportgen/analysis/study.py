@@ -12,7 +12,8 @@ from ..arrays import Mask
 from ..config.rules import inside, overridden
 from ..config.schema import MOST_GROUPS, Config
 from ..data.dataset import Account, Dataset, Known, given_constants
-from ..data.sample import Roles, Sample, roles_of, sample_of, usable_rows
+from ..data.roles import Roles, roles_of, usable_rows
+from ..data.sample import Sample, sample_of
 from ..data.table import Table
 from ..errors import Faults, ReportError, amending, in_file
 from ..expressions.syntax import names
@@ -121,7 +122,7 @@ def findings_of(config: Config, studies: list[Study]) -> Findings:
         derived = Derivation(config.derived, inputs, [], config.confidence).values(None)
     for each in derived:
         known.add_estimate(each.name, each, each.unit)
-    known.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in constants.items()})
+    known.add_constants(constants)
     return Findings(
         config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known, constants
     )
@@ -262,9 +263,7 @@ def _refuse_orphans(groups: list[int | None], sample: Sample) -> None:
 def _add_limits(study: Study, age_hours: float) -> None:
     shared, own = Names(), {outcome.group: names_of(outcome) for outcome in study.outcomes}
     shared.add_all({"rows_left_out": Named(study.account.rows_left_out), "age_hours": Named(age_hours)})
-    shared.add_all(
-        {name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in study.constants.items()}
-    )
+    shared.add_constants(study.constants)
     for each in study.derived:
         shared.add_estimate(each.name, each, each.unit)
     for group, known in own.items():
@@ -272,11 +271,10 @@ def _add_limits(study: Study, age_hours: float) -> None:
     study.names = shared
     scopes = {group: Names(known | shared) for group, known in own.items()}
 
+    anywhere = Names({name: each for known in scopes.values() for name, each in known.items()})
+
     def limits_of(rule: str) -> list[Limit]:
-        if all(
-            name in shared
-            for name in uses(rule, Names({name: each for known in scopes.values() for name, each in known.items()}))
-        ):
+        if all(name in shared for name in uses(rule, anywhere)):
             return [judge(rule, shared)]
         return [judge(rule, known, group) for group, known in scopes.items()]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..errors import ReportError
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, names, walk
-from ..expressions.units import CELSIUS, CONVERTED, UNSTATED, Unit, has_numbers, parse_unit, unit_of
+from ..expressions.units import CELSIUS, CONVERTED, UNSTATED, Unit, has_numbers, parse_unit, unit_of, unstated
 from .quantities import Quantity
 
 _SPELLINGS = {
@@ -19,6 +19,7 @@ _SPELLINGS = {
     "%": "percent",
 }
 _FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
+_PURE = (0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)
 _LABELS = {"AU", "au", "mAU", "U", "a", "OD", "Abs", "RFU", "RLU"}  # not astronomical units, nor years
 
 
@@ -34,10 +35,10 @@ def settle_unit(
     _refuse_mixed_sums(formula, units)
     follows = unit_of(formula, units)
     factors = [each for each in _factors(formula, 1.0, inputs) if each > 0 and math.isfinite(each)][:10]
+    # A number other than a small whole one or π may convert the unit, or carry one of its own.
+    is_pure = all(each.value in _PURE for each in walk(formula, False) if isinstance(each, Number))
     if not declared:
-        # A number other than a small whole one or π may convert the unit, or carry one of its own.
-        is_pure = all(_is_pure(each) for each in walk(formula, False) if isinstance(each, Number))
-        return follows if is_pure else Unit(((UNSTATED + name, 1),)), UnitFinding("undeclared")
+        return follows if is_pure else unstated(name), UnitFinding("undeclared")
     unit = parse_unit(declared)
     gap = follows / unit
     if not gap.powers:
@@ -63,18 +64,8 @@ def settle_unit(
         )
     if is_checkable:
         return unit, UnitFinding("agrees")
-    is_certain = (
-        follows.known
-        and scale is not None
-        and all(map(_is_pure, (each for each in walk(formula, False) if isinstance(each, Number))))
-    )
-    return unit, UnitFinding(
-        "differs" if is_certain and all(_base(symbol) for symbol, _ in gap.powers) else "unchecked", str(follows)
-    )
-
-
-def _is_pure(number: Number) -> bool:
-    return number.value in (0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)
+    is_certain = follows.known and scale is not None and is_pure and all(_base(symbol) for symbol, _ in gap.powers)
+    return unit, UnitFinding("differs" if is_certain else "unchecked", str(follows))
 
 
 def _factors(node: Expression, power: float, inputs: Mapping[str, Quantity]) -> Iterator[float]:

@@ -2,8 +2,9 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..build import Report
 from ..config.load import setting
 from ..config.rules import analyses
 from ..config.schema import Config
+from ..data.dataset import Account
 from ..data.read import every_column
 from ..data.scope import split_unit
 from ..data.table import Column, Table
@@ -37,7 +39,7 @@ def main(arguments: Namespace) -> int:
             members = Members(plan_of(path, options, inputs), inputs, build_time())
             for at, job in enumerate(members):
                 errors += _check(job, not at) if isinstance(job, Job) else [job.why]
-            print(*map(printable, members.notes), sep="\n", end="\n" * bool(members.notes))
+            _say(members.notes)
         except ReportError as error:
             errors.append(str(error))
     sys.stdout.flush()
@@ -48,41 +50,32 @@ def main(arguments: Namespace) -> int:
     return EXIT_STATUS["error"] if errors else 0
 
 
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))
+
+
 def _check(job: Job, in_full: bool) -> list[str]:
     """The reading is shown first, since it often explains a fault."""
     for (_, config, _), data in zip(analyses(job.config), job.inputs):
-        with suppress(ReportError):  # if it matters, it comes again below
-            if not in_full and job.config.by:
-                continue
-            table = every_column(data, config)
-            print(
-                printable(
-                    "\n".join(
-                        _reading(table, config) if in_full else [f"{table.file}: {reading_in_words(table.reading)}"]
-                    )
-                )
-            )
+        if in_full or not job.config.by:
+            with suppress(ReportError):  # if it matters, it comes again below
+                _say(islice(_reading(every_column(data, config), config), None if in_full else 1))
     try:
         studies = Report(job).findings.studies
     except ReportError as error:
-        return [f"{job.member}: " * bool(job.member) + str(error)]
+        return [f"{job.member}: {error}" if job.member else str(error)]
     for study in studies:
-        account = study.account
-        print(
-            printable(
-                f"{job.member or study.name or account.file}: {counted(account.rows_read, 'row')} read, "
-                f"{account.rows_used:,} fitted."
-            )
-        )
-        for reason, count in account.left_out_counts.items():
-            lines = listing(line_ranges(row.line for row in account.left_out if row.reason == reason))
-            print(
-                printable(
-                    f"  Left out, {reason}: {counted(count, 'row')}"
-                    + f" ({'lines' if count > 1 else 'line'} {lines})" * bool(lines)
-                )
-            )
+        _say(_account(job.member or study.name or study.account.file, study.account))
     return []
+
+
+def _account(name: str, account: Account) -> Iterator[str]:
+    yield f"{name}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
+    for reason, count in account.left_out_counts.items():
+        lines = listing(line_ranges(row.line for row in account.left_out if row.reason == reason))
+        where = f" ({'lines' if count > 1 else 'line'} {lines})" if lines else ""
+        yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
 
 
 def described(column: Column, config: Config) -> str:
@@ -117,9 +110,8 @@ def _reading(table: Table, config: Config) -> Iterator[str]:
     grid += [[column.name, described(column, config), *(_cell(column, row) for row in rows)] for column in columns]
     widths = [max(map(len, cells)) for cells in zip(*grid)]
     yield from ("  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)
-    yield from [f"  and {counted(len(table.columns) - len(columns), 'more column')}"] * (
-        len(table.columns) > len(columns)
-    )
+    if len(table.columns) > len(columns):
+        yield f"  and {counted(len(table.columns) - len(columns), 'more column')}"
 
 
 def _cell(column: Column, row: int) -> str:

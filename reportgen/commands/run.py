@@ -157,7 +157,8 @@ def _watch(arguments: Namespace, options: Options) -> None:
         while True:
             inputs = Inputs()
             _once(arguments, options, inputs)
-            _write("Watching for changes; Ctrl-C stops.\n" * (not arguments.quiet), sys.stderr)
+            if not arguments.quiet:
+                _write("Watching for changes; Ctrl-C stops.\n", sys.stderr)
             while not inputs.have_changed():
                 time.sleep(SECONDS_BETWEEN_LOOKS)
             time.sleep(SECONDS_BETWEEN_LOOKS)  # lets the editor finish writing

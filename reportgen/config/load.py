@@ -60,10 +60,9 @@ def setting(written: str) -> Setting:
     name, equals, value = written.partition("=")
     if not (equals and name):
         raise ReportError(f"--set takes KEY=VALUE, as in --set confidence=0.99, not {quoted(written)}.")
+    is_text = value.startswith(("`", "%", "@", ","))  # YAML would refuse it
     with in_file(f"--set {name}"):
-        return tuple(name.strip().split(".")), value if value.startswith(("`", "%", "@", ",")) else trees.parse(value)[
-            0
-        ]
+        return tuple(name.strip().split(".")), value if is_text else trees.parse(value)[0]
 
 
 def load(

@@ -13,7 +13,7 @@ from ..config.convert import number
 from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
 from ..errors import Fault, ReportError, at_key, suggestion
 from ..expressions.evaluate import evaluate
-from ..expressions.syntax import Call, Defined, Expression, Name, Text, is_condition, walk
+from ..expressions.syntax import Defined, Expression, Name, beside_text, is_condition, walk
 from ..expressions.units import Unit, parse_unit, trusted_unit, unstated
 from ..text import counted, listing, quoted
 from .scope import SERIES, Scope, split_unit
@@ -88,7 +88,7 @@ class Dataset:
         self.ledger = Ledger(table)
         self.constants = given_constants(config)
         self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
-        self.is_member = is_member  # of a batch by a column, whose exclusions may belong to other members
+        self.is_member = is_member  # of a batch, whose exclusions may belong to other members
         self.unknown_rows: Ints = np.empty(0, int)
 
     def keys(self, name: str) -> ColumnKeys:
@@ -119,14 +119,9 @@ class Dataset:
         """The columns that these expressions do arithmetic on."""
         found: dict[str, Column] = {}
         for expression in expressions:
-            nodes = list(walk(expression))
-            beside_text = [
-                node
-                for node in nodes
-                if isinstance(node, Call) and any(isinstance(each, Text) for each in node.arguments)
-            ]
+            nodes, as_text = list(walk(expression)), beside_text(expression)
             for name in self.scope.column_names(expression):
-                if nodes.count(Name(name)) > sum(Name(name) in node.arguments for node in beside_text):
+                if nodes.count(Name(name)) > as_text.count(name):
                     found[name] = self.table.columns[name]
         return list(found.values())
 
@@ -155,10 +150,9 @@ class Dataset:
     def refuse_rows(self, rows: Mask, problem: str) -> None:
         if rows.any():
             lines = np.unique(self.table.lines[rows])
-            others = f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}." * (
-                len(lines) > 1
-            )
-            raise ReportError(problem + others, line=lines[0])
+            if len(lines) > 1:
+                problem += f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}."
+            raise ReportError(problem, line=lines[0])
 
     def condition(self, text: str) -> Mask:
         """The active rows that meet a condition. Those for which it cannot be told are left out."""

@@ -14,10 +14,10 @@ from ..job import Input
 from .delimited import DelimitedFile
 from .frames import Wanted, read_frame, read_parquet
 from .layout import Holds
-from .scope import columns_used, holds, used_together
 from .sift import Sieve, label_positions, spill_position
 from .stack import stacked
 from .table import SECONDS_A_DAY, Reading, Table
+from .usage import columns_used, holds, used_together
 from .values import interpret
 
 if TYPE_CHECKING:

@@ -180,7 +180,7 @@ class Sieve:
         ragged = set(self.body.ragged.tolist())
         tail: list[int] = []
         for index in rows:
-            if index in self.labels or (self._is_footer(index) if self._could_be_footer(index, ragged) else False):
+            if index in self.labels or (self._could_be_footer(index, ragged) and self._is_footer(index)):
                 tail.append(index)
             else:
                 break
@@ -237,8 +237,7 @@ class Sieve:
             elif len(row.cells) < width and self.layout.aligned:
                 raise ReportError(
                     f"This row has {counted(len(row.cells), 'cell')} and the table has {width}, and spaces do "
-                    "not show which is "
-                    "missing. Write NA in the gap; or set delimiter, header or last_line under data.",
+                    "not show which is missing. Write NA in the gap; or set delimiter, header or last_line under data.",
                     line=row.line,
                 )
 

@@ -135,9 +135,8 @@ def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, dec
     if spread is not None and unit == "%" and "%" not in column.name:
         row = int(np.argmax(mask(spread.is_valid())))
         column.doubt = ReportError(
-            f"In {column.name}, the uncertainty in {quoted(column.cell(row))} could be relative or in "
-            "percentage points. "
-            "If the values are percentages, add (%) to the header; else write it in the values' own unit.",
+            f"In {column.name}, the uncertainty in {quoted(column.cell(row))} could be relative or in percentage "
+            "points. If the values are percentages, add (%) to the header; else write it in the values' own unit.",
             line=lines[row],
         )
     if spread is not None:

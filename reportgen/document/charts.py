@@ -108,3 +108,8 @@ class Chart(Struct):
     height: float = 150  # of each panel's plot, in points
     columns: int = 0  # all in one row if 0
     width: float = 1.0  # as a share of the text's
+
+
+def grid_of(panels: list[Panel], height: float) -> Chart:
+    """Three across, or two where that fills every row."""
+    return Chart(panels, height, 2 if len(panels) in (2, 4) else 3)

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from .charts import Chart
 from .inline import plain, spans
-from .rounding import Shown
+from .rounding import UNDEFINED, Shown
 
 Verdict = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
 WORDS = {"ok": "OK", "concern": "Concern", "unknown": "Unknown", "pass": "PASS", "fail": "FAIL", "error": "ERROR"}
@@ -71,6 +71,13 @@ class Table(Struct):
     may_fold: bool = False
     run: int = 0  # once folded, the columns in each run
     number: int = 0
+
+    def add_note(self, text: str) -> None:
+        self.note = f"{self.note} {text}".lstrip()
+
+    def explain_undefined(self, why: str) -> None:
+        if any(UNDEFINED in row for row in self.rows):
+            self.add_note(why)
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Shown) for row in self.rows)
@@ -174,7 +181,8 @@ class Document(Struct):
                 assert isinstance(block, Table | Figure)
                 names[kind, block.name] += 1
                 block.number = number
-                block.name += f"-{names[kind, block.name]}" * (names[kind, block.name] > 1)
+                if names[kind, block.name] > 1:
+                    block.name += f"-{names[kind, block.name]}"
 
     @property
     def short_title(self) -> str:
@@ -186,6 +194,10 @@ class Document(Struct):
         """In English whatever the locale, with the time, since reports may be built many times a day."""
         months = "January February March April May June July August September October November December".split()  # noqa: SIM905
         return f"{self.built.day} {months[self.built.month - 1]} {self.built:%Y, %H:%M %Z}"
+
+    @property
+    def byline(self) -> str:
+        return " · ".join(filter(None, [self.subtitle, ", ".join(self.authors), self.date]))
 
     def blocks(self) -> Iterator[Block]:
         for section in every_section(self.sections):

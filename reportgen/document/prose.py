@@ -106,13 +106,15 @@ class Reader(Struct):
             if node.type not in ("image", "math_inline_double"):
                 text += self._text(node)
                 continue
-            yield from [Paragraph(text.strip())] * bool(text.strip())
+            if text.strip():
+                yield Paragraph(text.strip())
             text = ""
             if node.type == "image":
                 yield Figure(self.name, self._text(node), self.pictures[unquote(str(node.attrs["src"]))])
             else:
                 yield Formula(self._formula(node))
-        yield from [Paragraph(text.strip())] * bool(text.strip())
+        if text.strip():
+            yield Paragraph(text.strip())
 
     def _text(self, node: Node) -> str:
         inner = "".join(map(self._text, node.children))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import ReportError
 from ..text import quoted
-from .syntax import Call, Defined, Expression, Name, Number, Text, walk
+from .syntax import Call, Defined, Expression, Name, Number, Text, mentions
 
 Values = Mapping[str, Any]  # numbers, arrays, text, or Cells
 Slopes = dict[str, Any]
@@ -150,10 +150,6 @@ def _compare_text(name: str, value: Any, relation: Callable[[Any, Any], Any], te
 
 def undo(expression: Expression, name: str, result: Any, values: Values) -> Any | None:
     """The value of `name` at which the expression gives `result`, or None if it cannot be solved step by step."""
-
-    def uses(node: Expression) -> bool:
-        return any(isinstance(each, Name | Defined) and each.name == name for each in walk(node))
-
     node = expression
     with np.errstate(all="ignore"):
         while not (isinstance(node, Name | Defined) and node.name == name):
@@ -162,7 +158,7 @@ def undo(expression: Expression, name: str, result: Any, values: Values) -> Any 
                 continue
             if not isinstance(node, Call) or node.operation not in _INVERSES:
                 return None
-            sides = [side for side, argument in enumerate(node.arguments) if uses(argument)]
+            sides = [side for side, argument in enumerate(node.arguments) if mentions(argument, name)]
             if len(sides) != 1:
                 return None
             others = [evaluate(other, values) for side, other in enumerate(node.arguments) if side != sides[0]]

@@ -196,6 +196,17 @@ def names(expression: Expression) -> list[str]:
     return list(dict.fromkeys(node.name for node in walk(expression) if isinstance(node, Name)))
 
 
+def mentions(expression: Expression, name: str, into_definitions: bool = True) -> bool:
+    return any(isinstance(node, Name | Defined) and node.name == name for node in walk(expression, into_definitions))
+
+
+def beside_text(expression: Expression) -> list[str]:
+    """The names that are compared with text, once for each comparison."""
+    calls = [node.arguments for node in walk(expression) if isinstance(node, Call)]
+    compared = [each for arguments in calls if Text in map(type, arguments) for each in arguments]
+    return [each.name for each in compared if isinstance(each, Name)]
+
+
 def written_names(expression: Expression) -> dict[str, Name | Defined]:
     """The names as the user wrote them, with definitions left closed."""
     return {node.name: node for node in walk(expression, False) if isinstance(node, Name | Defined)}

@@ -24,7 +24,6 @@ from .settings import own_settings
 from .sheet import INK, Sheet
 
 DOTS_PER_INCH = 300
-_SYNONYMS = {"le": "leq", "ge": "geq", "ne": "neq", "dots": "ldots"}
 
 
 def _saved(figure: Figure, kind: Kind, name: str) -> bytes:
@@ -62,8 +61,7 @@ def chart_drawing(name: str, chart: Chart, kinds: Collection[Kind]) -> Drawing:
 
 @lru_cache(maxsize=256)
 def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
-    names = _SYNONYMS | ({"frac": "dfrac"} if is_displayed else {})
-    spelt = re.sub(r"(?<=\\)[a-z]+", lambda command: names.get(command[0], command[0]), tex)
+    spelt = tex.replace(r"\frac", r"\dfrac") if is_displayed else tex
     with own_settings():
         try:
             outline = TextPath((0, 0), f"${spelt}$", FORMULA_SIZE, FontProperties(math_fontfamily="stix"))

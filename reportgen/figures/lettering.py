@@ -32,7 +32,7 @@ def width_of(text: str, size: float) -> float:
 
 def wrapped(text: str, size: float, room: float, most_lines: int = 3) -> list[str]:
     if width_of(text, size) <= room:
-        return [text] * bool(text)
+        return [text] if text else []
     for length in range(max(4, int(1.2 * len(text) * room / width_of(text, size))), 1, -1):
         lines = textwrap.wrap(text, length)
         if len(lines) > most_lines:

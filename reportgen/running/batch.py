@@ -108,7 +108,7 @@ def index_of(members: Members, found: list[Member]) -> Index:
 
 def linked(member: Member, stem: str, formats: Sequence[str]) -> Member:
     page = next((f"{stem}.{each}" for each in ("html", "pdf", "docx") if each in formats), "")
-    return structs.replace(member, page=page, results=f"{stem}.json" * ("json" in formats))
+    return structs.replace(member, page=page, results=f"{stem}.json" if "json" in formats else "")
 
 
 def with_past(job: Job, plan: Plan) -> Job:
@@ -188,6 +188,14 @@ class Batch:
             deque(tasks, maxlen=0)
             for slot in sorted(self._open):
                 self._fail(slot, error)
+
+    def publish_index(self, owner: int) -> tuple[Index, list[Path]]:
+        """Of one plan's members; or raises what stopped that plan."""
+        if owner in self.stopped:
+            raise self.stopped[owner]
+        source = self.sources[owner]
+        index = index_of(source, self.found[owner])
+        return index, publish(source.plan.directory, index.files(source.plan.formats), self.inputs.resolved)
 
     def _take(self, slot: Slot, result: Callable[[], Built]) -> None:
         plan = self.sources[slot.owner].plan

@@ -34,7 +34,7 @@ Result = tuple[str, str]
 def answer(subject: Subject) -> Answer:
     found = list(_asked_for(subject))
     results = found or [result for outcome in subject.outcomes for result in _fitted(subject, outcome)]
-    notes = ["± is one standard error."] * any("±" in "".join(result) for result in results)
+    notes = ["± is one standard error."] if any("±" in "".join(result) for result in results) else []
     if len(results) > MOST_RESULTS:
         notes.append(f"The tables give {counted(len(results) - MOST_RESULTS, 'more result')}.")
         unknowns = [
@@ -64,11 +64,8 @@ def _asked_for(subject: Subject) -> Iterator[Result]:
         results = [derived_result(each, subject.rounder, subject.level) for each in outcome.derived]
         if calibration := outcome.calibration:
             amount, addition = calibration.amount, calibration.standard_addition
-            results += (
-                [_unknown_result(subject, "In the sample, by standard addition", addition, amount.unit)]
-                if addition
-                else []
-            )
+            if addition:
+                results.append(_unknown_result(subject, "In the sample, by standard addition", addition, amount.unit))
             results += [_unknown_result(subject, each.name, each, amount.unit) for each in calibration.unknowns]
         yield from ((subject.of_group(outcome) + text, detail) for text, detail in results)
 
@@ -76,9 +73,9 @@ def _asked_for(subject: Subject) -> Iterator[Result]:
 def derived_result(value: Derived, rounder: Rounder, level: str) -> Result:
     if math.isnan(value.estimate):
         return f"{value.name} is {UNDEFINED}", f"{value.formula} has no finite value for this fit"
-    details = [f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}"] * (
-        value.se > 0
-    )
+    details = []
+    if value.se > 0:
+        details.append(f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}")
     if math.isfinite(value.distance) and value.accepted is not None:
         side = "above" if value.distance > 0 else "below"
         details.append(
@@ -95,7 +92,8 @@ def _unknown_result(subject: Subject, name: str, unknown: Unknown, unit: object)
         return f"{name}: no value", flag
     interval = subject.rounder.interval(unknown.estimate, unknown.se, unknown.lower, unknown.upper)
     details = [f"{subject.level} interval {interval}"] * (unknown.se > 0) + [flag] * bool(flag)
-    details += [f"includes the dilution of {as_given(unknown.dilution)}"] * (unknown.dilution != 1)
+    if unknown.dilution != 1:
+        details.append(f"includes the dilution of {as_given(unknown.dilution)}")
     return f"{name}: {with_unit(subject.rounder.pair(unknown.estimate, unknown.se), unit)}", "; ".join(details)
 
 
@@ -113,7 +111,7 @@ def _fitted(subject: Subject, outcome: Outcome) -> Iterator[Result]:
     if isinstance(fit.model, Curve) and fit.p <= 4 and not subject.is_grouped:
         for text, each in zip(estimates(subject, outcome, " = "), outcome.parameters):
             interval = subject.rounder.interval(each.estimate, each.se, each.lower, each.upper)
-            yield text, f"{subject.level} interval {interval}" * (each.se > 0)
+            yield text, f"{subject.level} interval {interval}" if each.se > 0 else ""
     elif fit.p > MOST_COEFFICIENTS:
         yield (
             f"{prefix}{subject.y.label} from {subject.predictors}",

@@ -50,14 +50,14 @@ def _unknowns(subject: Subject) -> Table:
     every = [each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns]
     is_diluted = any(each.dilution != 1 for each in every)
     caption = (
-        f"{titled(subject.first.calibration.amount)} in the "
-        f"unknowns{', multiplied by the dilution' * is_diluted}, with {subject.level} "
-        f"{subject.config.calibration.interval.title()} intervals."
+        f"{titled(subject.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, "
+        f"with {subject.level} {subject.config.calibration.interval.title()} intervals."
     )
-    notes = ["Flags are judged before dilution."] * (is_diluted and any(each.flag for each in every))
-    notes += [
-        "An estimate is undefined where the fit has no single inverse, and an end where the interval is open."
-    ] * any(math.isnan(each.lower + each.upper) for each in every)
+    notes = ["Flags are judged before dilution."] if is_diluted and any(each.flag for each in every) else []
+    if any(math.isnan(each.lower + each.upper) for each in every):
+        notes.append(
+            "An estimate is undefined where the fit has no single inverse, and an end where the interval is open."
+        )
     if assumed := [each.name for each in every if each.weight_assumed]:
         notes.append(f"The weights give no value for {listing(assumed)}, so the nearest standard’s weight is used.")
     header = [
@@ -88,7 +88,7 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
             f"the limit of quantitation (10 {S}/|slope|) is {loq}."
         )
     alpha = as_given(subject.config.calibration.detection.alpha)
-    reason = ", since the slope is too uncertain" * math.isnan(found.loq)
+    reason = ", since the slope is too uncertain" if math.isnan(found.loq) else ""
     return (
         f"By DIN 32645 with α = {alpha}, the decision limit is {decision}, the limit of detection {lod} and the "
         f"limit of quantitation {loq}{reason}."
@@ -124,14 +124,13 @@ def _standards(subject: Subject) -> Table:
     assert keys and first
     caption = f"The standards, read back from the fit as {titled(first.amount)}."
     if keys.tolerance:
-        caption += (
-            f" The tolerance is {as_given(100 * keys.tolerance)}%"
-            + f", and {as_given(100 * (keys.lowest_tolerance or 0))}% at the lowest standard"
-            * bool(keys.lowest_tolerance)
-            + "."
-        )
+        caption += f" The tolerance is {as_given(100 * keys.tolerance)}%"
+        if keys.lowest_tolerance:
+            caption += f", and {as_given(100 * keys.lowest_tolerance)}% at the lowest standard"
+        caption += "."
     table = subject.table("standards", caption, ["Line", "Nominal", "Found", "Error (%)", "Result"], rows)
-    notes = ["A reading beyond the curve’s reach cannot be read back."] * any("undefined" in row for row in table.rows)
-    notes += [f"The JSON file has all {subject.sample.size:,} standards."] * (subject.sample.size > len(table.rows))
-    table.note, table.may_fold = " ".join(notes), True
+    table.explain_undefined("A reading beyond the curve’s reach cannot be read back.")
+    if subject.sample.size > len(table.rows):
+        table.add_note(f"The JSON file has all {subject.sample.size:,} standards.")
+    table.may_fold = True
     return table

@@ -11,7 +11,7 @@ from ..analysis.curves import Curve
 from ..analysis.distributions import Test
 from ..analysis.outcome import Outcome
 from ..analysis.prediction import axis_band
-from ..document.charts import Axis, Chart, Line, Mark, Panel, Segments
+from ..document.charts import Axis, Line, Mark, Panel, Segments, grid_of
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import at_place, p_value, proportion, significant, statistic, whole
 from ..text import counted, listing
@@ -37,11 +37,19 @@ def comparison(subject: Subject) -> Iterator[Block]:
         panels = [_panel(subject, each) for each in models[:MOST_PANELS]]
         caption = "The models side by side" + f" (the first {MOST_PANELS})" * (len(models) > MOST_PANELS)
         caption += ". Bars are residuals." if models[0].fit.n <= MOST_BARS else "."
-        yield Figure("comparison", caption, Chart(panels, 115, 2 if len(panels) in (2, 4) else 3))
+        yield Figure("comparison", caption, grid_of(panels, 115))
 
 
 def _name(model: Compared) -> str:
     return model.name or MAIN
+
+
+def _variance(model: Compared) -> str:
+    return significant(model.summary.s_squared, 5 if model.summary.s_squared >= 100 else 4)
+
+
+def _is_through_zero(model: Compared) -> bool:
+    return not (model.fit.model.has_intercept or isinstance(model.fit.model, Curve))
 
 
 def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
@@ -72,13 +80,12 @@ def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
 def _fits(subject: Subject, models: list[Compared]) -> Table:
     def rows(outcome: Outcome) -> Iterator[list[str]]:
         for each in outcome.comparison:
-            found, design = each.summary, each.fit.model
+            found = each.summary
             criteria = [at_place(value, -1) if each.is_like_main else "" for value in (found.aic, found.bic)]
-            mark = "*" * (not design.has_intercept and not isinstance(design, Curve))
             yield [
-                _name(each) + mark,
+                _name(each) + "*" * _is_through_zero(each),
                 whole(each.fit.p),
-                significant(found.s_squared, 5 if found.s_squared >= 100 else 4),
+                _variance(each),
                 proportion(found.r_squared),
                 proportion(found.adj_r_squared),
                 *criteria,
@@ -90,9 +97,8 @@ def _fits(subject: Subject, models: list[Compared]) -> Table:
         ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"],
         rows,
     )
-    table.note = f"* No intercept, so {R2} is uncentred." * any(
-        not each.fit.model.has_intercept and not isinstance(each.fit.model, Curve) for each in models
-    )
+    if any(map(_is_through_zero, models)):
+        table.add_note(f"* No intercept, so {R2} is uncentred.")
     return table
 
 
@@ -105,10 +111,7 @@ def _tests(subject: Subject) -> Table:
         for before, each in zip(outcome.comparison, outcome.comparison[1:]):
             main = outcome.comparison[0]
             smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
-            pairs = [
-                (smaller, larger, each.f_test),
-                (before, each, None if before is main else each.step),
-            ]
+            pairs = [(smaller, larger, each.f_test), (before, each, None if before is main else each.step)]
             yield from (
                 [_name(small), _name(large), at_place(test.effect or 0, -3), *_test_cells(test)]
                 for small, large, test in pairs
@@ -156,8 +159,7 @@ def _panel(subject: Subject, model: Compared) -> Panel:
         x, ends = fit.fitted(slice(MOST_BARS)), [y.min(), y.max()]
         cloud, line = fitted_cloud(fit), Line(ends, ends, ink="fit", sets_limits=False)
     bars: list[Mark] = [Segments(x, y, x, fit.fitted(slice(None)), ink="faint")] if fit.n <= MOST_BARS else []
-    variance = model.summary.s_squared
-    title = f"{_name(model)}: s² = {significant(variance, 5 if variance >= 100 else 4)}"
+    title = f"{_name(model)}: s² = {_variance(model)}"
     return Panel(
         axis_of(axis) if axis else Axis("Fitted value"),
         axis_of(sample.roles.response),
@@ -177,13 +179,10 @@ def groups(subject: Subject) -> Iterator[Block]:
         if test
     ]
     if rows:
-        note = "Each test lets the other parameters differ. " * (
-            not subject.design
-        ) + "The tests pool the groups’ scatter." * (subject.fit.standard_errors in ("classical", "rescaled"))
-        yield Table(
-            "groups",
-            f"Tests between the groups. A small {P} is evidence against the hypothesis.",
-            ["Hypothesis", F, "df", P],
-            rows,
-            note.strip(),
-        )
+        caption = f"Tests between the groups. A small {P} is evidence against the hypothesis."
+        table = Table("groups", caption, ["Hypothesis", F, "df", P], rows)
+        if not subject.design:
+            table.add_note("Each test lets the other parameters differ.")
+        if subject.fit.standard_errors in ("classical", "rescaled"):
+            table.add_note("The tests pool the groups’ scatter.")
+        yield table

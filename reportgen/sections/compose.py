@@ -12,11 +12,12 @@ from ..document.nodes import Answer, Block, Document, Figure, Paragraph, Section
 from ..document.rounding import Rounder, percent
 from ..errors import Faults, Key
 from ..text import file_name
-from .answers import answer, derived_result
+from .answers import Result, answer, derived_result
+from .averages import averages
 from .calibration import calibration
 from .comparison import comparison, groups
 from .correlation import correlation
-from .data import averages, data
+from .data import data
 from .derived import derived, derived_blocks
 from .diagnostics import diagnostics
 from .effects import effects
@@ -143,19 +144,19 @@ class Composer:
 
     def headline(self) -> list[str]:
         """The result in a few lines, for a terminal."""
-        lines = [f"FAIL  {failure}" for failure in self.failures()] or ["PASS  every limit is met"] * bool(
-            self.findings.every_limit
-        )
-        results = [derived_result(each, self.rounder, self.level) for each in self.findings.derived]
-        lines += [f"{text}  ({detail})" if detail else text for text, detail in results]
+        lines = [f"FAIL  {failure}" for failure in self.failures()]
+        if self.findings.every_limit and not lines:
+            lines.append("PASS  every limit is met")
+        lines += [_in_a_line(derived_result(each, self.rounder, self.level)) for each in self.findings.derived]
         for subject in self.subjects:
-            own = [f"{text}  ({detail})" if detail else text for text, detail in answer(subject).results]
-            lines += [
-                f"{subject.study.name}: " * bool(subject.study.name) + line
-                for line in [*own, left_out(subject.study), trust(subject)]
-                if line
-            ]
+            own = [*map(_in_a_line, answer(subject).results), left_out(subject.study), trust(subject)]
+            lines += [f"{subject.study.name}: {line}" if subject.study.name else line for line in own if line]
         return list(map(plain, lines))
+
+
+def _in_a_line(result: Result) -> str:
+    text, detail = result
+    return f"{text}  ({detail})" if detail else text
 
 
 def _sections(subject: Subject, listed: list[tuple[str, str, Writer, bool]]) -> Iterator[Section]:

@@ -40,11 +40,7 @@ def _with_interval(found: Correlation) -> list[str]:
 
 def _row(outcome: Outcome) -> Iterator[list[str]]:
     if found := outcome.correlation:
-        yield [
-            *_with_interval(found),
-            statistic(found.statistic),
-            p_value(found.p_value),
-        ]
+        yield [*_with_interval(found), statistic(found.statistic), p_value(found.p_value)]
 
 
 def _sentences(subject: Subject, found: Correlation) -> Iterator[str]:
@@ -59,10 +55,11 @@ def _sentences(subject: Subject, found: Correlation) -> Iterator[str]:
         )
         yield (
             f"Dividing it by {significant(found.se, 3)}, its standard error if there were no correlation, "
-            f"gives {T}({fit.n - 2}) = "
-            f"{statistic(found.statistic)}, {p_is(found.p_value)}{', the same test as the slope’s' * is_same}."
+            f"gives {T}({fit.n - 2}) = {statistic(found.statistic)}, {p_is(found.p_value)}"
+            f"{', the same test as the slope’s' * is_same}."
         )
-        yield from ["With three rows its interval is undefined."] * (fit.n == 3)
+        if fit.n == 3:
+            yield "With three rows its interval is undefined."
 
 
 def _both_lines(subject: Subject, found: Correlation) -> Iterator[Block]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..analysis.correlation import centred_products
-from ..analysis.outcome import Outcome
 from ..analysis.study import Study
 from ..arrays import Floats
 from ..data.dataset import OUTSIDE_WHERE
@@ -14,10 +13,10 @@ from ..data.table import Reading
 from ..data.variables import Variable
 from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import aligned, aligned_as_given, as_given, at_place, ordinal, significant, whole
+from ..document.rounding import aligned_as_given, at_place, ordinal, significant, whole
 from ..text import counted, listing
 from .subject import Subject
-from .wording import N, digits_to_tell, headed, line_ranges, titled, value_of
+from .wording import N, digits_to_tell, line_ranges, titled, value_of
 
 MOST_ROWS_PRINTED = 60
 MOST_CORRELATED = 10
@@ -28,14 +27,11 @@ _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "tab": "tabs", "|
 def data(subject: Subject) -> Iterator[Block]:
     account, sample = subject.study.account, subject.sample
     fitted = "all are fitted" if account.rows_used == account.rows_read else f"{account.rows_used:,} are fitted"
-    fitted += f", as {counted(sample.size, 'mean')}" * (sample.counts is not None)
-    yield Paragraph(
-        (
-            f"Of the {counted(account.rows_read, 'row')} in "
-            f"{account.file.replace('data frame', 'the data frame')}, {fitted}. "
-            f"{reading_in_words(account.reading)}"
-        ).strip()
-    )
+    if sample.counts is not None:
+        fitted += f", as {counted(sample.size, 'mean')}"
+    source = "the data frame" if account.file == "data frame" else account.file
+    opening = f"Of the {counted(account.rows_read, 'row')} in {source}, {fitted}."
+    yield Paragraph(f"{opening} {reading_in_words(account.reading)}".strip())
     yield from left_out_table(subject.study)
     variables = list(zip([*subject.roles.predictors, subject.y], [*sample.xs, sample.y]))
     numeric = [(each, values) for each, values in variables if not each.levels]
@@ -145,33 +141,3 @@ def _rows(subject: Subject) -> Table:
             else list(aligned_as_given(values, 12 if each.column else 5))
         )
     return Table("rows", "The fitted rows.", header, [list(row) for row in zip(*columns)], may_fold=True)
-
-
-def averages(subject: Subject) -> Iterator[Block]:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        listed = outcome.averages[:MOST_RANGES_LISTED]
-        for each, mean in zip(listed, aligned((each.mean for each in listed), 5)):
-            assert average
-            at = (
-                each.at
-                if isinstance(each.at, str)
-                else value_of(average, each.at)
-                if average.is_date
-                else as_given(each.at)
-            )
-            yield [at, whole(each.n), mean, significant(each.sd, 2), significant(each.rsd_percent, 2)]
-
-    if average := subject.roles.average:
-        caption = (
-            f"Repeated readings of {subject.y.label}. The fit takes each mean as one point, and does not weight "
-            "it by its spread."
-        )
-        header = [titled(average), N, headed("Mean", subject.y.unit), "SD", "RSD (%)"]
-        table = subject.table("averages", caption, header, rows)
-        notes = ["One reading has no SD, and a mean of zero no RSD."] * any("undefined" in row for row in table.rows)
-        table.note = " ".join(
-            notes
-            + [f"The JSON file has the other {subject.sample.size - len(table.rows):,} means."]
-            * (subject.sample.size > len(table.rows))
-        )
-        yield table

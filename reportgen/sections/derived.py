@@ -45,13 +45,14 @@ def derived_blocks(
             ]
         )
     bent = [name for name, each in values if not each.linear_approximation_holds and each.se > 0]
-    notes = [
-        f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by "
-        "a value near zero, so the SE and interval are unreliable."
-    ] * bool(bent)
-    notes += ["A value is undefined where its formula, or its derivative, is not finite."] * any(
-        math.isnan(each.se) for _, each in values
-    )
+    notes = []
+    if bent:
+        notes.append(
+            f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by "
+            "a value near zero, so the SE and interval are unreliable."
+        )
+    if any(math.isnan(each.se) for _, each in values):
+        notes.append("A value is undefined where its formula, or its derivative, is not finite.")
     caption = (
         f"Derived values, with {level} intervals."
         + " The distance from the accepted value is in standard errors." * has_accepted
@@ -77,7 +78,9 @@ def derived_blocks(
     if shares:
         note = (
             "Inputs that come from one fit are correlated, and their covariance may add to the variance or "
-            "take from it." * any(row[1] == COVARIANCE for row in shares)
+            "take from it."
+            if any(row[1] == COVARIANCE for row in shares)
+            else ""
         )
         header = ["Value", "Source", "Uncertainty from it", "Share of variance (%)"]
         yield Table(

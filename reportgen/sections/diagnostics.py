@@ -91,18 +91,12 @@ def _fitted_axis(subject: Subject) -> Axis:
 
 
 def _against_fitted(subject: Subject, residuals: Residuals) -> Drawn:
-    is_weighted = subject.fit.weights is not None
-    label = (
-        "Residual in error bars"
-        if subject.sample.errors
-        else "Weighted residual"
-        if is_weighted
-        else headed("Residual", subject.y.unit)
-    )
+    label = headed("Residual", subject.y.unit)
+    if subject.fit.weights is not None:
+        label = "Residual in error bars" if subject.sample.errors else "Weighted residual"
     marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted(), True)]
-    return Panel(
-        _fitted_axis(subject), Axis(label), marks, "Residuals"
-    ), "A bend in the smooth line means the wrong shape."
+    panel = Panel(_fitted_axis(subject), Axis(label), marks, "Residuals")
+    return panel, "A bend in the smooth line means the wrong shape."
 
 
 def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
@@ -113,18 +107,16 @@ def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
 
 def _scale_location(subject: Subject, residuals: Residuals) -> Drawn:
     marks = _scatter(residuals.scatter(residuals.fitted, residuals.root_size, residuals.outlying), True)
-    return Panel(
-        _fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location"
-    ), "A sloping line means unequal scatter."
+    panel = Panel(_fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location")
+    return panel, "A sloping line means unequal scatter."
 
 
 def _distances(subject: Subject, residuals: Residuals) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
-    thinned = "; each bar is the tallest of its neighbours" * (len(lines) < residuals.n)
-    return Panel(
-        Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE
-    ), f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
+    thinned = "; each bar is the tallest of its neighbours" if len(lines) < residuals.n else ""
+    panel = Panel(Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE)
+    return panel, f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
 
 
 def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
@@ -183,19 +175,15 @@ def _tests(subject: Subject) -> Table:
                     p_value(test.p_value if test else math.nan),
                 ]
 
-    notes = ["Durbin–Watson takes the rows in the file’s order, which may mean nothing."] * (
-        subject.sample.order is None
-    )
     table = subject.table(
         "diagnostic-tests",
         f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.",
         ["Test", "Looks for", "Statistic", "df", P],
         rows,
     )
-    notes += ["A test is undefined where there are too few rows or distinct values for it."] * any(
-        "undefined" in row for row in table.rows
-    )
-    table.note = " ".join(notes)
+    if subject.sample.order is None:
+        table.add_note("Durbin–Watson takes the rows in the file’s order, which may mean nothing.")
+    table.explain_undefined("A test is undefined where there are too few rows or distinct values for it.")
     return table
 
 
@@ -209,7 +197,7 @@ def _influential(subject: Subject) -> Table:
                 significant(row.leverage, 2),
                 significant(row.cooks_distance, 2),
             ]
-            yield [ordinal(row.line), row.id * (row.id != str(row.line)), residual, *sizes]
+            yield [ordinal(row.line), "" if row.id == str(row.line) else row.id, residual, *sizes]
 
     header = [
         "Line",
@@ -221,7 +209,7 @@ def _influential(subject: Subject) -> Table:
         DISTANCE,
     ]
     table = subject.table("influential", f"The {row_noun(subject.sample)}s that move the fit most.", header, rows)
-    table.note = "Measures are undefined for a row that the fit must pass through, or with too few other rows." * any(
-        "undefined" in row for row in table.rows
+    table.explain_undefined(
+        "Measures are undefined for a row that the fit must pass through, or with too few other rows."
     )
     return table

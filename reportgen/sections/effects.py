@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..analysis.effects import added_variable, are_free, effect_of, held_values
-from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments
+from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, grid_of
 from ..document.nodes import Block, Figure
 from ..text import listing
 from .plots import axis_of, cloud_marks, crowding, curve_marks, level_marks
@@ -26,10 +26,6 @@ def effects(subject: Subject) -> Iterator[Block]:
             yield _added_variables(subject)
     if are_free(subject.fit):
         yield _effects(subject)
-
-
-def _chart(panels: list[Panel]) -> Chart:
-    return Chart(panels, 100, 2 if len(panels) in (2, 4) else 3)
 
 
 def _coefficients(subject: Subject) -> Figure:
@@ -68,7 +64,7 @@ def _added_variables(subject: Subject) -> Figure:
         ": what the other terms leave of the response, against what they leave of each term. The slope is the "
         "term’s coefficient."
     )
-    return Figure("added-variables", caption + crowding(panels[0].marks), _chart(panels))
+    return Figure("added-variables", caption + crowding(panels[0].marks), grid_of(panels, 100))
 
 
 def _effects(subject: Subject) -> Figure:
@@ -94,4 +90,4 @@ def _effects(subject: Subject) -> Figure:
         f"each{f' of the first {MOST_PANELS} predictors' if len(predictors) > MOST_PANELS else ' predictor'}, "
         f"with its {subject.level} interval, holding the others at {values}."
     )
-    return Figure("effects", caption, _chart(panels))
+    return Figure("effects", caption, grid_of(panels, 100))

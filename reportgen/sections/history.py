@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 import numpy as np
 
 from ..analysis.key_figures import Entry, KeyFigure
-from ..document.charts import Axis, Chart, Dots, Line, Mark, Panel, Rule, Segments
+from ..document.charts import Axis, Dots, Line, Mark, Panel, Rule, Segments, grid_of
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import Rounder, significant_apart
 from ..text import counted, listing
-from .wording import headed
+from .wording import capital, headed
 
 MOST_PANELS = 12
 MOST_BUILDS_DRAWN = 400
@@ -41,12 +41,12 @@ def figure_key(figures: Sequence[KeyFigure], limits: str, rings: str) -> str:
     """A sentence on those marks that are drawn."""
     has_bars = any(math.isfinite(each.upper - each.lower) for each in figures)
     marks = [
-        "bars are confidence intervals" * has_bars,
+        "bars are confidence intervals" if has_bars else "",
         limits and f"dashes are {limits}",
         rings and f"rings mark {rings}",
     ]
     text = listing(filter(None, marks))
-    return text and f" {text[0].upper()}{text[1:]}."
+    return text and f" {capital(text)}."
 
 
 def _moment(entry: Entry) -> str:
@@ -58,9 +58,11 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
     entries = list(past) if is_stored else [*past, now]
     # With a fixed build time, a rebuild is the very same build, and reads the same.
     is_repeat = is_stored and past[-1].built != now.built
-    said = [
-        f"The data and the config are the same as on {_moment(entries[-1])}, so this build adds no point."
-    ] * is_repeat
+    said = (
+        [f"The data and the config are the same as on {_moment(entries[-1])}, so this build adds no point."]
+        if is_repeat
+        else []
+    )
     if len(entries) == 1:
         yield Paragraph(" ".join(said or ["This is the first build in the history."]))
         return
@@ -82,11 +84,11 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
         f"{'by time in UTC' if is_timed else 'in order'}."
     ) + figure_key(
         chosen,
-        "the present limits" * any(each.bounds for each in chosen),
-        "builds that failed any limit" * any(entry.status == "failed" for entry in drawn),
+        "the present limits" if any(each.bounds for each in chosen) else "",
+        "builds that failed any limit" if any(entry.status == "failed" for entry in drawn) else "",
     )
     if panels := [_panel(each, drawn, is_timed) for each in chosen]:
-        yield Figure("history", caption, Chart(panels, 80, 2 if len(panels) in (2, 4) else 3))
+        yield Figure("history", caption, grid_of(panels, 80))
 
 
 def _change(old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str]:

@@ -37,9 +37,11 @@ class Member(Struct):
 def tally(members: Sequence[Member]) -> str:
     counts = Counter(map(_verdict, members))
     words = {"ERROR": "could not be built", "FAIL": "failed a limit", "pass": "passed"}
-    words["ERROR"] += " in full" * any(each.status == "error" and each.is_batch for each in members)
+    if any(each.status == "error" and each.is_batch for each in members):
+        words["ERROR"] += " in full"
     words["built"] = "was built" if counts["built"] == 1 else "were built"
-    words["built"] += " without limits" * any(each.has_limits for each in members)
+    if any(each.has_limits for each in members):
+        words["built"] += " without limits"
     parts = [f"{counts[verdict]:,} {said}" for verdict, said in words.items() if counts[verdict]]
     return f"Of {counted(len(members), 'report')}, {listing(parts)}."
 
@@ -102,8 +104,8 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
     if panels := [_panel(built, shared[key], figure_label(*key)) for key in drawn]:
         caption = "The reports’ estimates." + figure_key(
             [each for key in drawn for each in shared[key].values()],
-            "limits" * any(isinstance(mark, Rule) for panel in panels for mark in panel.marks),
-            "reports that failed any limit" * any(each.status == "failed" for each in built),
+            "limits" if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks) else "",
+            "reports that failed any limit" if any(each.status == "failed" for each in built) else "",
         )
         height = 24 + 11 * len(built) if len(built) <= MOST_NAMED_ON_AXIS else 150
         yield Figure("estimates", caption, Chart(panels, height))

@@ -112,7 +112,7 @@ def _errors(subject: Subject) -> str:
         "hac": f"are Newey–West (Bartlett weights, lag {listing(lags, 'or')})",
     }.get(fit.standard_errors, f"are heteroscedasticity-consistent ({fit.standard_errors.upper()})")
     distribution = "the normal distribution" if math.isinf(fit.test_df) else f"Student’s {italic('t')}"
-    linearised = " with the curve linearised at the estimates" * (not subject.design)
+    linearised = " with the curve linearised at the estimates" if not subject.design else ""
     return f"Standard errors {how}, and {subject.level} intervals use {distribution}{linearised}."
 
 
@@ -163,16 +163,16 @@ def _model(subject: Subject) -> str:
 def _assumptions(subject: Subject) -> str:
     fit = subject.fit
     errors = ["independent"] * (fit.standard_errors != "hac") + ["roughly normal"]
-    if not fit.is_robust:
-        errors.append(
-            "of the stated size"
-            if fit.standard_errors == "known"
-            else "of equal variance"
-            if fit.weights is None
-            else "of variance inverse to the weights"
-        )
+    if fit.standard_errors == "known":
+        errors.append("of the stated size")
+    elif not fit.is_robust:
+        errors.append("of equal variance" if fit.weights is None else "of variance inverse to the weights")
     is_measured = not all(each.levels for each in subject.roles.predictors)
-    exact = f", that error in {subject.predictors} is negligible," * (is_measured and not subject.sample.has_x_errors)
+    exact = (
+        f", that error in {subject.predictors} is negligible,"
+        if is_measured and not subject.sample.has_x_errors
+        else ""
+    )
     return (
         f"The analysis assumes that the {subject.noun} has the right form{exact} and that the errors are "
         f"{listing(errors)}. A fit shows association, not cause."
@@ -183,16 +183,17 @@ def _terms_of_fit(subject: Subject) -> list[str]:
     """What a reader of the numbers alone would otherwise take wrongly."""
     fit, design = subject.fit, subject.design
     notes = [f"{each.label} in days from {value_of(each, 0)}" for each in subject.roles.predictors if each.is_date]
-    notes += [f"polynomial of degree {subject.config.model.degree}"] * (subject.config.model.degree > 1)
-    notes += ["weighted"] * (fit.weights is not None)
-    notes += ["no intercept"] * bool(design and not design.has_intercept)
-    notes += ["centred predictors"] * bool(design and design.is_centred)
+    if subject.config.model.degree > 1:
+        notes.append(f"polynomial of degree {subject.config.model.degree}")
+    if fit.weights is not None:
+        notes.append("weighted")
+    if design and not design.has_intercept:
+        notes.append("no intercept")
+    if design and design.is_centred:
+        notes.append("centred predictors")
     notes += [f"{name} held at {as_given(value)}" for name, value in subject.config.model.fixed.items()]
     if design:
-        used = {(each.predictor, each.level) for column in design.columns if len(column) == 1 for each in column}
-        for at, (each, own) in enumerate(zip(subject.roles.predictors, design.levels)):
-            if own and (at, own[0]) not in used:
-                notes.append(f"levels of {each.label} measured from {each.levels[own[0]]}")
+        notes += [f"levels of {each.label} measured from {level}" for each, level in design.references()]
     return notes + [f"{fit.standard_errors.upper()} standard errors"] * fit.is_robust
 
 
@@ -220,7 +221,7 @@ def _drawn_from_fit(subject: Subject) -> str:
         # A pasted number must keep its warning.
         warnings = [each for each in detail.split("; ") if each in FLAGS.values() or "trusted" in each]
         results.append(result + f" ({'; '.join(warnings)})" * bool(warnings))
-    more = [f"and {count - MOST_RESULTS:,} more"] * (count > MOST_RESULTS)
+    more = [f"and {count - MOST_RESULTS:,} more"] if count > MOST_RESULTS else []
     return f" From it: {'; '.join(results + more)}."
 
 
@@ -230,7 +231,8 @@ def apa_sentence(subject: Subject) -> str:
     )
     notes = _terms_of_fit(subject)
     what = f"{subject.y.label} was regressed on {_terms(subject)}" if subject.design else _model(subject)
-    what += f" ({'; '.join(notes)})" * bool(notes)
+    if notes:
+        what += f" ({'; '.join(notes)})"
     return f"{what}{'.' if subject.is_grouped else ',' if subject.design else ':'} {found}"
 
 
@@ -259,8 +261,9 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
         text = f"{name} = {estimate}"
         if each.se:
             text += f", {italic('SE')} = {se}, {subject.level} CI [{lower}, {upper}]"
-            text += (
-                f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = "
-                f"{statistic(each.statistic)}, {_apa_p(each.p_value)}" * bool(subject.design)
-            )
+            if subject.design:
+                text += (
+                    f", {t_symbol(fit)}{f'({fit.df})' * math.isfinite(fit.test_df)} = "
+                    f"{statistic(each.statistic)}, {_apa_p(each.p_value)}"
+                )
         yield text

@@ -49,17 +49,10 @@ def _notes(subject: Subject) -> Iterator[str]:
         yield "Std. is the coefficient in standard deviations; VIF is the variance inflation factor, on centred terms."
     if not design:
         fixed = subject.config.model.fixed
-        yield from [f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."] * bool(
-            fixed
-        )
+        if fixed:
+            yield f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."
         return
-    used = {(factor.predictor, factor.level) for column in design.columns for factor in column if len(column) == 1}
-    references = [
-        f"{each.label} = {each.levels[own[0]]}"
-        for at, (each, own) in enumerate(zip(predictors, design.levels))
-        if own and (at, own[0]) not in used
-    ]
-    if references:
+    if references := [f"{each.label} = {level}" for each, level in design.references()]:
         yield f"Levels are measured from {listing(references)}."
     if design.is_centred:
         yield f"Numeric predictors are centred on their means{' in each group' * subject.is_grouped}."
@@ -89,19 +82,17 @@ def _goodness(subject: Subject) -> Table:
 
     r_squared = R2 if fit.model.has_intercept or not subject.design else f"Uncentred {R2}"
     scatter = headed(S, subject.y.unit if fit.weights is None else "")
-    meaning = (
-        "the standard deviation about the fit"
-        if fit.weights is None
-        else "the scatter in error bars"
-        if fit.sample.errors
-        else "the scatter of a row of weight 1"
-    )
+    meaning = "the standard deviation about the fit"
+    if fit.weights is not None:
+        meaning = "the scatter in error bars" if fit.sample.errors else "the scatter of a row of weight 1"
     caption = (
         f"How well the {subject.noun} fits. {S} is {meaning}"
         + f"; {F} tests it against {'a constant' if fit.model.has_intercept else 'zero'}" * bool(subject.design)
     )
-    note = f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one." * (
-        r_squared != R2
+    note = (
+        f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one."
+        if r_squared != R2
+        else ""
     )
     table = subject.table(
         "goodness",

@@ -61,7 +61,7 @@ def curve_of(subject: Subject, fit: Fit, reaching: list[float] | None = None) ->
     low, high = min([x.min(), *(reaching or [])]), max([x.max(), *(reaching or [])])
     if is_dose_axis(subject):
         least = min([x[x > 0].min(), *(each for each in reaching or [] if each > 0)])
-        grid = np.append([0.0] * bool(low <= 0), np.geomspace(least, high, 120))
+        grid = np.append([0.0] if low <= 0 else [], np.geomspace(least, high, 120))
     else:
         grid = np.linspace(low, high, 31 if subject.is_line else 200)
     return grid, axis_band(fit, grid, subject.config.confidence)
@@ -128,18 +128,14 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         unknowns += [addition] if addition and math.isfinite(addition.position) else []
         x = outcome.fit.sample.axis_values
         # An unknown far beyond the standards would squeeze them into a corner.
-        near = [each for each in unknowns if each is addition or abs(each.position - x.mean()) < 1.5 * np.ptp(x)]
+        middle, reach = (x.mean(), 1.5 * np.ptp(x)) if unknowns else (0, 0)
+        near = [each for each in unknowns if each is addition or abs(each.position - middle) < reach]
         is_any_undrawn |= bool(outcome.calibration and len(near) < len(outcome.calibration.unknowns) + bool(addition))
         grid, limits = curve_of(subject, outcome.fit, [each.position for each in near])
         marks += curve_marks(grid, limits, at if subject.is_grouped else "fit", str(outcome.group or ""))
         if near:
-            label = (
-                "Amount in the sample, negated"
-                if near == [addition]
-                else "Unknowns, before dilution"
-                if any(each.dilution != 1 for each in near)
-                else "Unknowns"
-            )
+            label = "Unknowns, before dilution" if any(each.dilution != 1 for each in near) else "Unknowns"
+            label = "Amount in the sample, negated" if near == [addition] else label
             read_off.append(
                 Dots(
                     [each.position for each in near], [each.signal for each in near], "large", ink="alert", label=label
@@ -159,7 +155,8 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
             if sample.errors
             else " Points are means, and bars are their standard errors."
         )
-    caption += " Unknowns with no value, or far beyond the standards, are not drawn." * is_any_undrawn
+    if is_any_undrawn:
+        caption += " Unknowns with no value, or far beyond the standards, are not drawn."
     if is_dose_axis(subject):
         caption += (
             " The horizontal axis is logarithmic" + ", with zero set apart" * bool(sample.axis_values.min() == 0) + "."
@@ -181,9 +178,8 @@ def _by_level(subject: Subject, numeric: int, category: int) -> tuple[Panel, str
         f"{subject.y.label} against {predictors[numeric].label}, with the fit and its {subject.level} confidence "
         f"band for each {predictors[category].label}."
     )
-    return Panel(
-        axis_of(predictors[numeric]), axis_of(subject.y), lines + points if cloud.counts is None else points + lines
-    ), caption + crowding(points)
+    marks = lines + points if cloud.counts is None else points + lines
+    return Panel(axis_of(predictors[numeric]), axis_of(subject.y), marks), caption + crowding(points)
 
 
 def level_marks(positions: Floats, limits: Limits) -> list[Mark]:

@@ -23,8 +23,8 @@ def prediction(subject: Subject) -> Iterator[Block]:
         return
     yield Paragraph(
         f"A confidence interval says where the mean of {subject.y.label} lies, and narrows as rows are added. "
-        "A prediction "
-        f"interval says where one new {row_noun(subject.sample)} will fall, and is never narrower than the scatter."
+        f"A prediction interval says where one new {row_noun(subject.sample)} will fall, "
+        "and is never narrower than the scatter."
     )
     if subject.first.predictions:
         yield _table(subject)
@@ -56,15 +56,14 @@ def _table(subject: Subject) -> Table:
             numbers = subject.rounder.values(
                 each.estimate, each.se, each.mean_lower, each.mean_upper, each.new_lower, each.new_upper
             )
-            yield [_at(each), *numbers, "extrapolated" * each.extrapolated]
+            yield [_at(each), *numbers, "extrapolated" if each.extrapolated else ""]
 
     every = [each for outcome in subject.outcomes for each in outcome.predictions]
-    notes = ["An extrapolated value lies outside the data, where nothing shows that the model holds."] * any(
-        each.extrapolated for each in every
-    )
-    notes += ["The prediction interval is undefined where a new row’s weight is not known."] * any(
-        math.isnan(each.new_lower) for each in every
-    )
+    notes = []
+    if any(each.extrapolated for each in every):
+        notes.append("An extrapolated value lies outside the data, where nothing shows that the model holds.")
+    if any(math.isnan(each.new_lower) for each in every):
+        notes.append("The prediction interval is undefined where a new row’s weight is not known.")
     caption = (
         f"Predicted {titled(subject.y)}, with {subject.level} intervals for the mean and for one new "
         f"{row_noun(subject.sample)}."
@@ -90,30 +89,22 @@ def _original_scale(subject: Subject) -> Table:
     back = subject.first.predictions[0].original_scale
     assert back
     caption = f"The same predictions as {titled(subject.roles.outputs[back.column])}."
-    caption += " Undoing the transform gives a median, not a mean." * (back.meaning == "median")
+    if back.meaning == "median":
+        caption += " Undoing the transform gives a median, not a mean."
     header = [
         _first_header(subject),
         back.meaning.title(),
         *(name.replace("Mean", back.meaning.title()) for name in _LIMITS),
     ]
     table = subject.table("predictions-original", caption, header, rows)
-    table.note = "An end is undefined where the transform cannot be undone." * any(
-        "undefined" in row for row in table.rows
-    )
+    table.explain_undefined("An end is undefined where the transform cannot be undone.")
     return table
 
 
 def _figure(subject: Subject) -> Figure:
     x, asked = subject.sample.axis_values, subject.first.predictions
-    near = (
-        [
-            each
-            for each in asked
-            if each.position is not None and abs(each.position - (x[0] + x[-1]) / 2) <= 3 * np.ptp(x)
-        ]
-        if asked
-        else []
-    )
+    middle, reach = (x[0] + x[-1]) / 2, 3 * np.ptp(x) if asked else 0
+    near = [each for each in asked if each.position is not None and abs(each.position - middle) <= reach]
     grid, limits = curve_of(subject, subject.fit, [each.position or 0.0 for each in near])
     marks: list[Mark] = [
         *cloud_marks(subject.cloud, small=True),

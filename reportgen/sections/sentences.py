@@ -58,8 +58,9 @@ def _relation(subject: Subject, outcome: Outcome) -> Iterator[str]:
     elif subject.is_line:
         yield from _slope(subject, outcome)
     elif subject.design and outcome.summary.f_p_value >= 1 - subject.config.confidence:
+        rival = "a constant" if fit.model.has_intercept else "zero"
         yield (
-            f"These data do not show that the {subject.noun} predicts {y.label} better than a constant does "
+            f"These data do not show that the {subject.noun} predicts {y.label} better than {rival} does "
             f"({p_is(outcome.summary.f_p_value)})."
         )
     elif subject.axis:
@@ -78,14 +79,9 @@ def _slope(subject: Subject, outcome: Outcome) -> Iterator[str]:
         )
         return
     size = with_unit(subject.rounder.value(abs(slope.estimate), slope.se), y.unit)
-    step = (
-        "day"
-        if x.is_date
-        else f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}"
-        if str(x.unit)
-        else f"unit of {x.label}"
-    )
-    evidence = f" (slope’s {subject.level} interval {interval}; {p_is(slope.p_value)})" * (slope.se > 0)
+    step = f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}" if str(x.unit) else f"unit of {x.label}"
+    step = "day" if x.is_date else step
+    evidence = f" (slope’s {subject.level} interval {interval}; {p_is(slope.p_value)})" if slope.se > 0 else ""
     yield (
         f"Along it, {y.label} {'rises' if slope.estimate > 0 else 'falls'} by {size} for each further {step}{evidence}."
     )
@@ -128,14 +124,16 @@ def _terms(subject: Subject, outcome: Outcome) -> str:
     if len(outcome.anova) == 1:
         return (
             f"The mean of {y} is not the same at every level of {subject.predictors} "
-            f"({p_is(outcome.anova[0].p_value)})." * bool(clear and outcome.fit.model.has_intercept)
+            f"({p_is(outcome.anova[0].p_value)})."
+            if clear and outcome.fit.model.has_intercept
+            else ""
         )
     if not clear:
         return (
             f"Together the terms help to predict {y} ({p_is(outcome.summary.f_p_value)}), but none clearly adds "
             "to the others."
         )
-    rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" * bool(unclear)
+    rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" if unclear else ""
     adds = "adds" if len(clear) == 1 else "each add"
     return f"At the {subject.level} level, {listing(clear, most=6)} {adds} to what the other terms tell of {y}{rest}."
 
@@ -195,8 +193,10 @@ def group_differences(subject: Subject) -> Iterator[str]:
         alike = [
             f"{name} ({p_is(test.p_value)})" for name, test in tests.items() if not _is_clear(subject, test.p_value)
         ]
-        yield from [f"The groups differ in {listing(differ)}."] * bool(differ)
-        yield from [f"The data do not show a difference in {listing(alike, 'or')}."] * bool(alike)
+        if differ:
+            yield f"The groups differ in {listing(differ)}."
+        if alike:
+            yield f"The data do not show a difference in {listing(alike, 'or')}."
     else:
         yield from _line_differences(subject, tests.get("equal_slopes"), tests.get("equal_intercepts"))
 

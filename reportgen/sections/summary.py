@@ -81,4 +81,4 @@ def left_out(study: Study) -> str:
             f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a "
             "table lists them."
         )
-    return f"Not fitted: {'; '.join(parts)}." * bool(parts)
+    return f"Not fitted: {'; '.join(parts)}." if parts else ""

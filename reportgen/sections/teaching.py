@@ -28,9 +28,8 @@ def strata(subject: Subject) -> Iterator[Block]:
     found, x, y = strata_of(subject.fit, subject.config.strata), subject.axis, subject.y
     yield Paragraph(
         f"A regression line estimates the mean of {y.label} at each {x.label}. The same can be done without a "
-        "line, by splitting "
-        f"the rows into strata of similar {x.label} and averaging each; if the relation is straight, the "
-        "averages follow the line."
+        f"line, by splitting the rows into strata of similar {x.label} and averaging each; if the relation is "
+        "straight, the averages follow the line."
     )
     caption = (
         "Left: a box plot of each stratum, with its mean as a ring. Right: those means in standard units, where "
@@ -49,7 +48,7 @@ def strata(subject: Subject) -> Iterator[Block]:
         for each in found
     ]
     header = [f"From {titled(x)}", "To", N, headed("Mean", y.unit), "SE", "Line", "SE"]
-    note = "A stratum of one row has no standard error." * any(math.isnan(each.se) for each in found)
+    note = "A stratum of one row has no standard error." if any(math.isnan(each.se) for each in found) else ""
     yield Table(
         "strata",
         f"Each stratum’s mean of {y.label}, beside the line’s height at its mean {x.label}.",
@@ -120,9 +119,8 @@ def sampling(subject: Subject) -> Iterator[Block]:
     )
     yield Paragraph(
         "Another sample would give other estimates. To see how much, the fitted line was taken as the truth "
-        f"and {REPEATS:,} new samples "
-        f"were drawn (seed {SEED}), with normal errors at {design}. For {R} the pairs were drawn from a "
-        "bivariate normal distribution. "
+        f"and {REPEATS:,} new samples were drawn (seed {SEED}), with normal errors at {design}. "
+        f"For {R} the pairs were drawn from a bivariate normal distribution. "
         f"The slope’s {subject.level} interval held the true slope in {percent(found.coverage)} of the samples."
     )
     scatter = "(n − 2)s²/σ²"

@@ -18,7 +18,7 @@ def variation(subject: Subject) -> Iterator[Block]:
     fit, found = subject.fit, subject.first.summary
     if not subject.is_grouped:
         about = "their mean" if fit.model.has_intercept or not subject.design else "zero"
-        weighted = "weighted " * (fit.weights is not None)
+        weighted = "weighted " if fit.weights is not None else ""
         text = (
             f"The {weighted}squared distances of the {row_noun(fit.sample)}s from the {subject.noun} sum to "
             f"RSS = {significant(fit.rss)}, "
@@ -88,15 +88,16 @@ def _anova(subject: Subject) -> Table:
             for name, df, total, mean, test in zip(names, dfs, shown, means, tests)
         )
 
-    notes = [
-        "Type II: each term is tested after all others but the products that contain it, so the sums need not add up."
-    ] * (len(subject.first.anova) > 1)
-    notes += [f"The row for {subject.predictors} covers all its powers."] * (
-        subject.config.model.degree > 1 and len(subject.roles.predictors) == 1
-    )
-    notes += [f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares."] * (
-        subject.fit.is_robust or subject.fit.standard_errors == "known"
-    )
+    notes = []
+    if len(subject.first.anova) > 1:
+        notes.append(
+            "Type II: each term is tested after all others but the products that contain it, "
+            "so the sums need not add up."
+        )
+    if subject.config.model.degree > 1 and len(subject.roles.predictors) == 1:
+        notes.append(f"The row for {subject.predictors} covers all its powers.")
+    if subject.fit.is_robust or subject.fit.standard_errors == "known":
+        notes.append(f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares.")
     return subject.table(
         "anova", "Analysis of variance.", ["Source", "df", "Sum of squares", "Mean square", F, P], rows, " ".join(notes)
     )

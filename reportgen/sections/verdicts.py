@@ -241,11 +241,12 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
                 "power": "a higher power",
                 "product": f"the product {remedy.term}",
             }[remedy.kind]
-            added += f" ({remedy.term})" * (
-                len(subject.roles.predictors) > 1 and remedy.kind not in ("product", "intercept")
-            )
-            scatter = f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}" * (
-                not fit.sample.errors
+            if len(subject.roles.predictors) > 1 and remedy.kind not in ("product", "intercept"):
+                added += f" ({remedy.term})"
+            scatter = (
+                f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}"
+                if not fit.sample.errors
+                else ""
             )
             return (
                 f"{verdict}: adding {added} moves the fit by up to "
@@ -261,13 +262,10 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = parameter_labels(fit)[before.name]
-    label = (
-        f"the {label}"
-        if label in ("slope", "intercept")
-        else f"the coefficient of {label}"
-        if subject.design
-        else label
-    )
+    if label in ("slope", "intercept"):
+        label = f"the {label}"
+    elif subject.design:
+        label = f"the coefficient of {label}"
     text = (
         f"{verdict}: {means}, {label} is {subject.rounder.pair(after.estimate, after.se)}, against "
         f"{subject.rounder.pair(before.estimate, before.se)}."

@@ -91,7 +91,7 @@ def rows_named(sample: Sample, rows: Sequence[int]) -> str:
     names = []
     for row in sorted(rows):
         series = sample.roles.series
-        labels = [sample.id(row)] * (sample.id(row) != str(sample.lines[row]))
+        labels = [sample.id(row)] if sample.id(row) != str(sample.lines[row]) else []
         labels += [series.cell(sample.position(row))] if series and sample.counts is None else []
         names.append(headed(str(sample.lines[row]), ", ".join(labels)))
     lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=6)}"

@@ -40,7 +40,7 @@ def worked(subject: Subject) -> Iterator[Block]:
         return [Paragraph(words), *map(Formula, formulas)]
 
     x, y = inline.math("x"), inline.math("y")
-    centred = ", less its mean," * subject.design.is_centred
+    centred = ", less its mean," if subject.design.is_centred else ""
     (predictor,) = subject.roles.predictors
     days = f" in days from {value_of(predictor, 0)}" if predictor.is_date else ""
     yield from step(

@@ -115,9 +115,7 @@ class _Writer:
         if logo := publication.look.logo:
             self._picture(self.file.add_paragraph(), logo, Pt(36))._inline.docPr.set("descr", "Logo")
         self.file.add_paragraph(document.title, "Title")
-        self.file.add_paragraph(
-            " · ".join(filter(None, [document.subtitle, ", ".join(document.authors), document.date])), "Subtitle"
-        )
+        self.file.add_paragraph(document.byline, "Subtitle")
 
     def _set_styles(self) -> None:
         styles = self.file.styles
@@ -204,7 +202,7 @@ class _Writer:
                 self.paragraph(f"{nodes.SIGNS[block.verdict]} {nodes.WORDS[block.verdict]}\u2003{block.text}", "Answer")
             case nodes.Verdicts():
                 for each in block.findings:
-                    remedy = f"\n{code(each.config)}" * bool(each.config)
+                    remedy = f"\n{code(each.config)}" if each.config else ""
                     self.paragraph(
                         f"{nodes.SIGNS[each.verdict]} "
                         f"{nodes.WORDS[each.verdict]}\t{bold(each.name)}\u2002{each.text}{remedy}",
@@ -230,9 +228,8 @@ class _Writer:
                 if at or not isinstance(inner, nodes.Paragraph):
                     self.block(inner, depth + 1)
                 else:
-                    self.paragraph(
-                        inner.text, style
-                    )._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = own.numId
+                    properties = self.paragraph(inner.text, style)._p.get_or_add_pPr()
+                    properties.get_or_add_numPr().get_or_add_numId().val = own.numId
 
     def _caption(self, kind: str, number: int, text: str) -> Any:
         caption = self.paragraph(bold(f"{kind} "), "Caption")
@@ -279,10 +276,8 @@ class _Writer:
                     run.font.size = Pt(size)
                 paragraph.paragraph_format.keep_with_next = at < min(len(piece.rows), 12) or None
                 if numeric[column]:
-                    paragraph.alignment, paragraph.paragraph_format.right_indent = (
-                        Align.RIGHT,
-                        Pt(size * nodes.ems(paddings[column][at])),
-                    )
+                    paragraph.alignment = Align.RIGHT
+                    paragraph.paragraph_format.right_indent = Pt(size * nodes.ems(paddings[column][at]))
                 starts_run = bool(piece.run and column and column % piece.run == 0)
                 sides = ["left"] * starts_run + ["bottom"] * (not at)
                 if borders := "".join(f'<w:{side} w:val="single" w:sz="4"/>' for side in sides):

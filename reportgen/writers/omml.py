@@ -51,7 +51,8 @@ def _paired(pieces: list[Piece]) -> list[Piece]:
             fence = Piece("fence", opening + BRACKETS[opening], (done[start + 1 :],))
             done[start:] = [piece._replace(parts=([fence], *piece.parts[1:])) if piece.parts else fence]
         else:
-            opened += [len(done)] * (_symbol(piece) in BRACKETS and len(opened) < MOST_DEPTH)
+            if _symbol(piece) in BRACKETS and len(opened) < MOST_DEPTH:
+                opened.append(len(done))
             done.append(piece)
     return done
 

@@ -93,8 +93,8 @@ def to_pdf(html: str, artwork: Callable[[], Artwork] | None = None) -> bytes:
             logger.removeHandler(complaints)
     if complaints.messages:
         raise ReportError(
-            f"The PDF would lack something: {complaints.messages[0]}\nA report loads only the files that the "
-            "config names. "
+            f"The PDF would lack something: {complaints.messages[0]}\n"
+            "A report loads only the files that the config names. "
             "Check those images, and in a template or style sheet write any others as data: addresses."
         )
     return content

@@ -41,8 +41,7 @@ def write(publication: Publication) -> Files:
         if logo
         else "",
         rf"{{\LARGE\bfseries\raggedright {escaped(document.title)}\par}}",
-        escaped(" · ".join(filter(None, [document.subtitle, ", ".join(document.authors), document.date])))
-        + r"\par\medskip",
+        escaped(document.byline) + r"\par\medskip",
         *(line for section in document.sections for line in writer.section(section, 0)),
         r"\label{last-page}\end{document}",
     ]
@@ -168,7 +167,7 @@ class _Writer:
         path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_tabular(piece, is_long) for piece in pieces))
         caption, note = (
             rf"\captionof{{table}}{{{styled(table.caption)}}}",
-            rf"\tablenote{{{styled(table.note)}}}" * bool(table.note),
+            rf"\tablenote{{{styled(table.note)}}}" if table.note else "",
         )
         if is_long:
             # longtable counts itself as a table, captioned or not.
@@ -192,14 +191,14 @@ def _verdict(verdict: nodes.Verdict) -> str:
 def _tabular(table: nodes.Table, is_long: bool) -> str:
     columns = range(len(table.header))
     paddings, widths = table.paddings(), table.widths()
-    kinds = [
-        "r"
-        if table.is_numeric(at)
-        else "l"
-        if widths[at] >= table.width(at, False)
-        else rf"p{{{(widths[at] - 3) / nodes.LINE_WIDTH:.2f}\linewidth}}"
-        for at in columns
-    ]
+
+    def kind(at: int) -> str:
+        if table.is_numeric(at):
+            return "r"
+        is_whole = widths[at] >= table.width(at, False)
+        return "l" if is_whole else rf"p{{{(widths[at] - 3) / nodes.LINE_WIDTH:.2f}\linewidth}}"
+
+    kinds = list(map(kind, columns))
 
     def header(at: int) -> str:
         text, side = styled(table.header[at]), "left" if kinds[at] == "r" else "right"

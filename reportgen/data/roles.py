@@ -1,0 +1,162 @@
+"""What each column does in the model, and the rows that have all that it needs."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats
+from ..config.convert import number
+from ..config.schema import Config
+from ..errors import ReportError, at_key
+from ..expressions.syntax import Call, Defined, Expression, Name, Number, walk, written_names
+from ..expressions.units import trusted_unit
+from .dataset import Dataset, Ledger
+from .scope import SERIES
+from .table import Column
+from .variables import Term, Variable, as_category, terms_of, variable
+
+
+class Roles(Struct):
+    """What each part of the config's model is."""
+
+    response: Variable
+    predictors: list[Variable]
+    terms: list[Term]
+    inputs: dict[str, Variable]  # the columns behind the predictors
+    outputs: dict[str, Variable]  # the columns behind the response
+    weights: Expression | None
+    uncertainties: dict[str, Expression]  # by column
+    order: Variable | None
+    group: Variable | None
+    average: Variable | None
+    ids: Column | None
+    series: Column | None  # which stacked column each row came from
+
+    @property
+    def axis(self) -> Variable | None:
+        """The one numeric variable that the fit is a function of, if there is one."""
+        if any(each.levels for each in self.predictors):
+            return None
+        if len(self.predictors) == 1:
+            return self.predictors[0]
+        return next(iter(self.inputs.values())) if len(self.inputs) == 1 else None
+
+
+def roles_of(dataset: Dataset, config: Config) -> Roles:
+    def optional(key: str) -> Variable | None:
+        with at_key(key):
+            return variable(dataset, getattr(config, key), key == "average") if getattr(config, key) else None
+
+    with at_key("y"):
+        response = variable(dataset, config.y)
+    predictors, terms = terms_of(dataset, config)
+    inputs = {name: each for predictor in predictors for name, each in _behind(dataset, predictor).items()}
+    uncertainties = _uncertainties(dataset, [response, *predictors])
+    if uncertainties and config.weights:
+        raise ReportError("The columns' uncertainties already give the weights. Use one or the other.", ("weights",))
+    timed = [
+        each for each in inputs.values() if each.column and each.column.kind in ("date", "clock") and not each.levels
+    ]
+    group = optional("group")
+    return Roles(
+        response,
+        predictors,
+        terms,
+        inputs,
+        _behind(dataset, response),
+        dataset.scope.bind(config.weights) if config.weights else None,
+        uncertainties,
+        optional("order") or next(iter(timed), None),
+        group and as_category(dataset, group),
+        optional("average"),
+        dataset.column(config.id) if config.id else None,
+        dataset.table.columns[SERIES] if config.data.stack else None,
+    )
+
+
+def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
+    if isinstance(found.expression, Name | Defined):
+        return {found.expression.name: found}
+    return {
+        name: Variable(
+            name, dataset.label(name), trusted_unit(node, dataset.units, name), node, dataset.table.columns.get(name)
+        )
+        for name, node in written_names(found.expression).items()
+        if dataset.scope.column_names(node)
+    }
+
+
+def cell_uncertainty(name: str) -> str:
+    """The name under which a column's ± cells are found."""
+    return f"± {name}"
+
+
+def _uncertainties(dataset: Dataset, variables: list[Variable]) -> dict[str, Expression]:
+    found: dict[str, Expression] = {}
+    nodes = {
+        node.name: node for each in variables for node in walk(each.expression) if isinstance(node, Name | Defined)
+    }
+    for name, node in nodes.items():
+        column, text = dataset.table.columns.get(name), dataset.keys(name).uncertainty
+        with at_key("columns", name, "uncertainty"):
+            if text.endswith("%"):
+                found[name] = Call("*", (Number(number(text.rstrip("% ")) / 100), Call("abs", (node,))))
+            elif text:
+                found[name] = dataset.scope.bind(text)
+            elif column and column.uncertainty is not None:
+                found[name] = Name(cell_uncertainty(name))
+                dataset.values[cell_uncertainty(name)] = column.uncertainty
+    return found
+
+
+def usable_rows(dataset: Dataset, roles: Roles) -> Ledger:
+    """The ledger after leaving out incomplete rows. Any other row that cannot be fitted is an error."""
+    ledger = dataset.ledger.copy()
+    optional = [each for each in (roles.order, roles.group, roles.average) if each]
+    variables = [roles.response, *roles.predictors, *optional]
+    numeric = [each for each in variables if not each.levels]
+    extras = [each for each in [roles.weights, *roles.uncertainties.values()] if each and not _is_from_cells(each)]
+    columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
+    dataset.refuse_unreadable(columns, ledger.active)
+    for each in variables:
+        if each.levels and each.column:
+            ledger.remove(each.column.labels[0] < 0, f"no value for {each.name}")
+    for column in columns:
+        ledger.remove(np.isnan(column.values), f"no value for {column.name}")
+    for each in numeric:
+        if each.column is None:
+            bad = ~np.isfinite(dataset.evaluate(each.expression)) & ledger.active
+            cells = ", ".join(
+                f"{column.name} is {column.cell(int(np.argmax(bad)))}"
+                for column in dataset.numeric_columns([each.expression])
+            )
+            dataset.refuse_rows(
+                bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude."
+            )
+    if roles.weights and not roles.average:
+        weights = dataset.evaluate(roles.weights)
+        _refuse_bad_weights(dataset, weights, ledger.active)
+        ledger.remove(weights == 0, "zero weight")
+    for name, expression in roles.uncertainties.items():
+        sizes = dataset.evaluate(expression)
+        dataset.refuse_rows(
+            ~((sizes > 0) & np.isfinite(sizes)) & ledger.active,
+            f"The uncertainty of {name} is zero, negative or absent. Give one above zero, or exclude the row.",
+        )
+    for line, sign in dataset.table.suspects.items():
+        dataset.refuse_rows(
+            (dataset.table.lines == line) & ledger.active,
+            f"{sign}, and would be fitted as data. Delete or exclude it; or, if it is data, put totals: keep "
+            "under data.",
+        )
+    return ledger
+
+
+def _is_from_cells(expression: Expression) -> bool:
+    return isinstance(expression, Name) and expression.name.startswith(cell_uncertainty(""))
+
+
+def _refuse_bad_weights(dataset: Dataset, weights: Floats, rows: Any) -> None:
+    bad = ~((weights >= 0) & np.isfinite(weights)) & rows
+    dataset.refuse_rows(bad, "The weight is negative or infinite. Change the weights, or leave the row out with where.")
