@@ -21,6 +21,7 @@ dependencies:
   - python-docx
   - pyyaml
   - scipy
+  - threadpoolctl
   - weasyprint>=68
   - pip
   - pip:

@@ -1,7 +1,10 @@
 """Array types, and passes over many rows in blocks that stay in the cache."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +18,7 @@ T = TypeVar("T")
 
 BLOCK_CELLS = 1 << 17
 BLOCKS_WORTH_THREADS = 8
+_blas_lock = threading.Lock()
 
 
 def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T]:
@@ -30,8 +34,25 @@ def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T
         return [quietly(block) for block in blocks]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with _single_threaded_blas(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(quietly, blocks))
+
+
+@contextmanager
+def _single_threaded_blas() -> Iterator[None]:
+    """Each block has a thread, and on a busy machine BLAS's own would spin against them. Set back afterwards."""
+    with ExitStack() as stack:
+        if _blas_lock.acquire(blocking=False):  # one pass at a time, so that only the caller's is restored
+            stack.callback(_blas_lock.release)
+            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def by_blocks(size: int, work: Callable[[slice], Floats], width: int = 2) -> Floats:

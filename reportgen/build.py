@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +17,7 @@ from .config.rules import analyses
 from .data.read import table_of
 from .document import tex
 from .document.nodes import Document, charts_of, formulas_of
-from .job import Helpers, Job
+from .job import Hand, Helpers, Job
 from .sections.compose import Composer
 from .sections.index import Member
 from .sections.methods import settings_of
@@ -81,19 +81,19 @@ def analyse(job: Job) -> Findings:
         return findings_of(job.config, studies)
 
 
-def _check_formula(formula: str) -> str:
+def _check_formula(drawing: Hand, formula: str) -> str:
     tex.check_formula(formula)
-    figures.formula(formula, False)
+    drawing.call(figures.formula, formula, False)
     return formula
 
 
 class Report(Printable):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, drawing: Hand | None = None) -> None:
         self.name, self.look = job.name, job.look
         self.findings = analyse(job)
         self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
         self.status = self.findings.status
-        self.composer = Composer(self.findings, job.passages, _check_formula)
+        self.composer = Composer(self.findings, job.passages, partial(_check_formula, drawing or Hand()))
 
     def results(self) -> dict[str, Any]:
         return results_of(self.findings)

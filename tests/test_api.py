@@ -3,10 +3,12 @@ import sys
 from html import unescape
 
 import pytest
+import threadpoolctl
 from nightly import PATIENCE, data, grouped, lab, results, slope_in, snapshot, write
 
 import reportgen
 from reportgen import ReportError
+from reportgen.arrays import over_blocks
 
 COLUMNS = {"x": [1, 2, 3, 4, 5], "y": [2.1, 3.9, 6.2, 7.8, 10.1]}
 CONFIG = {"x": "x", "y": "y", "sections": "brief"}
@@ -97,3 +99,13 @@ def test_the_callers_process_is_left_alone_and_its_script_needs_no_guard(tmp_pat
     line = [sys.executable, write(tmp_path / "script.py", SCRIPT)]
     run = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
     assert (run.stdout, run.stderr, run.returncode) == ("once\n", "", 0)
+
+
+def test_blas_has_one_thread_during_a_long_pass_and_the_callers_number_after():
+    def threads(*_):
+        return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threads()
+        assert all(1 in each for each in over_blocks(10**6, threads))
+        assert threads() == before

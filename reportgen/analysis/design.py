@@ -136,8 +136,15 @@ class Design:
     def basis(self, xs: Sequence[Floats], spare_rows: int = 0) -> Floats:
         matrix = np.empty((len(self.columns) + spare_rows, len(xs[0])))
         for row, recipe in zip(matrix, self.recipes):
-            values = [_power((_raw(factor, xs) - centre) * scale, factor.power) for factor, centre, scale in recipe]
-            row[:] = reduce(np.multiply, values) if values else 1
+            if not recipe:
+                row.fill(1)
+            for at, (factor, centre, scale) in enumerate(recipe):
+                values = np.subtract(_raw(factor, xs), centre, out=None if at else row)
+                values *= scale
+                if at:
+                    row *= _power(values, factor.power)
+                elif factor.power > 1:
+                    row[:] = _power(values, factor.power)
         return matrix
 
     def precise_basis(self, xs: Sequence[Floats]) -> precise.Pair:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, over_blocks
 from .clouds import Cloud, cloud_of
 from .design import Design
 from .fit import Fit
@@ -36,10 +36,17 @@ def effect_of(fit: Fit, at: int, held: list[float], confidence: float, among: Fl
     return Effect(positions, band(fit, xs, {}, confidence))
 
 
-def added_variable(fit: Fit, parameter: int) -> Cloud:
-    """y against one column, each less what the other columns explain. The slope is that column's coefficient."""
-    direction = fit.to_parameters[parameter] @ fit.whitener
-    direction = fit.whitener @ (direction / (direction @ direction))
-    own = fit.per_row(lambda block: fit.weighted(direction @ fit.gradient(block), block), fit.p)
-    slope = fit.estimates[parameter]
-    return cloud_of(fit.n, lambda block: (own[block], fit.weighted_residuals(block) + slope * own[block]))
+def added_variables(fit: Fit, parameters: list[int]) -> list[Cloud]:
+    """y against each of these columns, both less what the others explain. The slope is that column's coefficient."""
+    directions = fit.to_parameters[parameters] @ fit.whitener
+    directions = (directions / np.sum(directions**2, axis=1, keepdims=True)) @ fit.whitener.T
+    columns = np.empty((len(parameters), fit.n))
+
+    def fill(block: slice) -> None:
+        columns[:, block] = fit.weighted(directions @ fit.gradient(block), block)
+
+    def cloud(own: Floats, slope: float) -> Cloud:
+        return cloud_of(fit.n, lambda block: (own[block], fit.weighted_residuals(block) + slope * own[block]))
+
+    over_blocks(fit.n, fill, fit.p)
+    return list(map(cloud, columns, fit.estimates[parameters]))

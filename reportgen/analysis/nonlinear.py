@@ -5,12 +5,12 @@ orthogonal distance regression, and for a line it is York's solution.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, over_blocks
 from ..data.sample import Sample
 from .fit import Model, norms, triangle_of
 
@@ -37,17 +37,31 @@ def footing(model: Model, sample: Sample, theta: Floats) -> Footing:
     if not sample.has_x_errors:
         mean, gradient = model.evaluate(theta, sample.xs)
         return Footing(sample.xs, sample.y - mean, known_weights(sample), gradient)
-    y_bars = np.array([bars.y for bars in sample.errors])
-    x_bars = np.array([bars.xs for bars in sample.errors]).transpose(1, 0, 2)
+    size = sample.size
+    found = Footing([np.empty(size) for _ in sample.xs], np.empty(size), np.empty(size), np.empty((len(theta), size)))
+
+    def fill(block: slice) -> None:
+        own = _nearest(model, sample, theta, block)
+        wholes: list[Any] = [*found.points, *found[1:]]
+        for whole, part in zip(wholes, [*own.points, *own[1:]]):
+            whole[..., block] = part
+
+    over_blocks(size, fill, 4 * len(sample.errors))
+    return found
+
+
+def _nearest(model: Model, sample: Sample, theta: Floats, rows: slice) -> Footing:
+    xs, y = [x[rows] for x in sample.xs], sample.y[rows]
+    y_bars = np.array([bars.y[rows] for bars in sample.errors])
+    x_bars = np.array([[x[rows] for x in bars.xs] for bars in sample.errors]).transpose(1, 0, 2)
     moves = last_step = np.zeros_like(y_bars)  # of each uncertain column, in its own uncertainties
-    pace = np.ones(sample.size)
+    pace = np.ones(len(y))
     for _ in range(MOST_STEPS):
-        points = [x + np.sum(bars * moves, axis=0) for x, bars in zip(sample.xs, x_bars)]
+        points = [x + np.sum(bars * moves, axis=0) for x, bars in zip(xs, x_bars)]
         mean, gradient = model.evaluate(theta, points)
-        tilt = np.sum(
-            [np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, model.slopes(theta, points))], axis=0
-        )
-        residuals = sample.y - mean + np.sum(tilt * moves, axis=0)
+        slopes = model.slopes(theta, points)
+        tilt = reduce(np.add, (np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, slopes)))
+        residuals = y - mean + np.sum(tilt * moves, axis=0)
         weights = 1 / np.sum((tilt - y_bars) ** 2, axis=0)
         step = (tilt - y_bars) * residuals * weights - moves
         # A row that overshoots, or leaves the curve's domain, goes on at half the pace.

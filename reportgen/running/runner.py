@@ -86,7 +86,7 @@ def _single(plan: Plan, options: Options, inputs: Inputs, built: datetime) -> Fi
             (remote,) = (result() for _, result in executed(iter([(None, (job, plan.formats))]), options))
             paths = put_in_place(plan, "", remote.files, lambda: remote.entry, inputs)
             return Finished(remote.member.status, remote.headline, paths, lambda: Report(job))
-        report = Report(job)
+        report = Report(job, helpers.drawing)
         job.inputs.clear()  # a large file's bytes are no longer needed
         paths = put_in_place(plan, "", report.files(plan.formats, helpers), lambda: report.entry, inputs)
         return Finished(report.status, report.headline(), paths, lambda: report)

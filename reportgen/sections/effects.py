@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.effects import added_variable, are_free, effect_of, held_values
+from ..analysis.effects import added_variables, are_free, effect_of, held_values
 from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, grid_of
 from ..document.nodes import Block, Figure
 from ..text import listing
@@ -54,8 +54,8 @@ def _coefficients(subject: Subject) -> Figure:
 def _added_variables(subject: Subject) -> Figure:
     fit, labels, panels = subject.fit, parameter_labels(subject.fit), []
     terms = list(enumerate(subject.first.parameters))[fit.model.has_intercept :]
-    for at, each in sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MOST_PANELS]):
-        cloud = added_variable(fit, at)
+    clearest = dict(sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MOST_PANELS]))
+    for each, cloud in zip(clearest.values(), added_variables(fit, list(clearest))):
         ends = np.array(cloud.x_ends if cloud.counts is not None else [cloud.x.min(), cloud.x.max()])
         marks = [*cloud_marks(cloud, small=True), Line(ends, each.estimate * ends, ink="fit")]
         panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{subject.y.label} | others"), marks))

@@ -1,6 +1,5 @@
 """The tables and every row's diagnostics, at full precision, as Excel opens them."""
 
-import codecs
 import csv
 import io
 import math
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..arrays import to_arrow
+from ..arrays import over_blocks, to_arrow
 from ..document.inline import plain
 from ..document.nodes import Table
 from ..document.rounding import Shown
@@ -29,7 +28,7 @@ def write(publication: Publication) -> Files:
         # Two parts' names may differ only in what a file name cannot hold.
         names = (name + f"-{count}" * (count > 1) for count in range(1, len(files) + 2))
         files[next(each for each in names if each not in files)] = _columns(columns)
-    return {f"{publication.name}-csv/{name}.csv": codecs.BOM_UTF8 + content for name, content in files.items()}
+    return {f"{publication.name}-csv/{name}.csv": content for name, content in files.items()}
 
 
 def _cell(cell: str) -> str:
@@ -42,7 +41,7 @@ def _cell(cell: str) -> str:
 def _lines(rows: list[list[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _table(table: Table) -> bytes:
@@ -61,7 +60,10 @@ def _columns(columns: dict[str, Any]) -> bytes:
             else pc.if_else(pc.is_finite(numbers), numbers, pa.nulls(len(values), numbers.type))
         )
 
-    file = io.BytesIO()
+    def written(block: slice) -> bytes:
+        file = io.BytesIO()
+        pyarrow.csv.write_csv(table[block], file, pyarrow.csv.WriteOptions(include_header=False))
+        return file.getvalue()
+
     table = pa.Table.from_arrays([prepared(values) for values in columns.values()], list(columns))
-    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
-    return _lines([list(columns)]) + file.getvalue()
+    return b"".join([_lines([list(columns)]), *over_blocks(len(table), written)])
