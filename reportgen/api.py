@@ -118,6 +118,8 @@ def run(
     """What `reportgen run` does. Raises ReportError for a fault that is not one member's own."""
     if more and isinstance(config, Mapping):
         raise ReportError("Several configs must all be files, since each report takes its file's name.")
+    if not isinstance(data, str | os.PathLike | None):
+        raise ReportError("run takes a file's path as data. For a data frame, use analyze(config, frame).save(path).")
     options = Options(
         None if output is None else Path(output),
         formats.replace(",", " ").split() if isinstance(formats, str) else formats,

@@ -109,3 +109,8 @@ def test_blas_has_one_thread_during_a_long_pass_and_the_callers_number_after():
         before = threads()
         assert all(1 in each for each in over_blocks(10**6, threads))
         assert threads() == before
+
+
+def test_run_points_a_data_frame_to_analyze():
+    with pytest.raises(reportgen.ReportError, match="use analyze"):
+        reportgen.run(CONFIG, data=COLUMNS)

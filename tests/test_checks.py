@@ -188,3 +188,39 @@ def test_a_config_that_needs_its_line_gets_the_square_as_a_comparison(keys):
     *kept, added = analyse(data, **keys | pasted)["comparison"]
     assert len(kept) == len(keys.get("compare", []))
     assert added["f_test"]["p_value"] < 1e-10
+
+
+LEVELLING = 5 * np.exp(-X / 2) + 1 + 0.02 * NOISE
+
+
+@pytest.mark.parametrize(("keys", "offered"), [({}, "model"), ({"derived": {"half": "log(2)/rate"}}, "compare")])
+def test_an_exponential_that_levels_off_is_offered_an_offset(keys, offered):
+    check = checks_of({"y": LEVELLING}, model="exponential", **keys)["linearity"]
+    remedy = yaml.safe_load(check["remedy"])
+    assert (check["changes_answer"], list(remedy)) == (True, [offered])
+    mended = analyse({"y": LEVELLING}, **{"model": "exponential", **keys, **remedy})
+    assert mended.get("comparison", [mended])[0]["parameters"][1]["estimate"] == pytest.approx(2, 0.03)
+
+
+def test_a_curve_of_the_wrong_shape_is_not_to_be_relied_on():
+    config = {"x": "x", "y": "y", "model": {"type": "decay", "fixed": {"offset": 0}}}
+    assert "Do not rely on this fit" in repr(reportgen.analyze(config, {"x": X, "y": LEVELLING}))
+
+
+def test_a_calibration_with_proportional_scatter_is_offered_weights():
+    data, keys = {"y": 3 * X + 0.01 * NOISE * X**2}, {"calibration": {"unknowns": [{"name": "U", "readings": [4]}]}}
+    remedy = yaml.safe_load(checks_of(data, **keys)["equal_variance"]["remedy"])
+    assert remedy == {"weights": "1/x^4"}
+    assert "equal_variance" not in concerns(data, **keys, **remedy)
+
+
+def test_a_parts_square_stands_beside_it_if_the_top_level_needs_its_slope():
+    results = analyse({"y": BENT}, parts=[{"name": "a"}], derived={"twice": "2*a.slope"})
+    assert results["parts"][0]["checks"][0]["remedy"].startswith("compare:")
+
+
+@pytest.mark.parametrize(("short", "full"), [("1/x^2", "1/Conc^2"), ("1/y", "1/sqrt(Area)")])
+def test_weights_may_say_x_and_y(short, full):
+    config, data = {"x": "Conc", "y": "sqrt(Area)"}, {"Conc": X, "Area": SOUND}
+    one, other = (reportgen.analyze(config | {"weights": each}, data).to_dict() for each in (short, full))
+    assert one["parameters"] == other["parameters"] != reportgen.analyze(config, data).to_dict()["parameters"]

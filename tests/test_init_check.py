@@ -83,3 +83,10 @@ def test_schema_has_the_keys_and_their_limits(capsys):
     schema = json.loads(capsys.readouterr().out)
     assert schema["additionalProperties"] is False
     assert schema["properties"]["model"]["anyOf"][0]["properties"]["degree"]["maximum"] == 20
+
+
+def test_check_shows_the_whole_file_of_a_batch(tmp_path, capsys):
+    (tmp_path / "d.csv").write_text("g,x,y\na,1,1\na,2,3\na,3,2\nb,1,-999\nb,2,5\nb,3,7\n")
+    (tmp_path / "c.yaml").write_text("data: d.csv\nx: x\ny: y\nby: g\n")
+    assert main(["check", str(tmp_path / "c.yaml")]) == 0
+    assert "from -999 to 7" in capsys.readouterr().out

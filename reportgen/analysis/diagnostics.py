@@ -1,6 +1,7 @@
 """Tests on a fit's residuals, and its most influential rows. A test that is undefined is None."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from ..arrays import Floats, Ints, factorize, largest, over_blocks
 from .design import Design
 from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value
-from .fit import FULL_LEVERAGE, Fit, explained, triangle_of
+from .fit import FULL_LEVERAGE, Fit, explained, norms, triangle_of
 from .fitting import run_order
 from .normality import MOST_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
@@ -63,8 +64,8 @@ def _breusch_pagan(fit: Fit) -> Test | None:
     return Test(fit.n * share, df, chi_square_above(fit.n * share, df), share)
 
 
-def _reset(fit: Fit, is_line: bool) -> tuple[Test | None, Test | None]:
-    """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
+def _with_powers(fit: Fit, is_line: bool) -> tuple[Callable[[slice], Floats], Floats]:
+    """The gradient, the fitted values' square and cube, and the residuals: by blocks, and as their weighted R."""
     # For a line, x serves as well as the fitted values, and still does if the slope is zero.
     probe = slice(None, None, fit.n // 1000 + 1)
     along = (lambda rows: fit.points[0][rows]) if is_line else fit.fitted
@@ -74,9 +75,22 @@ def _reset(fit: Fit, is_line: bool) -> tuple[Test | None, Test | None]:
     def columns(block: slice) -> Floats:
         level = (along(block) - centre) / scale
         square = level * level
-        return fit.weighted(np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]]), block)
+        return np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]])
 
-    triangle = triangle_of(fit.n, columns, fit.p + 3)
+    return columns, triangle_of(fit.n, lambda block: fit.weighted(columns(block), block), fit.p + 3)
+
+
+def bend_of(fit: Fit) -> Floats:
+    """How far the terms of Ramsey's test would move each fitted value."""
+    columns, triangle = _with_powers(fit, False)
+    lengths = norms(triangle[:, :-1], axis=0)
+    steps = np.linalg.lstsq(triangle[:, :-1] / lengths, triangle[:, -1], rcond=1e-9)[0] / lengths
+    return fit.per_row(lambda block: steps @ columns(block)[:-1], fit.p + 3)
+
+
+def _reset(fit: Fit, is_line: bool) -> tuple[Test | None, Test | None]:
+    """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
+    triangle = _with_powers(fit, is_line)[1]
 
     def test(columns: Floats) -> Test | None:
         extra, df = explained(columns, fit.p)

@@ -60,7 +60,7 @@ def outcome_of(fit: Fit, dataset: Dataset, group: str | None, alpha: float, is_p
     checks = checks_of(fit, diagnostics, influential, parameters, alpha)
     for check in checks:
         if check.verdict == "concern":
-            check.remedy = remedy_for(check, fit, config, is_pattern)
+            check.remedy = remedy_for(check, fit, dataset, is_pattern)
     return Outcome(
         group,
         fit,

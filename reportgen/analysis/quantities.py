@@ -1,6 +1,7 @@
 """Values that remember what their uncertainty comes from, so that combining them keeps every covariance."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .fit import Fit
 
 NUDGE = 1e-3  # of a constant's uncertainty
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
+_OF_CALIBRATION = r"(lod|loq|unknowns|failed_standards|flagged_unknowns|standard_addition)\b"
 
 
 class Source(NamedTuple):
@@ -112,5 +114,11 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
 
 def unknown_name(name: str, known: Iterable[str]) -> ReportError:
     known = list(known)
-    hint = suggestion(name, known) or suggestion(name, [each for each in known if not each.endswith(FIELDS)], "names")
+    if name.startswith("checks."):
+        checks = dict.fromkeys(each.partition("[")[0] for each in known if each.startswith("checks."))
+        hint = suggestion("", checks, "checks of this model")
+    elif re.match(_OF_CALIBRATION, name) and "n" in known and "lod" not in known:
+        hint = ' It needs a "calibration:" key.'
+    else:
+        hint = suggestion(name, known) or suggestion("", (each for each in known if not each.endswith(FIELDS)), "names")
     return ReportError(f"Nothing is called {quoted(name)}.{hint}")

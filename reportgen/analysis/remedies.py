@@ -11,15 +11,19 @@ from msgspec import Struct, structs
 
 from ..arrays import Floats
 from ..config.reference import as_tree
+from ..config.rules import naming_results
 from ..config.schema import MOST_DEGREE, Config, Exclusion, Model
+from ..data.dataset import Dataset
 from ..data.sample import AVERAGED, Sample
 from ..data.variables import Term, Variable
 from ..errors import ReportError
 from ..expressions.syntax import as_name
+from .curves import Curve
 from .design import Design
+from .diagnostics import bend_of
 from .distributions import critical, f_test
 from .fit import FULL_LEVERAGE, Fit
-from .fitting import refit, with_errors
+from .fitting import fit_model, refit, with_errors
 from .inference import Parameter, parameters_of
 
 if TYPE_CHECKING:
@@ -41,13 +45,16 @@ class Remedy(Struct):
     shift: float = math.nan  # the largest move of a fitted value, or the share of rows inside their intervals
 
 
-def remedy_for(check: "Check", fit: Fit, config: Config, is_pattern: bool) -> Remedy | None:
+def remedy_for(check: "Check", fit: Fit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
+    config = dataset.config
     match check.name:
         case "linearity" if isinstance(fit.model, Design):
             term, intercept = _added_term(fit, config, check.basis), _intercept(fit, config)
             return intercept if intercept and not term.s < 0.9 * intercept.s else term
+        case "linearity":
+            return _offset(fit, dataset) or (_other_curve(fit, config) if check.basis == "reset" else None)
         case "equal_variance":
-            return _weights(fit, config) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
+            return _for_unequal_scatter(fit, config)
         case "independence":
             return (
                 Remedy("allowed_for", changes_answer=False)
@@ -104,11 +111,26 @@ def _written(variable: Variable) -> str:
     return as_name(variable.name.strip("`")) if variable.is_plain else f"({variable.name})"
 
 
-def _weights(fit: Fit, config: Config) -> Remedy:
-    """With robust errors in use, only weights would mend the intervals for new rows too."""
-    remedy, axis = Remedy("allowed_for", changes_answer=False), fit.sample.roles.axis
-    if not axis or fit.weights is not None or fit.sample.axis_values.min() <= 0:
-        return remedy
+def _for_unequal_scatter(fit: Fit, config: Config) -> Remedy:
+    """Robust errors mend the parameters' intervals. Only weights mend those of new rows and of unknowns."""
+    power = _weight_power(fit, config) if fit.is_robust or config.calibration else 0
+    keys = {}
+    if power and (axis := fit.sample.roles.axis):
+        keys["weights"] = "1/" * (power > 0) + _written(axis) + f"^{abs(power)}" * (abs(power) > 1)
+    if keys and config.calibration:
+        with suppress(ReportError):
+            weighted = refit(fit, config, structs.replace(fit.sample, weights=fit.sample.axis_values**-power))
+            return _compared(Remedy("weights", keys), fit, weighted, config.confidence)
+    remedy = Remedy("allowed_for", keys, False) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
+    if config.calibration and not remedy.changes_answer:
+        remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
+    return remedy
+
+
+def _weight_power(fit: Fit, config: Config) -> int:
+    """The likeliest k for weights of 1/xᵏ; zero if none can be tried."""
+    if not fit.sample.roles.axis or fit.weights is not None or fit.sample.axis_values.min() <= 0:
+        return 0
     thin = _thinned(fit.sample)
     x = thin.axis_values / np.exp(np.log(thin.axis_values).mean())
     # With weights whose product is 1, the least weighted RSS marks the likeliest power.
@@ -116,9 +138,7 @@ def _weights(fit: Fit, config: Config) -> Remedy:
     for power in range(-MOST_WEIGHT_POWER, MOST_WEIGHT_POWER + 1):
         with suppress(ReportError):
             sums[power] = refit(fit, config, structs.replace(thin, weights=x**-power)).rss
-    if power := min(sums, key=sums.__getitem__, default=0):
-        remedy.keys = {"weights": "1/" * (power > 0) + _written(axis) + f"^{abs(power)}" * (abs(power) > 1)}
-    return remedy
+    return min(sums, key=sums.__getitem__, default=0)
 
 
 def _thinned(sample: Sample) -> Sample:
@@ -196,10 +216,35 @@ def _intercept(fit: Fit, config: Config) -> Remedy | None:
     with suppress(ReportError):
         other = refit(fit, structs.replace(config, model=model))
         if other.p > fit.p and _is_better(other, fit):
-            moves = np.abs(fit.residuals - other.residuals)
-            keys = {"model": as_tree(model) if model != Model() else "linear"}
-            return Remedy("intercept", keys, _exceeds_band(moves, fit, config), s=other.s, shift=float(moves.max()))
+            return _larger("intercept", {"model": as_tree(model) if model != Model() else "linear"}, other, fit, config)
     return None
+
+
+def _offset(fit: Fit, dataset: Dataset) -> Remedy | None:
+    """An exponential looks bent when it levels off away from zero. Its parameters' names change with the offset."""
+    config = dataset.config
+    if config.model != Model(type="exponential"):
+        return None
+    keys = structs.replace(config, model=Model(type="decay"))
+    with suppress(ReportError):
+        other = fit_model(fit.sample, keys, Curve(keys.model, dataset, fit.sample.roles))
+        if _is_better(other, fit):
+            offer: Any = {"model": "decay"}
+            if _names_any(config, "rate"):
+                offer = {"compare": [*config.compare, {"name": "With an offset", **offer}]}
+            return _larger("offset", offer, other, fit, config)
+    return None
+
+
+def _other_curve(fit: Fit, config: Config) -> Remedy | None:
+    """No curve can be named, but a bend that leaves the band shows that this one gives the wrong answer."""
+    moves = np.abs(bend_of(fit))
+    return Remedy("other_curve", {}, True, shift=float(moves.max())) if _exceeds_band(moves, fit, config) else None
+
+
+def _larger(kind: str, keys: dict[str, Any], other: Fit, fit: Fit, config: Config, term: str = "") -> Remedy:
+    moves = np.abs(fit.residuals - other.residuals)
+    return Remedy(kind, keys, _exceeds_band(moves, fit, config), term=term, s=other.s, shift=float(moves.max()))
 
 
 def _is_better(larger: Fit, fit: Fit) -> bool:
@@ -213,18 +258,17 @@ def _exceeds_band(moves: Floats, fit: Fit, config: Config) -> bool:
     return bool(moves[row] > critical(config.confidence, fit.test_df) * se)
 
 
+def _names_any(config: Config, names: str) -> bool:
+    """Whether the config uses a result that matches this pattern."""
+    return any(re.search(rf"\b({names})\b", text) for text in naming_results(config))
+
+
 def _needs_its_terms(fit: Fit, config: Config) -> bool:
     """Whether other keys would break if a term were added, so that the larger model can only stand beside this one."""
     if not (isinstance(fit.model, Design) and fit.model.is_line):
         return False
-    texts = [
-        *config.limits,
-        *(each.formula for each in config.derived.values()),
-        *(each.parameter for each in config.tests),
-        *(name for text in structs.astuple(config.text) for name in re.findall(r"\{(.*?)\}", str(text))),
-    ]
     return (
-        any(re.search(r"\b(slope|r|lod|loq)\b", text) for text in texts)
+        _names_any(config, "slope|r|lod|loq")
         or any(len(each.x) > 1 for each in config.compare)
         or bool(config.calibration and config.calibration.standard_addition)
     )
@@ -242,7 +286,6 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, config, terms + added)
         if _is_better(other, fit):
-            moves = np.abs(fit.residuals - other.residuals)
             power = added[-1].powers[0][1]
             is_polynomial = len(roles.predictors) == len(config.x) == 1
             keys: dict[str, Any] = (
@@ -253,9 +296,7 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
             if _needs_its_terms(fit, config):
                 keys = {"compare": [*config.compare, {"name": f"With {added[-1].name}", **keys}]}
             kind = "product" if len(added[-1].powers) > 1 else {2: "square", 3: "cube"}.get(power, "power")
-            return Remedy(
-                kind, keys, _exceeds_band(moves, fit, config), term=added[-1].name, s=other.s, shift=float(moves.max())
-            )
+            return _larger(kind, keys, other, fit, config, added[-1].name)
     can_average = basis == "lack_of_fit" and len(roles.inputs) == 1 and len(np.unique(thin.xs[0])) > fit.p
     return Remedy("no_term", {"average": next(iter(roles.inputs.values())).name} if can_average else {})
 

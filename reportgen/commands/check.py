@@ -17,7 +17,7 @@ from ..data.read import every_column
 from ..data.scope import split_unit
 from ..data.table import Column, Table
 from ..errors import EXIT_STATUS, ReportError
-from ..job import Job
+from ..job import Input, Job
 from ..running.inputs import Inputs
 from ..running.members import Members
 from ..running.plan import Options, build_time, plan_of
@@ -37,6 +37,8 @@ def main(arguments: Namespace) -> int:
         try:
             inputs = Inputs()
             members = Members(plan_of(path, options, inputs), inputs, build_time())
+            if members.plan.config.by:
+                _show_reading(members.first_file(), members.plan.config, True)
             for at, job in enumerate(members):
                 errors += _check(job, not at) if isinstance(job, Job) else [job.why]
             _say(members.notes)
@@ -55,12 +57,16 @@ def _say(lines: Iterable[str]) -> None:
         print(printable(line))
 
 
+def _show_reading(data: Input, config: Config, in_full: bool) -> None:
+    with suppress(ReportError):  # if it matters, it comes again with the report
+        _say(islice(_reading(every_column(data, config), config), None if in_full else 1))
+
+
 def _check(job: Job, in_full: bool) -> list[str]:
     """The reading is shown first, since it often explains a fault."""
-    for (_, config, _), data in zip(analyses(job.config), job.inputs):
-        if in_full or not job.config.by:
-            with suppress(ReportError):  # if it matters, it comes again below
-                _say(islice(_reading(every_column(data, config), config), None if in_full else 1))
+    if not job.config.by:
+        for (_, config, _), data in zip(analyses(job.config), job.inputs):
+            _show_reading(data, config, in_full)
     try:
         studies = Report(job).findings.studies
     except ReportError as error:

@@ -171,7 +171,10 @@ def _choice(text: str, choices: tuple[str, ...]) -> str:
     by_spelling = {re.sub("[-_ ]", "", choice): choice for choice in choices}
     if choice := by_spelling.get(re.sub("[-_ ]", "", text.lower())):
         return choice
-    raise ReportError(f"{quoted(text)} is not one of: {', '.join(choices)}.{suggestion(text, choices)}")
+    hint = suggestion(text, choices)
+    if "formula" in choices and re.search(r"[*/+^(]", text):
+        hint = " Write your own curve as {type: formula, formula: A*exp(-k*x), start: {A: 1, k: 0.1}}."
+    raise ReportError(f"{quoted(text)} is not one of: {', '.join(choices)}.{hint}")
 
 
 def _check_range(value: float, text: str, limits: Meta) -> None:

@@ -17,6 +17,7 @@ from .rules import conflicts
 from .schema import Config
 
 Setting = tuple[Key, trees.Tree]
+_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
 class Source(Struct):
@@ -24,6 +25,7 @@ class Source(Struct):
 
     name: str
     lines: trees.Lines = {}
+    set_keys: list[Key] = []  # those that an option overrode
 
     def line(self, key: Key) -> int:
         return next((self.lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self.lines), 0)
@@ -31,7 +33,9 @@ class Source(Struct):
     @contextmanager
     def locating(self) -> Iterator[None]:
         def locate(fault: Fault) -> Fault:
-            return fault if fault.file else fault._replace(file=self.name, line=fault.line or self.line(fault.key))
+            is_set = any(fault.key[: len(key)] == key for key in self.set_keys)
+            file = f"{self.name} as overridden" if is_set else self.name
+            return fault if fault.file else fault._replace(file=file, line=fault.line or self.line(fault.key))
 
         with amending(locate):
             yield
@@ -69,6 +73,8 @@ def load(
     config: Path | Mapping[str, Any], settings: Sequence[Setting] = (), has_data: bool = False
 ) -> tuple[Config, Source]:
     if isinstance(config, Path):
+        if config.suffix.lower() in _DATA_SUFFIXES:
+            raise ReportError(f"This is data, not a config. Write one with: reportgen init {config}", file=str(config))
         content = read_file(config, trees.MOST_BYTES)
         with in_file(str(config)), Source(str(config)).locating():
             tree, lines = trees.parse(text_of(content))
@@ -83,6 +89,7 @@ def load(
             )
         for key, value in settings:
             _set(tree, key, copy.deepcopy(value), Config)
+            source.set_keys.append(key)
             source.lines = {at: line for at, line in source.lines.items() if at[: len(key)] != key} | {key: 0}
         faults = Faults()
         typed: Config = convert(tree, Config, (), faults)

@@ -215,3 +215,4 @@ class Config(AnalysisKeys):
     history: Annotated[bool, about("Keeps each build's figures, and shows what changed.")] = False
     output: Annotated[Output, about("What to write, where, and how it looks.")] = field(default_factory=Output)
     shared_columns: tuple[str, ...] = ()  # in a part: described at the top, so perhaps in another part's file
+    outer_texts: tuple[str, ...] = ()  # in a part: those at the top that may name its results

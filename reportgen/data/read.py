@@ -51,8 +51,6 @@ def _align_dates(table: Table, config: Config) -> None:
 
 def every_column(data: Input, config: Config) -> Table:
     """The whole table as the config would find it, to show to the user."""
-    if isinstance(data.content, Table):
-        return data.content
     return read_table(
         data.name, data.content, config.data, partial(holds, config), lambda headers: dict.fromkeys(headers, False)
     )

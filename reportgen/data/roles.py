@@ -65,7 +65,7 @@ def roles_of(dataset: Dataset, config: Config) -> Roles:
         terms,
         inputs,
         _behind(dataset, response),
-        dataset.scope.bind(config.weights) if config.weights else None,
+        dataset.scope.bind_weights(config) if config.weights else None,
         uncertainties,
         optional("order") or next(iter(timed), None),
         group and as_category(dataset, group),

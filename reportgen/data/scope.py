@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from unicodedata import normalize
 
-from ..config.schema import Config
+from ..config.schema import Config, FitKeys
 from ..errors import Fault, ReportError, amending, suggestion
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
@@ -130,7 +130,17 @@ class Scope:
             return Text(name)
         raise self.unknown(name)
 
-    def bind(self, text: str) -> Expression:
+    def bind_weights(self, model: FitKeys) -> Expression:
+        """In weights, x and y stand for the predictor and the response, unless something else has that name."""
+        roles = {"y": model.y} | ({"x": model.x[0]} if len(model.x) == 1 else {})
+
+        def resolve(name: str) -> Expression:
+            is_role = name in roles and name not in self.config.constants and not self.column(name)
+            return self.bind(roles[name]) if is_role else self.resolve(name)
+
+        return self.bind(model.weights, resolve)
+
+    def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
         """Text that is a column's name is that column; other text is an expression."""
         if text not in self.config.constants and (found := self.column(text)):
             return found
@@ -146,7 +156,7 @@ class Scope:
                 raise self.unknown(text) from None
             raise
         with amending(lambda fault: _with_quoting_hint(fault, text)):
-            return bind(expression, self.resolve)
+            return bind(expression, resolve or self.resolve)
 
     def _with_backticks(self, text: str) -> str:
         """The text with its awkward column names quoted, if that makes it an expression."""

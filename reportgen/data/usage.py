@@ -1,13 +1,14 @@
 """Which of a file's columns a config uses, so that its header can be found and only those are read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from ..config.rules import overridden
 from ..config.schema import Config, UnknownRows
 from ..errors import Faults, Key, ReportError, at_key
 from ..expressions.evaluate import BUILT_IN
-from ..expressions.syntax import beside_text, names, parse
+from ..expressions.syntax import Expression, beside_text, names, parse
 from .scope import Scope
 
 
@@ -41,13 +42,12 @@ def _workable(scope: Scope, text: str) -> bool:
     return True
 
 
-def _uses(config: Config) -> Iterator[tuple[Key, str, bool]]:
-    """Each text that may name columns: its key, the text, and whether the cells are wanted as written."""
-    models = [((), config), *((("compare", at), overridden(config, each)) for at, each in enumerate(config.compare))]
-    for at, (prefix, model) in enumerate(models):
-        own = config.compare[at - 1].given if at else ("x", "y", "weights")
+def _texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
+    """Each text but the weights that may name columns: its key, the text, and whether cells are wanted as written."""
+    for prefix, model, own in _models(config):
         yield from (((*prefix, "x", index), text, False) for index, text in enumerate(model.x) if "x" in own)
-        yield from (((*prefix, name), getattr(model, name), False) for name in ("y", "weights") if name in own)
+        if "y" in own:
+            yield (*prefix, "y"), model.y, False
     yield from (((name,), getattr(config, name), False) for name in ("order", "where", "average"))
     yield from (((name,), getattr(config, name), True) for name in ("id", "group", "by"))
     for name, constant in config.constants.items():
@@ -57,10 +57,23 @@ def _uses(config: Config) -> Iterator[tuple[Key, str, bool]]:
             yield ("calibration", "unknowns", key), getattr(rows, key), key == "name"
 
 
+def _models(config: Config) -> Iterator[tuple[Key, Config, tuple[str, ...]]]:
+    """The main model and those to compare: each one's key, its settings, and those that it gives itself."""
+    yield (), config, ("x", "y", "weights")
+    yield from ((("compare", at), overridden(config, each), each.given) for at, each in enumerate(config.compare))
+
+
+def _uses(scope: Scope) -> Iterator[tuple[Key, str, Callable[[], Expression], bool]]:
+    """The texts and the weights, each with the call that binds it."""
+    yield from ((key, text, partial(scope.bind, text), as_text) for key, text, as_text in _texts(scope.config) if text)
+    for prefix, model, own in _models(scope.config):
+        if model.weights and "weights" in own:
+            yield (*prefix, "weights"), model.weights, partial(scope.bind_weights, model), False
+
+
 def used_together(config: Config, headers: list[str]) -> Iterator[set[str]]:
     """The columns behind each of the config's expressions."""
-    scope = Scope(config, headers)
-    return (set(names(scope.bind(text))) for _, text, _ in _uses(config) if text)
+    return (set(names(bound())) for _, _, bound, _ in _uses(Scope(config, headers)))
 
 
 def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:
@@ -68,25 +81,25 @@ def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:
     scope, faults = Scope(config, headers), Faults()
     used: dict[str, bool] = {}
 
-    def note(text: str, as_text: bool) -> None:
-        expression = scope.bind(text)
+    def note(expression: Expression, as_text: bool) -> None:
         compared = beside_text(expression)
         for name in scope.column_names(expression):
             used[name] = used.get(name) or as_text or name in compared
 
-    for key, text, as_text in _uses(config):
-        if text and text not in scope.formulas:
+    for key, text, bound, as_text in _uses(scope):
+        if text not in scope.formulas:
             with faults.at(*key):
-                note(text, as_text)
+                note(bound(), as_text)
     for name, keys in config.columns.items():
         with faults.at("columns", name, *["formula"] * bool(keys.formula)):
             if name in config.shared_columns and not _workable(scope, name):
                 continue
-            scope.bind(name) if keys.formula else scope.file_column(name)
-            note(name, keys.type == "category")
+            if not keys.formula:
+                scope.file_column(name)
+            note(scope.bind(name), keys.type == "category")
             if keys.uncertainty and not keys.uncertainty.endswith("%"):
                 with at_key("columns", name, "uncertainty"):
-                    note(keys.uncertainty, False)
+                    note(scope.bind(keys.uncertainty), False)
     for name, columns in config.data.stack.items():
         with faults.at("data", "stack", name):
             for column in columns:

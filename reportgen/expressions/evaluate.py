@@ -55,6 +55,8 @@ _RULES: dict[str, tuple[Callable[..., Any], ...]] = {
     "arcsin": (np.arcsin, lambda r, a: 1 / np.sqrt(1 - a * a)),
     "arccos": (np.arccos, lambda r, a: -1 / np.sqrt(1 - a * a)),
     "arctan": (np.arctan, lambda r, a: 1 / (1 + a * a)),
+    "sinh": (np.sinh, lambda r, a: np.cosh(a)),
+    "cosh": (np.cosh, lambda r, a: np.sinh(a)),
     "tanh": (np.tanh, lambda r, a: 1 - r * r),
     "not": (lambda a: np.where(np.isnan(a), np.nan, a == 0),),
     "and": (lambda a, b: np.where((a == 0) | (b == 0), 0.0, np.where(np.isnan(a + b), np.nan, 1.0)),),
@@ -83,6 +85,8 @@ _INVERSES: dict[str, tuple[Callable[..., Any], ...]] = {
     "arcsin": (np.sin,),
     "arccos": (np.cos,),
     "arctan": (np.tan,),
+    "sinh": (np.arcsinh,),
+    "cosh": (np.arccosh,),
     "tanh": (np.arctanh,),
 }
 

@@ -14,7 +14,23 @@ MOST_CHARACTERS = 2000
 MOST_DEPTH = 100
 MOST_NODES = 2000
 
-FUNCTIONS = ("sqrt", "exp", "log", "log10", "log2", "abs", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "tanh")
+FUNCTIONS = (
+    "sqrt",
+    "exp",
+    "log",
+    "log10",
+    "log2",
+    "abs",
+    "sin",
+    "cos",
+    "tan",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "sinh",
+    "cosh",
+    "tanh",
+)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 

@@ -65,6 +65,10 @@ class Members:
                     )
         return structs.replace(self.blank, inputs=found)
 
+    def first_file(self) -> Input:
+        """Whole, before it is split."""
+        return self._read(self.plan.matches[0]) if self.plan.matches else self.only().inputs[0]
+
     def _read(self, path: Path) -> Input:
         age = age_in_hours(path, self.built)  # first, so that old bytes never get a newer file's age
         return Input(one_line(path.name), self.inputs.read(path), age)

@@ -95,7 +95,8 @@ def _size(subject: Subject) -> str:
 def _method(subject: Subject) -> str:
     if subject.sample.has_x_errors:
         name = "York’s method" if subject.is_line else "orthogonal distance regression"
-        return f"{name}, allowing for the uncertainties in {subject.predictors}"
+        in_y = f" and in {subject.y.label}" if any(bars.y.any() for bars in subject.sample.errors) else ""
+        return f"{name}, allowing for the uncertainties in {subject.predictors}{in_y}"
     if subject.fit.weights is None:
         return f"{'ordinary' if subject.design else 'nonlinear'} least squares"
     weights = subject.config.weights or "from the stated uncertainties"

@@ -39,7 +39,7 @@ _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
     "untestable": "These data leave nothing to test it with.",
-    "no_order": "Not checked, since no run order is given.",
+    "no_order": "Not checked, since the config gives no column of run order (order:).",
 }
 _SOUND = {
     "linearity": "No clear departure from the {noun}",
@@ -98,7 +98,8 @@ def trust(subject: Subject) -> str:
     ):
         which = "it" if len(names) == 1 else "at least one"
         return f"Do not rely on this fit as it is: {raised}, and {which} changes the answer."
-    if any(changes):
+    is_shape_in_doubt = any(check.name == "linearity" and changed is None for check, changed in zip(concerns, changes))
+    if any(changes) and not is_shape_in_doubt:
         return f"Treat the uncertainties with care: {raised}, and allowing for that changes them."
     if all(each is False for each in changes):
         return (
@@ -119,16 +120,27 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     if not (remedy := check.remedy):
         return text, ""
     text += f" {_consequence(subject, outcome, check, remedy)}"
+    if check.name == "equal_variance" and subject.config.calibration and remedy.kind != "weights":
+        text += " Amounts read off the fit still take the scatter as equal."
     if not remedy.keys:
         return text, ""
     (key,) = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
     if check.name == "normality" and key != "y":
         action = "To use robust errors"
+    elif remedy.kind == "weights":
+        action = "Amounts read off the fit need those weights; to use them"
+    elif check.name == "equal_variance" and subject.config.calibration and key == "standard_errors":
+        action = "To use robust errors"
     edit = f"replace your {key} line with" if key in as_tree(subject.config) else "add"
     return f"{text} {action}, {'set this in the part' if subject.study.name else edit}:", as_yaml(remedy.keys)
 
 
+_CHANGES = {
+    True: "This changes the answer",
+    False: "This changes the answer little",
+    None: "This changes the estimates little",
+}
 _OFFERS = {
     "compare": "To see that model beside this one",
     "y": "The residuals are skewed; to try logarithms",
@@ -156,7 +168,9 @@ def _sound(subject: Subject, outcome: Outcome, check: Check) -> str:
                 f"{significant_apart(check.size, [1], 2)})."
             )
         case "collinearity":
-            return f"The terms can be told apart (largest VIF {significant_apart(check.size, [10], 2)})."
+            # The table of estimates has a VIF for each of a term's coefficients, which may be larger.
+            whose = " of a whole term" if outcome.fit.p - outcome.fit.model.has_intercept > len(outcome.anova) else ""
+            return f"The terms can be told apart (largest VIF{whose} {significant_apart(check.size, [10], 2)})."
         case "error_bars":
             return f"The scatter is consistent with the error bars ({_chi_square(outcome, check)})."
         case "identifiability":
@@ -177,10 +191,8 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
             return f"The replicates agree with each other better than with the {subject.noun}{evidence}."
         case "linearity":
             has_level = subject.config.model.intercept
-            return (
-                f"The data {'bend' if has_level else 'stray'} away from the {subject.noun}{evidence}."
-                + " Another curve may suit them better." * (not subject.design)
-            )
+            text = f"The data {'bend' if has_level else 'stray'} away from the {subject.noun}{evidence}."
+            return text if subject.design or check.remedy else f"{text} Another curve may suit them better."
         case "equal_variance":
             return f"The scatter is wider in some parts of the data than in others{evidence}."
         case "normality":
@@ -222,7 +234,7 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
 
 def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remedy) -> str:
     fit = outcome.fit
-    verdict = "This changes the answer" if remedy.changes_answer else "This changes the answer little"
+    verdict = _CHANGES[remedy.changes_answer]
     match remedy.kind:
         case "allowed_for":
             return "The standard errors already allow for this."
@@ -233,8 +245,12 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
             )
         case "no_term":
             return "No one added term mends this."
-        case "intercept" | "square" | "cube" | "power" | "product":
+        case "other_curve":
+            size = with_unit(significant(remedy.shift, 2), subject.y.unit)
+            return f"{verdict}: the bend reaches {size}, which is outside the confidence band. Try another curve."
+        case "intercept" | "offset" | "square" | "cube" | "power" | "product":
             added = {
+                "offset": "an offset",
                 "intercept": "an intercept",
                 "square": "a squared term",
                 "cube": "terms up to the cube",
@@ -259,6 +275,7 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
         "without_term": f"without {term_label(fit, remedy.term)}",
         "rescaled": "with errors rescaled by the scatter",
+        "weights": f"with weights {remedy.keys.get('weights')}",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = parameter_labels(fit)[before.name]

@@ -19,11 +19,12 @@ R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
 
 
 def with_unit(number: str, unit: object) -> str:
-    return (
-        f"{number} {'× ' * str(unit)[0].isdigit() * (str(unit)[:2] != '1/')}{unit}"
-        if str(unit or "") and number[-1:] not in "dp"
-        else number
-    )
+    is_words = number[-1:] in "dp"  # undefined, unbounded, or from 3 up
+    if is_words or not (spelt := str(unit or "")):
+        return number
+    if spelt[0].isdigit() and not spelt.startswith("1/"):
+        return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* (±|to) .*", number) else f"{number} × {spelt}"
+    return f"{number} {spelt}"
 
 
 def headed(label: str, unit: object) -> str:
