@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..arrays import Ints, largest
 from .curves import Curve
 from .design import Design
-from .diagnostics import Diagnostics, bonferroni, most_outlying
+from .diagnostics import Diagnostics, beyond_bonferroni, standing_apart
 from .distributions import Test, chi_square_above, t_p_value
 from .fit import FULL_LEVERAGE, Fit, norms, scaled
 from .inference import Parameter, term_columns
@@ -24,6 +24,7 @@ HIGH_VIF = 10
 FEWEST_ROWS = 8  # to judge the shape or the spread of residuals
 FEWEST_DF = 4  # to judge anything else
 FEWEST_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
+FEWEST_TO_MASK = 20  # rows, for a median to show outliers that hide each other
 MOST_ROWS_NAMED = 10
 
 Verdict = Literal["ok", "concern", "unknown"]
@@ -55,12 +56,13 @@ def checks_of(
         return Check(name, "ok", "negligible" if test.p_value < alpha else basis, test)
 
     some_df, some_rows = fit.df >= FEWEST_DF, fit.n >= FEWEST_ROWS and fit.df >= FEWEST_DF
+    normality = by_test("normality", ["shapiro_wilk", "jarque_bera"] if some_rows else [], enough=some_rows)
     checks = [
         by_test("linearity", ["reset", "lack_of_fit"], enough=some_df),
         by_test("equal_variance", ["breusch_pagan"], enough=some_rows),
-        by_test("normality", ["shapiro_wilk", "jarque_bera"] if some_rows else [], enough=some_rows),
+        normality,
         by_test("independence", ["durbin_watson"] if some_df else [], LEAST_SERIAL_CORRELATION, some_rows),
-        _outliers(fit, tests["outlier"], alpha),
+        _outliers(fit, tests["outlier"], alpha, normality.verdict != "concern"),
         _influence(fit, influential, alpha),
     ]
     if any(check.verdict == "concern" for check in checks) and _is_rounding(fit):
@@ -97,13 +99,15 @@ def _excused_by_rounding(check: Check) -> Check:
     return check
 
 
-def _outliers(fit: Fit, test: Test | None, alpha: float) -> Check:
+def _outliers(fit: Fit, test: Test | None, alpha: float, is_normal: bool) -> Check:
     if test and test.p_value < alpha:
-        rows = most_outlying(fit, MOST_ROWS_NAMED)
-        rows = rows[[bonferroni(fit, t) < alpha for t in fit.studentized(rows).tolist()]]
-        if np.sum(fit.weighted_residuals(rows) ** 2) > LEAST_OUTLIER_SHARE * fit.rss:
+        rows = beyond_bonferroni(fit, alpha)
+        # Each one's squared standardised residual is the share of RSS that would go with it, times df.
+        if np.sum(fit.standardized(rows) ** 2) > LEAST_OUTLIER_SHARE * fit.df:
             return Check("outliers", "concern", "outlier", test, rows.tolist())
         return Check("outliers", "ok", "negligible", test)
+    if test and not is_normal and fit.n >= FEWEST_TO_MASK and len(rows := standing_apart(fit)):
+        return Check("outliers", "concern", "masked", rows=rows.tolist())
     if not test or fit.df < FEWEST_DF:
         return Check("outliers", "unknown", "exact" if fit.is_exact else "few_rows")
     return Check("outliers", "ok", "outlier", test)

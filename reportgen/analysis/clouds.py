@@ -53,6 +53,19 @@ def cloud_of(size: int, pairs: Pairs) -> Cloud:
     return Cloud(_centres(x_ends, columns)[column], _centres(y_ends, rows)[row], counts, x_ends, y_ends)
 
 
+def log_cloud_of(x: Floats, y: Floats) -> Cloud:
+    """With the grid even in log x. The rows at zero, which has no place on it, are thinned to points."""
+    if len(x) <= MOST_POINTS:
+        return Cloud(x, y)
+    logs = cloud_of(len(x), lambda block: (np.log10(x[block]), y[block]))
+    at_zero = y[x == 0]
+    cells = np.digitize(at_zero, np.linspace(y.min(), y.max(), GRID[0]))
+    at_zero = at_zero[np.unique(cells, return_index=True)[1]]
+    low, high = logs.x_ends
+    x, y = np.append(10**logs.x, np.zeros(len(at_zero))), np.append(logs.y, at_zero)
+    return logs._replace(x=x, y=y, x_ends=(10**low, 10**high))
+
+
 def _finite(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     kept = np.isfinite(x) & np.isfinite(y)
     return x[kept], y[kept]

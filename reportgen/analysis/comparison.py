@@ -16,7 +16,7 @@ from .distributions import Test, f_test
 from .fit import Fit, norms, scaled, triangle_of
 from .fitting import refit
 from .inference import Parameter, Summary, parameters_of, summary_of, wald_test
-from .nonlinear import minimise, misfit_of, polish
+from .nonlinear import minimise, misfit_of, polish, triangle_of_misfit
 
 
 class Compared(Struct):
@@ -155,17 +155,17 @@ def _equal_by_sharing(fits: Sequence[Fit], shared: int, variance: float, df: flo
     misfits = [misfit_of(fit.model, fit.sample) for fit in fits]
 
     def joint(theta: Floats) -> tuple[Floats, Floats]:
-        residuals, gradients = [], []
-        for misfit, own in zip(misfits, slots):
-            group_residuals, gradient = misfit(theta[own])
-            residuals.append(group_residuals)
-            gradients.append(np.zeros((len(distinct), len(group_residuals))))
-            gradients[-1][own] = gradient
-        return np.concatenate(residuals), np.hstack(gradients)
+        """Each group's rows are reduced to their R, which keeps the sums of squares and products."""
+        residuals, gradients = [], np.zeros((len(distinct), len(fits), p + 1))
+        for at, (misfit, own) in enumerate(zip(misfits, slots)):
+            triangle = triangle_of_misfit(*misfit(theta[own]))
+            residuals.append(triangle[:, p])
+            gradients[own, at] = triangle[:, :p].T
+        return np.concatenate(residuals), gradients.reshape(len(distinct), -1)
 
     start = np.concatenate([fit.theta for fit in fits])[distinct]
     start[shared] = np.median([fit.theta[shared] for fit in fits])
-    theta = minimise(joint, start, True)
+    theta = minimise(joint, start, True, sum(fit.n for fit in fits))
     if theta is None:
         return None
     return f_test(float(np.sum(joint(theta)[0] ** 2)) - sum(fit.rss for fit in fits), len(fits) - 1, variance, df)

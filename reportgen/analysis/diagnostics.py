@@ -6,14 +6,16 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from ..arrays import Floats, Ints, factorize, largest, over_blocks
+from ..arrays import Floats, Ints, Mask, factorize, largest, over_blocks
 from .design import Design
-from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value
+from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value, t_quantile
 from .fit import FULL_LEVERAGE, Fit, explained, norms, triangle_of
 from .fitting import run_order
 from .normality import MOST_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
 MOST_INFLUENTIAL = 10
+FAR_OUT = 15  # median absolute deviations, which is ten standard deviations of a normal
+MANY_LEVELS = 100
 Diagnostics = dict[str, Test | None]
 
 
@@ -126,17 +128,28 @@ def _durbin_watson(fit: Fit) -> Test | None:
     return Test(statistic, None, 2 * normal_above(abs(z)), abs(1 - statistic / 2))
 
 
-def most_outlying(fit: Fit, count: int) -> Ints:
-    return largest(fit.n, lambda block: np.abs(fit.standardized(block)), count)
-
-
-def bonferroni(fit: Fit, t: float) -> float:
-    return min(1.0, fit.n * t_p_value(t, fit.df - 1))
-
-
 def _outlier(fit: Fit) -> Test:
-    t = abs(float(fit.studentized(most_outlying(fit, 1))[0]))
-    return Test(t, fit.df - 1, bonferroni(fit, t))
+    t = abs(float(fit.studentized(largest(fit.n, lambda block: np.abs(fit.standardized(block)), 1))[0]))
+    return Test(t, fit.df - 1, min(1.0, fit.n * t_p_value(t, fit.df - 1)))
+
+
+def _rows_where(fit: Fit, holds: Callable[[slice], Mask]) -> Ints:
+    return np.concatenate(over_blocks(fit.n, lambda block: block.start + np.flatnonzero(holds(block))))
+
+
+def beyond_bonferroni(fit: Fit, alpha: float) -> Ints:
+    """Every row that the outlier test would reject."""
+    cut = -t_quantile(alpha / (2 * fit.n), fit.df - 1) * (1 - 1e-9)
+    return _rows_where(fit, lambda block: np.abs(fit.studentized(block)) > cut)
+
+
+def standing_apart(fit: Fit) -> Ints:
+    """Outliers so many that they swell s: rows far out by the median's measure, with a clear gap before them."""
+    residuals = fit.weighted_residuals(slice(None))
+    sizes = np.abs(residuals - np.median(residuals))
+    is_far = sizes > FAR_OUT * np.median(sizes)
+    has_gap = sizes[is_far].min(initial=np.inf) > 2 * sizes[~is_far].max() > 0
+    return np.flatnonzero(is_far & has_gap)
 
 
 def _lack_of_fit(fit: Fit) -> Test | None:
@@ -144,12 +157,19 @@ def _lack_of_fit(fit: Fit) -> Test | None:
     if levels in (fit.n, fit.p) or levels < fit.p or fit.sample.has_x_errors:
         return None
     residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
-    misfit = float(np.sum(np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)))
+    misfits = np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)
+    misfit = float(misfits.sum())
     pure = fit.rss - misfit
     if pure <= 1e-12 * fit.rss:
         return None
     variance = pure / (fit.n - levels)
-    return f_test(misfit, levels - fit.p, variance, fit.n - levels, (misfit - variance * (levels - fit.p)) / fit.rss)
+    excess = misfit - variance * (levels - fit.p)
+    if levels > MANY_LEVELS:
+        # These may be chance ties, whose scatter says little of the other rows'. So each level answers for itself.
+        repeats = np.bincount(codes) - 1
+        own = np.bincount(codes, residuals * fit.residuals) - misfits
+        excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
+    return f_test(misfit, levels - fit.p, variance, fit.n - levels, excess / fit.rss)
 
 
 def influential_rows(fit: Fit) -> Ints:

@@ -143,7 +143,7 @@ def _refuse_distant_origin(sample: Sample, model: Model) -> None:
 
 
 def _fit_iteratively(sample: Sample, model: Model, start: Floats, is_close: bool) -> Fit:
-    theta = minimise(misfit_of(model, sample), start, is_close)
+    theta = minimise(misfit_of(model, sample), start, is_close, sample.size)
     if theta is None and isinstance(model, Design):
         raise ReportError(
             "The fit with error bars in x did not converge, so there is no result. Check that y changes with x, and "

@@ -83,17 +83,17 @@ def misfit_of(model: Model, sample: Sample) -> Misfit:
     return misfit
 
 
-def minimise(misfit: Misfit, start: Floats, start_is_close: bool) -> Floats | None:
+def minimise(misfit: Misfit, start: Floats, start_is_close: bool, rows: int) -> Floats | None:
     """The least-squares θ, or None if the search does not settle."""
     if start_is_close and (theta := polish(misfit, start)) is not None:
         return theta
     for scale in (np.where(start, np.abs(start), 1.0), 1.0, "jac"):
-        if (theta := polish(misfit, _trust_region(misfit, start, scale))) is not None:
+        if (theta := polish(misfit, _trust_region(misfit, start, scale, rows))) is not None:
             return theta
     return None
 
 
-def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str) -> Floats:
+def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str, rows: int) -> Floats:
     from scipy.optimize import least_squares
 
     at = lru_cache(maxsize=1)(lambda theta: misfit(np.array(theta)))
@@ -108,7 +108,7 @@ def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str) ->
             ftol=1e-12,
             xtol=1e-14,
             gtol=None,
-            max_nfev=int(np.clip(2e7 / len(residuals), 100, 5000)),
+            max_nfev=int(np.clip(2e7 / rows, 100, 5000)),
         ).x
     except (ValueError, np.linalg.LinAlgError):
         return start
@@ -140,12 +140,18 @@ def polish(misfit: Misfit, theta: Floats) -> Floats | None:
     return best
 
 
+def triangle_of_misfit(residuals: Floats, gradient: Floats) -> Floats:
+    """R of the gradient's columns and then the residuals."""
+    return triangle_of(
+        len(residuals), lambda block: np.vstack([gradient[:, block], residuals[block]]), len(gradient) + 1
+    )
+
+
 def _gauss_newton(residuals: Floats, gradient: Floats) -> tuple[Floats, float]:
     p = len(gradient)
-    lengths = norms(gradient, axis=1)
+    triangle = triangle_of_misfit(residuals, gradient)
+    lengths = norms(triangle[:, :p], axis=0)
     lengths[lengths == 0] = 1
-    triangle = triangle_of(
-        len(residuals), lambda block: np.vstack([gradient[:, block] / lengths[:, None], residuals[block]]), p + 1
-    )
+    triangle[:, :p] /= lengths
     step = np.linalg.lstsq(triangle[:p, :p], triangle[:p, p], rcond=1e-14)[0]
     return step / lengths, float(np.linalg.norm(triangle[:p, :p] @ step))

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from .checks import Check
 
 WIDTH_THAT_MATTERS = 1.25
+LEAST_MOVE = 0.25  # of what would matter alone, for a sign won or lost to count
+MOST_ROWS_EXCLUDED = 10
 ROWS_TO_CHOOSE_ON = 2000
 MOST_WEIGHT_POWER = 4
 
@@ -94,7 +96,8 @@ def _compared(remedy: Remedy, fit: Fit, other: Fit, confidence: float) -> Remedy
             abs(new.estimate - before.estimate) / (before.se or math.inf), 0 if math.isnan(widening) else widening
         )
         is_effect = before.name != "intercept"
-        return size > 1 or (is_effect and before.excludes_zero != new.excludes_zero), is_effect, size
+        turns = is_effect and before.excludes_zero != new.excludes_zero and size > LEAST_MOVE
+        return size > 1 or turns, is_effect, size
 
     if shared := [each for each in parameters_of(fit, confidence) if each.name in after]:
         remedy.before = max(shared, key=change)
@@ -171,9 +174,8 @@ def _without_rows(fit: Fit, config: Config, rows: list[int], is_pattern: bool) -
         other = None
     if other is None or other.p < fit.p:  # a category's level may go with its only row
         return Remedy("rests_on_rows", changes_answer=True)
-    return _compared(
-        Remedy("without_rows", _leaving_out(fit.sample, config, rows, is_pattern)), fit, other, config.confidence
-    )
+    keys = _leaving_out(fit.sample, config, rows, is_pattern) if len(rows) <= MOST_ROWS_EXCLUDED else {}
+    return _compared(Remedy("without_rows", keys), fit, other, config.confidence)
 
 
 def _leaving_out(sample: Sample, config: Config, rows: list[int], is_pattern: bool) -> dict[str, Any]:

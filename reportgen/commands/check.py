@@ -22,8 +22,8 @@ from ..running.inputs import Inputs
 from ..running.members import Members
 from ..running.plan import Options, build_time, plan_of
 from ..sections.data import reading_in_words
-from ..sections.wording import line_ranges
-from ..text import counted, listing, printable
+from ..sections.wording import lines_named
+from ..text import counted, printable
 
 ROWS_SHOWN = 5
 MOST_COLUMNS_SHOWN = 40
@@ -79,8 +79,8 @@ def _check(job: Job, in_full: bool) -> list[str]:
 def _account(name: str, account: Account) -> Iterator[str]:
     yield f"{name}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
     for reason, count in account.left_out_counts.items():
-        lines = listing(line_ranges(row.line for row in account.left_out if row.reason == reason))
-        where = f" ({'lines' if count > 1 else 'line'} {lines})" if lines else ""
+        lines = [row.line for row in account.left_out if row.reason == reason]
+        where = f" ({lines_named(lines, count)})" if lines else ""
         yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,8 @@ from ..expressions.syntax import Defined, Expression, Name, beside_text, is_cond
 from ..expressions.units import Unit, parse_unit, trusted_unit, unstated
 from ..text import counted, listing, quoted
 from .scope import SERIES, Scope, split_unit
-from .table import Column, LeftOut, Reading, Table
+from .table import MOST_LINES_LISTED, Column, LeftOut, Reading, Table
 
-MOST_LINES_LISTED = 1000
 MOST_CELLS_NAMED = 5
 OUTSIDE_WHERE = "outside where"
 
@@ -52,8 +51,8 @@ class Ledger:
         self.table = table
         self.active: Mask = np.ones(len(table.lines), bool)
         self.listed = list(table.left_out)
-        self.counts = Counter(row.reason for row in table.left_out)
-        self.lost = len(table.left_out)
+        self.counts = Counter(table.left_out_counts)
+        self.lost = self.counts.total()
 
     def copy(self) -> "Ledger":
         other = Ledger(self.table)
@@ -61,8 +60,8 @@ class Ledger:
         other.lost = self.lost
         return other
 
-    def remove(self, rows: Mask, reason: str, lost: bool = True) -> Ints:
-        leaving = np.flatnonzero(rows & self.active)
+    def remove(self, rows: Mask | Ints, reason: str, lost: bool = True) -> Ints:
+        leaving: Any = np.flatnonzero(rows & self.active) if rows.dtype == bool else rows[self.active[rows]]
         if len(leaving):
             self.active[leaving] = False
             self.counts[reason] += len(leaving)
@@ -178,28 +177,32 @@ class Dataset:
         return rows
 
     def exclude(self) -> None:
+        column = cache(self.column)
         for index, exclusion in enumerate(self.config.exclude):
             with at_key("exclude", index):
-                rows = (
-                    self._with_label(self.config.id, exclusion.id)
-                    if exclusion.id
-                    else self.table.lines == exclusion.line
-                )
+                if exclusion.id:
+                    rows = self._with_label(column(self.config.id), exclusion.id)
+                else:
+                    rows = self._on_line(exclusion.line or 0)
                 if exclusion.series:
-                    rows &= self._with_label(SERIES, exclusion.series)
-                if not rows.any() and not self.is_member:
+                    rows = np.intersect1d(rows, self._with_label(column(SERIES), exclusion.series))
+                if not len(rows) and not self.is_member:
                     span = f"{self.table.lines[0]} to {self.table.lines[-1]}"
                     raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
             self.ledger.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
 
-    def _with_label(self, column_text: str, label: str) -> Mask:
-        column = self.column(column_text)
-        if self.is_member and label not in column.labels[1] and not (column.values == column.reading(label)).any():
-            return np.zeros(len(column.values), bool)
-        rows = column.labels[0] == column.level(label)
+    def _on_line(self, line: int) -> Ints:
+        lines = self.table.lines
+        wanted = lines.dtype.type(min(line, int(lines[-1]) + 1))  # of their type, or they would all be converted
+        return np.arange(np.searchsorted(lines, wanted), np.searchsorted(lines, wanted, "right"))
+
+    def _with_label(self, column: Column, label: str) -> Ints:
+        if self.is_member and column.find_level(label) is None:
+            return np.empty(0, int)
+        rows = column.rows_at(column.level(label))
         # Samples 1.1 and 1.10 are one number but two names.
-        as_written = [row for row in np.flatnonzero(rows).tolist() if column.cell(row) == label]
-        return np.isin(np.arange(len(rows)), as_written) if as_written else rows
+        as_written = [row for row in rows.tolist() if column.cell(row) == label]
+        return np.array(as_written) if as_written else rows
 
     def select(self) -> None:
         """Set aside the rows that are not fitted, in the documented order."""

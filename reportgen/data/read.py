@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from .frames import Wanted, read_frame, read_parquet
 from .layout import Holds
 from .sift import Sieve, label_positions, spill_position
 from .stack import stacked
-from .table import SECONDS_A_DAY, Reading, Table
+from .table import MOST_LINES_LISTED, SECONDS_A_DAY, Reading, Table
 from .usage import columns_used, holds, used_together
 from .values import interpret
 
@@ -124,4 +125,5 @@ def _read_grid(grid: "DelimitedFile | Sheet", options: Data, wanted: Wanted, usu
         first_line=int(lines[0]),
         last_line=int(lines[-1]),
     )
-    return Table("", "", reading, layout.headers, columns, lines, sieve.left_out, sieve.suspects)
+    listed, counts = sieve.left_out[:MOST_LINES_LISTED], Counter(row.reason for row in sieve.left_out)
+    return Table("", "", reading, layout.headers, columns, lines, listed, counts, sieve.suspects)

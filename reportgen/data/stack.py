@@ -12,6 +12,7 @@ from ..errors import ReportError
 from ..text import listing
 from .scope import SERIES, Scope, split_unit
 from .table import Column, Table
+from .usage import columns_used
 
 
 def stacked(table: Table, config: Config) -> Table:
@@ -29,7 +30,8 @@ def stacked(table: Table, config: Config) -> Table:
         if len({column.name for column in sources}) < len(sources):
             raise ReportError("A column is listed twice, so its values would count twice.", ("data", "stack", name))
     size, count = len(table.lines), len(first)
-    long = table.take(np.repeat(np.arange(size), count))
+    repeated = {name: table.columns[name] for name in columns_used(config, table.headers, for_stacking=False)}
+    long = structs.replace(table, columns=repeated).take(np.repeat(np.arange(size), count))
     interleaved = np.arange(size * count).reshape(count, size).T.ravel()
     stated = {name for name, keys in config.columns.items() if keys.unit}
     columns = {name: _end_to_end(name, each, name in stated).take(interleaved) for name, each in stacks.items()}

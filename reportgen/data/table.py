@@ -15,6 +15,7 @@ from .scope import SERIES, split_unit
 
 Kind = Literal["number", "text", "date", "clock"]
 SECONDS_A_DAY = 86400
+MOST_LINES_LISTED = 1000
 
 
 class Column(Cells):
@@ -88,13 +89,29 @@ class Column(Cells):
 
     def level(self, text: str) -> int:
         """The level that the user means by this text, so that 8 finds 8.0."""
-        codes, levels = self.labels
-        if text in levels:
-            return levels.index(text)
+        if (found := self.find_level(text)) is None:
+            raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, self.labels[1], 'values')}")
+        return found
+
+    def find_level(self, text: str) -> int | None:
+        if text in self._levels_by_name:
+            return self._levels_by_name[text]
         rows = np.flatnonzero(self.values == self.reading(text))
-        if not len(rows):
-            raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, levels, 'values')}")
-        return int(codes[rows[0]])
+        return int(self.labels[0][rows[0]]) if len(rows) else None
+
+    @cached_property
+    def _levels_by_name(self) -> dict[str, int]:
+        return {name: at for at, name in reversed(list(enumerate(self.labels[1])))}
+
+    @cached_property
+    def _by_level(self) -> tuple[Ints, Ints]:
+        codes, levels = self.labels
+        order = np.argsort(codes, kind="stable")
+        return order, np.searchsorted(codes[order], np.arange(len(levels) + 1))
+
+    def rows_at(self, level: int) -> Ints:
+        order, starts = self._by_level
+        return order[starts[level] : starts[level + 1]]
 
     def reading(self, text: str) -> float:
         """Text from the config on this column's scale, or NaN."""
@@ -159,7 +176,8 @@ class Table(Struct):
     headers: list[str]
     columns: dict[str, Column]  # only those that the config uses
     lines: Ints
-    left_out: list[LeftOut] = []
+    left_out: list[LeftOut] = []  # the first of them
+    left_out_counts: dict[str, int] = {}  # by reason
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
 
     def take(self, rows: Ints) -> "Table":

@@ -76,7 +76,7 @@ def used_together(config: Config, headers: list[str]) -> Iterator[set[str]]:
     return (set(names(bound())) for _, _, bound, _ in _uses(Scope(config, headers)))
 
 
-def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:
+def columns_used(config: Config, headers: list[str], for_stacking: bool = True) -> dict[str, bool]:
     """The file's columns that the config uses, and whether as text. Raises every naming fault at once."""
     scope, faults = Scope(config, headers), Faults()
     used: dict[str, bool] = {}
@@ -100,7 +100,7 @@ def columns_used(config: Config, headers: list[str]) -> dict[str, bool]:
             if keys.uncertainty and not keys.uncertainty.endswith("%"):
                 with at_key("columns", name, "uncertainty"):
                     note(scope.bind(keys.uncertainty), False)
-    for name, columns in config.data.stack.items():
+    for name, columns in config.data.stack.items() if for_stacking else ():
         with faults.at("data", "stack", name):
             for column in columns:
                 if not (found := scope.find(column, headers)):

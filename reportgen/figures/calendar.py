@@ -18,7 +18,10 @@ def date_ticks(origin: float, low: float, high: float, most: int) -> tuple[list[
     if not values:
         return [], ""
     formatter = dates.ConciseDateFormatter(locator, UTC)
+    formatter.format_ticks(values[::-1])
+    at_start = formatter.get_offset()  # it describes the last tick that it was given
     texts = formatter.format_ticks(values)
     years = {dates.num2date(value, UTC).year for value in values}
-    context = formatter.get_offset() or ("" if any(str(year) in texts for year in years) else str(min(years)))
+    context = at_start if at_start == formatter.get_offset() else f"from {at_start}"
+    context = context or ("" if any(str(year) in texts for year in years) else str(min(years)))
     return [(value - shift, text) for value, text in zip(values, texts)], context

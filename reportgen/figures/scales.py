@@ -12,6 +12,7 @@ from .lettering import width_of
 
 MARGIN = 0.05
 TICK_SIZE = 8
+LEAST_NAME_ROOM = 12  # points; with less, only some levels are named
 
 
 def extent(marks: Sequence[Mark], upright: bool) -> Floats:
@@ -78,7 +79,10 @@ class Scale:
         if not self.axis.has_ticks:
             return []
         if self.axis.names:
-            return [(at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high]
+            stride = 1 if upright else math.ceil(len(self.axis.names) * LEAST_NAME_ROOM / length)
+            return [
+                (at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high and not at % stride
+            ]
         find = self._log_ticks if self.is_log else self._date_ticks if self.axis.scale == "date" else self._even_ticks
         found: list[tuple[float, str]] = []
         for most in range(max(5, min(8, int(length / (20 if upright else 30)))), 1, -1):

@@ -102,7 +102,8 @@ class Members:
             dataset = Dataset(table, config, job.is_pattern)
             dataset.exclude()
             with at_key("by"):
-                codes, levels = dataset.column(config.by).labels
+                column = dataset.column(config.by)
+                codes, levels = column.labels
                 present = np.unique(codes[dataset.ledger.active & (codes >= 0)]).tolist()
                 if not 0 < len(present) <= MOST_MEMBERS:
                     raise ReportError(
@@ -114,11 +115,9 @@ class Members:
                 f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
                 f"line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
             )
-        order = np.argsort(codes, kind="stable")
-        starts = np.searchsorted(codes[order], np.arange(len(levels) + 1))
         self.count += len(present) - 1
         for code in present:
-            own = table.take(order[starts[code] : starts[code + 1]])
+            own = table.take(column.rows_at(code))
             yield self._member(
                 f"{job.member} " * job.is_pattern + levels[code], Input(data.name, own, data.age_hours, _hash_of(own))
             )

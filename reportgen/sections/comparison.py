@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..analysis.clouds import cloud_of
 from ..analysis.comparison import Compared
 from ..analysis.curves import Curve
@@ -15,7 +13,7 @@ from ..document.charts import Axis, Line, Mark, Panel, Segments, grid_of
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import at_place, p_value, proportion, significant, statistic, whole
 from ..text import counted, listing
-from .plots import MOST_BARS, axis_of, cloud_marks, fitted_cloud
+from .plots import MOST_BARS, axis_of, cloud_marks, fitted_cloud, grid_along
 from .subject import Subject
 from .wording import R2, S2, F, P, degrees, headed, parameter_labels, row_noun
 
@@ -150,7 +148,7 @@ def _panel(subject: Subject, model: Compared) -> Panel:
     axis, y = sample.roles.axis, sample.y
     if axis:
         x = sample.axis_values
-        grid = np.linspace(x.min(), x.max(), 100)
+        grid = grid_along(fit, x.min(), x.max())
         cloud, line = (
             cloud_of(fit.n, lambda block: (x[block], y[block])),
             Line(grid, axis_band(fit, grid, 0.5).estimate, ink="fit"),

@@ -26,6 +26,7 @@ from .subject import Subject
 from .summary import MOST_REASONS
 from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_label, value_of
 
+MOST_IN_A_SENTENCE = 30
 # Each check's tests, as they are named in a paper.
 _TESTS = {
     "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit"},
@@ -146,7 +147,10 @@ def _checks(subject: Subject) -> Iterator[str]:
 
 
 def _terms(subject: Subject) -> str:
-    return listing((term_label(subject.fit, each.name) for each in subject.roles.terms if not each.is_added), most=30)
+    return listing(
+        (term_label(subject.fit, each.name) for each in subject.roles.terms if not each.is_added),
+        most=MOST_IN_A_SENTENCE,
+    )
 
 
 def _model(subject: Subject) -> str:
@@ -202,7 +206,7 @@ def plain_sentence(subject: Subject) -> str:
     # "Weight = −3.18" would seem to give the weight, not its coefficient.
     are_terms = bool(subject.design) and not subject.is_line
     found = "; ".join(
-        subject.of_group(each) + listing(estimates(subject, each, " " if are_terms else " = "), most=30)
+        subject.of_group(each) + listing(estimates(subject, each, " " if are_terms else " = "), most=MOST_IN_A_SENTENCE)
         for each in subject.outcomes
     )
     gave = "gave these coefficients:" if are_terms else "gave, for" if subject.is_grouped else "gave"
@@ -254,7 +258,8 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
             f"{_without_zero(proportion(found.r_squared, 2))}, {F}({df}) = {statistic(found.f)}, "
             f"{_apa_p(found.f_p_value)}"
         )
-    for each in outcome.parameters[bool(fit.model.has_intercept) :]:
+    effects = outcome.parameters[bool(fit.model.has_intercept) :]
+    for each in effects[:MOST_IN_A_SENTENCE]:
         estimate, se, lower, upper = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
         name = (
             italic("b") if subject.is_line else f"{labels[each.name]}, {italic('b')}" if subject.design else each.name
@@ -268,3 +273,5 @@ def _apa_parts(subject: Subject, outcome: Outcome) -> Iterator[str]:
                     f"{statistic(each.statistic)}, {_apa_p(each.p_value)}"
                 )
         yield text
+    if effects[MOST_IN_A_SENTENCE:]:
+        yield f"and {len(effects) - MOST_IN_A_SENTENCE} more"

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from ..analysis.clouds import Cloud, NormalPlot, cloud_of
+from ..analysis.design import Design
 from ..analysis.effects import effect_of
 from ..analysis.fit import Fit
 from ..analysis.prediction import Band as Limits
 from ..analysis.prediction import axis_band
+from ..analysis.tracing import traced
 from ..arrays import Floats
 from ..data.sample import Sample
 from ..data.variables import Variable
@@ -18,8 +21,9 @@ from .subject import Subject
 from .wording import titled
 
 MOST_BARS = 300
+MOST_RINGS = 40
 MOST_LEVELS_DRAWN = 8
-CROWDED = " Where rows crowd, shading shows how many there are."
+CROWDED = " Where rows crowd, shading shows how many there are; a dot may stand for several."
 
 
 def axis_of(variable: Variable) -> Axis:
@@ -46,24 +50,25 @@ def normal_marks(plot: NormalPlot) -> list[Mark]:
     ]
 
 
-def is_dose_axis(subject: Subject) -> bool:
-    return subject.config.model.type == "logistic4" and subject.cloud.counts is None
-
-
 def x_axis(subject: Subject) -> Axis:
     assert subject.axis
-    return Axis(titled(subject.axis), "log") if is_dose_axis(subject) else axis_of(subject.axis)
+    return Axis(titled(subject.axis), "log") if subject.has_log_axis else axis_of(subject.axis)
+
+
+def grid_along(fit: Fit, low: float, high: float) -> Floats:
+    is_line = isinstance(fit.model, Design) and fit.model.is_line
+    return np.linspace(low, high, 31) if is_line else traced(fit, np.linspace(low, high, 200))
 
 
 def curve_of(subject: Subject, fit: Fit, reaching: list[float] | None = None) -> tuple[Floats, Limits]:
     """The fit with its bands, over its own rows and any further positions."""
     x = fit.sample.axis_values
     low, high = min([x.min(), *(reaching or [])]), max([x.max(), *(reaching or [])])
-    if is_dose_axis(subject):
+    if subject.has_log_axis:
         least = min([x[x > 0].min(), *(each for each in reaching or [] if each > 0)])
         grid = np.append([0.0] if low <= 0 else [], np.geomspace(least, high, 120))
     else:
-        grid = np.linspace(low, high, 31 if subject.is_line else 200)
+        grid = grid_along(fit, low, high)
     return grid, axis_band(fit, grid, subject.config.confidence)
 
 
@@ -136,11 +141,9 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         if near:
             label = "Unknowns, before dilution" if any(each.dilution != 1 for each in near) else "Unknowns"
             label = "Amount in the sample, negated" if near == [addition] else label
-            read_off.append(
-                Dots(
-                    [each.position for each in near], [each.signal for each in near], "large", ink="alert", label=label
-                )
-            )
+            size: Any = "large" if len(near) <= MOST_RINGS else "small"
+            at_x, at_y = [each.position for each in near], [each.signal for each in near]
+            read_off.append(Dots(at_x, at_y, size, ink="alert", label=label))
     # A line is lost under a crowd, and single points under a line.
     marks = (marks + data_marks(subject) if subject.cloud.counts is None else data_marks(subject) + marks) + read_off
     sample, several = subject.sample, subject.is_grouped
@@ -157,7 +160,7 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         )
     if is_any_undrawn:
         caption += " Unknowns with no value, or far beyond the standards, are not drawn."
-    if is_dose_axis(subject):
+    if subject.has_log_axis:
         caption += (
             " The horizontal axis is logarithmic" + ", with zero set apart" * bool(sample.axis_values.min() == 0) + "."
         )

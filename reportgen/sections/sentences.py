@@ -7,8 +7,8 @@ import numpy as np
 
 from ..analysis.curves import Curve
 from ..analysis.distributions import Test
-from ..analysis.inversion import mean_along
 from ..analysis.outcome import Outcome
+from ..analysis.tracing import finely
 from ..document.rounding import proportion_percent, significant, statistic
 from ..expressions.syntax import Call
 from ..text import counted, listing
@@ -28,6 +28,8 @@ from .wording import (
     value_of,
     with_unit,
 )
+
+MOST_TURNS_COUNTED = 20
 
 
 def sentences(subject: Subject, has_equation: bool) -> list[str]:
@@ -93,10 +95,9 @@ def _slope(subject: Subject, outcome: Outcome) -> Iterator[str]:
 def _shape(subject: Subject, outcome: Outcome) -> Iterator[str]:
     axis, y, x = subject.axis, subject.y, outcome.fit.sample.axis_values
     assert axis
-    grid = np.linspace(x.min(), x.max(), 2001)
-    means = mean_along(outcome.fit, grid)
+    grid, means = finely(outcome.fit, x.min(), x.max())
     steps = np.diff(means)
-    signs = np.sign(steps[np.abs(steps) > 1e-9 * np.ptp(means)])
+    signs = np.sign(steps[np.abs(steps) > max(1e-9 * np.ptp(means), 1e-14 * np.abs(means).max())])
     if not len(signs) or not np.isfinite(means).all():
         return
     turns = np.count_nonzero(np.diff(signs))
@@ -108,13 +109,13 @@ def _shape(subject: Subject, outcome: Outcome) -> Iterator[str]:
         )
     elif turns == 1:
         at = int(np.argmax(signs[0] * means))
-        position = amount_of(axis, grid[at], digits_to_tell(grid[at], np.ptp(grid), 3))
+        position = amount_of(axis, grid[at], digits_to_tell(grid[at], float(np.ptp(grid)), 3))
         yield (
             f"It is {'highest' if signs[0] > 0 else 'lowest'} near {axis.label} = {position}, where its {y.label} "
             f"is {amount_of(y, means[at], digits)}."
         )
     else:
-        yield f"It turns {turns} times in that range."
+        yield f"It turns {turns if turns <= MOST_TURNS_COUNTED else 'many'} times in that range."
 
 
 def _terms(subject: Subject, outcome: Outcome) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from ..analysis.clouds import Cloud, cloud_of
+from ..analysis.clouds import Cloud, cloud_of, log_cloud_of
 from ..analysis.design import Design
 from ..analysis.outcome import Outcome
 from ..analysis.study import Study
@@ -32,6 +32,7 @@ class Subject:
         )
         asked = self.config.sections
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
+        self.has_log_axis = self.config.model.type == "logistic4"
         self.is_brief = asked == "brief"
 
     @property
@@ -47,7 +48,7 @@ class Subject:
     def cloud(self) -> Cloud:
         """y along the axis."""
         x, y = self.sample.axis_values, self.sample.y
-        return cloud_of(len(y), lambda block: (x[block], y[block]))
+        return log_cloud_of(x, y) if self.has_log_axis else cloud_of(len(y), lambda block: (x[block], y[block]))
 
     def table(
         self,

@@ -7,13 +7,13 @@ from ..document.charts import Chart
 from ..document.inline import bold, spans
 from ..document.nodes import Block, Figure, Paragraph
 from ..document.rounding import as_given
-from ..text import counted, listing
+from ..text import counted
 from .answers import answer
 from .plots import fit_panel
 from .sentences import sentences
 from .subject import Subject
 from .verdicts import trust, verdicts
-from .wording import P, line_ranges
+from .wording import MOST_LINES_NAMED, P, line_ranges, lines_named
 
 MOST_REASONS = 4
 
@@ -52,33 +52,29 @@ def standards_failing(subject: Subject) -> list[str]:
     found = []
     for outcome in subject.outcomes:
         if outcome.calibration and (failed := outcome.calibration.standards.failed).any():
-            lines = line_ranges(outcome.fit.sample.lines[failed].tolist())
+            lines = lines_named(outcome.fit.sample.lines[failed].tolist())
             verb = "is" if failed.sum() == 1 else "are"
             found.append(
                 bold(
-                    f"{subject.of_group(outcome)}{failed.sum()} of the {len(failed)} standards {verb} outside "
-                    f"the tolerance ({_lines(lines)})."
+                    f"{subject.of_group(outcome)}{failed.sum():,} of the {len(failed):,} standards {verb} outside "
+                    f"the tolerance ({lines})."
                 )
             )
     return found
 
 
-def _lines(ranges: list[str]) -> str:
-    return f"line{'s' * (len(ranges) > 1 or '–' in ranges[0])} {listing(ranges, most=6)}"
-
-
 def left_out(study: Study) -> str:
     account, parts = study.account, []
     for reason, count in account.left_out_counts.items():
-        ranges = line_ranges(row.line for row in account.left_out if row.reason == reason)
-        is_listed = 0 < len(ranges) <= 6 and count == sum(row.reason == reason for row in account.left_out)
+        lines = [row.line for row in account.left_out if row.reason == reason]
+        is_listed = count == len(lines) and len(line_ranges(lines)) <= MOST_LINES_NAMED
         if reason == OUTSIDE_WHERE:
             parts.append(f"{counted(count, 'row')} outside {study.config.where}")
         else:
-            parts.append(f"{_lines(ranges) if is_listed else counted(count, 'row')} ({reason})")
+            parts.append(f"{lines_named(lines) if is_listed else counted(count, 'row')} ({reason})")
     if len(parts) > MOST_REASONS:
         return (
-            f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; a "
-            "table lists them."
+            f"Of {account.rows_read:,} rows read, {account.rows_read - account.rows_used:,} are not fitted; "
+            "a table gives the reasons."
         )
     return f"Not fitted: {'; '.join(parts)}." if parts else ""

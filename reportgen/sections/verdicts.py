@@ -4,7 +4,7 @@ import math
 
 from ..analysis.checks import Check
 from ..analysis.outcome import Outcome
-from ..analysis.remedies import Remedy
+from ..analysis.remedies import MOST_ROWS_EXCLUDED, Remedy
 from ..analysis.results import worst_checks
 from ..config.reference import as_tree, as_yaml
 from ..document.nodes import Finding, Verdicts
@@ -39,7 +39,7 @@ _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
     "untestable": "These data leave nothing to test it with.",
-    "no_order": "Not checked, since the config gives no column of run order (order:).",
+    "no_order": "Not checked, since no “order” key names a column of run order.",
 }
 _SOUND = {
     "linearity": "No clear departure from the {noun}",
@@ -122,6 +122,8 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     text += f" {_consequence(subject, outcome, check, remedy)}"
     if check.name == "equal_variance" and subject.config.calibration and remedy.kind != "weights":
         text += " Amounts read off the fit still take the scatter as equal."
+    if len(check.rows) > MOST_ROWS_EXCLUDED and remedy.changes_answer:
+        text += " If they hold a code such as −999, list it under missing."
     if not remedy.keys:
         return text, ""
     (key,) = remedy.keys
@@ -203,6 +205,8 @@ def _concern(subject: Subject, outcome: Outcome, check: Check) -> str:
                 f"{'are alike' if check.test and check.test.statistic < 2 else 'alternate'} in run "
                 f"order{evidence}."
             )
+        case "outliers" if check.basis == "masked":
+            return f"{rows} {'stands' if is_one else 'stand'} apart from the rest, far from the {subject.noun}."
         case "outliers":
             return f"{rows} {'lies' if is_one else 'lie'} far from the {subject.noun}{evidence}."
         case "influence" if check.basis == "leverage":

@@ -14,6 +14,7 @@ from ..document.inline import italic
 from ..document.rounding import as_given, p_value, raised, statistic
 from ..text import listing
 
+MOST_LINES_NAMED = 6
 N, P, R, S, T, Z, F = map(italic, "nprstzF")
 R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
 
@@ -90,23 +91,38 @@ def row_noun(sample: Sample) -> str:
 def rows_named(sample: Sample, rows: Sequence[int]) -> str:
     """`line 7`, or `lines 7 (S3) and 9 (S5)`."""
     names = []
-    for row in sorted(rows):
+    for row in sorted(rows)[:MOST_LINES_NAMED]:
         series = sample.roles.series
         labels = [sample.id(row)] if sample.id(row) != str(sample.lines[row]) else []
         labels += [series.cell(sample.position(row))] if series and sample.counts is None else []
         names.append(headed(str(sample.lines[row]), ", ".join(labels)))
-    lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=6)}"
+    if len(rows) > MOST_LINES_NAMED:
+        names[-1] = f"{len(rows) - MOST_LINES_NAMED + 1:,} more"
+    lines = f"line{'s' * (len(rows) > 1)} {listing(names)}"
     return lines if sample.counts is None else f"the mean{'s' * (len(rows) > 1)} from {lines}"
 
 
-def line_ranges(lines: Iterable[int]) -> list[str]:
+def _runs(lines: Iterable[int]) -> list[list[int]]:
     runs: list[list[int]] = []
     for line in sorted(set(lines)):
         if runs and runs[-1][1] == line - 1:
             runs[-1][1] = line
         else:
             runs.append([line, line])
-    return [str(first) if first == last else f"{first}–{last}" for first, last in runs]
+    return runs
+
+
+def line_ranges(lines: Iterable[int]) -> list[str]:
+    return [str(first) if first == last else f"{first}–{last}" for first, last in _runs(lines)]
+
+
+def lines_named(lines: Sequence[int], count: int = 0) -> str:
+    """`lines 2–4, 7 and 30 more`. `count` is of all the rows, if only some are given."""
+    ranges, runs = line_ranges(lines), _runs(lines)
+    kept = len(runs) if len(runs) <= MOST_LINES_NAMED else MOST_LINES_NAMED - 1
+    more = max(count, len(lines)) - sum(line <= runs[kept - 1][1] for line in lines)
+    words = [*ranges[:kept], f"{more:,} more"] if more else ranges
+    return f"line{'s' * (len(words) > 1 or '–' in words[0])} {listing(words)}"
 
 
 def operand(variable: Variable) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..analysis.distributions import chi_square_quantile, critical
 from ..document import inline
 from ..document.nodes import Block, Formula, Paragraph
-from ..document.rounding import as_given
+from ..document.rounding import as_given, significant
 from ..document.tex import number_as_tex
 from .subject import Subject
 from .wording import digits_to_tell, value_of
@@ -29,12 +29,18 @@ def worked(subject: Subject) -> Iterator[Block]:
         DIGITS,
     )
 
+    intercept_digits = max(4, digits_to_tell(intercept.estimate, intercept.se, 3))
+
     def v(value: float, count: int = DIGITS) -> str:
         return number_as_tex(as_given(value, count))
 
     def f(value: float, count: int = DIGITS) -> str:
         """As a factor."""
         return f"({v(value, count)})" if value < 0 or "times" in v(value, count) else v(value, count)
+
+    def result(value: float, count: int = 4) -> str:
+        """Zeros at its end are digits too, and none stands for one that is lost."""
+        return number_as_tex(significant(value, count))
 
     def step(words: str, *formulas: str) -> list[Block]:
         return [Paragraph(words), *map(Formula, formulas)]
@@ -57,20 +63,20 @@ def worked(subject: Subject) -> Iterator[Block]:
         rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = "
         rf"{v(slope.estimate, digits)}",
         rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times "
-        rf"{f(mean_x, digits)} = {v(intercept.estimate, 4)}",
+        rf"{f(mean_x, digits)} = {result(intercept.estimate, intercept_digits)}",
     )
     tail = (1 - subject.config.confidence) / 2
     yield from step(
         f"That least sum gives the variance about the line, with its {subject.level} interval on "
         f"{df:,} degree{'s' * (df > 1)} of freedom:",
         rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
-        rf"\times {f(sums.sxy, digits)} = {v(fit.rss, 4)}",
+        rf"\times {f(sums.sxy, digits)} = {result(fit.rss)}",
         rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, "
         rf"\quad s = {v(fit.s)}",
         rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
-        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {v(found.s_squared_lower, 4)}"
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {result(found.s_squared_lower)}"
         rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = "
-        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {v(found.s_squared_upper, 4)}",
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {result(found.s_squared_upper)}",
     )
     variance = inline.math(r"\sigma^2")
     yield from step(
@@ -89,7 +95,7 @@ def worked(subject: Subject) -> Iterator[Block]:
         yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
         yield Formula(
             rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
-            rf"{v(each.statistic, 4)}"
+            rf"{result(each.statistic)}"
         )
         yield Formula(
             rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
