@@ -119,7 +119,8 @@ class Members:
         for code in present:
             own = table.take(column.rows_at(code))
             yield self._member(
-                f"{job.member} " * job.is_pattern + levels[code], Input(data.name, own, data.age_hours, _hash_of(own))
+                f"{job.member} " * job.is_pattern + levels[code],
+                Input(data.name, own, data.age_hours, _hash_of(own) if config.history else ""),
             )
 
 
