@@ -22,10 +22,11 @@ def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'
 
 
-def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
+def listing(items: Iterable[object], last: str = "and", most: int = 12, count: int = 0) -> str:
+    """`count` is of all the items, if only the first are given."""
     words = [str(item) for item in items]
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    if (count := count or len(words)) > most:
+        words[most - 1 :] = [f"{count - most + 1:,} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..arrays import Floats, Ints, Mask, factorize, largest, over_blocks
 from .design import Design
 from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value, t_quantile
-from .fit import FULL_LEVERAGE, Fit, explained, norms, triangle_of
+from .fit import FULL_LEVERAGE, Fit, explained, solved, triangle_of
 from .fitting import run_order
 from .normality import MOST_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
@@ -85,8 +85,7 @@ def _with_powers(fit: Fit, is_line: bool) -> tuple[Callable[[slice], Floats], Fl
 def bend_of(fit: Fit) -> Floats:
     """How far the terms of Ramsey's test would move each fitted value."""
     columns, triangle = _with_powers(fit, False)
-    lengths = norms(triangle[:, :-1], axis=0)
-    steps = np.linalg.lstsq(triangle[:, :-1] / lengths, triangle[:, -1], rcond=1e-9)[0] / lengths
+    steps = solved(triangle, 1e-9)[0]
     return fit.per_row(lambda block: steps @ columns(block)[:-1], fit.p + 3)
 
 

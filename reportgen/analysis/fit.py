@@ -174,6 +174,14 @@ def explained(triangle: Floats, first: int) -> tuple[float, int]:
     return float(np.sum((kept.T @ triangle[first:, -1]) ** 2)), kept.shape[1]
 
 
+def solved(triangle: Floats, cutoff: float) -> tuple[Floats, float]:
+    """The coefficients that best give the last column from the others, and the length of what they give."""
+    lengths = norms(triangle[:, :-1], axis=0)
+    columns = scaled(triangle[:, :-1])[:-1]
+    steps = np.linalg.lstsq(columns, triangle[:-1, -1], rcond=cutoff)[0]
+    return steps / np.where(lengths > 0, lengths, 1), float(np.linalg.norm(columns @ steps))
+
+
 def weighted_mean(values: Floats, weights: Floats | None) -> float:
     return (
         float(values[0])

@@ -6,13 +6,13 @@ orthogonal distance regression, and for a line it is York's solution.
 
 from collections.abc import Callable
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, over_blocks
 from ..data.sample import Sample
-from .fit import Model, norms, triangle_of
+from .fit import Model, norms, solved, triangle_of
 
 Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
 MOST_STEPS = 200
@@ -38,16 +38,14 @@ def footing(model: Model, sample: Sample, theta: Floats) -> Footing:
         mean, gradient = model.evaluate(theta, sample.xs)
         return Footing(sample.xs, sample.y - mean, known_weights(sample), gradient)
     size = sample.size
-    found = Footing([np.empty(size) for _ in sample.xs], np.empty(size), np.empty(size), np.empty((len(theta), size)))
+    points, gradient = np.empty((len(sample.xs), size)), np.empty((len(theta), size))
+    residuals, weights = np.empty(size), np.empty(size)
 
     def fill(block: slice) -> None:
-        own = _nearest(model, sample, theta, block)
-        wholes: list[Any] = [*found.points, *found[1:]]
-        for whole, part in zip(wholes, [*own.points, *own[1:]]):
-            whole[..., block] = part
+        points[:, block], residuals[block], weights[block], gradient[:, block] = _nearest(model, sample, theta, block)
 
     over_blocks(size, fill, 4 * len(sample.errors))
-    return found
+    return Footing(list(points), residuals, weights, gradient)
 
 
 def _nearest(model: Model, sample: Sample, theta: Floats, rows: slice) -> Footing:
@@ -121,7 +119,7 @@ def polish(misfit: Misfit, theta: Floats) -> Floats | None:
     for _ in range(MOST_STEPS):
         if not (np.isfinite(residuals).all() and np.isfinite(gradient).all()):
             break
-        step, remaining = _gauss_newton(residuals, gradient)
+        step, remaining = solved(triangle_of_misfit(residuals, gradient), 1e-14)
         length = np.linalg.norm(residuals)
         rounding = 1e-14 * np.abs(theta) @ norms(gradient, axis=1)
         if remaining <= 1e-5 * length + rounding:
@@ -145,13 +143,3 @@ def triangle_of_misfit(residuals: Floats, gradient: Floats) -> Floats:
     return triangle_of(
         len(residuals), lambda block: np.vstack([gradient[:, block], residuals[block]]), len(gradient) + 1
     )
-
-
-def _gauss_newton(residuals: Floats, gradient: Floats) -> tuple[Floats, float]:
-    p = len(gradient)
-    triangle = triangle_of_misfit(residuals, gradient)
-    lengths = norms(triangle[:, :p], axis=0)
-    lengths[lengths == 0] = 1
-    triangle[:, :p] /= lengths
-    step = np.linalg.lstsq(triangle[:p, :p], triangle[:p, p], rcond=1e-14)[0]
-    return step / lengths, float(np.linalg.norm(triangle[:p, :p] @ step))

@@ -79,7 +79,7 @@ def _check(job: Job, in_full: bool) -> list[str]:
 def _account(name: str, account: Account) -> Iterator[str]:
     yield f"{name}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
     for reason, count in account.left_out_counts.items():
-        lines = [row.line for row in account.left_out if row.reason == reason]
+        lines = account.lines_for(reason)
         where = f" ({lines_named(lines, count)})" if lines else ""
         yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
 

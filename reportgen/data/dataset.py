@@ -43,6 +43,10 @@ class Account(Struct):
     left_out_counts: dict[str, int]
     rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
 
+    def lines_for(self, reason: str) -> list[int]:
+        """Those that are listed, which may be fewer than are counted."""
+        return [row.line for row in self.left_out if row.reason == reason]
+
 
 class Ledger:
     """The rows still in play. Nothing leaves without a reason."""

@@ -141,7 +141,7 @@ def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> 
     return in_workers(build, tasks, options.jobs, options.may_fork) if options.jobs > 1 else here(build, tasks)
 
 
-def load_libraries(formats: set[str], owns_process: bool) -> None:
+def load_libraries(formats: set[str], may_fork: bool) -> None:
     """Before the workers start, so that they share the work and a missing library is one error."""
     if any(FORMATS[each].images for each in formats - {"json"}):
         figures.prepare()
@@ -150,7 +150,7 @@ def load_libraries(formats: set[str], owns_process: bool) -> None:
 
         html.prepare(Look())
     if "pdf" in formats:
-        (startup.load_weasyprint if owns_process else pdf.load)()
+        (startup.load_weasyprint if may_fork else pdf.load)()
 
 
 class Slot(NamedTuple):

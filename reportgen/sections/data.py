@@ -65,7 +65,7 @@ def reading_in_words(reading: Reading) -> str:
 def left_out_table(study: Study) -> Iterator[Table]:
     account, rows = study.account, []
     for reason, count in account.left_out_counts.items():
-        listed = [row.line for row in account.left_out if row.reason == reason]
+        listed = account.lines_for(reason)
         ranges = line_ranges(listed)
         lines = ", ".join(
             ranges[:MOST_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MOST_RANGES_LISTED)

@@ -66,7 +66,7 @@ def standards_failing(subject: Subject) -> list[str]:
 def left_out(study: Study) -> str:
     account, parts = study.account, []
     for reason, count in account.left_out_counts.items():
-        lines = [row.line for row in account.left_out if row.reason == reason]
+        lines = account.lines_for(reason)
         is_listed = count == len(lines) and len(line_ranges(lines)) <= MOST_LINES_NAMED
         if reason == OUTSIDE_WHERE:
             parts.append(f"{counted(count, 'row')} outside {study.config.where}")

@@ -120,7 +120,8 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     if not (remedy := check.remedy):
         return text, ""
     text += f" {_consequence(subject, outcome, check, remedy)}"
-    if check.name == "equal_variance" and subject.config.calibration and remedy.kind != "weights":
+    is_read_off = check.name == "equal_variance" and subject.config.calibration
+    if is_read_off and remedy.kind != "weights":
         text += " Amounts read off the fit still take the scatter as equal."
     if len(check.rows) > MOST_ROWS_EXCLUDED and remedy.changes_answer:
         text += " If they hold a code such as −999, list it under missing."
@@ -128,11 +129,9 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
         return text, ""
     (key,) = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
-    if check.name == "normality" and key != "y":
-        action = "To use robust errors"
-    elif remedy.kind == "weights":
+    if remedy.kind == "weights":
         action = "Amounts read off the fit need those weights; to use them"
-    elif check.name == "equal_variance" and subject.config.calibration and key == "standard_errors":
+    elif key == "standard_errors" and (check.name == "normality" or is_read_off):
         action = "To use robust errors"
     edit = f"replace your {key} line with" if key in as_tree(subject.config) else "add"
     return f"{text} {action}, {'set this in the part' if subject.study.name else edit}:", as_yaml(remedy.keys)

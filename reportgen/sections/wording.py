@@ -96,9 +96,7 @@ def rows_named(sample: Sample, rows: Sequence[int]) -> str:
         labels = [sample.id(row)] if sample.id(row) != str(sample.lines[row]) else []
         labels += [series.cell(sample.position(row))] if series and sample.counts is None else []
         names.append(headed(str(sample.lines[row]), ", ".join(labels)))
-    if len(rows) > MOST_LINES_NAMED:
-        names[-1] = f"{len(rows) - MOST_LINES_NAMED + 1:,} more"
-    lines = f"line{'s' * (len(rows) > 1)} {listing(names)}"
+    lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=MOST_LINES_NAMED, count=len(rows))}"
     return lines if sample.counts is None else f"the mean{'s' * (len(rows) > 1)} from {lines}"
 
 
