@@ -62,6 +62,10 @@ def by_blocks(size: int, work: Callable[[slice], Floats], width: int = 2) -> Flo
     return values
 
 
+def rows_where(size: int, holds: Callable[[slice], Mask]) -> Ints:
+    return np.concatenate(over_blocks(size, lambda block: block.start + np.flatnonzero(holds(block))))
+
+
 def largest(size: int, score: Callable[[slice], Floats], count: int) -> Ints:
     """The rows with the largest scores, largest first. A row whose score is NaN is never one."""
 

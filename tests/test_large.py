@@ -91,3 +91,8 @@ def test_stacking_takes_memory_in_step_with_the_cells():
         assert tracemalloc.get_traced_memory()[1] < 60 * 8 * 100_000
     finally:
         tracemalloc.stop()
+
+
+def test_every_row_that_alone_sets_part_of_the_fit_is_counted():
+    levels = [f"lone{at}" for at in range(25)] + ["common"] * 40
+    assert check("influence", NOISE[:65], levels).rows == list(range(25))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from ..arrays import Ints, largest
+from ..arrays import Ints, rows_where
 from .curves import Curve
 from .design import Design
 from .diagnostics import Diagnostics, beyond_bonferroni, standing_apart
@@ -25,7 +25,6 @@ FEWEST_ROWS = 8  # to judge the shape or the spread of residuals
 FEWEST_DF = 4  # to judge anything else
 FEWEST_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
 FEWEST_TO_MASK = 20  # rows, for a median to show outliers that hide each other
-MOST_ROWS_NAMED = 10
 
 Verdict = Literal["ok", "concern", "unknown"]
 
@@ -117,22 +116,18 @@ def _influence(fit: Fit, influential: Ints, alpha: float) -> Check:
     # With few rows for each parameter, high leverage is everyone's lot and no finding.
     high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
     if fit.leverage.max() > high:
-        rows = largest(
-            fit.n, lambda block: np.where(fit.leverage[block] > high, fit.leverage[block], np.nan), MOST_ROWS_NAMED
-        )
-        return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage[rows[0]]))
+        rows = rows_where(fit.n, lambda block: fit.leverage[block] > high)
+        return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage.max()))
     if fit.is_exact or fit.df < 2:
         return Check("influence", "unknown", "exact" if fit.is_exact else "few_rows")
-    distances, ts = fit.cooks_distance(influential).tolist(), fit.studentized(influential).tolist()
-    pulling = [
-        row
-        for row, distance, t in zip(influential.tolist(), distances, ts)
-        if distance > 1 and t_p_value(t, fit.df - 1) < alpha
-    ]
-    if pulling:
-        return Check(
-            "influence", "concern", "distance", rows=pulling, size=float(fit.cooks_distance(np.array(pulling))[0])
-        )
+    distances = fit.cooks_distance(influential).tolist()
+    if distances[0] > 1:
+        rows = rows_where(fit.n, lambda block: fit.cooks_distance(block) > 1)
+        pulling = rows[[t_p_value(t, fit.df - 1) < alpha for t in fit.studentized(rows).tolist()]]
+        if len(pulling):
+            hardest_first = pulling[np.argsort(-fit.cooks_distance(pulling), kind="stable")]
+            size = float(fit.cooks_distance(hardest_first)[0])
+            return Check("influence", "concern", "distance", rows=hardest_first.tolist(), size=size)
     if fit.df < FEWEST_DF:
         return Check("influence", "unknown", "few_rows")
     return Check(

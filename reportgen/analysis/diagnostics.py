@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from ..arrays import Floats, Ints, Mask, factorize, largest, over_blocks
+from ..arrays import Floats, Ints, factorize, largest, over_blocks, rows_where
 from .design import Design
 from .distributions import Test, chi_square_above, f_test, normal_above, ratio, t_p_value, t_quantile
 from .fit import FULL_LEVERAGE, Fit, explained, solved, triangle_of
@@ -132,14 +132,10 @@ def _outlier(fit: Fit) -> Test:
     return Test(t, fit.df - 1, min(1.0, fit.n * t_p_value(t, fit.df - 1)))
 
 
-def _rows_where(fit: Fit, holds: Callable[[slice], Mask]) -> Ints:
-    return np.concatenate(over_blocks(fit.n, lambda block: block.start + np.flatnonzero(holds(block))))
-
-
 def beyond_bonferroni(fit: Fit, alpha: float) -> Ints:
     """Every row that the outlier test would reject."""
     cut = -t_quantile(alpha / (2 * fit.n), fit.df - 1) * (1 - 1e-9)
-    return _rows_where(fit, lambda block: np.abs(fit.studentized(block)) > cut)
+    return rows_where(fit.n, lambda block: np.abs(fit.studentized(block)) > cut)
 
 
 def standing_apart(fit: Fit) -> Ints:

@@ -123,7 +123,7 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
     is_read_off = check.name == "equal_variance" and subject.config.calibration
     if is_read_off and remedy.kind != "weights":
         text += " Amounts read off the fit still take the scatter as equal."
-    if len(check.rows) > MOST_ROWS_EXCLUDED and remedy.changes_answer:
+    if check.name == "outliers" and len(check.rows) > MOST_ROWS_EXCLUDED and remedy.changes_answer:
         text += " If they hold a code such as −999, list it under missing."
     if not remedy.keys:
         return text, ""
