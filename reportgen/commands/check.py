@@ -12,10 +12,11 @@ from ..build import Report
 from ..config.load import setting
 from ..config.rules import analyses
 from ..config.schema import Config
+from ..data.column import Column
 from ..data.dataset import Account
 from ..data.read import every_column
 from ..data.scope import split_unit
-from ..data.table import Column, Table
+from ..data.table import Table
 from ..errors import EXIT_STATUS, ReportError
 from ..job import Input, Job
 from ..running.inputs import Inputs

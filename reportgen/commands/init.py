@@ -10,8 +10,9 @@ from ..build import Report
 from ..config.load import Source, read_file
 from ..config.reference import inline
 from ..config.schema import Config, Data
+from ..data.column import Column
 from ..data.read import every_column
-from ..data.table import Column, Table
+from ..data.table import Table
 from ..errors import Fault, ReportError, suggestion
 from ..job import Input, Job
 from ..running.assets import assets_of

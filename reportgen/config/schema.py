@@ -57,6 +57,8 @@ class Data(Keys):
     dates: Annotated[Literal["day-first", "month-first", "year-first"] | None, about("How to read 01/02/24.")] = None
     missing: Annotated[list[str], about("More spellings of a missing value, such as `-99`.")] = []
     stack: Annotated[dict[str, list[str]], about("Wide to long: a new column, and the columns stacked in it.")] = {}
+    fill_down: Annotated[list[str], about("Columns whose empty cells repeat the cell above.")] = []
+    hidden: Annotated[Literal["keep", "leave-out"] | None, about("What to do with a sheet's hidden rows.")] = None
     totals: Annotated[Literal["leave-out", "keep"], about("`keep` if rows that look like totals are data.")] = (
         "leave-out"
     )
@@ -72,10 +74,12 @@ class Exclusion(Keys):
 
 class ColumnKeys(Keys):
     label: Annotated[str, about("The name to print.")] = ""
-    unit: Annotated[str, about("The unit, which is never converted; `1` for a pure number.")] = ""
+    unit: Annotated[str, about("The unit; `1` for a pure number. It relabels a file's column.")] = ""
     formula: Annotated[str, about("Computes this column from others.")] = ""
-    uncertainty: Annotated[str, about("Standard uncertainty: a number, `2%`, a column or an expression.")] = ""
+    uncertainty: Annotated[str, about("Standard uncertainty: a number, `2%`, `1% + 0.02` or a column.")] = ""
+    systematic: Annotated[str, about("An uncertainty that all rows share: an offset, or a gain such as `2%`.")] = ""
     type: Annotated[Literal["number", "category"] | None, about("Overrides what the cells suggest.")] = None
+    case: Annotated[Literal["keep", "ignore"] | None, about("Whether letter case tells levels apart.")] = None
     reference: Annotated[str, about("The level of a category that the others are measured from.")] = ""
 
 

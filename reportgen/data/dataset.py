@@ -16,8 +16,9 @@ from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Defined, Expression, Name, beside_text, is_condition, walk
 from ..expressions.units import Unit, parse_unit, trusted_unit, unstated
 from ..text import counted, listing, quoted
+from .column import Column
 from .scope import SERIES, Scope, split_unit
-from .table import MOST_LINES_LISTED, Column, LeftOut, Reading, Table
+from .table import MOST_LINES_LISTED, LeftOut, Reading, Table
 
 MOST_CELLS_NAMED = 5
 OUTSIDE_WHERE = "outside where"

@@ -13,7 +13,7 @@ from ..arrays import Floats, Ints, Mask, from_arrow
 from ..errors import ReportError
 from ..text import quoted
 from . import cells as cell
-from .table import SECONDS_A_DAY, Column
+from .column import SECONDS_A_DAY, Column
 from .values import mask, matches, only
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -11,8 +11,9 @@ from ..arrays import from_arrow, to_arrow
 from ..config.schema import Data
 from ..errors import ReportError
 from ..text import one_line
+from .column import Column
 from .layout import distinct
-from .table import Column, Reading, Table
+from .table import Reading, Table
 from .values import interpret, whole
 
 Wanted = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text

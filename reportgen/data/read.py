@@ -12,12 +12,13 @@ from ..arrays import to_arrow
 from ..config.schema import Config, Data
 from ..errors import ReportError, amending, in_file
 from ..job import Input
+from .column import SECONDS_A_DAY
 from .delimited import DelimitedFile
 from .frames import Wanted, read_frame, read_parquet
 from .layout import Holds
 from .sift import Sieve, label_positions, spill_position
 from .stack import stacked
-from .table import MOST_LINES_LISTED, SECONDS_A_DAY, Reading, Table
+from .table import MOST_LINES_LISTED, Reading, Table
 from .usage import columns_used, holds, used_together
 from .values import interpret
 

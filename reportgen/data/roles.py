@@ -11,9 +11,9 @@ from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, walk, written_names
 from ..expressions.units import trusted_unit
+from .column import Column
 from .dataset import Dataset, Ledger
 from .scope import SERIES
-from .table import Column
 from .variables import Term, Variable, as_category, terms_of, variable
 
 

@@ -10,9 +10,9 @@ from ..arrays import Floats, Ints, Rows, factorize
 from ..errors import ReportError
 from ..expressions.evaluate import differentiate, evaluate
 from ..expressions.syntax import Defined, mentions, names, walk
+from .column import Column
 from .dataset import Dataset
 from .roles import Roles
-from .table import Column
 from .variables import Variable, check_levels
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name

@@ -10,8 +10,9 @@ from ..arrays import to_arrow
 from ..config.schema import Config
 from ..errors import ReportError
 from ..text import listing
+from .column import Column
 from .scope import SERIES, Scope, split_unit
-from .table import Column, Table
+from .table import Table
 from .usage import columns_used
 
 

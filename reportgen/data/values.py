@@ -12,7 +12,7 @@ from ..config.schema import Data
 from ..errors import ReportError
 from ..text import quoted
 from . import cells as cell
-from .table import Column, Kind
+from .column import Column, Kind
 
 CELLS_SAMPLED = 400
 

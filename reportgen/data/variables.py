@@ -9,8 +9,8 @@ from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
 from ..expressions.units import Unit, trusted_unit
 from ..text import listing, quoted
+from .column import Column
 from .dataset import Dataset
-from .table import Column
 
 
 class Variable(Struct):

@@ -1,0 +1,149 @@
+"""One typed column: its numbers, its cells as they were written, and its levels."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
+from ..errors import ReportError, suggestion
+from ..expressions.evaluate import Cells
+from ..text import one_line, quoted
+from .scope import SERIES, split_unit
+
+Kind = Literal["number", "text", "date", "clock"]
+SECONDS_A_DAY = 86400
+
+
+class Column(Cells):
+    """`values` is NaN where a cell is missing or `unreadable`. Dates count days from `origin`, in Unix seconds."""
+
+    def __init__(
+        self,
+        name: str,
+        values: Floats,
+        kind: Kind = "number",
+        *,
+        text: Any = None,
+        unreadable: Mask | None = None,
+        uncertainty: Floats | None = None,
+        unit: str = "",
+        origin: float = 0.0,
+        decimal: str = "",
+        doubt: ReportError | None = None,
+    ) -> None:
+        self.name, self.values, self.kind = name, values, kind
+        self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
+        self.unreadable, self.uncertainty = unreadable, uncertainty
+        self.unit, self.origin, self.decimal = unit, origin, decimal
+        self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
+
+    def numbers(self) -> Floats:
+        if self.doubt:
+            raise self.doubt
+        return self.values
+
+    def take(self, rows: Ints) -> "Column":
+        return Column(
+            self.name,
+            self.values[rows],
+            self.kind,
+            text=None if self.text is None else self.text.take(to_arrow(rows)),
+            unreadable=None if self.unreadable is None else self.unreadable[rows],
+            uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
+            unit=self.unit,
+            origin=self.origin,
+            decimal=self.decimal,
+            doubt=self.doubt,
+        )
+
+    def as_read(self, rows: Ints) -> Any:
+        """The cells as Arrow text, or as numbers if that is how they came."""
+        return self.values[rows] if self.text is None else self.text.take(to_arrow(rows))
+
+    def cell(self, row: int) -> str:
+        if self.text is not None:
+            return one_line(self.text[int(row)].as_py() or "")
+        return "" if np.isnan(self.values[row]) else f"{self.values[row]:.15g}"
+
+    @cached_property
+    def labels(self) -> tuple[Ints, list[str]]:
+        """Each row's level, or -1 where it has none, and the levels: numbers by value, then text by code point."""
+        if self.text is None:
+            distinct, codes = np.unique(self.values + 0.0, return_inverse=True)
+            levels = [f"{value:.15g}" for value in distinct[~np.isnan(distinct)]]
+            return np.where(np.isnan(self.values), -1, codes), levels
+        encoded = self.text.dictionary_encode()
+        spellings = [one_line(spelling) for spelling in encoded.dictionary.to_pylist()]
+        codes = np.nan_to_num(from_arrow(encoded.indices), nan=-1).astype(int)
+        numbers = np.full(len(spellings) + 1, np.nan)
+        if self.kind != "text" and not self.doubt:
+            numbers[codes] = self.values
+        keys = [(0, number, "") if abs(number) < 1e15 else (1, 0, word) for word, number in zip(spellings, numbers)]
+        names = dict(reversed(list(zip(keys, spellings))))
+        ranks = {key: rank for rank, key in enumerate(sorted(names))}
+        return np.array([*(ranks[key] for key in keys), -1])[codes], [names[key] for key in ranks]
+
+    def level(self, text: str) -> int:
+        """The level that the user means by this text, so that 8 finds 8.0."""
+        if (found := self.find_level(text)) is None:
+            raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, self.labels[1], 'values')}")
+        return found
+
+    def find_level(self, text: str) -> int | None:
+        if text in self._levels_by_name:
+            return self._levels_by_name[text]
+        rows = np.flatnonzero(self.values == self.reading(text))
+        return int(self.labels[0][rows[0]]) if len(rows) else None
+
+    @cached_property
+    def _levels_by_name(self) -> dict[str, int]:
+        return {name: at for at, name in reversed(list(enumerate(self.labels[1])))}
+
+    @cached_property
+    def _by_level(self) -> tuple[Ints, Ints]:
+        codes, levels = self.labels
+        order = np.argsort(codes, kind="stable")
+        return order, np.searchsorted(codes[order], np.arange(len(levels) + 1))
+
+    def rows_at(self, level: int) -> Ints:
+        order, starts = self._by_level
+        return order[starts[level] : starts[level + 1]]
+
+    def reading(self, text: str) -> float:
+        """Text from the config on this column's scale, or NaN."""
+        if self.kind in ("date", "clock"):
+            from .dates import instant
+
+            if not np.isnan(seconds := instant(text, self.kind)):
+                return (seconds - self.origin) / SECONDS_A_DAY if self.kind == "date" else seconds
+        try:
+            return float(text.replace("−", "-"))
+        except ValueError:
+            return np.nan
+
+    def compared(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
+        is_equality = relation(0, 1) == relation(1, 0)
+        if self.kind == "text":
+            return self._compared_as_text(relation, text)
+        if np.isfinite(value := self.reading(text)):
+            truth = np.where(np.isnan(self.values), np.nan, relation(self.numbers(), value))
+            return (
+                np.where(self.unreadable, relation(0, 1), truth)
+                if is_equality and self.unreadable is not None
+                else truth
+            )
+        is_time = self.kind != "number"
+        if not is_equality or (is_time and self.unreadable is None and text):
+            example = {"number": "a number", "date": 'a date such as "2024-03-01"', "clock": 'a time such as "9:30:00"'}
+            raise ReportError(f"Compare {self.name} with {example[self.kind]}, not with {quoted(text)}.")
+        return self._compared_as_text(relation, text)
+
+    def _compared_as_text(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
+        codes, levels = self.labels
+        # As with names, case counts only where it tells values apart.
+        spelt: Callable[[str], str] = str if text in levels else str.casefold
+        if self.name == SERIES and spelt(text) not in map(spelt, levels):
+            levels = [split_unit(level)[0] for level in levels]
+        return np.array([relation(spelt(level), spelt(text)) for level in [*levels, ""]], float)[codes]
