@@ -1,0 +1,150 @@
+"""What the three formats of workbook hold beside their values."""
+
+import io
+import re
+import zipfile
+
+import openpyxl
+import pytest
+import xlwt
+from odf import opendocument, style, table, text
+
+from reportgen.data.spreadsheet import worksheets
+from reportgen.errors import ReportError
+
+ROWS = [["x", "y", "z"], [1, 3.5, ""], ["", 4.5, ""], [2, 5.5, ""], [3, 6.5, 7]]
+
+
+def saved(book):
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def edited(content, *changes):
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in source.namelist():
+            markup = source.read(name)
+            for old, new in changes if re.search("worksheets/|content", name) else ():
+                markup = re.sub(old, new, markup)
+            archive.writestr(name, markup)
+    return file.getvalue()
+
+
+def xlsx(rows=ROWS, marked=False):
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    book.active.sheet_state = "hidden"
+    book.active = sheet = book.create_sheet("R&D")
+    for row in rows:
+        sheet.append([None if cell == "" else cell for cell in row])
+    sheet.column_dimensions["C"].hidden = True
+    if marked:
+        sheet.merge_cells("A2:A3")
+        sheet.row_dimensions[4].hidden = True
+        sheet["C2"] = "=B2*2"
+    return saved(book)
+
+
+def xls(rows=ROWS, marked=False):
+    book = xlwt.Workbook()
+    notes, sheet = book.add_sheet("Sheet"), book.add_sheet("R&D", cell_overwrite_ok=True)
+    notes.write(0, 0, "notes")
+    notes.visibility = 1
+    for at, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            sheet.write(at, column, cell)
+    if marked:
+        sheet.merge(1, 2, 0, 0)
+        sheet.row(3).hidden = True
+        sheet.write(1, 2, xlwt.Formula("B2*2"))
+    return saved(book)
+
+
+def ods(rows=ROWS, marked=False):
+    def cell(value):
+        if not isinstance(value, str):
+            return table.TableCell(valuetype="float", value=value)
+        element = table.TableCell(valuetype="string") if value else table.TableCell()
+        if value:
+            element.addElement(text.P(text=value))
+        return element
+
+    book = opendocument.OpenDocumentSpreadsheet()
+    book.automaticstyles.addElement(hidden := style.Style(name="hidden", family="table"))
+    hidden.addElement(style.TableProperties(display="false"))
+    for sheet, cells in ((table.Table(name="Sheet", stylename=hidden), [["notes"]]), (table.Table(name="R&D"), rows)):
+        book.spreadsheet.addElement(sheet)
+        for row in cells:
+            sheet.addElement(element := table.TableRow())
+            for value in row:
+                element.addElement(cell(value))
+    if marked:
+        sheet.childNodes[1].childNodes[0].setAttribute("numberrowsspanned", 2)
+        sheet.childNodes[3].setAttribute("visibility", "filter")
+        sheet.childNodes[1].childNodes[2].setAttribute("formula", "of:=[.B2]*2")
+    return saved(book)
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_a_clean_sheet_has_no_marks(write):
+    notes, sheet = worksheets(write())
+    assert (notes.is_hidden, sheet.is_hidden, sheet.name, sheet.rows) == (True, False, "R&D", ROWS)
+    assert (sheet.merged, sheet.hidden_rows, sheet.unsaved) == ([], set(), set())
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_marks_are_found_on_their_own_sheet(write):
+    notes, sheet = worksheets(write(marked=True))
+    assert (sheet.merged, sheet.hidden_rows, sheet.unsaved) == ([(1, 0, 2, 0)], {4}, {(1, 2)})
+    assert (notes.merged, notes.hidden_rows, notes.unsaved) == ([], set(), set())
+
+
+@pytest.mark.parametrize(
+    "change", [(rb' r="\d+"', b""), (rb"<(/?)(?=\w)", rb"<\1x:"), (b'hidden="1"', b"hidden='true'"), (b"><", b">\n<")]
+)
+def test_other_spellings_of_xlsx(change):
+    content = edited(xlsx(marked=True), change, (rb"(<x:worksheet xmlns)", rb"\1:x"), (b"<v>\n</v>", b"<v/>"))
+    sheet = worksheets(content)[1]
+    assert (sheet.hidden_rows, sheet.unsaved) == ({4}, {(1, 2)})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "unsaved"),
+    [
+        (b"><f>1</f><v>7</v>", b'><f t="shared" si="0"/><v>0</v>', set()),
+        (b"><f>1</f><v>7</v>", b' t="str"><f>""</f><v></v>', set()),
+        (b"><f>1</f><v>7</v>", b'><f t="shared" si="0"/>', {(0, 1)}),
+        (b"><f>1</f><v>0</v>", b"><f>2</f><v>0</v>", {(0, 0), (0, 1)}),
+    ],
+)
+def test_a_saved_zero_or_empty_text_is_a_value_unless_it_stands_for_every_formula(first, second, unsaved):
+    content = edited(xlsx([["=1", "=2"]]), (b"><f>1</f><v></v>", first), (b"><f>2</f><v></v>", second))
+    assert worksheets(content)[1].unsaved == unsaved
+
+
+@pytest.mark.parametrize("error", [b"#SPILL!", b"#CALC!", b"#DIV/0!"])
+def test_an_error_cell_is_empty(error):
+    assert worksheets(edited(xlsx([[1, "#N/A", 2]]), (b"#N/A", error)))[1].rows == [[1, "", 2]]
+
+
+def test_stray_cells_in_an_xls_are_refused():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet")
+    sheet.write(0, 0, "x")
+    sheet.write(65535, 255, 1)
+    with pytest.raises(ReportError, match=r"IV65536.*limit of 10,000,000"):
+        worksheets(saved(book))
+
+
+def test_the_limit_is_on_all_sheets_together():
+    book = openpyxl.Workbook()
+    for name in "ab":
+        book.create_sheet(name)["IV65536"] = book[name]["A1"] = 1
+    with pytest.raises(ReportError, match=r"IV65536.*limit of 30,000,000"):
+        worksheets(saved(book))
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_a_file_that_is_cut_short_is_refused(write):
+    with pytest.raises(ReportError, match="cannot be opened"):
+        worksheets(write()[:1000])
