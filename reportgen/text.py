@@ -8,6 +8,14 @@ from unicodedata import normalize
 # Controls, lone surrogates and non-characters break XML and terminals; the document uses the last as its own marks.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]")
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+_CODE_PAGES = {
+    "cp1250": "Windows-1250",
+    "cp932": "Shift-JIS",
+    "gb18030": "GB 18030",
+    "cp949": "EUC-KR",
+    "cp950": "Big5",
+    **{f"cp{page}": f"Windows-{page}" for page in (1251, *range(1253, 1258))},
+}
 
 
 def printable(text: str) -> str:
@@ -49,3 +57,27 @@ def decode(content: bytes) -> tuple[str, str] | None:
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
     best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     return None if best is None else (str(best), best.encoding.replace("_", "-"))
+
+
+def encoding_hint(content: bytes, names: Iterable[str] = ()) -> str:
+    """A sentence, with its leading space, on the encoding as the likely cause of an error; "" for UTF-8 or UTF-16.
+
+    Add it to the message when a column is not found or `decode` fails, unless the config states an encoding.
+    `content` is the file's own bytes. `names` are the config's texts that name columns: a few words are too few to
+    detect a code page from, but the right one spells these.
+    """
+    from charset_normalizer import from_bytes
+
+    head = content if b"\0" in content else content[: content.find(b"\n", 2**16) + 1 or None]
+    if (decoded := decode(head)) and decoded[1] != "cp1252":
+        return ""
+    words = {word for name in names for word in re.findall(r"\w+", name.casefold())}
+    unread = {word for word in words if not word.isascii() and not (decoded and word in decoded[0].casefold())}
+    for page, name in _CODE_PAGES.items() if unread else ():
+        matches = from_bytes(head, cp_isolation=[page], threshold=math.inf)
+        if any(word in str(match).casefold() for match in matches for word in unread):
+            return f" The file seems to be in {name}: set encoding: {page} under data."
+    return (
+        " The file is not in UTF-8. Unless it is in Windows-1252, name its encoding: under data, such as cp932 for "
+        "Shift-JIS or cp1250 for Windows-1250."
+    )
