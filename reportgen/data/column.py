@@ -32,12 +32,14 @@ class Column(Cells):
         origin: float = 0.0,
         decimal: str = "",
         doubt: ReportError | None = None,
+        is_converted: bool = False,
     ) -> None:
         self.name, self.values, self.kind = name, values, kind
         self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
         self.unreadable, self.uncertainty = unreadable, uncertainty
         self.unit, self.origin, self.decimal = unit, origin, decimal
         self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
+        self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
 
     def numbers(self) -> Floats:
         if self.doubt:
@@ -56,6 +58,7 @@ class Column(Cells):
             origin=self.origin,
             decimal=self.decimal,
             doubt=self.doubt,
+            is_converted=self.is_converted,
         )
 
     def as_read(self, rows: Ints) -> Any:
