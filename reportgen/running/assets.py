@@ -1,6 +1,7 @@
 """The user's text, images, style sheet and templates, read into memory."""
 
 import re
+import warnings
 from pathlib import Path
 
 from msgspec import structs
@@ -17,6 +18,7 @@ from .plan import Plan
 MOST_TEXT_BYTES = 1 << 20
 MOST_IMAGE_BYTES = 50 << 20
 MOST_TEMPLATES = 100
+MAX_IMAGE_PIXELS = 64_000_000
 
 
 def assets_of(plan: Plan, inputs: Inputs) -> tuple[Look, dict[Key, Passage]]:
@@ -53,13 +55,21 @@ def _picture(path: Path, inputs: Inputs) -> Picture:
     from PIL import Image, ImageOps
 
     try:
-        image, file = Image.open(io.BytesIO(content)), io.BytesIO()
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image, file = Image.open(io.BytesIO(content)), io.BytesIO()
+        if image.width * image.height > MAX_IMAGE_PIXELS:
+            raise Image.DecompressionBombError
         is_photo = image.format in ("JPEG", "MPO")
         # Saved afresh: upright, without a camera's location, and in a form that every writer takes.
-        upright = ImageOps.exif_transpose(image).convert("RGB" if is_photo else "RGBA")
+        ImageOps.exif_transpose(image, in_place=True)
+        upright = image.convert("RGB" if is_photo else "RGBA")
         upright.thumbnail((2400, 2400))
         upright.save(file, "jpeg" if is_photo else "png", quality=92, dpi=(96, 96))
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except Image.DecompressionBombError:
+        raise ReportError(
+            f"{quoted(str(path))} is past the limit of {MAX_IMAGE_PIXELS:,} pixels. Save it at a smaller size."
+        ) from None
+    except (OSError, ValueError):
         raise ReportError(f"{quoted(str(path))} cannot be read as an image. Save it as PNG, JPEG or SVG.") from None
     return Picture(file.getvalue(), "jpeg" if is_photo else "png")
 
