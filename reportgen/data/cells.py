@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 
 DASHES = ("-", "--", "---", "–", "—", "−")
-SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!")
+SHEET_ERRORS = (
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!"),
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#python!", "#getting_data"),
+)
 MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", ".", "?", *DASHES, *SHEET_ERRORS})
 
 GAPS = " \u00a0\u202f\u2009'’"
@@ -13,26 +16,31 @@ SIGN = "[-+−–]?"
 CURRENCY = "[$€£¥]"
 PLUS_MINUS = r"\s*(?:±|\+/?-)\s*"
 SUFFIX = r"[%‰°$€£¥A-Za-zµμΩÅ][A-Za-zµμΩÅ°%/²³·⁻¹]{0,9}"
-_EXPONENT = "(?:[eEdD][-+−]?[0-9]+)?"
+EXPONENT = "(?:[eEdD][-+−]?[0-9]+)?"
+POWER_OF_TEN = r"10(?:(?:\^|\*\*)(?:[-+−–]?[0-9]+|\([-+−–]?[0-9]+\))|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
+TIMES = f"[{GAPS}]?[×xX*·⋅][{GAPS}]?"
+LAST_DIGITS = r"\([0-9]+(?:[.,][0-9]+)?\)"  # the uncertainty in 2.1(2)
 
 
 def number_pattern(mark: str) -> str:
     point, other = (r"\.", ",") if mark == "." else (",", ".")
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{GAPS}][0-9]{{3}})+)"
-    return f"{SIGN}(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}"
+    return f"{SIGN}(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){EXPONENT}"
 
 
 NUMBER = f"(?:{number_pattern('.')}|{number_pattern(',')})"
-AMOUNT = rf"{SIGN}{CURRENCY}?\s?{NUMBER}(?:{PLUS_MINUS}{NUMBER})?\s?(?:{SUFFIX})?"
+_SCALED = f"{NUMBER}(?:{LAST_DIGITS}{EXPONENT})?(?:{TIMES}{POWER_OF_TEN})?"
+AMOUNT = rf"{SIGN}{CURRENCY}?\s?{_SCALED}(?:{PLUS_MINUS}{_SCALED})?\s?(?:{SUFFIX})?"
 CLOCK = r"[0-9]+:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?|\.[0-9]+)?(?:\s?[AaPp][Mm])?"
-_MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?)\.?"
+MONTH = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?)\.?"
 _DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
-    rf"|[0-9]{{1,2}}[- /]{_MONTH}[- /][0-9]{{2,4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
-    rf"|[0-9]{{4}}-(?:0[1-9]|1[0-2])|{_MONTH}[- ](?:19|20)[0-9]{{2}}"
+    rf"|[0-9]{{1,2}}[- /]{MONTH}[- /][0-9]{{2,4}}|{MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
+    rf"|[0-9]{{4}}-(?:0[1-9]|1[0-2])|{MONTH}[- ](?:19|20)[0-9]{{2}}"
 )
-DATE = rf"(?:{_DAY})(?:(?:T|,?\s+){CLOCK}\s?(?:Z|UTC|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
-VALUE = f"(?:{AMOUNT}|{DATE}|{CLOCK})"
+DATE = rf"(?:{_DAY})(?:(?:T|,?\s+){CLOCK}\s?(?:Z|UTC|GMT|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
+_BARE_VALUE = f"(?:{AMOUNT}|{DATE}|{CLOCK})"
+VALUE = f'(?:{_BARE_VALUE}|="{_BARE_VALUE}"?)'
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 _IN_THREES = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[eE].*)?")
 
@@ -48,9 +56,12 @@ def is_plain(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
+    """Whether the cell is data on its own. Spellings that a title or a setting shares are left to spellings.py."""
     if is_plain(cell):
         return True
-    could_be = cell[:1] in "0123456789+-−–.,$€£¥" or cell[-4:].isdigit() or (":" in cell and cell[-1] in "0123456789Mm")
+    could_be = (
+        cell[:1] in "0123456789+-−–.,$€£¥=" or cell[-4:].isdigit() or (":" in cell and cell[-1] in "0123456789Mm")
+    )
     return could_be and any(map(str.isdigit, cell)) and bool(pattern(VALUE).fullmatch(cell))
 
 
@@ -69,7 +80,7 @@ def is_comment(cell: str) -> bool:
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that these cells can only mean as decimal marks."""
     marks = set()
-    for cell in cells:
+    for cell in (each.strip('="') for each in cells):
         if is_plain(cell):
             marks |= set() if _IN_THREES.fullmatch(cell) else {".", ","} & set(cell)
         elif is_value(cell) and pattern(AMOUNT).fullmatch(cell):

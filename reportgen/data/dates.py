@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ from .values import mask, matches, only
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = (
     r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
-    r"\s?(?:Z|UTC|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+MAX_BRIEF_SECONDS = 10
 _DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
 
 
@@ -51,15 +54,28 @@ class _Parts:
         return np.where((minute < 60) & (second < 61), 3600 * hour + 60 * (minute - zone) + second, np.nan)
 
 
-def read_times(column: Column, lines: Ints, order: str | None) -> None:
-    def doubt(rows: Mask, why: str) -> None:
-        if rows.any() and not column.doubt:
-            row = int(np.argmax(rows))
-            column.doubt = ReportError(f"In {column.name}, {quoted(column.cell(row))} {why}", line=lines[row])
+def _doubt(column: Column, lines: Ints, rows: Mask, why: str) -> None:
+    if rows.any() and not column.doubt:
+        row = int(np.argmax(rows))
+        column.doubt = ReportError(f"In {column.name}, {quoted(column.cell(row))} {why}", line=lines[row])
 
+
+def doubt_years(column: Column, lines: Ints) -> None:
+    """Jan-24 may also be a day. From row to row, a year changes less often than the month does."""
+    parts = _Parts(column.text, r"(?P<month>\pL+)\.?-(?P<number>\d\d)")
+    months, numbers = parts.month("month"), parts.number("number")
+    rows = ~np.isnan(months + numbers)
+    months, numbers = months[rows], numbers[rows]
+    if numbers.max(initial=0) <= 31 and np.count_nonzero(np.diff(numbers)) >= np.count_nonzero(np.diff(months)):
+        why = "could be a month and a year, or a month and a day. Write the dates in full, or set type: category."
+        _doubt(column, lines, rows, why)
+
+
+def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> None:
+    doubt = partial(_doubt, column, lines)
     if column.kind == "clock":
         # A fraction shows that 1:30.5 is minutes and seconds.
-        parts = _Parts(pc.replace_substring_regex(column.text, r"^(\d+):(\d\d\.\d+)$", r"0:\1:\2"), _TIME)
+        parts = _Parts(pc.replace_substring_regex(text, r"^(\d+):(\d\d\.\d+)$", r"0:\1:\2"), _TIME)
         readable = mask(parts.found.is_valid())
         column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
         bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "")
@@ -67,14 +83,15 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
         timed = np.flatnonzero(readable)
         passes_midnight = np.zeros(len(lines), bool)
         passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
-        doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
+        if not (column.values > SECONDS_A_DAY).any():  # else they are elapsed times, which may start again
+            doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
         return
     with suppress(pa.ArrowInvalid):  # a whole column of ISO dates stays on the library's fast path
-        seconds = from_arrow(column.text.cast(pa.timestamp("us")).cast(pa.int64())) / 1e6
+        seconds, fraction = seconds_of(text.cast(pa.timestamp("us")))
         if not (seconds < instant("1000-01-01", "date")).any():
-            set_dates(column, seconds)
+            set_dates(column, seconds, fraction)
             return
-    parts = _Parts(only(column.text, matches(column.text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
+    parts = _Parts(only(text, matches(text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
     first, middle, last = map(parts.number, ("first", "middle", "last"))
     named_first, named_middle = parts.month("first"), parts.month("middle")
     if order == "year-first":
@@ -95,16 +112,35 @@ def read_times(column: Column, lines: Ints, order: str | None) -> None:
     year = np.where(year_first, first, np.where(no_day, middle, _full_year(last)))
     month = np.where(swapped, np.fmax(first, named_first), np.fmax(middle, named_middle))
     day = np.where(year_first | no_day, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
-    set_dates(column, _days(year, month, day) * SECONDS_A_DAY + parts.seconds())
+    set_dates(column, _days(year, month, day) * SECONDS_A_DAY, parts.seconds())
 
 
 def _full_year(year: Floats) -> Floats:
     return np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
 
 
-def set_dates(column: Column, seconds: Floats) -> None:
-    column.origin = float(np.nanmin(seconds)) if not np.isnan(seconds).all() else 0.0
-    column.values, column.unit = (seconds - column.origin) / SECONDS_A_DAY, "day"
+def seconds_of(times: Any) -> tuple[Floats, Floats]:
+    """Arrow timestamps or durations as whole seconds and the rest, since one float cannot hold both exactly."""
+    ticks, per_second = times.cast(pa.int64()), _TICKS_A_SECOND[times.type.unit]
+    present = mask(ticks.is_valid())
+    seconds, rest = np.zeros((2, len(ticks)))
+    counts = from_arrow(ticks.drop_null())
+    rest[present] = (fraction := np.fmod(counts, per_second)) / per_second
+    seconds[present] = (counts - fraction) // per_second
+    return np.where(present, seconds, np.nan), rest
+
+
+def set_dates(column: Column, seconds: Floats, rest: Floats) -> None:
+    """Each moment is `seconds` + `rest` from 1970."""
+    moments = seconds + rest
+    column.origin = float(np.nanmin(moments)) if not np.isnan(moments).all() else 0.0
+    elapsed = moments - column.origin
+    # The sum rounds to 0.2 µs, just as a date in the config does. Only a brief record needs better.
+    if not np.isnan(moments).all() and np.nanmax(elapsed) < MAX_BRIEF_SECONDS:
+        first = np.nanargmin(moments)
+        elapsed = (seconds - seconds[first]) + (rest - rest[first])
+        elapsed -= np.nanmin(elapsed)
+    column.values, column.unit = elapsed / SECONDS_A_DAY, "day"
 
 
 def _days(year: Floats, month: Floats, day: Floats) -> Floats:

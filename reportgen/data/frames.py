@@ -18,6 +18,9 @@ from .values import interpret, whole
 
 Wanted = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text
 DATES_SPELT = 100_000  # past this, dates get their text only if the config needs it
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_EXPANSION = 20  # a large file may unpack to this many times its size
+_BATCH_ROWS = 1024
 
 
 def read_parquet(content: bytes, options: Data, wanted: Wanted) -> Table:
@@ -25,9 +28,35 @@ def read_parquet(content: bytes, options: Data, wanted: Wanted) -> Table:
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        return _table(file.schema_arrow.names, lambda name: file.read([name])[0], options, wanted)
+        return _table(file.schema_arrow.names, _Unpacker(file, len(content)).column, options, wanted)
     except (pa.ArrowException, OSError) as error:
         raise ReportError(f"This Parquet file cannot be read ({error}). Write it again.") from None
+
+
+class _Unpacker:
+    """Parquet stores a repeated value once, so a small file can stand for a huge table."""
+
+    def __init__(self, file: Any, size: int) -> None:
+        self.file, self.room = file, max(MAX_UNPACKED_BYTES, MAX_EXPANSION * size)
+
+    def column(self, name: str) -> Any:
+        kind = self.file.schema_arrow.types[self.file.schema_arrow.names.index(name)]
+        self._spend(name, 8 * self.file.metadata.num_rows)
+        if pa.types.is_primitive(kind):
+            return self.file.read([name])[0]
+        chunks = []
+        for batch in self.file.iter_batches(_BATCH_ROWS, columns=[name]):
+            chunks.append(cells := batch[0])
+            self._spend(name, (cells.dictionary_decode() if pa.types.is_dictionary(kind) else cells).nbytes)
+        return pa.chunked_array(chunks, kind)
+
+    def _spend(self, name: str, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
+            raise ReportError(
+                f"Unpacked, the column {name} takes this Parquet file past the limit of {MAX_UNPACKED_BYTES >> 20} MB "
+                f"and of {MAX_EXPANSION} times its size. Write it with fewer rows, or shorter text."
+            )
 
 
 def read_frame(frame: Any, options: Data, wanted: Wanted) -> Table:
@@ -111,15 +140,17 @@ def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> 
             raise column.doubt
         return column
     if pa.types.is_duration(kind):
-        return Column(name, from_arrow(cells.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6, unit="s")
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        from .dates import set_dates
+        from .dates import seconds_of
 
-        moments = cells.cast(pa.timestamp("us"), safe=False)
+        return Column(name, np.add(*seconds_of(cells)), unit="s")
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        from .dates import seconds_of, set_dates
+
+        moments = cells if pa.types.is_timestamp(kind) else cells.cast(pa.timestamp("ms"))
         column = Column(
             name, np.empty(0), "date", text=_date_text(cells) if as_text or len(cells) <= DATES_SPELT else None
         )
-        set_dates(column, from_arrow(moments.cast(pa.int64())) / 1e6)
+        set_dates(column, *seconds_of(moments))
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and not as_text):
         return interpret(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")

@@ -1,7 +1,6 @@
 """Arrow cells to a typed Column: numbers in any local spelling, with their unit and uncertainty."""
 
 import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -15,22 +14,27 @@ from . import cells as cell
 from .column import Column, Kind
 
 CELLS_SAMPLED = 400
+MAX_MAGNITUDE = 1e300  # programs write the largest float, or nearly, for no reading
 
 
 def interpret(name: str, cells: Any, lines: Ints, options: Data, decimal: str | None, usual: str = ".") -> Column:
     """`decimal` is the mark that the table as a whole shows, and `usual` the one to assume failing that."""
-    if pa.types.is_floating(cells.type):
-        values = from_arrow(cells)
-        column = Column(name, values, decimal=decimal or usual)
-        if (infinite := np.isinf(values)).any():
-            column.text, column.unreadable = whole(cells.cast(pa.string())), infinite
-            column.values = np.where(infinite, np.nan, values)
-    else:
-        column = _from_text(name, whole(cells), lines, options, decimal, usual)
-    if column.kind == "number":
-        for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
-            column.values = np.where(column.values == sentinel, np.nan, column.values)
+    if not pa.types.is_floating(cells.type):
+        return _from_text(name, whole(cells), lines, options, decimal, usual)
+    column = Column(name, from_arrow(cells), decimal=decimal or usual)
+    _drop_markers(column, options)
+    if column.unreadable is not None:
+        column.text = whole(cells.cast(pa.string()))
     return column
+
+
+def _drop_markers(column: Column, options: Data) -> None:
+    """The numbers under `missing` are missing, and any other that is too large is unreadable."""
+    for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
+        column.values = np.where(column.values == sentinel, np.nan, column.values)
+    if (huge := (column.values > MAX_MAGNITUDE) | (column.values < -MAX_MAGNITUDE)).any():
+        column.values = np.where(huge, np.nan, column.values)
+        column.unreadable = huge if column.unreadable is None else column.unreadable | huge
 
 
 def whole(cells: Any) -> Any:
@@ -59,34 +63,53 @@ def _is_one_of(text: Any, spellings: Any) -> Mask:
     return matches(text, f"(?i:{'|'.join(map(re.escape, sorted(spellings)))})")
 
 
+def sample_of(text: Any) -> list[str]:
+    """Some cells that are not null, from all over the column."""
+    rows = np.flatnonzero(mask(text.is_valid()))
+    return text.take(to_arrow(rows[:: len(rows) // CELLS_SAMPLED + 1].copy())).to_pylist()
+
+
 def _from_text(name: str, text: Any, lines: Ints, options: Data, decimal: str | None, usual: str) -> Column:
     import pyarrow.compute as pc
+
+    from . import spellings
+    from .suffixes import Suffixes
 
     text = pc.utf8_trim(text, " \t\r\n\u00a0\u202f\u200b\ufeff")
     # A space after the delimiter leaves a cell's quotes on. A lone one, as in 2", belongs to the text.
     if pc.any(pc.starts_with(text, '"')).as_py():
         text = pc.replace_substring_regex(text, r'(?s)^"+\s*(.*?)\s*"+$', r"\1")
+    if pc.any(pc.starts_with(text, '="')).as_py():  # which keeps a spreadsheet from reformatting the cell
+        text = pc.replace_substring_regex(text, r'^="+\s*([^"]*?)\s*"*$', r"\1")
     present = mask(text.is_valid())
     filled = present & ~_is_one_of(text, [*cell.MISSING, *options.missing])
-    rows = np.flatnonzero(filled)
-    sample = text.take(to_arrow(rows[:: len(rows) // CELLS_SAMPLED + 1].copy())).to_pylist()
-    kinds = Counter(map(_kind, sample))
-    kind: Kind = max(("number", "date", "clock", "text"), key=lambda each: kinds[each])
-    # Sample names such as 1A and 2B look like amounts, but share no unit.
-    suffixes = Counter(_unit(each) for each in sample if _kind(each) == "number")
-    unit, agreeing = suffixes.most_common(1)[0] if suffixes else ("", 0)
-    if kind == "number" and 2 * agreeing <= len(sample) and unit:
+    written = only(text, filled)
+    plain, is_month_and_year = spellings.respelt(written)
+    sample = sample_of(plain)
+    kinds = list(map(_kind, sample))
+    kind: Kind = max(("number", "date", "clock", "text"), key=kinds.count)
+    amounts = [each for each, its_kind in zip(sample, kinds) if its_kind == "number"]
+    suffixes = Suffixes(plain, amounts, len(sample))
+    if kind == "number" and (suffixes.are_names or spellings.are_numbered_replicates(amounts)):
         kind = "text"
     column = Column(name, np.full(len(text), np.nan), kind)
-    column.text = only(text, present & ~_is_one_of(text, ["", *options.missing]) if kind == "text" else filled)
+    column.text = only(text, present & ~_is_one_of(text, ["", *options.missing])) if kind == "text" else written
     if kind in ("date", "clock"):
-        from .dates import read_times
+        from .dates import doubt_years, read_times
 
-        read_times(column, lines, options.dates)
-    elif suffixes:
-        _read_amounts(column, lines, unit, options.decimal, decimal, usual)
+        read_times(column, plain, lines, options.dates)
+        if is_month_and_year:
+            doubt_years(column, lines)
+    elif amounts:
+        column.unit = suffixes.unit
+        _read_amounts(column, suffixes.removed(), lines, options.decimal, decimal, usual)
     unreadable = filled & np.isnan(column.values)
+    if plain is not written and unreadable.any():  # pH:NaN
+        unreadable &= ~_is_one_of(plain, [*cell.MISSING, *options.missing])
     column.unreadable = unreadable if unreadable.any() and not column.doubt else None
+    if kind == "number":
+        _drop_markers(column, options)
+        suffixes.convert(column)
     return column
 
 
@@ -98,20 +121,13 @@ def _kind(text: str) -> Kind:
     return "date" if cell.pattern(cell.DATE).fullmatch(text) else "clock" if ":" in text else "number"
 
 
-def _unit(text: str) -> str:
-    found = cell.pattern(f"^{cell.SIGN}({cell.CURRENCY})|({cell.SUFFIX})$").search(text)
-    return found[1] or found[2] if found else ""
-
-
-def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, decimal: str | None, usual: str) -> None:
+def _read_amounts(column: Column, text: Any, lines: Ints, given: str | None, decimal: str | None, usual: str) -> None:
     import pyarrow.compute as pc
 
-    text = column.text
-    if unit:
-        place = rf"^({cell.SIGN}){re.escape(unit)}\s?|\s*{re.escape(unit)}$"
-        marked = mask(pc.match_substring_regex(text, place))
-        text = pc.utf8_trim_whitespace(only(pc.replace_substring_regex(text, place, r"\1"), marked))
-        column.unit = unit
+    concise = None
+    if mask(pc.match_substring(text, "(")).any():
+        concise = only(text, matches(text, f"[^()eEdD]*[0-9]{cell.LAST_DIGITS}{cell.EXPONENT}"))
+        text = pc.coalesce(pc.replace_substring_regex(concise, cell.LAST_DIGITS, ""), text)
     spread = None
     if mask(pc.match_substring_regex(text, cell.PLUS_MINUS)).any():
         spread = only(
@@ -133,7 +149,7 @@ def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, dec
             )
     column.decimal = mark
     column.values = _numbers(text, fits[mark], mark)
-    if spread is not None and unit == "%" and "%" not in column.name:
+    if spread is not None and column.unit == "%" and "%" not in column.name:
         row = int(np.argmax(mask(spread.is_valid())))
         column.doubt = ReportError(
             f"In {column.name}, the uncertainty in {quoted(column.cell(row))} could be relative or in percentage "
@@ -142,6 +158,24 @@ def _read_amounts(column: Column, lines: Ints, unit: str, given: str | None, dec
         )
     if spread is not None:
         column.uncertainty = _numbers(spread, matches(spread, cell.number_pattern(mark)), mark)
+    if concise is not None and mask(concise.is_valid()).any():
+        sizes = _last_digits(concise, mark)
+        column.values = np.where(mask(concise.is_valid()) & np.isnan(sizes), np.nan, column.values)
+        column.uncertainty = sizes if column.uncertainty is None else np.fmax(sizes, column.uncertainty)
+
+
+def _last_digits(text: Any, mark: str) -> Floats:
+    """The uncertainties of 2.10(12), 12.3(1.2) and 6.674(15)e-11: 0.12, 1.2 and 0.015e-11."""
+    import pyarrow.compute as pc
+
+    parts = pc.extract_regex(text, rf"(?:[{mark}](?P<decimals>[^(]*))?\((?P<digits>.*)\)")
+    decimals, digits = (pc.struct_field(parts, at) for at in range(2))
+    places = from_arrow(pc.utf8_length(decimals))
+    has_mark = mask(pc.match_substring(digits, mark))
+    size = pc.replace_substring_regex(text, r".*\(|\)", "")
+    # 12(5.5) is no such notation, but may be a count with its percentage.
+    readable = matches(size, cell.number_pattern(mark)) & ~(has_mark & (places == 0))
+    return _numbers(size, readable, mark) / 10.0 ** np.where(has_mark, 0, places)
 
 
 def _numbers(text: Any, readable: Mask, mark: str) -> Floats:
