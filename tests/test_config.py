@@ -45,6 +45,37 @@ def test_values_that_can_only_be_text_need_no_quotes(loaded):
     assert config.text.method == "Note: `kept`\n"
 
 
+@pytest.mark.parametrize(
+    "path",
+    [r"C:\temp\results.csv", r"data\new.csv", r"\\nas\runs\a b.csv", r"..\2024\x10.csv", r"D:\Ann's\*.csv", "out\\"],
+)
+@pytest.mark.parametrize("form", ['data: "P"  # here', 'data: {header: 2, path: "P"}', 'data:\n  path: "P"'])
+def test_a_windows_path_keeps_its_backslashes(loaded, form, path):
+    config = loaded(f'{form}\nx: x\ny: y\noutput: {{directory: "P", logo: "P"}}'.replace("P", path))
+    assert (config.data.path, config.output.directory, config.output.logo) == (path, path, path)
+
+
+def test_escapes_that_are_meant_stay(loaded):
+    config = loaded(
+        r"""data: "C:\\temp\\caf\u00e9 \xB5.csv"
+x: x
+y: y
+title: "A:\tb"
+text:
+  method: |
+    Set
+
+    data: "C:\temp\r.csv"
+  discussion: "One.\nSee notes.md"
+  conclusion: "notes\end.md"
+""",
+        r'output.css="C:\temp\a.css"',
+    )
+    assert (config.data.path, config.title, config.output.css) == (r"C:\temp\café µ.csv", "A: b", r"C:\temp\a.css")
+    assert config.text.method == 'Set\n\ndata: "C:\\temp\\r.csv"\n'
+    assert (config.text.discussion, config.text.conclusion) == ("One.\nSee notes.md", r"notes\end.md")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_what_editors_do(loaded, encoding):
     config = loaded(f"{BASE}title:\xa0“5 µg”\nmodel:\n\tdegree: 2\n".replace("\n", "\r\n").encode(encoding))

@@ -17,13 +17,21 @@ _CAN_ONLY_BE_TEXT = re.compile(
     (?P<value>[`%@,].* | "[A-Za-z]:\\[^"]*" | (?:(?<=title:[ ])|(?<=reason:[ ])|(?<=label:[ ]))\w.*:(?:[ ].*)?)""",
     re.VERBOSE,
 )
+_QUOTED_VALUE = re.compile(
+    r"""^(?P<indent>[ ]*+)\w+:[ ]++[|>].*(?:\n(?:[ ]*+$|(?P=indent)[ ].*))*  # a block, passed over
+    | (?P<before>(?:^|[{,])[ ]*+(?:-[ ]++)?(?P<key>\w+):[ ]++|\A)"(?P<value>[^"\n]*+)"(?=[ ]*+(?:$|[,}\]\#]))""",
+    re.VERBOSE | re.MULTILINE,
+)
+_PATH_KEYS = ("data", "path", "output", "directory", "template", "css", "logo")
+_WINDOWS_FILE = re.compile(r"(?i)(?:[a-z]:\\|\\\\).*\.[a-z]\w+|\S*\.(?:md|markdown|txt)")
+_ESCAPE_IN_PATH = re.compile(r"\\(?:[\\/]|x[A-Fa-f][0-9A-Fa-f]|u[0-9A-Fa-f]{4}|U000[0-9A-Fa-f]{5})")
 
 Tree = Any  # None, str, list[Tree] or dict[str, Tree]
 Lines = dict[Key, int]
 
 
 def parse(text: str) -> tuple[Tree, Lines]:
-    text = _as_typed(text)
+    text = _QUOTED_VALUE.sub(_keep_backslashes, _as_typed(text))
     try:
         root = _compose(text, MOST_VALUES_MENDED)
     except RecursionError:
@@ -54,7 +62,7 @@ def _compose(text: str, mends: int) -> yaml.Node | None:
         if not (found and mends):
             raise
         value = found["value"][1:-1] if found["value"].startswith('"') else found["value"]
-        lines[at] = found["key"] + "'" + value.replace("'", "''") + "'"
+        lines[at] = found["key"] + _single_quoted(value)
         return _compose("\n".join(lines[:-1]), mends - 1)
 
 
@@ -64,6 +72,18 @@ def _as_typed(text: str) -> str:
     text = re.sub(r"(?m)^[ \t]+|(?<=[:,-])[ \t]+|(?<![ \t])[ \t]++(?=#|$)", lambda gap: gap[0].expandtabs(4), text)
     text = re.sub(r"\n---\s*\Z", "\n", text)
     return re.sub(r"(?m)^( *(?:\w+:|-) +)[“„‘]([^“”‘’'\n]*)[”“’] *$", r"\1'\2'", text)
+
+
+def _keep_backslashes(found: re.Match[str]) -> str:
+    """A Windows path in double quotes is read as typed, unless all its backslashes are escapes that a path can use."""
+    value = found["value"] or ""
+    if "\\" in _ESCAPE_IN_PATH.sub("", value) and (found["key"] in _PATH_KEYS or _WINDOWS_FILE.fullmatch(value)):
+        return found["before"] + _single_quoted(value)
+    return found[0]
+
+
+def _single_quoted(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
 
 
 def _too_deep(line: int = 0) -> ReportError:
