@@ -1,5 +1,6 @@
 """What the three formats of workbook hold beside their values."""
 
+import datetime as dt
 import io
 import re
 import zipfile
@@ -9,7 +10,7 @@ import pytest
 import xlwt
 from odf import opendocument, style, table, text
 
-from reportgen.data.spreadsheet import worksheets
+from reportgen.data.spreadsheet import cell_text, worksheets
 from reportgen.errors import ReportError
 
 ROWS = [["x", "y", "z"], [1, 3.5, ""], ["", 4.5, ""], [2, 5.5, ""], [3, 6.5, 7]]
@@ -125,6 +126,27 @@ def test_a_saved_zero_or_empty_text_is_a_value_unless_it_stands_for_every_formul
 @pytest.mark.parametrize("error", [b"#SPILL!", b"#CALC!", b"#DIV/0!"])
 def test_an_error_cell_is_empty(error):
     assert worksheets(edited(xlsx([[1, "#N/A", 2]]), (b"#N/A", error)))[1].rows == [[1, "", 2]]
+
+
+@pytest.mark.parametrize(
+    ("days", "form", "expected"),
+    [
+        ([0.5, 1, 1.25, 70], "h:mm:ss", ["12:00:00", "24:00:00.000", "30:00:00.000", "1680:00:00.000"]),
+        ([1, 2], "mm:ss.0", ["24:00:00.000", "48:00:00.000"]),
+        ([1, 367], "yyyy-mm-dd", ["1900-01-01", "1901-01-01"]),
+        ([1, 183], "yyyy-mm-dd", ["1900-01-01", "1900-07-01"]),
+    ],
+)
+def test_elapsed_times_are_no_dates_of_1900(days, form, expected):
+    book = openpyxl.Workbook()
+    for row, value in enumerate(days, 1):
+        book.active.cell(row, 1, value).number_format = form
+    assert [cell_text(row[0], None) for row in worksheets(saved(book))[0].rows] == expected
+
+
+def test_elapsed_times_in_ods():
+    content = edited(ods([[7]]), (b"office:value=.7.", b'office:time-value="PT30H00M01.5S"'), (b'"float"', b'"time"'))
+    assert worksheets(content)[1].rows == [[dt.timedelta(hours=30, seconds=1.5)]]
 
 
 def test_stray_cells_in_an_xls_are_refused():

@@ -15,6 +15,7 @@ from xml.etree.ElementTree import ParseError
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...errors import ReportError
+from .elapsed import restore_from_dates, restore_from_text
 from .marks import Area, Marks
 from .ods import Ods
 from .xls import Xls
@@ -58,11 +59,13 @@ class Worksheet:
 
     @cached_property
     def _cells(self) -> tuple[list[list[Any]], list[Area]]:
-        has_merged = not isinstance(self._file, Ods)
+        is_excel = not isinstance(self._file, Ods)
         with _refusing_damage():
-            sheet = self._book.get_sheet_by_name(self.name, load_merged_cells=has_merged)
-            merged = [(*first, *last) for first, last in sheet.merged_cell_ranges] if has_merged else []
-            return sheet.to_python(skip_empty_area=False), merged
+            sheet = self._book.get_sheet_by_name(self.name, load_merged_cells=is_excel)
+            merged = [(*first, *last) for first, last in sheet.merged_cell_ranges] if is_excel else []
+            rows = sheet.to_python(skip_empty_area=False)
+        (restore_from_dates if is_excel else restore_from_text)(rows)
+        return rows, merged
 
     @cached_property
     def _marks(self) -> Marks:

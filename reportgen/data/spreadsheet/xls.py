@@ -22,13 +22,16 @@ class Xls:
             names = [name for name in ("Workbook", "Book") if file.exists(name)]
             self.stream = file.openstream(names[0]).read() if names else b""
         starts = [int.from_bytes(self.stream[at : at + 4], "little") for at in self._sheet_entries()]
+        self.has_results = False
         self.sheets = [self._scan(start) for start in starts]
 
     def check_size(self) -> None:
         check_extents([extent for extent, _ in self.sheets], MAX_XLS_CELLS)
 
     def marks(self, position: int) -> Marks:
-        return self.sheets[position][1]
+        # The format always stores a result, so a program that cannot calculate stores empty text for every formula.
+        _, marks = self.sheets[position]
+        return Marks(marks.hidden) if self.has_results else marks
 
     def _sheet_entries(self) -> Iterator[int]:
         for kind, at, _ in self._records(0):
@@ -51,7 +54,7 @@ class Xls:
                 yield kind, at - size, at
 
     def _scan(self, start: int) -> tuple[Extent, Marks]:
-        stream, marks, has_results = self.stream, Marks(), False
+        stream, marks = self.stream, Marks()
         last_row = last_column = -1
         for kind, at, end in self._records(start):
             if kind in _CELLS:
@@ -60,13 +63,10 @@ class Xls:
                     column = _PAIR.unpack_from(stream, end - 4)[1]
                 elif kind == _FORMULA:
                     marks.unsaved.add((row, column))
-                    has_results = has_results or stream[at + 6 : at + 14] != _EMPTY_RESULT
+                    self.has_results |= stream[at + 6 : at + 14] != _EMPTY_RESULT
                 last_row = row if row > last_row else last_row
                 last_column = column if column > last_column else last_column
             elif kind == _ROW and stream[at + 12] & _ZERO_HEIGHT:
                 row = _PAIR.unpack_from(stream, at)[0]
                 marks.hidden.append(range(row, row + 1))
-        # The format always stores a result, so a program that cannot calculate stores empty text for every formula.
-        if has_results:
-            marks.unsaved.clear()
         return (last_row + 1, last_column + 1), marks
