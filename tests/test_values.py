@@ -68,6 +68,7 @@ def unread(found):
         ("30 min|45 min|2 h|90 s", [30, 45, 120, 1.5], "min"),
         ("5 mg/L|6 mg/L|1 g/L|2 µg/mL", [5, 6, 1000, 2], "mg/L"),
         ("1 m|2 m|5 mm|3 km", [1, 2, 0.005, 3000], "m"),
+        ("1|1e145|1e160", [1, 1e145, 1e160], ""),
         ("$5|-$6|$0", [5, -6, 0], "$"),
         ("#SPILL!|#CALC!|1", [np.nan, np.nan, 1], ""),
         ("Fri 2024-03-01|Saturday, March 2, 2024|2024-03-04 (Mon)|Tue 5.3.2024", [0, 1, 3, 4], "day"),
@@ -133,7 +134,8 @@ def test_names_stay_names(cells):
         "1.5|2.5|12(5.5)",
         "pH:1.5|pH:2.5|pH:ERR",
         "1|2|1.7976931348623157e308",
-        "1|2|-1e305",
+        "1|2|-1e155",
+        "1e200|1e290|1e305",
     ],
 )
 def test_the_last_cell_is_not_guessed_at(cells):

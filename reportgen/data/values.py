@@ -15,6 +15,8 @@ from .column import Column, Kind
 
 CELLS_SAMPLED = 400
 MAX_MAGNITUDE = 1e300  # programs write the largest float, or nearly, for no reading
+MAX_SQUARABLE = 1e150
+MAX_JUMP = 1e20
 
 
 def interpret(name: str, cells: Any, lines: Ints, options: Data, decimal: str | None, usual: str = ".") -> Column:
@@ -32,9 +34,19 @@ def _drop_markers(column: Column, options: Data) -> None:
     """The numbers under `missing` are missing, and any other that is too large is unreadable."""
     for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
         column.values = np.where(column.values == sentinel, np.nan, column.values)
-    if (huge := (column.values > MAX_MAGNITUDE) | (column.values < -MAX_MAGNITUDE)).any():
+    if (huge := _too_large(column.values)).any():
         column.values = np.where(huge, np.nan, column.values)
         column.unreadable = huge if column.unreadable is None else column.unreadable | huge
+
+
+def _too_large(values: Floats) -> Mask:
+    """A column may climb past what can be squared, to be rescaled in the config. A leap there is no reading."""
+    huge = (values > MAX_SQUARABLE) | (values < -MAX_SQUARABLE)
+    if not huge.any():
+        return huge
+    sizes = np.abs(values)
+    is_leap = 0 < np.nanmax(sizes[~huge], initial=0) < sizes[huge].min() / MAX_JUMP
+    return huge if is_leap else sizes > MAX_MAGNITUDE
 
 
 def whole(cells: Any) -> Any:
