@@ -1,6 +1,7 @@
 """Dates and clock times as numbers."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -22,7 +23,7 @@ _TIME = (
     r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
-_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MAX_BRIEF_SECONDS = 10
 _DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
 
@@ -87,9 +88,8 @@ def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> Non
             doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
         return
     with suppress(pa.ArrowInvalid):  # a whole column of ISO dates stays on the library's fast path
-        seconds, fraction = seconds_of(text.cast(pa.timestamp("us")))
-        if not (seconds < instant("1000-01-01", "date")).any():
-            set_dates(column, seconds, fraction)
+        set_timestamps(column, text.cast(pa.timestamp("us")))
+        if column.origin >= instant("1000-01-01", "date"):
             return
     parts = _Parts(only(text, matches(text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
     first, middle, last = map(parts.number, ("first", "middle", "last"))
@@ -112,35 +112,30 @@ def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> Non
     year = np.where(year_first, first, np.where(no_day, middle, _full_year(last)))
     month = np.where(swapped, np.fmax(first, named_first), np.fmax(middle, named_middle))
     day = np.where(year_first | no_day, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
-    set_dates(column, _days(year, month, day) * SECONDS_A_DAY, parts.seconds())
+    midnight, clock = _days(year, month, day) * SECONDS_A_DAY, parts.seconds()
+    _set_dates(column, midnight + clock, lambda: midnight - np.nanmin(midnight) + clock)
 
 
 def _full_year(year: Floats) -> Floats:
     return np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
 
 
-def seconds_of(times: Any) -> tuple[Floats, Floats]:
-    """Arrow timestamps or durations as whole seconds and the rest, since one float cannot hold both exactly."""
-    ticks, per_second = times.cast(pa.int64()), _TICKS_A_SECOND[times.type.unit]
-    present = mask(ticks.is_valid())
-    seconds, rest = np.zeros((2, len(ticks)))
-    counts = from_arrow(ticks.drop_null())
-    rest[present] = (fraction := np.fmod(counts, per_second)) / per_second
-    seconds[present] = (counts - fraction) // per_second
-    return np.where(present, seconds, np.nan), rest
+def set_timestamps(column: Column, moments: Any) -> None:
+    def from_earliest() -> Floats:
+        ticks = moments.cast(pa.int64())
+        return from_arrow(pc.subtract(ticks, pc.min(ticks))) / TICKS_A_SECOND[moments.type.unit]
+
+    _set_dates(column, from_arrow(moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6, from_earliest)
 
 
-def set_dates(column: Column, seconds: Floats, rest: Floats) -> None:
-    """Each moment is `seconds` + `rest` from 1970."""
-    moments = seconds + rest
-    column.origin = float(np.nanmin(moments)) if not np.isnan(moments).all() else 0.0
-    elapsed = moments - column.origin
-    # The sum rounds to 0.2 µs, just as a date in the config does. Only a brief record needs better.
-    if not np.isnan(moments).all() and np.nanmax(elapsed) < MAX_BRIEF_SECONDS:
-        first = np.nanargmin(moments)
-        elapsed = (seconds - seconds[first]) + (rest - rest[first])
-        elapsed -= np.nanmin(elapsed)
-    column.values, column.unit = elapsed / SECONDS_A_DAY, "day"
+def _set_dates(column: Column, seconds: Floats, exactly: Callable[[], Floats]) -> None:
+    """Unix `seconds` round to 0.2 µs, as a date in the config does. A brief record needs the finer `exactly`."""
+    column.unit = "day"
+    if not np.isnan(seconds).all():
+        column.origin = float(np.nanmin(seconds))
+        is_brief = np.nanmax(seconds) - column.origin < MAX_BRIEF_SECONDS
+        seconds = (finer := exactly()) - np.nanmin(finer) if is_brief else seconds - column.origin
+    column.values = seconds / SECONDS_A_DAY
 
 
 def _days(year: Floats, month: Floats, day: Floats) -> Floats:

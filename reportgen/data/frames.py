@@ -140,17 +140,17 @@ def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> 
             raise column.doubt
         return column
     if pa.types.is_duration(kind):
-        from .dates import seconds_of
+        from .dates import TICKS_A_SECOND
 
-        return Column(name, np.add(*seconds_of(cells)), unit="s")
+        return Column(name, from_arrow(cells.cast(pa.int64())) / TICKS_A_SECOND[kind.unit], unit="s")
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        from .dates import seconds_of, set_dates
+        from .dates import set_timestamps
 
         moments = cells if pa.types.is_timestamp(kind) else cells.cast(pa.timestamp("ms"))
         column = Column(
             name, np.empty(0), "date", text=_date_text(cells) if as_text or len(cells) <= DATES_SPELT else None
         )
-        set_dates(column, *seconds_of(moments))
+        set_timestamps(column, moments)
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and not as_text):
         return interpret(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")

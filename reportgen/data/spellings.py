@@ -60,6 +60,9 @@ def _without_weekdays(text: Any, sample: list[str]) -> Any:
 
 def _with_exponents(text: Any) -> Any:
     """2×10^-3 as 2e-3, and 10⁻³ as 1e-3."""
+    content = bytes(text.buffers()[2] or b"")  # far quicker to search than each cell
+    if content.isascii() and b"^" not in content and b"*" not in content:
+        return text
     if not (rows := mask(pc.match_substring_regex(text, cell.POWER_OF_TEN))).any():
         return text
     scaled = only(text, rows).dictionary_encode()

@@ -38,7 +38,8 @@ class Suffixes:
             return self.text
         units = "|".join(map(re.escape, sorted(self._rows, key=len, reverse=True)))
         bare = pc.replace_substring_regex(self.text, rf"^({cell.SIGN})(?:{units})\s?|\s*(?:{units})$", r"\1")
-        marked = np.any([matches(self.text, _ZERO), *self._rows.values()], axis=0)
+        marked = np.any(list(self._rows.values()), axis=0)
+        marked |= matches(only(self.text, ~marked), _ZERO)
         return pc.utf8_trim_whitespace(only(bare, marked))
 
     def convert(self, column: Column) -> None:

@@ -95,7 +95,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: Data, decimal: str | 
         text = pc.replace_substring_regex(text, r'^="+\s*([^"]*?)\s*"*$', r"\1")
     present = mask(text.is_valid())
     filled = present & ~_is_one_of(text, [*cell.MISSING, *options.missing])
-    written = only(text, filled)
+    written = text if filled.all() else only(text, filled)
     plain, is_month_and_year = spellings.respelt(written)
     sample = sample_of(plain)
     kinds = list(map(_kind, sample))
