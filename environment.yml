@@ -5,24 +5,25 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer
-  - jinja2
-  - markdown-it-py
-  - matplotlib-base
-  - mdit-py-plugins
-  - msgspec
-  - numpy
-  - pillow
-  - pint
-  - pyarrow
-  - pylatexenc
-  - pypdfium2
-  - python-calamine
-  - python-docx
-  - pyyaml
-  - scipy
-  - threadpoolctl
-  - weasyprint>=68
+  - charset-normalizer>=3.4
+  - filelock>=3.16
+  - jinja2>=3.1.6
+  - markdown-it-py>=3
+  - matplotlib-base>=3.10
+  - mdit-py-plugins>=0.4
+  - msgspec>=0.19
+  - numpy>=2
+  - olefile>=0.47
+  - pillow>=10
+  - pint>=0.24.4
+  - pyarrow>=18
+  - pylatexenc>=2.10
+  - pypdfium2>=5
+  - python-docx>=1.1
+  - pyyaml>=6.0.1
+  - scipy>=1.14
+  - threadpoolctl>=3.5
+  - weasyprint>=68.1
   - pip
   - pip:
-      - .
+      - .  # brings python-calamine, of which conda-forge's is too old
