@@ -1,5 +1,6 @@
 """The commands init, check and schema."""
 
+import gzip
 import json
 import re
 from pathlib import Path
@@ -90,3 +91,28 @@ def test_check_shows_the_whole_file_of_a_batch(tmp_path, capsys):
     (tmp_path / "c.yaml").write_text("data: d.csv\nx: x\ny: y\nby: g\n")
     assert main(["check", str(tmp_path / "c.yaml")]) == 0
     assert "from -999 to 7" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "x", "y", "offered"),
+    [
+        ("x,ex,y,ey", "{x},0.{n},{y},0.{n}", "x", "y", "y: {uncertainty: ey}"),
+        ("I (A),dI (A),U (V),dU (V)", "{x},0.{n},{y},0.{n}", "I (A)", "U (V)", "U (V): {uncertainty: dU (V)}"),
+        ("x,u(x),y,u(y)", "{x},0.{n},{y},0.{n}", "x", "y", "y: {uncertainty: u(y)}"),
+        ("ID,c,sd,A", "10{n},{x},0.{n},{y}", "c", "A", "unit: cm, uncertainty: sd}"),
+        ("t,s,d", "{x},{y},{n}", "t", "s", "s: {uncertainty: 2%}"),
+    ],
+)
+def test_init_passes_over_indexes_and_uncertainties(header, row, x, y, offered):
+    rows = [row.format(n=n, x=n * 1.5, y=3 * n + n % 2) for n in range(1, 7)]
+    Path("a.csv.gz").write_bytes(gzip.compress("\n".join([header, *rows]).encode()))
+    assert main(["init", "a.csv.gz"]) == 0
+    text = Path("a.yaml").read_text(encoding="utf-8")
+    assert f"\nx: {x}\ny: {y}\n" in text
+    assert offered in text
+
+
+def test_init_and_check_on_a_table_that_runs_across(capsys):
+    Path("a.csv").write_text("t (s),1,2,3,4\nv,2.1,3.9,6.2,7.8\n")
+    assert main(["init", "a.csv"]) == main(["check", "a.yaml"]) == 0
+    assert "names in column 1, data in columns 2 to 5" in capsys.readouterr().out

@@ -297,7 +297,7 @@ def test_repeated_cells_count_towards_the_limit():
 def test_workbook_limits(monkeypatch):
     with pytest.raises(ReportError, match=r"XFD1048576.*limit"):
         read(xlsx(ROWS, XFD1048576=1))
-    monkeypatch.setattr("reportgen.data.workbook.MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("reportgen.data.spreadsheet.MAX_UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(file := io.BytesIO(xlsx(ROWS)), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2**20)
     with pytest.raises(ReportError, match="limit of 1 MB"):

@@ -113,7 +113,8 @@ def _reading(table: Table, config: Config) -> Iterator[str]:
     yield f"{table.file}: {reading_in_words(table.reading)}".removesuffix(": ")
     columns = list(table.columns.values())[:MOST_COLUMNS_SHOWN]
     rows = range(min(ROWS_SHOWN, len(table.lines)))
-    grid = [["column", "holds", *(f"line {table.lines[row]}" for row in rows)]]
+    place = "column" if table.reading.across else "line"
+    grid = [["column", "holds", *(f"{place} {table.lines[row]}" for row in rows)]]
     grid += [[column.name, described(column, config), *(_cell(column, row) for row in rows)] for column in columns]
     widths = [max(map(len, cells)) for cells in zip(*grid)]
     yield from ("  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)

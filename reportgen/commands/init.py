@@ -1,7 +1,9 @@
 """reportgen init"""
 
 import os
+import re
 from argparse import Namespace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..config.reference import inline
 from ..config.schema import Config, Data
 from ..data.column import Column
 from ..data.read import every_column
+from ..data.scope import split_unit
 from ..data.table import Table
 from ..errors import Fault, ReportError, suggestion
 from ..job import Input, Job
@@ -24,17 +27,23 @@ from .check import described
 
 EXAMPLES = Path(__file__).parent.parent / "configs"
 MOST_PAIRS_TRIED = 12
+MAX_COLUMNS_DESCRIBED = 100
 _OPTIONS = """
 # Remove a # to use a line.
 # title: My experiment
 # author: My name
 # columns:
-#   {x}: {{label: A name to print, unit: cm}}
+{columns}
 # model: {{degree: 2}}     # or exponential, decay, power, michaelis_menten, logistic4, gaussian
 # predict: [{middle:.3g}]
 # exclude: [{{line: {line}, reason: say why}}]
+# derived: {{offset: 2*intercept}}     # worked out from the parameters, with its uncertainty
+# calibration: {{unknowns: [{{name: Sample 1, readings: [{reading:.3g}]}}]}}     # finds the x of a reading
 # sections: brief        # or standard, full
 """
+_INDEX = re.compile(r"(?i)#|n[or]\.?|index|idx|id|row|line|record|unnamed: 0")
+_ERROR = r"s\.?d\.?|s\.?e\.?m?|std?\.? ?(?:dev|err)\w*|err(?:ors?)?|unc\w*|sigma|σ|±|\+/?-|fehler"
+_MARKS = ("d", "e", "s", "u", "Δ", "∆", "δ")
 
 
 def main(arguments: Namespace) -> int:
@@ -81,26 +90,92 @@ def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
     data = Input(one_line(path.name), read_file(path))
     table = every_column(data, Config(x=[x or y], y=y or x) if x or y else Config())
     # Named, the sheet stays the one described here even if others have the same columns.
+    table = _turned(data, table) if not (x or y) else table
     source = Data(path=path.as_posix(), sheet=table.reading.sheet or "")
-    x, y = _working_pair(data, source, table, x, y)
-    known = table.columns.get(x)
-    middle = float(np.nanmedian(known.values)) if known and known.kind == "number" else 1
+    errors = _error_columns(table)
+    x, y = _working_pair(data, source, table, x, y, errors)
     lines = [
         "# The file's columns:",
-        *(f"#   {column.name}: {described(column, Config())}" for column in list(table.columns.values())[:100]),
+        *(
+            f"#   {column.name}: {described(column, Config())}"
+            for column in islice(table.columns.values(), MAX_COLUMNS_DESCRIBED)
+        ),
         f"data: {inline(source)}",
         f"x: {inline(x)}",
         f"y: {inline(y)}",
-        _OPTIONS.format(x=inline(x) if known else "NAME", middle=middle, line=table.lines[0]),
+        _OPTIONS.format(
+            columns=_column_options(table, x, y, errors),
+            middle=_middle(table, x),
+            reading=_middle(table, y),
+            line=table.lines[0],
+        ),
     ]
-    return {Path(f"{path.stem}.yaml"): "\n".join(lines).encode()}
+    unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return {Path(f"{unpacked.stem}.yaml"): "\n".join(lines).encode()}
 
 
-def _is_row_number(column: Column) -> bool:
-    return column.values[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
+def _turned(data: Input, table: Table) -> Table:
+    """The table read across, if it has no header, a first column of names, and more columns than rows."""
+    first, *rest = table.columns.values()
+    is_across = not table.reading.header_line and first.kind == "text" and 1 < len(table.lines) < len(rest)
+    return every_column(data, Config(x=[first.cell(0)], y=first.cell(1))) if is_across else table
 
 
-def _working_pair(data: Input, source: Data, table: Table, x: str, y: str) -> tuple[str, str]:
+def _middle(table: Table, name: str) -> float:
+    column = table.columns.get(name)
+    return float(np.nanmedian(column.values)) if column and column.kind == "number" else 1
+
+
+def _column_options(table: Table, x: str, y: str, errors: dict[str, str]) -> str:
+    found = {owner: name for name, owner in reversed(errors.items())}
+    options = {x: {"label": "A name to print", "unit": "cm"}, y: {"uncertainty": found.get(y, "2%")}}
+    if x in found:
+        options[x]["uncertainty"] = found[x]
+    return "\n".join(
+        f"#   {inline(name) if name in table.columns else 'NAME'}: {inline(keys)}" for name, keys in options.items()
+    )
+
+
+def _error_columns(table: Table) -> dict[str, str]:
+    """The columns whose names mark them as uncertainties, each with the column that it belongs to."""
+    names = {name: split_unit(name)[0] for name, column in table.columns.items() if column.kind == "number"}
+    names = dict(islice(names.items(), MAX_COLUMNS_DESCRIBED))
+    errors: dict[str, str] = {}
+    previous = ""
+    for header, name in names.items():
+        owners = (other for other in names if other != header and _is_error_of(header, name, names[other]))
+        is_error = re.search(rf"(?i)(?:^|[ _.-])(?:{_ERROR})$", name)
+        owner = next(owners, previous if is_error else "")
+        if owner and not (table.columns[header].values < 0).any():
+            errors[header] = owner
+        else:
+            previous = header
+    return errors
+
+
+def _is_error_of(header: str, name: str, other: str) -> bool:
+    """As dU, e_U, u(U), err U and U_sd are of U."""
+    if name.startswith(_MARKS) and other in (name[1:].lstrip("_ "), split_unit(header)[1] if len(name) == 1 else ""):
+        return True
+    if re.fullmatch(f"(?i){_ERROR}", name):
+        return split_unit(header)[1] == other
+    before, found, after = name.partition(other)
+    return bool(found and not (before and after) and re.fullmatch(f"(?i){_ERROR}", (before + after).strip("_ .-")))
+
+
+def _is_index(column: Column) -> bool:
+    steps = np.diff(column.values)
+    return bool((steps == 1).all() and column.values[0] in (0, 1)) or bool(
+        _INDEX.fullmatch(column.name) and (steps >= 1).all() and (steps % 1 == 0).all()
+    )
+
+
+def _is_patchy(column: Column) -> bool:
+    """As settings beside the table are."""
+    return column.unreadable is not None and 4 * column.unreadable.sum() >= np.isfinite(column.values).sum()
+
+
+def _working_pair(data: Input, source: Data, table: Table, x: str, y: str, errors: dict[str, str]) -> tuple[str, str]:
     """The likeliest columns that give a report, so that the config runs as it stands."""
     usable = [
         each
@@ -108,12 +183,14 @@ def _working_pair(data: Input, source: Data, table: Table, x: str, y: str) -> tu
         if each.kind != "text" and np.nanmax(each.values, initial=-np.inf) > np.nanmin(each.values, initial=np.inf)
     ]
     if len(usable) > 2:
-        usable.sort(key=_is_row_number)
+        usable.sort(key=lambda each: (each.name in errors, _is_patchy(each), _is_index(each)))
     categories = [each for each in table.columns.values() if each.kind == "text" and len(usable) == 1]
     xs = [x] if x else [each.name for each in usable + categories]
     ys = [y] if y else [each.name for each in usable if each.kind == "number"]
     pairs = [(one, other) for one in xs[:4] for other in ys if one != other]
     if not pairs:
+        for column in table.columns.values():
+            column.numbers()  # if there is a reason why it has none, that is the fault
         hint = suggestion("", table.headers, "columns")
         raise ReportError(f"No two columns of numbers were found; name them with --x and --y.{hint}", file=data.name)
     faults: list[Fault] = []

@@ -13,11 +13,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..arrays import Ints, Mask, from_arrow, over_blocks, to_arrow
-from ..config.schema import Data
 from ..errors import ReportError
-from ..text import decode, quoted
+from ..text import decode, encoding_hint, quoted
 from .cells import is_missing, is_value
-from .layout import HEAD_ROWS, ROWS_SAMPLED, Body, Holds, Row, find_header, find_layout
+from .header import ROWS_SAMPLED, find_header
+from .layout import HEAD_ROWS, Body, Layout, find_layout
+from .shape import Row
+from .usage import Request
 from .values import mask, matches, only
 
 MOST_LINE_BYTES = 2**19
@@ -30,14 +32,21 @@ _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
 class DelimitedFile:
-    def __init__(self, content: bytes, options: Data, holds: Holds) -> None:
-        self.options = options
-        self.content, self.encoding = _as_utf8(content, options.encoding)
+    def __init__(self, content: bytes, request: Request) -> None:
+        self.request, self.options = request, request.config.data
+        self.content, self.encoding = _as_utf8(content, self.options.encoding, request)
         if not self.content or self.content.isspace():
             raise ReportError("The file is empty.")
-        self.delimiter = self._stated_delimiter() or self._best_delimiter(holds)
-        self.layout = find_layout(lambda: self._rows(self.delimiter), options, holds, self.delimiter in SPACES)
+        self.delimiter = self._stated_delimiter() or self._best_delimiter()
+        self.aligned = self.delimiter in SPACES
         self.usual_decimal = "," if self.delimiter == ";" else "."
+
+    @cached_property
+    def layout(self) -> Layout:
+        return find_layout(self.head, self.request, self.aligned)
+
+    def head(self) -> Iterator[Row]:
+        return self._rows(self.delimiter)
 
     def _lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(self.content), 1):
@@ -50,7 +59,9 @@ class DelimitedFile:
         for number, line in lines:
             # A name wrapped inside its cell runs over several lines.
             while delimiter not in SPACES and _is_open(line, delimiter) and (more := next(lines, None)):
-                if len(line) > 2000 or any(map(is_value, split(more[1], delimiter)[1:])):
+                if len(line) > 2000 or (
+                    any(map(is_value, split(more[1], delimiter)[1:])) and not _is_wrapped(line, more[1], delimiter)
+                ):
                     yield Row(number, split(line, delimiter))
                     number, line = more
                 else:
@@ -75,7 +86,7 @@ class DelimitedFile:
         stated = re.match(rb'"?sep=([\t;,|: ])', self.content)
         return given or (stated[1].decode().replace(" ", "spaces") if stated else "")
 
-    def _best_delimiter(self, holds: Holds) -> str:
+    def _best_delimiter(self) -> str:
         """The first that turns about as much text into values as the best, preferring one that shows the header."""
         start = self.options.header or 0
         head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
@@ -83,7 +94,7 @@ class DelimitedFile:
         scores = {each: _score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
-            if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), holds):
+            if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), self.request):
                 return _widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
         each = next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
         return _widened(each, head)
@@ -116,7 +127,7 @@ class DelimitedFile:
     def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
         """With `skim_tail`, a footer's cells are left empty, so that it does not take the rest off the fast path."""
         has_quotes = self.content.find(b'"', *self._span) >= 0
-        numbers = self.layout.plain.difference(as_text)
+        numbers = self.layout.shape.plain.difference(as_text)
         body = None
         if self.delimiter not in SPACES:
             tail = self._tail() if skim_tail else []
@@ -198,7 +209,11 @@ class DelimitedFile:
         for number, line in numbered:
             while self.delimiter not in SPACES and _is_open(line, self.delimiter):
                 more = next(numbered, None)
-                if not more or len(line) > 100_000 or self._is_row(more[1]):
+                if (
+                    not more
+                    or len(line) > 100_000
+                    or (self._is_row(more[1]) and not _is_wrapped(line, more[1], self.delimiter))
+                ):
                     raise ReportError(
                         "A quote opens on this line and is not closed. Close it or remove it.", line=number
                     )
@@ -228,7 +243,7 @@ def _has_text(text: Any) -> Any:
     return mask(pc.match_substring_regex(text, r"\S"))
 
 
-def _as_utf8(content: bytes, encoding: str) -> tuple[bytes, str]:
+def _as_utf8(content: bytes, encoding: str, request: Request) -> tuple[bytes, str]:
     if encoding:
         try:
             content = content.decode(encoding).encode()
@@ -240,7 +255,8 @@ def _as_utf8(content: bytes, encoding: str) -> tuple[bytes, str]:
         # Mostly only the header has a ° or a µ, and the numbers under it need no decoding.
         cut = HEAD_BYTES if b"\0" not in content and content[HEAD_BYTES:].isascii() else len(content)
         if not (decoded := decode(content[:cut])):
-            raise ReportError("This is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding: under data.")
+            hint = encoding_hint(content, request.texts) or " Name its encoding: under data."
+            raise ReportError(f"This is not text in UTF-8, UTF-16 or Windows-1252.{hint}")
         content, encoding = b"".join([decoded[0].encode(), memoryview(content)[cut:]]), decoded[1]
     for ignored in (b"\0", b"\x1a", b"\xef\xbb\xbf"):
         content = content.replace(ignored, b"") if ignored[:1] in content else content
@@ -277,6 +293,12 @@ def _is_open(line: str, delimiter: str) -> bool:
     return bool(re.search(rf'(?:^|{re.escape(delimiter)}) *"(?:[^"]|"")*$', line))
 
 
+def _is_wrapped(line: str, more: str, delimiter: str) -> bool:
+    """Whether the next line closes this one's open cell, which holds no values that a stray quote would swallow."""
+    inside = line.rpartition('"')[2].split(delimiter)[1:]
+    return not _is_open(f"{line} {more}", delimiter) and not any(is_value(cell.strip()) for cell in inside)
+
+
 def _widened(delimiter: str, lines: list[str]) -> str:
     """The looser delimiter, where these lines, from the header down, show that the gaps only align the columns."""
     looser = {"\t": "wide spaces", "wide spaces": "spaces"}.get(delimiter)
@@ -294,5 +316,7 @@ def _widened(delimiter: str, lines: list[str]) -> str:
 
 def _score(lines: Iterable[str], delimiter: str) -> int:
     present = " " if delimiter in SPACES else delimiter
+    if delimiter in SPACES:  # a space after a comma or a semicolon only pads it
+        lines = (line for line in lines if not re.search(r"\d[^\s,;]{0,3}[,;] +[-+]?\d", line))
     rows = (split(line, delimiter) for line in lines if present in line)
     return sum(sum(map(str.isalnum, cell)) for cells in rows if len(cells) > 1 for cell in cells if is_value(cell))

@@ -1,43 +1,47 @@
 """Bytes of any supported kind to a Table."""
 
+import gzip
 import hashlib
+import io
 import threading
-from collections import Counter
-from functools import partial
-from typing import TYPE_CHECKING
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
-from ..arrays import to_arrow
-from ..config.schema import Config, Data
+from ..config.schema import Config
 from ..errors import ReportError, amending, in_file
 from ..job import Input
-from .column import SECONDS_A_DAY
+from ..text import encoding_hint, one_line
+from .column import SECONDS_A_DAY, Column
 from .delimited import DelimitedFile
-from .frames import Wanted, read_frame, read_parquet
-from .layout import Holds
-from .sift import Sieve, label_positions, spill_position
+from .frames import read_frame, read_parquet
+from .grid import turned
+from .hidden import refuse_hidden, without_hidden
+from .records import is_json, read_json
+from .scope import ROW_NUMBER, over_unit
 from .stack import stacked
-from .table import MOST_LINES_LISTED, Reading, Table
-from .usage import columns_used, holds, used_together
-from .values import interpret
+from .table import Table
+from .tabulate import fill_down, tabulate
+from .usage import Request, used_together
+from .values import mask
 
-if TYPE_CHECKING:
-    from .workbook import Sheet
+MAX_GUNZIPPED_BYTES = 512 * 2**20
 
 
 def table_of(data: Input, config: Config) -> Table:
     """The columns that the config uses, stacked if it says so."""
     if isinstance(data.content, Table):
         return data.content
-    wanted = partial(columns_used, config)
-    if isinstance(data.content, bytes):
-        table = read_table(data.name, data.content, config.data, partial(holds, config), wanted)
-    else:
-        with in_file(data.name):
-            table = read_frame(data.content, config.data, wanted)
+    table = _read(data, Request(config))
     _align_dates(table, config)
-    return stacked(table, config)
+    table = stacked(table, config)
+    if table.hidden and not config.data.hidden:
+        refuse_hidden(table, config)
+    return table
 
 
 def _align_dates(table: Table, config: Config) -> None:
@@ -53,23 +57,48 @@ def _align_dates(table: Table, config: Config) -> None:
 
 def every_column(data: Input, config: Config) -> Table:
     """The whole table as the config would find it, to show to the user."""
-    return read_table(
-        data.name, data.content, config.data, partial(holds, config), lambda headers: dict.fromkeys(headers, False)
+    return _read(data, Request(config, is_survey=True))
+
+
+def _read(data: Input, request: Request) -> Table:
+    with in_file(data.name):
+        if isinstance(data.content, bytes):
+            table = _read_file(data.name, data.content, request)
+        else:
+            table = _filled_down(read_frame(data.content, request.config.data, request.wanted), request)
+    if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
+        table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
+    table = _renamed(table, {header: over_unit(header) for header in request.named_without_unit(table.headers)})
+    return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
+
+
+def _renamed(table: Table, names: dict[str, str]) -> Table:
+    for column in table.columns.values():
+        column.name = names.get(column.name, column.name)
+    return structs.replace(
+        table,
+        headers=[names.get(header, header) for header in table.headers],
+        columns={column.name: column for column in table.columns.values()},
     )
 
 
-def read_table(name: str, content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
-    digest = hashlib.sha256()
+def _read_file(name: str, content: bytes, request: Request) -> Table:
+    digest, options = hashlib.sha256(), request.config.data
     hashing = threading.Thread(target=digest.update, args=[content])
     hashing.start()
     try:
-        with in_file(name):
-            if content.startswith(b"PAR1"):
-                table = read_parquet(content, options, wanted)
-            elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-                table = _read_sheet(content, options, holds, wanted)
-            else:
-                table = _read_text(content, options, holds, wanted)
+        if content.startswith(b"\x1f\x8b"):
+            content = _gunzipped(content)
+        if content.startswith(b"PAR1"):
+            table = _filled_down(read_parquet(content, options, request.wanted), request)
+        elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            table = _read_sheet(content, request)
+        elif options.sheet:
+            raise ReportError("This file is text, and has no sheets. Remove this key.", ("data", "sheet"))
+        elif is_json(content):
+            table = _filled_down(read_json(content, options, request.wanted), request)
+        else:
+            table = _read_text(content, request)
     finally:
         hashing.join()
     pa.default_memory_pool().release_unused()
@@ -77,54 +106,48 @@ def read_table(name: str, content: bytes, options: Data, holds: Holds, wanted: W
     return table
 
 
-def _read_sheet(content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
-    from .workbook import Sheet
+def _gunzipped(content: bytes) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_GUNZIPPED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ReportError(f"This gzip file is damaged or cut short ({error}). Pack or copy it again.") from None
+    if len(unpacked) > MAX_GUNZIPPED_BYTES:
+        raise ReportError(f"Unpacked, the file is past the limit of {MAX_GUNZIPPED_BYTES >> 20} MB. Unpack it first.")
+    return unpacked
 
-    sheet = Sheet(content, options, holds)
-    with amending(lambda fault: fault._replace(message=fault.message + sheet.hint)):
-        table = _read_grid(sheet, options, wanted, ".")
-    table.reading.sheet, table.reading.decimal = sheet.name, None
+
+def _filled_down(table: Table, request: Request) -> Table:
+    for header in request.filled_down(table.headers) & set(table.columns):
+        column = table.columns[header]
+        has_text = False if column.text is None else mask(column.text.is_valid())
+        table.columns[header] = column.take(fill_down(np.isnan(column.values) & ~np.asarray(has_text)))
     return table
 
 
-def _read_text(content: bytes, options: Data, holds: Holds, wanted: Wanted) -> Table:
-    if options.sheet:
-        raise ReportError("This file is text, and has no sheets. Remove this key.", ("data", "sheet"))
-    file = DelimitedFile(content, options, holds)
-    table = _read_grid(file, options, wanted, file.usual_decimal)
-    table.reading.delimiter, table.reading.encoding = file.delimiter, file.encoding
+@contextmanager
+def _hinting(hint: Callable[[], str]) -> Iterator[None]:
+    """Add to a fault what may have hidden the table or a column. A fault on one line has its own cause."""
+    with amending(lambda fault: fault if fault.line else fault._replace(message=fault.message + hint())):
+        yield
+
+
+def _read_sheet(content: bytes, request: Request) -> Table:
+    from .workbook import Workbook
+
+    book = Workbook(content, request)
+    across = turned(book.grid.head, request, merged=book.grid.merged)
+    with _hinting(lambda: book.hint):
+        table = tabulate(across or book.grid, ".")
+    if not across:
+        book.mark(table)
+    table.reading.sheet, table.reading.decimal, table.reading.across = one_line(book.sheet.name), None, bool(across)
     return table
 
 
-def _read_grid(grid: "DelimitedFile | Sheet", options: Data, wanted: Wanted, usual_decimal: str) -> Table:
-    layout = grid.layout
-    used = wanted(layout.headers)
-    positions = {header: at for header, at in zip(layout.headers, layout.positions) if header in used}
-    spill = spill_position(layout)
-    needed = sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])})
-    for skim_tail in (True, False):
-        body = grid.body(needed, {at for header, at in positions.items() if used[header]}, skim_tail)
-        sieve = Sieve(body, layout, options.totals == "leave-out")
-        kept = sieve.kept
-        if (len(body.lines) if kept is None else kept.max(initial=-1) + 1) <= len(body.lines) - body.skimmed:
-            break
-    lines = body.lines if kept is None else body.lines[kept]
-    if not len(lines):
-        raise ReportError("There are no rows of data under the header.")
-    columns = {}
-    for header, at in positions.items():
-        cells = body.cells.pop(at)
-        if kept is not None:
-            cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
-        columns[header] = interpret(header, cells, lines, options, layout.decimal, usual_decimal)
-    sieve.doubt_last_row([column.values for column in columns.values() if column.kind == "number"])
-    marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
-    reading = Reading(
-        layout.header and layout.header.line,
-        decimal=" and ".join(marks) or layout.decimal or usual_decimal,
-        units_line=layout.units and layout.units.line,
-        first_line=int(lines[0]),
-        last_line=int(lines[-1]),
-    )
-    listed, counts = sieve.left_out[:MOST_LINES_LISTED], Counter(row.reason for row in sieve.left_out)
-    return Table("", "", reading, layout.headers, columns, lines, listed, counts, sieve.suspects)
+def _read_text(content: bytes, request: Request) -> Table:
+    file = DelimitedFile(content, request)
+    across = turned(file.head, request, file.aligned)
+    with _hinting(lambda: "" if request.config.data.encoding else encoding_hint(content, request.texts)):
+        table = tabulate(across or file, file.usual_decimal)
+    table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
+    return table

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from unicodedata import normalize
 
+from ..config.reference import inline
 from ..config.schema import Config, FitKeys
 from ..errors import Fault, ReportError, amending, suggestion
 from ..expressions.evaluate import BUILT_IN
@@ -13,17 +14,43 @@ from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_
 from ..text import listing, quoted
 
 SERIES = "series"
+ROW_NUMBER = "row_number"
 MOST_NESTED_COLUMNS = 30
 _UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 
+_SERIAL = re.compile(
+    r"(?i)[:=#].*\d|^(?:s/?n|serial|id|no)\b.*\d|^sn\d|^(?!10*$)\d{3,}$|^[\w-]*(?<!\d)(?!10+\b)\d{5,}[\w-]*$"
+)
+_AFTER_SLASH = re.compile(r"(.*?[^\W\d].*?) / (\S.{0,15})")
+_AFTER_COMMA = re.compile(r"(.+), ([^\s,:]{1,10})")
+
 
 def split_unit(header: str) -> tuple[str, str]:
-    """`Time (s)` as its name and its unit."""
+    """`Time (s)`, `F / N` or `Temp, °F` as its name and its unit."""
+    name, inside = _split_brackets(header)
+    if inside and _SERIAL.search(inside):
+        found = _AFTER_COMMA.fullmatch(name)
+        return (found[1], found[2]) if found else split_unit(name)
+    if name != header:
+        return name.removesuffix(" /"), inside
+    found = _AFTER_SLASH.fullmatch(header) if " / " in header[:200] else None
+    # Only a sign shows that a word after a comma is a unit, and no remark as in "Weight, dry".
+    if ", " in header[:200] and re.search("[°%µμ/]", header.rpartition(", ")[2]):
+        found = found or _AFTER_COMMA.fullmatch(header)
+    return (found[1], found[2]) if found else (header, "")
+
+
+def _split_brackets(header: str) -> tuple[str, str]:
     has_brackets = header.endswith((")", "]", "）")) and len(header) < 200
     found = _UNIT.fullmatch(header.replace("（", "(").replace("）", ")")) if has_brackets else None
     if not found or found[1] in (*FUNCTIONS, "ln"):
         return header, ""
     return found[1], (found[2] or found[3] or "").strip()
+
+
+def over_unit(header: str) -> str:
+    """`F/N` as `F / N`, in which N is a unit."""
+    return header if "/" not in header or split_unit(header)[1] else re.sub(r"\s*/\s*", " / ", header, count=1)
 
 
 def _unnumbered(header: str) -> str:
@@ -43,8 +70,11 @@ _SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
     (str, str),
     (str, _unnumbered),
     (str, lambda header: split_unit(_unnumbered(header))[0]),
+    (str, lambda header: _split_brackets(_unnumbered(header))[0]),
+    (str, lambda header: split_unit(over_unit(_unnumbered(header)))[0]),
     (_folded, _folded),
-    (_folded, lambda header: _folded(split_unit(header)[0])),
+    (_folded, lambda header: _folded(split_unit(over_unit(header))[0])),
+    (_folded, lambda header: _folded(_split_brackets(header)[0])),
     (_squeezed, _squeezed),
 )
 
@@ -77,6 +107,7 @@ class Scope:
                     advice = "Give them different names"
                 elif _unnumbered(found[0]) != found[0]:
                     advice = f"Write its number, as in {found[0].partition(':')[0]}"
+                    advice += _stack_advice(text, [each.partition(":")[0] for each in found])
                 raise ReportError(
                     f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}."
                 )
@@ -92,6 +123,8 @@ class Scope:
             raise ReportError(f"{quoted(text)} is a column of the file and a computed one. Rename the computed one.")
         computed = [name for name in self.formulas if name not in self.opened]
         found = self.find(text, [*self.headers, *computed])
+        if found is None and text == ROW_NUMBER and text not in self.formulas:
+            return Name(ROW_NUMBER)
         if found is None or found not in computed:
             return None if found is None else Name(found)
         if len(self.opened) >= MOST_NESTED_COLUMNS:
@@ -108,11 +141,19 @@ class Scope:
         """The header that this text names, which must be a column of the file or a stacked one."""
         if found := self.find(text, self.headers):
             return found
+        if text == ROW_NUMBER:
+            return text
         raise self.unknown(text)
 
     def unknown(self, name: str) -> ReportError:
         if name in self.opened:
             return ReportError(f"The computed column {quoted(name)} depends on itself.")
+        start = f"{_folded(split_unit(name)[0])} "
+        if len(covered := [header for header in self.in_file if _folded(header).startswith(start)]) > 1:
+            return ReportError(
+                f"There is no column {quoted(name)}, but {listing(map(quoted, covered))}. "
+                f"Write the whole name{_stack_advice(name, covered)}."
+            )
         known = [*self.headers, *self.formulas, *self.config.constants]
         hint = suggestion(name, [*known, *(split_unit(header)[0] for header in self.headers)])
         return ReportError(f"There is no column {quoted(name)}.{hint}{suggestion('', known, 'columns')}")
@@ -178,6 +219,10 @@ class Scope:
             with suppress(ReportError):
                 found[key if key in self.formulas else self.file_column(key)] = key
         return found
+
+
+def _stack_advice(name: str, columns: list[str]) -> str:
+    return f"; or, if they are replicates, put stack: {inline({name: columns[:12]})} under data"
 
 
 def _with_quoting_hint(fault: Fault, text: str) -> Fault:

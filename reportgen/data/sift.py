@@ -13,7 +13,10 @@ from ..arrays import Floats, Ints, Mask, from_arrow
 from ..errors import ReportError
 from ..text import counted, quoted
 from . import cells as cell
-from .layout import ROWS_SAMPLED, Body, Layout, Row, header_names
+from .header import ROWS_SAMPLED
+from .layout import Body, Layout
+from .naming import header_names
+from .shape import Row
 from .table import LeftOut
 from .values import matches
 
@@ -36,12 +39,13 @@ def spill_position(layout: Layout) -> int | None:
 
 
 class Sieve:
-    def __init__(self, body: Body, layout: Layout, find_totals: bool) -> None:
+    def __init__(self, body: Body, layout: Layout, find_totals: bool, responses: set[int]) -> None:
+        self.responses = responses  # the positions of the columns behind y
         self.body, self.layout, self.find_totals = body, layout, find_totals
         self.dropped: list[int] = []
         self.end = len(body.lines)
         self.gaps: Mask = np.zeros(self.end, bool)  # empty rows, and the comments right under them
-        self.left_out: list[LeftOut] = []
+        self.left_out = [LeftOut(line, "above the header") for line in layout.strays]
         self.suspects: dict[int, str] = {}
         self.labels: dict[int, str] = {}
         self._examine(self._odd_rows())
@@ -99,18 +103,23 @@ class Sieve:
             self.left_out.append(LeftOut(row.line, reason))
 
     def _examine(self, odd: Ints) -> None:
-        last_header = -2
+        last_header, under_header = -2, [*self.layout.name_rows[1:], self.layout.units]
         for index in map(int, odd):
             row, after_gap = self._row(index), index > 0 and self.gaps[index - 1]
             if not row.filled:
                 self._drop(index, row, "")
                 self.gaps[index] = True
-            elif self._repeats(row, self.layout.header):
+            elif self._repeats(row, self.layout.header) or (
+                last_header != index - 1 and any(self._repeats(row, each) for each in self.layout.name_rows[1:])
+            ):
                 if after_gap:
                     raise _second_table(row)
                 self._drop(index, row, "")
                 last_header = index
-            elif (last_header == index - 1 and self._repeats(row, self.layout.units)) or _is_rule(row):
+            elif last_header == index - 1 and any(self._repeats(row, each) for each in under_header):
+                self._drop(index, row, "")
+                last_header = index
+            elif _is_rule(row):
                 self._drop(index, row, "")
             elif self._is_comment(row):
                 self._drop(index, row, "commented out" if self._holds_data(row) else "")
@@ -141,6 +150,8 @@ class Sieve:
 
     def _ends_table(self, index: int, row: Row) -> bool:
         cells = self._numeric_cells(row)
+        if self.layout.shape.lacks_results(row) and self._has_shape(row) and not self._label(row):
+            return False
         if any(map(cell.is_value, cells)):
             first = next(filter(None, cells))
             return cell.is_word(first) and not any(map(str.isdigit, first)) and not self._is_full(index + 1)
@@ -154,13 +165,14 @@ class Sieve:
         for row in map(self._row, range(end, self.end)):
             if self._repeats(row, self.layout.header):
                 raise _second_table(row)
-            if any(map(cell.is_value, self._numeric_cells(row))):
+            is_wordy_data = self.layout.shape.lacks_results(row) and self._has_shape(row)
+            if is_wordy_data or any(map(cell.is_value, self._numeric_cells(row))):
                 self.left_out.append(LeftOut(row.line, "below the end of the table"))
         self.end = end
 
     def _label(self, row: Row) -> str:
         # Right of the row's numbers, whatever follows an unnamed column belongs to some working beside the table.
-        names = self.layout.header.cells if self.layout.header else row.cells
+        names = self.layout.names if self.layout.header else row.cells
         numbers = next((at for at, text in enumerate(row.cells) if cell.is_value(text)), len(row.cells))
         inside = row.cells[: next((at for at in range(numbers, len(names)) if not names[at]), len(names))]
         return next(filter(cell.pattern(_LABEL).fullmatch, inside), "")
@@ -184,14 +196,16 @@ class Sieve:
                 tail.append(index)
             else:
                 break
-        ends_with_totals = any(re.match(f"(?i)({_TOTAL}|{_SPREAD})", self.labels.get(index, "")) for index in tail)
+        totals = [index for index in tail if re.match(f"(?i)({_TOTAL}|{_SPREAD})", self.labels.get(index, ""))]
         for index in tail:
             row = self._row(index)
             if index not in self.labels:
+                if index < min(totals, default=self.end) and self._has_shape(row):
+                    break
                 self._drop(
                     index, row, "below the end of the table" if row.filled > 1 and not self.layout.aligned else ""
                 )
-            elif ends_with_totals or self.labels[index] in self._numeric_cells(row):
+            elif totals or self.labels[index] in self._numeric_cells(row):
                 self._drop(index, row, f"a summary row ({self.labels.pop(index)})")
             else:
                 break
@@ -211,6 +225,20 @@ class Sieve:
         if self.layout.aligned and words[:1] == [True] and len(row.cells) != self.layout.width:
             return True
         return not row.values and (any(words) or len(row.cells) == 1)
+
+    def _has_shape(self, row: Row) -> bool:
+        """Whether a row without values is laid out as the data are, and not as a note is."""
+        layout, first = self.layout, row.cell(self.layout.positions[0])
+        if not any(self._numeric_cells(row)) or (layout.aligned and len(row.cells) != layout.width):
+            return False
+        if layout.shape.lacks_results(row):
+            return len(row.cells) > 1
+        if first.endswith(":") or any(row.cells[layout.width :]) or len(row.cells) < 2:
+            return False
+        is_full = all(map(row.cell, layout.shape.core)) and row.filled > 1
+        if layout.positions[0] in layout.numeric and first:  # where a note starts too
+            return is_full and not layout.aligned and len(first.split()) < 3
+        return is_full or any(map(row.cell, self.responses))
 
     def _check_widths(self, ragged: list[int]) -> None:
         width, spill = self.layout.width, spill_position(self.layout)

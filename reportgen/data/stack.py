@@ -11,7 +11,7 @@ from ..config.schema import Config
 from ..errors import ReportError
 from ..text import listing
 from .column import Column
-from .scope import SERIES, Scope, split_unit
+from .scope import ROW_NUMBER, SERIES, Scope, split_unit
 from .table import Table
 from .usage import columns_used
 
@@ -32,6 +32,7 @@ def stacked(table: Table, config: Config) -> Table:
             raise ReportError("A column is listed twice, so its values would count twice.", ("data", "stack", name))
     size, count = len(table.lines), len(first)
     repeated = {name: table.columns[name] for name in columns_used(config, table.headers, for_stacking=False)}
+    repeated |= {name: column for name, column in table.columns.items() if name == ROW_NUMBER}
     long = structs.replace(table, columns=repeated).take(np.repeat(np.arange(size), count))
     interleaved = np.arange(size * count).reshape(count, size).T.ravel()
     stated = {name for name, keys in config.columns.items() if keys.unit}

@@ -16,9 +16,11 @@ class Reading(Struct, omit_defaults=True):
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    second_header_line: int | None = None
     units_line: int | None = None
     first_line: int | None = None
     last_line: int | None = None
+    across: bool = False  # the table runs across, and every "line" is the number of a column
 
 
 class LeftOut(Struct):
@@ -36,6 +38,7 @@ class Table(Struct):
     left_out: list[LeftOut] = []  # the first of them
     left_out_counts: dict[str, int] = {}  # by reason
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
+    hidden: list[int] = []  # lines that the sheet hides
 
     def take(self, rows: Ints) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

@@ -1,148 +1,92 @@
-"""A sheet of an xlsx, xls or ods workbook."""
+"""The sheet of a workbook that holds the table."""
 
-import io
-import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator
-from datetime import timedelta
-from itertools import islice
-from typing import Any
+from functools import partial
+from itertools import chain, islice
 
-import numpy as np
-import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
-
-from ..arrays import to_arrow
-from ..config.schema import Data
-from ..errors import ReportError, amending, suggestion
+from ..errors import ReportError, suggestion
 from ..text import listing, one_line, quoted
-from .layout import HEAD_ROWS, Body, Holds, Row, find_header, find_layout
+from .grid import Grid, turned
+from .header import named_header
+from .layout import HEAD_ROWS
+from .shape import Row
+from .spreadsheet import Worksheet, cell_text, worksheets
+from .table import Table
+from .usage import Request
 
-MOST_UNPACKED_BYTES = 512 * 2**20
-MOST_CELLS = 30_000_000
+UNSAVED = "no saved value. Open the workbook in a spreadsheet program and save it, so that its formulas are worked out."
 
 
-class Sheet:
-    def __init__(self, content: bytes, options: Data, holds: Holds) -> None:
-        self.options = options
-        try:
-            _check_size(content)
-            self.name, self.rows, others = self._choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), holds)
-        except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError, zlib.error) as error:
-            raise ReportError(f"This workbook cannot be opened ({error}). Save it again, with no password.") from None
-        self.others = others
-        with amending(lambda fault: fault._replace(message=f"{fault.message}{self.hint}")):
-            self.layout = find_layout(lambda: self._head(self.rows), options, holds)
+class Workbook:
+    def __init__(self, content: bytes, request: Request) -> None:
+        self.request = request
+        self.sheets = worksheets(content)
+        self.sheet, self.is_certain = self._choose()
+        self.grid = self._grid(self.sheet)
 
     @property
     def hint(self) -> str:
-        others = listing(map(quoted, self.others), "or")
-        return f" This is sheet {quoted(self.name)}; choose {others} with sheet: under data." if others else ""
-
-    def _choose(self, book: CalamineWorkbook, holds: Holds) -> tuple[str, list[list[Any]], list[str]]:
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        if wanted := self.options.sheet:
-            spellings = {str(at): name for at, name in enumerate(names, 1)}
-            spellings |= {one_line(name).casefold(): name for name in names}
-            if wanted.casefold() not in spellings:
-                hint = suggestion(wanted, names, "sheets")
-                raise ReportError(f"There is no sheet {quoted(wanted)}.{hint}", ("data", "sheet"))
-            names = [spellings[wanted.casefold()]]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-        filled = [name for name in names if sheets[name]]
-        if not filled:
-            raise ReportError("The sheet is empty.")
-        holding = [
-            name
-            for name in filled
-            if len(filled) > 1 and find_header(islice(self._head(sheets[name]), HEAD_ROWS), holds)
+        """What may lie behind a table or a column that is not found."""
+        others = [
+            f"{quoted(each.name)} (hidden)" if each.is_hidden else quoted(each.name)
+            for each in self.sheets
+            if each is not self.sheet and not self.is_certain and (each.is_hidden or each.rows)
         ]
+        choice = f" This is sheet {quoted(self.sheet.name)}; choose {listing(others, 'or')} with sheet: under data."
+        return (choice if others else "") + (f" Some formulas have {UNSAVED}" if self.sheet.unsaved else "")
+
+    def mark(self, table: Table) -> None:
+        """Give the sheet's table its hidden rows, and refuse formulas with no saved value in the columns in use."""
+        layout, lines = self.grid.layout, set(table.lines.tolist())
+        table.hidden = sorted(self.sheet.hidden_rows & lines)
+        used = {at: header for header, at in zip(layout.headers, layout.positions) if header in table.columns}
+        unsaved = self.sheet.unsaved
+        last = self.request.config.data.last_line or int(table.lines[-1]) + 1
+        for row, at in sorted(unsaved):
+            if at not in used or table.columns[used[at]].doubt:
+                continue
+            # A row of nothing but such formulas looks empty, and so is not among the table's lines.
+            if row + 1 in lines or (
+                (layout.units or layout.header or Row(0, [])).line <= row < last
+                and all((row, each) in unsaved for each in used)
+                and not any(chain(*self.sheet.rows[row : row + 1]))
+            ):
+                doubt = ReportError(f"The formula in column {used[at]} has {UNSAVED}", line=row + 1)
+                if not self.request.is_survey:
+                    raise doubt
+                table.columns[used[at]].doubt = doubt
+
+    def _choose(self) -> tuple[Worksheet, bool]:
+        wanted = self.request.config.data.sheet
+        candidates = [self._named(wanted)] if wanted else [each for each in self.sheets if not each.is_hidden]
+        filled = [each for each in candidates if each.rows]
+        if not filled:
+            hidden = [quoted(each.name) for each in self.sheets if each.is_hidden and not wanted]
+            hint = f" A hidden sheet is read only if sheet: under data names it: {listing(hidden, 'or')}."
+            unsaved = f" Its formulas have {UNSAVED}" if any(each.unsaved for each in candidates) else ""
+            raise ReportError(f"The sheet is empty.{hint if hidden else ''}{unsaved}")
+        holding = filled if wanted or len(self.sheets) == 1 else self._holding(filled)
         if len(holding) > 1:
-            raise ReportError(
-                f"The sheets {listing(map(quoted, holding))} all hold these columns. Choose one with sheet: under data."
-            )
-        chosen = holding[0] if holding else max(filled, key=lambda name: len(sheets[name]))
-        return one_line(chosen), sheets[chosen], [] if holding else [name for name in filled if name != chosen]
+            names = listing(quoted(each.name) for each in holding)
+            raise ReportError(f"The sheets {names} all hold these columns. Choose one with sheet: under data.")
+        return (holding[0], True) if holding else (max(filled, key=lambda each: len(each.rows)), False)
 
-    def _head(self, rows: list[list[Any]]) -> Iterator[Row]:
-        return (Row(number, list(map(self._text, row))) for number, row in enumerate(rows, 1))
+    def _named(self, wanted: str) -> Worksheet:
+        spellings = {str(at): each for at, each in enumerate(self.sheets, 1)}
+        spellings |= {one_line(each.name).casefold(): each for each in self.sheets}
+        if wanted.casefold() not in spellings:
+            hint = suggestion(wanted, [each.name for each in self.sheets], "sheets")
+            raise ReportError(f"There is no sheet {quoted(wanted)}.{hint}", ("data", "sheet"))
+        return spellings[wanted.casefold()]
 
-    def _text(self, value: Any) -> str:
-        if isinstance(value, float):
-            # A fourth decimal keeps a true number from being read as thousands.
-            text = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}(?!\d)", r"\g<0>0", repr(value).removesuffix(".0"))
-            return text.replace(".", self.options.decimal or ".")
-        if isinstance(value, timedelta):
-            minutes, seconds = divmod(value.total_seconds(), 60)
-            return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
-        return str(value).upper() if isinstance(value, bool) else str(value).strip()
+    def _holding(self, sheets: list[Worksheet]) -> list[Worksheet]:
+        def has_header(sheet: Worksheet) -> bool:
+            return bool(named_header(lambda: islice(self._grid(sheet).head(), HEAD_ROWS), self.request))
 
-    def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
-        rows = self.rows[self.layout.start - 1 : self.options.last_line]
+        return list(filter(has_header, sheets)) or [
+            each for each in sheets if turned(self._grid(each).head, self.request)
+        ]
 
-        def column(at: int) -> Any:
-            cells = [row[at] for row in rows]
-            numbers = [np.nan if cell == "" else cell for cell in cells]
-            if set(map(type, numbers)) <= {float, int}:
-                return to_arrow(np.array(numbers, float))
-            return pa.array(list(map(self._text, cells)), pa.string())
-
-        lines = np.arange(len(rows)) + self.layout.start
-        cells = {at: column(at) for at in positions}
-        return Body(lines, cells, lambda index: list(map(self._text, rows[index])), np.empty(0, int))
-
-
-def _check_size(content: bytes) -> None:
-    if not content.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-            raise ReportError(
-                f"Unpacked, the workbook is past the limit of {MOST_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV."
-            )
-        for name in archive.namelist():
-            if re.search(r"worksheets/[^/]+\.xml$", name):
-                with archive.open(name) as member:
-                    stated = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
-                # The stated corner counts cells that are only formatted, which the library skips.
-                if not stated or _cells(stated[1], stated[2]) > MOST_CELLS:
-                    _check_filled_area(archive, name)
-            elif name == "content.xml":
-                for table in archive.read(name).split(b"</table:table>"):
-                    _check_repeats(_filled_part(table))
-
-
-def _filled_part(markup: bytes) -> bytes:
-    return markup[: markup.find(b">", markup.rfind(b"office:value-type"))] if b"office:value-type" in markup else b""
-
-
-def _check_repeats(table: bytes) -> None:
-    """An ods file stores a run of equal rows or cells once, so a small one can stand for a huge sheet."""
-
-    def count(markup: bytes, element: bytes, repeated: bytes) -> int:
-        repeats = re.findall(rb'number-%b-repeated="(\d{1,12})"' % repeated, markup)
-        return markup.count(b"<table:table-" + element) + sum(map(int, repeats)) - len(repeats)
-
-    if re.search(rb'-repeated="\d{3}', table.partition(b"<table:table-row")[2]):
-        columns = max(count(_filled_part(row), b"cell", b"columns") for row in table.split(b"<table:table-row")[1:])
-        if columns * count(table, b"row", b"rows") > MOST_CELLS:
-            raise ReportError(f"A sheet is past the limit of {MOST_CELLS:,} cells. Save the table as CSV.")
-
-
-def _cells(letters: bytes, row: bytes) -> int:
-    return int(row) * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _check_filled_area(archive: zipfile.ZipFile, name: str) -> None:
-    """The library holds the whole rectangle around the filled cells, however empty."""
-    letters = b"A"
-    with archive.open(name) as member:
-        while block := member.read(2**22):
-            if cells := re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>(?!</c>)', block):
-                letters = max({letters, *(cell[0] for cell in cells)}, key=lambda each: (len(each), each))
-                if _cells(letters, cells[-1][1]) > MOST_CELLS:
-                    raise ReportError(
-                        f"A sheet reaches to cell {(letters + cells[-1][1]).decode()}, past the limit of "
-                        f"{MOST_CELLS:,} cells. Delete the stray cells, or save the sheet as CSV."
-                    )
+    def _grid(self, sheet: Worksheet) -> Grid:
+        return Grid(
+            sheet.rows, self.request, sheet.merged, partial(cell_text, decimal=self.request.config.data.decimal)
+        )

@@ -50,9 +50,16 @@ def reading_in_words(reading: Reading) -> str:
     if reading.first_line is None:
         return ""
     parts = [f"sheet {reading.sheet}"] if reading.sheet else []
-    parts.append(f"column names on line {reading.header_line}" if reading.header_line else "no column names")
-    parts += [f"units on line {reading.units_line}"] if reading.units_line else []
-    parts.append(f"data on lines {reading.first_line} to {reading.last_line}")
+    place = "column" if reading.across else "line"
+    names = "names in column" if reading.across else "column names on line"
+    parts += ["a table that runs across, so that a “line” is a column of the file"] if reading.across else []
+    if reading.second_header_line:
+        parts.append(f"{names}s {reading.header_line} and {reading.second_header_line}")
+    else:
+        parts.append(f"{names} {reading.header_line}" if reading.header_line else "no column names")
+    on = "in" if reading.across else "on"
+    parts += [f"units {on} {place} {reading.units_line}"] if reading.units_line else []
+    parts.append(f"data {on} {place}s {reading.first_line} to {reading.last_line}")
     if reading.delimiter:
         parts.append(f"{_DELIMITERS.get(reading.delimiter, reading.delimiter)} between cells")
         parts.append(
