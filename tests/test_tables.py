@@ -118,7 +118,17 @@ def test_a_last_row_with_a_word_for_y_is_in_the_table(rows):
         read(content)
 
 
-@pytest.mark.parametrize("rows", ["\nOperator,Ann,Lee", "Mean,3.5,7\nChecked,by,Ann", "Operator:,Ann,Lee", "End,here,"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "\nOperator,Ann,Lee",
+        "\nS1,river,upstream",
+        "\nStatus,,No error",
+        "Mean,3.5,7\nChecked,by,Ann",
+        "Operator:,Ann,Lee",
+        "End,here,",
+    ],
+)
 def test_a_note_is_below_the_table(rows):
     assert read("s,x,y\n" + body("S{x},{x},{y}") + rows + "\n")[:2] == (X, Y)
 

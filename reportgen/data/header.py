@@ -70,8 +70,15 @@ class Guess:
     def _starts_data(self, row: Row) -> bool:
         if self.by_number and row.filled >= self.filled and not self.shape.has_only_settings(row):
             return True  # the config numbers its columns, so a full row with a typo is data, and gets its error
-        has_decimals = all(not row.cell(at).isdecimal() or self._has_decimals(at) for at in self.shape.core)
-        return self.shape.fits(row) and not (row.words > self.words and row.is_numbered and has_decimals)
+        if row.words > self.words:
+            return self.shape.is_complete(row) and not self._is_numbered(row)
+        return self.shape.fits(row)
+
+    def _is_numbered(self, row: Row) -> bool:
+        return row.is_numbered and all(map(self._has_decimals, self.shape.core))
+
+    def _is_mostly_names(self, row: Row) -> bool:
+        return len({row.cell(at) for at in self.shape.core if is_word(row.cell(at))}) > 1
 
     def _has_decimals(self, at: int) -> bool:
         return 2 * sum(map(str.isdecimal, self.shape.present[at])) <= len(self.shape.present[at])
@@ -80,7 +87,9 @@ class Guess:
         if row.is_comment:
             return row.values >= self.first.values
         is_full = all(map(row.cell, self.shape.core))
-        return (is_full and row.values >= len(self.shape.core)) or (row.filled > 1 and self.shape.lacks_results(row))
+        if (is_full and row.values >= len(self.shape.core)) or (self.shape.fits(row) and is_value(row.cells[0])):
+            return True
+        return row.filled > 1 and self.shape.lacks_results(row)
 
     def _header(self) -> Row | None:
         names = [at for at in range(len(self.above)) if self._could_be_names(at)]
@@ -102,26 +111,32 @@ class Guess:
         has_merged_cells = row.line == self.first.line - 1 and len(row.cells) >= self.filled
         if row.filled < max(0 if has_merged_cells else self.filled - 1, min(self.filled, 2)):
             return False
-        if row.values and not row.is_comment and not any(row.cells[max(self.shape.core, default=0) :]):
+        if self.shape.lacks_results(row):
             return False
+        if row.values and not row.is_comment and not self._is_mostly_names(row):
+            reaches_last_column = any(row.cells[max(self.shape.core, default=0) :])
+            return reaches_last_column and (not self.shape.fits(row) or self._is_numbered(row))
         is_message = over and self.shape.is_complete(over) and len(set(row.cells) - {""}) == 1
-        has_names = row.words > self.words or (row.values and not row.is_comment and not self.shape.fits(row))
-        return bool(has_names) and not is_message and not self.shape.lacks_results(row)
+        return (row.words > self.words or self._is_mostly_names(row)) and not is_message
 
     def _interrupts(self, at: int, earlier: int) -> bool:
         """Whether this row belongs to the table whose names are in the earlier one."""
         row, between = self.above[at], self.above[earlier + 1 : at]
         if row.line - self.above[earlier].line != at - earlier or len(self.above[earlier].cells) < self.width:
             return False
-        if row.values and not self.shape.has_only_settings(row):
-            return not self.above[earlier].values and not (row.is_numbered and row.values > 1)
+        if row.values and not (row.is_comment or self._is_mostly_names(row)):
+            is_full = self.above[earlier].words >= self.filled
+            return is_full and not (row.is_numbered and row.values > 1)
         return len(between) > 1 and all(map(self.shape.is_complete, between[-2:]))
 
     def _continues(self, upper: Row, row: Row) -> bool:
         """Whether the row is the units, or the second row, of a header that starts in the one over it."""
-        if upper.values or upper.filled < min(self.filled, 2) or (upper.is_comment and not row.is_comment):
+        is_fuller = len(upper.cells) == len(row.cells) and upper.filled > row.filled
+        is_remark = upper.is_comment and not row.is_comment and not is_fuller
+        if upper.values or upper.filled < min(self.filled, 2) or is_remark:
             return False
-        if len(upper.cells) >= len(row.cells) and any(upper.cell(at) and not row.cell(at) for at in self.shape.core):
+        gaps = [at for at in self.shape.core if upper.cell(at) and not row.cell(at)]
+        if len(upper.cells) >= len(row.cells) and any(upper.cell(at + 1) or not row.cell(at + 1) for at in gaps):
             return True
         cells = [cell for cell in header_names(row.cells) if is_word(cell)]
         are_short = all(BRACKETED.fullmatch(cell) or (len(cell) <= 7 and " " not in cell) for cell in cells)

@@ -162,7 +162,8 @@ def _strays(above: list[Row], shape: Shape) -> list[int]:
     """The rows of data right above the header, as when a logger restarts, unless they have a header of their own."""
 
     def is_data(row: Row) -> bool:
-        return shape.is_complete(row) and len(row.cells) == len(shape.columns) and shape.has_usual_labels(row)
+        is_alike = len(row.cells) == len(shape.columns) and not any(is_word(row.cell(at)) for at in shape.numeric)
+        return is_alike and shape.is_complete(row) and shape.has_usual_labels(row)
 
     rows = [row for row in above if not row.is_comment]
     strays = list(takewhile(is_data, reversed(rows)))

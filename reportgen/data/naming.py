@@ -76,7 +76,7 @@ class TwoRows:
             not self.request.holds(header_names(self.lower.cells))
             and any(self.request.asks(group.name) for group in self.named)
         )
-        are_groups = len(self.named) > 1 and all(len(group.lower) > 1 for group in self.named)
+        are_groups = len(self.named) > 1 and all(sum(map(bool, group.lower.values())) > 1 for group in self.named)
         repeated = [
             name for at, name in enumerate(joined) if self.lower.cell(at) and self.uses[self.lower.cell(at)] > 1
         ]

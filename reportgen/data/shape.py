@@ -94,21 +94,24 @@ class Shape:
         )
 
     def lacks_results(self, row: Row) -> bool:
-        """Whether this is a row of data with words for values, such as ND: they or its label recur, or are known."""
-        cells = [
-            cell
-            for at, cell in enumerate(row.cells)
-            if at in self.numeric and cell and cell not in DASHES and not is_value(cell)
-        ]
+        """Whether this is a row of data with words for values, as those words or its labels show."""
         own = bool(row.values)  # a row with values is in the sample itself
-        if any(labels[_skeleton(row.cell(at))] > own for at, labels in self._labels.items()):
-            return bool(cells)
+        is_labelled = any(labels[_skeleton(row.cell(at))] > own for at, labels in self._labels.items())
+        return self.has_known_words(row) or (is_labelled and bool(self._in_place_of_values(row)))
+
+    def has_known_words(self, row: Row) -> bool:
+        """Whether it has words for values, and they are such as ND, or recur in other rows."""
+        cells, own = self._in_place_of_values(row), bool(row.values)
         return bool(cells) and all(
             self._is_missing(cell) or self._results[cell] > own or pattern(_NO_RESULT).fullmatch(cell) for cell in cells
         )
 
     def has_usual_labels(self, row: Row) -> bool:
         return all(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
+
+    def _in_place_of_values(self, row: Row) -> list[str]:
+        cells = map(row.cell, self.numeric)
+        return [cell for cell in cells if cell and cell not in DASHES and not is_value(cell)]
 
     @cached_property
     def _results(self) -> Counter[str]:

@@ -150,8 +150,10 @@ class Sieve:
 
     def _ends_table(self, index: int, row: Row) -> bool:
         cells = self._numeric_cells(row)
-        if self.layout.shape.lacks_results(row) and self._has_shape(row) and not self._label(row):
-            return False
+        shape = self.layout.shape
+        is_among_data = shape.has_usual_labels(row) or (index + 1 < self.end and shape.fits(self._row(index + 1)))
+        if is_among_data and shape.has_known_words(row) and self._has_shape(row) and not self._label(row):
+            return False  # a block of samples may start with one that has no reading
         if any(map(cell.is_value, cells)):
             first = next(filter(None, cells))
             return cell.is_word(first) and not any(map(str.isdigit, first)) and not self._is_full(index + 1)
@@ -202,9 +204,8 @@ class Sieve:
             if index not in self.labels:
                 if index < min(totals, default=self.end) and self._has_shape(row):
                     break
-                self._drop(
-                    index, row, "below the end of the table" if row.filled > 1 and not self.layout.aligned else ""
-                )
+                has_cells = row.filled == self.layout.width if self.layout.aligned else row.filled > 1
+                self._drop(index, row, "below the end of the table" if has_cells else "")
             elif totals or self.labels[index] in self._numeric_cells(row):
                 self._drop(index, row, f"a summary row ({self.labels.pop(index)})")
             else:
@@ -233,7 +234,9 @@ class Sieve:
             return False
         if layout.shape.lacks_results(row):
             return len(row.cells) > 1
-        if first.endswith(":") or any(row.cells[layout.width :]) or len(row.cells) < 2:
+        if first.endswith(":") or any(row.cells[layout.width :]) or len(row.cells) <= max(layout.shape.core, default=0):
+            return False
+        if layout.aligned and row.words == len(row.cells) > 2:  # a sentence, split at its spaces
             return False
         is_full = all(map(row.cell, layout.shape.core)) and row.filled > 1
         if layout.positions[0] in layout.numeric and first:  # where a note starts too
