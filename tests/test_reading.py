@@ -98,7 +98,7 @@ REFUSALS = {
     "line 4.*4.o": "x,y\n1,2\n2,3\n4.o,5\n5,6\n",
     "line 3.*<0.05": "x,y\n1,2\n2,<0.05\n4,5\n5,6\n",
     "line 3.*inf": "x,y\n1,2\n2,inf\n4,5\n",
-    "line 8.*0.014 g": "x,y\n" + body("{x},{y} mg") + "7,0.014 g\n",
+    "line 8.*0.014 mL": "x,y\n" + body("{x},{y} mg") + "7,0.014 mL\n",
     "line 8.*7x": "x,y\n" + body() + "7x,14\n",
     "line 2.*more cells": "x,y\n" + body("{x},{comma}"),
     "line 3.*spaces do not show": "x y z\n1 2 3\n2 4\n3 6 9\n",
