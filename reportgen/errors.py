@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .text import printable
 
 Key = tuple[str | int, ...]
+TOO_FEW_ROWS = "too_few_rows"
 MOST_FAULTS_SHOWN = 20
 EXIT_STATUS = {"passed": 0, "error": 2, "failed": 3}
 
@@ -16,6 +17,7 @@ class Fault(NamedTuple):
     key: Key = ()
     file: str = ""
     line: int = 0
+    code: str = ""  # for a fault that a caller adds to, or recovers from
 
     def __str__(self) -> str:
         key = ".".join(part for part in self.key if isinstance(part, str))
@@ -26,8 +28,10 @@ class Fault(NamedTuple):
 class ReportError(Exception):
     """The config, the data or the installation is at fault. `faults` says where and why."""
 
-    def __init__(self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0) -> None:
-        self.faults = [Fault(fault, key, file, int(line))] if isinstance(fault, str) else fault
+    def __init__(
+        self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0, code: str = ""
+    ) -> None:
+        self.faults = [Fault(fault, key, file, int(line), code)] if isinstance(fault, str) else fault
         super().__init__(self.faults)
 
     def __str__(self) -> str:

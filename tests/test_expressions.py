@@ -8,7 +8,8 @@ import pytest
 from reportgen.errors import ReportError
 from reportgen.expressions.evaluate import differentiate, evaluate, undo
 from reportgen.expressions.syntax import FUNCTIONS, parse
-from reportgen.expressions.units import parse_unit, unit_of
+from reportgen.expressions.unit_inference import unit_of
+from reportgen.expressions.units import parse_unit
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import reportgen
-from reportgen.errors import ReportError
 
 X = np.arange(1.0, 11)
 Y = 1 + 2 * X + np.random.default_rng(0).normal(0, 0.3, 10)
@@ -120,24 +119,6 @@ def test_dividing_by_a_slope_near_zero_is_flagged():
 def test_groups_are_independent_in_a_derived_value():
     data = {"x": np.tile(X, 2), "y": np.concatenate([Y, 3 * Y]), "g": ["a"] * 10 + ["b"] * 10}
     assert_allclose(numbers(derived("slope[b] - slope[a]", data, group="g")), [2 * B, math.sqrt(10) * LINE.bse[1]])
-
-
-def test_units_follow_and_are_never_converted():
-    keys = {"y": "y^2", "columns": {"x": {"unit": "cm"}, "y": {"unit": "s"}}}
-    assert derived("4*pi^2/slope", **keys)["unit"] == "cm/s²"
-    assert derived("4*pi^2/slope/100", unit="m/s²", **keys)["unit"] == "m/s²"
-    with pytest.raises(ReportError, match=r"by 0\.01"):
-        derived("4*pi^2/slope", unit="m/s²", **keys)
-
-
-@pytest.mark.parametrize(
-    ("x", "columns", "follows"),
-    [("x/100", {}, None), ("1e-2*x", {}, None), ("m", {"m": {"formula": "x/100", "unit": "m"}}, "m/s²")],
-)
-def test_a_unit_converted_in_x_is_not_converted_again(x, columns, follows):
-    keys = {"x": x, "y": "(y/10)^2", "columns": {"x": {"unit": "cm"}, "y": {"unit": "s"}} | columns}
-    assert derived("4*pi^2/slope", **keys)["unit"] == follows
-    assert derived("4*pi^2/slope", unit="m/s²", **keys)["unit"] == "m/s²"
 
 
 def test_arrhenius_plot_on_1000_over_t_gives_kilojoules():

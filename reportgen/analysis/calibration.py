@@ -35,6 +35,7 @@ class Unknown(Struct):
     upper: float = math.nan
     flag: str | None = None
     weight_assumed: bool = False
+    unread: list[str] = []  # cells that hold a word in place of a reading
 
 
 class Detection(Struct):
@@ -72,7 +73,9 @@ def calibrate(
     nominal = sample.values[next(iter(solved))] if solved else sample.axis_values
     detection = _detection(fit, keys.detection, np.array_equal(nominal, sample.axis_values))
     unknowns = [_unknown(fit, each, nudges, keys.interval, confidence) for each in readings]
-    for unknown in unknowns:
+    for unknown, own in zip(unknowns, readings):
+        if own.unread:  # the readings that are left may be just those that fell within the instrument's range
+            unknown.flag, unknown.unread = "no_reading", own.unread
         undiluted = unknown.estimate / unknown.dilution
         margin = 1e-12 * np.abs(nominal).max()
         if not unknown.flag:
@@ -110,7 +113,7 @@ def _stretch(sample: Sample, position: float) -> float:
 
 def _unknown(fit: Fit, readings: Readings, nudges: Sequence[Nudge], interval: str, confidence: float) -> Unknown:
     sample = fit.sample
-    ys = signals(readings, sample.roles, sample.constants)
+    ys = signals(readings, sample)
     if not len(ys):
         return Unknown(readings.name, 0, math.nan, readings.dilution, flag="no_reading")
     unknown = Unknown(readings.name, len(ys), float(ys.mean()), readings.dilution)
@@ -126,7 +129,7 @@ def _unknown(fit: Fit, readings: Readings, nudges: Sequence[Nudge], interval: st
     variance = _reading_variance(fit, readings, unknown) / len(ys)
 
     def amount_under(nudged: Fit) -> Floats:
-        signal = signals(readings, sample.roles, nudged.sample.constants).mean(keepdims=True)
+        signal = signals(readings, nudged.sample).mean(keepdims=True)
         return _amounts(nudged.sample, invert(nudged, signal).positions)
 
     moves = {nudge.source: nudge.effect(amount_under) for nudge in nudges}

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from ..arrays import Ints, rows_where
+from ..expressions.converter import UnitFinding
 from .curves import Curve
 from .design import Design
 from .diagnostics import Diagnostics, beyond_bonferroni, standing_apart
@@ -38,6 +39,7 @@ class Check(Struct):
     subjects: list[str] = []  # terms, parameters or derived values
     size: float = math.nan
     remedy: Remedy | None = None
+    finding: UnitFinding | None = None
 
 
 def checks_of(

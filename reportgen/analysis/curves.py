@@ -10,9 +10,11 @@ from ..config.schema import Model
 from ..data.dataset import Dataset
 from ..data.roles import Roles
 from ..errors import ReportError, at_key, suggestion
+from ..expressions.converter import Converter
 from ..expressions.evaluate import BUILT_IN, differentiate
 from ..expressions.syntax import Call, Expression, Name, Number, bind, names, parse, walk
-from ..expressions.units import Unit, unit_of, unstated
+from ..expressions.unit_inference import FITTED, Factor, unit_of
+from ..expressions.units import Unit, unstated
 from ..text import listing, quoted
 from .presets import PRESETS
 
@@ -44,8 +46,20 @@ class Curve:
         self.held = {name: known.value for name, known in dataset.constants.items()} | keys.fixed
         units = {slot(at): each.unit for at, each in enumerate(roles.predictors)}
         units |= {name: known.unit for name, known in dataset.constants.items() if name not in every}
+        if not self.preset:
+            with at_key("model", "formula"):
+                self._convert(units | dict.fromkeys(every, FITTED), dataset, roles)
         units = _solve_units(self.expression, roles.response.unit, units, every)
         self.units = [units.get(name, unstated(name)) for name in self.names]
+
+    def _convert(self, units: dict[str, Unit], dataset: Dataset, roles: Roles) -> None:
+        converter, slots = Converter(units), {Name(slot(at)): each for at, each in enumerate(roles.predictors)}
+        self.expression = converter.within(self.expression, self.formula)
+        dataset.converter.findings |= converter.findings
+        angles = (slots[each].expression if each in slots else each for each in converter.bare_angles)
+        dataset.converter.bare_angles |= dict.fromkeys(
+            each for each in angles if set(names(each)) <= dataset.values.keys()
+        )
 
     def _resolve(self, name: str, parameters: list[str], dataset: Dataset, roles: Roles) -> Expression:
         if self.preset:
@@ -91,7 +105,7 @@ class Curve:
 
 def _solve_units(formula: Expression, response: Unit, units: dict[str, Unit], parameters: list[str]) -> dict[str, Unit]:
     """Parameters' units, where they follow from the rule that terms of a sum agree and exponents are pure numbers."""
-    factors = [node.value for node in walk(formula) if isinstance(node, Number)]
+    factors = [node.value for node in walk(formula) if isinstance(node, Number) and not isinstance(node, Factor)]
     if any(value not in (0.5, 1, 2, 3, 4, np.pi) for value in factors):
         return units  # such a number may itself convert a unit
     for _ in parameters:

@@ -8,16 +8,19 @@ from msgspec import Struct
 
 from ..config import schema
 from ..errors import ReportError, at_key
+from ..expressions.converter import Converter, UnitFinding
 from ..expressions.evaluate import BUILT_IN, differentiate, evaluate
-from ..expressions.syntax import Defined, Expression, Name, names, parse
+from ..expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
+from ..expressions.unit_inference import Factor, unit_of
 from ..text import quoted
 from .distributions import critical, ratio
 from .quantities import Quantity, bind_results, combined, unknown_name
-from .unit_check import UnitFinding, settle_unit
+from .unit_check import unit_findings
 
 MOST_BEND = 0.25  # of the interval's half-width
 MOST_NESTED = 30
 COVARIANCE = "covariance"
+_WITHOUT_UNIT = (0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)  # any other number may convert a unit, or carry one
 
 
 class Contribution(Struct):
@@ -26,7 +29,7 @@ class Contribution(Struct):
     share: float  # of the variance; the covariance's may be negative
 
 
-class Derived(Struct):
+class Derived(Struct, omit_defaults=True):
     name: str
     estimate: float
     se: float
@@ -39,6 +42,8 @@ class Derived(Struct):
     df: float
     formula: str
     linear_approximation_holds: bool
+    se_statistical: float | None = None  # both, where a column's systematic uncertainty reaches the value
+    se_systematic: float | None = None
 
 
 class Derivation:
@@ -56,7 +61,7 @@ class Derivation:
         self.definitions: dict[str, Defined] = {}
         self.opened: list[str] = []
         self.quantities: dict[str, Quantity] = {}
-        self.findings: dict[str, UnitFinding] = {}
+        self.converter = Converter(self.units, is_strict=True)
         for name in keys.keys() & {*inputs, *local}:
             raise ReportError(f"{quoted(name)} is already a parameter or a constant. Rename it.", ("derived", name))
         self.per_group = self._needing_a_group()
@@ -75,6 +80,9 @@ class Derivation:
         """Those worked for one group, or with None those worked once."""
         return [self._value(name, group) for name in self.keys if (name in self.per_group) == (group is not None)]
 
+    def unit_findings(self) -> list[UnitFinding]:
+        return list(unit_findings(self.converter, {name: each.estimate for name, each in self.inputs.items()}))
+
     def _definition(self, name: str, group: str | None) -> Defined:
         full = name if group is None else f"{name}[{group}]"
         if full in self.opened or len(self.opened) > MOST_NESTED:
@@ -85,12 +93,19 @@ class Derivation:
                 body = bind_results(
                     self.keys[name].formula, [*self.inputs, *self.local], lambda each: self._resolve(each, group)
                 )
-                self.units[full], self.findings[full] = settle_unit(
-                    name, body, self.keys[name].unit, self.units, self.inputs
-                )
+                body = self._in_its_unit(full, name, self.converter.within(body, name))
             self.definitions[full] = Defined(full, body)
             self.opened.pop()
         return self.definitions[full]
+
+    def _in_its_unit(self, full_name: str, name: str, formula: Expression) -> Expression:
+        if declared := self.keys[name].unit:
+            return self.converter.declare(full_name, formula, declared, name)
+        unit = unit_of(formula, self.units)
+        self.converter.refuse_repeat(unit, name)
+        numbers = (each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, Factor))
+        self.units[full_name] = unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted()
+        return formula
 
     def _resolve(self, name: str, group: str | None) -> Expression:
         if name in self.local:
@@ -118,14 +133,9 @@ class Derivation:
         self.quantities[definition.name] = quantity
         se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
         reach = critical(self.confidence, quantity.df)
-        sizes = {
-            each.removesuffix(f"[{group}]"): abs(float(slope)) * inputs[each].se
-            for each, slope in slopes.items()
-            if inputs[each].se
-        }
-        contributions = [Contribution(each, size, ratio(size, se) ** 2) for each, size in sizes.items()]
-        if abs(rest := 1 - sum(each.share for each in contributions)) > 1e-9 and contributions:
-            contributions.append(Contribution(COVARIANCE, math.nan, rest))
+        parts = {each.removesuffix(f"[{group}]"): (float(slope), inputs[each]) for each, slope in slopes.items()}
+        systematic = [source for source in quantity.loadings if source.is_systematic]
+        is_split = any(source.kind == "column" for source in systematic)
         return Derived(
             name,
             estimate,
@@ -133,13 +143,29 @@ class Derivation:
             estimate - reach * se,
             estimate + reach * se,
             str(quantity.unit) or None,
-            contributions,
+            _budget(quantity, parts, se),
             math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
             keys.accepted,
             quantity.df,
             keys.formula,
             _is_nearly_linear(definition, inputs, quantity, reach),
+            quantity.se_from(each for each in quantity.loadings if not each.is_systematic) if is_split else None,
+            quantity.se_from(systematic) if is_split else None,
         )
+
+
+def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:
+    """A fit's share goes under its parameters, and any other source's under its own name, by whatever way it came."""
+    sizes: dict[str, float] = {}
+    for name, (slope, part) in parts.items():
+        if from_fits := part.se_from(source for source in part.loadings if source.kind == "fit"):
+            sizes[name] = abs(slope) * from_fits
+        for label in (source.label for source in part.loadings if source.kind != "fit" and part.se_from([source])):
+            sizes[label] = result.se_from(source for source in result.loadings if source.label == label)
+    budget = [Contribution(name, size, ratio(size, se) ** 2) for name, size in sizes.items()]
+    if abs(rest := 1 - sum(each.share for each in budget)) > 1e-9 and budget:
+        budget.append(Contribution(COVARIANCE, math.nan, rest))
+    return budget
 
 
 def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], result: Quantity, reach: float) -> bool:

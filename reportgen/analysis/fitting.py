@@ -8,7 +8,7 @@ from msgspec import structs
 from ..arrays import Floats, Ints
 from ..config.schema import FitKeys
 from ..data.sample import Sample
-from ..errors import ReportError
+from ..errors import TOO_FEW_ROWS, ReportError
 from ..text import counted, listing
 from . import precise
 from .curves import Curve
@@ -66,7 +66,8 @@ def _refuse_too_few(sample: Sample, parameters: int) -> None:
         left = counted(sample.size, "row" if sample.counts is None else "mean")
         raise ReportError(
             f"Too few rows: the model needs at least {needed}, to fit it and to measure the scatter, and has "
-            f"{left} to use."
+            f"{left} to use.",
+            code=TOO_FEW_ROWS,
         )
 
 

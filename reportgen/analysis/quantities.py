@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -22,10 +22,17 @@ _OF_CALIBRATION = r"(lod|loq|unknowns|failed_standards|flagged_unknowns|standard
 
 
 class Source(NamedTuple):
-    """Something uncertain that is independent of every other source: a fit, or a constant."""
+    """Something uncertain that is independent of all else: a fit, a constant, or a column's systematic error."""
 
-    name: str
+    name: str  # unique
     df: float
+    label: str = ""  # in a budget; a fit's share goes under its parameters' names instead
+    kind: Literal["fit", "constant", "column"] = "fit"
+
+    @property
+    def is_systematic(self) -> bool:
+        """A constant that is a mean of rows has a statistical uncertainty, as the fit does."""
+        return self.kind == "column" or (self.kind == "constant" and math.isinf(self.df))
 
 
 class Quantity(Struct):
@@ -35,7 +42,10 @@ class Quantity(Struct):
 
     @property
     def se(self) -> float:
-        return math.hypot(*(value for loading in self.loadings.values() for value in loading))
+        return self.se_from(self.loadings)
+
+    def se_from(self, sources: Iterable[Source]) -> float:
+        return math.hypot(*(value for source in sources for value in self.loadings[source]))
 
     @property
     def df(self) -> float:
@@ -55,19 +65,19 @@ class Quantity(Struct):
 
 
 class Nudge(NamedTuple):
-    """The fit with a constant moved a little each way."""
+    """The fit with a constant or a column moved a little each way."""
 
     source: Source
     below: Fit
     above: Fit
 
     def effect(self, measure: Callable[[Fit], Floats]) -> Floats:
-        """How far one standard uncertainty of the constant moves something measured on the fit."""
+        """How far one standard uncertainty of the source moves something measured on the fit."""
         return (measure(self.above) - measure(self.below)) / (2 * NUDGE)
 
 
 def source_of(name: str, known: Known) -> Source:
-    return Source(f"{name} = {known.value!r} ± {known.uncertainty!r}", known.df)
+    return Source(f"{name} = {known.value!r} ± {known.uncertainty!r}", known.df, name, "constant")
 
 
 def constant_quantities(constants: Mapping[str, Known]) -> dict[str, Quantity]:

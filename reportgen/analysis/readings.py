@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 from ..config import schema
 from ..data.dataset import Dataset
 from ..data.roles import Roles
-from ..data.sample import row_values
+from ..data.sample import Sample, row_values
 from ..errors import ReportError, at_key
 from ..expressions.evaluate import differentiate, evaluate
 from ..text import listing, quoted
@@ -22,6 +22,7 @@ class Readings(Struct):
     weight: float | None = None
     uncertainty: float | None = None  # of one reading, on y's scale
     group: int | None = None
+    unread: list[str] = []  # cells that hold a word, such as OVRFLW
 
 
 def readings_of(dataset: Dataset, roles: Roles) -> list[Readings]:
@@ -72,12 +73,11 @@ def _from_table(dataset: Dataset, roles: Roles, keys: schema.UnknownRows) -> lis
     chosen = np.zeros(len(dataset.table.lines), bool)
     chosen[rows] = True
     factor = dataset.scope.bind(keys.dilution or "1")
-    dataset.refuse_unreadable(dataset.numeric_columns([roles.response.expression, factor]), chosen)
+    dataset.refuse_unreadable(dataset.numeric_columns([factor]), chosen)
+    behind_y = dataset.numeric_columns([roles.response.expression])
     dilutions = np.nan_to_num(dataset.evaluate(factor), nan=1.0)
     dataset.refuse_rows(chosen & (dilutions <= 0), "The dilution must be above zero.")
-    has_cells = ~np.any(
-        [np.isnan(column.values) for column in dataset.numeric_columns([roles.response.expression])], axis=0
-    )
+    has_cells = ~np.any([np.isnan(column.numbers()) for column in behind_y], axis=0)
     y: Floats = dataset.evaluate(roles.response.expression)
     dataset.refuse_rows(
         chosen & has_cells & ~np.isfinite(y), f"This unknown gives no finite {roles.response.name}. Exclude it."
@@ -103,15 +103,23 @@ def _from_table(dataset: Dataset, roles: Roles, keys: schema.UnknownRows) -> lis
             usable = {
                 column: value for column, value in values.items() if not np.isnan(getattr(value, "values", value)).all()
             }
-            found.append(
-                Readings(f"{name} ×{dilution:g}" if len(by_dilution) > 1 else name, usable, dilution, group=group)
-            )
+            unread = [
+                each.cell(row)
+                for row in own
+                for each in behind_y
+                if each.unreadable is not None and each.unreadable[row]
+            ]
+            label = f"{name} ×{dilution:g}" if len(by_dilution) > 1 else name
+            found.append(Readings(label, usable, dilution, group=group, unread=unread))
     return found
 
 
-def signals(readings: Readings, roles: Roles, constants: dict[str, float]) -> Floats:
-    """Each reading on y's scale."""
+def signals(readings: Readings, sample: Sample) -> Floats:
+    """Each reading on y's scale. It shares the standards' systematic errors, being read on the same instrument."""
+    values = sample.constants | readings.values
+    if sample.shift and sample.shift.target.name not in sample.constants:
+        values = sample.shift.applied(values)
     try:
-        return np.atleast_1d(evaluate(roles.response.expression, constants | readings.values))
+        return np.atleast_1d(evaluate(sample.roles.response.expression, values))
     except KeyError:
         return np.empty(0)

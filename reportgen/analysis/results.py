@@ -17,6 +17,7 @@ from .diagnostics import describe_rows
 from .fit import Fit
 from .outcome import Outcome
 from .study import Findings, Study
+from .unit_check import units_check
 
 SCHEMA = 1
 Tree = dict[str, Any]
@@ -25,10 +26,13 @@ Tree = dict[str, Any]
 def results_of(findings: Findings) -> Tree:
     if findings.config.parts:
         parts = [{"name": study.name, **_study(study)} for study in findings.studies]
+        check = units_check(findings.unit_findings)
         tree = {
             "schema": SCHEMA,
             "status": findings.status,
-            **_present(derived=findings.derived, limits=findings.limits, parts=parts),
+            **_present(
+                derived=findings.derived, checks=[_check(check)] if check else [], limits=findings.limits, parts=parts
+            ),
         }
     else:
         tree = _study(findings.studies[0])

@@ -1,6 +1,5 @@
 """A table and a config to all their results."""
 
-import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,14 +11,17 @@ from ..arrays import Mask
 from ..config.rules import inside, overridden
 from ..config.schema import MOST_GROUPS, Config
 from ..data.dataset import Account, Dataset, Known, given_constants
-from ..data.roles import Roles, roles_of, usable_rows
+from ..data.roles import Roles, roles_of, systematics, usable_rows
 from ..data.sample import Sample, sample_of
+from ..data.shift import Shift
 from ..data.table import Table
-from ..errors import Faults, ReportError, amending, in_file
-from ..expressions.syntax import names
+from ..errors import TOO_FEW_ROWS, Faults, ReportError, amending, in_file
+from ..expressions.converter import UnitFinding
+from ..expressions.syntax import Name, names
+from ..expressions.unit_inference import needs_kelvin
 from ..text import listing
 from .calibration import calibrate
-from .checks import ALPHA, Check
+from .checks import ALPHA
 from .comparison import compare, group_tests
 from .curves import Curve
 from .derived import Derivation, Derived
@@ -28,9 +30,9 @@ from .fit import Fit
 from .fitting import fit_model
 from .limits import Limit, Named, Names, judge, uses
 from .outcome import Outcome, names_of, outcome_of
-from .quantities import NUDGE, Nudge, Quantity, constant_quantities, parameter_quantities, source_of
+from .quantities import NUDGE, Nudge, Quantity, Source, constant_quantities, parameter_quantities, source_of
 from .readings import readings_of
-from .unit_check import UnitFinding, needs_kelvin
+from .unit_check import unit_findings, units_check
 
 
 class Circumstances(Struct):
@@ -53,6 +55,8 @@ class Study(Struct):
     limits: list[Limit] = []
     names: Names = None  # type: ignore[assignment]
     quantities: dict[str, Quantity] = {}
+    unit_findings: list[UnitFinding] = []
+    systematics: dict[str, str] = {}  # as the config has them, by the column's label
 
     @property
     def is_grouped(self) -> bool:
@@ -68,6 +72,7 @@ class Findings(Struct):
     limits: list[Limit]
     names: Names
     constants: dict[str, Known] = {}
+    unit_findings: list[UnitFinding] = []  # of the values that combine the parts
 
     @property
     def every_limit(self) -> list[Limit]:
@@ -85,7 +90,8 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
         roles = roles_of(dataset, config)
         ledger = usable_rows(dataset, roles)
         account = ledger.account()
-        with _mentioning(account):
+        account.merged_levels = dataset.merged_levels
+        with _mentioning(account, roles):
             sample, fits = _fit_groups(dataset, config, roles, ledger.active)
         outcomes = [
             outcome_of(fit, dataset, group, ALPHA / len(fits), circumstances.is_pattern) for group, fit in fits.items()
@@ -95,8 +101,10 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
             study.group_tests = group_tests(sample, list(fits.values()), config)
         if config.compare:
             _add_comparison(study, dataset, ledger.active)
-        nudges = _nudges(study, dataset, ledger.active) if config.derived or config.calibration or name else {}
-        _add_derived(study, dataset, nudges)
+        shifts = _shifts(study, dataset)
+        nudges = _nudges(study, dataset, ledger.active, shifts if config.derived or config.calibration or name else {})
+        _add_derived(study, nudges)
+        _add_units_check(study, dataset)
         if config.calibration:
             readings = readings_of(dataset, roles)
             _refuse_orphans([each.group for each in readings], sample)
@@ -119,26 +127,23 @@ def findings_of(config: Config, studies: list[Study]) -> Findings:
         inputs |= {f"{study.name}.{name}": each for name, each in study.quantities.items()}
         known.add_all(study.names, f"{study.name}.")
     with np.errstate(all="ignore"):
-        derived = Derivation(config.derived, inputs, [], config.confidence).values(None)
+        derivation = Derivation(config.derived, inputs, [], config.confidence)
+        derived = derivation.values(None)
     for each in derived:
         known.add_estimate(each.name, each, each.unit)
     known.add_constants(constants)
-    return Findings(
-        config, studies, derived, _judged(config.limits, lambda rule: [judge(rule, known)]), known, constants
-    )
+    limits = _judged(config.limits, lambda rule: [judge(rule, known)])
+    return Findings(config, studies, derived, limits, known, constants, derivation.unit_findings())
 
 
 @contextmanager
-def _mentioning(account: Account) -> Iterator[None]:
-    """When too few rows are left, say where the others went."""
+def _mentioning(account: Account, roles: Roles) -> Iterator[None]:
+    """When too few rows are left, say where the others went, and which columns are not numbers."""
     gone = listing(f"{count:,} ({reason})" for reason, count in account.left_out_counts.items())
-    with amending(
-        lambda fault: (
-            fault._replace(message=f"{fault.message} Left out: {gone}.")
-            if gone and fault.message.startswith("Too few")
-            else fault
-        )
-    ):
+    variables = [*roles.inputs.values(), *roles.outputs.values()]
+    texts = listing(each.name for each in variables if each.column and each.column.kind == "text")
+    hint = "".join([f" Left out: {gone}." if gone else "", f" Read as text: {texts}." if texts else ""])
+    with amending(lambda fault: fault._replace(message=fault.message + hint) if fault.code == TOO_FEW_ROWS else fault):
         yield
 
 
@@ -147,16 +152,15 @@ def _fit_groups(
     config: Config,
     roles: Roles,
     rows: Mask,
-    shifted: dict[str, float] | None = None,
+    shift: Shift | None = None,
     near: Sequence[Outcome] = (),
 ) -> tuple[Sample, dict[str | None, Fit]]:
     if not rows.any():
-        raise ReportError("Too few rows: none has all the values that the model needs.")
-    sample = sample_of(dataset, roles, rows, shifted)
+        raise ReportError("Too few rows: none has all the values that the model needs.", code=TOO_FEW_ROWS)
+    sample = sample_of(dataset, roles, rows, shift)
     curve = None if config.model.type == "linear" else Curve(config.model, dataset, roles)
-    if curve and shifted:
-        curve = copy.copy(curve)
-        curve.held = curve.held | shifted
+    if curve and shift and shift.target.name in dataset.constants:
+        curve.held = shift.applied(curve.held)
     starts = {outcome.group: outcome.fit.theta for outcome in near}
     if sample.groups is None or not roles.group:
         return sample, {None: fit_model(sample, config, curve, starts.get(None))}
@@ -197,35 +201,44 @@ def _add_comparison(study: Study, dataset: Dataset, main_rows: Mask) -> None:
             )
 
 
-def _nudges(study: Study, dataset: Dataset, rows: Mask) -> dict[str | None, list[Nudge]]:
-    """A constant inside the model errs alike in every row, so its effect is found by moving it and fitting again."""
+def _shifts(study: Study, dataset: Dataset) -> dict[Source, Shift]:
+    """One standard uncertainty of each thing in the model that errs alike in every row."""
     roles, model = study.sample.roles, study.outcomes[0].fit.model
     expressions = [each.expression for each in (roles.response, *roles.predictors)] + (
         [model.expression] if isinstance(model, Curve) else []
     )
+    shifts = {
+        source_of(name, known): Shift(Name(name), known.uncertainty)
+        for name, known in study.constants.items()
+        if known.uncertainty and any(name in names(expression) for expression in expressions)
+    }
+    keys = dataset.scope.declared()
+    for shift in systematics(dataset, roles):
+        name = keys[shift.target.name]
+        # Parts share an error that the top level describes, as they do a constant's.
+        owner = "" if name in study.config.shared_columns else study.name
+        shifts[Source(f"{owner}.{name} {shift.offset} {shift.gain}", math.inf, name, "column")] = shift
+        study.systematics[dataset.label(shift.target.name)] = dataset.keys(shift.target.name).systematic
+    return shifts
+
+
+def _nudges(study: Study, dataset: Dataset, rows: Mask, shifts: dict[Source, Shift]) -> dict[str | None, list[Nudge]]:
+    """Each shift's effect is found by applying a little of it and fitting again."""
     nudges: dict[str | None, list[Nudge]] = {outcome.group: [] for outcome in study.outcomes}
-    for name, known in study.constants.items():
-        if known.uncertainty and any(name in names(expression) for expression in expressions):
-            below, above = (
-                _fit_groups(
-                    dataset,
-                    study.config,
-                    roles,
-                    rows,
-                    {name: known.value + side * NUDGE * known.uncertainty},
-                    study.outcomes,
-                )[1]
-                for side in (-1, 1)
-            )
-            for group, own in nudges.items():
-                own.append(Nudge(source_of(name, known), below[group], above[group]))
+    for source, shift in shifts.items():
+        below, above = (
+            _fit_groups(dataset, study.config, study.sample.roles, rows, shift.times(side * NUDGE), study.outcomes)[1]
+            for side in (-1, 1)
+        )
+        for group, own in nudges.items():
+            own.append(Nudge(source, below[group], above[group]))
     return nudges
 
 
-def _add_derived(study: Study, dataset: Dataset, nudges: dict[str | None, list[Nudge]]) -> None:
+def _add_derived(study: Study, nudges: dict[str | None, list[Nudge]]) -> None:
     inputs, local = constant_quantities(study.constants), []
     for outcome in study.outcomes:
-        own = parameter_quantities(outcome.fit, f"{study.name}[{outcome.group}]", nudges.get(outcome.group, []))
+        own = parameter_quantities(outcome.fit, f"{study.name}[{outcome.group}]", nudges[outcome.group])
         for name in own.keys() & study.constants.keys():
             raise ReportError(f'"{name}" is both a constant and a parameter. Rename the constant.', ("constants", name))
         inputs |= {name if outcome.group is None else f"{name}[{outcome.group}]": each for name, each in own.items()}
@@ -235,23 +248,20 @@ def _add_derived(study: Study, dataset: Dataset, nudges: dict[str | None, list[N
         outcome.derived = derivation.values(outcome.group)
     study.derived = derivation.values(None) if study.is_grouped else []
     study.quantities = inputs | derivation.quantities
+    study.unit_findings = derivation.unit_findings()
+
+
+def _add_units_check(study: Study, dataset: Dataset) -> None:
     roles = study.sample.roles
     in_celsius = [
-        name for each in (roles.response, *roles.predictors) for name in needs_kelvin(each.expression, dataset.units)
+        UnitFinding("celsius", name)
+        for each in (roles.response, *roles.predictors)
+        for name in needs_kelvin(each.expression, dataset.units)
     ]
-    if check := _units_check(in_celsius, derivation.findings):
+    study.unit_findings = [*in_celsius, *unit_findings(dataset.converter, study.sample.values), *study.unit_findings]
+    if check := units_check(study.unit_findings):
         for outcome in study.outcomes:
             outcome.checks.append(check)
-
-
-def _units_check(in_celsius: list[str], findings: dict[str, UnitFinding]) -> Check | None:
-    if in_celsius:
-        return Check("units", "concern", "celsius", subjects=in_celsius[:1])
-    for kind, verdict in (("differs", "concern"), ("unchecked", "unknown"), ("agrees", "ok")):
-        for name, finding in findings.items():
-            if finding.kind == kind:
-                return Check("units", verdict, kind, subjects=[name.partition("[")[0], finding.follows])  # type: ignore[arg-type]
-    return None
 
 
 def _refuse_orphans(groups: list[int | None], sample: Sample) -> None:

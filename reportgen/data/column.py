@@ -33,6 +33,7 @@ class Column(Cells):
         decimal: str = "",
         doubt: ReportError | None = None,
         is_converted: bool = False,
+        is_categorical: bool = False,
     ) -> None:
         self.name, self.values, self.kind = name, values, kind
         self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
@@ -40,25 +41,23 @@ class Column(Cells):
         self.unit, self.origin, self.decimal = unit, origin, decimal
         self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
         self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
+        self.is_categorical = is_categorical  # its source gave it that type
 
     def numbers(self) -> Floats:
         if self.doubt:
             raise self.doubt
         return self.values
 
+    def replace(self, **changes: Any) -> "Column":
+        own = {name: value for name, value in vars(self).items() if not hasattr(Column, name)}  # nothing cached
+        return Column(**own | changes)
+
     def take(self, rows: Ints) -> "Column":
-        return Column(
-            self.name,
-            self.values[rows],
-            self.kind,
+        return self.replace(
+            values=self.values[rows],
             text=None if self.text is None else self.text.take(to_arrow(rows)),
             unreadable=None if self.unreadable is None else self.unreadable[rows],
             uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
-            unit=self.unit,
-            origin=self.origin,
-            decimal=self.decimal,
-            doubt=self.doubt,
-            is_converted=self.is_converted,
         )
 
     def as_read(self, rows: Ints) -> Any:
@@ -91,6 +90,8 @@ class Column(Cells):
     def level(self, text: str) -> int:
         """The level that the user means by this text, so that 8 finds 8.0."""
         if (found := self.find_level(text)) is None:
+            if len(alike := self.levels_by_fold.get(text.casefold(), [])) == 1:
+                return alike[0]
             raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, self.labels[1], 'values')}")
         return found
 
@@ -103,6 +104,13 @@ class Column(Cells):
     @cached_property
     def _levels_by_name(self) -> dict[str, int]:
         return {name: at for at, name in reversed(list(enumerate(self.labels[1])))}
+
+    @cached_property
+    def levels_by_fold(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, name in enumerate(self.labels[1]):
+            found.setdefault(name.casefold(), []).append(at)
+        return found
 
     @cached_property
     def _by_level(self) -> tuple[Ints, Ints]:

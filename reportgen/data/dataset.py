@@ -1,23 +1,28 @@
 """A table with its config's names, and the account of which rows are fitted and why the others are not."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..arrays import Floats, Ints, Mask
 from ..config.convert import number
 from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
 from ..errors import Fault, ReportError, at_key, suggestion
+from ..expressions.conversion import factor_between
+from ..expressions.converter import Converter
 from ..expressions.evaluate import evaluate
-from ..expressions.syntax import Defined, Expression, Name, beside_text, is_condition, walk
-from ..expressions.units import Unit, parse_unit, trusted_unit, unstated
+from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, is_condition, walk
+from ..expressions.unit_inference import is_plain, variable_unit
+from ..expressions.units import Scalar, Unit, parse_unit, unstated
 from ..text import counted, listing, quoted
 from .column import Column
-from .scope import SERIES, Scope, split_unit
+from .converting import ConvertingScope
+from .levels import Variants, ambiguous_case, case_variants, may_mean_case, respelt
+from .scope import SERIES, split_unit
 from .table import MOST_LINES_LISTED, LeftOut, Reading, Table
 
 MOST_CELLS_NAMED = 5
@@ -34,7 +39,7 @@ class Known(Struct):
     rows: int = 0
 
 
-class Account(Struct):
+class Account(Struct, omit_defaults=True):
     file: str
     sha256: str
     reading: Reading
@@ -43,6 +48,7 @@ class Account(Struct):
     left_out: list[LeftOut]
     left_out_counts: dict[str, int]
     rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
+    merged_levels: dict[str, Variants] = {}  # by column
 
     def lines_for(self, reason: str) -> list[int]:
         """Those that are listed, which may be fewer than are counted."""
@@ -86,14 +92,33 @@ class Ledger:
 
 class Dataset:
     def __init__(self, table: Table, config: Config, is_member: bool = False) -> None:
-        self.table, self.config = table, config
-        self.scope = Scope(config, table.headers)
+        self.table, self.config = structs.replace(table, columns=dict(table.columns)), config
+        self.units: dict[str, Unit] = {}
+        self.converter = Converter(self.units)
+        self.scope = ConvertingScope(config, table.headers, self.converter)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
         self.ledger = Ledger(table)
         self.constants = given_constants(config)
         self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
         self.is_member = is_member  # of a batch, whose exclusions may belong to other members
         self.unknown_rows: Ints = np.empty(0, int)
+        self.merged_levels: dict[str, Variants] = {}
+        self._set_units()
+        if config.by:
+            with at_key("by"):
+                self.category(config.by)
+
+    def _set_units(self) -> None:
+        for name, column in list(self.table.columns.items()):
+            declared = self.keys(name).unit
+            if declared and column.is_converted:
+                self._replace(_in_unit(column, declared))
+            if text := declared or column.unit or split_unit(name)[1]:
+                self.units[name] = parse_unit(text)
+        self.units |= {name: known.unit for name, known in self.constants.items()}
+
+    def _replace(self, column: Column) -> None:
+        self.table.columns[column.name] = self.values[column.name] = column
 
     def keys(self, name: str) -> ColumnKeys:
         return self.declared.get(name) or ColumnKeys()
@@ -101,20 +126,41 @@ class Dataset:
     def label(self, name: str) -> str:
         return self.keys(name).label or split_unit(name)[0]
 
-    @cached_property
-    def units(self) -> Mapping[str, Unit]:
-        stated = {name: column.unit or split_unit(name)[1] for name, column in self.table.columns.items()}
-        stated |= {name: keys.unit for name, keys in self.declared.items() if keys.unit}
-        units = {name: parse_unit(text) for name, text in stated.items() if text}
-        units |= {name: known.unit for name, known in self.constants.items()}
-        return units
+    def bind(self, text: str) -> Expression:
+        """The expression, once letter case is settled in the columns that it compares with text."""
+        expression = self.scope.bind(text)
+        for node in walk(expression):
+            match node:
+                case Call(_, (Name(name), Text(value)) | (Text(value), Name(name))) if name in self.table.columns:
+                    self._merge_case(self.table.columns[name], value)
+        return expression
+
+    def category(self, text: str) -> Column:
+        """A column whose values are taken as levels."""
+        self._merge_case(self.column(text))
+        return self.column(text)
+
+    def _merge_case(self, column: Column, compared: str | None = None) -> None:
+        """Doubtful levels are refused only where they matter: in the rows in play, or as the text that is compared."""
+        rule = self.keys(column.name).case
+        if column.kind != "text" or column.text is None or column.name == SERIES or rule == "keep":
+            return
+        variants = case_variants(column)
+        for first in [each for each in variants if not rule and may_mean_case([each, *variants[each]])]:
+            spellings = [first, *variants.pop(first)]
+            in_play = [each for each in spellings if self.ledger.active[column.rows_at(column.level(each))].any()]
+            if len(in_play) > 1 and (compared is None or compared.casefold() == first.casefold()):
+                raise ambiguous_case(self.label(column.name), in_play)
+        if variants:
+            self._replace(respelt(column, variants))
+            self.merged_levels[self.label(column.name)] = variants
 
     def evaluate(self, expression: Expression) -> Floats:
         return np.broadcast_to(evaluate(expression, self.values), len(self.table.lines))
 
     def column(self, text: str) -> Column:
         """A column of the file, or one worked out from them."""
-        expression = self.scope.bind(text)
+        expression = self.bind(text)
         if isinstance(expression, Name) and expression.name in self.table.columns:
             return self.table.columns[expression.name]
         return Column(expression.name if isinstance(expression, Defined) else text, self.evaluate(expression))
@@ -160,7 +206,7 @@ class Dataset:
 
     def condition(self, text: str) -> Mask:
         """The active rows that meet a condition. Those for which it cannot be told are left out."""
-        expression = self.scope.bind(text)
+        expression = self.bind(text)
         if not is_condition(expression):
             raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
         truth = self.evaluate(expression)
@@ -223,31 +269,43 @@ class Dataset:
             if keys.mean:
                 with at_key("constants", name):
                     sources[name] = self.matching(keys.where)
-                    self.constants[name] = self._mean(keys, sources[name])
-                self.values[name] = self.constants[name].value
+                    self.constants[name] = self._mean(name, keys, sources[name])
+                self.values[name], self.units[name] = self.constants[name].value, self.constants[name].unit
         for name, rows in sources.items():
             self.ledger.remove(rows, f"used for the constant {name}", lost=False)
-        self.__dict__.pop("units", None)
         if self.config.where:
             with at_key("where"):
                 self.ledger.remove(~self.matching(self.config.where), OUTSIDE_WHERE, lost=False)
 
-    def _mean(self, keys: Constant, rows: Mask) -> Known:
-        expression = self.scope.bind(keys.mean)
+    def _mean(self, name: str, keys: Constant, rows: Mask) -> Known:
+        expression = self.bind(keys.mean)
         if waiting := [
             node.name for node in walk(expression) if isinstance(node, Name) and node.name not in self.values
         ]:
             raise ReportError(f"This needs the constant {waiting[0]}, which must come before it.")
         self.refuse_unreadable(self.numeric_columns([expression]), rows)
+        # Relabelled, a blank would be converted wrongly when it is subtracted from its own column.
+        if keys.unit and variable_unit(expression, self.units).known:
+            expression = self.converter.declare(name, expression, keys.unit, name)
         values = self.evaluate(expression)[rows]
         values = values[np.isfinite(values)]
         if not len(values):
             raise ReportError(f"The rows that meet {keys.where} have no value of {keys.mean}.")
-        unit = parse_unit(keys.unit) if keys.unit else trusted_unit(expression, self.units, keys.mean)
+        unit = parse_unit(keys.unit) if keys.unit else variable_unit(expression, self.units)
         mean, count = float(values.mean()), len(values)
         if keys.uncertainty or count == 1:
             return Known(mean, _uncertainty(keys, mean), unit, rows=count)
         return Known(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
+
+
+def _in_unit(column: Column, declared: str) -> Column:
+    if not (factor := factor_between(parse_unit(column.unit), parse_unit(declared))):
+        raise ReportError(
+            f"The cells of {column.name} are in units such as {column.unit}, which cannot be converted to {declared}.",
+            ("columns", split_unit(column.name)[0], "unit"),
+        )
+    uncertainty = None if column.uncertainty is None else column.uncertainty * factor
+    return column.replace(values=column.values * factor, uncertainty=uncertainty, unit=declared)
 
 
 def given_constants(config: Config) -> dict[str, Known]:
@@ -257,7 +315,10 @@ def given_constants(config: Config) -> dict[str, Known]:
 def _given(name: str, keys: Constant) -> Known:
     with at_key("constants", name, "uncertainty"):
         value = keys.value or 0.0
-        return Known(value, _uncertainty(keys, value), parse_unit(keys.unit) if keys.unit else unstated(name))
+        unit = parse_unit(keys.unit) if keys.unit else unstated(name)
+        if not keys.uncertainty and not (keys.unit and unit.powers):  # it may be a conversion factor with a name
+            unit *= Unit(scalars=(Scalar(value, 1, bool(keys.unit) or is_plain(value), bool(keys.unit)),))
+        return Known(value, _uncertainty(keys, value), unit)
 
 
 def _uncertainty(keys: Constant, value: float) -> float:

@@ -6,14 +6,16 @@ import numpy as np
 from msgspec import Struct
 
 from ..arrays import Floats
-from ..config.convert import number
 from ..config.schema import Config
 from ..errors import ReportError, at_key
-from ..expressions.syntax import Call, Defined, Expression, Name, Number, walk, written_names
-from ..expressions.units import trusted_unit
+from ..expressions.converter import percent_of
+from ..expressions.syntax import Defined, Expression, Name, walk, written_names
+from ..expressions.uncertainty import PERCENT, with_percent_named
+from ..expressions.unit_inference import variable_unit
 from .column import Column
 from .dataset import Dataset, Ledger
 from .scope import SERIES
+from .shift import Shift, systematic_shifts
 from .variables import Term, Variable, as_category, terms_of, variable
 
 
@@ -80,7 +82,7 @@ def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
         return {found.expression.name: found}
     return {
         name: Variable(
-            name, dataset.label(name), trusted_unit(node, dataset.units, name), node, dataset.table.columns.get(name)
+            name, dataset.label(name), variable_unit(node, dataset.units), node, dataset.table.columns.get(name)
         )
         for name, node in written_names(found.expression).items()
         if dataset.scope.column_names(node)
@@ -92,21 +94,41 @@ def cell_uncertainty(name: str) -> str:
     return f"± {name}"
 
 
+def _columns_in(variables: list[Variable]) -> dict[str, Name | Defined]:
+    nodes = (node for each in variables if not each.levels for node in walk(each.expression))
+    return {node.name: node for node in nodes if isinstance(node, Name | Defined)}
+
+
 def _uncertainties(dataset: Dataset, variables: list[Variable]) -> dict[str, Expression]:
     found: dict[str, Expression] = {}
-    nodes = {
-        node.name: node for each in variables for node in walk(each.expression) if isinstance(node, Name | Defined)
-    }
-    for name, node in nodes.items():
-        column, text = dataset.table.columns.get(name), dataset.keys(name).uncertainty
-        with at_key("columns", name, "uncertainty"):
-            if text.endswith("%"):
-                found[name] = Call("*", (Number(number(text.rstrip("% ")) / 100), Call("abs", (node,))))
-            elif text:
-                found[name] = dataset.scope.bind(text)
-            elif column and column.uncertainty is not None:
-                found[name] = Name(cell_uncertainty(name))
-                dataset.values[cell_uncertainty(name)] = column.uncertainty
+    for name, node in _columns_in(variables).items():
+        column = dataset.table.columns.get(name)
+        if text := dataset.keys(name).uncertainty:
+            with at_key("columns", name, "uncertainty"):
+                found[name] = _uncertainty(dataset, node, text)
+        elif column and column.uncertainty is not None:
+            found[name] = Name(cell_uncertainty(name))
+            dataset.values[cell_uncertainty(name)] = column.uncertainty
+    return found
+
+
+def _uncertainty(dataset: Dataset, value: Name | Defined, text: str) -> Expression:
+    scope = dataset.scope
+
+    def resolve(name: str) -> Expression:
+        return percent_of(value) if name == PERCENT else scope.resolve(name)
+
+    expression = scope.bind(text if scope.column(text) else with_percent_named(text), resolve)
+    return dataset.converter.uncertainty(expression, value, dataset.label(value.name))
+
+
+def systematics(dataset: Dataset, roles: Roles) -> list[Shift]:
+    """Those of the columns behind x and y."""
+    found: list[Shift] = []
+    for name, node in _columns_in([roles.response, *roles.predictors]).items():
+        if written := dataset.keys(name).systematic:
+            with at_key("columns", name, "systematic"):
+                found += systematic_shifts(node, written)
     return found
 
 

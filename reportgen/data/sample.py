@@ -13,6 +13,7 @@ from ..expressions.syntax import Defined, mentions, names, walk
 from .column import Column
 from .dataset import Dataset
 from .roles import Roles
+from .shift import Shift
 from .variables import Variable, check_levels
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
@@ -38,6 +39,7 @@ class Sample(Struct):
     groups: Ints | None = None
     counts: Floats | None = None  # with `average`: the readings behind each row, and their standard deviation
     spreads: Floats | None = None
+    shift: Shift | None = None  # that was applied to x and y
 
     @property
     def size(self) -> int:
@@ -108,11 +110,11 @@ def row_values(dataset: Dataset, roles: Roles, rows: Ints | None) -> dict[str, A
     return values
 
 
-def sample_of(dataset: Dataset, roles: Roles, active: Any, shifted: Mapping[str, float] | None = None) -> Sample:
-    """`shifted` replaces constants in x and y, to see how the fit follows them; the weights stay as they are."""
+def sample_of(dataset: Dataset, roles: Roles, active: Any, shift: Shift | None = None) -> Sample:
+    """With a `shift`, x and y move, to show how the fit follows; the weights and error bars stay as they are."""
     rows = None if active.all() else np.flatnonzero(active)
     values = row_values(dataset, roles, rows)
-    moved = {**values, **(shifted or {})}
+    moved = shift.applied(values) if shift else dict(values)
     lines = dataset.table.lines if rows is None else dataset.table.lines[rows]
 
     def computed(each: Variable) -> Floats:
@@ -133,11 +135,12 @@ def sample_of(dataset: Dataset, roles: Roles, active: Any, shifted: Mapping[str,
     }
     if roles.average:
         sample = _averaged(sample, computed(roles.average))
-    if roles.weights:
-        unshifted = {**sample.values, **{name: values[name] for name in shifted or ()}}
-        if roles.average and not set(names(roles.weights)) <= set(unshifted):
+    if shift:
+        sample.shift, sample.weights = shift, sample_of(dataset, roles, active).weights if roles.weights else None
+    elif roles.weights:
+        if roles.average and not set(names(roles.weights)) <= set(sample.values):
             raise ReportError("With average, weights cannot use a column of text.", ("weights",))
-        sample.weights = np.broadcast_to(evaluate(roles.weights, unshifted), sample.size)
+        sample.weights = np.broadcast_to(evaluate(roles.weights, sample.values), sample.size)
         if not (fine := (sample.weights > 0) & np.isfinite(sample.weights)).all():
             raise ReportError(
                 "The weight of this mean is not a finite number above zero.", line=sample.lines[np.argmin(fine)]

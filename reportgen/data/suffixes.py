@@ -80,7 +80,7 @@ def _factor(source: str, target: str) -> float | None:
     if not all(both) or both & _NOT_UNITS or all(len(each) == 1 and each.isupper() for each in both):
         return None
     units = parse_unit(source), parse_unit(target)
-    if any(unit.is_celsius for unit in units):  # the scales of temperature differ by more than a factor
+    if any(unit.has_offset for unit in units):  # the scales of temperature differ by more than a factor
         return None
     factor = factor_between(*units)
     # ML beside mL is a slip of the shift key, and no megalitre.

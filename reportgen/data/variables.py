@@ -2,15 +2,19 @@
 
 import re
 
+import numpy as np
 from msgspec import Struct
 
 from ..config.schema import MOST_DEGREE, MOST_LEVELS, Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
-from ..expressions.units import Unit, trusted_unit
+from ..expressions.unit_inference import variable_unit
+from ..expressions.units import Unit
 from ..text import listing, quoted
 from .column import Column
 from .dataset import Dataset
+
+_STARTS_WITH_A_NUMBER = re.compile(r"[<>≤≥~≈]?\s?[-+−]?[.,]?\d")
 
 
 class Variable(Struct):
@@ -40,8 +44,9 @@ class Term(Struct):
 
 
 def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Variable:
-    expression = dataset.scope.bind(text)
-    unit = trusted_unit(expression, dataset.units, text)
+    expression = dataset.bind(text)
+    unit = variable_unit(expression, dataset.units)
+    dataset.converter.refuse_repeat(unit, text)
     if not dataset.scope.column_names(expression):
         raise ReportError(f"{quoted(text)} uses no column, so it is the same in every row.")
     if not isinstance(expression, Name | Defined):
@@ -55,7 +60,7 @@ def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Vari
 
 
 def as_category(dataset: Dataset, found: Variable) -> Variable:
-    found.column = column = dataset.column(found.name)
+    found.column = column = dataset.category(found.name)
     found.levels, found.unit = column.labels[1], Unit()
     if not found.levels:
         raise ReportError(f"The column {found.name} is empty.")
@@ -87,7 +92,7 @@ def _label(dataset: Dataset, text: str) -> str:
 def terms_of(dataset: Dataset, config: Config) -> tuple[list[Variable], list[Term]]:
     """A term that multiplies or raises other listed terms is built from them; any other is a predictor itself."""
     with at_key("x"):
-        listed = [dataset.scope.bind(text) for text in config.x]
+        listed = [dataset.bind(text) for text in config.x]
     products = [_factors(each) if config.model.type == "linear" else {each: 1} for each in listed]
     is_built = [set(factors) <= set(listed) and factors != {each: 1} for each, factors in zip(listed, products)]
     predictors: list[Variable] = []
@@ -96,6 +101,7 @@ def terms_of(dataset: Dataset, config: Config) -> tuple[list[Variable], list[Ter
             with at_key("x", index):
                 _refuse_bare_category(dataset, text, listed[index])
                 predictors.append(variable(dataset, text, config.model.type == "linear"))
+                _refuse_unread_numbers(dataset, predictors[-1])
     positions = {each.expression: at for at, each in enumerate(predictors)}
     if len(positions) < len(predictors):
         twice = [
@@ -135,6 +141,25 @@ def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -
                 f"{name} is a category, so {quoted(text)} must be a product whose factors are listed as terms too, "
                 f"as in x: [a, {name}, a * {name}]."
             )
+
+
+def _refuse_unread_numbers(dataset: Dataset, found: Variable) -> None:
+    column = found.column
+    if not (column and found.levels) or column.is_categorical:
+        return
+    if (keys := dataset.keys(column.name)).type or keys.reference:
+        return
+    codes = column.labels[0]
+    rows = np.flatnonzero(dataset.ledger.active & (codes >= 0))
+    is_numeric = np.array([bool(_STARTS_WITH_A_NUMBER.match(level)) for level in found.levels])[codes[rows]]
+    if 2 * is_numeric.sum() > len(rows):
+        unread = rows[is_numeric & np.isnan(column.values[rows])]
+        row = int(unread[0] if len(unread) else rows[0])
+        raise ReportError(
+            f"Most cells of {column.name} start with a number, but {quoted(column.cell(row))} cannot be read as one. "
+            f"Correct the cells; or, if they are levels, put {found.name}: {{type: category}} under columns.",
+            line=dataset.table.lines[row],
+        )
 
 
 def _polynomial(predictors: list[Variable], terms: list[Term], degree: int) -> list[Term]:

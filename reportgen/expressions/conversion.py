@@ -5,31 +5,37 @@ from collections import Counter
 from functools import cache
 from typing import Any, NamedTuple
 
-from .units import CELSIUS, Unit, parse_unit
+from .units import CELSIUS, FAHRENHEIT, Unit, parse_unit
 
 # Pint counts both as pure numbers, and would put 2π between rpm and Hz.
 ANGLE, CYCLES = "[angle]", "[cycles]"
 _SPELLINGS = {
-    **dict.fromkeys(CELSIUS[:4], "kelvin"),
-    **dict.fromkeys(CELSIUS[4:], "rankine"),
+    **dict.fromkeys(CELSIUS, "kelvin"),
+    **dict.fromkeys(FAHRENHEIT, "rankine"),
     **dict.fromkeys(["°", "Deg", "DEG"], "degree"),
     **dict.fromkeys(["rev", "revs"], "turn"),
     **dict.fromkeys(["Ohm", "Ohms"], "ohm"),
     "%": "percent",
     "‰": "permille",
+    "Nm": "N m",
+    "Js": "J s",
+    "Ns": "N s",
+    "Vs": "V s",
     "RPM": "rpm",
     "kOhm": "kohm",
     "MOhm": "Mohm",
     "Volt": "volt",
 }
-_LABELS = {"AU", "au", "mAU", "U", "mU", "a", "OD", "Abs", "RFU", "RLU", "pH", "ppt"}  # not what Pint takes them for
+# In a lab these are not what Pint takes them for: astronomical units, years, grains, picohenries and the like.
+_LABELS = {"AU", "au", "mAU", "U", "mU", "kU", "a", "OD", "Abs", "RFU", "RLU", "pH", "ppt", "gr", "cu", "fl", "sq"}
+_LABELS |= {"b", "B", "c", "e", "k", "R", "G", "mG", "kG"}
 _IN_CYCLES = {"turn": 2 * math.pi, "revolutions_per_minute": 2 * math.pi, "revolutions_per_second": 2 * math.pi}
 
 
 class Measure(NamedTuple):
     size: float  # in base units
     dimensions: tuple[tuple[str, float], ...]
-    is_prefixed: bool
+    prefix: float  # the part of the size that an SI prefix gives
 
 
 @cache
@@ -43,6 +49,8 @@ def _registry() -> Any:
 def measure_of(symbol: str) -> Measure | None:
     """None for a label: a word that Pint does not know, or a logarithmic unit such as dB."""
     spelling = _SPELLINGS.get(symbol, symbol)
+    if " " in spelling:  # a product, if every word is a unit
+        return _measure_of_product(Unit(tuple((word, 1) for word in spelling.split())))
     if symbol in _LABELS or not spelling.replace("_", "").isalpha() or spelling.startswith(("dB", "Np")):
         return None
     import pint
@@ -57,7 +65,13 @@ def measure_of(symbol: str) -> Measure | None:
         size, dimensions[CYCLES] = size / _IN_CYCLES.get(name, 1), 1
     elif radians := dict(quantity.unit_items()).get("radian"):
         dimensions[ANGLE] = radians
-    return Measure(size, tuple(sorted(dimensions.items())), bool(prefix) and spelling != "kg")
+    prefix_size = _registry().Quantity(1.0, spelling).m_as(name) if prefix and spelling != "kg" else 1.0
+    return Measure(size, tuple(sorted(dimensions.items())), prefix_size)
+
+
+def _measure_of_product(unit: Unit) -> Measure | None:
+    dimensions = dimensions_of(unit)
+    return None if dimensions is None else Measure(size_of(unit), tuple(sorted(dimensions.items())), prefix_of(unit))
 
 
 def dimensions_of(unit: Unit) -> dict[str, float] | None:
@@ -73,7 +87,12 @@ def dimensions_of(unit: Unit) -> dict[str, float] | None:
 def size_of(unit: Unit) -> float:
     """In base units, radians and cycles; a label counts as 1."""
     size = math.prod(measure.size**power for symbol, power in unit.powers if (measure := measure_of(symbol)))
-    return float(f"{size:.15g}")
+    # Pint's products leave a power of ten an ulp or two out.
+    return float(f"{size:.12g}") if float(f"{size:.12g}") == float(f"{size:.14g}") else size
+
+
+def prefix_of(unit: Unit) -> float:
+    return math.prod(measure.prefix**power for symbol, power in unit.powers if (measure := measure_of(symbol)))
 
 
 def is_unit(text: str) -> bool:

@@ -1,50 +1,83 @@
-"""Units as products of symbols, and the unit that follows from an expression. Nothing is ever converted."""
+"""Units as products of symbols."""
 
-import math
 import re
-from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from .evaluate import evaluate
-from .syntax import LOWERED, RAISED, TO_RAISED, Call, Defined, Expression, Name, Number, names
+from .syntax import LOWERED, RAISED, TO_RAISED
 
 UNSTATED = "?"  # stands for the unit of a column that has none
-CONVERTED = "converted "  # begins the name of such a unit, if a number may have changed its scale
-CELSIUS = ("°C", "degC", "deg C", "℃", "°F", "degF", "deg F")
+CELSIUS = ("°C", "degC", "deg C", "℃")
+FAHRENHEIT = ("°F", "degF", "deg F", "℉")
+MAX_SCALARS = 10  # every subset of them is tried as a conversion factor
 _FACTOR = re.compile(rf"([^\W\d{RAISED}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{RAISED}]+))?")
 
 
+class Scalar(NamedTuple):
+    """A number in a formula, which may be the user's own conversion. One that is added has the power 0."""
+
+    value: float
+    power: float
+    is_plain: bool  # a small whole number, a half or π, such as the laws of nature hold
+    is_constant: bool = False  # named under `constants`, as a pure number
+
+
 class Unit(Struct, frozen=True):
+    """A unit, and what has happened to the value since a unit was last declared for it."""
+
     powers: tuple[tuple[str, float], ...] = ()
     written: str = ""  # the user's own spelling, kept until arithmetic changes the unit
+    scalars: tuple[Scalar, ...] = ()
+    is_doubtful: bool = False  # a number has probably changed its scale, so it is not printed
+    converted_by: float = 1.0  # what the conversions of computed columns have multiplied the value by
+    logarithm: "tuple[str, Unit] | None" = None  # the function, and the unit of its argument
 
     def __mul__(self, other: "Unit") -> "Unit":
-        if not (self.powers and other.powers):
-            return self if self.powers else other
         powers = dict(self.powers)
         for symbol, power in other.powers:
             powers[symbol] = powers.get(symbol, 0) + power
-        return Unit(tuple((symbol, power) for symbol, power in powers.items() if abs(power) > 1e-9))
+        return Unit(
+            tuple((symbol, power) for symbol, power in powers.items() if abs(power) > 1e-9),
+            "" if self.powers and other.powers else self.written or other.written,
+            tuple(sorted(self.scalars + other.scalars, key=lambda each: each.is_plain)[:MAX_SCALARS]),
+            self.is_doubtful or other.is_doubtful,
+            self.converted_by * other.converted_by,
+        )
 
     def __pow__(self, exponent: float) -> "Unit":
         if exponent == 1:
             return self
-        return Unit(tuple((symbol, power * exponent) for symbol, power in self.powers if exponent))
+        return Unit(
+            tuple((symbol, power * exponent) for symbol, power in self.powers if exponent),
+            "",
+            tuple(each._replace(power=each.power * exponent) for each in self.scalars),
+            self.is_doubtful,
+            bounded_power(self.converted_by, exponent),
+        )
 
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
+
+    def doubted(self) -> "Unit":
+        return structs.replace(self, is_doubtful=True)
 
     @property
     def known(self) -> bool:
         return not any(symbol.startswith(UNSTATED) for symbol, _ in self.powers)
 
     @property
-    def is_celsius(self) -> bool:
-        return len(self.powers) == 1 and self.powers[0][0] in CELSIUS and self.powers[0][1] == 1
+    def symbol(self) -> str:
+        """Empty unless the unit is one symbol alone."""
+        return self.powers[0][0] if len(self.powers) == 1 and self.powers[0][1] == 1 else ""
 
-    def __str__(self) -> str:
+    @property
+    def has_offset(self) -> bool:
+        return self.symbol in (*CELSIUS, *FAHRENHEIT)
+
+    @property
+    def spelling(self) -> str:
         """Empty for a pure number, and for a unit that is not wholly known."""
         if self.written or not self.known:
             return self.written
@@ -55,6 +88,17 @@ class Unit(Struct, frozen=True):
             return "·".join(_raised(symbol, power, False) for symbol, power in self.powers)
         under = f"/({'·'.join(below)})" if len(below) > 1 else "".join(f"/{each}" for each in below)
         return "·".join(above) + under
+
+    def __str__(self) -> str:
+        return "" if self.is_doubtful else self.spelling
+
+
+def bounded_power(base: float, exponent: float) -> float:
+    """Infinite where Python's own power would raise."""
+    try:
+        return abs(base) ** exponent
+    except (OverflowError, ZeroDivisionError):
+        return float("inf")
 
 
 def _raised(symbol: str, power: float, alone: bool) -> str:
@@ -76,7 +120,7 @@ def parse_unit(text: str) -> Unit:
         return Unit()
     label = Unit(((text, 1),), text)
     # Words with spaces, such as "cu ft", are a label; with powers, as in "m s-2", they are a product.
-    if text in CELSIUS or (re.search(r"\w \w", text) and not re.search(f"[-^⁻/{RAISED}]", text)):
+    if label.has_offset or (re.search(r"\w \w", text) and not re.search(f"[-^⁻/{RAISED}]", text)):
         return label
     unit = Unit()
     for index, side in enumerate(text.split("/")):
@@ -90,76 +134,3 @@ def parse_unit(text: str) -> Unit:
                     return label
                 unit *= Unit(((match[1].replace("μ", "µ"), float(exponent) * (-1 if index else 1)),))
     return Unit(unit.powers, text)
-
-
-def unit_of(node: Expression, units: Mapping[str, Unit]) -> Unit:
-    if isinstance(node, Name | Defined) and node.name in units:
-        return units[node.name]
-    if isinstance(node, Defined):
-        return unit_of(node.body, units)
-    if isinstance(node, Name):
-        return unstated(node.name)
-    if not isinstance(node, Call):
-        return Unit()
-    first, *rest = (unit_of(argument, units) for argument in node.arguments)
-    match node.operation:
-        case "*":
-            return first * rest[0]
-        case "/":
-            return first / rest[0]
-        case "+" | "-":
-            return _unit_of_sum(node, first, rest[0])
-        case "^" if not names(node.arguments[1]):
-            exponent = float(evaluate(node.arguments[1], {}))
-            return first**exponent if abs(exponent) < 100 else unstated("power")
-        case "^":
-            return unstated("power") if first.powers else first
-        case "sqrt":
-            return first**0.5
-        case "abs" | "negative":
-            return first
-        case "arcsin" | "arccos" | "arctan":
-            return parse_unit("rad")
-    return Unit()
-
-
-def trusted_unit(node: Expression, units: Mapping[str, Unit], name: str) -> Unit:
-    """A variable's unit, unless a number in it may be converting that unit, as in L/100 or 1000/T."""
-    unit = unit_of(node, units)
-    return unstated(CONVERTED + name) if unit.powers and _converts(node, units) else unit
-
-
-def _converts(node: Expression, units: Mapping[str, Unit]) -> bool:
-    if isinstance(node, Defined):
-        return node.name not in units and _converts(node.body, units)
-    if not isinstance(node, Call):
-        return False
-    is_scaled = node.operation in ("*", "/") and any(map(_is_conversion_factor, node.arguments))
-    return is_scaled or any(_converts(each, units) for each in node.arguments)
-
-
-def _is_conversion_factor(node: Expression) -> bool:
-    """Not 10, which is more often a count, as of swings timed together."""
-    if names(node) or not 0 < (size := abs(float(evaluate(node, {})))) < math.inf:
-        return False
-    decades = abs(math.log10(size))
-    return size in (60, 3600) or (decades > 1.5 and math.isclose(decades, round(decades)))
-
-
-def _unit_of_sum(node: Call, left: Unit, right: Unit) -> Unit:
-    for unit, other in ((left, node.arguments[1]), (right, node.arguments[0])):
-        if isinstance(other, Number) and 273 <= other.value <= 273.2:
-            if unit.is_celsius and node.operation == "+":
-                return parse_unit("K")
-            if str(unit) == "K" and node.operation == "-":
-                return parse_unit("°C")
-    # A bare number may stand for a quantity, as in intercept + 10*slope, so a side without one tells more.
-    sides = sorted(zip((left, right), node.arguments), key=lambda side: (has_numbers(side[1]), not side[0].powers))
-    return sides[0][0]
-
-
-def has_numbers(node: Expression) -> bool:
-    """Whether a number stands as a factor or a term, where it might carry a unit of its own."""
-    if isinstance(node, Call):
-        return any(map(has_numbers, node.arguments[:1] if node.operation == "^" else node.arguments))
-    return isinstance(node, Number)

@@ -14,7 +14,7 @@ from ..document.inline import styled
 from ..document.nodes import Answer
 from ..document.rounding import UNDEFINED, Rounder, as_given, at_place
 from ..expressions.syntax import RAISED
-from ..text import counted
+from ..text import counted, listing
 from .subject import Subject
 from .wording import factor_label, operand, parameter_labels, titled, value_of, with_unit
 
@@ -42,6 +42,8 @@ def answer(subject: Subject) -> Answer:
         ]
         if flagged := sum(bool(each.flag) for each in unknowns):
             notes.append(f"Of all {len(unknowns)} unknowns, {flagged} {'is' if flagged == 1 else 'are'} flagged.")
+    if not found and subject.study.systematics:
+        notes.append(f"It leaves out the systematic uncertainty of {listing(subject.study.systematics)}.")
     if not found:
         notes += _units(subject)
     return Answer(results[:MOST_RESULTS], " ".join(notes))
@@ -74,6 +76,11 @@ def derived_result(value: Derived, rounder: Rounder, level: str) -> Result:
     if math.isnan(value.estimate):
         return f"{value.name} is {UNDEFINED}", f"{value.formula} has no finite value for this fit"
     details = []
+    if value.se_statistical is not None and value.se_systematic is not None and value.se > 0:
+        statistical, systematic = (
+            rounder.value(each, value.se) for each in (value.se_statistical, value.se_systematic)
+        )
+        details.append(f"± {statistical} statistical and ± {systematic} systematic")
     if value.se > 0:
         details.append(f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}")
     if math.isfinite(value.distance) and value.accepted is not None:
@@ -86,8 +93,16 @@ def derived_result(value: Derived, rounder: Rounder, level: str) -> Result:
     return f"{value.name} = {with_unit(rounder.pair(value.estimate, value.se), value.unit)}", "; ".join(details)
 
 
+def flag_of(unknown: Unknown) -> str:
+    if not unknown.unread:
+        return FLAGS.get(unknown.flag or "", "")
+    where = f" in {counted(len(unknown.unread), 'row')}" if unknown.readings else ""
+    cells = listing((f"“{each}”" for each in dict.fromkeys(unknown.unread)), most=3)
+    return f"{FLAGS['no_reading']}{where}: the file says {cells}"
+
+
 def _unknown_result(subject: Subject, name: str, unknown: Unknown, unit: object) -> Result:
-    flag = FLAGS.get(unknown.flag or "", "")
+    flag = flag_of(unknown)
     if math.isnan(unknown.estimate):
         return f"{name}: no value", flag
     interval = subject.rounder.interval(unknown.estimate, unknown.se, unknown.lower, unknown.upper)

@@ -9,7 +9,7 @@ from ..analysis.outcome import Outcome
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import apart, as_given, ordinal, significant, whole
 from ..text import listing
-from .answers import FLAGS
+from .answers import flag_of
 from .subject import Subject
 from .wording import R2, S, headed, p_is, titled, with_unit
 
@@ -43,7 +43,7 @@ def _unknowns(subject: Subject) -> Table:
                 significant(each.signal),
                 as_given(each.dilution) if is_diluted else "",
                 *numbers,
-                FLAGS.get(each.flag or "", ""),
+                flag_of(each),
             ]
 
     assert subject.first.calibration and subject.config.calibration

@@ -7,8 +7,20 @@ import numpy as np
 
 from ..analysis.key_figures import Entry
 from ..analysis.study import Findings
+from ..analysis.unit_check import units_check
 from ..document.inline import plain
-from ..document.nodes import Answer, Block, Document, Figure, Paragraph, Section, Table, every_section
+from ..document.nodes import (
+    Answer,
+    Block,
+    Document,
+    Figure,
+    Finding,
+    Paragraph,
+    Section,
+    Table,
+    Verdicts,
+    every_section,
+)
 from ..document.rounding import Rounder, percent
 from ..errors import Faults, Key
 from ..text import file_name
@@ -27,11 +39,12 @@ from .methods import methods
 from .parameters import parameters
 from .prediction import prediction
 from .subject import Subject
-from .summary import left_out, summary
+from .summary import left_out, merged_levels, summary
 from .teaching import reading_r, sampling, strata
 from .texts import AFTER, BEFORE, Passage, text_sections
+from .units import conversions, unit_finding
 from .variation import variation
-from .verdicts import trust
+from .verdicts import NAMES, trust
 from .worked import worked
 
 Writer = Callable[[Subject], Iterable[Block]]
@@ -110,11 +123,17 @@ class Composer:
 
     def _answers(self) -> Iterator[Block]:
         if combined := [derived_result(each, self.rounder, self.level) for each in self.findings.derived]:
-            yield Answer(combined, "± is one standard error. The parts are taken as independent of each other.")
+            yield Answer(combined, "± is one standard error. The parts’ fits are taken as independent of each other.")
+        if concern := self._unit_concern():
+            yield Verdicts([Finding("concern", NAMES["units"], concern)])
         for subject in self.subjects:
             yield Paragraph(self._chapter_title(subject), "heading")
             yield answer(subject)
             yield Paragraph(trust(subject))
+
+    def _unit_concern(self) -> str:
+        check = units_check(self.findings.unit_findings)
+        return unit_finding(check.finding) if check and check.finding and check.verdict == "concern" else ""
 
     def _chapters(self) -> Iterator[Section]:
         for subject, (before, after) in zip(self.subjects, self.texts[1:]):
@@ -129,11 +148,9 @@ class Composer:
     def _combined(self) -> Iterator[Section]:
         values = [(each.name, each) for each in self.findings.derived]
         if values:
-            yield Section(
-                "derived",
-                "Combined results",
-                list(derived_blocks(values, self.findings.constants, self.rounder, self.level)),
-            )
+            blocks = list(derived_blocks(values, self.findings.constants, self.rounder, self.level))
+            blocks += [Paragraph(each, "note") for each in conversions(self.findings.unit_findings)]
+            yield Section("derived", "Combined results", blocks)
 
     def failures(self) -> list[str]:
         return [
@@ -148,8 +165,14 @@ class Composer:
         if self.findings.every_limit and not lines:
             lines.append("PASS  every limit is met")
         lines += [_in_a_line(derived_result(each, self.rounder, self.level)) for each in self.findings.derived]
+        lines += filter(None, [self._unit_concern()])
         for subject in self.subjects:
-            own = [*map(_in_a_line, answer(subject).results), left_out(subject.study), trust(subject)]
+            own = [
+                *map(_in_a_line, answer(subject).results),
+                left_out(subject.study),
+                *merged_levels(subject.study),
+                trust(subject),
+            ]
             lines += [f"{subject.study.name}: {line}" if subject.study.name else line for line in own if line]
         return list(map(plain, lines))
 

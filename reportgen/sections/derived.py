@@ -51,6 +51,12 @@ def derived_blocks(
             f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by "
             "a value near zero, so the SE and interval are unreliable."
         )
+    notes += [
+        f"The SE of {name} combines {significant(each.se_statistical, 2)} (statistical) and "
+        f"{significant(each.se_systematic, 2)} (systematic)."
+        for name, each in values
+        if each.se_statistical is not None and each.se_systematic is not None and each.se > 0
+    ]
     if any(math.isnan(each.se) for _, each in values):
         notes.append("A value is undefined where its formula, or its derivative, is not finite.")
     caption = (

@@ -24,6 +24,7 @@ from .answers import FLAGS, MOST_RESULTS, answer, equation, estimates
 from .data import left_out_table
 from .subject import Subject
 from .summary import MOST_REASONS
+from .units import conversions
 from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_label, value_of
 
 MOST_IN_A_SENTENCE = 30
@@ -75,6 +76,8 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
         yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
     if subject.config.derived:
         yield "Uncertainties of derived values were propagated to first order with the full covariance."
+    yield from _systematics(subject)
+    yield from conversions(subject.study.unit_findings)
     yield from _calibration(subject)
     yield from _checks(subject)
 
@@ -86,6 +89,14 @@ def _rows(subject: Subject) -> Iterator[str]:
         yield f"{counted(count, 'row was', 'rows were')} left out."
     if subject.roles.average:
         yield f"Readings at the same {subject.roles.average.label} were averaged."
+
+
+def _systematics(subject: Subject) -> Iterator[str]:
+    if sizes := [f"{size} in {label}" for label, size in subject.study.systematics.items()]:
+        yield (
+            f"A systematic uncertainty of {listing(sizes)} is shared by all rows. It enters derived values and amounts "
+            "read off the fit, but not the parameters’ standard errors."
+        )
 
 
 def _size(subject: Subject) -> str:
@@ -224,7 +235,7 @@ def _drawn_from_fit(subject: Subject) -> str:
     results = []
     for result, detail in answer(subject).results:
         # A pasted number must keep its warning.
-        warnings = [each for each in detail.split("; ") if each in FLAGS.values() or "trusted" in each]
+        warnings = [each for each in detail.split("; ") if each.startswith(tuple(FLAGS.values())) or "trusted" in each]
         results.append(result + f" ({'; '.join(warnings)})" * bool(warnings))
     more = [f"and {count - MOST_RESULTS:,} more"] if count > MOST_RESULTS else []
     return f" From it: {'; '.join(results + more)}."

@@ -7,7 +7,7 @@ from ..document.charts import Chart
 from ..document.inline import bold, spans
 from ..document.nodes import Block, Figure, Paragraph
 from ..document.rounding import as_given
-from ..text import counted
+from ..text import counted, listing
 from .answers import answer
 from .plots import fit_panel
 from .sentences import sentences
@@ -34,7 +34,15 @@ def summary(subject: Subject) -> list[Block]:
         found,
         Paragraph(
             " ".join(
-                filter(None, [*sentences(subject, has_equation), *standards_failing(subject), left_out(subject.study)])
+                filter(
+                    None,
+                    [
+                        *sentences(subject, has_equation),
+                        *standards_failing(subject),
+                        left_out(subject.study),
+                        *merged_levels(subject.study),
+                    ],
+                )
             )
         ),
         Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
@@ -61,6 +69,16 @@ def standards_failing(subject: Subject) -> list[str]:
                 )
             )
     return found
+
+
+def merged_levels(study: Study) -> list[str]:
+    """Of each column, a few."""
+    return [
+        f"In {column}, letter case is ignored: "
+        + listing((f"“{other}” counts as “{first}”" for first, others in variants.items() for other in others), most=4)
+        + "."
+        for column, variants in study.account.merged_levels.items()
+    ]
 
 
 def left_out(study: Study) -> str:

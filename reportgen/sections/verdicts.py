@@ -11,6 +11,7 @@ from ..document.nodes import Finding, Verdicts
 from ..document.rounding import percent, significant, significant_apart, statistic
 from ..text import listing
 from .subject import Subject
+from .units import unit_finding
 from .wording import CHI2, S, capital, p_is, parameter_labels, row_noun, rows_named, term_label, with_unit
 
 NAMES = {
@@ -110,8 +111,8 @@ def trust(subject: Subject) -> str:
 
 
 def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, str]:
-    if check.name == "units":
-        return _units(check), ""
+    if check.finding:
+        return unit_finding(check.finding), ""
     if check.verdict == "unknown":
         return _UNKNOWN[check.basis], ""
     if check.verdict == "ok":
@@ -296,18 +297,3 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
             f"the {subject.level} range."
         )
     return text
-
-
-def _units(check: Check) -> str:
-    name, *follows = check.subjects
-    return {
-        "celsius": (
-            f"The model takes the reciprocal or logarithm of {name}, which is not on an absolute scale. Convert "
-            "it to kelvin."
-        ),
-        "differs": (
-            f"The formula gives {name} in {''.join(follows) or 'no unit'}, which is not the kind of unit declared."
-        ),
-        "unchecked": f"The unit of {name} is as declared; it does not follow from the columns’ units.",
-        "agrees": "The declared units follow from the formulas.",
-    }[check.basis]

@@ -1,0 +1,194 @@
+"""Puts into formulas the factors that their units call for, and records what was found."""
+
+import math
+import re
+from typing import Literal, NamedTuple
+
+from msgspec import structs
+
+from ..errors import ReportError
+from .conversion import dimensions_of
+from .syntax import Call, Defined, Expression, Name, Number, walk
+from .unit_inference import LOGARITHMS, Factor, has_numbers, unit_of
+from .unit_rules import Comparison, Outcome, compare_units, supplies
+from .units import CELSIUS, FAHRENHEIT, Unit, parse_unit
+
+Finding = Outcome | Literal["offset", "angle", "celsius"]
+Place = Literal["declared", "sum", "argument", "uncertainty"]
+RADIAN = parse_unit("rad")
+_OF_ANGLES = ("sin", "cos", "tan")
+_OF_PURE_NUMBERS = ("exp", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", *LOGARITHMS)
+_ZEROS = {**dict.fromkeys(CELSIUS, "°C"), **dict.fromkeys(FAHRENHEIT, "°F"), "K": "K"}
+
+
+class UnitFinding(NamedTuple):
+    outcome: Finding
+    subject: str  # the column, value or expression
+    place: Place = "declared"
+    source: str = ""
+    target: str = ""
+    factor: float = 1.0
+
+
+class Converter:
+    """`units` gains each name that is declared. A strict converter refuses a factor that it dare not apply."""
+
+    def __init__(self, units: dict[str, Unit], is_strict: bool = False) -> None:
+        self.units, self.is_strict = units, is_strict
+        self.findings: dict[UnitFinding, None] = {}  # in order, each once
+        self.bare_angles: dict[Expression, None] = {}  # taken as radians for want of a unit
+
+    def within(self, node: Expression, subject: str) -> Expression:
+        """With the terms of its sums, and the arguments of its functions, in the units that they need."""
+        if not isinstance(node, Call):
+            return node
+        first, *rest = (self.within(each, subject) for each in node.arguments)
+        if node.operation in ("+", "-"):
+            first, rest[0] = self._terms(first, rest[0], subject)
+        elif node.operation in _OF_ANGLES:
+            first = self._angle(first, subject)
+        elif node.operation in _OF_PURE_NUMBERS:
+            first = self._pure(first, subject, node.operation not in LOGARITHMS)
+        elif node.operation == "^":
+            rest[0] = self._pure(rest[0], subject)
+        return Call(node.operation, (first, *rest))
+
+    def declare(self, name: str, formula: Expression, declared: str, subject: str) -> Expression:
+        """The formula in its declared unit, which becomes the unit of `name`."""
+        source, target = unit_of(formula, self.units), parse_unit(declared)
+        found = compare_units(source, target)
+        self.refuse_repeat(source, subject, found)
+        outcome: Finding = found.outcome
+        if _zeros_differ(source, target) and not (_is_difference(formula, self.units) or _is_shifted(source)):
+            outcome = "offset"
+            if found.outcome != "agrees" or not self.is_strict:
+                raise ReportError(
+                    f"The formula gives {subject} in {source.spelling}, not in {declared}, and those units have "
+                    "different zeros. For a temperature, write the conversion, as in T + 273.15 or (T - 32)/1.8. "
+                    "For a difference, write the subtraction."
+                )
+        self._record(UnitFinding(outcome, subject, "declared", _stated(source), declared, found.factor), source)
+        applied = found.factor if found.outcome == "converted" else 1.0
+        self.units[name] = structs.replace(
+            target, converted_by=source.converted_by * (1 if self.is_strict else applied)
+        )
+        return _scaled(formula, found, source, target)
+
+    def refuse_repeat(self, unit: Unit, subject: str, found: Comparison | None = None) -> None:
+        """A formula that makes up by hand for a column's conversion would now apply it twice."""
+        if unit.converted_by == 1 or (found and found.outcome == "agrees"):
+            return
+        if supplies(unit.scalars, unit.converted_by * (found.factor if found else 1)):
+            raise ReportError(
+                f"{subject} uses a computed column that is converted to its declared unit, and its own numbers seem to "
+                f"apply that factor ({unit.converted_by:.6g}) again. Remove them; or, if they have another purpose, "
+                "write the conversion into that column's formula."
+            )
+
+    def uncertainty(self, node: Expression, value: Name | Defined, subject: str) -> Expression:
+        """In the value's unit. One in % is a share of the value, unless that is a percentage too."""
+        source, target = unit_of(node, self.units), unit_of(value, self.units)
+        is_column = isinstance(node, Name | Defined)
+        if isinstance(node, Name) and not source.known and re.search(r"^%|(?<![\d ]) ?%$", node.name):
+            source = parse_unit("%")
+        if source.symbol == "%" and not supplies(source.scalars, 0.01) and value not in walk(node):
+            if "%" in f"{target.spelling or value.name}":
+                return node
+            self.findings[UnitFinding("converted", subject, "uncertainty", "%", target.spelling, math.nan)] = None
+            return Call("*", (node, percent_of(value)))
+        if not (source.powers and source.known and target.known):
+            return node
+        target = Unit(target.powers, target.written)
+        found = compare_units(source, target)
+        if found.outcome == "converted" or (is_column and found.outcome in ("differs", "unconverted")):
+            self._record(
+                UnitFinding(found.outcome, subject, "uncertainty", _stated(source), _stated(target), found.factor)
+            )
+        return _scaled(node, found, source, target)
+
+    def _terms(self, first: Expression, second: Expression, subject: str) -> tuple[Expression, Expression]:
+        # Any other bare number is in the unit of the term beside it.
+        if Number(1) in (first, second):
+            return self._pure(first, subject, False), self._pure(second, subject, False)
+        source, target = unit_of(second, self.units), unit_of(first, self.units)
+        if not (source.powers and target.powers and source.known and target.known and (source / target).powers):
+            return first, second
+        if _zeros_differ(source, target):
+            if "°F" in (_ZEROS[source.symbol], _ZEROS[target.symbol]) and not (source / target).scalars:
+                self._record(UnitFinding("offset", subject, "sum", source.spelling, target.spelling))
+            return first, second
+        is_bare = not (has_numbers(first) or has_numbers(second))
+        return first, self._converted(second, source, target, subject, "sum", is_bare)
+
+    def _angle(self, node: Expression, subject: str) -> Expression:
+        if isinstance(node, Name | Defined) and not unit_of(node, self.units).known:
+            self.bare_angles[node] = None
+        return self._pure(node, subject, target=RADIAN)
+
+    def _pure(self, node: Expression, subject: str, takes_angles: bool = True, target: Unit = Unit()) -> Expression:  # noqa: B008
+        """Only units that cancel are converted: the logarithm of a column in % or mg/kg is of its own numbers."""
+        unit = unit_of(node, self.units)
+        if not (unit.powers and unit.known and (unit / target).powers):
+            return node
+        leaves = {each.name for each in walk(node) if isinstance(each, Name | Defined)} & self.units.keys()
+        written = [name for name in leaves if self.units[name].written]
+        if written and not takes_angles and len({self.units[name].powers for name in leaves} - {()}) == 1:
+            return node
+        as_numbers = {name: Unit() for name in written if dimensions_of(self.units[name]) == {}}
+        return self._converted(node, unit_of(node, self.units | as_numbers), target, subject, "argument")
+
+    def _converted(
+        self, node: Expression, source: Unit, target: Unit, subject: str, place: Place, may_refuse: bool = False
+    ) -> Expression:
+        found = compare_units(source, target)
+        if found.outcome in ("converted", "unconverted", "radians"):
+            finding = UnitFinding(found.outcome, subject, place, _stated(source), _stated(target), found.factor)
+            self._record(finding, source / target if may_refuse else None)
+        return _scaled(node, found, source, target)
+
+    def _record(self, finding: UnitFinding, refusable: Unit | None = None) -> None:
+        outcome, subject, place, source, target, factor = finding
+        gives = {
+            "declared": f"The formula gives {subject} in {source or 'no unit'}, not in {target}",
+            "sum": f"{subject} adds or subtracts terms in {target} and {source}",
+        }.get(place, f"A function in {subject} is given {source}, not {target or 'a pure number'}")
+        what = {"declared": "the formula", "sum": "the second term"}.get(place, "its argument")
+        if outcome == "radians":
+            raise ReportError(
+                f"{gives}. One counts cycles and the other radians, and 2π is never applied unasked. Multiply {what} "
+                f"by {factor:.6g}, or change the unit."
+            )
+        if outcome == "unconverted" and self.is_strict and refusable and not refusable.is_doubtful:
+            raise ReportError(
+                f"{gives}. It is not converted, since a number or a value with no unit, here or in x or y, may "
+                f"already do that. If none does, multiply {what} by {factor:.6g}; or change the unit."
+            )
+        self.findings[finding] = None
+
+
+def percent_of(value: Expression) -> Expression:
+    return Call("*", (Factor(0.01), Call("abs", (value,))))
+
+
+def _scaled(node: Expression, found: Comparison, source: Unit, target: Unit) -> Expression:
+    if found.outcome != "converted":
+        return node
+    return Call("*", (node, Factor(found.factor, Unit((target / source).powers))))
+
+
+def _stated(unit: Unit) -> str:
+    return unit.spelling or Unit(tuple(each for each in unit.powers if Unit((each,)).known)).spelling
+
+
+def _zeros_differ(source: Unit, target: Unit) -> bool:
+    zeros = {_ZEROS.get(source.symbol), _ZEROS.get(target.symbol)}
+    return None not in zeros and len(zeros) == 2
+
+
+def _is_shifted(unit: Unit) -> bool:
+    return any(each.value in (32, 459.67) or 273 <= each.value <= 273.2 for each in unit.scalars)
+
+
+def _is_difference(node: Expression, units: dict[str, Unit]) -> bool:
+    subtractions = (each for each in walk(node) if isinstance(each, Call) and each.operation == "-")
+    return any(unit_of(each.arguments[0], units).symbol in _ZEROS for each in subtractions)

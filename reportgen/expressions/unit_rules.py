@@ -1,0 +1,107 @@
+"""Whether a value in one unit may be converted to another, given the numbers that its formula already holds.
+
+Converting twice is as bad as not at all, so the rules are, in order:
+
+1. If the formula's numbers supply the factor, nothing is converted.
+2. If they are all plain, the value is converted.
+3. Otherwise nothing is converted, and the outcome says how much that matters.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Literal, NamedTuple
+
+from .conversion import ANGLE, CYCLES, dimensions_of, measure_of, prefix_of, size_of
+from .unit_inference import is_conversion_factor
+from .units import Scalar, Unit, bounded_power
+
+Outcome = Literal[
+    "agrees",
+    "converted",
+    "unchecked",  # a label, a number or a column with no unit is in the way
+    "prefixed",  # the same, and a prefix such as the n of nm may have been forgotten
+    "unconverted",  # a factor is missing, but a number in the formula may be part of it
+    "radians",  # between cycles and radians, with no π
+    "differs",  # another kind of quantity
+]
+_FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
+
+
+class Comparison(NamedTuple):
+    outcome: Outcome
+    factor: float = 1.0  # that was applied, or is missing
+
+
+def compare_units(source: Unit, target: Unit) -> Comparison:
+    gap = source / target
+    if not gap.powers:
+        is_scaled = not _is_one(math.prod(filter(is_conversion_factor, _sizes(gap.scalars))))
+        return Comparison("unchecked" if is_scaled or gap.is_doubtful else "agrees")
+    measured = Unit(tuple(each for each in gap.powers if measure_of(each[0])))
+    dimensions = dimensions_of(measured) or {}
+    cycles, angle = dimensions.pop(CYCLES, 0), dimensions.pop(ANGLE, 0)
+    if dimensions or measured.powers != gap.powers:
+        return _compare_unlike(source, gap, measured, bool(dimensions))
+    factor, agreed = size_of(gap), Comparison("unchecked" if gap.is_doubtful else "agrees")
+    if cycles * angle < 0:
+        turn = math.tau**cycles
+        if supplies(gap.scalars, factor * turn):
+            return agreed
+        if not (any(each.value == math.pi for each in gap.scalars) or supplies(gap.scalars, turn)):
+            return Comparison("radians", factor * turn)
+    if _is_one(factor) or supplies(gap.scalars, factor):
+        return agreed
+    return Comparison("converted" if _is_safe(gap, factor) else "unconverted", factor)
+
+
+def _is_safe(gap: Unit, factor: float) -> bool:
+    if gap.is_doubtful or not all(each.is_plain for each in gap.scalars):
+        return False
+    # The root of a percentage is a transform, not a tenth of a root.
+    if any(power % 1 and not dimensions_of(Unit(((symbol, 1),))) for symbol, power in gap.powers):
+        return False
+    numbers = [each._replace(is_constant=False) for each in gap.scalars]
+    return not any(supplies(numbers, each) for each in [factor, *_partial_factors(gap)])
+
+
+def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: bool) -> Comparison:
+    own = [symbol for symbol, _ in measured.powers if symbol in dict(source.powers)]
+    is_whole = measured.powers == gap.powers
+
+    def is_missing(factor: float) -> bool:
+        return bool(own) and not (_is_one(factor) or supplies(gap.scalars, factor))
+
+    if is_whole and not gap.is_doubtful and all(each.is_plain for each in gap.scalars):
+        return Comparison("differs")
+    if not source.known and is_missing(partial := math.prod(_partial_factors(measured))):
+        return Comparison("unconverted", partial)
+    is_prefixed = any(prefix_of(Unit(((symbol, 1),))) != 1 for symbol in own)
+    if is_missing(size_of(measured)) and (not has_dimensions or (is_prefixed and is_missing(prefix_of(measured)))):
+        return Comparison("prefixed")
+    return Comparison("unchecked")
+
+
+def _partial_factors(gap: Unit) -> list[float]:
+    """The factors between symbols that cancel each other, such as cm against m."""
+    kinds: dict[object, Unit] = {}
+    for symbol, power in gap.powers:
+        kind = (measure := measure_of(symbol)) and measure.dimensions
+        kinds[kind] = kinds.get(kind, Unit()) * Unit(((symbol, power),))
+    return [size_of(each) for each in kinds.values() if not sum(power for _, power in each.powers)]
+
+
+def _is_one(factor: float) -> bool:
+    return math.isclose(factor, 1)
+
+
+def _sizes(scalars: Iterable[Scalar]) -> list[float]:
+    sizes = (bounded_power(each.value, each.power) for each in scalars if each.power and not each.is_constant)
+    return [size for size in sizes if 0 < size < math.inf]
+
+
+def supplies(scalars: Sequence[Scalar], factor: float) -> bool:
+    """Whether some of these numbers multiply to the factor, perhaps with a law's own constant folded in."""
+    products = {math.prod(chosen) for chosen in product(*([1.0, size] for size in _sizes(scalars)))} - {1.0}
+    folds = (1,) if all(each.is_plain for each in scalars) else _FOLDED_IN
+    return any(math.isclose(each, factor * fold, rel_tol=1e-3) for each in products for fold in folds)
