@@ -11,6 +11,7 @@ from msgspec import structs
 
 from . import figures
 from .analysis.key_figures import Entry, key_figures
+from .analysis.offers import mentions_of
 from .analysis.results import results_of, rows_of
 from .analysis.study import Circumstances, Findings, findings_of, study_of
 from .config.rules import analyses
@@ -72,11 +73,16 @@ class Printable:
 
 
 def analyse(job: Job) -> Findings:
-    studies = []
+    studies, parts = [], job.config.parts
+    texts = [
+        (parts[int(key[1])].name if key[0] == "parts" else "", each.markdown) for key, each in job.passages.items()
+    ]
+    texts += [("", template) for template in job.look.templates.values()]
     with job.source.locating():
         for (name, config, placing), data in zip(analyses(job.config), job.inputs):
             with placing:
-                circumstances = Circumstances(data.age_hours, bool(job.member), job.is_pattern)
+                mentions = mentions_of(config, name, job.config, texts)
+                circumstances = Circumstances(data.age_hours, bool(job.member), job.is_pattern, mentions)
                 studies.append(study_of(table_of(data, config), config, circumstances, name))
         return findings_of(job.config, studies)
 

@@ -24,6 +24,7 @@ HIGH_LEVERAGE = 0.9
 HIGH_VIF = 10
 FEWEST_ROWS = 8  # to judge the shape or the spread of residuals
 FEWEST_DF = 4  # to judge anything else
+MAX_DF_FOR_MANDEL = 5  # with so few, the second term of RESET leaves too little to test against
 FEWEST_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
 FEWEST_TO_MASK = 20  # rows, for a median to show outliers that hide each other
 
@@ -58,8 +59,9 @@ def checks_of(
 
     some_df, some_rows = fit.df >= FEWEST_DF, fit.n >= FEWEST_ROWS and fit.df >= FEWEST_DF
     normality = by_test("normality", ["shapiro_wilk", "jarque_bera"] if some_rows else [], enough=some_rows)
+    of_shape = ["reset", "lack_of_fit", *(["mandel"] if fit.df <= MAX_DF_FOR_MANDEL else [])]
     checks = [
-        by_test("linearity", ["reset", "lack_of_fit"], enough=some_df),
+        by_test("linearity", of_shape, enough=some_df or (fit.df == FEWEST_DF - 1 and bool(tests.get("mandel")))),
         by_test("equal_variance", ["breusch_pagan"], enough=some_rows),
         normality,
         by_test("independence", ["durbin_watson"] if some_df else [], LEAST_SERIAL_CORRELATION, some_rows),
@@ -93,7 +95,7 @@ def _is_rounding(fit: Fit) -> bool:
 
 def _excused_by_rounding(check: Check) -> Check:
     """Rounding can put all rows but one exactly on the fit, which makes that one look infinitely far from it."""
-    if check.verdict == "concern" and check.name in ("normality", "outliers"):
+    if check.verdict == "concern" and (check.name in ("normality", "outliers") or check.basis == "mandel"):
         return Check(check.name, "ok", "negligible", check.test)
     if check.verdict == "concern" and check.basis == "distance":
         return Check(check.name, "ok", "in_line", rows=check.rows[:1], size=check.size)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
@@ -10,10 +12,11 @@ from ..arrays import Floats
 from ..config.schema import Config
 from ..data.sample import Sample
 from ..data.variables import Term
+from ..errors import ReportError
 from .curves import Curve
 from .design import Design
 from .distributions import Test, f_test
-from .fit import Fit, norms, scaled, triangle_of
+from .fit import Fit, dependent_columns, norms, scaled, triangle_of
 from .fitting import refit
 from .inference import Parameter, Summary, parameters_of, summary_of, wald_test
 from .nonlinear import minimise, misfit_of, polish, triangle_of_misfit
@@ -103,35 +106,39 @@ def _can_imitate(large: Fit, small: Fit) -> bool:
 def group_tests(whole: Sample, fits: Sequence[Fit], config: Config) -> dict[str, Test | None]:
     """For lines, `equal_slopes` and `equal_intercepts`; for curves, a test for each parameter by its name."""
     first = fits[0]
-    if len(fits) < 2 or any(fit.model.names != first.model.names for fit in fits):
+    # Where a group lacks a level, coefficients of one name may be measured from different references.
+    if len(fits) < 2 or len({(*fit.model.names, str(getattr(fit.model, "levels", ""))) for fit in fits}) > 1:
         return {}
     rss, df = sum(fit.rss for fit in fits), sum(fit.df for fit in fits)
     variance, test_df = (1.0, math.inf) if first.standard_errors == "known" else (rss / df, df)
     if isinstance(first.model, Curve):
         return {
-            name: _equal_by_wald(fits, at, df) if first.is_robust else _equal_by_sharing(fits, at, variance, test_df)
+            name: _equal_by_wald(fits, [np.eye(first.p)[[at]]] * len(fits), df)
+            if first.is_robust
+            else _equal_by_sharing(fits, at, variance, test_df)
             for at, name in enumerate(first.model.names)
         }
-    pooled = refit(first, config, whole)
-    parallel = refit(first, config, _with_group_term(whole, False)) if config.model.intercept else pooled
-    slopes_df = parallel.df - df
-    tests: dict[str, Test | None] = {"equal_slopes": f_test(parallel.rss - rss, slopes_df, variance, test_df)}
-    if first.is_robust and config.model.intercept:
-        tests["equal_slopes"] = _extension(parallel, refit(first, config, _with_group_term(whole, True)))
-    elif first.is_robust:
-        tests["equal_slopes"] = _equal_by_wald(fits, 0, df) if first.p == 1 else None
-    if config.model.intercept:
-        extra_sum = f_test(pooled.rss - parallel.rss, len(fits) - 1, parallel.unit_variance, parallel.test_df)
-        tests["equal_intercepts"] = _extension(pooled, parallel) if first.is_robust else extra_sum
+    has_intercept = config.model.intercept
+    tests: dict[str, Test | None] = dict.fromkeys(["equal_slopes", "equal_intercepts"][: 1 + has_intercept])
+    with suppress(ReportError):  # the groups' own fits stand without these larger ones
+        pooled = refit(first, structs.replace(config, standard_errors="classical"), whole)
+        if first.is_robust:
+            tests["equal_slopes"] = _equal_by_wald(
+                fits, [_in_basis_of(pooled, fit)[has_intercept:] for fit in fits], df
+            )
+        parallel = refit(first, config, _with_group_term(whole)) if has_intercept else pooled
+        if not first.is_robust:
+            tests["equal_slopes"] = f_test(parallel.rss - rss, parallel.df - df, variance, test_df)
+        if has_intercept:
+            extra_sum = f_test(pooled.rss - parallel.rss, len(fits) - 1, parallel.unit_variance, parallel.test_df)
+            tests["equal_intercepts"] = _extension(pooled, parallel) if first.is_robust else extra_sum
     return {name: test and structs.replace(test, effect=None) for name, test in tests.items()}
 
 
-def _with_group_term(whole: Sample, crossed: bool) -> Sample:
+def _with_group_term(whole: Sample) -> Sample:
     roles = whole.roles
     assert roles.group and whole.groups is not None
-    group = (len(roles.predictors), 1)
-    terms = [*roles.terms, Term(roles.group.name, (group,))]
-    terms += [Term(term.name, (*term.powers, group)) for term in roles.terms if crossed]
+    terms = [*roles.terms, Term(roles.group.name, ((len(roles.predictors), 1),))]
     return structs.replace(
         whole,
         roles=structs.replace(roles, predictors=[*roles.predictors, roles.group], terms=terms),
@@ -140,10 +147,26 @@ def _with_group_term(whole: Sample, crossed: bool) -> Sample:
     )
 
 
-def _equal_by_wald(fits: Sequence[Fit], at: int, df: float) -> Test:
-    differences = np.diff(np.eye(len(fits)), axis=0)
-    errors = [norms(fit.parameter_root, axis=1)[at] for fit in fits]
-    return wald_test(differences @ [fit.estimates[at] for fit in fits], differences * errors, df)
+def _in_basis_of(pooled: Fit, fit: Fit) -> Floats:
+    """The matrix that takes a group's θ to the θ that gives the same function in the pooled fit's basis."""
+
+    def both(block: slice) -> Floats:
+        return np.vstack([pooled.model.evaluate(pooled.theta, [x[block] for x in fit.points])[1], fit.gradient(block)])
+
+    triangle = triangle_of(fit.n, both, 2 * fit.p)
+    return np.linalg.solve(triangle[: fit.p, : fit.p], triangle[: fit.p, fit.p :])
+
+
+def _equal_by_wald(fits: Sequence[Fit], contrasts: Sequence[Floats], df: float) -> Test | None:
+    """That Cθ is the same in every fit: the misfit of one common value, with each fit weighted by its precision."""
+    blocks = []
+    for fit, contrast in zip(fits, contrasts):
+        root: Any = np.linalg.qr((contrast @ fit.whitener @ fit.scatter_root).T, mode="r")
+        if len(dependent_columns(root)):
+            return None
+        blocks.append(np.linalg.solve(root.T, np.column_stack([np.eye(len(root)), contrast @ fit.theta])))
+    triangle: Any = np.linalg.qr(np.vstack(blocks), mode="r")
+    return f_test(float(triangle[-1, -1] ** 2), (len(fits) - 1) * len(contrasts[0]), 1.0, df)
 
 
 def _equal_by_sharing(fits: Sequence[Fit], shared: int, variance: float, df: float) -> Test | None:

@@ -30,7 +30,7 @@ class Influential(Struct):
 
 
 def diagnostics_of(fit: Fit) -> Diagnostics:
-    is_line = isinstance(fit.model, Design) and fit.model.is_line and fit.model.has_intercept
+    is_line = isinstance(fit.model, Design) and fit.model.is_line
     normality = "shapiro_wilk" if fit.n <= MOST_FOR_SHAPIRO_WILK else "jarque_bera"
     tests: Diagnostics = dict.fromkeys(
         ["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"]

@@ -1,7 +1,6 @@
 """For each concern: the config keys that would remedy it, and whether that changes the answer. Nothing is applied."""
 
 import math
-import re
 from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,6 @@ from msgspec import Struct, structs
 
 from ..arrays import Floats
 from ..config.reference import as_tree
-from ..config.rules import naming_results
 from ..config.schema import MOST_DEGREE, Config, Exclusion, Model
 from ..data.dataset import Dataset
 from ..data.sample import AVERAGED, Sample
@@ -123,7 +121,7 @@ def _for_unequal_scatter(fit: Fit, config: Config) -> Remedy:
     if keys and config.calibration:
         with suppress(ReportError):
             weighted = refit(fit, config, structs.replace(fit.sample, weights=fit.sample.axis_values**-power))
-            return _compared(Remedy("weights", keys), fit, weighted, config.confidence)
+            return _compared(Remedy("weights", keys, term=keys["weights"]), fit, weighted, config.confidence)
     remedy = Remedy("allowed_for", keys, False) if fit.is_robust else _other_errors(fit, config, _sandwich(fit))
     if config.calibration and not remedy.changes_answer:
         remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
@@ -157,8 +155,7 @@ def _other_scale(fit: Fit, config: Config) -> Remedy:
     can_take_logs = (
         response.is_plain and fit.sample.y.min() > 0 and isinstance(fit.model, Design) and not fit.sample.errors
     )
-    # Only a config that names no parameter keeps its meaning on another scale.
-    if is_skewed and can_take_logs and not (config.derived or config.tests or config.limits or config.calibration):
+    if is_skewed and can_take_logs and not config.calibration:
         keys = {"y": f"log({_written(response)})"}
     else:
         keys = {} if fit.is_robust else {"standard_errors": _sandwich(fit)}
@@ -231,10 +228,7 @@ def _offset(fit: Fit, dataset: Dataset) -> Remedy | None:
     with suppress(ReportError):
         other = fit_model(fit.sample, keys, Curve(keys.model, dataset, fit.sample.roles))
         if _is_better(other, fit):
-            offer: Any = {"model": "decay"}
-            if _names_any(config, "rate"):
-                offer = {"compare": [*config.compare, {"name": "With an offset", **offer}]}
-            return _larger("offset", offer, other, fit, config)
+            return _larger("offset", {"model": "decay"}, other, fit, config)
     return None
 
 
@@ -260,22 +254,6 @@ def _exceeds_band(moves: Floats, fit: Fit, config: Config) -> bool:
     return bool(moves[row] > critical(config.confidence, fit.test_df) * se)
 
 
-def _names_any(config: Config, names: str) -> bool:
-    """Whether the config uses a result that matches this pattern."""
-    return any(re.search(rf"\b({names})\b", text) for text in naming_results(config))
-
-
-def _needs_its_terms(fit: Fit, config: Config) -> bool:
-    """Whether other keys would break if a term were added, so that the larger model can only stand beside this one."""
-    if not (isinstance(fit.model, Design) and fit.model.is_line):
-        return False
-    return (
-        _names_any(config, "slope|r|lod|loq")
-        or any(len(each.x) > 1 for each in config.compare)
-        or bool(config.calibration and config.calibration.standard_addition)
-    )
-
-
 def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
     roles, terms = fit.sample.roles, fit.sample.roles.terms
     thin = _thinned(fit.sample)
@@ -283,7 +261,8 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
     for added in _candidate_terms(fit):
         with suppress(ReportError):
             other = _with_terms(fit, config, terms + added, thin)
-            trials.append((math.log(other.rss or 1e-300) * other.n + 6 * other.p, added))
+            if other.df > 1 or len(added) == 1:
+                trials.append((math.log(other.rss or 1e-300) * other.n + 6 * other.p, added))
     with suppress(ReportError, ValueError):
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, config, terms + added)
@@ -295,8 +274,6 @@ def _added_term(fit: Fit, config: Config, basis: str) -> Remedy:
                 if is_polynomial
                 else {"x": [*config.x, *(each.name for each in added)]}
             )
-            if _needs_its_terms(fit, config):
-                keys = {"compare": [*config.compare, {"name": f"With {added[-1].name}", **keys}]}
             kind = "product" if len(added[-1].powers) > 1 else {2: "square", 3: "cube"}.get(power, "power")
             return _larger(kind, keys, other, fit, config, added[-1].name)
     can_average = basis == "lack_of_fit" and len(roles.inputs) == 1 and len(np.unique(thin.xs[0])) > fit.p
@@ -331,7 +308,7 @@ def _without_term(fit: Fit, config: Config, suspects: list[str]) -> Remedy | Non
         is_needed = dropped.powers == ((min(factors), 1),) and any(
             term is not dropped and factors & {at for at, _ in term.powers} for term in terms
         )
-        if not is_needed and not (config.tests or config.derived or config.limits):
+        if not is_needed:
             other = _with_terms(fit, config, [term for term in terms if term is not dropped])
             remedy = Remedy("without_term", {"x": [text for text in config.x if text != name]}, term=name)
             return _compared(remedy, fit, other, config.confidence)

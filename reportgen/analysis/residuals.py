@@ -21,12 +21,14 @@ class Labels(NamedTuple):
 
 class Residuals:
     def __init__(self, fits: Sequence[Fit]) -> None:
-        self.fits, self.p = fits, fits[0].p
+        self.fits = fits
+        self.counts = sorted({fit.p for fit in fits})  # of parameters; a group may lack a level
         self.starts = np.cumsum([0, *(fit.n for fit in fits)])
         self.n = int(self.starts[-1])
         self.fitted = self._joined(lambda fit: fit.fitted)
         self.residual = self._joined(lambda fit: fit.weighted_residuals)
         self.leverage = self._joined(lambda fit: fit.leverage.__getitem__)
+        self.p = self._joined(lambda fit: np.broadcast_to(np.float32(fit.p), fit.n).__getitem__)
         self.lines = self._joined(lambda fit: fit.sample.lines.__getitem__)  # type: ignore[arg-type,return-value]
         # Single precision is finer than any plot, and halves the memory and the sorting.
         self.standardized: Floats = np.empty(self.n, np.float32)
@@ -45,7 +47,7 @@ class Residuals:
         return leverage / (1 - leverage)
 
     def distance(self, rows: slice | Ints) -> Floats:
-        return self.standardized[rows] ** 2 * self.odds(rows) / self.p
+        return self.standardized[rows] ** 2 * self.odds(rows) / self.p(rows)
 
     def root_size(self, rows: slice | Ints) -> Floats:
         return np.sqrt(np.abs(self.standardized[rows]))
@@ -80,11 +82,11 @@ class Residuals:
     def contour(self, distance: float, most_leverage: float) -> tuple[Floats, Floats]:
         """The leverages and standardised residuals that give this Cook's distance, above zero and below."""
         leverage = np.linspace(0.01, 1, 50) * min(1.1 * most_leverage, 0.9999)
-        size = np.sqrt(distance * self.p * (1 - leverage) / leverage)
+        size = np.sqrt(distance * self.counts[0] * (1 - leverage) / leverage)
         return np.concatenate([leverage, [np.nan], leverage]), np.concatenate([size, [np.nan], -size])
 
     def rays(self, most_odds: float) -> tuple[list[int], Floats]:
         """Whole sizes of standardised residual, and the Cook's distance that each gives at these odds."""
         most = max(int(np.abs(self.standardized[self.outlying]).max()), 1)
         sizes = list(range(1, most + 1)) if most < 4 else [most // 2, most]
-        return sizes, np.square(sizes) * most_odds / self.p
+        return sizes, np.square(sizes) * most_odds / self.counts[0]

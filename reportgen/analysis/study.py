@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -29,6 +30,7 @@ from .distributions import Test
 from .fit import Fit
 from .fitting import fit_model
 from .limits import Limit, Named, Names, judge, uses
+from .offers import secure_remedies
 from .outcome import Outcome, names_of, outcome_of
 from .quantities import NUDGE, Nudge, Quantity, Source, constant_quantities, parameter_quantities, source_of
 from .readings import readings_of
@@ -41,6 +43,7 @@ class Circumstances(Struct):
     age_hours: float = math.nan
     is_member: bool = False  # of a batch
     is_pattern: bool = False
+    mentions: list[str] = []  # the texts that may name its results
 
 
 class Study(Struct):
@@ -101,6 +104,7 @@ def study_of(table: Table, config: Config, circumstances: Circumstances, name: s
             study.group_tests = group_tests(sample, list(fits.values()), config)
         if config.compare:
             _add_comparison(study, dataset, ledger.active)
+        secure_remedies(outcomes, config, circumstances.mentions, partial(_trial, dataset))
         shifts = _shifts(study, dataset)
         nudges = _nudges(study, dataset, ledger.active, shifts if config.derived or config.calibration or name else {})
         _add_derived(study, nudges)
@@ -199,6 +203,11 @@ def _add_comparison(study: Study, dataset: Dataset, main_rows: Mask) -> None:
             outcome.comparison = compare(
                 main[outcome.group], [(name, fits[outcome.group]) for name, fits in others], config.confidence
             )
+
+
+def _trial(dataset: Dataset, config: Config) -> None:
+    roles = roles_of(dataset, config)
+    _fit_groups(dataset, config, roles, usable_rows(dataset, roles).active)
 
 
 def _shifts(study: Study, dataset: Dataset) -> dict[Source, Shift]:

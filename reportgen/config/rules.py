@@ -1,6 +1,5 @@
 """What keys mean together: overrides, and the combinations that make no sense."""
 
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
@@ -24,20 +23,8 @@ def part_config(config: Config, part: Part) -> Config:
         overridden(bare, part),
         columns=config.columns | part.columns,
         constants=config.constants | part.constants,
-        outer_texts=tuple(text for text in naming_results(config) if part.name in text),
         shared_columns=tuple(config.columns.keys() - part.columns.keys()),
     )
-
-
-def naming_results(config: Config) -> list[str]:
-    """The texts that may name this analysis's results."""
-    return [
-        *config.outer_texts,
-        *config.limits,
-        *(each.formula for each in config.derived.values()),
-        *(each.parameter for each in config.tests),
-        *(name for text in structs.astuple(config.text) for name in re.findall(r"\{(.*?)\}", str(text))),
-    ]
 
 
 def analyses(config: Config) -> list[tuple[str, Config, AbstractContextManager[None]]]:

@@ -11,6 +11,7 @@ MOST_DEGREE = 20
 MOST_TERMS = 200
 MOST_LEVELS = 200
 MOST_GROUPS = 50
+MAX_COMPARED = 20
 MOST_NAMES = 500  # in one mapping, such as columns
 
 Share = NewType("Share", float)  # written 0.95, 95 or 95%
@@ -195,7 +196,9 @@ class AnalysisKeys(FitKeys):
     confidence: Annotated[Share, about("The level of every interval.", ge=0.5, lt=1)] = Share(0.95)
     tests: Annotated[list[Test], about("Tests of parameters against values.")] = []
     predict: Annotated[list[str | dict[str, str]], about("Column values to predict at.", max_length=1000)] = []
-    compare: Annotated[list[Comparison], about("Other models; each overrides keys of this one.", max_length=20)] = []
+    compare: Annotated[
+        list[Comparison], about("Other models; each overrides keys of this one.", max_length=MAX_COMPARED)
+    ] = []
     group: Annotated[str, about("A fit for each value of this column, in one report.")] = ""
     strata: Annotated[int | None, about("How many strata of x the `strata` section uses.", ge=2, le=12)] = None
     diagnostics: Annotated[Diagnostics, about("The diagnostic plots.")] = field(default_factory=Diagnostics)
@@ -219,4 +222,3 @@ class Config(AnalysisKeys):
     history: Annotated[bool, about("Keeps each build's figures, and shows what changed.")] = False
     output: Annotated[Output, about("What to write, where, and how it looks.")] = field(default_factory=Output)
     shared_columns: tuple[str, ...] = ()  # in a part: described at the top, so perhaps in another part's file
-    outer_texts: tuple[str, ...] = ()  # in a part: those at the top that may name its results

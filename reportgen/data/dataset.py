@@ -188,7 +188,8 @@ class Dataset:
     def _unreadable(self, column: Column, row: int, all_rows: Any) -> str:
         text = quoted(column.cell(row))
         kind = {"date": "a date", "clock": "a time"}.get(column.kind, f"a number{column.unit and ' in ' + column.unit}")
-        message = f"{text} in column {column.name} is not {kind}."
+        is_huge = column.kind == "number" and abs(column.reading(column.cell(row))) > 1e150
+        message = f"{text} in column {column.name} is {'too large to be a reading' if is_huge else f'not {kind}'}."
         if row == all_rows[:MOST_CELLS_NAMED][-1]:
             more = len(all_rows) - MOST_CELLS_NAMED
             message += f" Nor {'is' if more == 1 else 'are'} {counted(more, 'more cell')}." if more > 0 else ""

@@ -156,7 +156,7 @@ def _column(name: str, cells: Any, lines: Any, options: Data, as_text: bool) -> 
         return interpret(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")
     column = interpret(name, cells.cast(pa.string()), lines, options, None)
     if pa.types.is_dictionary(kind):
-        column.kind = "text"
+        column.kind, column.is_categorical = "text", True
     return column
 
 

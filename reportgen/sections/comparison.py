@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..analysis.clouds import cloud_of
 from ..analysis.comparison import Compared
 from ..analysis.curves import Curve
@@ -34,7 +36,7 @@ def comparison(subject: Subject) -> Iterator[Block]:
     if not subject.is_grouped and not subject.is_brief:
         panels = [_panel(subject, each) for each in models[:MOST_PANELS]]
         caption = "The models side by side" + f" (the first {MOST_PANELS})" * (len(models) > MOST_PANELS)
-        caption += ". Bars are residuals." if models[0].fit.n <= MOST_BARS else "."
+        caption += ". Bars are residuals." if any(each.fit.n <= MOST_BARS for each in models[:MOST_PANELS]) else "."
         yield Figure("comparison", caption, grid_of(panels, 115))
 
 
@@ -52,11 +54,17 @@ def _is_through_zero(model: Compared) -> bool:
 
 def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
     size, noun = models[0].fit.n, row_noun(subject.sample)
-    yield (
-        f"All the models are fitted to the same {counted(size, noun)}"
-        + f", of the main fit’s {subject.fit.n:,}" * (size < subject.fit.n)
-        + "."
-    )
+    regrouped = [each for each in models if not np.array_equal(each.fit.sample.lines, models[0].fit.sample.lines)]
+    if regrouped:
+        sizes = listing(f"“{each.name}” to {each.fit.n:,}" for each in regrouped)
+        yield (
+            f"Readings are averaged within the levels of each model’s categories, so the main model is fitted to "
+            f"{counted(size, noun)}, and {sizes}. Their {S2}, {R2} and AIC cannot be compared."
+        )
+    elif size < subject.fit.n:
+        yield f"All the models are fitted to the same {counted(size, noun)}, of the main fit’s {subject.fit.n:,}."
+    else:
+        yield f"All the models are fitted to the same {counted(size, noun)}."
     alike = sorted(
         (each for each in models if each.is_like_main and math.isfinite(each.summary.aic)),
         key=lambda each: each.summary.aic,
@@ -68,7 +76,9 @@ def _sentences(subject: Subject, models: list[Compared]) -> Iterator[str]:
             + ", which is too little to choose on" * (gap < 2)
             + "."
         )
-    if unlike := [f"“{each.name}”" for each in models if not each.is_like_main]:
+    if unlike := [
+        f"“{each.name}”" for each in models if not (each.is_like_main or any(each is other for other in regrouped))
+    ]:
         yield (
             f"The response or the weights differ in {listing(unlike)}, where {S2}, {R2} and AIC cannot be "
             "compared with the main model’s."

@@ -70,6 +70,8 @@ def _figure(subject: Subject, name: str, drawn: list[Drawn]) -> Figure:
         f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme points "
         f"are labelled{labels}."
     )
+    if exact := [outcome.group for outcome in subject.outcomes if outcome.fit.is_exact]:
+        caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
     caption = "More residual plots." if name == "influence" else caption
     caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
     chart = Chart(panels, 100 if len(panels) == 3 else 125, width=0.6 if len(panels) == 1 else 1)
@@ -122,13 +124,17 @@ def _distances(subject: Subject, residuals: Residuals) -> Drawn:
 def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     drawn = residuals.scatter(residuals.leverage, residuals.standardized.__getitem__, residuals.influential)
     most = max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
-    contours = [Line(*residuals.contour(distance, most), True, ink="alert", sets_limits=False) for distance in (0.5, 1)]
+    # A distance depends on the number of parameters, so no one curve serves groups that differ in it.
+    distances = (0.5, 1) if len(residuals.counts) == 1 else ()
+    contours = [Line(*residuals.contour(each, most), True, ink="alert", sets_limits=False) for each in distances]
     panel = Panel(
         Axis("Leverage", span=[0]),
         Axis(STANDARDISED),
         [Rule(0, ink="faint"), *contours, *_scatter(drawn)],
         "Residuals and leverage",
     )
+    if not contours:
+        return panel, "A point that is far out on both axes is influential."
     return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
 
 
@@ -141,9 +147,11 @@ def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     panel = Panel(
         Axis("Leverage / (1 − leverage)", span=[0]),
         Axis(DISTANCE, span=[0]),
-        [rays, *_scatter(drawn)],
+        [rays, *_scatter(drawn)] if len(residuals.counts) == 1 else _scatter(drawn),
         "Distance and leverage",
     )
+    if len(residuals.counts) > 1:
+        return panel, "A large distance at low leverage comes from misfit."
     return (
         panel,
         f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} "

@@ -10,7 +10,7 @@ import scipy
 from msgspec import structs
 
 from .. import __version__
-from ..analysis.checks import ALPHA
+from ..analysis.checks import ALPHA, MAX_DF_FOR_MANDEL
 from ..analysis.curves import Curve
 from ..analysis.fitting import newey_west_lag
 from ..analysis.outcome import Outcome
@@ -30,7 +30,7 @@ from .wording import R2, F, N, P, degrees, parameter_labels, t_symbol, term_labe
 MOST_IN_A_SENTENCE = 30
 # Each check's tests, as they are named in a paper.
 _TESTS = {
-    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit"},
+    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit", "mandel": "Mandel"},
     "equal_variance": {"breusch_pagan": "Breusch–Pagan (Koenker)"},
     "normality": {"shapiro_wilk": "Shapiro–Wilk", "jarque_bera": "Jarque–Bera"},
     "independence": {"durbin_watson": "Durbin–Watson"},
@@ -71,8 +71,8 @@ def methods_paragraph(subject: Subject) -> Iterator[str]:
     groups = f", separately for each {subject.roles.group.label}" if subject.roles.group else ""
     yield f"{_model(subject)} by {_method(subject)}{groups} ({_size(subject)})."
     yield _errors(subject)
-    found = subject.first.correlation
-    if found and found.upper > found.lower and "correlation" in subject.wanted:
+    found = [outcome.correlation for outcome in subject.outcomes if outcome.correlation]
+    if any(each.upper > each.lower for each in found) and "correlation" in subject.wanted:
         yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
     if subject.config.derived:
         yield "Uncertainties of derived values were propagated to first order with the full covariance."
@@ -148,7 +148,9 @@ def _checks(subject: Subject) -> Iterator[str]:
         for outcome in subject.outcomes
         for check in outcome.checks
         for key, name in _TESTS.get(check.name, {}).items()
-        if check.verdict != "unknown" and outcome.diagnostics.get(key)
+        if check.verdict != "unknown"
+        and outcome.diagnostics.get(key)
+        and (key != "mandel" or outcome.fit.df <= MAX_DF_FOR_MANDEL)
     )
     if used:
         yield (
@@ -208,8 +210,7 @@ def _terms_of_fit(subject: Subject) -> list[str]:
     if design and design.is_centred:
         notes.append("centred predictors")
     notes += [f"{name} held at {as_given(value)}" for name, value in subject.config.model.fixed.items()]
-    if design:
-        notes += [f"levels of {each.label} measured from {level}" for each, level in design.references()]
+    notes += [f"levels of {label} measured from {level}" for label, level in subject.references()]
     return notes + [f"{fit.standard_errors.upper()} standard errors"] * fit.is_robust
 
 

@@ -45,14 +45,14 @@ def _estimates(subject: Subject) -> Table:
 
 def _notes(subject: Subject) -> Iterator[str]:
     design, predictors = subject.design, subject.roles.predictors
-    if subject.first.parameters[-1].vif is not None:
+    if any(outcome.parameters[-1].vif is not None for outcome in subject.outcomes):
         yield "Std. is the coefficient in standard deviations; VIF is the variance inflation factor, on centred terms."
     if not design:
         fixed = subject.config.model.fixed
         if fixed:
             yield f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."
         return
-    if references := [f"{each.label} = {level}" for each, level in design.references()]:
+    if references := [f"{label} = {level}" for label, level in subject.references()]:
         yield f"Levels are measured from {listing(references)}."
     if design.is_centred:
         yield f"Numeric predictors are centred on their means{' in each group' * subject.is_grouped}."

@@ -17,6 +17,7 @@ from ..arrays import Floats
 from ..data.sample import Sample
 from ..data.variables import Variable
 from ..document.charts import Axis, Band, Density, Dots, Ink, Line, Mark, Panel, Segments
+from ..text import listing
 from .subject import Subject
 from .wording import titled
 
@@ -151,7 +152,12 @@ def _along_axis(subject: Subject) -> tuple[Panel, str]:
         f"{subject.y.label} against {subject.axis.label}, with {'each group’s' if several else 'the'} fitted "
         f"{subject.noun}"
     )
-    caption += "." if subject.fit.unit_variance == 0 else f" and the {subject.level} confidence band for its height."
+    exact = [outcome.group for outcome in subject.outcomes if outcome.fit.unit_variance == 0]
+    if len(exact) == len(subject.outcomes):
+        caption += "."
+    else:
+        caption += f" and the {subject.level} confidence band for its height."
+        caption += f" The fit to {listing(exact)} is exact, and has no band." if exact else ""
     if any(isinstance(mark, Segments) for mark in marks):
         caption += (
             " Bars are one standard uncertainty."

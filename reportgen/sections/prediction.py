@@ -28,7 +28,7 @@ def prediction(subject: Subject) -> Iterator[Block]:
     )
     if subject.first.predictions:
         yield _table(subject)
-        if subject.first.predictions[0].original_scale:
+        if any(outcome.predictions[0].original_scale for outcome in subject.outcomes):
             yield _original_scale(subject)
     if has_figure:
         yield _figure(subject)
@@ -86,8 +86,7 @@ def _original_scale(subject: Subject) -> Table:
                 )
                 yield [_at(each), estimate, *limits]
 
-    back = subject.first.predictions[0].original_scale
-    assert back
+    back = next(filter(None, (outcome.predictions[0].original_scale for outcome in subject.outcomes)))
     caption = f"The same predictions as {titled(subject.roles.outputs[back.column])}."
     if back.meaning == "median":
         caption += " Undoing the transform gives a median, not a mean."
@@ -103,7 +102,7 @@ def _original_scale(subject: Subject) -> Table:
 
 def _figure(subject: Subject) -> Figure:
     x, asked = subject.sample.axis_values, subject.first.predictions
-    middle, reach = (x[0] + x[-1]) / 2, 3 * np.ptp(x) if asked else 0
+    middle, reach = ((x.min() + x.max()) / 2, 3 * np.ptp(x)) if asked else (0, 0)
     near = [each for each in asked if each.position is not None and abs(each.position - middle) <= reach]
     grid, limits = curve_of(subject, subject.fit, [each.position or 0.0 for each in near])
     marks: list[Mark] = [
@@ -129,6 +128,8 @@ def _figure(subject: Subject) -> Figure:
         if has_new
         else ". There is no prediction band, since a new row’s weight is not known."
     )
+    if len(near) < len(asked):
+        caption += " Predictions far beyond the data are not drawn."
     return Figure(
         "prediction",
         caption + crowding(marks),

@@ -207,7 +207,9 @@ def _line_differences(subject: Subject, slopes: Test | None, intercepts: Test | 
     if slopes and _is_clear(subject, slopes.p_value):
         yield f"The {what} differ: {f_is(slopes)}. So the gap between the groups depends on {subject.predictors}."
         return
-    if slopes:
+    if not slopes:
+        yield f"Whether the {what} differ cannot be tested."
+    else:
         yield f"The data do not show that the {what} differ: {f_is(slopes)}."
     if intercepts:
         verdict = "differ" if _is_clear(subject, intercepts.p_value) else "do not clearly differ"

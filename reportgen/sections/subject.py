@@ -71,5 +71,18 @@ class Subject:
             1 + len(group),
         )
 
+    def references(self) -> list[tuple[str, str]]:
+        """Each category's label, and the level that the others are measured from, by group where that differs."""
+        found: dict[str, dict[str, list[str | None]]] = {}
+        for outcome in self.outcomes:
+            for variable, level in outcome.fit.model.references() if isinstance(outcome.fit.model, Design) else ():
+                found.setdefault(variable.label, {}).setdefault(level, []).append(outcome.group)
+        return [
+            (label, listing(f"{level} (in {listing(groups, most=6)})" for level, groups in levels.items()))
+            if len(levels) > 1
+            else (label, next(iter(levels)))
+            for label, levels in found.items()
+        ]
+
     def of_group(self, outcome: Outcome) -> str:
         return f"{outcome.group}: " if self.is_grouped else ""

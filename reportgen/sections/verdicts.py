@@ -130,7 +130,7 @@ def _describe(subject: Subject, outcome: Outcome, check: Check) -> tuple[str, st
         return text, ""
     (key,) = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
-    if remedy.kind == "weights":
+    if key == "weights":
         action = "Amounts read off the fit need those weights; to use them"
     elif key == "standard_errors" and (check.name == "normality" or is_read_off):
         action = "To use robust errors"
@@ -279,7 +279,7 @@ def _consequence(subject: Subject, outcome: Outcome, check: Check, remedy: Remed
         "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
         "without_term": f"without {term_label(fit, remedy.term)}",
         "rescaled": "with errors rescaled by the scatter",
-        "weights": f"with weights {remedy.keys.get('weights')}",
+        "weights": f"with weights {remedy.term}",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = parameter_labels(fit)[before.name]

@@ -76,7 +76,7 @@ def amount_of(variable: Variable, value: float, most_digits: int = 6) -> str:
 
 def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:
     """Enough digits of a value to show `digits` of a spread around it."""
-    return min(15, digits + max(0, int(math.log10(abs(value) / spread)) if value and spread > 0 else 0))
+    return min(15, digits + max(0, int(math.log10(abs(value) / spread)) if value and 0 < spread < math.inf else 0))
 
 
 def span_of(variable: Variable, low: float, high: float) -> str:
