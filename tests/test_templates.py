@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import reportgen
+from reportgen.writers import bounded
 
 ROOT = Path(__file__).parent.parent
 EXTENDS = '{% extends "base.html.j2" %}\n'
@@ -73,3 +74,32 @@ def test_every_block_is_documented():
     manual = (ROOT / "docs" / "write-up.md").read_text("utf-8")
     assert blocks
     assert [name for name in blocks if f"| `{name}` |" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "{% for a in range(99999) %}{% for b in 'x' * 99999 %}{% endfor %}{% endfor %}",
+        "{% set items = [1] %}{% for each in items if items.append(1) %}{% endfor %}",
+        "{% macro twice(n) %}{{ twice(n - 1) ~ twice(n - 1) if n }}{% endmacro %}{{ twice(60) }}",
+        "{{ 9 ** (9 ** 99) }}",
+    ],
+)
+def test_a_template_that_would_never_end_is_stopped(config, monkeypatch, endless):
+    monkeypatch.setattr(bounded, "MAX_STEPS", 20_000)
+    with pytest.raises(reportgen.ReportError, match=r"report\.html\.j2, line 2: .*(did not end|too large)"):
+        reportgen.run(config("template: own", f"{{% block footer %}}{endless}{{% endblock %}}"), formats="html")
+
+
+def test_a_template_of_slow_steps_is_stopped_by_the_clock(config, monkeypatch):
+    monkeypatch.setattr(bounded, "MAX_SECONDS", -1)
+    with pytest.raises(reportgen.ReportError, match="did not end"):
+        reportgen.run(config("template: own"), formats="html")
+
+
+def test_loops_keep_their_features(config):
+    loop = "{% for each in 'abc' %}{{ each }}{{ loop.revindex ** 2 }}{{ '!' if loop.last }}{% endfor %}"
+    (page,) = reportgen.run(
+        config("template: own", f"{{% block footer %}}{loop}{{% endblock %}}"), formats="html"
+    ).paths
+    assert "a9b4c1!" in page.read_text("utf-8")

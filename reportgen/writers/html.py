@@ -14,6 +14,7 @@ from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Look, Publication
+from .bounded import BoundedEnvironment, allowance
 from .styles import TEMPLATES, built_in_css, data_address, frame_for, picture_address
 
 PAGE = "report.html.j2"
@@ -32,7 +33,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
         FunctionLoader(lambda name: (sources[name], name, lambda: True) if name in sources else None),
         FileSystemLoader(TEMPLATES),
     ]
-    environment = SandboxedEnvironment(
+    environment = (BoundedEnvironment if own else SandboxedEnvironment)(
         loader=ChoiceLoader(loaders),
         autoescape=True,
         undefined=StrictUndefined,
@@ -126,6 +127,7 @@ def page(publication: Publication, for_print: bool) -> str:
     if look.templates:
         variables |= {"results": publication.results(), "values": publication.values()}
     try:
-        return template.render(variables)
+        with allowance():
+            return template.render(variables)
     except Exception as error:
         raise _in_template(error, look) from None
