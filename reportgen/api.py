@@ -15,8 +15,9 @@ from .running.batch import index_of
 from .running.inputs import Inputs
 from .running.members import Members, failed_member
 from .running.plan import Options, build_time, plan_of
-from .running.publish import publish
+from .running.publish import Publisher
 from .running.runner import run_configs
+from .running.turns import turn
 from .sections.index import Member
 
 PathLike = str | os.PathLike[str]
@@ -33,6 +34,7 @@ class Result:
         self.status = status  # passed, failed, or error if a batch's member could not be built
         self.exit_status = EXIT_STATUS[status]
         self.paths = list(paths)  # what `run` wrote
+        self.outdated: list[Path] = []  # files of earlier builds that `run` did not replace
         self.members: dict[str, Result] = {}  # of a batch, from `analyze`
 
     @cached_property
@@ -47,7 +49,7 @@ class Result:
                 each["results"] = self.members[each["name"]].to_dict()
         return results
 
-    def save(self, path: PathLike) -> Path:
+    def save(self, path: PathLike, *, force: bool = False) -> Path:
         """Write one format, chosen by the suffix. `.csv` and `.figures` write a folder of files."""
         path = Path(path)
         kind = path.suffix[1:].lower()
@@ -56,11 +58,10 @@ class Result:
                 f"The name must end in one of: {', '.join(f'.{each}' for each in get_args(Format))}.", file=str(path)
             )
         files = self._printable.files([kind], name=path.stem)
-        publish(
-            path.parent,
-            {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()},
-            self._inputs.resolved,
-        )
+        files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}
+        stem = path.with_suffix("")
+        with turn([stem], self._inputs.say) as taken:
+            Publisher(self._inputs, taken, force).publish(stem, files)
         return path.with_name(f"{path.stem}-{kind}") if kind in ("csv", "figures") else path
 
     def __repr__(self) -> str:
@@ -114,6 +115,7 @@ def run(
     set: Mapping[str, Any] | None = None,
     jobs: int = 1,
     cluster: str = "",
+    force: bool = False,
 ) -> Result:
     """What `reportgen run` does. Raises ReportError for a fault that is not one member's own."""
     if more and isinstance(config, Mapping):
@@ -127,7 +129,10 @@ def run(
         [(tuple(key.split(".")), value) for key, value in (set or {}).items()],
         jobs,
         cluster,
+        force=force,
     )
     inputs = Inputs()
     finished = run_configs([_config(config), *map(Path, more)], options, inputs, lambda *_: None)
-    return Result(finished.printable, finished.status, inputs, finished.paths)
+    result = Result(finished.printable, finished.status, inputs, finished.paths)
+    result.outdated = finished.outdated
+    return result

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__
+from .commands.spelling import lossless
 from .errors import EXIT_STATUS, ReportError
 
 INTERRUPTED = 130
+MAX_OPEN_FILES = 10_240  # the most that macOS allows
 _STATUSES = "exit status: 0 built; 3 built, but a limit failed; 2 a fault in the config, data or installation; 1 a bug"
 
 
@@ -38,7 +40,9 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("schema", help="print the config's JSON Schema, for editors")
     for each in (run, check):
         each.add_argument("configs", nargs="+", type=Path, metavar="CONFIG")
-        each.add_argument("--data", type=Path, metavar="FILE", help="read this file instead of the config's")
+        each.add_argument(
+            "--data", type=Path, metavar="FILE", help="read this file instead of the config's; - is standard input"
+        )
         each.add_argument(
             "--set", action="append", default=[], metavar="KEY=VALUE", help="override a key, as in model.degree=2"
         )
@@ -48,9 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("-j", "--jobs", type=_count, metavar="N", help="processes to use (default: one for each core)")
     run.add_argument("--cluster", default="", metavar="ADDRESS", help="build on the Dask scheduler at this address")
+    run.add_argument("--force", action="store_true", help="replace files even if they are not as reportgen wrote them")
     run.add_argument("--open", action="store_true", help="open the report once it is built")
     run.add_argument("--watch", action="store_true", help="build again whenever an input is saved")
-    run.add_argument("-q", "--quiet", action="store_true", help="print only errors and failed limits")
+    run.add_argument("-q", "--quiet", action="store_true", help="print only errors, failed limits and missing members")
     run.add_argument("--version", action="version", version=f"reportgen {__version__}")
     source = init.add_mutually_exclusive_group(required=True)
     source.add_argument("data", nargs="?", type=Path, metavar="DATA", help="the data file")
@@ -73,14 +78,26 @@ def main(arguments: Sequence[str] | None = None, owns_process: bool = False) -> 
     return EXIT_STATUS["error"]
 
 
+def _allow_many_open_files() -> None:
+    """A run holds a lock for each config, and macOS starts with room for 256 files."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < MAX_OPEN_FILES:
+            with suppress(OSError, ValueError):
+                wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MAX_OPEN_FILES)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def command() -> NoReturn:
     """The entry point. The process is ours here, so it is tuned for a short life."""
     gc.set_threshold(200_000, 5, 5)
     # Blocks of rows already have a thread each, and BLAS threads that spin would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.stdout, sys.stderr = lossless(sys.stdout), lossless(sys.stderr)
+    _allow_many_open_files()
     status = EXIT_STATUS["error"]  # if it cannot even say what happened
     with suppress(BrokenPipeError):
         status = main(owns_process=True)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,13 @@ from nightly import data, grouped, lab, rows, snapshot, words, write
 
 import reportgen
 from reportgen.analysis.key_figures import Entry, KeyFigure
+from reportgen.running import history
 from reportgen.running.history import History
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "history-v1.sqlite"  # three nights, with slopes near 2, 2.1 and 3
+# Two nights with slopes near 2 and 4, from version 0.2.0, which stored the statistics as these values.
+CLASHING = VERSION_1.with_name("history-v1-clashing.sqlite")
+DERIVED = "history: true\nderived: {f: 1/slope, s: 2*slope, lod: 3*slope}"
 
 
 @pytest.fixture
@@ -69,7 +74,53 @@ def test_a_store_of_version_1_is_read_and_continued(tmp_path, build):
     assert slopes[0].bounds == [2.5]
 
 
-@pytest.mark.parametrize("harm", ["text", "cut short", "PRAGMA user_version = 2", "DROP TABLE figures"])
+def test_statistics_that_version_1_stored_as_derived_values_are_mended(tmp_path, build):
+    lab(tmp_path, DERIVED, data(5))
+    (tmp_path / "output").mkdir()
+    store = shutil.copy(CLASHING, tmp_path / "output/lab.history.sqlite")
+    with closing(sqlite3.connect(store)) as connection:
+        assert connection.execute("SELECT min(value) FROM figures WHERE name = 'f'").fetchone()[0] > 6000
+    as_read = stored(tmp_path)
+    page = build(9)
+    assert ("f 0.2506 0.20037" in page, "The history holds 3 builds" in page) == (True, True)
+    assert repr(stored(tmp_path)[:2]) == repr(as_read)
+    for entry in stored(tmp_path):
+        values = {each.name: each.value for each in entry.figures}
+        slope = values["slope"]
+        assert [values[name] for name in ("f", "s", "lod")] == pytest.approx([1 / slope, 2 * slope, 3 * slope])
+        assert [each.is_statistic for each in entry.figures[:6]] == [False] * 5 + [True]
+
+
+def test_a_derived_value_does_not_continue_the_statistic_of_its_name(tmp_path, build):
+    lab(tmp_path, "history: true")
+    build(1)
+    page = build(2, set={"derived": {"s": "2*slope"}})
+    assert "Change s 3.982 slope" in page
+    assert "fit.s 0.1017 0.1017 0" in page
+
+
+def test_a_change_of_status_is_recorded_with_the_same_data(tmp_path, build):
+    lab(tmp_path, "history: true\nlimits: [age_hours < 24]")
+    build(1)
+    os.utime(tmp_path / "d.csv", (1_767_225_600,) * 2)
+    assert "neither the data nor the config has changed. No limit failed in that build" in build(1)
+    build(1)
+    assert [entry.status for entry in stored(tmp_path)] == ["passed", "failed"]
+
+
+def test_a_batch_waits_for_a_locked_history_once(tmp_path, build, monkeypatch):
+    config, waits = lab(tmp_path, "history: true\nby: g", grouped("abc")), []
+    build(1)
+    wait_until = history.wait_until
+    monkeypatch.setattr(history, "MAX_MINUTES_WAITED", 0)
+    monkeypatch.setattr(history, "wait_until", lambda *given: waits.append(given) or wait_until(*given))
+    with closing(sqlite3.connect(tmp_path / "output/lab.history.sqlite")) as store:
+        store.execute("BEGIN EXCLUSIVE")
+        reports = reportgen.run(config, formats="json").to_dict()["reports"]
+    assert (["Gave up" in each["error"] for each in reports], len(waits)) == ([True] * 3, 1)
+
+
+@pytest.mark.parametrize("harm", ["text", "cut short", "PRAGMA user_version = 3", "DROP TABLE figures"])
 def test_a_store_that_cannot_be_read_is_left_as_it_is(tmp_path, build, harm):
     lab(tmp_path, "history: true")
     build(1)
@@ -88,7 +139,9 @@ def test_a_store_that_cannot_be_read_is_left_as_it_is(tmp_path, build, harm):
 
 def test_writers_that_overlap_lose_no_entry(tmp_path):
     def record(number):
-        History(tmp_path, "lab").record("", Entry(number, str(number), "", "passed", [KeyFigure("slope", number)]))
+        entry = Entry(number, str(number), "", "passed", [KeyFigure("slope", number)])
+        with History(tmp_path, "lab").recording("", entry):
+            pass
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(record, range(12)))

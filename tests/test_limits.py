@@ -2,7 +2,7 @@ import os
 import time
 
 import pytest
-from nightly import lab, words
+from nightly import grouped, lab, words
 
 import reportgen
 from reportgen.analysis.limits import Named, Names, judge
@@ -45,11 +45,57 @@ def test_only_a_fresh_file_passes_on_its_age(tmp_path, monkeypatch, hours, statu
     assert reportgen.analyze(config).status == status
 
 
-def test_an_early_fixed_build_time_does_not_make_an_old_file_fresh(tmp_path, monkeypatch):
-    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000")
+@pytest.mark.parametrize("hours_ago", [24.9, 10_000])
+def test_a_fixed_build_time_does_not_make_an_old_file_fresh(tmp_path, monkeypatch, hours_ago):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(time.time() - 3600 * hours_ago)))
     config = lab(tmp_path, "limits: [age_hours < 24]")
     os.utime(tmp_path / "d.csv", (time.time() - 3600 * 25,) * 2)
     assert reportgen.analyze(config).status == "failed"
+
+
+def figures_of(config):
+    return {each.name: each for each in reportgen.analyze(config)._printable.entry.figures}
+
+
+@pytest.mark.parametrize("name", ["f", "n", "s", "r", "df", "r_squared", "concerns", "age_hours", "rows_left_out"])
+def test_a_derived_value_named_like_a_statistic_keeps_its_value(tmp_path, name):
+    derived = f"derived: {{{name}: 1/slope}}"
+    assert figures_of(lab(tmp_path, derived))[name].value == pytest.approx(0.50231, rel=1e-4)
+    in_groups = figures_of(lab(tmp_path, f"{derived}\ngroup: g", grouped("ab")))
+    assert in_groups[f"{name}[b]"].value == pytest.approx(0.50231, rel=1e-4)
+    in_parts = figures_of(lab(tmp_path, f"parts: [{{name: one, {derived}}}]"))
+    assert in_parts[f"one.{name}"].value == pytest.approx(0.50231, rel=1e-4)
+
+
+def test_the_index_shows_a_parameter_named_like_a_statistic(tmp_path):
+    more = "by: g\nmodel: {type: formula, formula: n*x + s, start: {n: 1, s: 0}}\nderived: {r_squared: n^2}"
+    reportgen.run(lab(tmp_path, more, grouped("ab")), formats="html")
+    page = words(tmp_path / "output/lab.html")
+    assert "Status r_squared n s fit.R² Concerns" in page
+    assert "b built 3.964 ± 0.097 1.991 ± 0.024 0.032 ± 0.095 0.9994" in page
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "derived: {n: 1/slope}\nlimits: [n > 1]",
+        "derived: {n: 1/slope}\ntext: {conclusion: 'It is {n}.'}",
+        "constants: {n: 2}\nlimits: [n > 1]",
+        "constants: {n: 2}\nlimits: [n > 1]\ngroup: g",
+        "derived: {n: 1/slope}\nlimits: [n > 1]\ngroup: g",
+        "derived: {n: 'slope[a]/slope[b]'}\nlimits: [n > 1]\ngroup: g",
+    ],
+)
+def test_a_name_with_two_meanings_is_refused(tmp_path, more):
+    with pytest.raises(reportgen.ReportError, match=r'Two results are called "n".* write fit\.n\.'):
+        reportgen.analyze(lab(tmp_path, more, grouped("ab")))
+
+
+def test_a_statistic_can_be_named_in_full(tmp_path):
+    more = "constants: {s: 7}\nderived: {n: 1/slope}\nlimits: [fit.n == 6, n.upper < 1, fit.s < 0.2]"
+    assert reportgen.analyze(lab(tmp_path, more)).status == "passed"
+    figures = figures_of(tmp_path / "lab.yaml")
+    assert ("s" in figures, figures["fit.s"].bounds) == (False, [0.2])
 
 
 def test_a_data_frame_has_no_age():

@@ -1,10 +1,12 @@
 """The command as cron runs it, and as it is interrupted."""
 
+import io
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,8 @@ from nightly import (
 )
 
 import reportgen
+from reportgen.commands.spelling import lossless
+from reportgen.running import turns, waiting
 from reportgen.running.history import History
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, limits or a terminal")
@@ -80,7 +84,10 @@ class TestWorkers:
         assert not (tmp_path / "output/lab.json").exists()
         if name != "SIGKILL":
             assert run.returncode == 130
-            assert not [*temporary.iterdir(), *(tmp_path / "output").rglob(".*")]
+            assert not [
+                *temporary.iterdir(),
+                *(each for each in (tmp_path / "output").rglob(".*") if each.suffix != ".reportgen"),
+            ]
 
 
 def hear_ctrl_c():
@@ -156,7 +163,95 @@ def test_a_slow_run_never_puts_older_data_over_a_later_runs(tmp_path):
             assert (first.wait(PATIENCE), second.wait(PATIENCE)) == (0, 0)
     assert slope_in(tmp_path / "output/lab.json") == 3
     assert [round(each.figures[0].value) for each in History(tmp_path / "output", "lab").past("")] == [2, 3]
-    assert sorted(snapshot(tmp_path / "output")) == ["lab.history.sqlite", "lab.json"]
+    assert sorted(snapshot(tmp_path / "output")) == [".lab.reportgen", "lab.history.sqlite", "lab.json"]
+
+
+@posix
+@pytest.mark.parametrize("renames", [0, 1, 2])
+def test_what_a_kill_between_renames_left_is_rebuilt(tmp_path, rebuilt, renames):
+    before = snapshot(tmp_path / "output")
+    patch = (
+        f"import pathlib\nrename, left = pathlib.Path.replace, iter(range({renames}))\n"
+        "pathlib.Path.replace = lambda *paths: os.kill(os.getpid(), 9) if next(left, -1) < 0 else rename(*paths)"
+    )
+    line = [*with_patch(patch), rebuilt, "-f", "html,json"]
+    assert subprocess.run(line, timeout=PATIENCE, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == -9
+    write(tmp_path / "d.csv", data(4))
+    reportgen.run(rebuilt, formats="html,json")
+    assert (snapshot(tmp_path / "output").keys(), slope_in(tmp_path / "output/lab.json")) == (before.keys(), 4)
+
+
+@posix
+def test_a_scheduler_may_lock_the_output_folder(tmp_path, rebuilt):
+    import fcntl
+
+    folder = os.open(tmp_path / "output", os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    assert command(rebuilt, "-f", "json").returncode == 0
+    os.close(folder)
+
+
+def test_several_configs_wait_for_each_of_their_reports(tmp_path, monkeypatch):
+    configs = [lab(tmp_path, name=name) for name in "ab"]
+    monkeypatch.setattr(turns, "MAX_MINUTES_WAITED", 0)
+    with turns.turn([tmp_path / "output/b"], print), pytest.raises(reportgen.ReportError, match=r"Gave up.*output.b"):
+        reportgen.run(*configs, formats="json")
+    assert not (tmp_path / "output").exists()
+
+
+@posix
+def test_a_run_that_waits_for_a_locked_history_says_so_and_heeds_sigterm(tmp_path, rebuilt):
+    before, log = snapshot(tmp_path / "output"), tmp_path / "log"
+    with closing(sqlite3.connect(tmp_path / "output/lab.history.sqlite")) as store, log.open("w") as file:
+        store.execute("BEGIN IMMEDIATE")
+        with started([*COMMAND, rebuilt, "-f", "json"], stderr=file) as run:
+            wait_for(lambda: "Waiting for the program that has locked" in log.read_text())
+            run.terminate()
+            assert run.wait(PATIENCE) == 130
+    assert snapshot(tmp_path / "output") == before
+
+
+def test_data_comes_from_standard_input(tmp_path):
+    configs = [lab(tmp_path, "limits: [age_hours < 1]", name="a"), lab(tmp_path, "by: g", name="b")]
+    assert command(*configs, "--data", "-", "-f", "json", input=grouped("pqr")).returncode == 3
+    assert results(tmp_path / "output/a.json")["data"]["file"] == "standard input"
+    assert slope_in(tmp_path / "output/b/r.json") == 3
+    check = [*COMMAND[:-1], "check", configs[0], configs[0], "--data", "-"]
+    checked = subprocess.run(check, input=data(), capture_output=True, text=True, timeout=PATIENCE)
+    assert checked.stdout.count("standard input: 6 rows read") == 2
+    assert "Standard input is empty" in command(configs[0], "--data", "-", input="").stderr
+
+
+def test_a_pipe_that_never_ends_is_given_up(tmp_path, monkeypatch):
+    reading, writing = os.pipe()
+    monkeypatch.setattr(waiting, "MAX_MINUTES_FOR_A_PIPE", 0)
+    with os.fdopen(reading) as pipe, os.fdopen(writing, "w"):
+        monkeypatch.setattr(sys, "stdin", pipe)
+        with pytest.raises(reportgen.ReportError, match="waiting for the end of standard input"):
+            reportgen.run(lab(tmp_path), data="-")
+
+
+def test_a_log_in_cp1252_loses_no_sign(tmp_path):
+    config = lab(tmp_path, "limits: [slope > 0]", data(-36.9))
+    run = command(config, "-f", "json", env={"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
+    assert ("slope is -36.91" in run.stdout, "?" in run.stdout) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "written"),
+    [
+        ("−3 × 10⁻³ ± 2 × 10¹⁴ m²", "cp1252", "-3 × 10^-3 ± 2 × 10^14 m²"),
+        ("χ² ≥ 5 μΩ, Δλ, T₀", "cp1252", "chi² >= 5 µohm, Deltalambda, T0"),
+        ("R² ± 1 °C", "ascii", "R^2 +/- 1 degC"),
+        ("濃度", "cp1252", r"\u6fc3\u5ea6"),
+        ("−10⁻³", "utf-8", "−10⁻³"),
+    ],
+)
+def test_a_symbol_that_the_encoding_lacks_is_spelt_out(text, encoding, written):
+    original = io.TextIOWrapper(io.BytesIO(), encoding)
+    stream = lossless(original)
+    print(text, end="", file=stream, flush=True)
+    assert original.buffer.getvalue().decode(encoding) == written
 
 
 def test_a_failed_build_writes_nothing(tmp_path):
@@ -190,7 +285,7 @@ def test_a_fixed_time_gives_the_same_bytes_anywhere(tmp_path):
         {name: each for name, each in snapshot(folder / "output").items() if "sqlite" not in name}
         for folder in (here, there)
     ]
-    assert len(built[0]) == 20
+    assert len(built[0]) == 25
     assert [name for name in built[0] if built[0][name] != built[1][name]] == []
 
 

@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from .limits import Named, in_group
+from .limits import Named, Names, in_group, without_fit
 from .study import Findings, Study
 
 MOST_OF_A_KIND = 8
@@ -20,6 +20,12 @@ class KeyFigure(Struct):
     upper: float = math.nan
     unit: str = ""
     bounds: list[float] = []  # what the limits compare it with
+    is_statistic: bool = False
+
+    @property
+    def key(self) -> tuple[str, str, bool]:
+        """The same for one quantity in any report or build. A user's `s` is never the statistic of that name."""
+        return without_fit(self.name) if self.is_statistic else self.name, self.unit, self.is_statistic
 
 
 class Entry(Struct):
@@ -32,7 +38,7 @@ class Entry(Struct):
     figures: list[KeyFigure]
 
     def repeats(self, other: "Entry") -> bool:
-        return (self.data_hash, self.config_hash) == (other.data_hash, other.config_hash)
+        return (self.data_hash, self.config_hash, self.status) == (other.data_hash, other.config_hash, other.status)
 
 
 def key_figures(findings: Findings) -> list[KeyFigure]:
@@ -43,18 +49,27 @@ def key_figures(findings: Findings) -> list[KeyFigure]:
         for limit in limits:
             for name in limit.values:
                 full = prefix + (name if prefix + name in findings.names else in_group(name, limit.group))
-                bounds.setdefault(full, []).extend(limit.bounds.get(name, []))
-    wanted += [_prefix(study) + name for study in findings.studies for name in _main_names(study)]
+                bounds.setdefault(_shortest(full, findings.names), []).extend(limit.bounds.get(name, []))
+    wanted += [
+        _shortest(_prefix(study) + name, findings.names) for study in findings.studies for name in _main_names(study)
+    ]
     found = []
     for name in dict.fromkeys([*wanted, *bounds]):
         named = findings.names.get(name)
-        if named and not isinstance(named.value, str) and name != "age_hours" and not name.endswith(".age_hours"):
-            ends = [
+        if named and not isinstance(named.value, str) and not (named.is_statistic and name.endswith("age_hours")):
+            se, lower, upper = (
                 float(findings.names.get(f"{name}.{field}", Named(math.nan)).value)
                 for field in ("se", "lower", "upper")
-            ]
-            found.append(KeyFigure(name, float(named.value), *ends, named.unit, sorted({*bounds.get(name, [])})))  # type: ignore[arg-type,call-arg]
+            )
+            watched = sorted({*bounds.get(name, [])})
+            found.append(KeyFigure(name, float(named.value), se, lower, upper, named.unit, watched, named.is_statistic))
     return found
+
+
+def _shortest(name: str, names: Names) -> str:
+    """`fit.s` is called `s`, unless the user has taken that name."""
+    short = without_fit(name)
+    return short if short in names and names[short].is_statistic and names[name].is_statistic else name
 
 
 def _prefix(study: Study) -> str:
@@ -69,6 +84,6 @@ def _main_names(study: Study) -> list[str]:
         if calibration and calibration.standard_addition:
             answers.append("standard_addition")
         parameters = sorted((each.name for each in outcome.parameters), key=lambda name: name == "intercept")
-        for kind, names in zip(kinds, [answers, parameters, ["r_squared"], ["s"]]):
+        for kind, names in zip(kinds, [answers, parameters, ["fit.r_squared"], ["fit.s"]]):
             kind += [in_group(name, outcome.group) for name in names]
     return [name for kind in kinds for name in kind[:MOST_OF_A_KIND]]

@@ -1,6 +1,7 @@
 """The results by name, and the limits that compare them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class Named(NamedTuple):
     value: float | str
     se: float = math.nan  # of the estimate that it belongs to, which sets its rounding
     unit: str = ""
+    is_statistic: bool = True  # reportgen named it; the user names estimates and constants
     is_shared: bool = False  # two things have this name
 
 
@@ -29,19 +31,29 @@ def in_group(name: str, group: str | None) -> str:
     return name if group is None else f"{base}[{group}]{dot}{field}"
 
 
+def without_fit(name: str) -> str:
+    """A statistic's short name: `static.fit.s[After]` as `static.s[After]`."""
+    return re.sub(r"(^|\.)fit\.(?=\w+(\[|$))", r"\1", name)
+
+
 class Names(dict[str, Named]):
     def add(self, name: str, named: Named) -> None:
-        self[name] = named._replace(is_shared=named.is_shared or name in self)
+        """A statistic never displaces a value that the user named."""
+        if name in self:
+            named = (named if self[name].is_statistic else self[name])._replace(is_shared=True)
+        self[name] = named
 
     def add_estimate(self, name: str, found: Any, unit: str | None) -> None:
-        self.add(name, Named(found.estimate, found.se, unit or ""))
+        own = Named(found.estimate, found.se, unit or "", is_statistic=False)
+        self.add(name, own)
         for field in ("se", "lower", "upper"):
-            self.add(f"{name}.{field}", Named(getattr(found, field), found.se, unit or ""))
+            self.add(f"{name}.{field}", own._replace(value=getattr(found, field)))
         if hasattr(found, "p_value"):
-            self.add(f"{name}.p_value", Named(found.p_value))
+            self.add(f"{name}.p_value", Named(found.p_value, is_statistic=False))
 
     def add_constants(self, constants: Mapping[str, Known]) -> None:
-        self.add_all({name: Named(each.value, each.uncertainty, str(each.unit)) for name, each in constants.items()})
+        for name, each in constants.items():
+            self.add(name, Named(each.value, each.uncertainty, str(each.unit), is_statistic=False))
 
     def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
         for name, named in others.items():
@@ -51,8 +63,13 @@ class Names(dict[str, Named]):
         if name not in self:
             raise unknown_name(name, self)
         if self[name].is_shared:
-            raise ReportError(f"Two results are called {quoted(name)}. Rename the one that you named.")
+            raise self.ambiguity(name)
         return self[name]
+
+    def ambiguity(self, name: str) -> ReportError:
+        spellings = [each for each in self if each != name and without_fit(each) == name]
+        hint = f" If you mean the statistic, write {spellings[0]}." if spellings else ""
+        return ReportError(f"Two results are called {quoted(name)}. Rename the one that you named.{hint}")
 
 
 class Limit(Struct, omit_defaults=True):
@@ -69,6 +86,10 @@ def _bound(rule: str, known: Names) -> Expression:
         if name in BUILT_IN and name not in known:
             return BUILT_IN[name]
         known.find(name)
+        # A bare name in a limit also stands for every group's statistic of that name.
+        in_groups = (named for each, named in known.items() if each.startswith(f"{name}["))
+        if not known[name].is_statistic and "." not in name and any(each.is_statistic for each in in_groups):
+            raise known.ambiguity(name)
         return Name(name)
 
     expression = bind_results(rule, known, resolve)

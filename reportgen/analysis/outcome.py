@@ -108,13 +108,12 @@ def names_of(outcome: Outcome) -> Names:
     names = Names()
     for estimate in [*outcome.parameters, *outcome.derived]:
         names.add_estimate(estimate.name, estimate, estimate.unit)  # type: ignore[attr-defined]
-    plain: dict[str, float | str] = {
-        name: value for name, value in structs.asdict(outcome.summary).items() if value is not None
-    }
+    of_fit = {name: value for name, value in structs.asdict(outcome.summary).items() if value is not None}
+    if outcome.correlation:
+        of_fit["r"] = outcome.correlation.r
+    plain: dict[str, float | str] = dict(of_fit)
     plain |= {f"checks.{check.name}": check.verdict for check in outcome.checks}
     plain["concerns"] = sum(check.verdict == "concern" for check in outcome.checks)
-    if outcome.correlation:
-        plain["r"] = outcome.correlation.r
     if outcome.averages:
         spreads = [each.rsd_percent for each in outcome.averages if not math.isnan(each.rsd_percent)]
         plain["max_rsd"] = max(spreads, default=math.nan)
@@ -128,5 +127,6 @@ def names_of(outcome: Outcome) -> Names:
         plain["failed_standards"] = int(calibration.standards.failed.sum()) if is_judged else math.nan
         plain["flagged_unknowns"] = sum(bool(unknown.flag) for unknown in calibration.unknowns)
         plain |= {"lod": calibration.detection.lod, "loq": calibration.detection.loq}
+    plain |= {f"fit.{name}": value for name, value in of_fit.items()}  # for when the user has taken the short name
     names.add_all({name: Named(value) for name, value in plain.items()})
     return names

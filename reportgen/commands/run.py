@@ -8,6 +8,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -15,13 +16,15 @@ from ..config.load import setting
 from ..errors import EXIT_STATUS, ReportError
 from ..running.inputs import Inputs
 from ..running.plan import Options
+from ..running.publish import FOLDER_ENDINGS
 from ..running.runner import run_configs
-from ..text import printable
+from ..text import counted, listing, printable
 
 if TYPE_CHECKING:
     from ..sections.index import Member
 
 BAR_WIDTH = 30
+MAX_OUTDATED_NAMED = 40
 SECONDS_BETWEEN_LINES = 5
 SECONDS_BETWEEN_LOOKS = 0.25
 
@@ -78,6 +81,7 @@ def main(arguments: Namespace) -> int:
         arguments.jobs or cores,
         arguments.cluster,
         arguments.owns_process,
+        force=arguments.force,
     )
     with _tidy_libraries() if arguments.owns_process else nullcontext():
         if not arguments.watch:
@@ -102,7 +106,7 @@ def _tidy_libraries() -> Iterator[None]:
 
 def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     progress = Progress(arguments.quiet)
-    options.say = progress.say
+    options.say = inputs.say = progress.say
     try:
         with _temporary_folder_shared():
             finished = run_configs(arguments.configs, options, inputs, progress)
@@ -112,9 +116,10 @@ def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     finally:
         progress.clear()
     if arguments.quiet:
-        _write(_lines(line for line in finished.headline if line.startswith("FAIL")), sys.stderr)
+        failures = [line for line in finished.headline if line.startswith("FAIL")]
+        _write(_lines([*failures, *finished.warnings]), sys.stderr)
     else:
-        _write(_lines([*finished.headline, *_written(finished.paths)]), sys.stdout)
+        _write(_lines([*finished.headline, *_written(finished.paths), *_left(finished.outdated)]), sys.stdout)
     if arguments.open:
         _open(finished.paths, progress)
         arguments.open = False
@@ -139,9 +144,21 @@ def _lines(lines: Iterable[str]) -> str:
 
 def _written(paths: list[Path]) -> Iterator[str]:
     pages = {path.parent for path in paths if path.suffix in (".html", ".json", ".docx")}
-    folders = {path.parent for path in paths if path.parent.name.endswith(("-csv", "-tex", "-figures"))} - pages
+    folders = {path.parent for path in paths if path.parent.name.endswith(FOLDER_ENDINGS)} - pages
     shown = dict.fromkeys(path.parent if path.parent in folders else path for path in paths)
     return (f"Wrote {os.path.normpath(path)}" for path in shown)
+
+
+def _left(outdated: list[Path]) -> Iterator[str]:
+    """A line for each folder."""
+    folders: dict[Path, list[str]] = {}
+    for path in outdated:
+        folders.setdefault(path.parent, []).append(path.name)
+    for folder, names in islice(folders.items(), MAX_OUTDATED_NAMED):
+        named = listing(names, most=MAX_OUTDATED_NAMED)
+        yield f"Out of date, from an earlier build, in {os.path.normpath(folder)}: {named}"
+    if (more := len(folders) - MAX_OUTDATED_NAMED) > 0:
+        yield f"Files are also out of date in {counted(more, 'more folder')}."
 
 
 def _open(paths: list[Path], progress: Progress) -> None:

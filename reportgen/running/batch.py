@@ -19,16 +19,18 @@ from ..document.rounding import Rounder
 from ..errors import ReportError
 from ..job import Helpers, Job
 from ..sections.index import Member, index_document, tally
+from ..text import counted, listing
 from ..writers import FORMATS, Files, Look, pdf
 from . import startup
-from .inputs import Inputs
+from .manifest import earlier_members
 from .members import Members, failed_member
 from .plan import Options, Plan
-from .publish import machine_fault, publish
+from .publish import Publisher, machine_fault
 from .workers import Finished, here, in_workers
 
 Progress = Callable[[int, int, Member], None]  # done, in all, and the latest
 STATUSES = ("passed", "failed", "error")
+MAX_MISSING_NAMED = 100
 
 
 class Built(Struct):
@@ -58,7 +60,9 @@ class Index(Printable):
         members: list[Member],
         notes: Sequence[str] = (),
     ) -> None:
-        self.name, self.look, self.members, self.notes = name, look, members, notes
+        self.name, self.look, self.members, self.notes = name, look, members, list(notes)
+        self.missing: list[str] = []  # members that the last build had
+        self.warnings: list[str] = []  # the notes that even a quiet run prints
         self.title, self.config, self.built = title, config, built
         self.status = max((each.status for each in members), key=STATUSES.index)
 
@@ -72,9 +76,20 @@ class Index(Printable):
             }
             for each in self.members
         ]
-        return {"schema": SCHEMA, "status": self.status, "reports": reports} | (
-            {"notes": self.notes} if self.notes else {}
-        )
+        extras = {name: each for name, each in {"notes": self.notes, "missing": self.missing}.items() if each}
+        return {"schema": SCHEMA, "status": self.status, "reports": reports} | extras
+
+    def warn(self, note: str) -> None:
+        self.notes.append(note)
+        self.warnings.append(note)
+
+    def publish(self, directory: Path, formats: Sequence[str], publisher: Publisher) -> list[Path]:
+        stem, names = directory / self.name, dict.fromkeys(each.name for each in self.members)
+        self.missing = [name for name in earlier_members(stem) if name not in names]
+        if self.missing:
+            count, named = counted(len(self.missing), "report"), listing(self.missing, most=MAX_MISSING_NAMED)
+            self.warn(f"The last build had {count} that this one lacks: {named}.")
+        return publisher.publish(stem, self.files(formats), list(names))
 
     def document(self) -> Document:
         return index_document(
@@ -111,33 +126,32 @@ def linked(member: Member, stem: str, formats: Sequence[str]) -> Member:
     return structs.replace(member, page=page, results=f"{stem}.json" if "json" in formats else "")
 
 
-def with_past(job: Job, plan: Plan) -> Job:
-    if not plan.config.history:
-        return job
-    from .history import History
-
-    return structs.replace(job, past=History(plan.directory, plan.name).past(job.member))
+def with_past(job: Job, plan: Plan, publisher: Publisher) -> Job:
+    return structs.replace(job, past=publisher.history(plan.stem).past(job.member)) if plan.config.history else job
 
 
-def put_in_place(plan: Plan, member: str, files: Files, entry: Callable[[], Entry], inputs: Inputs) -> list[Path]:
-    def record() -> None:
-        from .history import History
+def put_in_place(
+    plan: Plan, name: str, member: str, files: Files, entry: Callable[[], Entry], publisher: Publisher
+) -> list[Path]:
+    recording = publisher.history(plan.stem).recording(member, entry()) if plan.config.history else None
+    return publisher.publish(plan.stem / name if member else plan.stem, files, [], recording)
 
-        History(plan.directory, plan.name).record(member, entry())
 
-    return publish(
-        plan.directory / plan.name if member else plan.directory,
-        files,
-        inputs.resolved,
-        record if plan.config.history else None,
-    )
+def members_for(plan: Plan, built: datetime, publisher: Publisher) -> Members:
+    members = Members(plan, publisher.inputs, built)
+    if plan.is_batch or earlier_members(plan.stem):
+        publisher.note_members_in(plan.stem)
+    # What a user's template makes is known only once it is rendered.
+    if plan.is_batch and not members.blank.look.templates:
+        publisher.check_ahead(plan.stem, plan.formats)
+    return members
 
 
 def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> Finished[Any, Built]:
     if options.cluster:
         from .cluster import on_cluster
 
-        return on_cluster(build, tasks, options.cluster)
+        return on_cluster(build, tasks, options.cluster, options.say)
     return in_workers(build, tasks, options.jobs, options.may_fork) if options.jobs > 1 else here(build, tasks)
 
 
@@ -165,8 +179,8 @@ class Slot(NamedTuple):
 class Batch:
     """Every plan's members in one stream of work. `found` has a list for each plan, in the members' order."""
 
-    def __init__(self, sources: Sequence[Members], options: Options, inputs: Inputs, progress: Progress) -> None:
-        self.sources, self.options, self.inputs, self.progress = sources, options, inputs, progress
+    def __init__(self, sources: Sequence[Members], options: Options, publisher: Publisher, progress: Progress) -> None:
+        self.sources, self.options, self.publisher, self.progress = sources, options, publisher, progress
         self.found: list[list[Member]] = [[] for _ in sources]
         self.stopped: dict[int, ReportError] = {}  # plans that failed as a whole
         self.bug: Exception | None = None
@@ -195,13 +209,13 @@ class Batch:
             raise self.stopped[owner]
         source = self.sources[owner]
         index = index_of(source, self.found[owner])
-        return index, publish(source.plan.directory, index.files(source.plan.formats), self.inputs.resolved)
+        return index, index.publish(source.plan.directory, source.plan.formats, self.publisher)
 
     def _take(self, slot: Slot, result: Callable[[], Built]) -> None:
         plan = self.sources[slot.owner].plan
         try:
             built = result()
-            paths = put_in_place(plan, slot.member, built.files, lambda: built.entry, self.inputs)
+            paths = put_in_place(plan, slot.stem, slot.member, built.files, lambda: built.entry, self.publisher)
         except ReportError as error:
             self._fail(slot, error)
         except Exception as error:
@@ -209,7 +223,9 @@ class Batch:
             self._fail(slot, ReportError(f"A bug in reportgen stopped this report: {error!r}"))
         else:
             self.paths += [] if slot.member else paths
-            self._finish(slot, linked(built.member, f"{plan.name}/" * bool(slot.member) + slot.stem, plan.formats))
+            self._finish(
+                slot, linked(built.member, f"{plan.name}/{slot.stem}" if slot.member else slot.stem, plan.formats)
+            )
 
     def _fail(self, slot: Slot, error: ReportError) -> None:
         self._finish(slot, failed_member(slot.member or slot.stem, error, self.sources[slot.owner].plan.folder))
@@ -232,7 +248,7 @@ class Batch:
                         continue
                     self._open.add(slot := Slot(owner, at, job.name, job.member))
                     try:
-                        arguments = with_past(job, source.plan), source.plan.formats
+                        arguments = with_past(job, source.plan, self.publisher), source.plan.formats
                     except ReportError as error:
                         self._fail(slot, error)
                     else:

@@ -13,6 +13,7 @@ from uuid import uuid4
 from .. import __version__
 from ..errors import ReportError
 from ..job import T
+from .waiting import Say
 from .workers import DIED, Finished, K
 
 SECONDS_TO_CONNECT = 15
@@ -36,7 +37,9 @@ def _attempt(function: Callable[..., T], *arguments: Any) -> tuple[T | None, Exc
         return None, bug
 
 
-def on_cluster(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], address: str) -> Finished[K, T]:
+def on_cluster(
+    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], address: str, say: Say
+) -> Finished[K, T]:
     try:
         import distributed
     except ImportError:
@@ -49,6 +52,8 @@ def on_cluster(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, .
         ) from None
     with client:
         try:
+            if not client.nthreads():
+                say(f"Waiting for a worker to join the cluster at {address}.")
             yield from _finished(client, function, iter(tasks))
         except Exception as error:
             # Dask has no one class for a lost scheduler.

@@ -2,10 +2,14 @@
 
 import glob
 import os
+import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ..config.load import read_file
+from ..errors import ReportError
+from .waiting import Say, read_patiently
 
 Stamp = tuple[int, int] | None
 
@@ -26,7 +30,8 @@ def _matches(folder: Path, pattern: str, is_ours: Callable[[Path], bool]) -> lis
 
 
 class Inputs:
-    def __init__(self) -> None:
+    def __init__(self, say: Say = len) -> None:
+        self.say = say
         self.stamps: dict[Path, Stamp] = {}
         self.searches: dict[tuple[Path, str, Callable[[Path], bool]], list[Path]] = {}
         self.resolved: set[str] = set()
@@ -38,7 +43,9 @@ class Inputs:
         return path
 
     def read(self, path: Path, most_bytes: int | None = None) -> bytes:
-        return read_file(self.note(path), most_bytes)
+        read = partial(read_file, self.note(path), most_bytes)
+        is_pipe = stamp(path) and path.is_fifo()
+        return read_patiently(read, f"the end of {path}", self.say) if is_pipe else read()
 
     def search(self, folder: Path, pattern: str, is_ours: Callable[[Path], bool] = lambda _: False) -> list[Path]:
         found = self.searches[folder, pattern, is_ours] = _matches(folder, pattern, is_ours)
@@ -47,6 +54,18 @@ class Inputs:
     def have_changed(self) -> bool:
         is_resaved = any(stamp(path) != known for path, known in self.stamps.items())
         return is_resaved or any(_matches(*search) != found for search, found in self.searches.items())
+
+
+def read_standard_input(say: Say) -> bytes:
+    if not sys.stdin or sys.stdin.isatty():
+        raise ReportError("--data - reads standard input, but nothing is piped in. Add < FILE, or name the file.")
+    try:
+        content = read_patiently(sys.stdin.buffer.read, "the end of standard input", say)
+    except OSError as error:
+        raise ReportError(f"Cannot read standard input: {error.strerror or error}.") from None
+    if not content:
+        raise ReportError("Standard input is empty. Check the command that feeds it.")
+    return content
 
 
 def identity(path: Path) -> str:

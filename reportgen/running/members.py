@@ -23,6 +23,7 @@ from ..text import counted, file_name, listing, one_line
 from .assets import assets_of
 from .inputs import Inputs
 from .plan import Plan, age_in_hours
+from .publish import FOLDER_ENDINGS
 
 MOST_MEMBERS = 10_000
 
@@ -56,13 +57,9 @@ class Members:
         found = []
         with self.plan.source.locating():
             for _, config, placing in analyses(self.plan.config):
-                is_frame = self.plan.frame is not None and config.data.path == self.plan.config.data.path
+                given = self.plan.given if config.data.path == self.plan.config.data.path else None
                 with placing, at_key("data", "path"):
-                    found.append(
-                        Input("data frame", self.plan.frame)
-                        if is_frame
-                        else self._read(self.plan.path(config.data.path))
-                    )
+                    found.append(given or self._read(self.plan.path(config.data.path)))
         return structs.replace(self.blank, inputs=found)
 
     def first_file(self) -> Input:
@@ -70,7 +67,7 @@ class Members:
         return self._read(self.plan.matches[0]) if self.plan.matches else self.only().inputs[0]
 
     def _read(self, path: Path) -> Input:
-        age = age_in_hours(path, self.built)  # first, so that old bytes never get a newer file's age
+        age = age_in_hours(path)  # first, so that old bytes never get a newer file's age
         return Input(one_line(path.name), self.inputs.read(path), age)
 
     def _member(self, name: str, data: Input) -> Job:
@@ -82,11 +79,7 @@ class Members:
             name = f"{first} ({copy})"
         self._names.add(name)
         stem = file_name(name)
-        if (
-            stem != name.replace(" ", "_")
-            or stem.casefold() in self._stems
-            or stem.casefold().endswith(("-csv", "-tex", "-figures"))
-        ):
+        if stem != name.replace(" ", "_") or stem.casefold() in self._stems or stem.casefold().endswith(FOLDER_ENDINGS):
             stem += "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
         self._stems.add(stem.casefold())
         return structs.replace(self.blank, name=stem, member=name, inputs=[data])

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,13 @@ from ..config.load import Setting, Source, load
 from ..config.rules import analyses
 from ..config.schema import Config
 from ..errors import ReportError, at_key
+from ..job import Input
 from ..text import quoted
-from .inputs import Inputs, identity, stamp
+from .inputs import Inputs, identity, read_standard_input, stamp
+from .waiting import Say
 
 INDEX = "index"
+STANDARD_INPUT = Path("-")
 MOST_HOURS_AHEAD = 1  # clocks differ a little between machines
 
 
@@ -30,7 +33,9 @@ class Options(Struct):
     jobs: int = 1
     cluster: str = ""
     may_fork: bool = False  # only the command may; a Python caller's process is not ours
-    say: Callable[[str], object] = len  # takes a line for the log
+    say: Say = len
+    force: bool = False
+    piped: bytes | None = None  # standard input, which can be read only once
 
 
 class Plan(Struct):
@@ -40,11 +45,16 @@ class Plan(Struct):
     folder: Path  # that the config's paths start from
     directory: Path
     matches: list[Path]  # of a file pattern
-    frame: Any = None
+    given: Input | None = None  # data that is in no file
 
     @property
     def formats(self) -> list[str]:
         return list(self.config.output.formats)
+
+    @property
+    def stem(self) -> Path:
+        """Its files' path without a suffix, and the folder of a batch's members."""
+        return self.directory / self.name
 
     @property
     def is_batch(self) -> bool:
@@ -56,16 +66,21 @@ class Plan(Struct):
 
 def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, frame: Any = None) -> Plan:
     settings = [*options.settings]
-    settings += [(("data", "path"), str(options.data.absolute()))] if options.data else []
+    is_piped = options.data == STANDARD_INPUT
+    settings += [(("data", "path"), str(options.data if is_piped else options.data.absolute()))] if options.data else []
     settings += [(("output", "formats"), list(options.formats))] if options.formats else []
     keys, source = load(inputs.note(config) if isinstance(config, Path) else config, settings, frame is not None)
     name, folder = (config.stem, config.parent) if isinstance(config, Path) else ("report", Path())
-    plan = Plan(name, keys, source, folder, folder, [], frame)
+    plan = Plan(name, keys, source, folder, folder, [], None if frame is None else Input("data frame", frame))
+    if is_piped:
+        if options.piped is None:
+            options.piped = read_standard_input(options.say)
+        plan.given = Input("standard input", options.piped)
     plan.directory = options.output or plan.path(keys.output.directory)
     with source.locating():
         for part, own, placing in analyses(keys):
             written = own.data.path
-            if frame is None or written != keys.data.path:
+            if plan.given is None or written != keys.data.path:
                 with placing, at_key("data", "path"):
                     if any(sign in written for sign in "*?[") and not os.path.exists(plan.path(written)):  # noqa: PTH110
                         plan.matches = _matches(plan, written, part, inputs)
@@ -84,7 +99,7 @@ def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
         raise ReportError(
             "With a file pattern, a line would be left out of every file. Exclude by id instead.", ("exclude", lined[0])
         )
-    stem = identity(plan.directory / plan.name)
+    stem = identity(plan.stem)
     # The batch's own files, which a wide pattern would take for data on the next run.
     ours = re.compile(
         re.escape(stem) + r"(([\\/][^\\/]+)?(\.(html|pdf|json|docx|tex)|-(csv|tex|figures)[\\/].+)|\.history\.sqlite.*)"
@@ -98,13 +113,13 @@ def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
 def refuse_clashes(plans: Sequence[Plan], index_directory: Path) -> None:
     claims = {identity(index_directory / INDEX): "the index of all the reports"}
     for plan in plans:
-        if (other := claims.get(stem := identity(plan.directory / plan.name))) is not None:
+        if (other := claims.get(stem := identity(plan.stem))) is not None:
             raise ReportError(
-                f"{plan.source.name} and {other} would both write {plan.directory / plan.name}.*. Rename one, "
+                f"{plan.source.name} and {other} would both write {plan.stem}.*. Rename one, "
                 "or give it another output directory."
             )
         claims[stem] = plan.source.name
-    batches = {identity(plan.directory / plan.name): plan for plan in plans if plan.is_batch}
+    batches = {identity(plan.stem): plan for plan in plans if plan.is_batch}
     for plan in plans:
         if batch := batches.get(identity(plan.directory)):
             raise ReportError(
@@ -124,11 +139,9 @@ def build_time() -> datetime:
         ) from None
 
 
-def age_in_hours(path: Path, built: datetime) -> float:
+def age_in_hours(path: Path) -> float:
     """Undefined for a file dated in the future, which would otherwise pass as fresh until that day."""
     if not (found := stamp(path)):
         return math.nan
-    saved = found[0] / 1e9
-    # A fixed build time from before the file was saved says nothing of its age, so the clock is used then.
-    age = ((built.timestamp() if built.timestamp() >= saved else time.time()) - saved) / 3600
+    age = (time.time() - found[0] / 1e9) / 3600
     return max(age, 0.0) if age > -MOST_HOURS_AHEAD else math.nan

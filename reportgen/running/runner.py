@@ -15,12 +15,12 @@ from ..writers import FORMATS
 from . import startup
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
-from .publish import machine_fault
+from .publish import Publisher, machine_fault
 from .turns import turn
 
 if TYPE_CHECKING:
     from ..build import Printable
-    from .batch import Progress
+    from .batch import Index, Progress
 
 
 class Finished(Struct):
@@ -28,6 +28,8 @@ class Finished(Struct):
     headline: list[str]
     paths: list[Path]
     printable: "Callable[[], Printable]"
+    outdated: list[Path]  # files of earlier builds that are still there
+    warnings: list[str] = []  # lines of the headline that even a quiet run prints
 
 
 def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
@@ -41,11 +43,12 @@ def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progre
 
 def _one(config: Any, options: Options, inputs: Inputs, progress: "Progress") -> Finished:
     plan = plan_of(config, options, inputs)
-    with turn(plan.directory / plan.name, options.say) as has_waited:
-        plan, built = plan_of(config, options, inputs) if has_waited else plan, build_time()
+    with turn([plan.stem], options.say) as taken:
+        plan, built = plan_of(config, options, inputs) if taken.has_waited else plan, build_time()
+        publisher = Publisher(inputs, taken, options.force)
         if plan.is_batch:
-            return _batch(plan, options, inputs, built, progress)
-        return _single(plan, options, inputs, built)
+            return _batch(plan, options, publisher, built, progress)
+        return _single(plan, options, publisher, built)
 
 
 @contextmanager
@@ -75,39 +78,40 @@ def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
         yield helpers
 
 
-def _single(plan: Plan, options: Options, inputs: Inputs, built: datetime) -> Finished:
+def _single(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> Finished:
     with _helpers(plan.formats, options) as helpers:
         from ..build import Report
-        from .batch import executed, put_in_place, with_past
-        from .members import Members
+        from .batch import executed, members_for, put_in_place, with_past
 
-        job = with_past(Members(plan, inputs, built).only(), plan)
+        job = with_past(members_for(plan, built, publisher).only(), plan, publisher)
         if options.cluster:
             (remote,) = (result() for _, result in executed(iter([(None, (job, plan.formats))]), options))
-            paths = put_in_place(plan, "", remote.files, lambda: remote.entry, inputs)
-            return Finished(remote.member.status, remote.headline, paths, lambda: Report(job))
+            paths = put_in_place(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
+            return Finished(remote.member.status, remote.headline, paths, lambda: Report(job), publisher.outdated())
         report = Report(job, helpers.drawing)
         job.inputs.clear()  # a large file's bytes are no longer needed
-        paths = put_in_place(plan, "", report.files(plan.formats, helpers), lambda: report.entry, inputs)
-        return Finished(report.status, report.headline(), paths, lambda: report)
+        paths = put_in_place(plan, plan.name, "", report.files(plan.formats, helpers), lambda: report.entry, publisher)
+        return Finished(report.status, report.headline(), paths, lambda: report, publisher.outdated())
 
 
-def _batch(plan: Plan, options: Options, inputs: Inputs, built: datetime, progress: "Progress") -> Finished:
+def _batch(plan: Plan, options: Options, publisher: Publisher, built: datetime, progress: "Progress") -> Finished:
     if options.may_fork:
         startup.skip_unused_parts()
-    from .batch import Batch
-    from .members import Members
+    from .batch import Batch, members_for
 
-    batch = Batch([Members(plan, inputs, built)], options, inputs, progress)
+    batch = Batch([members_for(plan, built, publisher)], options, publisher, progress)
     batch.run()
     index, paths = batch.publish_index(0)
     if batch.bug:
         raise batch.bug
-    return Finished(index.status, index.headline(), paths, lambda: index)
+    return _indexed(index, paths, publisher.outdated())
 
 
 def _several(configs: Sequence[Path], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
     from .several import build_several
 
-    index, paths = build_several(configs, options, inputs, progress)
-    return Finished(index.status, index.headline(), paths, lambda: index)
+    return _indexed(*build_several(configs, options, inputs, progress))
+
+
+def _indexed(index: "Index", paths: list[Path], outdated: list[Path]) -> Finished:
+    return Finished(index.status, index.headline(), paths, lambda: index, outdated, index.warnings)

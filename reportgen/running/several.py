@@ -10,11 +10,11 @@ from ..config.schema import Config
 from ..errors import ReportError
 from ..sections.index import Member
 from ..writers import FORMATS, Look
-from .batch import Batch, Index, Progress, linked
+from .batch import Batch, Index, Progress, linked, members_for
 from .inputs import Inputs
 from .members import Members, failed_member, names_of
 from .plan import INDEX, Options, Plan, build_time, plan_of, refuse_clashes
-from .publish import publish
+from .publish import Publisher
 from .turns import turn
 
 Plans = dict[Path, Plan | ReportError]
@@ -22,11 +22,14 @@ Plans = dict[Path, Plan | ReportError]
 
 def build_several(
     configs: Sequence[Path], options: Options, inputs: Inputs, progress: Progress
-) -> tuple[Index, list[Path]]:
+) -> tuple[Index, list[Path], list[Path]]:
+    """The index, the files written, and the earlier ones left out of date."""
     plans, directory = _planned(configs, options, inputs)
-    with turn(directory / INDEX, options.say) as has_waited:
-        plans = _planned(configs, options, inputs)[0] if has_waited else plans
-        return _build(plans, directory, options, inputs, progress)
+    stems = [directory / INDEX, *(each.stem for each in plans.values() if isinstance(each, Plan))]
+    with turn(stems, options.say) as taken:
+        plans = _planned(configs, options, inputs)[0] if taken.has_waited else plans
+        publisher = Publisher(inputs, taken, options.force)
+        return *_build(plans, directory, options, publisher, progress), publisher.outdated()
 
 
 def _planned(configs: Sequence[Path], options: Options, inputs: Inputs) -> tuple[Plans, Path]:
@@ -44,11 +47,12 @@ def _planned(configs: Sequence[Path], options: Options, inputs: Inputs) -> tuple
 
 
 def _build(
-    plans: Plans, directory: Path, options: Options, inputs: Inputs, progress: Progress
+    plans: Plans, directory: Path, options: Options, publisher: Publisher, progress: Progress
 ) -> tuple[Index, list[Path]]:
     built, names = build_time(), names_of(list(plans))
     sources: dict[Path, Members] = {}
     listed: list[Member] = []
+    warnings: list[str] = []
 
     def failed(path: Path, error: ReportError) -> None:
         listed.append(failed_member(names[path], error, path.parent))
@@ -58,34 +62,38 @@ def _build(
         try:
             if isinstance(plan, ReportError):
                 raise plan
-            sources[path] = Members(plan, inputs, built)
+            sources[path] = members_for(plan, built, publisher)
         except ReportError as error:
             failed(path, error)
-    batch = Batch(list(sources.values()), options, inputs, progress)
+    formats = _index_formats(options, list(sources.values()), len(sources) < len(plans), directory)
+    publisher.check_ahead(directory / INDEX, formats)
+    batch = Batch(list(sources.values()), options, publisher, progress)
     batch.run()
     for owner, (path, source) in enumerate(sources.items()):
         try:
-            member = _seen_from(directory, source.plan.directory, _as_member(batch, owner))
-            listed.append(structs.replace(member, name=names[path]))
+            member, own_warnings = _as_member(batch, owner)
+            listed.append(structs.replace(_seen_from(directory, source.plan.directory, member), name=names[path]))
+            warnings += [f"{names[path]}: {each}" for each in own_warnings]
         except ReportError as error:
             failed(path, error)
     look = Look(batch.sources[0].plan.config.output.paper) if sources else Look()
     index = Index(INDEX, "Reports", Config(), look, built, sorted(listed, key=lambda each: each.name))
-    formats = _index_formats(options, batch.sources, len(sources) < len(plans), directory)
-    paths = publish(directory, index.files(formats), inputs.resolved)
+    for each in warnings:
+        index.warn(each)
+    paths = index.publish(directory, formats, publisher)
     if batch.bug:
         raise batch.bug
     return index, [*paths, *batch.paths]
 
 
-def _as_member(batch: Batch, owner: int) -> Member:
-    """A config's line in the index. One that is a batch gets an index of its own."""
+def _as_member(batch: Batch, owner: int) -> tuple[Member, list[str]]:
+    """A config's line in the index. One that is a batch gets an index of its own, whose warnings come too."""
     plan = batch.sources[owner].plan
     if not plan.is_batch and owner not in batch.stopped:
-        return batch.found[owner][0]
+        return batch.found[owner][0], []
     index, paths = batch.publish_index(owner)
     batch.paths += paths
-    return linked(index.as_member(), plan.name, plan.formats)
+    return linked(index.as_member(), plan.name, plan.formats), index.warnings
 
 
 def _index_formats(options: Options, sources: Sequence[Members], has_failures: bool, directory: Path) -> list[str]:

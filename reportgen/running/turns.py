@@ -1,84 +1,62 @@
 """Runs of one report take turns, so that a slow run never puts older data over a later run's."""
 
-import errno
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import ReportError
+from filelock import FileLock, Timeout
 
-MOST_MINUTES_WAITED = 60
-SECONDS_BETWEEN_TRIES = 0.1
+from .inputs import identity
+from .waiting import Say, wait_until
+
+MAX_MINUTES_WAITED = 60
+
+
+class Turn(NamedTuple):
+    has_waited: bool
+    is_exclusive: bool  # some network file systems have no locks
 
 
 @contextmanager
-def turn(stem: Path, say: Callable[[str], object]) -> Iterator[bool]:
-    """Gives whether it had to wait. The system frees a killed run's lock, so a file left behind blocks nobody."""
+def turn(stems: Iterable[Path], say: Say) -> Iterator[Turn]:
+    """Every run locks in one order, so that no two wait for each other."""
+    with ExitStack() as stack:
+        turns = [stack.enter_context(_turn_at(stem, say)) for stem in sorted(stems, key=identity)]
+        yield Turn(any(each.has_waited for each in turns), all(each.is_exclusive for each in turns))
+
+
+@contextmanager
+def _turn_at(stem: Path, say: Say) -> Iterator[Turn]:
+    """The lock is on a file of its own, since schedulers lock the folder. The system frees a killed run's."""
     path = stem.with_name(f".{stem.name}.lock")
     new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
-    deadline, has_waited, handle = time.monotonic() + 60 * MOST_MINUTES_WAITED, False, None
-    try:
+    lock = FileLock(path, blocking=False)
+
+    def attempt() -> bool:
         # Without locks the run goes ahead; a folder that cannot be written is reported when the files are.
-        with suppress(OSError):
-            while (handle := _locked(path)) is None:
-                if time.monotonic() > deadline:
-                    raise ReportError(
-                        f"Another run has been building {stem} for over {MOST_MINUTES_WAITED} minutes. Let it "
-                        "finish, or stop it."
-                    )
-                if not has_waited:
-                    say(f"Waiting for another run that is building {stem}.")
-                has_waited = True
-                time.sleep(SECONDS_BETWEEN_TRIES)
-        yield has_waited
+        with suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                return False
+            except FileNotFoundError:  # a run that failed may have just removed the folder
+                return path.parent.exists()
+        return True
+
+    try:
+        has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, say)
+        yield Turn(has_waited, lock.is_locked)
     finally:
-        if handle is not None:
-            _release(path, handle)
+        if lock.is_locked:
+            # Windows removes a file only once nobody has it open; elsewhere, only its holder safely can.
+            steps = [path.unlink, lock.release]
+            for step in reversed(steps) if sys.platform == "win32" else steps:
+                with suppress(OSError):
+                    step()
         with suppress(OSError):
             for folder in new_folders:
                 folder.rmdir()  # only if the build failed and left it empty
-
-
-def _locked(path: Path) -> int | None:
-    """The open file, or None if another run holds it."""
-    for _ in range(3):  # its last holder removes the file, and perhaps the folder, at any moment
-        with suppress(FileNotFoundError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-            try:
-                _lock(handle)
-                if os.path.samestat(os.fstat(handle), path.stat()):
-                    return handle
-            except OSError as error:
-                if error.errno not in (errno.EAGAIN, errno.EACCES, errno.ENOENT):
-                    _release(path, handle)
-                    raise
-            os.close(handle)
-            return None
-    raise FileNotFoundError(path)
-
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _lock(handle: int) -> None:
-        msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-
-    def _release(path: Path, handle: int) -> None:
-        os.close(handle)
-        with suppress(OSError):  # it stays if the next run has it open
-            path.unlink()
-
-else:
-    import fcntl
-
-    def _lock(handle: int) -> None:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    def _release(path: Path, handle: int) -> None:
-        with suppress(OSError):
-            path.unlink()
-        os.close(handle)

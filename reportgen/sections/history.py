@@ -33,8 +33,9 @@ def figure_cell(figure: KeyFigure, rounder: Rounder) -> str:
     )
 
 
-def figure_label(name: str, unit: str) -> str:
-    return headed(re.sub(r"(^|\.)r_squared(?=\[|$)", r"\1R²", name), unit)
+def figure_label(figure: KeyFigure) -> str:
+    pattern = r"(^|\.)r_squared(?=\[|$)"
+    return headed(re.sub(pattern, r"\1R²", figure.name) if figure.is_statistic else figure.name, figure.unit)
 
 
 def figure_key(figures: Sequence[KeyFigure], limits: str, rings: str) -> str:
@@ -72,8 +73,8 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
     if last.status != now.status:
         said.append("That build failed a limit." if last.status == "failed" else "No limit failed in that build.")
     yield Paragraph(" ".join([*said, f"The history holds {counted(len(entries), 'build')}."]))
-    before = {(each.name, each.unit): each for each in last.figures}
-    rows = [_change(before.get((each.name, each.unit)), each, rounder) for each in now.figures]
+    before = {each.key: each for each in last.figures}
+    rows = [_change(before.get(each.key), each, rounder) for each in now.figures]
     yield Table("changes", "The main figures, then and now.", ["Figure", "Before", "Now", "Change"], rows)
     drawn = entries[-MOST_BUILDS_DRAWN:]
     chosen = [each for each in now.figures if any(math.isfinite(old.value) for _, old in _series(each, drawn))]
@@ -92,7 +93,7 @@ def history(past: Sequence[Entry], now: Entry, rounder: Rounder) -> Iterator[Blo
 
 
 def _change(old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str]:
-    label, now = figure_label(new.name, new.unit), figure_cell(new, rounder)
+    label, now = figure_label(new), figure_cell(new, rounder)
     if not old:
         return [label, "", now, ""]
     change = new.value - old.value
@@ -121,8 +122,8 @@ def figure_marks(
 
 
 def _series(figure: KeyFigure, entries: Sequence[Entry]) -> list[tuple[int, KeyFigure]]:
-    key = figure.name, figure.unit
-    return [(at, each) for at, entry in enumerate(entries) for each in entry.figures if (each.name, each.unit) == key]
+    key = figure.key
+    return [(at, each) for at, entry in enumerate(entries) for each in entry.figures if each.key == key]
 
 
 def _panel(figure: KeyFigure, entries: Sequence[Entry], is_timed: bool) -> Panel:
@@ -135,4 +136,4 @@ def _panel(figure: KeyFigure, entries: Sequence[Entry], is_timed: bool) -> Panel
     ]
     span = [every_x[0], every_x[-1]]
     axis = Axis("", "date", start, span=span) if is_timed else Axis("Build", "count", span=span)
-    return Panel(axis, Axis(), marks, figure_label(figure.name, figure.unit))
+    return Panel(axis, Axis(), marks, figure_label(figure))

@@ -86,22 +86,23 @@ def _linked(member: Member) -> str:
 
 def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rounder) -> Iterator[Block]:
     built = [each for each in members if each.status != "error"]
-    shared: dict[tuple[str, str], dict[int, KeyFigure]] = {}
+    shared: dict[tuple[str, str, bool], dict[int, KeyFigure]] = {}
     for member in built:
         for each in member.figures:
-            shared.setdefault((each.name, each.unit), {})[id(member)] = each
+            shared.setdefault(each.key, {})[id(member)] = each
     first = next(iter(shared), None)
+    labels = {key: figure_label(next(iter(figures.values()))) for key, figures in shared.items()}
 
-    def rank(key: tuple[str, str]) -> tuple[int, bool, bool]:
+    def rank(key: tuple[str, str, bool]) -> tuple[int, bool, bool]:
         """Those that most reports have; of them the main answer, then the estimates that limits watch."""
         return -len(shared[key]), key != first, not any(each.bounds and each.se > 0 for each in shared[key].values())
 
     # Reports of different kinds share little but R² and s, so each names its own answer instead.
-    answers = Counter((each.name, each.unit) for member in built for each in member.figures[:1])
+    answers = Counter(each.key for member in built for each in member.figures[:1])
     is_alike = not answers or 2 * max(answers.values()) > answers.total()
     chosen = sorted(shared, key=rank)[:MOST_COLUMNS] if is_alike else []
     drawn = [key for key in chosen[:2] if sum(math.isfinite(each.value) for each in shared[key].values()) > 1]
-    if panels := [_panel(built, shared[key], figure_label(*key)) for key in drawn]:
+    if panels := [_panel(built, shared[key], labels[key]) for key in drawn]:
         caption = "The reports’ estimates." + figure_key(
             [each for key in drawn for each in shared[key].values()],
             "limits" if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks) else "",
@@ -109,15 +110,13 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
         )
         height = 24 + 11 * len(built) if len(built) <= MOST_NAMED_ON_AXIS else 150
         yield Figure("estimates", caption, Chart(panels, height))
-    header = [figure_label(*key) for key in chosen] if is_alike else ["Main result"]
+    header = [labels[key] for key in chosen] if is_alike else ["Main result"]
     rows = []
     for member in ranked:
         if is_alike:
             cells = [_cell(shared[key].get(id(member)), rounder) for key in chosen]
         else:
-            cells = [
-                "".join(f"{figure_label(each.name, each.unit)}: {_cell(each, rounder)}" for each in member.figures[:1])
-            ]
+            cells = ["".join(f"{figure_label(each)}: {_cell(each, rounder)}" for each in member.figures[:1])]
         concerns = "" if member.status == "error" else whole(member.concerns)
         rows.append([_linked(member), _verdict(member), *cells, concerns])
     caption = (

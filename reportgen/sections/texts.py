@@ -39,8 +39,9 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
         return names.find(base).unit
-    value, se, _, _ = names.find(name)
-    kind = field if field == "p_value" else name.partition("[")[0].rpartition(".")[2]
+    value, se, _, is_statistic, _ = names.find(name)
+    statistic_name = name.partition("[")[0].rpartition(".")[2] if is_statistic else ""
+    kind = field if field == "p_value" else statistic_name
     if isinstance(value, str):
         return value
     if se >= 0:
@@ -50,7 +51,11 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
 
 
 def named_values(names: Names, rounder: Rounder) -> dict[str, str]:
-    usable = {name: named for name, named in names.items() if not named.is_shared and not name.endswith("age_hours")}
+    usable = {
+        name: named
+        for name, named in names.items()
+        if not named.is_shared and not (named.is_statistic and name.endswith("age_hours"))
+    }
     units = {f"{name}.unit": named.unit for name, named in usable.items() if f"{name}.se" in names}
     return {name: printed(name, names, rounder) for name in usable} | units
 

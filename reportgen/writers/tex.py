@@ -30,10 +30,10 @@ def write(publication: Publication) -> Files:
     logo = publication.look.logo
     title, authors = as_metadata(document.title), as_metadata(", ".join(document.authors))
     lines = [
-        f"% {MARKER}; a rebuild replaces this file.",
+        f"% {MARKER}; edit a copy, since a rebuild stops at a changed file.",
         rf"\documentclass[10pt,{publication.look.paper}paper]{{article}}",
         (TEMPLATES / "preamble.tex").read_text("utf-8"),
-        rf"\hypersetup{{pdftitle={{{title}}}, pdfauthor={{{authors}}}}}",
+        rf"\hypersetup{{pdftitle={{{title}}}, pdfauthor={{{authors}}}, pdfcreator={{reportgen}}}}",
         rf"\lhead{{\footnotesize {escaped(document.short_title)}}}",
         rf"\input{{{writer.part('values.tex', _values(writer.name, publication.values()))}}}",
         r"\begin{document}\thispagestyle{plain}",

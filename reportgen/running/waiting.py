@@ -1,0 +1,52 @@
+"""No wait is silent or endless, and each heeds Ctrl-C and SIGTERM."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from ..errors import ReportError
+from ..text import counted
+
+Say = Callable[[str], object]  # takes a line for the log
+SECONDS_BETWEEN_TRIES = 0.1
+MAX_MINUTES_FOR_A_PIPE = 60
+MAX_SILENT_SECONDS_FOR_A_PIPE = 10
+
+
+def wait_until(attempt: Callable[[], bool], what: str, minutes: int, say: Say, silent_seconds: float = 0) -> bool:
+    """Gives whether it had to wait. `what` follows "Waiting for"."""
+    start, has_said = time.monotonic(), False
+    if attempt():
+        return False
+    while True:
+        waited = time.monotonic() - start
+        if waited >= 60 * minutes:
+            raise ReportError(f"Gave up after {counted(minutes, 'minute')} of waiting for {what}.")
+        if not has_said and waited >= silent_seconds:
+            say(f"Waiting for {what}.")
+            has_said = True
+        time.sleep(SECONDS_BETWEEN_TRIES)
+        if attempt():
+            return True
+
+
+def read_patiently(read: Callable[[], bytes], what: str, say: Say) -> bytes:
+    """A pipe may never end, and only a thread can be left waiting on one on every system."""
+    outcome: list[bytes | Exception] = []
+
+    def work() -> None:
+        try:
+            outcome.append(read())
+        except Exception as error:
+            outcome.append(error)
+
+    def has_ended() -> bool:
+        reader.join(SECONDS_BETWEEN_TRIES)
+        return not reader.is_alive()
+
+    reader = threading.Thread(target=work, daemon=True)
+    reader.start()
+    wait_until(has_ended, what, MAX_MINUTES_FOR_A_PIPE, say, MAX_SILENT_SECONDS_FOR_A_PIPE)
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
