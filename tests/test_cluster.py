@@ -84,7 +84,8 @@ def test_a_cluster_that_is_lost_midway_still_gets_a_true_index(tmp_path, start, 
     assert list(reports) == names
     assert "has no workers" in reports["d"]["error"]
     listed = {each["results"] for each in reports.values()} - {None}
-    assert listed == snapshot(tmp_path / "output").keys() - {"lab.json"} != set()
+    built = {name for name in snapshot(tmp_path / "output") if not name.endswith(".reportgen")}
+    assert listed == built - {"lab.json"} != set()
 
 
 def test_no_scheduler_is_the_users_fault(tmp_path, monkeypatch):
