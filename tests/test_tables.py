@@ -60,13 +60,11 @@ GUESSES = {
     "wavelengths under a title": ("Plate,A,B\nTime,450,560\n" + body("{x},{y},{y}"), ["Time", "450", "560"], 6),
     "numbers with a suffix": ("s,260nm,280nm\n" + body("S{x},{x},{y}"), ["s", "260nm", "280nm"], 6),
     "settings beside the units": (
-        "x,y,Start,Step,\nVolt,Volt,-4e-03,2e-05\n" + body("{x},{y},"),
-        ["x (Volt)", "y (Volt)", "Start", "Step"],
+        "x,y,Start,Step,\nSequence,Volt,-4e-03,2e-05\n" + body("{x},{y},"),
+        ["x (Sequence)", "y (Volt)", "Start", "Step"],
         6,
     ),
     "two rows": ("x,y,\n,sd,mean\n" + body("{x},0.1,{y}"), ["x", "y sd", "y mean"], 6),
-    "two rows, with units": ("x,y (V),\ns,a,b\n" + body("{x},0.1,{y}"), None, 6),
-    "three rows": ("x,y,\n,a,b\ns,V,V\n" + body("{x},0.1,{y}"), None, 6),
     "groups": (",A,,B,\nx,m,sd,m,sd\n" + body("{x},{y},1,{y},1"), ["x", "A m", "A sd", "B m", "B sd"], 6),
     "numbered replicates": ("x,y,\n,1,2\n" + body("{x},{y},{y}"), ["x", "y 1", "y 2"], 6),
     "empty columns": ("#\n# x\t\ty\n#\n" + body("{x}\t\t{y}"), ["x", "y"], 6),
@@ -79,7 +77,7 @@ GUESSES = {
 def test_the_header_is_found_without_names(name):
     content, headers, rows = GUESSES[name]
     found = survey(content)
-    assert (found.headers, len(found.lines)) == (headers or found.headers, rows)
+    assert (found.headers, len(found.lines)) == (headers, rows)
 
 
 def test_settings_beside_the_first_rows_are_no_header():
@@ -131,6 +129,11 @@ def test_a_last_row_with_a_word_for_y_is_in_the_table(rows):
 )
 def test_a_note_is_below_the_table(rows):
     assert read("s,x,y\n" + body("S{x},{x},{y}") + rows + "\n")[:2] == (X, Y)
+
+
+@pytest.mark.parametrize("content", ["y,s,x\n" + body("{y},S{x},{x}") + "weak,U1,\n", "y\n" + body("{y}") + "OVRFLW\n"])
+def test_a_word_for_y_in_the_first_column_is_no_note(content):
+    assert table(content, x="row_number").columns["y"].unreadable.tolist() == [False] * 6 + [True]
 
 
 TWO_ROWS = "x,y,,z,\n,sd,mean,sd,mean\n" + body("{x},0.1,{y},0.2,9")
@@ -274,11 +277,12 @@ PACKED = {
     "UTF-16": json.dumps(RECORDS).encode("utf-16"),
     "records under a key": json.dumps({"run": 7, "tags": ["a"], "data": RECORDS}),
     "columns": json.dumps({"x": X, "y": Y}),
+    "columns keyed by row": json.dumps({"x": dict(enumerate(X)), "y": dict(enumerate(Y))}),
     "numbers as text": json.dumps([{"x": str(x), "y": str(y)} for x, y in zip(X, Y)]),
     "lines": LINES,
     "packed lines": gzip.compress(LINES.encode()),
     "settings in JSON over text": '{"run": 7}\nx,y\n' + body(),
-    "line break in the first column": "s,x,y\n" + body('"a\nb",{x},{y}'),
+    "line break in the first column": "s,x,y\n" + body('"tubes 1, 2\nb",{x},{y}'),
 }
 
 

@@ -294,9 +294,9 @@ def _is_open(line: str, delimiter: str) -> bool:
 
 
 def _is_wrapped(line: str, more: str, delimiter: str) -> bool:
-    """Whether the next line closes this one's open cell, which holds no values that a stray quote would swallow."""
-    inside = line.rpartition('"')[2].split(delimiter)[1:]
-    return not _is_open(f"{line} {more}", delimiter) and not any(is_value(cell.strip()) for cell in inside)
+    """Whether the next line closes this one's open cell. A line that is a whole row already has a stray quote."""
+    joined = f"{line} {more}"
+    return not _is_open(joined, delimiter) and len(line.split(delimiter)) < len(split(joined, delimiter))
 
 
 def _widened(delimiter: str, lines: list[str]) -> str:
@@ -316,7 +316,7 @@ def _widened(delimiter: str, lines: list[str]) -> str:
 
 def _score(lines: Iterable[str], delimiter: str) -> int:
     present = " " if delimiter in SPACES else delimiter
-    if delimiter in SPACES:  # a space after a comma or a semicolon only pads it
+    if delimiter == "spaces":  # a space after a comma or a semicolon only pads it
         lines = (line for line in lines if not re.search(r"\d[^\s,;]{0,3}[,;] +[-+]?\d", line))
     rows = (split(line, delimiter) for line in lines if present in line)
     return sum(sum(map(str.isalnum, cell)) for cells in rows if len(cells) > 1 for cell in cells if is_value(cell))

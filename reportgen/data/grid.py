@@ -11,8 +11,8 @@ from msgspec import structs
 
 from ..arrays import to_arrow
 from ..errors import ReportError
-from .header import named_header
-from .layout import HEAD_ROWS, ROWS_GUESSED_FROM, Body, Head, Layout, find_layout
+from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, find_header, named_header
+from .layout import HEAD_ROWS, Body, Head, Layout, find_layout
 from .naming import Area, header_names
 from .shape import Row
 from .usage import Request
@@ -64,9 +64,9 @@ class Grid:
 def turned(head: Head, request: Request, aligned: bool = False, merged: Collection[Area] = ()) -> Grid | None:
     """The table that runs across, if the config's names stand in its first column and in no ordinary header."""
     options = request.config.data
-    if options.header is False:
-        return None
     first = options.header or 1
+    if options.header is False or find_header(islice(head(), first - 1, first + ROWS_SAMPLED), request):
+        return None
     rows = [
         row for row in islice(head(), first + ROWS_GUESSED_FROM) if first <= row.line <= (options.last_line or row.line)
     ]

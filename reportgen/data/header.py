@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from .cells import is_plain, is_value, is_word
 from .naming import BRACKETED, all_spellings, header_names
@@ -10,6 +10,7 @@ from .shape import Row, Shape
 from .usage import Request
 
 ROWS_SAMPLED = 100
+ROWS_GUESSED_FROM = 1000
 
 
 def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | None:
@@ -19,7 +20,7 @@ def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | N
     return find_header(rows(), request) or next(
         (
             upper
-            for upper, lower in pairwise(rows())
+            for upper, lower in pairwise(islice(rows(), ROWS_GUESSED_FROM))
             if upper.filled and _is_worded(lower) and request.holds(all_spellings(upper, lower))
         ),
         None,
@@ -30,7 +31,7 @@ def find_header(rows: Iterable[Row], request: Request) -> Row | None:
     """Of the lines that hold the config's columns, the nearest above the first numbers: a title may name them too."""
     found = None
     for row in rows:
-        if not all(is_plain(cell) or not cell for cell in row.cells) and request.holds(header_names(row.cells)):
+        if not all(map(is_plain, filter(None, row.cells))) and request.holds(header_names(row.cells)):
             if found and row.is_comment and not found.is_comment:
                 continue
             found = row
@@ -141,7 +142,7 @@ class Guess:
         cells = [cell for cell in header_names(row.cells) if is_word(cell)]
         are_short = all(BRACKETED.fullmatch(cell) or (len(cell) <= 7 and " " not in cell) for cell in cells)
         is_prose = row.is_comment or any(cell.endswith((".", ":")) for cell in upper.cells)
-        is_units = are_short and (not row.values or self.shape.has_only_settings(row))
+        is_units = self.shape.has_only_settings(row) if row.values else are_short
         return upper.filled >= row.filled and is_units and (any(map(BRACKETED.fullmatch, cells)) or not is_prose)
 
 

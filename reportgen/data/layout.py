@@ -12,13 +12,12 @@ from ..arrays import Ints, Mask
 from ..errors import ReportError
 from ..text import one_line, quoted
 from .cells import DASHES, decimal_marks, is_word
-from .header import ROWS_SAMPLED, Guess, named_header
+from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, Guess, named_header
 from .naming import BRACKETED, Area, TwoRows, carried_on, header_names, with_unit
 from .shape import Row, Shape
 from .usage import Request
 
 HEAD_ROWS = 20_000
-ROWS_GUESSED_FROM = 1000
 MOST_COLUMNS = 20_000
 
 Head = Callable[[], Iterable[Row]]  # a file's rows, from the first

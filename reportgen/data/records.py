@@ -78,11 +78,10 @@ def _records(document: Any) -> list[dict[str, Any]]:
 
     if are_records(document):
         return document
-    lists = (
-        {name: value for name, value in document.items() if isinstance(value, list)}
-        if isinstance(document, dict)
-        else {}
-    )
+    members = document if isinstance(document, dict) else {}
+    if all(isinstance(value, dict) for value in members.values()) and len(set(map(tuple, members.values()))) == 1:
+        members = {name: list(value.values()) for name, value in members.items()}  # columns, keyed by row
+    lists = {name: value for name, value in members.items() if isinstance(value, list)}
     tables = list(filter(are_records, lists.values()))
     if len(tables) == 1:
         return tables[0]

@@ -148,8 +148,10 @@ class Scope:
     def unknown(self, name: str) -> ReportError:
         if name in self.opened:
             return ReportError(f"The computed column {quoted(name)} depends on itself.")
-        start = f"{_folded(split_unit(name)[0])} "
-        if len(covered := [header for header in self.in_file if _folded(header).startswith(start)]) > 1:
+        part = _folded(split_unit(name)[0])
+        whole = {header: _folded(split_unit(header)[0]) for header in self.in_file}
+        covered = [header for header, each in whole.items() if each.startswith(f"{part} ") or each.endswith(f" {part}")]
+        if len(covered) > 1:
             return ReportError(
                 f"There is no column {quoted(name)}, but {listing(map(quoted, covered))}. "
                 f"Write the whole name{_stack_advice(name, covered)}."

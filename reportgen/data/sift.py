@@ -232,16 +232,20 @@ class Sieve:
         layout, first = self.layout, row.cell(self.layout.positions[0])
         if not any(self._numeric_cells(row)) or (layout.aligned and len(row.cells) != layout.width):
             return False
+        has_response = any(map(row.cell, self.responses))
         if layout.shape.lacks_results(row):
-            return len(row.cells) > 1
+            return row.filled > 1 or (has_response and len(row.cells) >= layout.width)
         if first.endswith(":") or any(row.cells[layout.width :]) or len(row.cells) <= max(layout.shape.core, default=0):
             return False
         if layout.aligned and row.words == len(row.cells) > 2:  # a sentence, split at its spaces
             return False
         is_full = all(map(row.cell, layout.shape.core)) and row.filled > 1
         if layout.positions[0] in layout.numeric and first:  # where a note starts too
-            return is_full and not layout.aligned and len(first.split()) < 3
-        return is_full or any(map(row.cell, self.responses))
+            is_labelled = layout.positions[0] in self.responses and row.filled > sum(
+                map(bool, self._numeric_cells(row))
+            )
+            return (is_full or is_labelled) and not layout.aligned and len(first.split()) < 3
+        return is_full or has_response
 
     def _check_widths(self, ragged: list[int]) -> None:
         width, spill = self.layout.width, spill_position(self.layout)
