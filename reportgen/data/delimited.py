@@ -1,9 +1,8 @@
 """Delimited text. Arrow's reader takes the body whenever it is rectangular."""
 
-import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import dropwhile, islice
 from typing import Any
@@ -19,16 +18,14 @@ from .cells import is_missing, is_value
 from .header import ROWS_SAMPLED, find_header
 from .layout import HEAD_ROWS, Body, Layout, find_layout
 from .shape import Row
+from .splitting import SPACES, is_open, is_wrapped, score, split, widened
 from .usage import Request
 from .values import mask, matches, only
 
 MOST_LINE_BYTES = 2**19
 HEAD_BYTES = TAIL_BYTES = 2**14
-SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
 DELIMITERS = ("\t", ";", ",", "|", *SPACES)
 _SPELLINGS = {"tab": "\t", "\\t": "\t", "space": "spaces", "comma": ",", "semicolon": ";"}
-_WORD = re.compile(r'"[^"]*"(?!\S)|\S+(?: +(?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?')
-_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 
 
 class DelimitedFile:
@@ -58,9 +55,9 @@ class DelimitedFile:
         lines = enumerate(self._lines(), 1)
         for number, line in lines:
             # A name wrapped inside its cell runs over several lines.
-            while delimiter not in SPACES and _is_open(line, delimiter) and (more := next(lines, None)):
+            while delimiter not in SPACES and is_open(line, delimiter) and (more := next(lines, None)):
                 if len(line) > 2000 or (
-                    any(map(is_value, split(more[1], delimiter)[1:])) and not _is_wrapped(line, more[1], delimiter)
+                    any(map(is_value, split(more[1], delimiter)[1:])) and not is_wrapped(line, more[1], delimiter)
                 ):
                     yield Row(number, split(line, delimiter))
                     number, line = more
@@ -91,13 +88,13 @@ class DelimitedFile:
         start = self.options.header or 0
         head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
         sample = head[:: len(head) // ROWS_SAMPLED + 1]
-        scores = {each: _score(sample, each) for each in DELIMITERS}
+        scores = {each: score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
             if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), self.request):
-                return _widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
+                return widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
         each = next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
-        return _widened(each, head)
+        return widened(each, head)
 
     @cached_property
     def _span(self) -> tuple[int, int]:
@@ -207,12 +204,12 @@ class DelimitedFile:
         rows, lines = [], []
         numbered = enumerate(text.split("\n"), self.layout.start)
         for number, line in numbered:
-            while self.delimiter not in SPACES and _is_open(line, self.delimiter):
+            while self.delimiter not in SPACES and is_open(line, self.delimiter):
                 more = next(numbered, None)
                 if (
                     not more
                     or len(line) > 100_000
-                    or (self._is_row(more[1]) and not _is_wrapped(line, more[1], self.delimiter))
+                    or (self._is_row(more[1]) and not is_wrapped(line, more[1], self.delimiter))
                 ):
                     raise ReportError(
                         "A quote opens on this line and is not closed. Close it or remove it.", line=number
@@ -269,54 +266,3 @@ def _has_lone_return(content: bytes) -> bool:
     codes = np.frombuffer(content, np.uint8)
     blocks = over_blocks(len(codes) - 1, lambda at: ((codes[:-1][at] == 13) & (codes[1:][at] != 10)).any(), 1)
     return any(blocks) or content.endswith(b"\r")
-
-
-def split(line: str, delimiter: str) -> list[str]:
-    if delimiter in SPACES:
-        line = re.sub(r"^(?:#+|%|//)\s+" if delimiter == "spaces" else r"^#+\s+", "#", line.strip())
-        words = line.lstrip("#").split()
-        if delimiter != "spaces":
-            cells = re.split(SPACES[delimiter], line)
-        else:
-            cells = line.split() if all(map(_BRACKETED.fullmatch, words)) else _WORD.findall(line)
-    elif '"' in line and len(line) < csv.field_size_limit():
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    else:
-        cells = line.split(delimiter)
-    return [cell.strip().strip('"') if delimiter in SPACES else cell.strip() for cell in cells]
-
-
-def _is_open(line: str, delimiter: str) -> bool:
-    """Whether the line ends inside a quoted cell."""
-    if not line.count('"') % 2 or line.startswith("#"):
-        return False
-    return bool(re.search(rf'(?:^|{re.escape(delimiter)}) *"(?:[^"]|"")*$', line))
-
-
-def _is_wrapped(line: str, more: str, delimiter: str) -> bool:
-    """Whether the next line closes this one's open cell. A line that is a whole row already has a stray quote."""
-    joined = f"{line} {more}"
-    return not _is_open(joined, delimiter) and len(line.split(delimiter)) < len(split(joined, delimiter))
-
-
-def _widened(delimiter: str, lines: list[str]) -> str:
-    """The looser delimiter, where these lines, from the header down, show that the gaps only align the columns."""
-    looser = {"\t": "wide spaces", "wide spaces": "spaces"}.get(delimiter)
-    if not looser:
-        return delimiter
-    lines = lines[:1] + [line for line in lines[1:] if not line.startswith("#") and any(map(is_value, line.split()))]
-    tight, loose = ([split(line.rstrip(), each) for line in lines] for each in (delimiter, looser))
-    if len(lines) < 2 or len(set(map(len, loose))) > 1:
-        return delimiter
-    if delimiter == "\t":
-        return looser if len(set(map(len, tight))) > 1 else delimiter
-    # Numbers that grow fill their gap, but a name with a space in it is split in every row.
-    return looser if tight[0] == loose[0] and any(map(list.__eq__, tight[1:], loose[1:])) else delimiter
-
-
-def _score(lines: Iterable[str], delimiter: str) -> int:
-    present = " " if delimiter in SPACES else delimiter
-    if delimiter == "spaces":  # a space after a comma or a semicolon only pads it
-        lines = (line for line in lines if not re.search(r"\d[^\s,;]{0,3}[,;] +[-+]?\d", line))
-    rows = (split(line, delimiter) for line in lines if present in line)
-    return sum(sum(map(str.isalnum, cell)) for cells in rows if len(cells) > 1 for cell in cells if is_value(cell))
