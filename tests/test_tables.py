@@ -94,6 +94,13 @@ def test_a_config_cannot_make_a_header_of_a_row():
     assert read(content, {"header": 1}, x="1.5C", y="2.1C")[1] == Y[1:]
 
 
+@pytest.mark.parametrize("header", ["", "plate,x,y\r\n"])
+def test_every_cell_may_have_a_label(header):
+    content = header + body("Plate:{x},pH:{x}.0,T:{y}\r")
+    assert read(content, x="column2", y="column3")[:2] == (X, Y)
+    assert survey(content).columns["plate" if header else "column1"].cell(0) == "Plate:1"
+
+
 def test_years_are_names():
     assert read("Site,2019,2020\n" + body("S{x},{x},{y}"), x="2019", y="2020")[:2] == (X, Y)
 

@@ -18,7 +18,7 @@ from .cells import is_missing, is_value
 from .header import ROWS_SAMPLED, find_header
 from .layout import HEAD_ROWS, Body, Layout, find_layout
 from .shape import Row
-from .splitting import SPACES, is_open, is_wrapped, score, split, widened
+from .splitting import SPACES, is_open, is_wrapped, score, split, widened, without_labels
 from .usage import Request
 from .values import mask, matches, only
 
@@ -32,6 +32,7 @@ class DelimitedFile:
     def __init__(self, content: bytes, request: Request) -> None:
         self.request, self.options = request, request.config.data
         self.content, self.encoding = _as_utf8(content, self.options.encoding, request)
+        self.content = without_labels(self.content)
         if not self.content or self.content.isspace():
             raise ReportError("The file is empty.")
         self.delimiter = self._stated_delimiter() or self._best_delimiter()

@@ -7,8 +7,27 @@ from collections.abc import Iterable
 from .cells import is_value
 
 SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
+_SAMPLED_BYTES = 2**13
+_LABEL = rb"[A-Za-z][\w()/%]{0,30}[:=] ?"
 _WORD = re.compile(r'"[^"]*"(?!\S)|\S+(?: +(?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?')
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+
+
+def without_labels(content: bytes) -> bytes:
+    """Lines such as `pH:3.07,T:21.5`, which have no bare value to find a table by, with their labels taken off."""
+    lines = [line for line in content[:_SAMPLED_BYTES].splitlines()[:-1] if line.strip()][-20:]
+    if not (lines and re.fullmatch(rb"(?:%b[-+]?[0-9.]+(?:[,;\t ] *|$)){2,50}" % _LABEL, lines[-1])):
+        return content
+    labels = re.findall(_LABEL, lines[-1])
+    line = re.compile(
+        rb"(?m)^%b(?=\r?$)" % rb"([,;\t ] *)".join(rb"(%b)([^,;\s]*)" % re.escape(each) for each in labels)
+    )
+    rows = [found.groups() for found in map(line.fullmatch, lines) if found]
+    if 2 * len(rows) <= len(lines):
+        return content
+    # Whole numbers, as in Plate:1, are names.
+    dropped = {at for at in range(0, len(rows[0]), 3) if any(b"." in row[at + 1] for row in rows)}
+    return line.sub(b"".join(rb"\g<%d>" % (at + 1) for at in range(len(rows[0])) if at not in dropped), content)
 
 
 def split(line: str, delimiter: str) -> list[str]:
