@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - charset-normalizer>=3.4
-  - filelock>=3.16
+  - filelock>=3.21
   - jinja2>=3.1.6
   - markdown-it-py>=3
   - matplotlib-base>=3.10

@@ -72,6 +72,15 @@ DERIVED = [
     ("exp(intercept)", "1/min", "y:1/s", {"y": "log(y)"}, 60 * math.exp(np.polyfit(X, np.log(Y), 1)[1]), "ok"),
     ("10^intercept", "mV", "y:V", {"y": "log10(y)"}, 1000 * 10 ** np.polyfit(X, np.log10(Y), 1)[1], "ok"),
     ("exp(intercept)", "1/s", "", {}, math.exp(A), "unknown"),
+    ("slope*1000", "ohm", "x:A y:V", {}, 1000 * B, "unknown"),
+    ("pi^2/slope/5^2", "m/s", "x:cm y:s", {}, math.pi**2 / B / 25, "ok"),
+    ("slope", "cm/h", "x:h y:cm", {"x": "x/24"}, 24 * B, "unknown"),
+    ("1/slope", "cm/s", "x:mm y:s", {"x": "x/10"}, 0.1 / B, "ok"),
+    ("intercept", "1/s", "y:rpm", {}, A / 60, "ok"),
+    ("intercept", "ppm", "y:ppb", {}, A / 1000, "ok"),
+    ("intercept", "Bq", "y:cpm", {}, A / 60, "ok"),
+    ("intercept/k", "J/K", "y:J", constant(22, "°C"), A / 22, "concern"),
+    ("intercept + slope*k", "mV", "x:°C y:V", constant(22, "°C"), 1000 * (A + 22 * B), "ok"),
     ("sin(k)*slope", "", "", constant(30), math.sin(30) * B, "concern"),
     ("sin(k)*slope", "", "", constant(30, "°"), B / 2, "ok"),
 ]
@@ -79,7 +88,7 @@ DERIVED = [
 
 @pytest.mark.parametrize(("formula", "unit", "units", "keys", "value", "judged"), DERIVED)
 def test_derived_value(formula, unit, units, keys, value, judged):
-    assert derived(formula, unit, units, **keys) == (pytest.approx(value, rel=1e-9), judged)
+    assert derived(formula, unit, units, **keys) == (pytest.approx(value, rel=1e-9, abs=0), judged)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +100,7 @@ def test_derived_value(formula, unit, units, keys, value, judged):
         ("slope*k", "µg/s", "x:s y:mg", constant(1000, "1"), "by 1000"),
         ("slope*k", "m/s", "x:s y:cm", constant(3.3), r"by 0\.01"),
         ("slope", "rad/(s V)", "x:V y:Hz", {}, r"by 6\.28"),
+        ("slope", "N m", "x:rpm y:W", {}, r"by 9\.549"),
         ("intercept", "°C", "y:°F", {}, "different zeros"),
     ],
 )
@@ -103,7 +113,7 @@ def test_a_unit_follows_unless_a_number_may_have_changed_it():
     def unit(**keys):
         return analyse("x:cm y:s", derived={"v": "1/slope"}, **keys).to_dict()["derived"][0]["unit"]
 
-    assert (unit(), unit(y="y/10"), unit(x="x/100"), unit(x="1e-2*x")) == ("cm/s", "cm/s", None, None)
+    assert (unit(), unit(y="y/10"), unit(x="x/100"), unit(x="x*2.54")) == ("cm/s", "cm/s", None, None)
 
 
 def column(formula, unit=""):
@@ -125,7 +135,10 @@ PREDICTORS = [
     ("x:deg", {"x": "sin(x/2)^2"}, np.sin(X * RAD / 2) ** 2, "ok"),
     ("x:°", {"x": "sin(x*pi/180)"}, np.sin(X * RAD), None),
     ("x:°", {"x": "sin(x/57.3)"}, np.sin(X / 57.3), None),
-    ("x:°", {"x": "sin(x + 30)"}, np.sin(X + 30), "concern"),
+    ("x:°", {"x": "sin(x + 30)"}, np.sin((X + 30) * RAD), "ok"),
+    ("x:°", {"x": "cos(pi/2 - x)"}, np.sin(X * RAD), "ok"),
+    ("x:°", {"x": "cos(pi/2 - x*pi/180)"}, np.sin(X * RAD), None),
+    ("x:°C", {"x": "x^4"}, X**4, "concern"),
     ("x:°", {"x": "x - 1"}, X - 1, None),
     ("x:°", {"x": "log(x)"}, np.log(X), None),
     ("x:rad", {"x": "sin(x)"}, np.sin(X), None),
@@ -150,7 +163,7 @@ PREDICTORS = [
 @pytest.mark.parametrize(("units", "keys", "values", "judged"), PREDICTORS)
 def test_predictor(units, keys, values, judged):
     results = analyse(units, **keys).to_dict()
-    assert results["parameters"][1]["estimate"] == pytest.approx(np.polyfit(values, Y, 1)[0], rel=1e-9)
+    assert results["parameters"][1]["estimate"] == pytest.approx(np.polyfit(values, Y, 1)[0], rel=1e-9, abs=0)
     assert verdict(results) == judged
 
 
@@ -159,10 +172,17 @@ def test_a_computed_temperature_needs_its_offset():
         analyse("x:°C", **column("x", "K"))
 
 
-@pytest.mark.parametrize("keys", [{"x": "z/100"}, {"derived": {"v": {"formula": "0.01/slope", "unit": "m/s"}}}])
+@pytest.mark.parametrize("keys", [{"x": "z/100"}, {"derived": {"v": "0.01/slope"}}])
 def test_making_up_by_hand_for_a_converted_column_is_refused(keys):
     with pytest.raises(ReportError, match="again"):
         analyse("x:cm y:s", **column("x", "m") | keys)
+
+
+def test_a_declared_value_that_makes_up_for_a_column_is_as_it_was():
+    keys = column("k/x", "Hz") | constant(3e8, "m/s")
+    expected = np.polyfit(3e17 / X, Y, 1)[0]
+    assert derived("slope", "V s", "x:nm y:V", **keys) == (pytest.approx(expected, rel=1e-9, abs=0), "ok")
+    assert derived("slope*1e-9", "V s", "x:nm y:V", **keys) == (pytest.approx(expected, rel=1e-9, abs=0), "ok")
 
 
 def test_a_blank_in_another_unit_is_still_subtracted_rightly():
@@ -210,8 +230,9 @@ def test_uncertainty(units, written, sizes):
     assert (found["estimate"], found["se"]) == pytest.approx((slope, math.sqrt(covariance[0, 0])))
 
 
-def test_an_uncertainty_column_of_another_quantity_is_a_concern():
-    assert verdict(analyse("y:V b:mA", columns={"y": {"uncertainty": "b"}}).to_dict()) == "concern"
+@pytest.mark.parametrize(("units", "written"), [("y:V b:mA", "b"), ("y:V b:mV", "b/1.96")])
+def test_an_uncertainty_that_cannot_be_converted_is_a_concern(units, written):
+    assert verdict(analyse(units, columns={"y": {"uncertainty": written}}).to_dict()) == "concern"
 
 
 def test_the_methods_say_what_was_converted():

@@ -12,6 +12,7 @@ from ..expressions.converter import Converter, UnitFinding
 from ..expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ..expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
 from ..expressions.unit_inference import Factor, unit_of
+from ..expressions.units import Doubt
 from ..text import quoted
 from .distributions import critical, ratio
 from .quantities import Quantity, bind_results, combined, unknown_name
@@ -104,7 +105,9 @@ class Derivation:
         unit = unit_of(formula, self.units)
         self.converter.refuse_repeat(unit, name)
         numbers = (each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, Factor))
-        self.units[full_name] = unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted()
+        self.units[full_name] = (
+            unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted(Doubt.LIKELY)
+        )
         return formula
 
     def _resolve(self, name: str, group: str | None) -> Expression:

@@ -17,6 +17,7 @@ _VERDICTS: dict[str, Verdict] = {
     **dict.fromkeys(["celsius", "angle", "unconverted", "offset", "differs", "prefixed"], "concern"),
     "unchecked": "unknown",
     "converted": "ok",
+    "supplied": "ok",
     "agrees": "ok",
 }
 

@@ -42,7 +42,10 @@ class Measure(NamedTuple):
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
+    for definition in ("ppb = 1e-9", "cpm = count / minute", "dpm = count / minute"):
+        registry.define(definition)
+    return registry
 
 
 @cache
@@ -93,6 +96,10 @@ def size_of(unit: Unit) -> float:
 
 def prefix_of(unit: Unit) -> float:
     return math.prod(measure.prefix**power for symbol, power in unit.powers if (measure := measure_of(symbol)))
+
+
+def is_revolution(symbol: str) -> bool:
+    return bool((measure := measure_of(symbol)) and CYCLES in dict(measure.dimensions)) and not symbol.endswith("Hz")
 
 
 def is_unit(text: str) -> bool:

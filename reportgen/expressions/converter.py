@@ -9,11 +9,11 @@ from msgspec import structs
 from ..errors import ReportError
 from .conversion import dimensions_of
 from .syntax import Call, Defined, Expression, Name, Number, walk
-from .unit_inference import LOGARITHMS, Factor, has_numbers, unit_of
+from .unit_inference import LOGARITHMS, Factor, has_numbers, offset_factors, unit_of
 from .unit_rules import Comparison, Outcome, compare_units, supplies
-from .units import CELSIUS, FAHRENHEIT, Unit, parse_unit
+from .units import CELSIUS, FAHRENHEIT, Doubt, Unit, parse_unit
 
-Finding = Outcome | Literal["offset", "angle", "celsius"]
+Finding = Outcome | Literal["supplied", "offset", "angle", "celsius"]
 Place = Literal["declared", "sum", "argument", "uncertainty"]
 RADIAN = parse_unit("rad")
 _OF_ANGLES = ("sin", "cos", "tan")
@@ -57,7 +57,13 @@ class Converter:
         """The formula in its declared unit, which becomes the unit of `name`."""
         source, target = unit_of(formula, self.units), parse_unit(declared)
         found = compare_units(source, target)
-        self.refuse_repeat(source, subject, found)
+        if _repeats(source, found.factor):
+            # By the first rule, the numbers that supply a factor are the only ones to apply it.
+            self.findings[UnitFinding("supplied", subject, factor=source.converted_by)] = None
+            self.units[name] = target
+            return Call("*", (formula, Factor(1 / source.converted_by)))
+        if any(symbol in _ZEROS and symbol != "K" for symbol, _ in (source / target).powers) and not source.symbol:
+            self.findings |= {UnitFinding("celsius", each): None for each in offset_factors(formula, self.units)}
         outcome: Finding = found.outcome
         if _zeros_differ(source, target) and not (_is_difference(formula, self.units) or _is_shifted(source)):
             outcome = "offset"
@@ -74,11 +80,9 @@ class Converter:
         )
         return _scaled(formula, found, source, target)
 
-    def refuse_repeat(self, unit: Unit, subject: str, found: Comparison | None = None) -> None:
-        """A formula that makes up by hand for a column's conversion would now apply it twice."""
-        if unit.converted_by == 1 or (found and found.outcome == "agrees"):
-            return
-        if supplies(unit.scalars, unit.converted_by * (found.factor if found else 1)):
+    def refuse_repeat(self, unit: Unit, subject: str) -> None:
+        """With no unit declared, nothing tells a second conversion from one that makes up for a column's."""
+        if _repeats(unit, 1):
             raise ReportError(
                 f"{subject} uses a computed column that is converted to its declared unit, and its own numbers seem to "
                 f"apply that factor ({unit.converted_by:.6g}) again. Remove them; or, if they have another purpose, "
@@ -100,7 +104,8 @@ class Converter:
             return node
         target = Unit(target.powers, target.written)
         found = compare_units(source, target)
-        if found.outcome == "converted" or (is_column and found.outcome in ("differs", "unconverted")):
+        is_missing = found.outcome == "unconverted" and value not in walk(node)
+        if found.outcome == "converted" or is_missing or (is_column and found.outcome == "differs"):
             self._record(
                 UnitFinding(found.outcome, subject, "uncertainty", _stated(source), _stated(target), found.factor)
             )
@@ -110,6 +115,8 @@ class Converter:
         # Any other bare number is in the unit of the term beside it.
         if Number(1) in (first, second):
             return self._pure(first, subject, False), self._pure(second, subject, False)
+        if any(not names(each) and Number(math.pi) in walk(each) for each in (first, second)):
+            return self._pure(first, subject, target=RADIAN), self._pure(second, subject, target=RADIAN)
         source, target = unit_of(second, self.units), unit_of(first, self.units)
         if not (source.powers and target.powers and source.known and target.known and (source / target).powers):
             return first, second
@@ -135,7 +142,12 @@ class Converter:
         if written and not takes_angles and len({self.units[name].powers for name in leaves} - {()}) == 1:
             return node
         as_numbers = {name: Unit() for name in written if dimensions_of(self.units[name]) == {}}
-        return self._converted(node, unit_of(node, self.units | as_numbers), target, subject, "argument")
+        unit = unit_of(node, self.units | as_numbers)
+        if target == RADIAN:  # a number added to an angle is an angle, and no conversion
+            unit = structs.replace(
+                unit, scalars=tuple(each for each in unit.scalars if each.power or math.isnan(each.value))
+            )
+        return self._converted(node, unit, target, subject, "argument")
 
     def _converted(
         self, node: Expression, source: Unit, target: Unit, subject: str, place: Place, may_refuse: bool = False
@@ -158,12 +170,19 @@ class Converter:
                 f"{gives}. One counts cycles and the other radians, and 2π is never applied unasked. Multiply {what} "
                 f"by {factor:.6g}, or change the unit."
             )
-        if outcome == "unconverted" and self.is_strict and refusable and not refusable.is_doubtful:
+        if outcome == "unconverted" and self.is_strict and refusable and refusable.doubt < Doubt.LIKELY:
             raise ReportError(
                 f"{gives}. It is not converted, since a number or a value with no unit, here or in x or y, may "
                 f"already do that. If none does, multiply {what} by {factor:.6g}; or change the unit."
             )
         self.findings[finding] = None
+
+
+def _repeats(unit: Unit, needed: float) -> bool:
+    """Whether the formula's numbers supply the factor of a computed column that is converted already."""
+    if math.isclose(unit.converted_by, 1) or (not math.isclose(needed, 1) and supplies(unit.scalars, needed)):
+        return False
+    return supplies(unit.scalars, unit.converted_by * needed)
 
 
 def percent_of(value: Expression) -> Expression:

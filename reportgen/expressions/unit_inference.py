@@ -1,18 +1,27 @@
 """The unit that follows from an expression."""
 
 import math
+import re
 from collections.abc import Mapping
 
 from msgspec import structs
 
 from .evaluate import evaluate
 from .syntax import Call, Defined, Expression, Name, Number, names, walk
-from .units import Scalar, Unit, parse_unit, unstated
+from .units import CELSIUS, FAHRENHEIT, Doubt, Scalar, Unit, parse_unit, unstated
 
 Units = Mapping[str, Unit]
 FITTED = unstated(" fitted")  # a curve's parameter, which takes whatever unit it needs
 LOGARITHMS = {"log": math.e, "log10": 10, "log2": 2}
 _TIME_FACTORS = (60, 1440, 3600, 86400)
+# Whole numbers that are counts beside any other unit.
+_USUAL_FACTORS = {
+    **dict.fromkeys(["mm", "cm", "dm", "Å", "nm"], (10,)),
+    **dict.fromkeys(["h", "hr", "hour", "hours"], (24,)),
+    **dict.fromkeys(["d", "day", "days", "wk", "week", "weeks"], (7, 24, 30, 52, 365)),
+    **dict.fromkeys(["in", "ft", "month", "months", "yr", "year", "years"], (12,)),
+    **dict.fromkeys([*CELSIUS, *FAHRENHEIT], (9,)),
+}
 
 
 class Factor(Number, frozen=True):
@@ -119,10 +128,15 @@ def has_numbers(node: Expression) -> bool:
 def variable_unit(node: Expression, units: Units) -> Unit:
     """The unit of x or y. It is doubted if a number there may be converting it, as in L/100 or 1000/T."""
     unit = unit_of(node, units)
+    usual = {value for symbol, _ in unit.powers for value in _USUAL_FACTORS.get(symbol, ())}
+    factors = [each for each in unit.scalars if each.power and not each.is_constant and unit.powers]
+    if any(each.value in usual or not (each.is_plain or each.value.is_integer()) for each in factors):
+        unit = unit.doubted(Doubt.POSSIBLE)
+    if unit.powers and _converts(node, units):
+        unit = unit.doubted(Doubt.LIKELY)
     # Ten is more often a count, as of swings timed together, and must not pass for a conversion later.
-    scalars = tuple(each._replace(power=0) if each.value == 10 else each for each in unit.scalars)
-    is_doubtful = unit.is_doubtful or bool(unit.powers and _converts(node, units))
-    return structs.replace(unit, scalars=scalars, is_doubtful=is_doubtful)
+    scalars = tuple(each._replace(power=0) if each.value == 10 and 10 not in usual else each for each in unit.scalars)
+    return structs.replace(unit, scalars=scalars)
 
 
 def _converts(node: Expression, units: Units) -> bool:
@@ -142,15 +156,24 @@ def is_conversion_factor(value: float) -> bool:
     return size in _TIME_FACTORS or (decades > 1.5 and math.isclose(decades, round(decades)))
 
 
+def offset_factors(node: Expression, units: Units) -> list[str]:
+    """The temperatures in °C or °F that multiply or divide the formula. A name such as dT or ΔT is a difference."""
+    if isinstance(node, Name | Defined):
+        return [node.name] if unit_of(node, units).has_offset and not re.match("d|Δ|∆|Delta", node.name) else []
+    if isinstance(node, Call) and node.operation in ("*", "/", "^", "sqrt", "negative"):
+        return [name for each in node.arguments for name in offset_factors(each, units)]
+    return []
+
+
 def needs_kelvin(expression: Expression, units: Units) -> list[str]:
-    """The temperatures in °C or °F whose reciprocal or logarithm is taken."""
+    """The temperatures in °C or °F whose reciprocal, logarithm, root or fourth power is taken."""
     found = []
     for node in walk(expression):
         match node:
             case (
                 Call("/", (_, inner))
-                | Call("log" | "log10" | "log2", (inner,))
-                | Call("^", (inner, Call("negative", _)))
+                | Call("log" | "log10" | "log2" | "sqrt", (inner,))
+                | Call("^", (inner, Call("negative", _) | Number(4)))
             ):
                 while isinstance(inner, Call) and inner.operation == "*":
                     inner = max(inner.arguments, key=lambda factor: unit_of(factor, units).has_offset)

@@ -12,9 +12,9 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
-from .conversion import ANGLE, CYCLES, dimensions_of, measure_of, prefix_of, size_of
+from .conversion import ANGLE, CYCLES, dimensions_of, is_revolution, measure_of, prefix_of, size_of
 from .unit_inference import is_conversion_factor
-from .units import Scalar, Unit, bounded_power
+from .units import Doubt, Scalar, Unit, bounded_power
 
 Outcome = Literal[
     "agrees",
@@ -30,33 +30,46 @@ _FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  #
 
 class Comparison(NamedTuple):
     outcome: Outcome
-    factor: float = 1.0  # that was applied, or is missing
+    factor: float = 1.0  # that the units call for
 
 
 def compare_units(source: Unit, target: Unit) -> Comparison:
     gap = source / target
     if not gap.powers:
-        is_scaled = not _is_one(math.prod(filter(is_conversion_factor, _sizes(gap.scalars))))
-        return Comparison("unchecked" if is_scaled or gap.is_doubtful else "agrees")
+        return _without_factor(gap)
     measured = Unit(tuple(each for each in gap.powers if measure_of(each[0])))
     dimensions = dimensions_of(measured) or {}
     cycles, angle = dimensions.pop(CYCLES, 0), dimensions.pop(ANGLE, 0)
     if dimensions or measured.powers != gap.powers:
         return _compare_unlike(source, gap, measured, bool(dimensions))
-    factor, agreed = size_of(gap), Comparison("unchecked" if gap.is_doubtful else "agrees")
-    if cycles * angle < 0:
+    factor = size_of(gap)
+    supplied: Outcome = "unchecked" if gap.doubt == Doubt.LIKELY else "agrees"
+    if cycles * angle < 0 or (cycles and _is_rotation(source, gap) and not supplies(gap.scalars, factor)):
         turn = math.tau**cycles
         if supplies(gap.scalars, factor * turn):
-            return agreed
+            return Comparison(supplied, factor * turn)
         if not (any(each.value == math.pi for each in gap.scalars) or supplies(gap.scalars, turn)):
             return Comparison("radians", factor * turn)
-    if _is_one(factor) or supplies(gap.scalars, factor):
-        return agreed
+    if _is_one(factor):
+        return _without_factor(gap)
+    if supplies(gap.scalars, factor):
+        return Comparison(supplied, factor)
     return Comparison("converted" if _is_safe(gap, factor) else "unconverted", factor)
 
 
+def _without_factor(gap: Unit) -> Comparison:
+    is_scaled = not _is_one(math.prod(filter(is_conversion_factor, _sizes(gap.scalars))))
+    return Comparison("unchecked" if is_scaled or gap.doubt else "agrees")
+
+
+def _is_rotation(source: Unit, gap: Unit) -> bool:
+    """Whether revolutions enter a law, as rpm does in a torque, where radians are meant without being written."""
+    revolves = any(is_revolution(symbol) for symbol, _ in gap.powers)
+    return revolves and bool((dimensions_of(source) or {}).keys() - {"[time]", CYCLES})
+
+
 def _is_safe(gap: Unit, factor: float) -> bool:
-    if gap.is_doubtful or not all(each.is_plain for each in gap.scalars):
+    if gap.doubt or not all(each.is_plain for each in gap.scalars):
         return False
     # The root of a percentage is a transform, not a tenth of a root.
     if any(power % 1 and not dimensions_of(Unit(((symbol, 1),))) for symbol, power in gap.powers):
@@ -72,7 +85,7 @@ def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: boo
     def is_missing(factor: float) -> bool:
         return bool(own) and not (_is_one(factor) or supplies(gap.scalars, factor))
 
-    if is_whole and not gap.is_doubtful and all(each.is_plain for each in gap.scalars):
+    if is_whole and not gap.doubt and all(each.is_plain for each in gap.scalars):
         return Comparison("differs")
     if not source.known and is_missing(partial := math.prod(_partial_factors(measured))):
         return Comparison("unconverted", partial)
@@ -103,5 +116,4 @@ def _sizes(scalars: Iterable[Scalar]) -> list[float]:
 def supplies(scalars: Sequence[Scalar], factor: float) -> bool:
     """Whether some of these numbers multiply to the factor, perhaps with a law's own constant folded in."""
     products = {math.prod(chosen) for chosen in product(*([1.0, size] for size in _sizes(scalars)))} - {1.0}
-    folds = (1,) if all(each.is_plain for each in scalars) else _FOLDED_IN
-    return any(math.isclose(each, factor * fold, rel_tol=1e-3) for each in products for fold in folds)
+    return any(math.isclose(each, factor * fold, rel_tol=3e-3) for each in products for fold in _FOLDED_IN)

@@ -1,6 +1,7 @@
 """Units as products of symbols."""
 
 import re
+from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,12 @@ CELSIUS = ("°C", "degC", "deg C", "℃")
 FAHRENHEIT = ("°F", "degF", "deg F", "℉")
 MAX_SCALARS = 10  # every subset of them is tried as a conversion factor
 _FACTOR = re.compile(rf"([^\W\d{RAISED}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{RAISED}]+))?")
+
+
+class Doubt(IntEnum):
+    NONE = 0
+    POSSIBLE = 1  # as in L*2.54: a factor that is still missing can be refused
+    LIKELY = 2  # as in L/100: nothing can be said
 
 
 class Scalar(NamedTuple):
@@ -30,7 +37,7 @@ class Unit(Struct, frozen=True):
     powers: tuple[tuple[str, float], ...] = ()
     written: str = ""  # the user's own spelling, kept until arithmetic changes the unit
     scalars: tuple[Scalar, ...] = ()
-    is_doubtful: bool = False  # a number has probably changed its scale, so it is not printed
+    doubt: Doubt = Doubt.NONE  # that a number has changed its scale; with any, it is not printed
     converted_by: float = 1.0  # what the conversions of computed columns have multiplied the value by
     logarithm: "tuple[str, Unit] | None" = None  # the function, and the unit of its argument
 
@@ -42,7 +49,7 @@ class Unit(Struct, frozen=True):
             tuple((symbol, power) for symbol, power in powers.items() if abs(power) > 1e-9),
             "" if self.powers and other.powers else self.written or other.written,
             tuple(sorted(self.scalars + other.scalars, key=lambda each: each.is_plain)[:MAX_SCALARS]),
-            self.is_doubtful or other.is_doubtful,
+            max(self.doubt, other.doubt),
             self.converted_by * other.converted_by,
         )
 
@@ -53,15 +60,15 @@ class Unit(Struct, frozen=True):
             tuple((symbol, power * exponent) for symbol, power in self.powers if exponent),
             "",
             tuple(each._replace(power=each.power * exponent) for each in self.scalars),
-            self.is_doubtful,
+            self.doubt,
             bounded_power(self.converted_by, exponent),
         )
 
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
 
-    def doubted(self) -> "Unit":
-        return structs.replace(self, is_doubtful=True)
+    def doubted(self, doubt: Doubt) -> "Unit":
+        return structs.replace(self, doubt=max(self.doubt, doubt))
 
     @property
     def known(self) -> bool:
@@ -90,7 +97,7 @@ class Unit(Struct, frozen=True):
         return "·".join(above) + under
 
     def __str__(self) -> str:
-        return "" if self.is_doubtful else self.spelling
+        return "" if self.doubt else self.spelling
 
 
 def bounded_power(base: float, exponent: float) -> float:

@@ -7,8 +7,8 @@ from ..document.rounding import as_given
 from ..expressions.converter import UnitFinding
 
 _FOUND = {
-    "celsius": "The model takes the reciprocal or logarithm of {subject}, which is not on an absolute scale. Convert "
-    "it to kelvin.",
+    "celsius": "{subject} is used as an absolute temperature, but is not on an absolute scale. Convert it to kelvin; "
+    "or, if it is a difference, give it the unit K.",
     "angle": "{subject} has no unit, so it is taken in radians, yet it passes 2π. If it is in degrees, give it the "
     "unit °; if not, rad.",
     "unconverted": "{what} is in {source}, not in {target}. It is not converted, since a number or a value with no "
@@ -20,6 +20,7 @@ _FOUND = {
     "column a unit, and make each number a constant with a unit.",
     "unchecked": "The unit of {subject} is as declared; it does not follow from the columns’ units.",
     "converted": "The units agree, once converted as the methods describe.",
+    "supplied": "The units agree, once converted as the methods describe.",
     "agrees": "The declared units follow from the formulas.",
 }
 _WHAT = {
@@ -48,5 +49,7 @@ def conversions(findings: Iterable[UnitFinding]) -> Iterator[str]:
     for each in dict.fromkeys(findings):
         if each.outcome == "converted" and math.isnan(each.factor):
             yield _filled("{what} is in percent, and was taken as a share of each value.", each)
+        elif each.outcome == "supplied":
+            yield _filled("{what} supplies a column’s factor of {factor} itself, so that is not applied twice.", each)
         elif each.outcome == "converted":
             yield _filled("{what} was converted from {source} to {target} (× {factor}).", each)
