@@ -61,6 +61,12 @@ def test_too_few_rows_names_the_columns_of_text():
         analyse("a,b,c,d,e,f,h,i", x="g")
 
 
+def test_units_on_cells_are_converted_to_the_declared_one_across_a_stack():
+    data = {"x": [1, 2, 3], "a": ["100 nM", "1 µM", "900 nM"], "b": ["2 µM", "3 µM", "4 µM"]}
+    config = {"data": {"stack": {"y": ["a", "b"]}}, "x": "x", "y": "y", "columns": {"y": {"unit": "mM"}}}
+    assert reportgen.analyze(config, data).to_dict()["correlation"]["mean_y"] == pytest.approx(0.011 / 6)
+
+
 def test_a_word_in_an_unknowns_row_is_flagged_and_printed():
     data = {
         "name": [*["std"] * 8, "A", "B", "B", "C"],

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -32,11 +33,13 @@ KINDS = {"number": "numbers", "text": "text", "date": "dates", "clock": "times"}
 
 
 def main(arguments: Namespace) -> int:
-    options = Options(data=arguments.data, settings=list(map(setting, arguments.set)))
+    options = Options(
+        data=arguments.data, settings=list(map(setting, arguments.set)), say=partial(print, file=sys.stderr)
+    )
     errors = []
     for path in arguments.configs:
         try:
-            inputs = Inputs()
+            inputs = Inputs(options.say)
             members = Members(plan_of(path, options, inputs), inputs, build_time())
             if members.plan.config.by:
                 _show_reading(members.first_file(), members.plan.config, True)

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
 from ..errors import ReportError, suggestion
+from ..expressions.conversion import factor_between
 from ..expressions.evaluate import Cells
+from ..expressions.units import parse_unit
 from ..text import one_line, quoted
 from .scope import SERIES, split_unit
 
@@ -59,6 +61,12 @@ class Column(Cells):
             unreadable=None if self.unreadable is None else self.unreadable[rows],
             uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
         )
+
+    def in_unit(self, unit: str) -> "Column":
+        if not (factor := factor_between(parse_unit(self.unit), parse_unit(unit))):
+            raise ReportError(f"The cells of {self.name} are in {self.unit}, which cannot be converted to {unit}.")
+        uncertainty = None if self.uncertainty is None else self.uncertainty * factor
+        return self.replace(values=self.values * factor, uncertainty=uncertainty, unit=unit)
 
     def as_read(self, rows: Ints) -> Any:
         """The cells as Arrow text, or as numbers if that is how they came."""

@@ -12,7 +12,6 @@ from ..arrays import Floats, Ints, Mask
 from ..config.convert import number
 from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
 from ..errors import Fault, ReportError, at_key, suggestion
-from ..expressions.conversion import factor_between
 from ..expressions.converter import Converter
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, is_condition, walk
@@ -112,7 +111,8 @@ class Dataset:
         for name, column in list(self.table.columns.items()):
             declared = self.keys(name).unit
             if declared and column.is_converted:
-                self._replace(_in_unit(column, declared))
+                with at_key("columns", split_unit(name)[0], "unit"):
+                    self._replace(column.in_unit(declared))
             if text := declared or column.unit or split_unit(name)[1]:
                 self.units[name] = parse_unit(text)
         self.units |= {name: known.unit for name, known in self.constants.items()}
@@ -297,16 +297,6 @@ class Dataset:
         if keys.uncertainty or count == 1:
             return Known(mean, _uncertainty(keys, mean), unit, rows=count)
         return Known(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
-
-
-def _in_unit(column: Column, declared: str) -> Column:
-    if not (factor := factor_between(parse_unit(column.unit), parse_unit(declared))):
-        raise ReportError(
-            f"The cells of {column.name} are in units such as {column.unit}, which cannot be converted to {declared}.",
-            ("columns", split_unit(column.name)[0], "unit"),
-        )
-    uncertainty = None if column.uncertainty is None else column.uncertainty * factor
-    return column.replace(values=column.values * factor, uncertainty=uncertainty, unit=declared)
 
 
 def given_constants(config: Config) -> dict[str, Known]:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..arrays import to_arrow
 from ..config.schema import Config
-from ..errors import ReportError
+from ..errors import ReportError, at_key
 from ..text import listing
 from .column import Column
 from .scope import ROW_NUMBER, SERIES, Scope, split_unit
@@ -44,6 +44,14 @@ def stacked(table: Table, config: Config) -> Table:
 
 
 def _end_to_end(name: str, columns: list[Column], has_unit: bool) -> Column:
+    # Units on the cells are converted across the stack, as they are within one column.
+    on_cells = [column.unit for column in columns if column.unit]
+    is_converted = len(on_cells) == len(columns) and (
+        len(set(on_cells)) > 1 or any(each.is_converted for each in columns)
+    )
+    if is_converted:
+        with at_key("data", "stack", name):
+            columns, has_unit = [column.in_unit(on_cells[0]) for column in columns], False
     units = {column.unit or split_unit(column.name)[1] for column in columns} - {""}
     # A (1) and A (2) are replicates.
     if has_unit or (len(units) > 1 and len({re.sub(r"\b\d+$", "", unit) for unit in units}) == 1):
@@ -77,4 +85,5 @@ def _end_to_end(name: str, columns: list[Column], has_unit: bool) -> Column:
         uncertainty=joined("uncertainty", np.nan),
         unit="".join(units),
         doubt=next((column.doubt for column in columns if column.doubt), None),
+        is_converted=is_converted,
     )

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..errors import ReportError
 from .conversion import dimensions_of
-from .syntax import Call, Defined, Expression, Name, Number, walk
+from .syntax import Call, Defined, Expression, Name, Number, names, walk
 from .unit_inference import LOGARITHMS, Factor, has_numbers, offset_factors, unit_of
 from .unit_rules import Comparison, Outcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Doubt, Unit, parse_unit

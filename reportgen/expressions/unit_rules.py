@@ -116,4 +116,6 @@ def _sizes(scalars: Iterable[Scalar]) -> list[float]:
 def supplies(scalars: Sequence[Scalar], factor: float) -> bool:
     """Whether some of these numbers multiply to the factor, perhaps with a law's own constant folded in."""
     products = {math.prod(chosen) for chosen in product(*([1.0, size] for size in _sizes(scalars)))} - {1.0}
-    return any(math.isclose(each, factor * fold, rel_tol=3e-3) for each in products for fold in _FOLDED_IN)
+    # Plain numbers are never rounded ones, and 4π² is within 0.3% of the inches in a metre.
+    tolerance = 1e-9 if all(each.is_plain for each in scalars) else 2e-3
+    return any(math.isclose(each, factor * fold, rel_tol=tolerance) for each in products for fold in _FOLDED_IN)
