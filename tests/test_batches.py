@@ -16,7 +16,7 @@ def statuses(index):
 
 def test_every_name_gets_its_own_safe_file(tmp_path):
     names = ["A/B", "a/b", "../up", "CON", "A", "a", "a b", "a_b", "東京", "大阪", "x" * 300, "x" * 301, "a-csv", ".."]
-    reportgen.run(lab(tmp_path, "by: g", grouped(names)), formats="json")
+    reportgen.run(lab(tmp_path, "by: g\ncolumns: {g: {case: keep}}", grouped(names)), formats="json")
     found = {each["name"]: each["results"] for each in results(tmp_path / "output/lab.json")["reports"]}
     assert [slope_in(tmp_path / "output" / found[name]) for name in names] == list(range(1, len(names) + 1))
     assert len({path.lower() for path in found.values()}) == len(names)
