@@ -25,7 +25,7 @@ import pyarrow.parquet
 import reportgen
 
 Keys = dict[str, Any]
-MOST_SHEET_ROWS = 100_000
+MAX_SHEET_ROWS = 100_000
 TERMS = [f"t{at}" for at in range(20)]
 FEATURES: dict[str, Keys] = {
     **{
@@ -86,7 +86,7 @@ def write_data(folder: Path, rows: int, wanted: set[str]) -> None:
     if "data.xlsx" in wanted:
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet()
-        for row in [("x", "y"), *zip(x[:MOST_SHEET_ROWS].tolist(), y.tolist())]:
+        for row in [("x", "y"), *zip(x[:MAX_SHEET_ROWS].tolist(), y.tolist())]:
             sheet.append(row)
         book.save(folder / "data.xlsx")
 

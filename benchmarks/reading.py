@@ -12,7 +12,7 @@ import openpyxl
 from python_calamine import CalamineWorkbook
 
 from reportgen.config.schema import Config
-from reportgen.data.read import table_of
+from reportgen.data.readers.read import table_of
 from reportgen.job import Input
 
 TEXT_ROWS = 1_000_000

@@ -16,9 +16,9 @@ from reportgen.arrays import Floats
 from reportgen.errors import ReportError
 
 LINE = {"x": "x", "y": "y"}
-MOST_FALSE_ALARMS = 0.07
-LEAST_POWER = 0.90
-LEAST_CONVERGED = 0.99
+MAX_FALSE_ALARMS = 0.07
+MIN_POWER = 0.90
+MIN_CONVERGED = 0.99
 Results = dict[str, Any]
 
 
@@ -50,7 +50,7 @@ def checks() -> list[bool]:
         row(
             f"sound, n = {n}: any check",
             [bool(concerns(random, n, lambda x, noise: noise)) for _ in range(4000)],
-            lambda share: share <= MOST_FALSE_ALARMS,
+            lambda share: share <= MAX_FALSE_ALARMS,
         )
         for n in (8, 30, 200)
     ]
@@ -61,7 +61,7 @@ def checks() -> list[bool]:
     ]
     for name, n, check, errors in faults:
         hits = [check in concerns(random, n, errors) for _ in range(1000)]
-        met.append(row(f"{name}, n = {n}: `{check}`", hits, lambda share: share >= LEAST_POWER))
+        met.append(row(f"{name}, n = {n}: `{check}`", hits, lambda share: share >= MIN_POWER))
     return met
 
 
@@ -151,7 +151,7 @@ def presets() -> list[bool]:
     random = np.random.default_rng(3)
     heading("preset", "data sets", "converged")
     return [
-        row(f"`{preset}`", [converges(preset, random) for _ in range(1000)], lambda share: share >= LEAST_CONVERGED)
+        row(f"`{preset}`", [converges(preset, random) for _ in range(1000)], lambda share: share >= MIN_CONVERGED)
         for preset in ("exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian")
     ]
 

@@ -17,8 +17,8 @@ import yaml
 
 import reportgen
 
-MOST_DIGITS = {"linear": 15, "curves": 11}  # that NIST certifies
-LEAST_DIGITS = {"linear": 13, "curves": 9}
+MAX_DIGITS = {"linear": 15, "curves": 11}  # that NIST certifies
+MIN_DIGITS = {"linear": 13, "curves": 9}
 PUBLISHERS = ("ISO", "JCGM", "Eurachem", "DIN", "Pearson")
 
 
@@ -59,9 +59,9 @@ def nist(folder: Path, kind: str) -> bool:
     for name in dict(runs):
         own = [pair for run, found in runs if run == name for pair in found]
         digits = ([pair.digits for pair in own if pair.path[-1] == key] for key in ("estimate", "se"))
-        estimates, errors = (f"{min(MOST_DIGITS[kind], *each):.1f}" if each else "–" for each in digits)
+        estimates, errors = (f"{min(MAX_DIGITS[kind], *each):.1f}" if each else "–" for each in digits)
         print(f"| {name} | {estimates} | {errors} |")
-    return bool(runs) and all(pair.digits >= LEAST_DIGITS[kind] for _, found in runs for pair in found)
+    return bool(runs) and all(pair.digits >= MIN_DIGITS[kind] for _, found in runs for pair in found)
 
 
 def published(folder: Path) -> bool:

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .build import Printable, Report
-from .config.schema import Format
+from .config.schema import FormatName
 from .errors import EXIT_STATUS, ReportError
 from .running.batch import index_of
 from .running.inputs import Inputs
 from .running.members import Members, failed_member
 from .running.plan import Options, build_time, plan_of
-from .running.publish import Publisher
+from .running.publishing.locking import turn
+from .running.publishing.publish import Publisher
 from .running.runner import run_configs
-from .running.turns import turn
-from .sections.index import Member
+from .sections.batch.index import Member
 
 PathLike = str | os.PathLike[str]
 ConfigLike = PathLike | Mapping[str, Any]
@@ -53,9 +53,10 @@ class Result:
         """Write one format, chosen by the suffix. `.csv` and `.figures` write a folder of files."""
         path = Path(path)
         kind = path.suffix[1:].lower()
-        if kind not in get_args(Format):
+        if kind not in get_args(FormatName):
             raise ReportError(
-                f"The name must end in one of: {', '.join(f'.{each}' for each in get_args(Format))}.", file=str(path)
+                f"The name must end in one of: {', '.join(f'.{each}' for each in get_args(FormatName))}.",
+                file=str(path),
             )
         files = self._printable.files([kind], name=path.stem)
         files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}

@@ -10,28 +10,28 @@ import msgspec
 from msgspec import structs
 
 from . import figures
-from .analysis.key_figures import Entry, key_figures
-from .analysis.offers import mentions_of
-from .analysis.results import results_of, rows_of
-from .analysis.study import Circumstances, Findings, findings_of, study_of
-from .config.rules import analyses
-from .data.read import table_of
+from .analysis.diagnostics.offers import mentions_of
+from .analysis.export import results_of, rows_of
+from .analysis.key_figures import HistoryEntry, key_figures
+from .analysis.pipeline import ReportResults, RunContext, analyse_table, combine_analyses
+from .config.rules import analysis_configs
+from .data.readers.read import table_of
 from .document import tex
 from .document.nodes import Document, charts_of, formulas_of
-from .job import Hand, Helpers, Job
+from .job import Executor, Helpers, Job
+from .sections.batch.index import Member
 from .sections.compose import Composer
-from .sections.index import Member
 from .sections.methods import settings_of
 from .sections.texts import named_values
 from .text import file_name
-from .writers import FORMATS, Files, Look, Publication
+from .writers import FORMATS, Files, Publication, Theme
 
 
 class Printable:
     """What can be written in any format: a report, or a batch's index."""
 
     name: str
-    look: Look
+    theme: Theme
     status: str
 
     def results(self) -> dict[str, Any]:
@@ -65,41 +65,41 @@ class Printable:
         drawn = helpers.drawing.start(figures.artwork, charts, kinds, formulas) if kinds else figures.Artwork
         writers = {each: import_module(f".writers.{FORMATS[each].module}", __package__) for each in formats}
         publication = Publication(
-            name, document, outline, cache(drawn), self.look, self.results, self.values, self.rows, helpers.typesetting
+            name, document, outline, cache(drawn), self.theme, self.results, self.values, self.rows, helpers.typesetting
         )
         # The PDF goes first, since its pages can be laid out while the charts are drawn.
         written = {each: writers[each].write(publication) for each in sorted(formats, key=lambda each: each != "pdf")}
         return {path: content for each in formats for path, content in written[each].items()}
 
 
-def analyse(job: Job) -> Findings:
-    studies, parts = [], job.config.parts
+def analyse(job: Job) -> ReportResults:
+    analyses, parts = [], job.config.parts
     texts = [
         (parts[int(key[1])].name if key[0] == "parts" else "", each.markdown) for key, each in job.passages.items()
     ]
-    texts += [("", template) for template in job.look.templates.values()]
+    texts += [("", template) for template in job.theme.templates.values()]
     with job.source.locating():
-        for (name, config, placing), data in zip(analyses(job.config), job.inputs):
+        for (name, config, placing), data in zip(analysis_configs(job.config), job.inputs):
             with placing:
                 mentions = mentions_of(config, name, job.config, texts)
-                circumstances = Circumstances(data.age_hours, bool(job.member), job.is_pattern, mentions)
-                studies.append(study_of(table_of(data, config), config, circumstances, name))
-        return findings_of(job.config, studies)
+                run = RunContext(data.age_hours, bool(job.member), job.is_pattern, mentions)
+                analyses.append(analyse_table(table_of(data, config), config, run, name))
+        return combine_analyses(job.config, analyses)
 
 
-def _check_formula(drawing: Hand, formula: str) -> str:
+def _check_formula(drawing: Executor, formula: str) -> str:
     tex.check_formula(formula)
     drawing.call(figures.formula, formula, False)
     return formula
 
 
 class Report(Printable):
-    def __init__(self, job: Job, drawing: Hand | None = None) -> None:
-        self.name, self.look = job.name, job.look
+    def __init__(self, job: Job, drawing: Executor | None = None) -> None:
+        self.name, self.theme = job.name, job.theme
         self.findings = analyse(job)
         self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
         self.status = self.findings.status
-        self.composer = Composer(self.findings, job.passages, partial(_check_formula, drawing or Hand()))
+        self.composer = Composer(self.findings, job.passages, partial(_check_formula, drawing or Executor()))
 
     def results(self) -> dict[str, Any]:
         return results_of(self.findings)
@@ -117,19 +117,25 @@ class Report(Printable):
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         return (
-            (f"{file_name(study.name)}-" * bool(study.name) + "residuals", rows_of(study))
-            for study in self.findings.studies
+            (f"{file_name(analysis.name)}-" * bool(analysis.name) + "residuals", rows_of(analysis))
+            for analysis in self.findings.analyses
         )
 
     @cached_property
-    def entry(self) -> Entry:
+    def entry(self) -> HistoryEntry:
         """A member of `by` has its own hash, so that a change in another member's rows is none in its."""
-        hashes = [data.own_hash or study.account.sha256 for data, study in zip(self.job.inputs, self.findings.studies)]
+        hashes = [
+            data.own_hash or analysis.audit.sha256 for data, analysis in zip(self.job.inputs, self.findings.analyses)
+        ]
         settings = hashlib.sha256(settings_of(self.job.config, "").encode()).hexdigest()
-        return Entry(self.job.built.timestamp(), " ".join(hashes), settings, self.status, key_figures(self.findings))
+        return HistoryEntry(
+            self.job.built.timestamp(), " ".join(hashes), settings, self.status, key_figures(self.findings)
+        )
 
     def as_member(self) -> Member:
-        checks = [check for study in self.findings.studies for outcome in study.outcomes for check in outcome.checks]
+        checks = [
+            check for analysis in self.findings.analyses for result in analysis.results for check in result.checks
+        ]
         concerns = sum(check.verdict == "concern" for check in checks)
         failures = "; ".join(self.composer.failures())
         return Member(

@@ -8,7 +8,7 @@ from .text import printable
 
 Key = tuple[str | int, ...]
 TOO_FEW_ROWS = "too_few_rows"
-MOST_FAULTS_SHOWN = 20
+MAX_FAULTS_SHOWN = 20
 EXIT_STATUS = {"passed": 0, "error": 2, "failed": 3}
 
 
@@ -36,8 +36,8 @@ class ReportError(Exception):
 
     def __str__(self) -> str:
         lines = list(dict.fromkeys(map(str, self.faults)))
-        if len(lines) > MOST_FAULTS_SHOWN:
-            lines[MOST_FAULTS_SHOWN:] = [f"and {len(lines) - MOST_FAULTS_SHOWN} more"]
+        if len(lines) > MAX_FAULTS_SHOWN:
+            lines[MAX_FAULTS_SHOWN:] = [f"and {len(lines) - MAX_FAULTS_SHOWN} more"]
         return "\n".join(lines)
 
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct, field
 
-from .config.load import Source
+from .config.load import ConfigSource
 from .config.schema import Config
 from .errors import Key
 
 if TYPE_CHECKING:
-    from .analysis.key_figures import Entry
+    from .analysis.key_figures import HistoryEntry
     from .sections.texts import Passage
-    from .writers import Look
+    from .writers import Theme
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -31,17 +31,17 @@ class Input(Struct):
 class Job(Struct):
     name: str  # of its files
     config: Config
-    source: Source
+    source: ConfigSource
     inputs: list[Input]  # one for each part
-    look: "Look"
+    theme: "Theme"
     passages: "dict[Key, Passage]"
     built: datetime
     member: str = ""  # its name in a batch
     is_pattern: bool = False
-    past: "list[Entry] | None" = None
+    past: "list[HistoryEntry] | None" = None
 
 
-class Hand:
+class Executor:
     """Somewhere to run a function. This one runs it here; a worker runs it in another process."""
 
     def start(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
@@ -56,5 +56,5 @@ class Hand:
 
 
 class Helpers(Struct):
-    drawing: Hand = field(default_factory=Hand)
-    typesetting: Hand = field(default_factory=Hand)
+    drawing: Executor = field(default_factory=Executor)
+    typesetting: Executor = field(default_factory=Executor)

@@ -10,8 +10,8 @@ from statsmodels.stats.diagnostic import het_breuschpagan, linear_reset
 from statsmodels.stats.stattools import durbin_watson
 
 import reportgen
-from reportgen.analysis.clouds import Cloud, cloud_of, lowess
-from reportgen.analysis.normality import jarque_bera, shapiro_wilk
+from reportgen.analysis.diagnostics.normality import jarque_bera, shapiro_wilk
+from reportgen.analysis.plotdata.binning import BinnedPoints, bin_points, lowess
 
 X = np.linspace(1, 10, 60)
 NOISE = np.random.default_rng(0).normal(size=60)
@@ -96,7 +96,7 @@ def test_lowess(n, tolerance):
     random = np.random.default_rng(n)
     x = random.uniform(0, 6, n)
     y = np.sin(x) + 0.2 * random.standard_t(5, n)
-    at, smooth = lowess(Cloud(x, y) if n < 1000 else cloud_of(n, lambda block: (x[block], y[block])))
+    at, smooth = lowess(BinnedPoints(x, y) if n < 1000 else bin_points(n, lambda block: (x[block], y[block])))
     assert_allclose(smooth, np.interp(at, *sm.nonparametric.lowess(y, x).T), atol=tolerance)
 
 

@@ -10,7 +10,7 @@ import pytest
 from nightly import grouped, lab, results, snapshot, started, wait_for, write
 
 import reportgen
-from reportgen.running import cluster
+from reportgen.running.execution import cluster
 
 distributed = pytest.importorskip("distributed")
 DASK = [sys.executable, "-m", "dask"]

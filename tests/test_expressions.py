@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from reportgen.errors import ReportError
-from reportgen.expressions.evaluate import differentiate, evaluate, undo
+from reportgen.expressions.evaluate import differentiate, evaluate, solve_for
 from reportgen.expressions.syntax import FUNCTIONS, parse
 from reportgen.expressions.unit_inference import unit_of
 from reportgen.expressions.units import parse_unit
@@ -54,7 +54,7 @@ def test_derivative_matches_a_difference(text):
 
 @pytest.mark.parametrize("text", ["log10(x + 1)", "3/x", "2 - sqrt(x)", "2^x", "x^3"])
 def test_undo_returns_the_argument(text):
-    assert undo(parse(text), "x", evaluate(parse(text), {"x": 0.7}), {}) == pytest.approx(0.7)
+    assert solve_for(parse(text), "x", evaluate(parse(text), {"x": 0.7}), {}) == pytest.approx(0.7)
 
 
 @pytest.mark.parametrize(

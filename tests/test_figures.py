@@ -12,7 +12,7 @@ from reportgen import ReportError, figures
 from reportgen.document.charts import Axis
 from reportgen.figures.lettering import REGULAR, width_of
 from reportgen.figures.scales import Scale
-from reportgen.running.workers import Worker
+from reportgen.running.execution.workers import Worker
 
 POWERS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 

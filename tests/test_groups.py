@@ -7,7 +7,7 @@ import yaml
 from nightly import words, write
 
 import reportgen
-from reportgen.analysis.residuals import Residuals
+from reportgen.analysis.plotdata.residuals import Residuals
 
 NOISE = np.random.default_rng(5).normal(size=2000)
 
@@ -31,7 +31,7 @@ def test_each_group_names_its_own_reference_level(tmp_path):
 
 def test_plotted_distances_use_each_groups_own_parameters():
     result = reportgen.analyze({"x": ["x", "site"], "y": "y", "group": "g"}, UNLIKE)
-    fits = [each.fit for each in result._printable.findings.studies[0].outcomes]
+    fits = [each.fit for each in result._printable.findings.analyses[0].results]
     halves = ({name: values[half] for name, values in UNLIKE.items()} for half in (slice(12), slice(12, None)))
     expected = [smf.ols("y ~ x + site", half).fit().get_influence().cooks_distance[0] for half in halves]
     assert Residuals(fits).distance(slice(None)) == pytest.approx(np.concatenate(expected), rel=1e-4)

@@ -9,9 +9,9 @@ import pytest
 from nightly import data, grouped, lab, rows, snapshot, words, write
 
 import reportgen
-from reportgen.analysis.key_figures import Entry, KeyFigure
-from reportgen.running import history
-from reportgen.running.history import History
+from reportgen.analysis.key_figures import HistoryEntry, KeyFigure
+from reportgen.running.publishing import history
+from reportgen.running.publishing.history import History
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "history-v1.sqlite"  # three nights, with slopes near 2, 2.1 and 3
 # Two nights with slopes near 2 and 4, from version 0.2.0, which stored the statistics as these values.
@@ -139,7 +139,7 @@ def test_a_store_that_cannot_be_read_is_left_as_it_is(tmp_path, build, harm):
 
 def test_writers_that_overlap_lose_no_entry(tmp_path):
     def record(number):
-        entry = Entry(number, str(number), "", "passed", [KeyFigure("slope", number)])
+        entry = HistoryEntry(number, str(number), "", "passed", [KeyFigure("slope", number)])
         with History(tmp_path, "lab").recording("", entry):
             pass
 

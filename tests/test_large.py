@@ -10,7 +10,7 @@ from reportgen.build import Report
 from reportgen.document.charts import Density, Line
 from reportgen.document.nodes import charts_of
 from reportgen.figures.calendar import date_ticks
-from reportgen.sections.wording import lines_named
+from reportgen.sections.phrasing.wording import lines_named
 
 SIZE = 20_000
 X = np.random.default_rng(0).uniform(0, 100, SIZE)

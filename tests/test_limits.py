@@ -5,9 +5,9 @@ import pytest
 from nightly import grouped, lab, words
 
 import reportgen
-from reportgen.analysis.limits import Named, Names, judge
+from reportgen.analysis.limits import NamedValue, ResultNames, judge
 from reportgen.cli import main
-from reportgen.sections.limits import compared
+from reportgen.sections.summary.limits import compared
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from reportgen.sections.limits import compared
     ],
 )
 def test_the_outcome_can_be_seen_from_the_values(rule, values, passed, text):
-    limit = judge(rule, Names({name: Named(value) for name, value in values.items()}))
+    limit = judge(rule, ResultNames({name: NamedValue(value) for name, value in values.items()}))
     assert (limit.passed, compared(limit)) == (passed, text)
 
 

@@ -12,7 +12,7 @@ import pytest
 from specimens import SPECIMENS
 
 import reportgen
-from reportgen.analysis.clouds import cloud_of
+from reportgen.analysis.plotdata.binning import bin_points
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 AWKWARD = "_cost $ per $ <b>x</b> {{ 7*7 }} µβ 濃度 </style>"
@@ -91,7 +91,7 @@ def test_a_wide_table_stays_on_the_paper(tmp_path):
 def test_a_crowd_counts_every_row_and_keeps_its_outlier():
     x, y = np.random.default_rng(1).normal(size=(2, 300_000))
     x[17], y[17], y[5] = 3.0, 25.0, np.nan
-    cloud = cloud_of(len(x), lambda block: (x[block], y[block]))
+    cloud = bin_points(len(x), lambda block: (x[block], y[block]))
     assert cloud.counts.sum() == len(x) - 1
     assert np.hypot(cloud.x - 3, cloud.y - 25).min() < 0.2
 

@@ -15,9 +15,9 @@ import xlwt
 
 from reportgen.config.load import load
 from reportgen.data.dataset import Dataset
-from reportgen.data.read import table_of
-from reportgen.data.roles import roles_of, usable_rows
-from reportgen.data.sample import sample_of
+from reportgen.data.frame import model_frame
+from reportgen.data.readers.read import table_of
+from reportgen.data.spec import model_spec, usable_rows
 from reportgen.errors import ReportError
 from reportgen.job import Input
 
@@ -33,18 +33,18 @@ def read(content, data=None, **keys):
         table_of(Input("d.csv", content.encode() if isinstance(content, str) else content), config), config
     )
     dataset.select()
-    roles = roles_of(dataset, config)
-    ledger = usable_rows(dataset, roles)
-    sample = sample_of(dataset, roles, ledger.active)
-    return sample.xs[0].tolist(), sample.y.tolist(), ledger.account()
+    spec = model_spec(dataset, config)
+    row_filter = usable_rows(dataset, spec)
+    frame = model_frame(dataset, spec, row_filter.active)
+    return frame.xs[0].tolist(), frame.y.tolist(), row_filter.audit()
 
 
 def body(row="{x},{y}"):
     return "".join(row.format(x=x, y=y, comma=str(y).replace(".", ",")) + "\n" for x, y in zip(X, Y))
 
 
-def left_out(account):
-    return {row.line: row.reason for row in account.left_out}
+def left_out(audit):
+    return {row.line: row.reason for row in audit.left_out}
 
 
 LAYOUTS = {
@@ -79,8 +79,8 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_layout(name):
-    x, y, account = read(LAYOUTS[name])
-    assert (x, y, account.left_out) == (X, Y, [])
+    x, y, audit = read(LAYOUTS[name])
+    assert (x, y, audit.left_out) == (X, Y, [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
@@ -132,18 +132,18 @@ def test_a_centre_point_is_not_taken_for_a_mean():
 
 def test_every_row_is_accounted_for():
     rows = ["s,x,y", "a,1,2", "b,2,NA", "#c,3,6", "d,4,8", "e,5,-999", "f,6,12", "g,7,14", "h,80,1", "Mean,9,9"]
-    x, _, account = read(
+    x, _, audit = read(
         "\n".join(rows), {"missing": -999}, id="s", where="x < 50", exclude=[{"id": "d", "reason": "spilled"}]
     )
     assert x == [1, 6, 7]
-    assert left_out(account) == {
+    assert left_out(audit) == {
         3: "no value for y",
         4: "commented out",
         5: "excluded: spilled",
         6: "no value for y",
         10: "a summary row (Mean)",
     }
-    assert (account.rows_read, account.rows_used, account.left_out_counts["outside where"]) == (9, 3, 1)
+    assert (audit.rows_read, audit.rows_used, audit.left_out_counts["outside where"]) == (9, 3, 1)
 
 
 def test_a_line_cut_short_is_listed():
@@ -297,7 +297,7 @@ def test_repeated_cells_count_towards_the_limit():
 def test_workbook_limits(monkeypatch):
     with pytest.raises(ReportError, match=r"XFD1048576.*limit"):
         read(xlsx(ROWS, XFD1048576=1))
-    monkeypatch.setattr("reportgen.data.spreadsheet.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("reportgen.data.readers.spreadsheet.MAX_UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(file := io.BytesIO(xlsx(ROWS)), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 2**20)
     with pytest.raises(ReportError, match="limit of 1 MB"):

@@ -10,7 +10,7 @@ import pytest
 import xlwt
 from odf import opendocument, style, table, text
 
-from reportgen.data.spreadsheet import cell_text, worksheets
+from reportgen.data.readers.spreadsheet import cell_text, worksheets
 from reportgen.errors import ReportError
 
 ROWS = [["x", "y", "z"], [1, 3.5, ""], ["", 4.5, ""], [2, 5.5, ""], [3, 6.5, 7]]

@@ -11,7 +11,7 @@ from test_reading import ROWS, X, Y, body, left_out, read
 
 from reportgen.config.load import load
 from reportgen.config.schema import Config
-from reportgen.data.read import every_column, table_of
+from reportgen.data.readers.read import every_column, table_of
 from reportgen.data.scope import split_unit
 from reportgen.errors import ReportError
 from reportgen.job import Input
@@ -107,8 +107,8 @@ def test_years_are_names():
 
 @pytest.mark.parametrize("keys", [{}, BY_NUMBER])
 def test_rows_above_the_header_are_listed(keys):
-    x, _, account = read("8,16.5\n9,18.5\nx,y\n" + body(), **keys)
-    assert (x, left_out(account)) == (X, {1: "above the header", 2: "above the header"})
+    x, _, audit = read("8,16.5\n9,18.5\nx,y\n" + body(), **keys)
+    assert (x, left_out(audit)) == (X, {1: "above the header", 2: "above the header"})
 
 
 def test_settings_above_the_header_are_not_rows():
@@ -163,8 +163,8 @@ TWO_ROWS = "x,y,,z,\n,sd,mean,sd,mean\n" + body("{x},0.1,{y},0.2,9")
     ],
 )
 def test_names_of_two_rows(content, keys):
-    x, y, account = read(content, **keys)
-    assert (x, y, account.left_out) == (X, Y, [])
+    x, y, audit = read(content, **keys)
+    assert (x, y, audit.left_out) == (X, Y, [])
 
 
 @pytest.mark.parametrize("under", ["x,y (V),\ns,sd,mean", "x,y,\n,sd,mean\ns,V,V"])
@@ -211,8 +211,8 @@ def across(delimiter=",", units=False):
     ids=range(6),
 )
 def test_a_table_that_runs_across(content):
-    x, y, account = read(content)
-    assert (x, y, account.left_out, account.reading.across) == (X, Y, [], True)
+    x, y, audit = read(content)
+    assert (x, y, audit.left_out, audit.reading.across) == (X, Y, [], True)
 
 
 def test_an_ordinary_header_comes_before_a_first_column():
@@ -230,8 +230,8 @@ SPARSE = [["x", "y"], [1, 3.1], [None, 5.4], [2, 7.9], [None, 11.3]]
 def test_merged_cells_fill_their_range_save_in_y():
     book = workbook(SPARSE, merged=["A2:A3", "A4:A5"])
     assert read(book)[:2] == ([1, 1, 2, 2], [3.1, 5.4, 7.9, 11.3])
-    _, y, account = read(book, x="y", y="x")
-    assert (y, left_out(account)) == ([1, 2], {3: "no value for x", 5: "no value for x"})
+    _, y, audit = read(book, x="y", y="x")
+    assert (y, left_out(audit)) == ([1, 2], {3: "no value for x", 5: "no value for x"})
 
 
 @pytest.mark.parametrize(
@@ -254,8 +254,8 @@ def test_hidden_rows():
     with pytest.raises(ReportError, match=r"Rows 3 and 4 are hidden.*hidden: keep"):
         read(book)
     assert read(book, {"hidden": "keep"})[0] == X
-    x, _, account = read(book, {"hidden": "leave-out"}, x="row_number")
-    assert (x, list(left_out(account)), account.rows_read) == ([1, 4, 5, 6], [3, 4], 6)
+    x, _, audit = read(book, {"hidden": "leave-out"}, x="row_number")
+    assert (x, list(left_out(audit)), audit.rows_read) == ([1, 4, 5, 6], [3, 4], 6)
     assert read(book, where="x != 2", exclude=[4])[0] == [1, 4, 5, 6]
 
 
@@ -299,8 +299,8 @@ def test_formats(name):
 
 
 def test_json_lines_account_for_every_line():
-    _, y, account = read(LINES + '\n{"x": 7, "y": null}\n{"x": 8, "y": 1.234}\n{"x": 9, "y')
-    assert (y, left_out(account)) == ([*Y, 1.234], {8: "no value for y", 10: "the last line is cut short"})
+    _, y, audit = read(LINES + '\n{"x": 7, "y": null}\n{"x": 8, "y": 1.234}\n{"x": 9, "y')
+    assert (y, left_out(audit)) == ([*Y, 1.234], {8: "no value for y", 10: "the last line is cut short"})
 
 
 @pytest.mark.parametrize(
@@ -315,7 +315,7 @@ def test_json_lines_account_for_every_line():
     ids=range(5),
 )
 def test_format_refusals(content, says, monkeypatch):
-    monkeypatch.setattr("reportgen.data.read.MAX_GUNZIPPED_BYTES", 2**20)
+    monkeypatch.setattr("reportgen.data.readers.read.MAX_GUNZIPPED_BYTES", 2**20)
     with pytest.raises(ReportError, match=says):
         read(content)
 
@@ -369,7 +369,7 @@ def random_layout(draw):
     y = [round(draw.uniform(1, 999), 1) + 0.02 for _ in range(size)]
     suffix = draw.choice(["", "", "C"])
     rows = [[f"{one:.2f}", f"{other:.2f}{suffix}"] for one, other in zip(x, y)]
-    worded = draw.sample([0, size // 2, size - 1], draw.choice([0, 0, 1]))
+    worded = draw.frame([0, size // 2, size - 1], draw.choice([0, 0, 1]))
     for row in worded:
         rows[row][1] = draw.choice(["OVRFLW", "n.d.", "<0.05"])
     kind = draw.choice(["plain", "units", "two rows", "none", "across", "restart"])
@@ -410,8 +410,8 @@ def test_every_row_of_a_random_layout_is_fitted_listed_or_refused():
             with pytest.raises(ReportError, match="is not a number") as refusal:
                 read(content, **keys)
             assert [fault.line for fault in refusal.value.faults] == worded, (seed, content[:300])
-        x, y, account = read(content, **keys, exclude=worded)
-        listed = left_out(account)
-        assert set(listed) - set(worded) == {line for line in rows if line < (account.reading.header_line or 0)}, seed
+        x, y, audit = read(content, **keys, exclude=worded)
+        listed = left_out(audit)
+        assert set(listed) - set(worded) == {line for line in rows if line < (audit.reading.header_line or 0)}, seed
         fitted = [value for line, row in rows.items() if line not in listed for value in row]
         assert [value for row in zip(x, y) for value in row] == pytest.approx(fitted), (seed, content[:300])

@@ -29,8 +29,9 @@ from nightly import (
 
 import reportgen
 from reportgen.commands.spelling import lossless
-from reportgen.running import turns, waiting
-from reportgen.running.history import History
+from reportgen.running import waiting
+from reportgen.running.publishing import locking as turns
+from reportgen.running.publishing.history import History
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, limits or a terminal")
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

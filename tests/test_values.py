@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from reportgen.config.schema import Data
-from reportgen.data.cells import is_value
-from reportgen.data.frames import read_frame, read_parquet
-from reportgen.data.values import interpret
+from reportgen.config.schema import DataKeys
+from reportgen.data.readers.frames import read_frame, read_parquet
+from reportgen.data.readers.values.cells import is_value
+from reportgen.data.readers.values.interpret import interpret
 from reportgen.errors import ReportError
 from reportgen.text import encoding_hint
 
@@ -44,7 +44,7 @@ def test_no_encoding_is_blamed_without_cause():
 
 def column(cells, **options):
     cells = pa.array(cells.split("|")) if isinstance(cells, str) else cells
-    return interpret("x", cells, np.arange(len(cells)) + 2, Data(path="d.csv", **options), None)
+    return interpret("x", cells, np.arange(len(cells)) + 2, DataKeys(path="d.csv", **options), None)
 
 
 def unread(found):
@@ -173,7 +173,7 @@ def test_what_a_header_or_a_setting_holds_is_no_value(text):
 
 def typed(source):
     read = read_parquet if isinstance(source, bytes) else read_frame
-    return read(source, Data(path="d"), lambda headers: dict.fromkeys(headers, False)).columns["x"]
+    return read(source, DataKeys(path="d"), lambda headers: dict.fromkeys(headers, False)).columns["x"]
 
 
 def test_nanoseconds_are_kept():
@@ -191,7 +191,7 @@ def test_a_small_parquet_file_cannot_unpack_without_limit(monkeypatch, is_catego
         pyarrow.parquet.write_table(pa.table({"x": cells}), file := io.BytesIO(), store_schema=is_category)
         return file.getvalue()
 
-    monkeypatch.setattr("reportgen.data.frames.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("reportgen.data.readers.frames.MAX_UNPACKED_BYTES", 2**20)
     assert typed(repeating("short")).text.to_pylist() == ["short"] * 5000
     with pytest.raises(ReportError, match=r"column x.*limit of 1 MB"):
         typed(repeating("long" * 100))

@@ -12,16 +12,16 @@ import numpy as np
 from msgspec import Struct
 
 from ..arrays import Floats, Ints, by_blocks, over_blocks
-from ..data.sample import Sample
+from ..data.frame import ModelFrame
 from ..expressions.units import Unit
-from .distributions import ratio
+from .numerics.distributions import ratio
 
 RANK_TOLERANCE = 1e-12
 EXACT_TOLERANCE = 1e-14
 FULL_LEVERAGE = 1 - 1e-10
 
 
-class Model(Protocol):
+class MeanFunction(Protocol):
     names: list[str]
     units: list[Unit]
     has_intercept: bool
@@ -34,13 +34,13 @@ class Model(Protocol):
 
 
 class Fit(Struct):
-    sample: Sample
-    model: Model
+    frame: ModelFrame
+    model: MeanFunction
     theta: Floats
     estimates: Floats
-    to_parameters: Floats  # the printed parameters' derivatives by θ
-    triangle: Floats  # R of the weighted gradient
-    whitener: Floats  # R⁻¹
+    parameter_jacobian: Floats  # the printed parameters' derivatives by θ
+    r_factor: Floats  # R of the weighted gradient
+    r_inverse: Floats  # R⁻¹
     points: list[Floats]  # the predictors, moved to their likeliest true values if they have error bars
     weights: Floats | None
     residuals: Floats
@@ -75,7 +75,7 @@ class Fit(Struct):
         return self.rss == 0
 
     @property
-    def is_robust(self) -> bool:
+    def has_sandwich_cov(self) -> bool:
         return self.standard_errors.startswith("h")
 
     @property
@@ -83,26 +83,26 @@ class Fit(Struct):
         return math.inf if self.standard_errors == "known" else self.df
 
     @property
-    def unit_variance(self) -> float:
+    def dispersion(self) -> float:
         """The variance of a row of weight 1."""
         return 1.0 if self.standard_errors == "known" else self.rss / self.df
 
     @property
-    def parameter_root(self) -> Floats:
+    def parameter_cov_factor(self) -> Floats:
         """L, where the covariance of the printed parameters is LLᵀ."""
-        return self.to_parameters @ (self.whitener @ self.scatter_root)
+        return self.parameter_jacobian @ (self.r_inverse @ self.scatter_root)
 
     def mean(self, xs: Sequence[Floats]) -> Floats:
         return self.model.evaluate(self.theta, xs)[0]
 
     def mean_and_se(self, xs: Sequence[Floats]) -> tuple[Floats, Floats]:
         mean, gradient = self.model.evaluate(self.theta, xs)
-        return mean, norms(self.scatter_root.T @ (self.whitener.T @ gradient), axis=0)
+        return mean, norms(self.scatter_root.T @ (self.r_inverse.T @ gradient), axis=0)
 
     def disturbance(self, estimates: Sequence[float]) -> float:
         """How far other values of the parameters would move the fit, in its own standard errors."""
-        moves = self.triangle @ np.linalg.solve(self.to_parameters, np.array(estimates) - self.estimates)
-        return ratio(math.hypot(*moves), math.sqrt(self.unit_variance))
+        moves = self.r_factor @ np.linalg.solve(self.parameter_jacobian, np.array(estimates) - self.estimates)
+        return ratio(math.hypot(*moves), math.sqrt(self.dispersion))
 
     def weighted(self, values: Any, rows: slice | Ints) -> Floats:
         return values if self.weights is None else values * np.sqrt(self.weights[rows])
@@ -111,21 +111,21 @@ class Fit(Struct):
         return self.model.evaluate(self.theta, [x[rows] for x in self.points])[1]
 
     def orthonormal(self, rows: slice | Ints) -> Floats:
-        return self.whitener.T @ self.weighted(self.gradient(rows), rows)
+        return self.r_inverse.T @ self.weighted(self.gradient(rows), rows)
 
     def fitted(self, rows: slice | Ints) -> Floats:
-        return self.sample.y[rows] - self.residuals[rows]
+        return self.frame.y[rows] - self.residuals[rows]
 
     def weighted_residuals(self, rows: slice | Ints) -> Floats:
         return self.weighted(self.residuals[rows], rows)
 
-    def room(self, rows: slice | Ints) -> Floats:
+    def one_minus_leverage(self, rows: slice | Ints) -> Floats:
         """1 − h; undefined for a row that the fit must pass through."""
         leverage = self.leverage[rows]
         return np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
 
     def standardized(self, rows: slice | Ints) -> Floats:
-        return self.weighted_residuals(rows) / ((self.s or math.nan) * np.sqrt(self.room(rows)))
+        return self.weighted_residuals(rows) / ((self.s or math.nan) * np.sqrt(self.one_minus_leverage(rows)))
 
     def studentized(self, rows: slice | Ints) -> Floats:
         r = self.standardized(rows)
@@ -135,7 +135,7 @@ class Fit(Struct):
 
     def cooks_distance(self, rows: slice | Ints) -> Floats:
         scale = self.p * self.rss / self.df or math.nan
-        return (self.weighted_residuals(rows) / self.room(rows)) ** 2 * (self.leverage[rows] / scale)
+        return (self.weighted_residuals(rows) / self.one_minus_leverage(rows)) ** 2 * (self.leverage[rows] / scale)
 
     def per_row(self, measure: Callable[[slice], Floats], width: int = 2) -> Floats:
         return by_blocks(self.n, measure, width)
@@ -148,37 +148,37 @@ def norms(matrix: Floats, axis: int) -> Floats:
     return np.linalg.norm(matrix / scale, axis=axis) * scale.squeeze(axis)
 
 
-def triangle_of(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
+def r_factor_of(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
     """R of the QR decomposition of a tall matrix, taken a block of rows at a time."""
     factors: list[Any] = over_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
-    triangle: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
-    return triangle if len(triangle) == width else np.vstack([triangle, np.zeros((width - len(triangle), width))])
+    r_factor: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
+    return r_factor if len(r_factor) == width else np.vstack([r_factor, np.zeros((width - len(r_factor), width))])
 
 
-def scaled(triangle: Floats) -> Floats:
-    lengths = norms(triangle, axis=0)
-    return triangle / np.where(lengths > 0, lengths, 1)
+def scaled(r_factor: Floats) -> Floats:
+    lengths = norms(r_factor, axis=0)
+    return r_factor / np.where(lengths > 0, lengths, 1)
 
 
-def dependent_columns(triangle: Floats) -> Ints:
-    _, singular, directions = np.linalg.svd(scaled(triangle))
+def dependent_columns(r_factor: Floats) -> Ints:
+    _, singular, directions = np.linalg.svd(scaled(r_factor))
     null = directions[singular <= RANK_TOLERANCE * singular[0]]
     return np.flatnonzero(np.abs(null).max(axis=0, initial=0) > 1e-6)
 
 
-def explained(triangle: Floats, first: int) -> tuple[float, int]:
+def explained(r_factor: Floats, first: int) -> tuple[float, int]:
     """What the columns from `first` on explain of the last one, beyond those before: a sum of squares and its df."""
-    added = scaled(triangle)[first:, first:-1]
+    added = scaled(r_factor)[first:, first:-1]
     directions, singular, _ = np.linalg.svd(added, full_matrices=False)
     kept = directions[:, singular > 1e-9]
-    return float(np.sum((kept.T @ triangle[first:, -1]) ** 2)), kept.shape[1]
+    return float(np.sum((kept.T @ r_factor[first:, -1]) ** 2)), kept.shape[1]
 
 
-def solved(triangle: Floats, cutoff: float) -> tuple[Floats, float]:
+def solved(r_factor: Floats, cutoff: float) -> tuple[Floats, float]:
     """The coefficients that best give the last column from the others, and the length of what they give."""
-    lengths = norms(triangle[:, :-1], axis=0)
-    columns = scaled(triangle[:, :-1])[:-1]
-    steps = np.linalg.lstsq(columns, triangle[:-1, -1], rcond=cutoff)[0]
+    lengths = norms(r_factor[:, :-1], axis=0)
+    columns = scaled(r_factor[:, :-1])[:-1]
+    steps = np.linalg.lstsq(columns, r_factor[:-1, -1], rcond=cutoff)[0]
     return steps / np.where(lengths > 0, lengths, 1), float(np.linalg.norm(columns @ steps))
 
 

@@ -4,10 +4,10 @@ import math
 
 from msgspec import Struct
 
-from .limits import Named, Names, in_group, without_fit
-from .study import Findings, Study
+from .limits import NamedValue, ResultNames, in_group, without_fit
+from .pipeline import Analysis, ReportResults
 
-MOST_OF_A_KIND = 8
+MAX_OF_A_KIND = 8
 
 
 class KeyFigure(Struct):
@@ -28,7 +28,7 @@ class KeyFigure(Struct):
         return without_fit(self.name) if self.is_statistic else self.name, self.unit, self.is_statistic
 
 
-class Entry(Struct):
+class HistoryEntry(Struct):
     """One build, as a history keeps it."""
 
     built: float  # Unix time
@@ -37,28 +37,33 @@ class Entry(Struct):
     status: str
     figures: list[KeyFigure]
 
-    def repeats(self, other: "Entry") -> bool:
+    def repeats(self, other: "HistoryEntry") -> bool:
         return (self.data_hash, self.config_hash, self.status) == (other.data_hash, other.config_hash, other.status)
 
 
-def key_figures(findings: Findings) -> list[KeyFigure]:
+def key_figures(report: ReportResults) -> list[KeyFigure]:
     """The answers first, then the parameters, R², s, and whatever else a limit names."""
-    wanted = [each.name for each in findings.derived]
+    wanted = [each.name for each in report.derived]
     bounds: dict[str, list[float]] = {}
-    for prefix, limits in [("", findings.limits), *((_prefix(study), study.limits) for study in findings.studies)]:
+    for prefix, limits in [
+        ("", report.limits),
+        *((_prefix(analysis), analysis.limits) for analysis in report.analyses),
+    ]:
         for limit in limits:
             for name in limit.values:
-                full = prefix + (name if prefix + name in findings.names else in_group(name, limit.group))
-                bounds.setdefault(_shortest(full, findings.names), []).extend(limit.bounds.get(name, []))
+                full = prefix + (name if prefix + name in report.names else in_group(name, limit.group))
+                bounds.setdefault(_shortest(full, report.names), []).extend(limit.bounds.get(name, []))
     wanted += [
-        _shortest(_prefix(study) + name, findings.names) for study in findings.studies for name in _main_names(study)
+        _shortest(_prefix(analysis) + name, report.names)
+        for analysis in report.analyses
+        for name in _main_names(analysis)
     ]
     found = []
     for name in dict.fromkeys([*wanted, *bounds]):
-        named = findings.names.get(name)
+        named = report.names.get(name)
         if named and not isinstance(named.value, str) and not (named.is_statistic and name.endswith("age_hours")):
             se, lower, upper = (
-                float(findings.names.get(f"{name}.{field}", Named(math.nan)).value)
+                float(report.names.get(f"{name}.{field}", NamedValue(math.nan)).value)
                 for field in ("se", "lower", "upper")
             )
             watched = sorted({*bounds.get(name, [])})
@@ -66,24 +71,24 @@ def key_figures(findings: Findings) -> list[KeyFigure]:
     return found
 
 
-def _shortest(name: str, names: Names) -> str:
+def _shortest(name: str, names: ResultNames) -> str:
     """`fit.s` is called `s`, unless the user has taken that name."""
     short = without_fit(name)
     return short if short in names and names[short].is_statistic and names[name].is_statistic else name
 
 
-def _prefix(study: Study) -> str:
-    return f"{study.name}." if study.name else ""
+def _prefix(analysis: Analysis) -> str:
+    return f"{analysis.name}." if analysis.name else ""
 
 
-def _main_names(study: Study) -> list[str]:
-    kinds: list[list[str]] = [[each.name for each in study.derived], [], [], []]
-    for outcome in study.outcomes:
-        calibration = outcome.calibration
-        answers = [each.name for each in outcome.derived]
+def _main_names(analysis: Analysis) -> list[str]:
+    kinds: list[list[str]] = [[each.name for each in analysis.derived], [], [], []]
+    for result in analysis.results:
+        calibration = result.calibration
+        answers = [each.name for each in result.derived]
         if calibration and calibration.standard_addition:
             answers.append("standard_addition")
-        parameters = sorted((each.name for each in outcome.parameters), key=lambda name: name == "intercept")
+        parameters = sorted((each.name for each in result.parameters), key=lambda name: name == "intercept")
         for kind, names in zip(kinds, [answers, parameters, ["fit.r_squared"], ["fit.s"]]):
-            kind += [in_group(name, outcome.group) for name in names]
-    return [name for kind in kinds for name in kind[:MOST_OF_A_KIND]]
+            kind += [in_group(name, result.group) for name in names]
+    return [name for kind in kinds for name in kind[:MAX_OF_A_KIND]]

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from ..data.dataset import Known
+from ..data.dataset import Constant
 from ..errors import ReportError
 from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
 from ..expressions.syntax import Call, Expression, Name, Text, is_condition, names, walk
 from ..text import quoted
-from .quantities import FIELDS, bind_results, unknown_name
+from .derived.quantities import FIELDS, bind_results, unknown_name
 
 VERDICTS = ("ok", "concern", "unknown")
 
 
-class Named(NamedTuple):
+class NamedValue(NamedTuple):
     value: float | str
     se: float = math.nan  # of the estimate that it belongs to, which sets its rounding
     unit: str = ""
@@ -36,30 +36,30 @@ def without_fit(name: str) -> str:
     return re.sub(r"(^|\.)fit\.(?=\w+(\[|$))", r"\1", name)
 
 
-class Names(dict[str, Named]):
-    def add(self, name: str, named: Named) -> None:
+class ResultNames(dict[str, NamedValue]):
+    def add(self, name: str, named: NamedValue) -> None:
         """A statistic never displaces a value that the user named."""
         if name in self:
             named = (named if self[name].is_statistic else self[name])._replace(is_shared=True)
         self[name] = named
 
     def add_estimate(self, name: str, found: Any, unit: str | None) -> None:
-        own = Named(found.estimate, found.se, unit or "", is_statistic=False)
+        own = NamedValue(found.estimate, found.se, unit or "", is_statistic=False)
         self.add(name, own)
         for field in ("se", "lower", "upper"):
             self.add(f"{name}.{field}", own._replace(value=getattr(found, field)))
         if hasattr(found, "p_value"):
-            self.add(f"{name}.p_value", Named(found.p_value, is_statistic=False))
+            self.add(f"{name}.p_value", NamedValue(found.p_value, is_statistic=False))
 
-    def add_constants(self, constants: Mapping[str, Known]) -> None:
+    def add_constants(self, constants: Mapping[str, Constant]) -> None:
         for name, each in constants.items():
-            self.add(name, Named(each.value, each.uncertainty, str(each.unit), is_statistic=False))
+            self.add(name, NamedValue(each.value, each.uncertainty, str(each.unit), is_statistic=False))
 
-    def add_all(self, others: Mapping[str, Named], prefix: str = "", group: str | None = None) -> None:
+    def add_all(self, others: Mapping[str, NamedValue], prefix: str = "", group: str | None = None) -> None:
         for name, named in others.items():
             self.add(prefix + in_group(name, group), named)
 
-    def find(self, name: str) -> Named:
+    def find(self, name: str) -> NamedValue:
         if name not in self:
             raise unknown_name(name, self)
         if self[name].is_shared:
@@ -81,7 +81,7 @@ class Limit(Struct, omit_defaults=True):
     group: str | None = None
 
 
-def _bound(rule: str, known: Names) -> Expression:
+def _bound(rule: str, known: ResultNames) -> Expression:
     def resolve(name: str) -> Expression:
         if name in BUILT_IN and name not in known:
             return BUILT_IN[name]
@@ -101,11 +101,11 @@ def _bound(rule: str, known: Names) -> Expression:
     return expression
 
 
-def uses(rule: str, known: Names) -> list[str]:
+def uses(rule: str, known: ResultNames) -> list[str]:
     return names(_bound(rule, known))
 
 
-def judge(rule: str, known: Names, group: str | None = None) -> Limit:
+def judge(rule: str, known: ResultNames, group: str | None = None) -> Limit:
     expression = _bound(rule, known)
     values = {name: known[name].value for name in names(expression)}
     holds = evaluate(expression, values) == 1

@@ -11,24 +11,24 @@ import numpy as np
 
 from ..build import Report
 from ..config.load import setting
-from ..config.rules import analyses
+from ..config.rules import analysis_configs
 from ..config.schema import Config
 from ..data.column import Column
-from ..data.dataset import Account
-from ..data.read import every_column
+from ..data.dataset import RowAudit
+from ..data.readers.read import every_column
 from ..data.scope import split_unit
-from ..data.table import Table
+from ..data.table import DataTable
 from ..errors import EXIT_STATUS, ReportError
 from ..job import Input, Job
 from ..running.inputs import Inputs
 from ..running.members import Members
 from ..running.plan import Options, build_time, plan_of
 from ..sections.data import reading_in_words
-from ..sections.wording import lines_named
+from ..sections.phrasing.wording import lines_named
 from ..text import counted, printable
 
 ROWS_SHOWN = 5
-MOST_COLUMNS_SHOWN = 40
+MAX_COLUMNS_SHOWN = 40
 KINDS = {"number": "numbers", "text": "text", "date": "dates", "clock": "times"}
 
 
@@ -69,21 +69,21 @@ def _show_reading(data: Input, config: Config, in_full: bool) -> None:
 def _check(job: Job, in_full: bool) -> list[str]:
     """The reading is shown first, since it often explains a fault."""
     if not job.config.by:
-        for (_, config, _), data in zip(analyses(job.config), job.inputs):
+        for (_, config, _), data in zip(analysis_configs(job.config), job.inputs):
             _show_reading(data, config, in_full)
     try:
-        studies = Report(job).findings.studies
+        analyses = Report(job).findings.analyses
     except ReportError as error:
         return [f"{job.member}: {error}" if job.member else str(error)]
-    for study in studies:
-        _say(_account(job.member or study.name or study.account.file, study.account))
+    for analysis in analyses:
+        _say(_audit(job.member or analysis.name or analysis.audit.file, analysis.audit))
     return []
 
 
-def _account(name: str, account: Account) -> Iterator[str]:
-    yield f"{name}: {counted(account.rows_read, 'row')} read, {account.rows_used:,} fitted."
-    for reason, count in account.left_out_counts.items():
-        lines = account.lines_for(reason)
+def _audit(name: str, audit: RowAudit) -> Iterator[str]:
+    yield f"{name}: {counted(audit.rows_read, 'row')} read, {audit.rows_used:,} fitted."
+    for reason, count in audit.left_out_counts.items():
+        lines = audit.lines_for(reason)
         where = f" ({lines_named(lines, count)})" if lines else ""
         yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
 
@@ -112,9 +112,9 @@ def described(column: Column, config: Config) -> str:
     return ", ".join([holds, *(note for note, applies in notes.items() if applies)])
 
 
-def _reading(table: Table, config: Config) -> Iterator[str]:
+def _reading(table: DataTable, config: Config) -> Iterator[str]:
     yield f"{table.file}: {reading_in_words(table.reading)}".removesuffix(": ")
-    columns = list(table.columns.values())[:MOST_COLUMNS_SHOWN]
+    columns = list(table.columns.values())[:MAX_COLUMNS_SHOWN]
     rows = range(min(ROWS_SHOWN, len(table.lines)))
     place = "column" if table.reading.across else "line"
     grid = [["column", "holds", *(f"{place} {table.lines[row]}" for row in rows)]]

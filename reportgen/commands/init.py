@@ -9,24 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from ..build import Report
-from ..config.load import Source, read_file
+from ..config.load import ConfigSource, read_file
 from ..config.reference import inline
-from ..config.schema import Config, Data
+from ..config.schema import Config, DataKeys
 from ..data.column import Column
-from ..data.read import every_column
+from ..data.readers.read import every_column
 from ..data.scope import split_unit
-from ..data.table import Table
+from ..data.table import DataTable
 from ..errors import Fault, ReportError, suggestion
 from ..job import Input, Job
 from ..running.assets import assets_of
 from ..running.inputs import Inputs
 from ..running.plan import Options, build_time, plan_of
 from ..text import one_line, printable, quoted
-from ..writers import Look
+from ..writers import Theme
 from .check import described
 
 EXAMPLES = Path(__file__).parent.parent / "configs"
-MOST_PAIRS_TRIED = 12
+MAX_PAIRS_TRIED = 12
 MAX_COLUMNS_DESCRIBED = 100
 _OPTIONS = """
 # Remove a # to use a line.
@@ -91,7 +91,7 @@ def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
     table = every_column(data, Config(x=[x or y], y=y or x) if x or y else Config())
     # Named, the sheet stays the one described here even if others have the same columns.
     table = _turned(data, table) if not (x or y) else table
-    source = Data(path=path.as_posix(), sheet=table.reading.sheet or "")
+    source = DataKeys(path=path.as_posix(), sheet=table.reading.sheet or "")
     errors = _error_columns(table)
     x, y = _working_pair(data, source, table, x, y, errors)
     lines = [
@@ -114,19 +114,19 @@ def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
     return {Path(f"{unpacked.stem}.yaml"): "\n".join(lines).encode()}
 
 
-def _turned(data: Input, table: Table) -> Table:
+def _turned(data: Input, table: DataTable) -> DataTable:
     """The table read across, if it has no header, a first column of names, and more columns than rows."""
     first, *rest = table.columns.values()
     is_across = not table.reading.header_line and first.kind == "text" and 1 < len(table.lines) < len(rest)
     return every_column(data, Config(x=[first.cell(0)], y=first.cell(1))) if is_across else table
 
 
-def _middle(table: Table, name: str) -> float:
+def _middle(table: DataTable, name: str) -> float:
     column = table.columns.get(name)
     return float(np.nanmedian(column.values)) if column and column.kind == "number" else 1
 
 
-def _column_options(table: Table, x: str, y: str, errors: dict[str, str]) -> str:
+def _column_options(table: DataTable, x: str, y: str, errors: dict[str, str]) -> str:
     found = {owner: name for name, owner in reversed(errors.items())}
     options = {x: {"label": "A name to print", "unit": "cm"}, y: {"uncertainty": found.get(y, "2%")}}
     if x in found:
@@ -136,7 +136,7 @@ def _column_options(table: Table, x: str, y: str, errors: dict[str, str]) -> str
     )
 
 
-def _error_columns(table: Table) -> dict[str, str]:
+def _error_columns(table: DataTable) -> dict[str, str]:
     """The columns whose names mark them as uncertainties, each with the column that it belongs to."""
     names = {name: split_unit(name)[0] for name, column in table.columns.items() if column.kind == "number"}
     names = dict(islice(names.items(), MAX_COLUMNS_DESCRIBED))
@@ -175,7 +175,9 @@ def _is_patchy(column: Column) -> bool:
     return column.unreadable is not None and 4 * column.unreadable.sum() >= np.isfinite(column.values).sum()
 
 
-def _working_pair(data: Input, source: Data, table: Table, x: str, y: str, errors: dict[str, str]) -> tuple[str, str]:
+def _working_pair(
+    data: Input, source: DataKeys, table: DataTable, x: str, y: str, errors: dict[str, str]
+) -> tuple[str, str]:
     """The likeliest columns that give a report, so that the config runs as it stands."""
     usable = [
         each
@@ -194,9 +196,9 @@ def _working_pair(data: Input, source: Data, table: Table, x: str, y: str, error
         hint = suggestion("", table.headers, "columns")
         raise ReportError(f"No two columns of numbers were found; name them with --x and --y.{hint}", file=data.name)
     faults: list[Fault] = []
-    for one, other in pairs[:MOST_PAIRS_TRIED]:
+    for one, other in pairs[:MAX_PAIRS_TRIED]:
         try:
-            Report(Job("", Config(data=source, x=[one], y=other), Source(""), [data], Look(), {}, build_time()))
+            Report(Job("", Config(data=source, x=[one], y=other), ConfigSource(""), [data], Theme(), {}, build_time()))
             return one, other
         except ReportError as error:
             faults = faults or error.faults

@@ -16,12 +16,12 @@ from ..config.load import setting
 from ..errors import EXIT_STATUS, ReportError
 from ..running.inputs import Inputs
 from ..running.plan import Options
-from ..running.publish import FOLDER_ENDINGS
+from ..running.publishing.publish import FOLDER_ENDINGS
 from ..running.runner import run_configs
 from ..text import counted, listing, printable
 
 if TYPE_CHECKING:
-    from ..sections.index import Member
+    from ..sections.batch.index import Member
 
 BAR_WIDTH = 30
 MAX_OUTDATED_NAMED = 40

@@ -11,7 +11,7 @@ from msgspec import Meta, structs
 
 from ..errors import Faults, Key, ReportError, suggestion
 from ..text import listing, one_line, printable, quoted
-from .schema import MOST_NAMES, Calibration, Config, Keys, Prose, Share
+from .schema import MAX_NAMES, CalibrationKeys, Config, Keys, Prose, Share
 from .tree import Tree
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -69,8 +69,8 @@ def convert(tree: Tree, kind: Any, key: Key, faults: Faults, limits: Meta = _NO_
                 raise ReportError(f"The limit is {limits.max_length:,} items." if items else "The list is empty.")
             return [convert(item, get_args(kind)[0], (*key, at), faults, limits) for at, item in enumerate(items)]
         if get_origin(kind) is dict:
-            if len(_mapping(tree, "{name: value}")) > MOST_NAMES:
-                raise ReportError(f"The limit is {MOST_NAMES} names.")
+            if len(_mapping(tree, "{name: value}")) > MAX_NAMES:
+                raise ReportError(f"The limit is {MAX_NAMES} names.")
             return {
                 one_line(str(name)): convert(item, get_args(kind)[1], (*key, str(name)), faults)
                 for name, item in tree.items()
@@ -102,8 +102,8 @@ def _mapping(tree: Tree, example: str) -> Mapping[Any, Tree]:
 
 def _section(tree: Tree, section: type[Keys], key: Key, faults: Faults) -> Keys | None:
     known = fields(section)
-    if section is Calibration and isinstance(tree, str | bool) and str(tree).lower() in _TRUTH:
-        return Calibration() if _TRUTH[str(tree).lower()] else None
+    if section is CalibrationKeys and isinstance(tree, str | bool) and str(tree).lower() in _TRUTH:
+        return CalibrationKeys() if _TRUTH[str(tree).lower()] else None
     if section.short_for and not isinstance(tree, Mapping):
         tree = {section.short_for: tree}
     written = _mapping({} if tree is None else tree, f"{{{next(iter(known))}: …}}")
@@ -113,7 +113,7 @@ def _section(tree: Tree, section: type[Keys], key: Key, faults: Faults) -> Keys 
             if name not in known:
                 raise _unknown_key(str(name), item, known)
             is_found_anyway = name == "header" and _TRUTH.get(str(item).lower())
-            if is_found_anyway or (item is None and known[name].kind != Calibration | None):
+            if is_found_anyway or (item is None and known[name].kind != CalibrationKeys | None):
                 values[name] = known[name].default
             else:
                 values[name] = convert(item, known[name].kind, (*key, name), faults, known[name].about)

@@ -20,7 +20,7 @@ Setting = tuple[Key, trees.Tree]
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
-class Source(Struct):
+class ConfigSource(Struct):
     """Where a config came from."""
 
     name: str
@@ -71,16 +71,16 @@ def setting(written: str) -> Setting:
 
 def load(
     config: Path | Mapping[str, Any], settings: Sequence[Setting] = (), has_data: bool = False
-) -> tuple[Config, Source]:
+) -> tuple[Config, ConfigSource]:
     if isinstance(config, Path):
         if config.suffix.lower() in _DATA_SUFFIXES:
             raise ReportError(f"This is data, not a config. Write one with: reportgen init {config}", file=str(config))
-        content = read_file(config, trees.MOST_BYTES)
-        with in_file(str(config)), Source(str(config)).locating():
+        content = read_file(config, trees.MAX_BYTES)
+        with in_file(str(config)), ConfigSource(str(config)).locating():
             tree, lines = trees.parse(text_of(content))
-        source = Source(one_line(str(config)), lines)
+        source = ConfigSource(one_line(str(config)), lines)
     else:
-        tree, source = _plain(config, 0), Source("config")
+        tree, source = _plain(config, 0), ConfigSource("config")
     with source.locating():
         if not isinstance(tree, dict):
             raise ReportError(
@@ -100,8 +100,8 @@ def load(
 
 
 def _plain(value: Any, depth: int) -> trees.Tree:
-    if depth > trees.MOST_DEPTH:
-        raise ReportError(f"The config is nested more than {trees.MOST_DEPTH} deep, which is the limit.")
+    if depth > trees.MAX_DEPTH:
+        raise ReportError(f"The config is nested more than {trees.MAX_DEPTH} deep, which is the limit.")
     if isinstance(value, Mapping):
         return {str(name): _plain(item, depth + 1) for name, item in value.items()}
     if hasattr(value, "tolist"):

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 
 from .convert import fields, is_section, options
-from .schema import Calibration, Comparison, Config, Keys, Part, Prose, Share
+from .schema import CalibrationKeys, ComparisonKeys, Config, Keys, Part, Prose, Share
 
 _LIMIT_NAMES = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
@@ -29,7 +29,7 @@ def _schema(kind: Any, about: msgspec.Meta | None = None) -> dict[str, Any]:
         }
         required = [name for name, each in known.items() if each.required]
         full = {"type": "object", "properties": keys, "required": required, "additionalProperties": False}
-        short = {"type": ["boolean", "null"]} if kind is Calibration else keys.get(kind.short_for)
+        short = {"type": ["boolean", "null"]} if kind is CalibrationKeys else keys.get(kind.short_for)
         return {"anyOf": [full, short]} if short else full
     if get_origin(kind) is list:
         item = _schema(get_args(kind)[0], about)
@@ -55,7 +55,7 @@ def markdown() -> str:
 
 def _rows(section: type[Keys], prefix: str) -> Iterator[str]:
     for name, each in fields(section).items():
-        if section in (Part, Comparison) and name != "name":
+        if section in (Part, ComparisonKeys) and name != "name":
             continue
         shown = each.default is False or (each.default and not isinstance(each.default, Keys))
         default = "required" if each.required else f"`{inline(each.default)}`" if shown else ""
@@ -82,7 +82,7 @@ def _values(kind: Any) -> str:
 def as_tree(value: Any) -> Any:
     """What a user would write for this value: no defaults, and short forms where they exist."""
     if isinstance(value, Keys):
-        given = getattr(value, "given", ()) if isinstance(value, Part | Comparison) else ()
+        given = getattr(value, "given", ()) if isinstance(value, Part | ComparisonKeys) else ()
         known = fields(type(value))
         order = [*(name for name in ("name", "data", "x", "y") if name in known), *known]
         tree = {

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..errors import Fault, Key, amending
 from ..text import quoted
-from .schema import AnalysisKeys, Comparison, Config, FitKeys, Part, Text
+from .schema import AnalysisKeys, ComparisonKeys, Config, FitKeys, Part, TextKeys
 
 A = TypeVar("A", bound=AnalysisKeys)
 
@@ -18,7 +18,7 @@ def overridden(config: A, by: FitKeys) -> A:
 
 
 def part_config(config: Config, part: Part) -> Config:
-    bare = structs.replace(config, text=Text(), derived={}, limits=[], parts=[], title="")
+    bare = structs.replace(config, text=TextKeys(), derived={}, limits=[], parts=[], title="")
     return structs.replace(
         overridden(bare, part),
         columns=config.columns | part.columns,
@@ -27,7 +27,7 @@ def part_config(config: Config, part: Part) -> Config:
     )
 
 
-def analyses(config: Config) -> list[tuple[str, Config, AbstractContextManager[None]]]:
+def analysis_configs(config: Config) -> list[tuple[str, Config, AbstractContextManager[None]]]:
     """The config's one analysis or its parts: each with its name, and a context that points faults at it."""
     parts: list[tuple[str, Config, AbstractContextManager[None]]] = [
         (part.name, part_config(config, part), inside(part, "parts", at)) for at, part in enumerate(config.parts)
@@ -36,13 +36,13 @@ def analyses(config: Config) -> list[tuple[str, Config, AbstractContextManager[N
 
 
 @contextmanager
-def inside(entry: Comparison | Part, *key: str | int) -> Iterator[None]:
+def inside(entry: ComparisonKeys | Part, *key: str | int) -> Iterator[None]:
     """Point faults at the entry of `compare` or `parts` whose keys caused them."""
     with amending(lambda fault: _moved(fault, entry, key)):
         yield
 
 
-def _moved(fault: Fault, entry: Comparison | Part, key: Key) -> Fault:
+def _moved(fault: Fault, entry: ComparisonKeys | Part, key: Key) -> Fault:
     if fault.key and fault.key[0] in entry.given:
         return fault._replace(key=(*key, *fault.key))
     return fault._replace(message=f"{fault.message} (In {key[0]}: {entry.name or int(key[1]) + 1}.)")

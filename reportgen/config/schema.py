@@ -7,17 +7,17 @@ from typing import Annotated, Any, ClassVar, Literal, NewType
 
 from msgspec import Meta, Struct, field
 
-MOST_DEGREE = 20
-MOST_TERMS = 200
-MOST_LEVELS = 200
-MOST_GROUPS = 50
+MAX_DEGREE = 20
+MAX_TERMS = 200
+MAX_LEVELS = 200
+MAX_GROUPS = 50
 MAX_COMPARED = 20
-MOST_NAMES = 500  # in one mapping, such as columns
+MAX_NAMES = 500  # in one mapping, such as columns
 
 Share = NewType("Share", float)  # written 0.95, 95 or 95%
 Prose = NewType("Prose", str)  # keeps its line breaks
 
-Format = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
+FormatName = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
 Rounding = Literal["two-digits", "one-digit", "pdg"]
 StandardErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "rescaled"]
 ModelType = Literal["linear", "exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian", "formula"]
@@ -46,7 +46,7 @@ class Keys(Struct, kw_only=True, omit_defaults=True):
     short_for: ClassVar[str] = ""
 
 
-class Data(Keys):
+class DataKeys(Keys):
     short_for: ClassVar[str] = "path"
     path: Annotated[str, about("The data file. A pattern such as `runs/*.csv` makes a batch.")] = ""
     sheet: Annotated[str, about("A workbook's sheet, by name or by number from 1.")] = ""
@@ -84,10 +84,10 @@ class ColumnKeys(Keys):
     reference: Annotated[str, about("The level of a category that the others are measured from.")] = ""
 
 
-class Model(Keys):
+class ModelKeys(Keys):
     short_for: ClassVar[str] = "type"
     type: Annotated[ModelType, about("The kind of model.")] = "linear"
-    degree: Annotated[int, about("The degree of a polynomial.", ge=1, le=MOST_DEGREE)] = 1
+    degree: Annotated[int, about("The degree of a polynomial.", ge=1, le=MAX_DEGREE)] = 1
     intercept: Annotated[bool, about("`false` forces the fit through zero.")] = True
     center: Annotated[bool, about("Subtracts its mean from each numeric predictor.")] = False
     formula: Annotated[str, about("With `type: formula`, the curve.")] = ""
@@ -95,19 +95,19 @@ class Model(Keys):
     fixed: Annotated[dict[str, float], about("Parameters of a curve to hold at a value.")] = {}
 
 
-class Test(Keys):
+class TestKeys(Keys):
     parameter: Annotated[str, about("The parameter to test.")]
     value: Annotated[float, about("Its value under the null hypothesis.")] = 0.0
     alternative: Annotated[Literal["two-sided", "greater", "less"], about("The alternative.")] = "two-sided"
 
 
-class Diagnostics(Keys):
+class DiagnosticsKeys(Keys):
     panels: Annotated[list[int], about("Which of the six plots to draw.", ge=1, le=6)] = field(
         default_factory=lambda: [1, 2, 3, 4, 5, 6]
     )
 
 
-class Constant(Keys):
+class ConstantKeys(Keys):
     short_for: ClassVar[str] = "value"
     value: Annotated[float | None, about("The value.")] = None
     uncertainty: Annotated[str, about("Its standard uncertainty: a number, or `2%`.")] = ""
@@ -116,14 +116,14 @@ class Constant(Keys):
     where: Annotated[str, about("Those rows, which are then not fitted.")] = ""
 
 
-class Derived(Keys):
+class DerivedKeys(Keys):
     short_for: ClassVar[str] = "formula"
     formula: Annotated[str, about("An expression of parameters, constants and other derived values.")]
     unit: Annotated[str, about("Its unit; by default, the one that follows from the formula.")] = ""
     accepted: Annotated[float | None, about("A value to compare with.")] = None
 
 
-class Unknown(Keys):
+class UnknownKeys(Keys):
     name: Annotated[str, about("The sample's name.")]
     readings: Annotated[list[float | dict[str, float]], about("Raw readings; mappings if `y` uses several columns.")]
     dilution: Annotated[float, about("The factor that the result is multiplied by.", gt=0)] = 1.0
@@ -137,32 +137,32 @@ class UnknownRows(Keys):
     dilution: Annotated[str, about("A column, or a number.")] = ""
 
 
-class Detection(Keys):
+class DetectionKeys(Keys):
     short_for: ClassVar[str] = "method"
     method: Annotated[Literal["ich", "din32645"], about("The convention.")] = "ich"
     alpha: Annotated[Share, about("DIN 32645's error probability.", gt=0, lt=0.5)] = Share(0.01)
 
 
-class Calibration(Keys):
-    unknowns: Annotated[list[Unknown] | UnknownRows, about("Samples to read off the fit: a list, or rows.")] = []
+class CalibrationKeys(Keys):
+    unknowns: Annotated[list[UnknownKeys] | UnknownRows, about("Samples to read off the fit: a list, or rows.")] = []
     interval: Annotated[Literal["wald", "fieller"], about("The unknowns' intervals.")] = "wald"
-    detection: Annotated[Detection, about("Detection limits.")] = field(default_factory=Detection)
+    detection: Annotated[DetectionKeys, about("Detection limits.")] = field(default_factory=DetectionKeys)
     tolerance: Annotated[Share | None, about("The error allowed in back-calculated standards.", gt=0)] = None
     lowest_tolerance: Annotated[Share | None, about("The error allowed at the lowest standard.", gt=0)] = None
     standard_addition: Annotated[bool, about("Finds the amount in the unspiked sample.")] = False
 
 
-class Text(Keys):
+class TextKeys(Keys):
     introduction: Annotated[Prose, about("Markdown, or a `.md` file; follows page one.")] = Prose("")
     method: Annotated[Prose, about("The same; comes before the results.")] = Prose("")
     discussion: Annotated[Prose, about("The same; follows the results.")] = Prose("")
     conclusion: Annotated[Prose, about("The same; follows the discussion.")] = Prose("")
 
 
-class Output(Keys):
+class OutputKeys(Keys):
     short_for: ClassVar[str] = "directory"
     directory: Annotated[str, about("Where to write.")] = "output"
-    formats: Annotated[list[Format], about("What to write.", min_length=1)] = field(
+    formats: Annotated[list[FormatName], about("What to write.", min_length=1)] = field(
         default_factory=lambda: ["html", "pdf", "json"]
     )
     paper: Annotated[Literal["a4", "letter"], about("The page size.")] = "a4"
@@ -173,20 +173,20 @@ class Output(Keys):
 
 
 class FitKeys(Keys):
-    x: Annotated[list[str], about("The predictor: a column, an expression or a list.", max_length=MOST_TERMS)] = []
+    x: Annotated[list[str], about("The predictor: a column, an expression or a list.", max_length=MAX_TERMS)] = []
     y: Annotated[str, about("The response: a column or an expression.")] = ""
-    model: Annotated[Model, about("What to fit; a straight line by default.")] = field(default_factory=Model)
+    model: Annotated[ModelKeys, about("What to fit; a straight line by default.")] = field(default_factory=ModelKeys)
     weights: Annotated[str, about("Relative weights, such as `1/x^2`.")] = ""
     standard_errors: Annotated[StandardErrors, about("How the covariance is estimated.")] = "classical"
     given: tuple[str, ...] = ()  # the keys that the user wrote, which are those that override
 
 
-class Comparison(FitKeys, kw_only=True):
+class ComparisonKeys(FitKeys, kw_only=True):
     name: Annotated[str, about("The model's name.")] = ""
 
 
 class AnalysisKeys(FitKeys):
-    data: Annotated[Data, about("The data file, and how to read it.")] = field(default_factory=Data)
+    data: Annotated[DataKeys, about("The data file, and how to read it.")] = field(default_factory=DataKeys)
     id: Annotated[str, about("The column that labels rows in tables and plots.")] = ""
     order: Annotated[str, about("The column of run order, for the independence check.")] = ""
     where: Annotated[str, about("Fit only the rows that meet this condition.")] = ""
@@ -194,20 +194,20 @@ class AnalysisKeys(FitKeys):
     columns: Annotated[dict[str, ColumnKeys], about("Labels, units, uncertainties and computed columns.")] = {}
     average: Annotated[str, about("Rows that share this column's value are fitted as one mean.")] = ""
     confidence: Annotated[Share, about("The level of every interval.", ge=0.5, lt=1)] = Share(0.95)
-    tests: Annotated[list[Test], about("Tests of parameters against values.")] = []
+    tests: Annotated[list[TestKeys], about("Tests of parameters against values.")] = []
     predict: Annotated[list[str | dict[str, str]], about("Column values to predict at.", max_length=1000)] = []
     compare: Annotated[
-        list[Comparison], about("Other models; each overrides keys of this one.", max_length=MAX_COMPARED)
+        list[ComparisonKeys], about("Other models; each overrides keys of this one.", max_length=MAX_COMPARED)
     ] = []
     group: Annotated[str, about("A fit for each value of this column, in one report.")] = ""
     strata: Annotated[int | None, about("How many strata of x the `strata` section uses.", ge=2, le=12)] = None
-    diagnostics: Annotated[Diagnostics, about("The diagnostic plots.")] = field(default_factory=Diagnostics)
-    constants: Annotated[dict[str, Constant], about("Named values, usable in every expression.")] = {}
-    derived: Annotated[dict[str, Derived], about("Values worked out from the fit, with uncertainties.")] = {}
-    calibration: Annotated[Calibration | None, about("Unknowns, detection limits and standards.")] = None
+    diagnostics: Annotated[DiagnosticsKeys, about("The diagnostic plots.")] = field(default_factory=DiagnosticsKeys)
+    constants: Annotated[dict[str, ConstantKeys], about("Named values, usable in every expression.")] = {}
+    derived: Annotated[dict[str, DerivedKeys], about("Values worked out from the fit, with uncertainties.")] = {}
+    calibration: Annotated[CalibrationKeys | None, about("Unknowns, detection limits and standards.")] = None
     limits: Annotated[list[str], about("Comparisons that must hold for a PASS.")] = []
     title: Annotated[str, about("The title.")] = ""
-    text: Annotated[Text, about("Your own words.")] = field(default_factory=Text)
+    text: Annotated[TextKeys, about("Your own words.")] = field(default_factory=TextKeys)
     sections: Annotated[Level | list[SectionName], about("How much to print.")] = "standard"
 
 
@@ -220,5 +220,5 @@ class Config(AnalysisKeys):
     parts: Annotated[list[Part], about("Analyses as chapters; each overrides the keys above.", max_length=50)] = []
     by: Annotated[str, about("A report for each value of this column, and an index.")] = ""
     history: Annotated[bool, about("Keeps each build's figures, and shows what changed.")] = False
-    output: Annotated[Output, about("What to write, where, and how it looks.")] = field(default_factory=Output)
+    output: Annotated[OutputKeys, about("What to write, where, and how it looks.")] = field(default_factory=OutputKeys)
     shared_columns: tuple[str, ...] = ()  # in a part: described at the top, so perhaps in another part's file

@@ -7,10 +7,10 @@ import yaml
 
 from ..errors import Fault, Key, ReportError
 
-MOST_BYTES = 256 * 1024
-MOST_DEPTH = 20
-MOST_VALUES = 100_000
-MOST_VALUES_MENDED = 10
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 100_000
+MAX_VALUES_MENDED = 10
 
 _CAN_ONLY_BE_TEXT = re.compile(
     r"""(?P<key>[ ]*+(?:(?:-[ ]+)?\w+:|-)[ ]++)
@@ -33,7 +33,7 @@ Lines = dict[Key, int]
 def parse(text: str) -> tuple[Tree, Lines]:
     text = _QUOTED_VALUE.sub(_keep_backslashes, _as_typed(text))
     try:
-        root = _compose(text, MOST_VALUES_MENDED)
+        root = _compose(text, MAX_VALUES_MENDED)
     except RecursionError:
         raise _too_deep() from None
     except yaml.MarkedYAMLError as error:
@@ -87,7 +87,7 @@ def _single_quoted(value: str) -> str:
 
 
 def _too_deep(line: int = 0) -> ReportError:
-    return ReportError(f"The config is nested more than {MOST_DEPTH} deep, which is the limit.", line=line)
+    return ReportError(f"The config is nested more than {MAX_DEPTH} deep, which is the limit.", line=line)
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> ReportError:
@@ -112,10 +112,10 @@ class _Walk:
     def plain(self, node: yaml.Node, key: Key) -> Tree:
         line = self.lines.setdefault(key, node.start_mark.line + 1)
         self.values += 1
-        if len(key) > MOST_DEPTH:
+        if len(key) > MAX_DEPTH:
             raise _too_deep(line)
-        if self.values > MOST_VALUES:
-            raise ReportError(f"With its aliases expanded, the config is past the limit of {MOST_VALUES:,} values.")
+        if self.values > MAX_VALUES:
+            raise ReportError(f"With its aliases expanded, the config is past the limit of {MAX_VALUES:,} values.")
         if isinstance(node, yaml.ScalarNode):
             if node.style in ("|", ">"):
                 self.lines[(*key, 0)] = line + 1

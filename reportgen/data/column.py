@@ -14,7 +14,7 @@ from ..expressions.units import parse_unit
 from ..text import one_line, quoted
 from .scope import SERIES, split_unit
 
-Kind = Literal["number", "text", "date", "clock"]
+ColumnKind = Literal["number", "text", "date", "clock"]
 SECONDS_A_DAY = 86400
 
 
@@ -25,7 +25,7 @@ class Column(Cells):
         self,
         name: str,
         values: Floats,
-        kind: Kind = "number",
+        kind: ColumnKind = "number",
         *,
         text: Any = None,
         unreadable: Mask | None = None,
@@ -133,7 +133,7 @@ class Column(Cells):
     def reading(self, text: str) -> float:
         """Text from the config on this column's scale, or NaN."""
         if self.kind in ("date", "clock"):
-            from .dates import instant
+            from .readers.values.dates import instant
 
             if not np.isnan(seconds := instant(text, self.kind)):
                 return (seconds - self.origin) / SECONDS_A_DAY if self.kind == "date" else seconds

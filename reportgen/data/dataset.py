@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from ..arrays import Floats, Ints, Mask
 from ..config.convert import number
-from ..config.schema import ColumnKeys, Config, Constant, UnknownRows
+from ..config.schema import ColumnKeys, Config, ConstantKeys, UnknownRows
 from ..errors import Fault, ReportError, at_key, suggestion
 from ..expressions.converter import Converter
 from ..expressions.evaluate import evaluate
@@ -22,13 +22,13 @@ from .column import Column
 from .converting import ConvertingScope
 from .levels import Variants, ambiguous_case, case_variants, may_mean_case, respelt
 from .scope import SERIES, split_unit
-from .table import MOST_LINES_LISTED, LeftOut, Reading, Table
+from .table import MAX_LINES_LISTED, DataTable, LeftOut, Reading
 
-MOST_CELLS_NAMED = 5
+MAX_CELLS_NAMED = 5
 OUTSIDE_WHERE = "outside where"
 
 
-class Known(Struct):
+class Constant(Struct):
     """A constant, with its standard uncertainty."""
 
     value: float
@@ -38,7 +38,7 @@ class Known(Struct):
     rows: int = 0
 
 
-class Account(Struct, omit_defaults=True):
+class RowAudit(Struct, omit_defaults=True):
     file: str
     sha256: str
     reading: Reading
@@ -54,18 +54,18 @@ class Account(Struct, omit_defaults=True):
         return [row.line for row in self.left_out if row.reason == reason]
 
 
-class Ledger:
+class RowFilter:
     """The rows still in play. Nothing leaves without a reason."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DataTable) -> None:
         self.table = table
         self.active: Mask = np.ones(len(table.lines), bool)
         self.listed = list(table.left_out)
         self.counts = Counter(table.left_out_counts)
         self.lost = self.counts.total()
 
-    def copy(self) -> "Ledger":
-        other = Ledger(self.table)
+    def copy(self) -> "RowFilter":
+        other = RowFilter(self.table)
         other.active, other.listed, other.counts = self.active.copy(), list(self.listed), self.counts.copy()
         other.lost = self.lost
         return other
@@ -77,26 +77,24 @@ class Ledger:
             self.counts[reason] += len(leaving)
             self.lost += lost * len(leaving)
             if reason != OUTSIDE_WHERE:
-                self.listed += [
-                    LeftOut(line, reason) for line in self.table.lines[leaving[:MOST_LINES_LISTED]].tolist()
-                ]
+                self.listed += [LeftOut(line, reason) for line in self.table.lines[leaving[:MAX_LINES_LISTED]].tolist()]
         return leaving
 
-    def account(self) -> Account:
+    def audit(self) -> RowAudit:
         table, used = self.table, int(np.count_nonzero(self.active))
-        listed = sorted(self.listed, key=lambda row: row.line)[:MOST_LINES_LISTED]
+        listed = sorted(self.listed, key=lambda row: row.line)[:MAX_LINES_LISTED]
         read = used + self.counts.total()
-        return Account(table.file, table.sha256, table.reading, read, used, listed, dict(self.counts), self.lost)
+        return RowAudit(table.file, table.sha256, table.reading, read, used, listed, dict(self.counts), self.lost)
 
 
 class Dataset:
-    def __init__(self, table: Table, config: Config, is_member: bool = False) -> None:
+    def __init__(self, table: DataTable, config: Config, is_member: bool = False) -> None:
         self.table, self.config = structs.replace(table, columns=dict(table.columns)), config
         self.units: dict[str, Unit] = {}
         self.converter = Converter(self.units)
         self.scope = ConvertingScope(config, table.headers, self.converter)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
-        self.ledger = Ledger(table)
+        self.row_filter = RowFilter(table)
         self.constants = given_constants(config)
         self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
         self.is_member = is_member  # of a batch, whose exclusions may belong to other members
@@ -148,7 +146,7 @@ class Dataset:
         variants = case_variants(column)
         for first in [each for each in variants if not rule and may_mean_case([each, *variants[each]])]:
             spellings = [first, *variants.pop(first)]
-            in_play = [each for each in spellings if self.ledger.active[column.rows_at(column.level(each))].any()]
+            in_play = [each for each in spellings if self.row_filter.active[column.rows_at(column.level(each))].any()]
             if len(in_play) > 1 and (compared is None or compared.casefold() == first.casefold()):
                 raise ambiguous_case(self.label(column.name), in_play)
         if variants:
@@ -180,7 +178,7 @@ class Dataset:
         for column in columns:
             column.numbers()
             bad = np.empty(0, int) if column.unreadable is None else np.flatnonzero(column.unreadable & rows)
-            for row in bad[:MOST_CELLS_NAMED]:
+            for row in bad[:MAX_CELLS_NAMED]:
                 faults.append(Fault(self._unreadable(column, row, bad), line=int(self.table.lines[row])))
         if faults:
             raise ReportError(faults)
@@ -190,8 +188,8 @@ class Dataset:
         kind = {"date": "a date", "clock": "a time"}.get(column.kind, f"a number{column.unit and ' in ' + column.unit}")
         is_huge = column.kind == "number" and abs(column.reading(column.cell(row))) > 1e150
         message = f"{text} in column {column.name} is {'too large to be a reading' if is_huge else f'not {kind}'}."
-        if row == all_rows[:MOST_CELLS_NAMED][-1]:
-            more = len(all_rows) - MOST_CELLS_NAMED
+        if row == all_rows[:MAX_CELLS_NAMED][-1]:
+            more = len(all_rows) - MAX_CELLS_NAMED
             message += f" Nor {'is' if more == 1 else 'are'} {counted(more, 'more cell')}." if more > 0 else ""
             message += (
                 f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
@@ -211,10 +209,10 @@ class Dataset:
         if not is_condition(expression):
             raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
         truth = self.evaluate(expression)
-        undecided = np.isnan(truth) & self.ledger.active
+        undecided = np.isnan(truth) & self.row_filter.active
         self.refuse_unreadable(self.numeric_columns([expression]), undecided)
-        self.ledger.remove(undecided, f"no value for the condition {text}")
-        return (truth == 1) & self.ledger.active
+        self.row_filter.remove(undecided, f"no value for the condition {text}")
+        return (truth == 1) & self.row_filter.active
 
     def matching(self, text: str) -> Mask:
         rows = self.condition(text)
@@ -241,7 +239,7 @@ class Dataset:
                 if not len(rows) and not self.is_member:
                     span = f"{self.table.lines[0]} to {self.table.lines[-1]}"
                     raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
-            self.ledger.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
+            self.row_filter.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
 
     def _on_line(self, line: int) -> Ints:
         lines = self.table.lines
@@ -264,7 +262,7 @@ class Dataset:
             with at_key("calibration", "unknowns", "where"):
                 # A plate with no unknowns is an ordinary night in a batch; alone, it is more likely a typo.
                 rows = (self.condition if self.is_member else self.matching)(calibration.unknowns.where)
-            self.unknown_rows = self.ledger.remove(rows, "an unknown", lost=False)
+            self.unknown_rows = self.row_filter.remove(rows, "an unknown", lost=False)
         sources = {}
         for name, keys in self.config.constants.items():
             if keys.mean:
@@ -273,12 +271,12 @@ class Dataset:
                     self.constants[name] = self._mean(name, keys, sources[name])
                 self.values[name], self.units[name] = self.constants[name].value, self.constants[name].unit
         for name, rows in sources.items():
-            self.ledger.remove(rows, f"used for the constant {name}", lost=False)
+            self.row_filter.remove(rows, f"used for the constant {name}", lost=False)
         if self.config.where:
             with at_key("where"):
-                self.ledger.remove(~self.matching(self.config.where), OUTSIDE_WHERE, lost=False)
+                self.row_filter.remove(~self.matching(self.config.where), OUTSIDE_WHERE, lost=False)
 
-    def _mean(self, name: str, keys: Constant, rows: Mask) -> Known:
+    def _mean(self, name: str, keys: ConstantKeys, rows: Mask) -> Constant:
         expression = self.bind(keys.mean)
         if waiting := [
             node.name for node in walk(expression) if isinstance(node, Name) and node.name not in self.values
@@ -295,24 +293,24 @@ class Dataset:
         unit = parse_unit(keys.unit) if keys.unit else variable_unit(expression, self.units)
         mean, count = float(values.mean()), len(values)
         if keys.uncertainty or count == 1:
-            return Known(mean, _uncertainty(keys, mean), unit, rows=count)
-        return Known(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
+            return Constant(mean, _uncertainty(keys, mean), unit, rows=count)
+        return Constant(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)
 
 
-def given_constants(config: Config) -> dict[str, Known]:
+def given_constants(config: Config) -> dict[str, Constant]:
     return {name: _given(name, keys) for name, keys in config.constants.items() if not keys.mean}
 
 
-def _given(name: str, keys: Constant) -> Known:
+def _given(name: str, keys: ConstantKeys) -> Constant:
     with at_key("constants", name, "uncertainty"):
         value = keys.value or 0.0
         unit = parse_unit(keys.unit) if keys.unit else unstated(name)
         if not keys.uncertainty and not (keys.unit and unit.powers):  # it may be a conversion factor with a name
             unit *= Unit(scalars=(Scalar(value, 1, bool(keys.unit) or is_plain(value), bool(keys.unit)),))
-        return Known(value, _uncertainty(keys, value), unit)
+        return Constant(value, _uncertainty(keys, value), unit)
 
 
-def _uncertainty(keys: Constant, value: float) -> float:
+def _uncertainty(keys: ConstantKeys, value: float) -> float:
     if not keys.uncertainty:
         return 0.0
     size = number(keys.uncertainty.rstrip("% "))

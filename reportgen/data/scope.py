@@ -15,7 +15,7 @@ from ..text import listing, quoted
 
 SERIES = "series"
 ROW_NUMBER = "row_number"
-MOST_NESTED_COLUMNS = 30
+MAX_NESTED_COLUMNS = 30
 _UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 
 _SERIAL = re.compile(
@@ -127,8 +127,8 @@ class Scope:
             return Name(ROW_NUMBER)
         if found is None or found not in computed:
             return None if found is None else Name(found)
-        if len(self.opened) >= MOST_NESTED_COLUMNS:
-            raise ReportError(f"Computed columns are nested past the limit of {MOST_NESTED_COLUMNS}.")
+        if len(self.opened) >= MAX_NESTED_COLUMNS:
+            raise ReportError(f"Computed columns are nested past the limit of {MAX_NESTED_COLUMNS}.")
         if found not in self.computed:
             self.opened.append(found)
             try:

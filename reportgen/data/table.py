@@ -5,7 +5,7 @@ from msgspec import Struct, structs
 from ..arrays import Ints
 from .column import Column
 
-MOST_LINES_LISTED = 1000
+MAX_LINES_LISTED = 1000
 
 
 class Reading(Struct, omit_defaults=True):
@@ -28,7 +28,7 @@ class LeftOut(Struct):
     reason: str
 
 
-class Table(Struct):
+class DataTable(Struct):
     file: str
     sha256: str
     reading: Reading
@@ -40,6 +40,6 @@ class Table(Struct):
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
     hidden: list[int] = []  # lines that the sheet hides
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> "DataTable":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return structs.replace(self, columns=columns, lines=self.lines[rows])

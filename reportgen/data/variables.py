@@ -5,7 +5,7 @@ import re
 import numpy as np
 from msgspec import Struct
 
-from ..config.schema import MOST_DEGREE, MOST_LEVELS, Config
+from ..config.schema import MAX_DEGREE, MAX_LEVELS, Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
 from ..expressions.unit_inference import variable_unit
@@ -122,7 +122,7 @@ def _factors(expression: Expression) -> dict[Expression, int]:
         case Call("*", (left, right)):
             first, second = _factors(left), _factors(right)
             return {factor: first.get(factor, 0) + second.get(factor, 0) for factor in first | second}
-        case Call("^", (base, Number(power))) if power in range(2, MOST_DEGREE + 1):
+        case Call("^", (base, Number(power))) if power in range(2, MAX_DEGREE + 1):
             return {factor: inner * int(power) for factor, inner in _factors(base).items()}
     return {expression: 1}
 
@@ -150,7 +150,7 @@ def _refuse_unread_numbers(dataset: Dataset, found: Variable) -> None:
     if (keys := dataset.keys(column.name)).type or keys.reference:
         return
     codes = column.labels[0]
-    rows = np.flatnonzero(dataset.ledger.active & (codes >= 0))
+    rows = np.flatnonzero(dataset.row_filter.active & (codes >= 0))
     is_numeric = np.array([bool(_STARTS_WITH_A_NUMBER.match(level)) for level in found.levels])[codes[rows]]
     if 2 * is_numeric.sum() > len(rows):
         unread = rows[is_numeric & np.isnan(column.values[rows])]
@@ -183,9 +183,9 @@ def _polynomial(predictors: list[Variable], terms: list[Term], degree: int) -> l
 
 
 def check_levels(found: Variable, count: int) -> None:
-    if count > MOST_LEVELS:
+    if count > MAX_LEVELS:
         raise ReportError(
-            f"{found.name} is read as a category with {count:,} levels, past the limit of {MOST_LEVELS}. "
+            f"{found.name} is read as a category with {count:,} levels, past the limit of {MAX_LEVELS}. "
             f"If it should hold numbers, put {found.name}: {{type: number}} under columns to see the cells "
             "that do not.",
             ("x",),

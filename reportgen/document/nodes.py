@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 
 from .charts import Chart
 from .inline import plain, spans
-from .rounding import UNDEFINED, Shown
+from .rounding import UNDEFINED, FormattedNumber
 
-Verdict = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
+Badge = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
 WORDS = {"ok": "OK", "concern": "Concern", "unknown": "Unknown", "pass": "PASS", "fail": "FAIL", "error": "ERROR"}
 SIGNS = {"ok": "✓", "concern": "▲", "unknown": "○", "pass": "✓", "fail": "■", "error": "■"}
 LINE_WIDTH = 100  # characters of a table that fit across the page
@@ -46,7 +46,7 @@ class Answer(Struct):
 
 
 class Finding(Struct):
-    verdict: Verdict
+    verdict: Badge
     name: str
     text: str
     config: str = ""  # a line to paste
@@ -57,7 +57,7 @@ class Verdicts(Struct):
 
 
 class Status(Struct):
-    verdict: Verdict
+    verdict: Badge
     text: str
 
 
@@ -80,7 +80,7 @@ class Table(Struct):
             self.add_note(why)
 
     def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], Shown) for row in self.rows)
+        return any(isinstance(row[column], FormattedNumber) for row in self.rows)
 
     def numeric(self) -> list[bool]:
         return list(map(self.is_numeric, range(len(self.header))))

@@ -17,8 +17,8 @@ from . import inline
 from .nodes import Block, Bullets, Code, Figure, Formula, Paragraph, Picture, Table
 from .tex import rewritten
 
-MOST_FORMULA_CHARACTERS = 1000
-MOST_LIST_DEPTH = 4  # LaTeX's own limit
+MAX_FORMULA_CHARACTERS = 1000
+MAX_LIST_DEPTH = 4  # LaTeX's own limit
 _VALUE = re.compile(r"\{(`?[^\W\d][^{}\n]{0,200})\}")
 
 
@@ -82,8 +82,8 @@ class Reader(Struct):
             case "heading":
                 yield Paragraph(self._text(node), "heading")
             case "bullet_list" | "ordered_list":
-                if node.level >= 2 * MOST_LIST_DEPTH:
-                    self._refuse(node, f"Lists are nested past the limit of {MOST_LIST_DEPTH} levels.")
+                if node.level >= 2 * MAX_LIST_DEPTH:
+                    self._refuse(node, f"Lists are nested past the limit of {MAX_LIST_DEPTH} levels.")
                 start = int(node.attrs.get("start", 1)) if node.type == "ordered_list" else None
                 yield Bullets(list(map(self._blocks, node.children)), start)
             case "blockquote":
@@ -141,8 +141,8 @@ class Reader(Struct):
 
     def _formula(self, node: Node) -> str:
         tex = " ".join(printable(node.content).split())
-        if len(tex) > MOST_FORMULA_CHARACTERS:
-            self._refuse(node, f"A formula is longer than the limit of {MOST_FORMULA_CHARACTERS:,} characters.")
+        if len(tex) > MAX_FORMULA_CHARACTERS:
+            self._refuse(node, f"A formula is longer than the limit of {MAX_FORMULA_CHARACTERS:,} characters.")
             return ""
         return self._checked(node, lambda: self.check_formula(rewritten(tex)))
 

@@ -8,19 +8,19 @@ from ..config.schema import Rounding
 from ..expressions.syntax import TO_RAISED
 
 UNDEFINED = "undefined"
-MOST_DIGITS = 16
+MAX_DIGITS = 16
 PLAIN_MAGNITUDES = range(-4, 7)
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
 
 
-class Shown(str):
+class FormattedNumber(str):
     """A number as it is printed, which keeps its full value for spreadsheets."""
 
     value: float = math.nan
 
 
-def shown(text: str, value: float) -> Shown:
-    number = Shown(text)
+def shown(text: str, value: float) -> FormattedNumber:
+    number = FormattedNumber(text)
     number.value = value
     return number
 
@@ -56,14 +56,14 @@ def _digits(value: float, place: int, exponent: int) -> str:
     return f"{number if number else abs(number):f}".replace("-", "−")
 
 
-def at_place(value: float, place: int, exponent: int = 0) -> Shown:
+def at_place(value: float, place: int, exponent: int = 0) -> FormattedNumber:
     """To the decimal place 10^place, as a multiple of 10^exponent."""
     if not math.isfinite(value):
         return shown(UNDEFINED if math.isnan(value) else "∞" if value > 0 else "−∞", value)
     return shown(_digits(value, place, exponent) + f" × 10{raised(exponent)}" * bool(exponent), value)
 
 
-def significant(value: float, digits: int = 4) -> Shown:
+def significant(value: float, digits: int = 4) -> FormattedNumber:
     if not value or not math.isfinite(value):
         return at_place(value, 0)
     place = _last_place(value, digits)
@@ -71,7 +71,7 @@ def significant(value: float, digits: int = 4) -> Shown:
     return at_place(value, place if exponent or digits < 3 else min(place, 0), exponent)
 
 
-def as_given(value: float, most_digits: int = 12) -> Shown:
+def as_given(value: float, most_digits: int = 12) -> FormattedNumber:
     """With no more digits than it has: for data, and for what the user typed."""
     if not value or not math.isfinite(value):
         return at_place(value, 0)
@@ -80,16 +80,16 @@ def as_given(value: float, most_digits: int = 12) -> Shown:
     return at_place(value, place, _exponent(value, place))
 
 
-def whole(count: float) -> Shown:
+def whole(count: float) -> FormattedNumber:
     return shown(f"{count:,.0f}", count) if math.isfinite(count) else at_place(count, 0)
 
 
-def ordinal(number: int) -> Shown:
+def ordinal(number: int) -> FormattedNumber:
     """A line or a position, which takes no thousands marks."""
     return shown(str(number), number)
 
 
-def statistic(value: float) -> Shown:
+def statistic(value: float) -> FormattedNumber:
     return significant(value, 3) if 1000 <= abs(value) < math.inf else at_place(value, -2)
 
 
@@ -97,7 +97,7 @@ def percent(share: float, digits: int = 3) -> str:
     return f"{as_given(100 * share, digits)}%"
 
 
-def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) -> Shown:
+def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) -> FormattedNumber:
     """With as many more digits as it takes not to look equal to any of the others, or on their wrong side."""
     if math.isfinite(value):
         for other in filter(math.isfinite, others):
@@ -107,14 +107,14 @@ def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) 
     return at_place(value, place, exponent)
 
 
-def significant_apart(value: float, others: Iterable[float], digits: int = 4) -> Shown:
+def significant_apart(value: float, others: Iterable[float], digits: int = 4) -> FormattedNumber:
     if not math.isfinite(value) or (value == round(value) and abs(value) < 1e6):
         return at_place(value, 0)
     place = _last_place(value, digits)
     return apart(value, others, place, _exponent(value, place))
 
 
-def proportion(value: float, decimals: int = 3) -> Shown:
+def proportion(value: float, decimals: int = 3) -> FormattedNumber:
     """r or R², which reads 1 only if it is 1, and shows two digits of what it lacks."""
     gap = 1 - abs(value)
     lacking = _magnitude(gap) - 1 if 0 < gap < 0.01 else 0
@@ -125,7 +125,7 @@ def proportion_percent(value: float) -> str:
     return "under 0.1%" if 0 < value < 0.0005 else f"{apart(100 * value, [100.0], -1)}%"
 
 
-def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Shown:
+def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> FormattedNumber:
     if math.isnan(p):
         return at_place(p, 0)
     if not 0.0001 <= p <= 0.99:
@@ -133,7 +133,7 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Shown:
     return apart(p, levels, -2 if p >= 0.1 else -3 if p >= 0.001 else -4)
 
 
-def aligned(values: Iterable[float], digits: int = 4) -> list[Shown]:
+def aligned(values: Iterable[float], digits: int = 4) -> list[FormattedNumber]:
     """A column of like values, all to one decimal place."""
     numbers = [float(value) for value in values]
     largest = max((abs(value) for value in numbers if math.isfinite(value)), default=0) or 1.0
@@ -142,7 +142,7 @@ def aligned(values: Iterable[float], digits: int = 4) -> list[Shown]:
     return [at_place(value, place if exponent else min(place, 0), exponent) for value in numbers]
 
 
-def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[Shown]:
+def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[FormattedNumber]:
     """A column of data: to the last place that any value uses, unless they differ too much in size."""
     numbers = [float(value) for value in values]
     finite = [value for value in numbers if value and math.isfinite(value)] or [1.0]
@@ -169,17 +169,17 @@ class Rounder:
         else:
             place = _last_place(se, 2 if self.rule == "two-digits" else 1)
         size = max(abs(estimate), se)
-        place = max(place, _magnitude(size) - MOST_DIGITS)
+        place = max(place, _magnitude(size) - MAX_DIGITS)
         return place, _exponent(size, place)
 
-    def values(self, estimate: float, se: float, *others: float) -> list[Shown]:
+    def values(self, estimate: float, se: float, *others: float) -> list[FormattedNumber]:
         """The estimate, its uncertainty, and any values like it, such as the ends of its interval."""
         if not (0 < se < math.inf and math.isfinite(estimate)):
             return [as_given(value, 6 if se else 10) for value in (estimate, se, *others)]
         place, exponent = self._place(estimate, se)
         return [at_place(value, place, exponent) for value in (estimate, se, *others)]
 
-    def value(self, value: float, se: float) -> Shown:
+    def value(self, value: float, se: float) -> FormattedNumber:
         return self.values(value, se)[0]
 
     def rounded(self, value: float, se: float) -> float:

@@ -12,7 +12,7 @@ from ..errors import ReportError, suggestion
 from ..expressions.syntax import LOWERED, RAISED
 from ..text import quoted
 
-MOST_DEPTH = 8
+MAX_DEPTH = 8
 
 
 def _table(pairs: str) -> dict[str, str]:
@@ -52,7 +52,7 @@ class Piece(NamedTuple):
     parts: "tuple[list[Piece], ...]" = ()
 
 
-class _Parser:
+class _TexParser:
     def __init__(self, tex: str) -> None:
         self.tex = tex
         self.tokens = [each for token in _TOKEN.findall(tex) for each in self._spelt(token)][::-1]
@@ -105,8 +105,8 @@ class _Parser:
         return pieces
 
     def _piece(self, depth: int) -> Piece:
-        if depth > MOST_DEPTH:
-            raise ReportError(f"A formula is nested past the limit of {MOST_DEPTH} levels.")
+        if depth > MAX_DEPTH:
+            raise ReportError(f"A formula is nested past the limit of {MAX_DEPTH} levels.")
         token = self.tokens.pop()
         if token == "{":
             return Piece("group", parts=(self.row("}", depth + 1),))
@@ -154,7 +154,7 @@ class _Parser:
 
 
 def parsed(tex: str) -> list[Piece]:
-    return _Parser(tex).row("", 0)
+    return _TexParser(tex).row("", 0)
 
 
 def _shows(piece: Piece) -> bool:

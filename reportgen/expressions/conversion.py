@@ -32,7 +32,7 @@ _LABELS |= {"b", "B", "c", "e", "k", "R", "G", "mG", "kG"}
 _IN_CYCLES = {"turn": 2 * math.pi, "revolutions_per_minute": 2 * math.pi, "revolutions_per_second": 2 * math.pi}
 
 
-class Measure(NamedTuple):
+class UnitSize(NamedTuple):
     size: float  # in base units
     dimensions: tuple[tuple[str, float], ...]
     prefix: float  # the part of the size that an SI prefix gives
@@ -49,7 +49,7 @@ def _registry() -> Any:
 
 
 @cache
-def measure_of(symbol: str) -> Measure | None:
+def measure_of(symbol: str) -> UnitSize | None:
     """None for a label: a word that Pint does not know, or a logarithmic unit such as dB."""
     spelling = _SPELLINGS.get(symbol, symbol)
     if " " in spelling:  # a product, if every word is a unit
@@ -69,12 +69,12 @@ def measure_of(symbol: str) -> Measure | None:
     elif radians := dict(quantity.unit_items()).get("radian"):
         dimensions[ANGLE] = radians
     prefix_size = _registry().Quantity(1.0, spelling).m_as(name) if prefix and spelling != "kg" else 1.0
-    return Measure(size, tuple(sorted(dimensions.items())), prefix_size)
+    return UnitSize(size, tuple(sorted(dimensions.items())), prefix_size)
 
 
-def _measure_of_product(unit: Unit) -> Measure | None:
+def _measure_of_product(unit: Unit) -> UnitSize | None:
     dimensions = dimensions_of(unit)
-    return None if dimensions is None else Measure(size_of(unit), tuple(sorted(dimensions.items())), prefix_of(unit))
+    return None if dimensions is None else UnitSize(size_of(unit), tuple(sorted(dimensions.items())), prefix_of(unit))
 
 
 def dimensions_of(unit: Unit) -> dict[str, float] | None:

@@ -9,12 +9,12 @@ from msgspec import structs
 from ..errors import ReportError
 from .conversion import dimensions_of
 from .syntax import Call, Defined, Expression, Name, Number, names, walk
-from .unit_inference import LOGARITHMS, Factor, has_numbers, offset_factors, unit_of
-from .unit_rules import Comparison, Outcome, compare_units, supplies
+from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, unit_of
+from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Doubt, Unit, parse_unit
 
-Finding = Outcome | Literal["supplied", "offset", "angle", "celsius"]
-Place = Literal["declared", "sum", "argument", "uncertainty"]
+FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius"]
+FindingPlace = Literal["declared", "sum", "argument", "uncertainty"]
 RADIAN = parse_unit("rad")
 _OF_ANGLES = ("sin", "cos", "tan")
 _OF_PURE_NUMBERS = ("exp", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", *LOGARITHMS)
@@ -22,9 +22,9 @@ _ZEROS = {**dict.fromkeys(CELSIUS, "°C"), **dict.fromkeys(FAHRENHEIT, "°F"), "
 
 
 class UnitFinding(NamedTuple):
-    outcome: Finding
+    outcome: FindingKind
     subject: str  # the column, value or expression
-    place: Place = "declared"
+    place: FindingPlace = "declared"
     source: str = ""
     target: str = ""
     factor: float = 1.0
@@ -61,10 +61,10 @@ class Converter:
             # By the first rule, the numbers that supply a factor are the only ones to apply it.
             self.findings[UnitFinding("supplied", subject, factor=source.converted_by)] = None
             self.units[name] = target
-            return Call("*", (formula, Factor(1 / source.converted_by)))
+            return Call("*", (formula, ConversionFactor(1 / source.converted_by)))
         if any(symbol in _ZEROS and symbol != "K" for symbol, _ in (source / target).powers) and not source.symbol:
             self.findings |= {UnitFinding("celsius", each): None for each in offset_factors(formula, self.units)}
-        outcome: Finding = found.outcome
+        outcome: FindingKind = found.outcome
         if _zeros_differ(source, target) and not (_is_difference(formula, self.units) or _is_shifted(source)):
             outcome = "offset"
             if found.outcome != "agrees" or not self.is_strict:
@@ -150,7 +150,7 @@ class Converter:
         return self._converted(node, unit, target, subject, "argument")
 
     def _converted(
-        self, node: Expression, source: Unit, target: Unit, subject: str, place: Place, may_refuse: bool = False
+        self, node: Expression, source: Unit, target: Unit, subject: str, place: FindingPlace, may_refuse: bool = False
     ) -> Expression:
         found = compare_units(source, target)
         if found.outcome in ("converted", "unconverted", "radians"):
@@ -186,13 +186,13 @@ def _repeats(unit: Unit, needed: float) -> bool:
 
 
 def percent_of(value: Expression) -> Expression:
-    return Call("*", (Factor(0.01), Call("abs", (value,))))
+    return Call("*", (ConversionFactor(0.01), Call("abs", (value,))))
 
 
-def _scaled(node: Expression, found: Comparison, source: Unit, target: Unit) -> Expression:
+def _scaled(node: Expression, found: UnitComparison, source: Unit, target: Unit) -> Expression:
     if found.outcome != "converted":
         return node
-    return Call("*", (node, Factor(found.factor, Unit((target / source).powers))))
+    return Call("*", (node, ConversionFactor(found.factor, Unit((target / source).powers))))
 
 
 def _stated(unit: Unit) -> str:

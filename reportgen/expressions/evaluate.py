@@ -152,7 +152,7 @@ def _compare_text(name: str, value: Any, relation: Callable[[Any, Any], Any], te
     return np.float64(relation(value, text))
 
 
-def undo(expression: Expression, name: str, result: Any, values: Values) -> Any | None:
+def solve_for(expression: Expression, name: str, result: Any, values: Values) -> Any | None:
     """The value of `name` at which the expression gives `result`, or None if it cannot be solved step by step."""
     node = expression
     with np.errstate(all="ignore"):

@@ -10,9 +10,9 @@ from msgspec import Struct
 from ..errors import ReportError, suggestion
 from ..text import quoted
 
-MOST_CHARACTERS = 2000
-MOST_DEPTH = 100
-MOST_NODES = 2000
+MAX_CHARACTERS = 2000
+MAX_DEPTH = 100
+MAX_NODES = 2000
 
 FUNCTIONS = (
     "sqrt",
@@ -111,8 +111,8 @@ def tokens(text: str) -> list[Token]:
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> Expression:
-    if len(text) > MOST_CHARACTERS:
-        raise ReportError(f"The expression is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    if len(text) > MAX_CHARACTERS:
+        raise ReportError(f"The expression is longer than the limit of {MAX_CHARACTERS:,} characters.")
     parser = _Parser(text)
     expression = parser.expression(0, 0)
     parser.expect("")
@@ -140,7 +140,7 @@ class _Parser:
         return _BINDING.get(self.ahead[-1].text, 0) if self.ahead[-1].kind == "symbol" else 0
 
     def expression(self, floor: int, depth: int) -> Expression:
-        if depth > MOST_DEPTH:
+        if depth > MAX_DEPTH:
             raise _too_big()
         left = self.operand(depth + 1)
         compared: Expression | None = None
@@ -182,7 +182,7 @@ class _Parser:
 
 
 def _too_big() -> ReportError:
-    return ReportError(f"The expression is past the limits of {MOST_NODES:,} parts and {MOST_DEPTH} levels.")
+    return ReportError(f"The expression is past the limits of {MAX_NODES:,} parts and {MAX_DEPTH} levels.")
 
 
 def within_limits(expression: Expression) -> Expression:
@@ -190,7 +190,7 @@ def within_limits(expression: Expression) -> Expression:
     while pending:
         node, depth = pending.pop()
         count += 1
-        if count > MOST_NODES or depth > MOST_DEPTH:
+        if count > MAX_NODES or depth > MAX_DEPTH:
             raise _too_big()
         pending += [(child, depth + 1) for child in _children(node)]
     return expression

@@ -24,7 +24,7 @@ _USUAL_FACTORS = {
 }
 
 
-class Factor(Number, frozen=True):
+class ConversionFactor(Number, frozen=True):
     """A number that reportgen put into a formula. Its unit is known, so it is never taken for the user's conversion."""
 
     unit: Unit = Unit()
@@ -44,7 +44,7 @@ def unit_of(node: Expression, units: Units) -> Unit:
             return unstated(name)
         case Defined(_, body):
             return unit_of(body, units)
-        case Factor():
+        case ConversionFactor():
             return node.unit
         case Number(value):
             return Unit(scalars=(Scalar(value, 1, is_plain(value)),))
@@ -122,7 +122,7 @@ def has_numbers(node: Expression) -> bool:
     """Whether a number stands as a factor or a term, where it might carry a unit of its own."""
     if isinstance(node, Call):
         return any(map(has_numbers, node.arguments[:1] if node.operation == "^" else node.arguments))
-    return isinstance(node, Number) and not isinstance(node, Factor)
+    return isinstance(node, Number) and not isinstance(node, ConversionFactor)
 
 
 def variable_unit(node: Expression, units: Units) -> Unit:

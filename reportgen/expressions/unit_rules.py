@@ -16,7 +16,7 @@ from .conversion import ANGLE, CYCLES, dimensions_of, is_revolution, measure_of,
 from .unit_inference import is_conversion_factor
 from .units import Doubt, Scalar, Unit, bounded_power
 
-Outcome = Literal[
+UnitOutcome = Literal[
     "agrees",
     "converted",
     "unchecked",  # a label, a number or a column with no unit is in the way
@@ -28,12 +28,12 @@ Outcome = Literal[
 _FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
 
 
-class Comparison(NamedTuple):
-    outcome: Outcome
+class UnitComparison(NamedTuple):
+    outcome: UnitOutcome
     factor: float = 1.0  # that the units call for
 
 
-def compare_units(source: Unit, target: Unit) -> Comparison:
+def compare_units(source: Unit, target: Unit) -> UnitComparison:
     gap = source / target
     if not gap.powers:
         return _without_factor(gap)
@@ -43,23 +43,23 @@ def compare_units(source: Unit, target: Unit) -> Comparison:
     if dimensions or measured.powers != gap.powers:
         return _compare_unlike(source, gap, measured, bool(dimensions))
     factor = size_of(gap)
-    supplied: Outcome = "unchecked" if gap.doubt == Doubt.LIKELY else "agrees"
+    supplied: UnitOutcome = "unchecked" if gap.doubt == Doubt.LIKELY else "agrees"
     if cycles * angle < 0 or (cycles and _is_rotation(source, gap) and not supplies(gap.scalars, factor)):
         turn = math.tau**cycles
         if supplies(gap.scalars, factor * turn):
-            return Comparison(supplied, factor * turn)
+            return UnitComparison(supplied, factor * turn)
         if not (any(each.value == math.pi for each in gap.scalars) or supplies(gap.scalars, turn)):
-            return Comparison("radians", factor * turn)
+            return UnitComparison("radians", factor * turn)
     if _is_one(factor):
         return _without_factor(gap)
     if supplies(gap.scalars, factor):
-        return Comparison(supplied, factor)
-    return Comparison("converted" if _is_safe(gap, factor) else "unconverted", factor)
+        return UnitComparison(supplied, factor)
+    return UnitComparison("converted" if _is_safe(gap, factor) else "unconverted", factor)
 
 
-def _without_factor(gap: Unit) -> Comparison:
+def _without_factor(gap: Unit) -> UnitComparison:
     is_scaled = not _is_one(math.prod(filter(is_conversion_factor, _sizes(gap.scalars))))
-    return Comparison("unchecked" if is_scaled or gap.doubt else "agrees")
+    return UnitComparison("unchecked" if is_scaled or gap.doubt else "agrees")
 
 
 def _is_rotation(source: Unit, gap: Unit) -> bool:
@@ -78,7 +78,7 @@ def _is_safe(gap: Unit, factor: float) -> bool:
     return not any(supplies(numbers, each) for each in [factor, *_partial_factors(gap)])
 
 
-def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: bool) -> Comparison:
+def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: bool) -> UnitComparison:
     own = [symbol for symbol, _ in measured.powers if symbol in dict(source.powers)]
     is_whole = measured.powers == gap.powers
 
@@ -86,13 +86,13 @@ def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: boo
         return bool(own) and not (_is_one(factor) or supplies(gap.scalars, factor))
 
     if is_whole and not gap.doubt and all(each.is_plain for each in gap.scalars):
-        return Comparison("differs")
+        return UnitComparison("differs")
     if not source.known and is_missing(partial := math.prod(_partial_factors(measured))):
-        return Comparison("unconverted", partial)
+        return UnitComparison("unconverted", partial)
     is_prefixed = any(prefix_of(Unit(((symbol, 1),))) != 1 for symbol in own)
     if is_missing(size_of(measured)) and (not has_dimensions or (is_prefixed and is_missing(prefix_of(measured)))):
-        return Comparison("prefixed")
-    return Comparison("unchecked")
+        return UnitComparison("prefixed")
+    return UnitComparison("unchecked")
 
 
 def _partial_factors(gap: Unit) -> list[float]:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 FONTS = Path(__file__).parent.parent / "templates" / "fonts"
 TEXT_WIDTH = 470  # points
 FORMULA_SIZE = 10.5
-Kind = Literal["web", "svg", "pdf", "png"]  # web is SVG whose text is set by the page, in the page's font
+ImageKind = Literal["web", "svg", "pdf", "png"]  # web is SVG whose text is set by the page, in the page's font
 FormulaKey = tuple[str, bool]  # its TeX, and whether it is displayed on its own line
 
 
@@ -36,16 +36,16 @@ def prepare() -> None:
 
 def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> Artwork:
     """All that a page's layout needs. The charts are only measured, which takes no matplotlib."""
-    from .layout import Layout
+    from .layout import ChartLayout
 
-    layouts = {name: Layout(chart) for name, chart in charts.items()}
+    layouts = {name: ChartLayout(chart) for name, chart in charts.items()}
     return Artwork(
         {name: Drawing(each.width, each.height, {}) for name, each in layouts.items()},
         {key: formula(*key) for key in formulas},
     )
 
 
-def artwork(charts: Mapping[str, "Chart"], kinds: Collection[Kind], formulas: Collection[FormulaKey]) -> Artwork:
+def artwork(charts: Mapping[str, "Chart"], kinds: Collection[ImageKind], formulas: Collection[FormulaKey]) -> Artwork:
     from .images import chart_drawing
 
     return Artwork(

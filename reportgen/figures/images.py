@@ -17,16 +17,16 @@ from matplotlib.textpath import TextPath
 from ..document.charts import Chart
 from ..errors import ReportError
 from ..text import quoted
-from . import FORMULA_SIZE, Drawing, Kind
-from .layout import Layout
+from . import FORMULA_SIZE, Drawing, ImageKind
+from .canvas import INK, Canvas
+from .layout import ChartLayout
 from .painting import painted
 from .settings import own_settings
-from .sheet import INK, Sheet
 
 DOTS_PER_INCH = 300
 
 
-def _saved(figure: Figure, kind: Kind, name: str) -> bytes:
+def _saved(figure: Figure, kind: ImageKind, name: str) -> bytes:
     file = io.BytesIO()
     if kind in ("pdf", "png"):
         metadata = {"CreationDate": None} if kind == "pdf" else None
@@ -53,10 +53,10 @@ def _with_attributes(tag: re.Match[bytes]) -> bytes:
     return before + re.sub(rb" ?([\w-]+): ([^;]+);?", rb' \1="\2"', style) + after
 
 
-def chart_drawing(name: str, chart: Chart, kinds: Collection[Kind]) -> Drawing:
+def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
     with own_settings():
-        sheet = painted(Layout(chart))
-        return Drawing(sheet.width, sheet.height, {kind: _saved(sheet.figure, kind, name) for kind in kinds})
+        canvas = painted(ChartLayout(chart))
+        return Drawing(canvas.width, canvas.height, {kind: _saved(canvas.figure, kind, name) for kind in kinds})
 
 
 @lru_cache(maxsize=256)
@@ -71,8 +71,8 @@ def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
             ) from None
         corners = np.vstack([outline.vertices, [0, 0]])
         (left, bottom), (right, top) = corners.min(axis=0) - 0.5, corners.max(axis=0) + 0.5
-        sheet = Sheet(right - left, top - bottom)
-        sheet.figure.set_frameon(False)
+        canvas = Canvas(right - left, top - bottom)
+        canvas.figure.set_frameon(False)
         shifted = Path((outline.vertices - [left, bottom]).round(2), outline.codes)
-        sheet.figure.add_artist(PathPatch(shifted, facecolor=INK, linewidth=0, transform=sheet.points))
-        return Drawing(sheet.width, sheet.height, {"web": _saved(sheet.figure, "web", "formula")}, -bottom)
+        canvas.figure.add_artist(PathPatch(shifted, facecolor=INK, linewidth=0, transform=canvas.points))
+        return Drawing(canvas.width, canvas.height, {"web": _saved(canvas.figure, "web", "formula")}, -bottom)

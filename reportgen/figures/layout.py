@@ -58,7 +58,7 @@ def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[
         offset += needed + 10
 
 
-class Layout:
+class ChartLayout:
     """In points from the lower left corner."""
 
     @np.errstate(all="ignore")

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..document.charts import Band, Boxes, Density, Dots, Ink, Line, Mark, Notes, Numbers, Rule, Segments
+from .canvas import INK, Canvas, joined
 from .lettering import width_of, wrapped
-from .sheet import INK, Sheet, joined
 
 _COLOURS = {"data": "#2b2b2b", "fit": "#1f5f9e", "faint": "#9aa0a6", "alert": "#c2540a"}
 _SERIES = ["#1f5f9e", "#d55e00", "#00876c", "#b8578f", "#2b2b2b", "#b07d00", "#3f9fd6"]  # after Okabe and Ito
@@ -24,41 +24,43 @@ def colour_of(ink: Ink) -> str:
     return _SERIES[ink % len(_SERIES)] if isinstance(ink, int) else _COLOURS[ink]
 
 
-class Frame:
+class PlotArea:
     """One panel's plot area, and what has been drawn in it."""
 
-    def __init__(self, sheet: Sheet, left: float, bottom: float, right: float, top: float, x: Place, y: Place) -> None:
-        self.sheet, self.left, self.bottom, self.right, self.top = sheet, left, bottom, right, top
+    def __init__(
+        self, canvas: Canvas, left: float, bottom: float, right: float, top: float, x: Place, y: Place
+    ) -> None:
+        self.canvas, self.left, self.bottom, self.right, self.top = canvas, left, bottom, right, top
         self.x: Place = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
         self.y: Place = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
         self.taken: list[Floats] = [np.empty((2, 0))]  # points that a label should not cover
 
     def draw(self, mark: Mark) -> None:
-        sheet, colour, series = self.sheet, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
-        sheet.window = (
+        canvas, colour, series = self.canvas, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
+        canvas.window = (
             None
             if mark.sets_limits and not isinstance(mark, Band)
-            else sheet.box(self.left, self.bottom, self.right, self.top)
+            else canvas.box(self.left, self.bottom, self.right, self.top)
         )
         match mark:
             case Dots() if len(mark.x):
                 x, y = self.x(mark.x), self.y(mark.y)
                 shape = _SHAPES[series % len(_SHAPES)]
-                sheet.dots(
+                canvas.dots(
                     x, y, colour, _DOT_SIZES[mark.size] * (1 if shape == "o" else 1.1), shape, mark.size == "large"
                 )
                 self.taken.append(np.array([x, y]))
             case Line():
                 dashes = _DASHED if mark.dashed else _DASHES[series % len(_DASHES)]
-                sheet.line(
+                canvas.line(
                     self.x(mark.x), self.y(mark.y), colour, 0.8 if mark.dashed or mark.ink == "faint" else 1.3, dashes
                 )
             case Band() if (kept := np.isfinite(mark.lower) & np.isfinite(mark.upper)).any():
                 x, lower, upper = self.x(mark.x)[kept], self.y(mark.lower)[kept], self.y(mark.upper)[kept]
-                sheet.area(np.append(x, x[::-1]), np.append(lower, upper[::-1]), colour, 0.17)
+                canvas.area(np.append(x, x[::-1]), np.append(lower, upper[::-1]), colour, 0.17)
             case Segments():
                 x0, y0, x1, y1 = self.x(mark.x0), self.y(mark.y0), self.x(mark.x1), self.y(mark.y1)
-                sheet.line(joined(x0, x1), joined(y0, y1), colour, 0.75, _DASHED if mark.dashed else "-")
+                canvas.line(joined(x0, x1), joined(y0, y1), colour, 0.75, _DASHED if mark.dashed else "-")
                 self.taken += [
                     np.array([x0 + share * (x1 - x0), y0 + share * (y1 - y0)])
                     for share in np.linspace(0, 1, 12)
@@ -66,7 +68,7 @@ class Frame:
                 ]
             case Boxes():
                 left, right, low, high = self.x(mark.left), self.x(mark.right), self.y(mark.bottom), self.y(mark.top)
-                sheet.line(
+                canvas.line(
                     joined(left, left, right, right, left),
                     joined(low, high, high, low, low),
                     colour,
@@ -79,13 +81,13 @@ class Frame:
                     if mark.upright
                     else ([self.left, self.right], [self.y([mark.at])[0]] * 2)
                 )
-                sheet.line(ends[0], ends[1], colour, 0.7, _DASHED)
+                canvas.line(ends[0], ends[1], colour, 0.7, _DASHED)
             case Density():
                 self._density(mark)
             case Notes():
                 for x, y, text in zip(self.x(mark.x), self.y(mark.y), mark.texts):
                     self._note(x, y, "".join(wrapped(text, NOTE_SIZE, 50, 1)))
-        sheet.window = None
+        canvas.window = None
 
     def _density(self, mark: Density) -> None:
         shade = np.sqrt(mark.counts / max(mark.counts.max(), 1))
@@ -93,7 +95,7 @@ class Frame:
         # Few shades keep the file small, and the lightest still shows a single row.
         pixels[..., 3] = np.where(mark.counts, 45 + 7 * np.round(shade * 15), 0)
         (left, right), (bottom, top) = self.x(mark.x), self.y(mark.y)
-        self.sheet.image(pixels, left, bottom, right, top)
+        self.canvas.image(pixels, left, bottom, right, top)
 
     def _note(self, x: float, y: float, text: str) -> None:
         """On the side where it covers least."""
@@ -113,7 +115,7 @@ class Frame:
             | (ys > self.top + 1)
         )
         best = np.argmin(covered.sum(axis=1) + 1000 * is_outside)
-        self.sheet.text(xs[best], ys[best] - 0.33 * NOTE_SIZE, text, NOTE_SIZE, colour=INK)
+        self.canvas.text(xs[best], ys[best] - 0.33 * NOTE_SIZE, text, NOTE_SIZE, colour=INK)
         across = xs[best] + np.linspace(-half_width, half_width, 20)
         self.taken += [np.array([across, np.full(20, ys[best] + side)]) for side in (-2, 2)]
 

@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from .layout import KEY_WIDTH, LABEL_SIZE, LEADING, TICK_LENGTH, Layout, Plot
+from .canvas import Canvas, joined
+from .layout import KEY_WIDTH, LABEL_SIZE, LEADING, TICK_LENGTH, ChartLayout, Plot
 from .lettering import width_of
-from .marks import Frame, sample_of
+from .marks import PlotArea, sample_of
 from .scales import TICK_SIZE
-from .sheet import Sheet, joined
 
 
-def painted(layout: Layout) -> Sheet:
-    sheet = Sheet(layout.width, layout.height)
+def painted(layout: ChartLayout) -> Canvas:
+    canvas = Canvas(layout.width, layout.height)
     for left, base, text, marks in layout.legend():
         for mark in marks:
-            Frame(sheet, left, base - 1, left + KEY_WIDTH, base + 6, np.asarray, np.asarray).draw(sample_of(mark))
-        sheet.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
+            PlotArea(canvas, left, base - 1, left + KEY_WIDTH, base + 6, np.asarray, np.asarray).draw(sample_of(mark))
+        canvas.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
     for left, top, plot in layout.plots():
-        _draw(plot, sheet, left + plot.left, top)
-    return sheet
+        _draw(plot, canvas, left + plot.left, top)
+    return canvas
 
 
-def _draw(plot: Plot, sheet: Sheet, left: float, top: float) -> None:
+def _draw(plot: Plot, canvas: Canvas, left: float, top: float) -> None:
     right, bottom = left + plot.width, top - plot.height
-    frame = Frame(sheet, left, bottom, right, top, plot.x, plot.y)
+    frame = PlotArea(canvas, left, bottom, right, top, plot.x, plot.y)
     xs, ys = frame.x([at for at, _ in plot.x_ticks]), frame.y([at for at, _ in plot.y_ticks])
     strokes = [
         ([left, left, right, np.nan], [top, bottom, bottom, np.nan]),
@@ -32,17 +32,17 @@ def _draw(plot: Plot, sheet: Sheet, left: float, top: float) -> None:
     if plot.x.zero is not None:
         cuts = xs[0] + 0.055 * plot.width + np.array([-1.5, 1.5])
         strokes.append((joined(cuts - 1.5, cuts + 1.5), joined([bottom - 3] * 2, [bottom + 3] * 2)))
-    sheet.line(np.concatenate([x for x, _ in strokes]), np.concatenate([y for _, y in strokes]))
+    canvas.line(np.concatenate([x for x, _ in strokes]), np.concatenate([y for _, y in strokes]))
     for mark in plot.panel.marks:
         frame.draw(mark)
     for x, (_, lines) in zip(xs, plot.x_ticks):
         for at, line in enumerate(lines, 1):
-            sheet.text(min(x, sheet.width - width_of(line, TICK_SIZE) / 2), bottom - at * LEADING, line, TICK_SIZE)
+            canvas.text(min(x, canvas.width - width_of(line, TICK_SIZE) / 2), bottom - at * LEADING, line, TICK_SIZE)
     for y, (_, text) in zip(ys, plot.y_ticks):
-        sheet.text(left - TICK_LENGTH - 2, y - 0.33 * TICK_SIZE, text, TICK_SIZE, "right")
+        canvas.text(left - TICK_LENGTH - 2, y - 0.33 * TICK_SIZE, text, TICK_SIZE, "right")
     for at, line in enumerate(plot.x_label, plot.tick_lines + 1):
-        sheet.text((left + right) / 2, bottom - at * LEADING - 1, line, LABEL_SIZE)
+        canvas.text((left + right) / 2, bottom - at * LEADING - 1, line, LABEL_SIZE)
     for at, line in enumerate(plot.y_label):
-        sheet.text(left - plot.left + 8 + at * LEADING, (top + bottom) / 2 - 3, line, LABEL_SIZE, upright=True)
+        canvas.text(left - plot.left + 8 + at * LEADING, (top + bottom) / 2 - 3, line, LABEL_SIZE, upright=True)
     for at, line in enumerate(reversed(plot.title)):
-        sheet.text(left, top + 5 + at * LEADING, line, LABEL_SIZE, "left")
+        canvas.text(left, top + 5 + at * LEADING, line, LABEL_SIZE, "left")

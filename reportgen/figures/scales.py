@@ -12,7 +12,7 @@ from .lettering import width_of
 
 MARGIN = 0.05
 TICK_SIZE = 8
-LEAST_NAME_ROOM = 12  # points; with less, only some levels are named
+MIN_NAME_ROOM = 12  # points; with less, only some levels are named
 
 
 def extent(marks: Sequence[Mark], upright: bool) -> Floats:
@@ -79,7 +79,7 @@ class Scale:
         if not self.axis.has_ticks:
             return []
         if self.axis.names:
-            stride = 1 if upright else math.ceil(len(self.axis.names) * LEAST_NAME_ROOM / length)
+            stride = 1 if upright else math.ceil(len(self.axis.names) * MIN_NAME_ROOM / length)
             return [
                 (at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high and not at % stride
             ]

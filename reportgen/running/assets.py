@@ -11,26 +11,26 @@ from ..document.nodes import Picture
 from ..errors import Faults, Key, ReportError, amending
 from ..sections.texts import Passage
 from ..text import printable, quoted
-from ..writers import Look
+from ..writers import Theme
 from .inputs import Inputs
 from .plan import Plan
 
-MOST_TEXT_BYTES = 1 << 20
-MOST_IMAGE_BYTES = 50 << 20
-MOST_TEMPLATES = 100
+MAX_TEXT_BYTES = 1 << 20
+MAX_IMAGE_BYTES = 50 << 20
+MAX_TEMPLATES = 100
 MAX_IMAGE_PIXELS = 64_000_000
 
 
-def assets_of(plan: Plan, inputs: Inputs) -> tuple[Look, dict[Key, Passage]]:
+def assets_of(plan: Plan, inputs: Inputs) -> tuple[Theme, dict[Key, Passage]]:
     keys, faults, passages = plan.config.output, Faults(), {}
-    look = Look(keys.paper)
+    theme = Theme(keys.paper)
     with faults.at("output", "css"):
-        look.css = _text(plan.path(keys.css), inputs) if keys.css else ""
+        theme.css = _text(plan.path(keys.css), inputs) if keys.css else ""
     with faults.at("output", "logo"):
-        look.logo = _picture(plan.path(keys.logo), inputs) if keys.logo else None
+        theme.logo = _picture(plan.path(keys.logo), inputs) if keys.logo else None
     with faults.at("output", "template"):
         if keys.template:
-            look.template_folder, look.templates = _templates(plan.path(keys.template), inputs)
+            theme.template_folder, theme.templates = _templates(plan.path(keys.template), inputs)
     owners = [((), plan.config.text), *((("parts", at), part.text) for at, part in enumerate(plan.config.parts))]
     for owner, texts in owners:
         for name, written in structs.asdict(texts).items():
@@ -39,15 +39,15 @@ def assets_of(plan: Plan, inputs: Inputs) -> tuple[Look, dict[Key, Passage]]:
                     passages[key] = _passage(plan, key, written, inputs)
     with plan.source.locating():
         faults.settle()
-    return look, passages
+    return theme, passages
 
 
 def _text(path: Path, inputs: Inputs) -> str:
-    return printable(text_of(inputs.read(path, MOST_TEXT_BYTES)).replace("\r\n", "\n").replace("\r", "\n"))
+    return printable(text_of(inputs.read(path, MAX_TEXT_BYTES)).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _picture(path: Path, inputs: Inputs) -> Picture:
-    content = inputs.read(path, MOST_IMAGE_BYTES)
+    content = inputs.read(path, MAX_IMAGE_BYTES)
     if b"<svg" in content[:4096]:
         return Picture(content, "svg")
     import io
@@ -82,8 +82,8 @@ def _templates(path: Path, inputs: Inputs) -> tuple[str, dict[str, str]]:
     found = [each for pattern in ("*.j2", "*.html") for each in inputs.search(path, pattern)]
     if not any(each.name in ("report.html.j2", "base.html.j2", "blocks.html.j2") for each in found):
         raise ReportError(f"{quoted(str(path))} must be a folder that holds report.html.j2, or a template file.")
-    if len(found) > MOST_TEMPLATES:
-        raise ReportError(f"The folder holds more than the limit of {MOST_TEMPLATES} templates.")
+    if len(found) > MAX_TEMPLATES:
+        raise ReportError(f"The folder holds more than the limit of {MAX_TEMPLATES} templates.")
     return str(path), {each.name: _text(each, inputs) for each in found}
 
 

@@ -10,25 +10,25 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from .. import figures
-from ..analysis.key_figures import Entry
-from ..analysis.results import SCHEMA
+from ..analysis.export import SCHEMA
+from ..analysis.key_figures import HistoryEntry
 from ..build import Printable, Report
 from ..config.schema import Config
 from ..document.nodes import Document
 from ..document.rounding import Rounder
 from ..errors import ReportError
 from ..job import Helpers, Job
-from ..sections.index import Member, index_document, tally
+from ..sections.batch.index import Member, index_document, tally
 from ..text import counted, listing
-from ..writers import FORMATS, Files, Look, pdf
-from . import startup
-from .manifest import earlier_members
+from ..writers import FORMATS, Files, Theme, pdf
+from .execution import startup
+from .execution.workers import Completed, here, in_workers
 from .members import Members, failed_member
 from .plan import Options, Plan
-from .publish import Publisher, machine_fault
-from .workers import Finished, here, in_workers
+from .publishing.manifest import earlier_members
+from .publishing.publish import Publisher, machine_fault
 
-Progress = Callable[[int, int, Member], None]  # done, in all, and the latest
+ProgressCallback = Callable[[int, int, Member], None]  # done, in all, and the latest
 STATUSES = ("passed", "failed", "error")
 MAX_MISSING_NAMED = 100
 
@@ -36,7 +36,7 @@ MAX_MISSING_NAMED = 100
 class Built(Struct):
     member: Member
     files: Files
-    entry: Entry
+    entry: HistoryEntry
     headline: list[str]
 
 
@@ -55,12 +55,12 @@ class Index(Printable):
         name: str,
         title: str,
         config: Config,
-        look: Look,
+        theme: Theme,
         built: datetime,
         members: list[Member],
         notes: Sequence[str] = (),
     ) -> None:
-        self.name, self.look, self.members, self.notes = name, look, members, list(notes)
+        self.name, self.theme, self.members, self.notes = name, theme, members, list(notes)
         self.missing: list[str] = []  # members that the last build had
         self.warnings: list[str] = []  # the notes that even a quiet run prints
         self.title, self.config, self.built = title, config, built
@@ -101,7 +101,7 @@ class Index(Printable):
             return super().files(formats, helpers, name)
         except ReportError:
             # The user's template may ask for a report's values, or be the very fault that the index must tell of.
-            self.look = Look(self.look.paper)
+            self.theme = Theme(self.theme.paper)
             return super().files(formats, helpers, name)
 
     def headline(self) -> list[str]:
@@ -118,7 +118,7 @@ class Index(Printable):
 def index_of(members: Members, found: list[Member]) -> Index:
     plan = members.plan
     title = plan.config.title or (f"{plan.name}, by {plan.config.by}" if plan.config.by else plan.name)
-    return Index(plan.name, title, plan.config, members.blank.look, members.built, found, members.notes)
+    return Index(plan.name, title, plan.config, members.blank.theme, members.built, found, members.notes)
 
 
 def linked(member: Member, stem: str, formats: Sequence[str]) -> Member:
@@ -131,7 +131,7 @@ def with_past(job: Job, plan: Plan, publisher: Publisher) -> Job:
 
 
 def put_in_place(
-    plan: Plan, name: str, member: str, files: Files, entry: Callable[[], Entry], publisher: Publisher
+    plan: Plan, name: str, member: str, files: Files, entry: Callable[[], HistoryEntry], publisher: Publisher
 ) -> list[Path]:
     recording = publisher.history(plan.stem).recording(member, entry()) if plan.config.history else None
     return publisher.publish(plan.stem / name if member else plan.stem, files, [], recording)
@@ -142,14 +142,14 @@ def members_for(plan: Plan, built: datetime, publisher: Publisher) -> Members:
     if plan.is_batch or earlier_members(plan.stem):
         publisher.note_members_in(plan.stem)
     # What a user's template makes is known only once it is rendered.
-    if plan.is_batch and not members.blank.look.templates:
+    if plan.is_batch and not members.blank.theme.templates:
         publisher.check_ahead(plan.stem, plan.formats)
     return members
 
 
-def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> Finished[Any, Built]:
+def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> Completed[Any, Built]:
     if options.cluster:
-        from .cluster import on_cluster
+        from .execution.cluster import on_cluster
 
         return on_cluster(build, tasks, options.cluster, options.say)
     return in_workers(build, tasks, options.jobs, options.may_fork) if options.jobs > 1 else here(build, tasks)
@@ -162,7 +162,7 @@ def load_libraries(formats: set[str], may_fork: bool) -> None:
     if formats & {"html", "pdf"}:
         from ..writers import html
 
-        html.prepare(Look())
+        html.prepare(Theme())
     if "pdf" in formats:
         (startup.load_weasyprint if may_fork else pdf.load)()
 
@@ -179,7 +179,9 @@ class Slot(NamedTuple):
 class Batch:
     """Every plan's members in one stream of work. `found` has a list for each plan, in the members' order."""
 
-    def __init__(self, sources: Sequence[Members], options: Options, publisher: Publisher, progress: Progress) -> None:
+    def __init__(
+        self, sources: Sequence[Members], options: Options, publisher: Publisher, progress: ProgressCallback
+    ) -> None:
         self.sources, self.options, self.publisher, self.progress = sources, options, publisher, progress
         self.found: list[list[Member]] = [[] for _ in sources]
         self.stopped: dict[int, ReportError] = {}  # plans that failed as a whole

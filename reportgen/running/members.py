@@ -12,20 +12,20 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from ..config.rules import analyses
+from ..config.rules import analysis_configs
 from ..data.dataset import Dataset
-from ..data.read import table_of
-from ..data.table import Table
+from ..data.readers.read import table_of
+from ..data.table import DataTable
 from ..errors import ReportError, at_key, in_file
 from ..job import Input, Job
-from ..sections.index import Member
+from ..sections.batch.index import Member
 from ..text import counted, file_name, listing, one_line
 from .assets import assets_of
 from .inputs import Inputs
 from .plan import Plan, age_in_hours
-from .publish import FOLDER_ENDINGS
+from .publishing.publish import FOLDER_ENDINGS
 
-MOST_MEMBERS = 10_000
+MAX_MEMBERS = 10_000
 
 
 class Members:
@@ -56,7 +56,7 @@ class Members:
     def only(self) -> Job:
         found = []
         with self.plan.source.locating():
-            for _, config, placing in analyses(self.plan.config):
+            for _, config, placing in analysis_configs(self.plan.config):
                 given = self.plan.given if config.data.path == self.plan.config.data.path else None
                 with placing, at_key("data", "path"):
                     found.append(given or self._read(self.plan.path(config.data.path)))
@@ -97,13 +97,13 @@ class Members:
             with at_key("by"):
                 column = dataset.column(config.by)
                 codes, levels = column.labels
-                present = np.unique(codes[dataset.ledger.active & (codes >= 0)]).tolist()
-                if not 0 < len(present) <= MOST_MEMBERS:
+                present = np.unique(codes[dataset.row_filter.active & (codes >= 0)]).tolist()
+                if not 0 < len(present) <= MAX_MEMBERS:
                     raise ReportError(
                         f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
-                        f"of {MOST_MEMBERS:,}."
+                        f"of {MAX_MEMBERS:,}."
                     )
-        if len(homeless := np.unique(table.lines[dataset.ledger.active & (codes < 0)])):
+        if len(homeless := np.unique(table.lines[dataset.row_filter.active & (codes < 0)])):
             self.notes.append(
                 f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
                 f"line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
@@ -131,7 +131,7 @@ def failed_member(name: str, error: ReportError, folder: Path) -> Member:
     return Member(name, "error", re.sub(r'(?<![^\s"])' + re.escape(f"{folder}{os.sep}"), "", str(error)))
 
 
-def _hash_of(table: Table) -> str:
+def _hash_of(table: DataTable) -> str:
     digest = hashlib.sha256()
     for column in table.columns.values():
         digest.update(repr((column.name, column.unit, column.origin * (column.text is None))).encode())

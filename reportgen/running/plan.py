@@ -11,8 +11,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..config.load import Setting, Source, load
-from ..config.rules import analyses
+from ..config.load import ConfigSource, Setting, load
+from ..config.rules import analysis_configs
 from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..job import Input
@@ -22,7 +22,7 @@ from .waiting import Say
 
 INDEX = "index"
 STANDARD_INPUT = Path("-")
-MOST_HOURS_AHEAD = 1  # clocks differ a little between machines
+MAX_HOURS_AHEAD = 1  # clocks differ a little between machines
 
 
 class Options(Struct):
@@ -41,7 +41,7 @@ class Options(Struct):
 class Plan(Struct):
     name: str
     config: Config
-    source: Source
+    source: ConfigSource
     folder: Path  # that the config's paths start from
     directory: Path
     matches: list[Path]  # of a file pattern
@@ -78,7 +78,7 @@ def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, 
         plan.given = Input("standard input", options.piped)
     plan.directory = options.output or plan.path(keys.output.directory)
     with source.locating():
-        for part, own, placing in analyses(keys):
+        for part, own, placing in analysis_configs(keys):
             written = own.data.path
             if plan.given is None or written != keys.data.path:
                 with placing, at_key("data", "path"):
@@ -87,7 +87,7 @@ def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, 
                 for path in plan.matches or [plan.path(written)]:
                     inputs.note(path)
         is_given = options.data or frame is not None
-        if is_given and all(own.data.path != keys.data.path for _, own, _ in analyses(keys)):
+        if is_given and all(own.data.path != keys.data.path for _, own, _ in analysis_configs(keys)):
             raise ReportError("Every part names its own file, so the data that you gave would not be used.", ("parts",))
     return plan
 
@@ -144,4 +144,4 @@ def age_in_hours(path: Path) -> float:
     if not (found := stamp(path)):
         return math.nan
     age = (time.time() - found[0] / 1e9) / 3600
-    return max(age, 0.0) if age > -MOST_HOURS_AHEAD else math.nan
+    return max(age, 0.0) if age > -MAX_HOURS_AHEAD else math.nan

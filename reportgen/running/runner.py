@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from .. import figures
-from ..job import Hand, Helpers
+from ..job import Executor, Helpers
 from ..writers import FORMATS
-from . import startup
+from .execution import startup
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
-from .publish import Publisher, machine_fault
-from .turns import turn
+from .publishing.locking import turn
+from .publishing.publish import Publisher, machine_fault
 
 if TYPE_CHECKING:
     from ..build import Printable
-    from .batch import Index, Progress
+    from .batch import Index, ProgressCallback
 
 
-class Finished(Struct):
+class RunResult(Struct):
     status: str
     headline: list[str]
     paths: list[Path]
@@ -32,7 +32,7 @@ class Finished(Struct):
     warnings: list[str] = []  # lines of the headline that even a quiet run prints
 
 
-def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
+def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     try:
         if len(configs) > 1:
             return _several(configs, options, inputs, progress)
@@ -41,7 +41,7 @@ def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progre
         raise machine_fault(error) or error from None
 
 
-def _one(config: Any, options: Options, inputs: Inputs, progress: "Progress") -> Finished:
+def _one(config: Any, options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     plan = plan_of(config, options, inputs)
     with turn([plan.stem], options.say) as taken:
         plan, built = plan_of(config, options, inputs) if taken.has_waited else plan, build_time()
@@ -52,8 +52,8 @@ def _one(config: Any, options: Options, inputs: Inputs, progress: "Progress") ->
 
 
 @contextmanager
-def _helper(prepare: Callable[[], object]) -> Iterator[Hand]:
-    from .workers import Worker
+def _helper(prepare: Callable[[], object]) -> Iterator[Executor]:
+    from .execution.workers import Worker
 
     worker = Worker(True, prepare)
     try:
@@ -78,7 +78,7 @@ def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
         yield helpers
 
 
-def _single(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> Finished:
+def _single(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
     with _helpers(plan.formats, options) as helpers:
         from ..build import Report
         from .batch import executed, members_for, put_in_place, with_past
@@ -87,14 +87,16 @@ def _single(plan: Plan, options: Options, publisher: Publisher, built: datetime)
         if options.cluster:
             (remote,) = (result() for _, result in executed(iter([(None, (job, plan.formats))]), options))
             paths = put_in_place(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
-            return Finished(remote.member.status, remote.headline, paths, lambda: Report(job), publisher.outdated())
+            return RunResult(remote.member.status, remote.headline, paths, lambda: Report(job), publisher.outdated())
         report = Report(job, helpers.drawing)
         job.inputs.clear()  # a large file's bytes are no longer needed
         paths = put_in_place(plan, plan.name, "", report.files(plan.formats, helpers), lambda: report.entry, publisher)
-        return Finished(report.status, report.headline(), paths, lambda: report, publisher.outdated())
+        return RunResult(report.status, report.headline(), paths, lambda: report, publisher.outdated())
 
 
-def _batch(plan: Plan, options: Options, publisher: Publisher, built: datetime, progress: "Progress") -> Finished:
+def _batch(
+    plan: Plan, options: Options, publisher: Publisher, built: datetime, progress: "ProgressCallback"
+) -> RunResult:
     if options.may_fork:
         startup.skip_unused_parts()
     from .batch import Batch, members_for
@@ -107,11 +109,11 @@ def _batch(plan: Plan, options: Options, publisher: Publisher, built: datetime, 
     return _indexed(index, paths, publisher.outdated())
 
 
-def _several(configs: Sequence[Path], options: Options, inputs: Inputs, progress: "Progress") -> Finished:
-    from .several import build_several
+def _several(configs: Sequence[Path], options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
+    from .multi_config import build_several
 
     return _indexed(*build_several(configs, options, inputs, progress))
 
 
-def _indexed(index: "Index", paths: list[Path], outdated: list[Path]) -> Finished:
-    return Finished(index.status, index.headline(), paths, lambda: index, outdated, index.warnings)
+def _indexed(index: "Index", paths: list[Path], outdated: list[Path]) -> RunResult:
+    return RunResult(index.status, index.headline(), paths, lambda: index, outdated, index.warnings)

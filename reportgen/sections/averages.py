@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from ..analysis.outcome import Outcome
+from ..analysis.fit_results import FitResults
 from ..document.nodes import Block
 from ..document.rounding import aligned, as_given, significant, whole
-from .subject import Subject
-from .wording import N, headed, titled, value_of
+from .context import SectionContext
+from .phrasing.wording import N, headed, titled, value_of
 
-MOST_LISTED = 150
+MAX_LISTED = 150
 
 
-def averages(subject: Subject) -> Iterator[Block]:
-    if not (average := subject.roles.average):
+def averages(context: SectionContext) -> Iterator[Block]:
+    if not (average := context.spec.average):
         return
 
     def setting(at: float | str) -> str:
@@ -20,18 +20,18 @@ def averages(subject: Subject) -> Iterator[Block]:
             return at
         return value_of(average, at) if average.is_date else as_given(at)
 
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        listed = outcome.averages[:MOST_LISTED]
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        listed = result.averages[:MAX_LISTED]
         for each, mean in zip(listed, aligned((each.mean for each in listed), 5)):
             yield [setting(each.at), whole(each.n), mean, significant(each.sd, 2), significant(each.rsd_percent, 2)]
 
     caption = (
-        f"Repeated readings of {subject.y.label}. "
+        f"Repeated readings of {context.y.label}. "
         "The fit takes each mean as one point, and does not weight it by its spread."
     )
-    header = [titled(average), N, headed("Mean", subject.y.unit), "SD", "RSD (%)"]
-    table = subject.table("averages", caption, header, rows)
+    header = [titled(average), N, headed("Mean", context.y.unit), "SD", "RSD (%)"]
+    table = context.table("averages", caption, header, rows)
     table.explain_undefined("One reading has no SD, and a mean of zero no RSD.")
-    if unlisted := subject.sample.size - len(table.rows):
+    if unlisted := context.frame.size - len(table.rows):
         table.add_note(f"The JSON file has the other {unlisted:,} means.")
     yield table

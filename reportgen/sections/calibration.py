@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.outcome import Outcome
+from ..analysis.fit_results import FitResults
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import apart, as_given, ordinal, significant, whole
 from ..text import listing
-from .answers import flag_of
-from .subject import Subject
-from .wording import R2, S, headed, p_is, titled, with_unit
+from .context import SectionContext
+from .phrasing.wording import R2, S, headed, p_is, titled, with_unit
+from .summary.answers import flag_of
 
-MOST_LISTED = 200
+MAX_LISTED = 200
 _NO_LIMITS = {
     "weighted": f"a weighted fit’s {S} is not in units of the signal",
     "curved": "they are defined for a straight line",
@@ -22,21 +22,21 @@ _NO_LIMITS = {
 }
 
 
-def calibration(subject: Subject) -> Iterator[Block]:
-    if not subject.first.calibration:
+def calibration(context: SectionContext) -> Iterator[Block]:
+    if not context.first.calibration:
         return
-    if any(outcome.calibration and outcome.calibration.unknowns for outcome in subject.outcomes):
-        yield _unknowns(subject)
-    for outcome in subject.outcomes:
-        yield Paragraph(subject.of_group(outcome) + " ".join([_detection(subject, outcome), *_linearity(outcome)]))
-    yield _standards(subject)
+    if any(result.calibration and result.calibration.unknowns for result in context.results):
+        yield _unknowns(context)
+    for result in context.results:
+        yield Paragraph(context.of_group(result) + " ".join([_detection(context, result), *_linearity(result)]))
+    yield _standards(context)
 
 
-def _unknowns(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        assert outcome.calibration
-        for each in outcome.calibration.unknowns:
-            numbers = subject.rounder.values(each.estimate, each.se, each.lower, each.upper)
+def _unknowns(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        assert result.calibration
+        for each in result.calibration.unknowns:
+            numbers = context.rounder.values(each.estimate, each.se, each.lower, each.upper)
             yield [
                 each.name,
                 whole(each.readings),
@@ -46,12 +46,12 @@ def _unknowns(subject: Subject) -> Table:
                 flag_of(each),
             ]
 
-    assert subject.first.calibration and subject.config.calibration
-    every = [each for outcome in subject.outcomes if outcome.calibration for each in outcome.calibration.unknowns]
+    assert context.first.calibration and context.config.calibration
+    every = [each for result in context.results if result.calibration for each in result.calibration.unknowns]
     is_diluted = any(each.dilution != 1 for each in every)
     caption = (
-        f"{titled(subject.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, "
-        f"with {subject.level} {subject.config.calibration.interval.title()} intervals."
+        f"{titled(context.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, "
+        f"with {context.level} {context.config.calibration.interval.title()} intervals."
     )
     notes = ["Flags are judged before dilution."] if is_diluted and any(each.flag for each in every) else []
     if any(math.isnan(each.lower + each.upper) for each in every):
@@ -63,7 +63,7 @@ def _unknowns(subject: Subject) -> Table:
     header = [
         "Unknown",
         "Readings",
-        headed("Mean signal", subject.y.unit),
+        headed("Mean signal", context.y.unit),
         "Dilution",
         "Estimate",
         "SE",
@@ -71,12 +71,12 @@ def _unknowns(subject: Subject) -> Table:
         "Upper",
         "Flag",
     ]
-    return subject.table("unknowns", caption, header, rows, " ".join(notes))
+    return context.table("unknowns", caption, header, rows, " ".join(notes))
 
 
-def _detection(subject: Subject, outcome: Outcome) -> str:
-    assert outcome.calibration and subject.config.calibration
-    found, unit = outcome.calibration.detection, outcome.calibration.amount.unit
+def _detection(context: SectionContext, result: FitResults) -> str:
+    assert result.calibration and context.config.calibration
+    found, unit = result.calibration.detection, result.calibration.amount.unit
     if found.undefined_because:
         return f"There are no detection limits, since {_NO_LIMITS[found.undefined_because]}."
     decision, lod, loq = (
@@ -87,7 +87,7 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
             f"By ICH Q2, from the scatter about the line, the limit of detection (3.3 {S}/|slope|) is {lod} and "
             f"the limit of quantitation (10 {S}/|slope|) is {loq}."
         )
-    alpha = as_given(subject.config.calibration.detection.alpha)
+    alpha = as_given(context.config.calibration.detection.alpha)
     reason = ", since the slope is too uncertain" if math.isnan(found.loq) else ""
     return (
         f"By DIN 32645 with α = {alpha}, the decision limit is {decision}, the limit of detection {lod} and the "
@@ -95,32 +95,32 @@ def _detection(subject: Subject, outcome: Outcome) -> str:
     )
 
 
-def _linearity(outcome: Outcome) -> Iterator[str]:
+def _linearity(result: FitResults) -> Iterator[str]:
     names = {"mandel": "Mandel’s test for a bend", "lack_of_fit": "the test for lack of fit"}
     if tests := [
-        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := outcome.diagnostics.get(key))
+        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := result.diagnostics.get(key))
     ]:
         yield f"A high {R2} does not show that the shape is right; {listing(tests)}."
 
 
-def _standards(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        assert outcome.calibration
-        found = outcome.calibration.standards
+def _standards(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        assert result.calibration
+        found = result.calibration.standards
         # The failures come first in the choice, so that a long table drops only passes.
-        for row in np.sort(np.argsort(~found.failed, kind="stable")[:MOST_LISTED]).tolist():
+        for row in np.sort(np.argsort(~found.failed, kind="stable")[:MAX_LISTED]).tolist():
             allowed, error = found.allowed_percent[row], found.error_percent[row]
             verdict = "" if math.isnan(allowed) else "FAIL" if found.failed[row] else "pass"
             shown_error = apart(error, [allowed, -allowed], -1) if found.nominal[row] else ""
             yield [
-                ordinal(int(outcome.fit.sample.lines[row])),
+                ordinal(int(result.fit.frame.lines[row])),
                 as_given(found.nominal[row], 6),
                 significant(found.back_calculated[row]),
                 shown_error,
                 verdict,
             ]
 
-    keys, first = subject.config.calibration, subject.first.calibration
+    keys, first = context.config.calibration, context.first.calibration
     assert keys and first
     caption = f"The standards, read back from the fit as {titled(first.amount)}."
     if keys.tolerance:
@@ -128,9 +128,9 @@ def _standards(subject: Subject) -> Table:
         if keys.lowest_tolerance:
             caption += f", and {as_given(100 * keys.lowest_tolerance)}% at the lowest standard"
         caption += "."
-    table = subject.table("standards", caption, ["Line", "Nominal", "Found", "Error (%)", "Result"], rows)
+    table = context.table("standards", caption, ["Line", "Nominal", "Found", "Error (%)", "Result"], rows)
     table.explain_undefined("A reading beyond the curve’s reach cannot be read back.")
-    if subject.sample.size > len(table.rows):
-        table.add_note(f"The JSON file has all {subject.sample.size:,} standards.")
+    if context.frame.size > len(table.rows):
+        table.add_note(f"The JSON file has all {context.frame.size:,} standards.")
     table.may_fold = True
     return table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.correlation import centred_products
-from ..analysis.study import Study
+from ..analysis.inference.correlation import centred_products
+from ..analysis.pipeline import Analysis
 from ..arrays import Floats
 from ..data.dataset import OUTSIDE_WHERE
 from ..data.table import Reading
@@ -15,25 +15,25 @@ from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import aligned_as_given, at_place, ordinal, significant, whole
 from ..text import counted, listing
-from .subject import Subject
-from .wording import N, digits_to_tell, line_ranges, titled, value_of
+from .context import SectionContext
+from .phrasing.wording import N, digits_to_tell, line_ranges, titled, value_of
 
-MOST_ROWS_PRINTED = 60
-MOST_CORRELATED = 10
-MOST_RANGES_LISTED = 150
+MAX_ROWS_PRINTED = 60
+MAX_CORRELATED = 10
+MAX_RANGES_LISTED = 150
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "tab": "tabs", "|": "bars"}
 
 
-def data(subject: Subject) -> Iterator[Block]:
-    account, sample = subject.study.account, subject.sample
-    fitted = "all are fitted" if account.rows_used == account.rows_read else f"{account.rows_used:,} are fitted"
-    if sample.counts is not None:
-        fitted += f", as {counted(sample.size, 'mean')}"
-    source = "the data frame" if account.file == "data frame" else account.file
-    opening = f"Of the {counted(account.rows_read, 'row')} in {source}, {fitted}."
-    yield Paragraph(f"{opening} {reading_in_words(account.reading)}".strip())
-    yield from left_out_table(subject.study)
-    variables = list(zip([*subject.roles.predictors, subject.y], [*sample.xs, sample.y]))
+def data(context: SectionContext) -> Iterator[Block]:
+    audit, frame = context.analysis.audit, context.frame
+    fitted = "all are fitted" if audit.rows_used == audit.rows_read else f"{audit.rows_used:,} are fitted"
+    if frame.counts is not None:
+        fitted += f", as {counted(frame.size, 'mean')}"
+    source = "the data frame" if audit.file == "data frame" else audit.file
+    opening = f"Of the {counted(audit.rows_read, 'row')} in {source}, {fitted}."
+    yield Paragraph(f"{opening} {reading_in_words(audit.reading)}".strip())
+    yield from left_out_table(context.analysis)
+    variables = list(zip([*context.spec.predictors, context.y], [*frame.xs, frame.y]))
     numeric = [(each, values) for each, values in variables if not each.levels]
     yield from _summaries(numeric)
     for each, values in variables:
@@ -42,8 +42,8 @@ def data(subject: Subject) -> Iterator[Block]:
                 f"{level} ({count:,})" for level, count in zip(each.levels, np.bincount(values.astype(int))) if count
             ]
             yield Paragraph(f"Rows at each {each.label}: {listing(counts, most=30)}.")
-    if sample.size <= MOST_ROWS_PRINTED and sample.counts is None:
-        yield _rows(subject)
+    if frame.size <= MAX_ROWS_PRINTED and frame.counts is None:
+        yield _rows(context)
 
 
 def reading_in_words(reading: Reading) -> str:
@@ -69,17 +69,17 @@ def reading_in_words(reading: Reading) -> str:
     return f"It was read as: {', '.join(parts)}."
 
 
-def left_out_table(study: Study) -> Iterator[Table]:
-    account, rows = study.account, []
-    for reason, count in account.left_out_counts.items():
-        listed = account.lines_for(reason)
+def left_out_table(analysis: Analysis) -> Iterator[Table]:
+    audit, rows = analysis.audit, []
+    for reason, count in audit.left_out_counts.items():
+        listed = audit.lines_for(reason)
         ranges = line_ranges(listed)
         lines = ", ".join(
-            ranges[:MOST_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MOST_RANGES_LISTED)
+            ranges[:MAX_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MAX_RANGES_LISTED)
         )
         rows.append(
             [
-                f"outside {code(study.config.where)}" if reason == OUTSIDE_WHERE else reason,
+                f"outside {code(analysis.config.where)}" if reason == OUTSIDE_WHERE else reason,
                 whole(count),
                 lines if ranges else "not listed",
             ]
@@ -114,7 +114,7 @@ def _summaries(numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
         ["Variable", N, "Mean", "SD", "Minimum", "Maximum"],
         rows,
     )
-    if 2 < len(numeric) <= MOST_CORRELATED:
+    if 2 < len(numeric) <= MAX_CORRELATED:
         labels, r = [each.label for each, _ in numeric], sums / np.outer(lengths, lengths)
         rows = [
             [labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))]
@@ -123,24 +123,22 @@ def _summaries(numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
         yield Table("correlations", "Pearson’s correlations between the variables.", ["", *labels[:-1]], rows)
 
 
-def _rows(subject: Subject) -> Table:
-    sample, roles = subject.sample, subject.roles
+def _rows(context: SectionContext) -> Table:
+    frame, spec = context.frame, context.spec
     shown = {
-        name: each
-        for name, each in (roles.inputs | roles.outputs).items()
-        if isinstance(sample.values[name], np.ndarray)
+        name: each for name, each in (spec.inputs | spec.outputs).items() if isinstance(frame.values[name], np.ndarray)
     }
-    header, columns = ["Line"], [list[str](map(ordinal, sample.lines.tolist()))]
+    header, columns = ["Line"], [list[str](map(ordinal, frame.lines.tolist()))]
     for label, column in (
-        (subject.config.id, roles.ids),
-        ("Series", roles.series),
-        (roles.group and roles.group.label, roles.group and roles.group.column),
+        (context.config.id, spec.ids),
+        ("Series", spec.series),
+        (spec.group and spec.group.label, spec.group and spec.group.column),
     ):
         if column:
             header.append(str(label))
-            columns.append([column.cell(sample.position(row)) for row in range(sample.size)])
+            columns.append([column.cell(frame.position(row)) for row in range(frame.size)])
     for name, each in shown.items():
-        values = sample.values[name]
+        values = frame.values[name]
         header.append(titled(each))
         columns.append(
             [value_of(each, value) for value in values]

@@ -3,28 +3,28 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..analysis.derived import COVARIANCE, Derived
-from ..data.dataset import Known
+from ..analysis.derived.derivation import COVARIANCE, DerivedValue
+from ..data.dataset import Constant
 from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import Rounder, as_given, at_place, significant
 from ..text import counted, listing
-from .subject import Subject
-from .wording import headed, with_unit
+from .context import SectionContext
+from .phrasing.wording import headed, with_unit
 
 
-def derived(subject: Subject) -> Iterator[Block]:
-    values = [(each.name, each) for each in subject.study.derived]
+def derived(context: SectionContext) -> Iterator[Block]:
+    values = [(each.name, each) for each in context.analysis.derived]
     values += [
-        (each.name + f"[{outcome.group}]" * subject.is_grouped, each)
-        for outcome in subject.outcomes
-        for each in outcome.derived
+        (each.name + f"[{result.group}]" * context.is_grouped, each)
+        for result in context.results
+        for each in result.derived
     ]
-    yield from derived_blocks(values, subject.study.constants, subject.rounder, subject.level)
+    yield from derived_blocks(values, context.analysis.constants, context.rounder, context.level)
 
 
 def derived_blocks(
-    values: Sequence[tuple[str, Derived]], constants: Mapping[str, Known], rounder: Rounder, level: str
+    values: Sequence[tuple[str, DerivedValue]], constants: Mapping[str, Constant], rounder: Rounder, level: str
 ) -> Iterator[Block]:
     if constants:
         yield Paragraph(
@@ -94,6 +94,6 @@ def derived_blocks(
         )
 
 
-def _constant(name: str, known: Known, rounder: Rounder) -> str:
+def _constant(name: str, known: Constant, rounder: Rounder) -> str:
     source = f" (the mean of {counted(known.rows, 'row')})" if known.rows > 1 else " (from one row)" * known.rows
     return f"{name} = {with_unit(rounder.pair(known.value, known.uncertainty), known.unit)}{source}"

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..analysis.clouds import Cloud, lowess
-from ..analysis.diagnostics import describe_rows
+from ..analysis.diagnostics.residual_tests import describe_rows
 from ..analysis.fit import FULL_LEVERAGE
-from ..analysis.outcome import Outcome
-from ..analysis.residuals import Labels, Residuals
+from ..analysis.fit_results import FitResults
+from ..analysis.plotdata.binning import BinnedPoints, lowess
+from ..analysis.plotdata.residuals import PointLabels, Residuals
 from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
 from ..document.inline import italic
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import aligned, at_place, ordinal, p_value, proportion, significant, statistic
 from ..text import listing
-from .plots import cloud_marks, crowding, normal_marks
-from .subject import Subject
-from .verdicts import TESTS
-from .wording import CHI2, F, P, T, capital, degrees, headed, row_noun
+from .context import SectionContext
+from .phrasing.marks import crowding, normal_marks, point_marks
+from .phrasing.wording import CHI2, F, P, T, capital, degrees, headed, row_noun
+from .summary.verdicts import TESTS
 
-MOST_ROWS_LISTED = 5
+MAX_ROWS_LISTED = 5
 STANDARDISED = "Standardised residual"
 DISTANCE = "Cook’s distance"
 _LOOKS_FOR = {
@@ -36,12 +36,12 @@ _LOOKS_FOR = {
 Drawn = tuple[Panel, str]
 
 
-def diagnostics(subject: Subject) -> Iterator[Block]:
-    fits = [outcome.fit for outcome in subject.outcomes if not outcome.fit.is_exact]
+def diagnostics(context: SectionContext) -> Iterator[Block]:
+    fits = [result.fit for result in context.results if not result.fit.is_exact]
     if not fits:
         yield Paragraph("The fit is exact, so there are no residuals to examine.")
         return
-    if chosen := sorted(set(subject.config.diagnostics.panels)):
+    if chosen := sorted(set(context.config.diagnostics.panels)):
         residuals = Residuals(fits)
         # Two rows as one figure would often leave half a page empty above it.
         rows = (
@@ -50,27 +50,27 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
             else {"diagnostics": chosen[: -(len(chosen) // 2)], "influence": chosen[-(len(chosen) // 2) :]}
         )
         for name, numbers in rows.items():
-            yield _figure(subject, name, [_PANELS[number - 1](subject, residuals) for number in numbers])
+            yield _figure(context, name, [_PANELS[number - 1](context, residuals) for number in numbers])
         if any(fit.leverage.max() >= FULL_LEVERAGE for fit in fits):
             text = (
                 "A point that the fit must pass through has no standardised residual or distance, so their plots "
                 "lack it."
             )
             yield Paragraph(text, "note")
-    yield _tests(subject)
-    yield _influential(subject)
+    yield _tests(context)
+    yield _influential(context)
 
 
-def _figure(subject: Subject, name: str, drawn: list[Drawn]) -> Figure:
+def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     panels = [panel for panel, _ in drawn]
     for letter, panel in zip("abc", panels):
         panel.title = f"({letter}) {panel.title}"
-    labels = "" if subject.roles.ids and subject.sample.counts is None else " by line"
+    labels = "" if context.spec.ids and context.frame.counts is None else " by line"
     caption = (
-        f"Residual plots{', each group about its own fit' * subject.is_grouped}; the three most extreme points "
+        f"Residual plots{', each group about its own fit' * context.is_grouped}; the three most extreme points "
         f"are labelled{labels}."
     )
-    if exact := [outcome.group for outcome in subject.outcomes if outcome.fit.is_exact]:
+    if exact := [result.group for result in context.results if result.fit.is_exact]:
         caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
     caption = "More residual plots." if name == "influence" else caption
     caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
@@ -78,50 +78,50 @@ def _figure(subject: Subject, name: str, drawn: list[Drawn]) -> Figure:
     return Figure(name, caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
 
 
-def _scatter(drawn: tuple[Cloud, Labels], smoothed: bool = False) -> list[Mark]:
-    cloud, labels = drawn
+def _scatter(drawn: tuple[BinnedPoints, PointLabels], smoothed: bool = False) -> list[Mark]:
+    points, labels = drawn
     smooth = (
-        [Line(*lowess(cloud), ink="fit", sets_limits=False)]
-        if smoothed and (cloud.counts is not None or len(cloud.x) > 5)
+        [Line(*lowess(points), ink="fit", sets_limits=False)]
+        if smoothed and (points.counts is not None or len(points.x) > 5)
         else []
     )
-    return [*cloud_marks(cloud, small=True), *smooth, Notes(*labels)]
+    return [*point_marks(points, small=True), *smooth, Notes(*labels)]
 
 
-def _fitted_axis(subject: Subject) -> Axis:
-    return Axis(headed("Fitted value", subject.y.unit))
+def _fitted_axis(context: SectionContext) -> Axis:
+    return Axis(headed("Fitted value", context.y.unit))
 
 
-def _against_fitted(subject: Subject, residuals: Residuals) -> Drawn:
-    label = headed("Residual", subject.y.unit)
-    if subject.fit.weights is not None:
-        label = "Residual in error bars" if subject.sample.errors else "Weighted residual"
+def _against_fitted(context: SectionContext, residuals: Residuals) -> Drawn:
+    label = headed("Residual", context.y.unit)
+    if context.fit.weights is not None:
+        label = "Residual in error bars" if context.frame.errors else "Weighted residual"
     marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted(), True)]
-    panel = Panel(_fitted_axis(subject), Axis(label), marks, "Residuals")
+    panel = Panel(_fitted_axis(context), Axis(label), marks, "Residuals")
     return panel, "A bend in the smooth line means the wrong shape."
 
 
-def _against_normal(subject: Subject, residuals: Residuals) -> Drawn:
-    plot, labels = residuals.against_normal(subject.config.confidence)
+def _against_normal(context: SectionContext, residuals: Residuals) -> Drawn:
+    plot, labels = residuals.against_normal(context.config.confidence)
     panel = Panel(Axis("Normal quantile"), Axis(STANDARDISED), [*normal_marks(plot), Notes(*labels)], "Normal Q–Q")
-    return panel, f"Normal residuals follow the line, mostly within its {subject.level} band."
+    return panel, f"Normal residuals follow the line, mostly within its {context.level} band."
 
 
-def _scale_location(subject: Subject, residuals: Residuals) -> Drawn:
+def _scale_location(context: SectionContext, residuals: Residuals) -> Drawn:
     marks = _scatter(residuals.scatter(residuals.fitted, residuals.root_size, residuals.outlying), True)
-    panel = Panel(_fitted_axis(subject), Axis("√|standardised residual|", span=[0]), marks, "Scale–location")
+    panel = Panel(_fitted_axis(context), Axis("√|standardised residual|", span=[0]), marks, "Scale–location")
     return panel, "A sloping line means unequal scatter."
 
 
-def _distances(subject: Subject, residuals: Residuals) -> Drawn:
+def _distances(context: SectionContext, residuals: Residuals) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
     thinned = "; each bar is the tallest of its neighbours" if len(lines) < residuals.n else ""
     panel = Panel(Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE)
-    return panel, f"A tall bar is a {row_noun(subject.sample)} that moves the fit{thinned}."
+    return panel, f"A tall bar is a {row_noun(context.frame)} that moves the fit{thinned}."
 
 
-def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
+def _against_leverage(context: SectionContext, residuals: Residuals) -> Drawn:
     drawn = residuals.scatter(residuals.leverage, residuals.standardized.__getitem__, residuals.influential)
     most = max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
     # A distance depends on the number of parameters, so no one curve serves groups that differ in it.
@@ -138,7 +138,7 @@ def _against_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
 
 
-def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
+def _distance_and_leverage(context: SectionContext, residuals: Residuals) -> Drawn:
     drawn = residuals.scatter(residuals.odds, residuals.distance, residuals.influential)
     most = 1.1 * max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
     sizes, heights = residuals.rays(most)
@@ -159,7 +159,7 @@ def _distance_and_leverage(subject: Subject, residuals: Residuals) -> Drawn:
     )
 
 
-_PANELS: list[Callable[[Subject, Residuals], Drawn]] = [
+_PANELS: list[Callable[[SectionContext, Residuals], Drawn]] = [
     _against_fitted,
     _against_normal,
     _scale_location,
@@ -169,11 +169,11 @@ _PANELS: list[Callable[[Subject, Residuals], Drawn]] = [
 ]
 
 
-def _tests(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
+def _tests(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
         for name, (purpose, symbol) in _LOOKS_FOR.items():
-            if name in outcome.diagnostics and not (name == "shapiro_wilk" and "jarque_bera" in outcome.diagnostics):
-                test = outcome.diagnostics[name]
+            if name in result.diagnostics and not (name == "shapiro_wilk" and "jarque_bera" in result.diagnostics):
+                test = result.diagnostics[name]
                 size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
                 yield [
                     f"{capital(TESTS[name])}, {symbol}",
@@ -183,21 +183,21 @@ def _tests(subject: Subject) -> Table:
                     p_value(test.p_value if test else math.nan),
                 ]
 
-    table = subject.table(
+    table = context.table(
         "diagnostic-tests",
         f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.",
         ["Test", "Looks for", "Statistic", "df", P],
         rows,
     )
-    if subject.sample.order is None:
+    if context.frame.order is None:
         table.add_note("Durbin–Watson takes the rows in the file’s order, which may mean nothing.")
     table.explain_undefined("A test is undefined where there are too few rows or distinct values for it.")
     return table
 
 
-def _influential(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        found = describe_rows(outcome.fit, outcome.influential[: 2 if subject.is_grouped else MOST_ROWS_LISTED])
+def _influential(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        found = describe_rows(result.fit, result.influential[: 2 if context.is_grouped else MAX_ROWS_LISTED])
         for row, residual in zip(found, aligned((each.residual for each in found), 3)):
             sizes = [
                 at_place(row.standardized, -2),
@@ -209,14 +209,14 @@ def _influential(subject: Subject) -> Table:
 
     header = [
         "Line",
-        subject.config.id,
-        headed("Residual", subject.y.unit),
+        context.config.id,
+        headed("Residual", context.y.unit),
         "Standardised",
         "Studentised",
         "Leverage",
         DISTANCE,
     ]
-    table = subject.table("influential", f"The {row_noun(subject.sample)}s that move the fit most.", header, rows)
+    table = context.table("influential", f"The {row_noun(context.frame)}s that move the fit most.", header, rows)
     table.explain_undefined(
         "Measures are undefined for a row that the fit must pass through, or with too few other rows."
     )

@@ -4,33 +4,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.effects import added_variables, are_free, effect_of, held_values
+from ..analysis.plotdata.effects import added_variables, are_free, effect_of, held_values
 from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, grid_of
 from ..document.nodes import Block, Figure
 from ..text import listing
-from .plots import axis_of, cloud_marks, crowding, curve_marks, level_marks
-from .subject import Subject
-from .wording import amount_of, parameter_labels
+from .context import SectionContext
+from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, point_marks
+from .phrasing.wording import amount_of, parameter_labels
 
-MOST_PANELS = 9
-MOST_COEFFICIENTS = 30
+MAX_PANELS = 9
+MAX_COEFFICIENTS = 30
 
 
-def effects(subject: Subject) -> Iterator[Block]:
-    if len(subject.roles.predictors) < 2 or subject.axis or subject.is_grouped or "variation" not in subject.wanted:
+def effects(context: SectionContext) -> Iterator[Block]:
+    if len(context.spec.predictors) < 2 or context.axis or context.is_grouped or "variation" not in context.wanted:
         return
-    if subject.design and not subject.fit.is_exact:
-        if subject.first.parameters[-1].standardized is not None and subject.fit.p <= MOST_COEFFICIENTS:
-            yield _coefficients(subject)
-        if not subject.sample.has_x_errors:
-            yield _added_variables(subject)
-    if are_free(subject.fit):
-        yield _effects(subject)
+    if context.design and not context.fit.is_exact:
+        if context.first.parameters[-1].standardized is not None and context.fit.p <= MAX_COEFFICIENTS:
+            yield _coefficients(context)
+        if not context.frame.has_x_errors:
+            yield _added_variables(context)
+    if are_free(context.fit):
+        yield _effects(context)
 
 
-def _coefficients(subject: Subject) -> Figure:
-    labels = parameter_labels(subject.fit)
-    terms = subject.first.parameters[:0:-1]
+def _coefficients(context: SectionContext) -> Figure:
+    labels = parameter_labels(context.fit)
+    terms = context.first.parameters[:0:-1]
     scaled = np.array(
         [
             np.array([each.estimate, each.lower, each.upper]) * ((each.standardized or 0) / (each.estimate or 1))
@@ -45,21 +45,21 @@ def _coefficients(subject: Subject) -> Figure:
     ]
     panel = Panel(Axis("Standardised coefficient", span=[0]), Axis(names=[labels[each.name] for each in terms]), marks)
     caption = (
-        f"The coefficients in standard deviations, with {subject.level} intervals. One that crosses zero is not "
+        f"The coefficients in standard deviations, with {context.level} intervals. One that crosses zero is not "
         "clearly different from it."
     )
     return Figure("coefficients", caption, Chart([panel], 16 + 14 * len(terms), width=0.75))
 
 
-def _added_variables(subject: Subject) -> Figure:
-    fit, labels, panels = subject.fit, parameter_labels(subject.fit), []
-    terms = list(enumerate(subject.first.parameters))[fit.model.has_intercept :]
-    clearest = dict(sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MOST_PANELS]))
-    for each, cloud in zip(clearest.values(), added_variables(fit, list(clearest))):
-        ends = np.array(cloud.x_ends if cloud.counts is not None else [cloud.x.min(), cloud.x.max()])
-        marks = [*cloud_marks(cloud, small=True), Line(ends, each.estimate * ends, ink="fit")]
-        panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{subject.y.label} | others"), marks))
-    caption = "Added-variable plots" + f" for the {MOST_PANELS} clearest terms" * (len(terms) > MOST_PANELS)
+def _added_variables(context: SectionContext) -> Figure:
+    fit, labels, panels = context.fit, parameter_labels(context.fit), []
+    terms = list(enumerate(context.first.parameters))[fit.model.has_intercept :]
+    clearest = dict(sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MAX_PANELS]))
+    for each, points in zip(clearest.values(), added_variables(fit, list(clearest))):
+        ends = np.array(points.x_ends if points.counts is not None else [points.x.min(), points.x.max()])
+        marks = [*point_marks(points, small=True), Line(ends, each.estimate * ends, ink="fit")]
+        panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{context.y.label} | others"), marks))
+    caption = "Added-variable plots" + f" for the {MAX_PANELS} clearest terms" * (len(terms) > MAX_PANELS)
     caption += (
         ": what the other terms leave of the response, against what they leave of each term. The slope is the "
         "term’s coefficient."
@@ -67,13 +67,13 @@ def _added_variables(subject: Subject) -> Figure:
     return Figure("added-variables", caption + crowding(panels[0].marks), grid_of(panels, 100))
 
 
-def _effects(subject: Subject) -> Figure:
-    fit, predictors, panels = subject.fit, subject.roles.predictors, []
+def _effects(context: SectionContext) -> Figure:
+    fit, predictors, panels = context.fit, context.spec.predictors, []
     held = held_values(fit)
-    found = [effect_of(fit, at, held, subject.config.confidence) for at in range(len(predictors))[:MOST_PANELS]]
+    found = [effect_of(fit, at, held, context.config.confidence) for at in range(len(predictors))[:MAX_PANELS]]
     ends = np.concatenate([end for each in found for end in (each.band.mean_lower, each.band.mean_upper)])
     for predictor, effect in zip(predictors, found):
-        vertical = axis_of(subject.y)
+        vertical = axis_of(context.y)
         vertical.span = [np.nanmin(ends), np.nanmax(ends)]
         panels.append(
             Panel(
@@ -83,11 +83,11 @@ def _effects(subject: Subject) -> Figure:
             )
         )
     values = listing(
-        (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MOST_PANELS + 1
+        (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MAX_PANELS + 1
     )
     caption = (
         "The fitted mean along "
-        f"each{f' of the first {MOST_PANELS} predictors' if len(predictors) > MOST_PANELS else ' predictor'}, "
-        f"with its {subject.level} interval, holding the others at {values}."
+        f"each{f' of the first {MAX_PANELS} predictors' if len(predictors) > MAX_PANELS else ' predictor'}, "
+        f"with its {context.level} interval, holding the others at {values}."
     )
     return Figure("effects", caption, grid_of(panels, 100))

@@ -5,33 +5,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.outcome import Outcome
-from ..analysis.prediction import Prediction
+from ..analysis.fit_results import FitResults
+from ..analysis.inference.prediction import Prediction
 from ..document.charts import Chart, Dots, Line, Mark, Panel
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
-from .plots import axis_of, cloud_marks, crowding, curve_marks, curve_of, x_axis
-from .subject import Subject
-from .wording import row_noun, titled
+from .context import SectionContext
+from .phrasing.marks import axis_of, crowding, curve_marks, curve_of, point_marks, x_axis
+from .phrasing.wording import row_noun, titled
 
 
-def prediction(subject: Subject) -> Iterator[Block]:
-    has_figure = (
-        subject.axis and not subject.is_grouped and subject.fit.unit_variance and "prediction" in subject.wanted
-    )
-    if not (has_figure or subject.first.predictions):
+def prediction(context: SectionContext) -> Iterator[Block]:
+    has_figure = context.axis and not context.is_grouped and context.fit.dispersion and "prediction" in context.wanted
+    if not (has_figure or context.first.predictions):
         return
     yield Paragraph(
-        f"A confidence interval says where the mean of {subject.y.label} lies, and narrows as rows are added. "
-        f"A prediction interval says where one new {row_noun(subject.sample)} will fall, "
+        f"A confidence interval says where the mean of {context.y.label} lies, and narrows as rows are added. "
+        f"A prediction interval says where one new {row_noun(context.frame)} will fall, "
         "and is never narrower than the scatter."
     )
-    if subject.first.predictions:
-        yield _table(subject)
-        if any(outcome.predictions[0].original_scale for outcome in subject.outcomes):
-            yield _original_scale(subject)
+    if context.first.predictions:
+        yield _table(context)
+        if any(result.predictions[0].original_scale for result in context.results):
+            yield _original_scale(context)
     if has_figure:
-        yield _figure(subject)
+        yield _figure(context)
 
 
 def _at(prediction: Prediction) -> str:
@@ -42,71 +40,71 @@ def _at(prediction: Prediction) -> str:
     return ", ".join(f"{name} = {cell(value)}" for name, value in at.items()) if isinstance(at, dict) else cell(at)
 
 
-def _first_header(subject: Subject) -> str:
-    is_named = any(isinstance(each.at, dict) for each in subject.first.predictions)
-    return "At" if is_named else titled(next(iter(subject.roles.inputs.values())))
+def _first_header(context: SectionContext) -> str:
+    is_named = any(isinstance(each.at, dict) for each in context.first.predictions)
+    return "At" if is_named else titled(next(iter(context.spec.inputs.values())))
 
 
 _LIMITS = ["Mean, lower", "Mean, upper", "New, lower", "New, upper"]
 
 
-def _table(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        for each in outcome.predictions:
-            numbers = subject.rounder.values(
+def _table(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for each in result.predictions:
+            numbers = context.rounder.values(
                 each.estimate, each.se, each.mean_lower, each.mean_upper, each.new_lower, each.new_upper
             )
             yield [_at(each), *numbers, "extrapolated" if each.extrapolated else ""]
 
-    every = [each for outcome in subject.outcomes for each in outcome.predictions]
+    every = [each for result in context.results for each in result.predictions]
     notes = []
     if any(each.extrapolated for each in every):
         notes.append("An extrapolated value lies outside the data, where nothing shows that the model holds.")
     if any(math.isnan(each.new_lower) for each in every):
         notes.append("The prediction interval is undefined where a new row’s weight is not known.")
     caption = (
-        f"Predicted {titled(subject.y)}, with {subject.level} intervals for the mean and for one new "
-        f"{row_noun(subject.sample)}."
+        f"Predicted {titled(context.y)}, with {context.level} intervals for the mean and for one new "
+        f"{row_noun(context.frame)}."
     )
-    return subject.table(
-        "predictions", caption, [_first_header(subject), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
+    return context.table(
+        "predictions", caption, [_first_header(context), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
     )
 
 
-def _original_scale(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        for each in outcome.predictions:
+def _original_scale(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for each in result.predictions:
             if back := each.original_scale:
                 ends = (back.mean_lower, back.mean_upper, back.new_lower, back.new_upper)
                 quarter = (back.mean_upper - back.mean_lower) / 4
                 estimate, _, *limits = (
-                    subject.rounder.values(back.estimate, quarter, *ends)
+                    context.rounder.values(back.estimate, quarter, *ends)
                     if quarter > 0
                     else map(significant, (back.estimate, 0, *ends))
                 )
                 yield [_at(each), estimate, *limits]
 
-    back = next(filter(None, (outcome.predictions[0].original_scale for outcome in subject.outcomes)))
-    caption = f"The same predictions as {titled(subject.roles.outputs[back.column])}."
+    back = next(filter(None, (result.predictions[0].original_scale for result in context.results)))
+    caption = f"The same predictions as {titled(context.spec.outputs[back.column])}."
     if back.meaning == "median":
         caption += " Undoing the transform gives a median, not a mean."
     header = [
-        _first_header(subject),
+        _first_header(context),
         back.meaning.title(),
         *(name.replace("Mean", back.meaning.title()) for name in _LIMITS),
     ]
-    table = subject.table("predictions-original", caption, header, rows)
+    table = context.table("predictions-original", caption, header, rows)
     table.explain_undefined("An end is undefined where the transform cannot be undone.")
     return table
 
 
-def _figure(subject: Subject) -> Figure:
-    x, asked = subject.sample.axis_values, subject.first.predictions
+def _figure(context: SectionContext) -> Figure:
+    x, asked = context.frame.axis_values, context.first.predictions
     middle, reach = ((x.min() + x.max()) / 2, 3 * np.ptp(x)) if asked else (0, 0)
     near = [each for each in asked if each.position is not None and abs(each.position - middle) <= reach]
-    grid, limits = curve_of(subject, subject.fit, [each.position or 0.0 for each in near])
+    grid, limits = curve_of(context, context.fit, [each.position or 0.0 for each in near])
     marks: list[Mark] = [
-        *cloud_marks(subject.cloud, small=True),
+        *point_marks(context.points, small=True),
         *curve_marks(grid, limits, band_label="Confidence band"),
     ]
     if has_new := bool(np.isfinite(limits.new_lower).any()):
@@ -122,9 +120,9 @@ def _figure(subject: Subject) -> Figure:
                 label="Predictions",
             )
         )
-    caption = f"The {subject.level} confidence band for the mean"
+    caption = f"The {context.level} confidence band for the mean"
     caption += (
-        f", inside the prediction band for new {row_noun(subject.sample)}s."
+        f", inside the prediction band for new {row_noun(context.frame)}s."
         if has_new
         else ". There is no prediction band, since a new row’s weight is not known."
     )
@@ -133,5 +131,5 @@ def _figure(subject: Subject) -> Figure:
     return Figure(
         "prediction",
         caption + crowding(marks),
-        Chart([Panel(x_axis(subject), axis_of(subject.y), marks)], 125, width=0.7),
+        Chart([Panel(x_axis(context), axis_of(context.y), marks)], 125, width=0.7),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from ..analysis.limits import Names
+from ..analysis.limits import ResultNames
 from ..document.nodes import Picture, Section
 from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
 from ..errors import Fault, Faults, Key, amending
@@ -34,7 +34,7 @@ class Passage(Struct):
         return fault._replace(file=self.file, line=self.first_line and self.first_line + fault.line - 1)
 
 
-def printed(name: str, names: Names, rounder: Rounder) -> str:
+def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     """A result as the tables round it."""
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
@@ -50,7 +50,7 @@ def printed(name: str, names: Names, rounder: Rounder) -> str:
     return next((rounding for kinds, rounding in _ROUNDINGS.items() if kind in kinds), significant)(value)
 
 
-def named_values(names: Names, rounder: Rounder) -> dict[str, str]:
+def named_values(names: ResultNames, rounder: Rounder) -> dict[str, str]:
     usable = {
         name: named
         for name, named in names.items()
@@ -64,7 +64,7 @@ def text_sections(
     passages: dict[Key, Passage],
     owner: Key,
     which: tuple[str, ...],
-    names: Names,
+    names: ResultNames,
     rounder: Rounder,
     check_formula: Callable[[str], str],
 ) -> list[Section]:

@@ -5,77 +5,77 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..analysis.fit import weighted_mean
-from ..analysis.outcome import Outcome
+from ..analysis.fit_results import FitResults
 from ..document.charts import Chart, Line, Mark, Panel, Segments
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import aligned, p_value, significant, statistic, whole
-from .plots import MOST_BARS, axis_of, cloud_marks, crowding, curve_of, x_axis
-from .subject import Subject
-from .wording import CHI2, R2, S2, F, P, digits_to_tell, row_noun, term_label, with_unit
+from .context import SectionContext
+from .phrasing.marks import MAX_BARS, axis_of, crowding, curve_of, point_marks, x_axis
+from .phrasing.wording import CHI2, R2, S2, F, P, digits_to_tell, row_noun, term_label, with_unit
 
 
-def variation(subject: Subject) -> Iterator[Block]:
-    fit, found = subject.fit, subject.first.summary
-    if not subject.is_grouped:
-        about = "their mean" if fit.model.has_intercept or not subject.design else "zero"
+def variation(context: SectionContext) -> Iterator[Block]:
+    fit, found = context.fit, context.first.summary
+    if not context.is_grouped:
+        about = "their mean" if fit.model.has_intercept or not context.design else "zero"
         weighted = "weighted " if fit.weights is not None else ""
         text = (
-            f"The {weighted}squared distances of the {row_noun(fit.sample)}s from the {subject.noun} sum to "
+            f"The {weighted}squared distances of the {row_noun(fit.frame)}s from the {context.noun} sum to "
             f"RSS = {significant(fit.rss)}, "
             f"and from {about} to SST = {significant(fit.sst)}; {R2} is 1 − RSS/SST."
         )
         if not fit.is_exact:
-            unit = subject.y.unit**2 if fit.weights is None else ""
+            unit = context.y.unit**2 if fit.weights is None else ""
             digits = max(3, digits_to_tell(found.s_squared, found.s_squared_upper - found.s_squared_lower, 2))
             text += (
-                f" The variance about the {subject.noun} is estimated by {S2} = RSS/{found.df:,} = "
+                f" The variance about the {context.noun} is estimated by {S2} = RSS/{found.df:,} = "
                 f"{with_unit(significant(found.s_squared), unit)}, with a "
-                f"{subject.level} interval of {significant(found.s_squared_lower, digits)} to "
+                f"{context.level} interval of {significant(found.s_squared_lower, digits)} to "
                 f"{significant(found.s_squared_upper, digits)} from the {CHI2} distribution."
             )
         yield Paragraph(text)
-        if subject.axis and fit.sst:
-            yield _figure(subject, about)
-    if subject.design:
-        yield _anova(subject)
+        if context.axis and fit.sst:
+            yield _figure(context, about)
+    if context.design:
+        yield _anova(context)
 
 
-def _figure(subject: Subject, about: str) -> Figure:
-    fit, x, y = subject.fit, subject.sample.axis_values, subject.sample.y
-    grid, limits = curve_of(subject, fit)
+def _figure(context: SectionContext, about: str) -> Figure:
+    fit, x, y = context.fit, context.frame.axis_values, context.frame.y
+    grid, limits = curve_of(context, fit)
     level = 0.0 if about == "zero" else weighted_mean(y, fit.weights)
-    has_bars = fit.n <= MOST_BARS
+    has_bars = fit.n <= MAX_BARS
     panels = []
     for title, curve, heights in (
-        (f"From the {subject.noun}: RSS = {significant(fit.rss)}", limits.estimate, fit.fitted(slice(MOST_BARS))),
+        (f"From the {context.noun}: RSS = {significant(fit.rss)}", limits.estimate, fit.fitted(slice(MAX_BARS))),
         (
             f"From {about.replace('their', 'the')}: SST = {significant(fit.sst)}",
             np.full(len(grid), level),
-            np.full(min(fit.n, MOST_BARS), level),
+            np.full(min(fit.n, MAX_BARS), level),
         ),
     ):
         marks: list[Mark] = [Segments(x, y, x, heights, ink="faint")] if has_bars else []
-        vertical = axis_of(subject.y)
+        vertical = axis_of(context.y)
         vertical.span = [level, np.nanmin(limits.estimate), np.nanmax(limits.estimate)]
         panels.append(
             Panel(
-                x_axis(subject),
+                x_axis(context),
                 vertical,
-                [*marks, *cloud_marks(subject.cloud, small=True), Line(grid, curve, ink="fit")],
+                [*marks, *point_marks(context.points, small=True), Line(grid, curve, ink="fit")],
                 title,
             )
         )
     caption = (
-        f"The same data about the {subject.noun} and about {about}, on equal axes. The "
-        f"{'shorter the bars' if has_bars else 'closer the rows'} on the left, the more the {subject.noun} "
+        f"The same data about the {context.noun} and about {about}, on equal axes. The "
+        f"{'shorter the bars' if has_bars else 'closer the rows'} on the left, the more the {context.noun} "
         "accounts for."
     )
     return Figure("variation", caption + crowding(panels[0].marks), Chart(panels, 120))
 
 
-def _anova(subject: Subject) -> Table:
-    def rows(outcome: Outcome) -> Iterator[list[str]]:
-        fit, terms = outcome.fit, outcome.anova
+def _anova(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        fit, terms = result.fit, result.anova
         names = [*(term_label(fit, row.name) for row in terms), "Residual", "Total"]
         dfs = [*(row.df for row in terms), fit.df, fit.n - fit.model.has_intercept]
         sums = [*(row.sum_of_squares for row in terms), fit.rss, fit.sst]
@@ -89,15 +89,15 @@ def _anova(subject: Subject) -> Table:
         )
 
     notes = []
-    if len(subject.first.anova) > 1:
+    if len(context.first.anova) > 1:
         notes.append(
             "Type II: each term is tested after all others but the products that contain it, "
             "so the sums need not add up."
         )
-    if subject.config.model.degree > 1 and len(subject.roles.predictors) == 1:
-        notes.append(f"The row for {subject.predictors} covers all its powers.")
-    if subject.fit.is_robust or subject.fit.standard_errors == "known":
+    if context.config.model.degree > 1 and len(context.spec.predictors) == 1:
+        notes.append(f"The row for {context.predictors} covers all its powers.")
+    if context.fit.has_sandwich_cov or context.fit.standard_errors == "known":
         notes.append(f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares.")
-    return subject.table(
+    return context.table(
         "anova", "Analysis of variance.", ["Source", "df", "Sum of squares", "Mean square", F, P], rows, " ".join(notes)
     )

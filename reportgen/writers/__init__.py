@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
-from ..figures import Artwork, Kind
+from ..figures import Artwork, ImageKind
 
 if TYPE_CHECKING:
     from ..document.nodes import Document, Picture
-    from ..job import Hand
+    from ..job import Executor
 
 MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
 Files = dict[str, bytes]  # by path within the output folder
 
 
-class Look(Struct):
+class Theme(Struct):
     paper: str = "a4"
     templates: dict[str, str] = {}
     template_folder: str = ""
@@ -28,16 +28,16 @@ class Publication(Struct):
     document: "Document"
     outline: Artwork  # for the PDF: the formulas, and the charts' sizes
     artwork: Callable[[], Artwork]  # waits until all is drawn
-    look: Look
+    theme: Theme
     results: Callable[[], dict[str, Any]]
     values: Callable[[], dict[str, str]]  # the named results, rounded
     rows: Callable[[], Iterator[tuple[str, dict[str, Any]]]]  # tables of every row: a name and columns
-    typesetter: "Hand"  # where WeasyPrint is loaded
+    typesetter: "Executor"  # where WeasyPrint is loaded
 
 
 class Format(NamedTuple):
     module: str
-    images: tuple[Kind, ...]
+    images: tuple[ImageKind, ...]
 
 
 FORMATS = {

@@ -14,7 +14,7 @@ import pyarrow.csv
 from ..arrays import over_blocks, to_arrow
 from ..document.inline import plain
 from ..document.nodes import Table
-from ..document.rounding import Shown
+from ..document.rounding import FormattedNumber
 from . import Files, Publication
 
 # What a spreadsheet would run. A signed number is harmless, and must stay a number.
@@ -32,7 +32,7 @@ def write(publication: Publication) -> Files:
 
 
 def _cell(cell: str) -> str:
-    if isinstance(cell, Shown):
+    if isinstance(cell, FormattedNumber):
         return repr(float(cell.value)).removesuffix(".0") if math.isfinite(cell.value) else ""
     text = plain(cell)
     return "'" * bool(re.match(_FORMULA, text) and not re.match(_NUMBER, text)) + text

@@ -49,7 +49,7 @@ _ROLES = {"body": "Normal", "note": "Note", "quote": "Quote", "heading": "Headin
 
 
 def write(publication: Publication) -> Files:
-    writer = _Writer(publication)
+    writer = _DocxWriter(publication)
     for section in publication.document.sections:
         writer.section(section, 1)
     saved, fixed = io.BytesIO(), io.BytesIO()
@@ -103,7 +103,7 @@ def _column_widths(table: nodes.Table) -> tuple[list[float], float]:
     return [size * (low + share * (high - low)) + 2 * _CELL_MARGIN for low, high in zip(least, wanted)], size
 
 
-class _Writer:
+class _DocxWriter:
     def __init__(self, publication: Publication) -> None:
         self.publication, self.file = publication, docx.Document()
         document, properties = publication.document, self.file.core_properties
@@ -112,7 +112,7 @@ class _Writer:
         properties.comments, properties.last_modified_by = MARKER, "reportgen"
         self._set_styles()
         self._set_page()
-        if logo := publication.look.logo:
+        if logo := publication.theme.logo:
             self._picture(self.file.add_paragraph(), logo, Pt(36))._inline.docPr.set("descr", "Logo")
         self.file.add_paragraph(document.title, "Title")
         self.file.add_paragraph(document.byline, "Subtitle")
@@ -141,8 +141,8 @@ class _Writer:
 
     def _set_page(self) -> None:
         page = self.file.sections[0]
-        page.page_width, page.page_height = map(Mm, _PAPER[self.publication.look.paper])
-        page.left_margin = page.right_margin = Pt((Mm(_PAPER[self.publication.look.paper][0]).pt - TEXT_WIDTH) / 2)
+        page.page_width, page.page_height = map(Mm, _PAPER[self.publication.theme.paper])
+        page.left_margin = page.right_margin = Pt((Mm(_PAPER[self.publication.theme.paper][0]).pt - TEXT_WIDTH) / 2)
         page.top_margin = page.bottom_margin = Mm(22)
         page.different_first_page_header_footer = True
         page.header.paragraphs[0].text = self.publication.document.short_title

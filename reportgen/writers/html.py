@@ -13,7 +13,7 @@ from ..document.inline import plain, spans
 from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
-from . import Files, Look, Publication
+from . import Files, Publication, Theme
 from .bounded import BoundedEnvironment, allowance
 from .styles import TEMPLATES, built_in_css, data_address, frame_for, picture_address
 
@@ -46,20 +46,20 @@ def _environment(own: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
     return environment
 
 
-def prepare(look: Look) -> Template:
+def prepare(theme: Theme) -> Template:
     """Compiles the templates, which can be done while the figures are drawn."""
-    environment = _environment(tuple(look.templates.items()))
+    environment = _environment(tuple(theme.templates.items()))
     try:
         return [environment.get_template(name) for name in (PAGE, "base.html.j2", "blocks.html.j2")][0]  # noqa: RUF015
     except TemplateSyntaxError as error:
-        raise _in_template(error, look) from None
+        raise _in_template(error, theme) from None
 
 
-def _in_template(error: Exception, look: Look) -> Exception:
+def _in_template(error: Exception, theme: Theme) -> Exception:
     places = [
         (frame.filename, frame.lineno)
         for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename in look.templates
+        if frame.filename in theme.templates
     ]
     if not places:
         return error
@@ -67,7 +67,7 @@ def _in_template(error: Exception, look: Look) -> Exception:
         "RecursionError": 'The template includes or extends itself. Start it with {% extends "base.html.j2" %}.',
         "TemplateNotFound": f'There is no template "{error}".',
     }.get(type(error).__name__, f"{getattr(error, 'message', None) or error}.".replace("..", "."))
-    return ReportError(hint, file=f"{look.template_folder}/{places[-1][0]}", line=places[-1][1] or 0)
+    return ReportError(hint, file=f"{theme.template_folder}/{places[-1][0]}", line=places[-1][1] or 0)
 
 
 class Painter:
@@ -113,21 +113,21 @@ def _image(svg: bytes, description: str, style: str) -> Markup:
 
 
 def page(publication: Publication, for_print: bool) -> str:
-    look = publication.look
-    template = prepare(look)
+    theme = publication.theme
+    template = prepare(theme)
     variables: dict[str, Any] = {
         "document": publication.document,
         "show": Painter(publication, for_print),
         "is_pdf": for_print,
-        "paper": look.paper,
-        "logo": look.logo and picture_address(look.logo),
+        "paper": theme.paper,
+        "logo": theme.logo and picture_address(theme.logo),
         "built_in_css": Markup("" if for_print else built_in_css(False)),
-        "css": Markup(look.css.replace("</", r"<\/")),
+        "css": Markup(theme.css.replace("</", r"<\/")),
     }
-    if look.templates:
+    if theme.templates:
         variables |= {"results": publication.results(), "values": publication.values()}
     try:
         with allowance():
             return template.render(variables)
     except Exception as error:
-        raise _in_template(error, look) from None
+        raise _in_template(error, theme) from None

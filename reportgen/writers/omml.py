@@ -7,7 +7,7 @@ an operator without operands. So brackets are paired here, and such strays are w
 from html import escape
 from itertools import groupby
 
-from ..document.tex import ACCENTS, BRACKETS, LARGE, MOST_DEPTH, OPERATORS, RELATIONS, SPACES, Piece, parsed
+from ..document.tex import ACCENTS, BRACKETS, LARGE, MAX_DEPTH, OPERATORS, RELATIONS, SPACES, Piece, parsed
 
 _SIGNS = {*"+-±∓"}
 _RELATIONS = {*"=<>", *RELATIONS.values()}
@@ -51,7 +51,7 @@ def _paired(pieces: list[Piece]) -> list[Piece]:
             fence = Piece("fence", opening + BRACKETS[opening], (done[start + 1 :],))
             done[start:] = [piece._replace(parts=([fence], *piece.parts[1:])) if piece.parts else fence]
         else:
-            if _symbol(piece) in BRACKETS and len(opened) < MOST_DEPTH:
+            if _symbol(piece) in BRACKETS and len(opened) < MAX_DEPTH:
                 opened.append(len(done))
             done.append(piece)
     return done

@@ -26,12 +26,12 @@ _SECTIONS = ("section", "subsection")
 
 
 def write(publication: Publication) -> Files:
-    writer, document = _Writer(publication), publication.document
-    logo = publication.look.logo
+    writer, document = _TexWriter(publication), publication.document
+    logo = publication.theme.logo
     title, authors = as_metadata(document.title), as_metadata(", ".join(document.authors))
     lines = [
         f"% {MARKER}; edit a copy, since a rebuild stops at a changed file.",
-        rf"\documentclass[10pt,{publication.look.paper}paper]{{article}}",
+        rf"\documentclass[10pt,{publication.theme.paper}paper]{{article}}",
         (TEMPLATES / "preamble.tex").read_text("utf-8"),
         rf"\hypersetup{{pdftitle={{{title}}}, pdfauthor={{{authors}}}, pdfcreator={{reportgen}}}}",
         rf"\lhead{{\footnotesize {escaped(document.short_title)}}}",
@@ -65,7 +65,7 @@ def _values(report: str, values: dict[str, str]) -> str:
     return "\n".join(lines)
 
 
-class _Writer:
+class _TexWriter:
     def __init__(self, publication: Publication) -> None:
         self.publication = publication
         self.name = re.sub(r"[^\w.+() -]|^ | (?= )", "_", publication.name)
@@ -184,7 +184,7 @@ def _height(table: nodes.Table) -> int:
     return sum(max(1, *(-(-len(plain(cell)) // width) for cell, width in zip(row, widths))) for row in table.rows)
 
 
-def _verdict(verdict: nodes.Verdict) -> str:
+def _verdict(verdict: nodes.Badge) -> str:
     return f"${_SIGNS[verdict]}$~{nodes.WORDS[verdict]}"
 
 

@@ -1,0 +1,1 @@
+"""Amounts read off a fit."""

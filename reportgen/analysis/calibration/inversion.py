@@ -1,0 +1,95 @@
+"""From a value of y back to the position on the fit's axis."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Mask
+from ..fit import Fit
+from ..models.curve import Curve
+from ..models.design import Design
+
+
+class Inverse(NamedTuple):
+    positions: Floats  # NaN where there is none
+    is_high: Mask  # with no position: whether y lies beyond the high end of the axis
+    is_ambiguous: Mask  # the fit turns, and meets y more than once within the standards
+
+
+def mean_along(fit: Fit, positions: Floats) -> Floats:
+    return fit.mean(fit.frame.along_axis(positions))
+
+
+def slope_along(fit: Fit, positions: Floats) -> Floats:
+    if len(fit.frame.xs) == 1:
+        return fit.model.slopes(fit.theta, [positions])[0]
+    step = 1e-6 * np.where(positions, np.abs(positions), np.ptp(fit.frame.axis_values))
+    return (mean_along(fit, positions + step) - mean_along(fit, positions - step)) / (2 * step)
+
+
+def invert(fit: Fit, ys: Floats) -> Inverse:
+    x = fit.frame.axis_values
+    if isinstance(fit.model, Design) and fit.model.is_line:
+        centre, slope = np.array([fit.model.means[0]]), fit.estimates[-1]
+        positions = centre + (ys - fit.mean([centre])) / (slope or np.nan)
+        return Inverse(positions, np.zeros(len(ys), bool), np.full(len(ys), not slope))
+    grid = _grid(fit)
+    means = mean_along(fit, grid)
+    inside = (grid >= x.min()) & (grid <= x.max())
+    # The branch is the stretch without a turn that covers most of the standards' change in y.
+    steps = np.diff(means)
+    directions = np.sign(steps)
+    for at in np.flatnonzero(directions[1:] == 0) + 1:
+        directions[at] = directions[at - 1]
+    stretches = np.cumsum(np.append(True, directions[1:] != directions[:-1]))
+    covered = np.bincount(stretches, np.nan_to_num(np.abs(steps)) * (inside[1:] & inside[:-1]))
+    if not (fit.sst and covered.any()):
+        return Inverse(np.full(len(ys), np.nan), np.zeros(len(ys), bool), np.ones(len(ys), bool))
+    own = np.flatnonzero(stretches == np.argmax(covered))
+    branch, sign = slice(own[0], own[-1] + 2), directions[own[0]]
+    at = np.searchsorted(sign * means[branch], sign * ys)
+    last = len(own)
+    low, high = grid[branch][(at - 1).clip(0, last)], grid[branch][at.clip(0, last)]
+    for _ in range(50):
+        middle = (low + high) / 2
+        is_below = sign * mean_along(fit, middle) < sign * ys
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    inside[branch] = False
+    elsewhere = np.array([np.min(means[inside], initial=np.inf), np.max(means[inside], initial=-np.inf)])
+    is_ambiguous = (ys > elsewhere[0]) & (ys < elsewhere[1]) & (np.ptp(means[inside]) > 0 if inside.any() else False)
+    return Inverse(np.where((at > 0) & (at <= last) & ~is_ambiguous, (low + high) / 2, np.nan), at > last, is_ambiguous)
+
+
+def _grid(fit: Fit) -> Floats:
+    x = fit.frame.axis_values
+    low, high = x.min(), x.max()
+    beyond = (high - low) * np.geomspace(1e-3, 1e6, 200)
+    grid = [low - beyond, np.linspace(low, high, 400), np.quantile(x, np.linspace(0, 1, 200)), high + beyond]
+    if low >= 0:
+        grid.append(np.append(0, np.geomspace(x[x > 0].min() * 1e-6, high, 200)))
+    merged = np.unique(np.concatenate(grid))
+    # Points a rounding error apart would show turns that are not there.
+    merged = merged[np.append(True, np.diff(merged) > 1e-9 * np.abs(merged[1:]))]
+    is_dose = isinstance(fit.model, Curve) and fit.model.keys.type in ("logistic4", "power")
+    return merged[merged >= 0] if is_dose else merged
+
+
+def fieller(fit: Fit, position: float, y: float, variance: float, reach: float, se: float) -> tuple[float, float]:
+    """The positions at which the reading is still within `reach` standard errors of the fit; NaN for an open end."""
+
+    def is_outside(positions: Floats) -> Mask:
+        mean, mean_se = fit.mean_and_se(fit.frame.along_axis(positions))
+        return (y - mean) ** 2 > reach**2 * (variance + mean_se**2)
+
+    ends = []
+    for side in (-1, 1):
+        trials = position + side * se * np.append(0, np.geomspace(0.05, 1e6, 300))
+        for _ in range(6):
+            outside = is_outside(trials)
+            if not outside.any():
+                trials = np.array([np.nan])
+                break
+            first = max(int(np.argmax(outside)), 1)
+            trials = np.linspace(trials[first - 1], trials[first], 200)
+        ends.append(float(trials[0]))
+    return ends[0], ends[1]

@@ -1,0 +1,1 @@
+"""Values worked out from parameters and constants."""

@@ -1,0 +1,187 @@
+"""Values derived from parameters and constants, by first-order propagation with the full covariance."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from ...config import schema
+from ...errors import ReportError, at_key
+from ...expressions.converter import Converter, UnitFinding
+from ...expressions.evaluate import BUILT_IN, differentiate, evaluate
+from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
+from ...expressions.unit_inference import ConversionFactor, unit_of
+from ...expressions.units import Doubt
+from ...text import quoted
+from ..diagnostics.unit_check import unit_findings
+from ..numerics.distributions import critical_value, ratio
+from .quantities import Quantity, bind_results, combined, unknown_name
+
+MAX_BEND = 0.25  # of the interval's half-width
+MAX_NESTED = 30
+COVARIANCE = "covariance"
+_WITHOUT_UNIT = (0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)  # any other number may convert a unit, or carry one
+
+
+class Contribution(Struct):
+    name: str
+    uncertainty: float  # in the derived value's unit
+    share: float  # of the variance; the covariance's may be negative
+
+
+class DerivedValue(Struct, omit_defaults=True):
+    name: str
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    unit: str | None
+    contributions: list[Contribution]
+    distance: float  # from the accepted value, in standard errors
+    accepted: float | None
+    df: float
+    formula: str
+    linear_approximation_holds: bool
+    se_statistical: float | None = None  # both, where a column's systematic uncertainty reaches the value
+    se_systematic: float | None = None
+
+
+class Derivation:
+    """Works out a config's derived values. In `inputs`, a group's parameters are named like `slope[After]`."""
+
+    def __init__(
+        self,
+        keys: Mapping[str, schema.DerivedKeys],
+        inputs: Mapping[str, Quantity],
+        local: Sequence[str],
+        confidence: float,
+    ) -> None:
+        self.keys, self.inputs, self.local, self.confidence = keys, inputs, local, confidence
+        self.units = {name: each.unit for name, each in inputs.items()}
+        self.definitions: dict[str, Defined] = {}
+        self.opened: list[str] = []
+        self.quantities: dict[str, Quantity] = {}
+        self.converter = Converter(self.units, is_strict=True)
+        for name in keys.keys() & {*inputs, *local}:
+            raise ReportError(f"{quoted(name)} is already a parameter or a constant. Rename it.", ("derived", name))
+        self.per_group = self._needing_a_group()
+
+    def _needing_a_group(self) -> set[str]:
+        uses = {}
+        for name, keys in self.keys.items():
+            with at_key("derived", name):
+                uses[name] = set(names(parse(keys.formula)))
+        needing = set(self.local)
+        while more := {name for name in uses if uses[name] & needing} - needing:
+            needing |= more
+        return needing
+
+    def values(self, group: str | None) -> list[DerivedValue]:
+        """Those worked for one group, or with None those worked once."""
+        return [self._value(name, group) for name in self.keys if (name in self.per_group) == (group is not None)]
+
+    def unit_findings(self) -> list[UnitFinding]:
+        return list(unit_findings(self.converter, {name: each.estimate for name, each in self.inputs.items()}))
+
+    def _definition(self, name: str, group: str | None) -> Defined:
+        full = name if group is None else f"{name}[{group}]"
+        if full in self.opened or len(self.opened) > MAX_NESTED:
+            raise ReportError(f"{name} depends on itself, or is nested past the limit of {MAX_NESTED}.")
+        if full not in self.definitions:
+            self.opened.append(full)
+            with at_key("derived", name):
+                body = bind_results(
+                    self.keys[name].formula, [*self.inputs, *self.local], lambda each: self._resolve(each, group)
+                )
+                body = self._in_its_unit(full, name, self.converter.within(body, name))
+            self.definitions[full] = Defined(full, body)
+            self.opened.pop()
+        return self.definitions[full]
+
+    def _in_its_unit(self, full_name: str, name: str, formula: Expression) -> Expression:
+        if declared := self.keys[name].unit:
+            return self.converter.declare(full_name, formula, declared, name)
+        unit = unit_of(formula, self.units)
+        self.converter.refuse_repeat(unit, name)
+        numbers = (
+            each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, ConversionFactor)
+        )
+        self.units[full_name] = (
+            unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted(Doubt.LIKELY)
+        )
+        return formula
+
+    def _resolve(self, name: str, group: str | None) -> Expression:
+        if name in self.local:
+            name = f"{name}[{group}]"
+        if name in self.inputs:
+            return Name(name)
+        if name in self.keys:
+            return self._definition(name, group if name in self.per_group else None)
+        base, _, named_group = name.removesuffix("]").partition("[")
+        if base in self.keys and any(each.endswith(f"[{named_group}]") for each in self.inputs):
+            return self._definition(base, named_group)
+        if name in BUILT_IN:
+            return BUILT_IN[name]
+        raise unknown_name(name, [*self.local, *self.inputs, *self.keys])
+
+    def _value(self, name: str, group: str | None) -> DerivedValue:
+        definition, keys = self._definition(name, group), self.keys[name]
+        inputs = {each: self.inputs[each] for each in names(definition)}
+        with at_key("derived", name):
+            estimate, slopes = differentiate(definition, {each: part.estimate for each, part in inputs.items()}, inputs)
+        estimate = float(estimate) if np.isfinite(estimate) else math.nan
+        quantity = combined(
+            estimate, [(float(slope), inputs[each]) for each, slope in slopes.items()], self.units[definition.name]
+        )
+        self.quantities[definition.name] = quantity
+        se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
+        reach = critical_value(self.confidence, quantity.df)
+        parts = {each.removesuffix(f"[{group}]"): (float(slope), inputs[each]) for each, slope in slopes.items()}
+        systematic = [source for source in quantity.loadings if source.is_systematic]
+        is_split = any(source.kind == "column" for source in systematic)
+        return DerivedValue(
+            name,
+            estimate,
+            se,
+            estimate - reach * se,
+            estimate + reach * se,
+            str(quantity.unit) or None,
+            _budget(quantity, parts, se),
+            math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
+            keys.accepted,
+            quantity.df,
+            keys.formula,
+            _is_nearly_linear(definition, inputs, quantity, reach),
+            quantity.se_from(each for each in quantity.loadings if not each.is_systematic) if is_split else None,
+            quantity.se_from(systematic) if is_split else None,
+        )
+
+
+def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:
+    """A fit's share goes under its parameters, and any other source's under its own name, by whatever way it came."""
+    sizes: dict[str, float] = {}
+    for name, (slope, part) in parts.items():
+        if from_fits := part.se_from(source for source in part.loadings if source.kind == "fit"):
+            sizes[name] = abs(slope) * from_fits
+        for label in (source.label for source in part.loadings if source.kind != "fit" and part.se_from([source])):
+            sizes[label] = result.se_from(source for source in result.loadings if source.label == label)
+    budget = [Contribution(name, size, ratio(size, se) ** 2) for name, size in sizes.items()]
+    if abs(rest := 1 - sum(each.share for each in budget)) > 1e-9 and budget:
+        budget.append(Contribution(COVARIANCE, math.nan, rest))
+    return budget
+
+
+def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], result: Quantity, reach: float) -> bool:
+    """Walk the inputs to the ends of their intervals, and see whether the formula follows its tangent there."""
+    for guide in [result, *inputs.values()]:
+        if guide.se:
+            steps = np.array([-reach, reach]) / guide.se
+            moved = evaluate(
+                formula, {name: part.estimate + steps * part.covariance(guide) for name, part in inputs.items()}
+            )
+            bend = np.abs(moved - result.estimate - steps * result.covariance(guide))
+            if not np.all(bend <= MAX_BEND * reach * result.se + 1e-12 * abs(result.estimate)):
+                return False
+    return True

@@ -1,0 +1,1 @@
+"""Tests on residuals, verdicts and remedies."""

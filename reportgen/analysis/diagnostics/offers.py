@@ -1,0 +1,90 @@
+"""Makes each remedy safe to paste: it must not break, or change the meaning of, anything else in the config."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ...config.convert import convert
+from ...config.reference import as_tree, as_yaml
+from ...config.rules import conflicts, overridden
+from ...config.schema import MAX_COMPARED, ComparisonKeys, Config
+from ...errors import Faults, ReportError
+from ..fit_results import FitResults
+from .remedies import Remedy
+
+_OF_A_LINE = ("r", "lod", "loq", "standard_addition")
+_IN_UNITS_OF_Y = ("rss", "sst", "s", "s_squared", "s_squared_lower", "s_squared_upper", "aic", "bic", "max_rsd")
+# Beside the parameters, the results that would vanish or mean something else once a key is replaced.
+_AT_STAKE = {
+    "model": _OF_A_LINE,
+    "x": (*_OF_A_LINE, "checks.collinearity"),
+    "y": (*_IN_UNITS_OF_Y, "r", "r_squared", "adj_r_squared"),
+    "weights": (*_IN_UNITS_OF_Y, "lod", "loq"),
+    "average": (*_IN_UNITS_OF_Y, "n", "df", "lod", "loq"),
+}
+_REDEFINING = {"model", "x", "y"}
+_NAMES = {
+    "offset": "With an offset",
+    "intercept": "With an intercept",
+    "without_term": "Without {term}",
+    "weights": "Weighted",
+}
+
+
+def mentions_of(config: Config, part: str, top: Config, texts: Iterable[tuple[str, str]]) -> list[str]:
+    """Every text that may name this analysis's results. `texts` are the user's passages, each with its part's name."""
+    passages = [(owner, name) for owner, text in texts for name in re.findall(r"\{(.*?)\}", text)]
+
+    def written(keys: Config, owner: str) -> list[str]:
+        formulas = (each.formula for each in keys.derived.values())
+        return [*keys.limits, *formulas, *(name for each, name in passages if each == owner)]
+
+    from_top = (text.replace("`", "") for text in written(top, "")) if part else ()
+    return [*written(config, part), *(each for text in from_top for each in text.split(f"{part}.")[1:])]
+
+
+def secure_remedies(
+    results: Sequence[FitResults], config: Config, mentions: Sequence[str], trial: Callable[[Config], object]
+) -> None:
+    """A model that other keys rely on can only be offered beside this one. `trial` raises if a fit cannot be made."""
+    text = " ".join(mentions)
+    parameters = {re.split(r"(?<=\w)\W", each.name)[0] for result in results for each in result.parameters}
+    is_relied_on = bool(config.tests or (config.calibration and config.calibration.standard_addition))
+    tried: dict[str, bool] = {}
+
+    def works(keys: dict[str, Any]) -> bool:
+        if (written := as_yaml(keys)) not in tried:
+            tried[written] = _works(config, keys, trial if len(results) > 1 or config.compare else id)
+        return tried[written]
+
+    for remedy in (check.remedy for result in results for check in result.checks if check.remedy):
+        if not remedy.keys.keys() & {*_AT_STAKE, "standard_errors"}:
+            continue
+        (key,) = remedy.keys
+        at_stake = [*_AT_STAKE.get(key, ()), *(parameters if key in _REDEFINING else ())]
+        is_used = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in at_stake)
+        if is_used or (is_relied_on and key in _REDEFINING) or not works(remedy.keys):
+            beside = _beside(remedy, config)
+            remedy.keys = beside if beside and works(beside) else {}
+
+
+def _beside(remedy: Remedy, config: Config) -> dict[str, Any]:
+    name = "Logarithms" if "y" in remedy.keys else _NAMES.get(remedy.kind, "With {term}").format(term=remedy.term)
+    is_taken = any(each.name == name for each in config.compare) or len(config.compare) >= MAX_COMPARED
+    if is_taken or remedy.keys.keys() & {"average", "standard_errors"}:
+        return {}
+    return {"compare": [*config.compare, {"name": name, **remedy.keys}]}
+
+
+def _works(config: Config, keys: dict[str, Any], trial: Callable[[Config], object]) -> bool:
+    """Whether the other groups, and the compared models, which inherit the keys, can still be fitted."""
+    pasted: ComparisonKeys = convert(as_tree(keys), Config, (), Faults())
+    remedied = overridden(config, pasted)
+    if any(conflicts(remedied, has_data=True)):
+        return False
+    try:
+        for each in [remedied, *(overridden(remedied, entry) for entry in remedied.compare)]:
+            trial(each)
+    except ReportError:
+        return False
+    return True

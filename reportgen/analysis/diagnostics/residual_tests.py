@@ -1,0 +1,183 @@
+"""Tests on a fit's residuals, and its most influential rows. A test that is undefined is None."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats, Ints, factorize, largest, over_blocks, rows_where
+from ..fit import FULL_LEVERAGE, Fit, explained, r_factor_of, solved
+from ..models.design import Design
+from ..models.least_squares import run_order
+from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value, t_quantile
+from .normality import MAX_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
+
+MAX_INFLUENTIAL = 10
+FAR_OUT = 15  # median absolute deviations, which is ten standard deviations of a normal
+MANY_LEVELS = 100
+ResidualTests = dict[str, TestResult | None]
+
+
+class Influential(Struct):
+    line: int
+    id: str
+    residual: float
+    standardized: float
+    studentized: float
+    leverage: float
+    cooks_distance: float
+
+
+def residual_tests(fit: Fit) -> ResidualTests:
+    is_line = isinstance(fit.model, Design) and fit.model.is_line
+    normality = "shapiro_wilk" if fit.n <= MAX_FOR_SHAPIRO_WILK else "jarque_bera"
+    tests: ResidualTests = dict.fromkeys(
+        ["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"]
+    )
+    if fit.is_exact or fit.df < 2:  # with one df, the design alone fixes the residuals' pattern
+        return tests
+    residuals = fit.weighted_residuals(slice(None))
+    tests[normality] = shapiro_wilk(residuals) if normality == "shapiro_wilk" else jarque_bera(residuals)
+    tests["breusch_pagan"], tests["durbin_watson"] = _breusch_pagan(fit), _durbin_watson(fit)
+    tests["reset"], squared = _reset(fit, is_line)
+    tests["outlier"] = _outlier(fit)
+    if lack_of_fit := _lack_of_fit(fit):
+        tests["lack_of_fit"] = lack_of_fit
+    if is_line:
+        tests["mandel"] = squared
+    return tests
+
+
+def _breusch_pagan(fit: Fit) -> TestResult | None:
+    """Koenker's form: n·R² of the squared residuals on a constant and the unweighted regressors."""
+    constant = [] if fit.model.has_intercept else [1.0]
+
+    def columns(block: slice) -> Floats:
+        squares = (fit.weighted_residuals(block) / fit.s) ** 2
+        return np.vstack([*(np.full(len(squares), one) for one in constant), fit.gradient(block), squares])
+
+    r_factor = r_factor_of(fit.n, columns, fit.p + len(constant) + 1)
+    sum_of_squares, df = explained(r_factor, 1)
+    total = float(r_factor[1:, -1] @ r_factor[1:, -1])
+    if not df or total < 1e-20 * fit.n:
+        return None
+    share = sum_of_squares / total
+    return TestResult(fit.n * share, df, chi_square_above(fit.n * share, df), share)
+
+
+def _with_powers(fit: Fit, is_line: bool) -> tuple[Callable[[slice], Floats], Floats]:
+    """The gradient, the fitted values' square and cube, and the residuals: by blocks, and as their weighted R."""
+    # For a line, x serves as well as the fitted values, and still does if the slope is zero.
+    probe = slice(None, None, fit.n // 1000 + 1)
+    along = (lambda rows: fit.points[0][rows]) if is_line else fit.fitted
+    centre = float(along(probe).mean()) if fit.model.has_intercept else 0.0
+    scale = float(np.abs(along(probe) - centre).max()) or 1.0
+
+    def columns(block: slice) -> Floats:
+        level = (along(block) - centre) / scale
+        square = level * level
+        return np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]])
+
+    return columns, r_factor_of(fit.n, lambda block: fit.weighted(columns(block), block), fit.p + 3)
+
+
+def bend_of(fit: Fit) -> Floats:
+    """How far the terms of Ramsey's test would move each fitted value."""
+    columns, r_factor = _with_powers(fit, False)
+    steps = solved(r_factor, 1e-9)[0]
+    return fit.per_row(lambda block: steps @ columns(block)[:-1], fit.p + 3)
+
+
+def _reset(fit: Fit, is_line: bool) -> tuple[TestResult | None, TestResult | None]:
+    """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
+    r_factor = _with_powers(fit, is_line)[1]
+
+    def test(columns: Floats) -> TestResult | None:
+        extra, df = explained(columns, fit.p)
+        if not df or fit.df <= df:
+            return None
+        left = max(fit.rss - extra, 1e-16 * fit.rss)
+        return f_test(extra, df, left / (fit.df - df), fit.df - df, extra / fit.rss)
+
+    return test(r_factor), test(np.delete(r_factor, -2, axis=1))
+
+
+def _durbin_watson(fit: Fit) -> TestResult | None:
+    """Two-sided, by the normal approximation with the statistic's exact mean and variance for this design."""
+    order, n, p = run_order(fit.frame), fit.n, fit.p
+
+    def sums(block: slice) -> tuple[float, Floats, float]:
+        start, stop = max(block.start - 1, 0), min(block.stop + 1, n)
+        rows = slice(start, stop) if order is None else order[start:stop]
+        steps = np.diff(fit.orthonormal(rows))
+        bends = np.diff(steps).ravel()
+        ends = np.sum(steps[:, 0] ** 2) * (block.start == 0) + np.sum(steps[:, -1] ** 2) * (block.stop == n)
+        own = slice(block.start - start, None)
+        jumps = np.diff(fit.weighted_residuals(rows))[own]
+        return float(jumps @ jumps), steps[:, own] @ steps[:, own].T, bends @ bends + ends
+
+    jumps, products, bends = (np.sum(each, axis=0) for each in zip(*over_blocks(n, sums, 2 * p)))
+    statistic = float(jumps) / fit.rss
+    trace = 2 * (n - 1) - float(np.trace(products))
+    trace_of_square = 2 * (3 * n - 4) - 2 * float(bends) + float(np.sum(products * products))
+    mean = trace / fit.df
+    variance = 2 * (trace_of_square - trace * mean) / (fit.df * (fit.df + 2))
+    z = ratio(statistic - mean, math.sqrt(variance) if variance > 1e-14 else 0)
+    return TestResult(statistic, None, 2 * normal_above(abs(z)), abs(1 - statistic / 2))
+
+
+def _outlier(fit: Fit) -> TestResult:
+    t = abs(float(fit.studentized(largest(fit.n, lambda block: np.abs(fit.standardized(block)), 1))[0]))
+    return TestResult(t, fit.df - 1, min(1.0, fit.n * t_p_value(t, fit.df - 1)))
+
+
+def beyond_bonferroni(fit: Fit, alpha: float) -> Ints:
+    """Every row that the outlier test would reject."""
+    cut = -t_quantile(alpha / (2 * fit.n), fit.df - 1) * (1 - 1e-9)
+    return rows_where(fit.n, lambda block: np.abs(fit.studentized(block)) > cut)
+
+
+def standing_apart(fit: Fit) -> Ints:
+    """Outliers so many that they swell s: rows far out by the median's measure, with a clear gap before them."""
+    residuals = fit.weighted_residuals(slice(None))
+    sizes = np.abs(residuals - np.median(residuals))
+    is_far = sizes > FAR_OUT * np.median(sizes)
+    has_gap = sizes[is_far].min(initial=np.inf) > 2 * sizes[~is_far].max() > 0
+    return np.flatnonzero(is_far & has_gap)
+
+
+def _lack_of_fit(fit: Fit) -> TestResult | None:
+    codes, levels = factorize(*fit.frame.xs)
+    if levels in (fit.n, fit.p) or levels < fit.p or fit.frame.has_x_errors:
+        return None
+    residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
+    misfits = np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)
+    misfit = float(misfits.sum())
+    pure = fit.rss - misfit
+    if pure <= 1e-12 * fit.rss:
+        return None
+    variance = pure / (fit.n - levels)
+    excess = misfit - variance * (levels - fit.p)
+    if levels > MANY_LEVELS:
+        # These may be chance ties, whose scatter says little of the other rows'. So each level answers for itself.
+        repeats = np.bincount(codes) - 1
+        own = np.bincount(codes, residuals * fit.residuals) - misfits
+        excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
+    return f_test(misfit, levels - fit.p, variance, fit.n - levels, excess / fit.rss)
+
+
+def influential_rows(fit: Fit) -> Ints:
+    def score(block: slice) -> Floats:
+        return np.where(fit.leverage[block] >= FULL_LEVERAGE, np.inf, fit.cooks_distance(block))
+
+    return largest(fit.n, score, MAX_INFLUENTIAL)
+
+
+def describe_rows(fit: Fit, rows: Ints) -> list[Influential]:
+    leverage = np.where(fit.leverage[rows] >= FULL_LEVERAGE, 1.0, fit.leverage[rows])
+    measures = (fit.residuals[rows], fit.standardized(rows), fit.studentized(rows), leverage, fit.cooks_distance(rows))
+    return [
+        Influential(int(fit.frame.lines[row]), fit.frame.id(row), *values)
+        for row, values in zip(rows, np.array(measures).T.tolist())
+    ]

@@ -1,0 +1,1 @@
+"""Estimates, intervals, predictions and comparisons, for any fit."""

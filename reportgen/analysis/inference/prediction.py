@@ -1,0 +1,204 @@
+"""The fit's mean and a new observation, with their intervals, at any values of the predictors."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats
+from ...config.convert import number
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame, error_bars
+from ...data.variables import Variable
+from ...errors import ReportError, at_key, suggestion
+from ...expressions.evaluate import evaluate, solve_for
+from ...expressions.syntax import Call, mentions, walk
+from ...text import listing, quoted
+from ..fit import Fit
+from ..models.design import Design
+from ..numerics.distributions import critical_value
+
+
+class PredictionBand(NamedTuple):
+    estimate: Floats
+    se: Floats
+    mean_lower: Floats
+    mean_upper: Floats
+    new_lower: Floats
+    new_upper: Floats
+
+
+class BackTransformed(Struct):
+    """A prediction with y's transform undone. `meaning` is `mean` only if that transform is linear."""
+
+    column: str
+    meaning: str
+    estimate: float
+    mean_lower: float
+    mean_upper: float
+    new_lower: float
+    new_upper: float
+
+
+class Prediction(Struct, omit_defaults=True):
+    at: Any
+    estimate: float
+    se: float
+    mean_lower: float
+    mean_upper: float
+    new_lower: float
+    new_upper: float
+    extrapolated: bool
+    original_scale: BackTransformed | None = None
+    position: float | None = None  # on the fit's axis, if it has one
+
+
+def solved_column(
+    variable: Variable, behind: Mapping[str, Variable], result: Any, values: Mapping[str, Any], frame: ModelFrame
+) -> tuple[str, Any] | None:
+    """The one column behind a variable that `values` leaves open, and its value where the variable is `result`."""
+    open_names = [name for name in behind if name not in values]
+    if len(open_names) != 1:
+        return None
+    (name,) = open_names
+    solved = solve_for(variable.expression, name, result, frame.constants | dict(values))
+    if solved is None or variable.is_plain:
+        return None if solved is None else (name, solved)
+    # An even power or a sine has other solutions, so this one must give the data back.
+    probe = {each: frame.values[each][:: frame.size // 50 + 1] for each in behind}
+    back: Any = solve_for(
+        variable.expression, name, evaluate(variable.expression, frame.constants | probe), frame.constants | probe
+    )
+    return (name, solved) if np.allclose(back, probe[name], rtol=1e-6, atol=1e-9 * np.abs(probe[name]).max()) else None
+
+
+def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
+    """The variance of a new row with these column values and this y; NaN if its weight cannot be known."""
+    frame, spec = fit.frame, fit.frame.spec
+    if fit.weights is None:
+        return np.full(np.shape(y), fit.dispersion)
+    raw_y = solved_column(spec.response, spec.outputs, y, inputs, frame)
+    values = frame.constants | dict(inputs) | dict([raw_y] if raw_y else [])
+    try:
+        if spec.weights:
+            share = 1 / evaluate(spec.weights, values)
+        else:
+            share = sum(bars.y**2 for bars in error_bars(spec, values, len(y), of_y_only=True))
+    except KeyError:
+        share = np.nan
+    return fit.dispersion * np.broadcast_to(np.where((share > 0) & np.isfinite(share), share, np.nan), np.shape(y))
+
+
+def axis_inputs(frame: ModelFrame, positions: Any) -> dict[str, Any]:
+    """The columns' values at these positions on the axis, as far as they follow."""
+    axis = frame.spec.axis
+    solved = axis and solved_column(axis, frame.spec.inputs, positions, {}, frame)
+    return dict([solved] if solved else [])
+
+
+def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any], confidence: float) -> PredictionBand:
+    mean, se = fit.mean_and_se(xs)
+    reach = critical_value(confidence, fit.test_df)
+    new = reach * np.sqrt(se**2 + new_variance(fit, inputs, mean))
+    return PredictionBand(mean, se, mean - reach * se, mean + reach * se, mean - new, mean + new)
+
+
+def axis_band(fit: Fit, positions: Floats, confidence: float) -> PredictionBand:
+    return band(fit, fit.frame.along_axis(positions), axis_inputs(fit.frame, positions), confidence)
+
+
+def predictions_of(fit: Fit, dataset: Dataset, confidence: float) -> list[Prediction]:
+    found = []
+    if dataset.config.predict:
+        ranges = [(x.min(), x.max()) for x in fit.frame.xs]
+        most_leverage = float((fit.leverage if fit.weights is None else fit.leverage / fit.weights).max())
+    for index, point in enumerate(dataset.config.predict):
+        with at_key("predict", index):
+            inputs, at = _inputs(point, fit, dataset)
+            xs = fit.frame.predictors_at(inputs)
+            values = band(fit, xs, inputs, confidence)
+            if not np.isfinite(values.estimate).all():
+                raise ReportError("The model has no finite value there.")
+        outside = any(not low <= x[0] <= high for x, (low, high) in zip(xs, ranges))
+        # With several predictors a point can be inside every range and still far from all the data.
+        leverage = np.sum((fit.r_inverse.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2)
+        outside |= len(fit.frame.spec.inputs) > 1 and bool(leverage > most_leverage * (1 + 1e-9))
+        numbers = [float(each[0]) for each in values]
+        axis = fit.frame.spec.axis
+        position = float(xs[0][0] if len(xs) == 1 else inputs[next(iter(fit.frame.spec.inputs))][0]) if axis else None
+        found.append(Prediction(at, *numbers, bool(outside), _original(fit, values, inputs), position))  # type: ignore[arg-type,call-arg]
+    return found
+
+
+def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:
+    needed = fit.frame.spec.inputs
+    example = ", ".join(f"{each.name}: …" for each in needed.values())
+    if isinstance(point, str) and len(needed) > 1:
+        raise ReportError(f"The model uses several columns, so give each a value: {{{example}}}.")
+    inputs, shown = {}, {}
+    for key, text in ({next(iter(needed)): point} if isinstance(point, str) else point).items():
+        if not (column := dataset.scope.column(key)):
+            raise ReportError(f"There is no column {quoted(key)}.{suggestion(key, needed, 'predictors')}")
+        value, shown[key] = _value(text, needed.get(column.name), fit)
+        inputs[column.name] = np.array([value])
+    for name, each in needed.items():
+        try:
+            inputs[name] = np.atleast_1d(evaluate(each.expression, fit.frame.constants | inputs))
+        except KeyError:
+            raise ReportError(
+                f"This needs a value for {listing(each.name for name, each in needed.items() if name not in inputs)}."
+            ) from None
+    return inputs, next(iter(shown.values())) if isinstance(point, str) else shown
+
+
+def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float | str]:
+    column = variable and variable.column
+    if variable and column and variable.levels:
+        level = column.level(text)
+        if isinstance(fit.model, Design) and level not in fit.model.levels[fit.frame.spec.predictors.index(variable)]:
+            raise ReportError(f"No fitted row has {variable.name} = {text}.")
+        return level, variable.levels[level]
+    if column and column.kind in ("date", "clock") and (":" in text or "-" in text[1:]):
+        if np.isnan(value := column.reading(text)):
+            raise ReportError(f"Write {quoted(text)} as {'2024-03-01' if column.kind == 'date' else 'h:mm:ss'}.")
+        return value, text
+    return number(text), number(text)
+
+
+def _original(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
+    spec = fit.frame.spec
+    scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
+    if spec.response.is_plain or not (solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)):
+        return None
+    name, raw = solved
+    step = abs(values.estimate[0]) * 1e-6 or 1e-9
+    near = solve_for(
+        spec.response.expression, name, values.estimate + np.array([-step, step]), fit.frame.constants | dict(inputs)
+    )
+    is_rising = near is None or not near[1] < near[0]
+    # Across a pole, as of 1/y at zero, an end comes back on the wrong side: there is no limit.
+    sides = np.array([0, -1, 1, -1, 1]) * (1 if is_rising else -1)
+    raw = np.where((raw - raw[0]) * sides >= 0, raw, np.nan)
+    estimate, mean_lower, mean_upper, new_lower, new_upper = raw[
+        [0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]
+    ].tolist()
+    return BackTransformed(
+        name,
+        "mean" if _is_linear(spec.response, name) else "median",
+        estimate,
+        mean_lower,
+        mean_upper,
+        new_lower,
+        new_upper,
+    )
+
+
+def _is_linear(variable: Variable, name: str) -> bool:
+    uses = partial(mentions, name=name, into_definitions=False)
+    calls = [node for node in walk(variable.expression, False) if isinstance(node, Call) and uses(node)]
+    return all(
+        node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1]))
+        for node in calls
+    )

@@ -1,0 +1,34 @@
+"""Where to evaluate a curve, so that a narrow peak or a fast cycle is not missed between the points."""
+
+import numpy as np
+
+from ...arrays import Floats
+from ..calibration.inversion import mean_along
+from ..fit import Fit
+
+FINE_POINTS = 40_000
+STRETCHES = 500  # across a plot; finer than can be seen
+UNSEEN = 0.005  # of the curve's height
+
+
+def fine_grid(fit: Fit, low: float, high: float) -> tuple[Floats, Floats]:
+    """Positions, unevenly spaced so that no cycle keeps step with them, and the mean at each."""
+    steps = np.arange(1, FINE_POINTS)
+    shares = (steps + (steps * steps * (5**0.5 - 1) / 2) % 1 - 0.5) / FINE_POINTS
+    x = fit.frame.axis_values
+    fitted = fit.fitted(slice(None))
+    extremes = x[[fitted.argmin(), fitted.argmax()]]
+    positions = np.unique(np.concatenate([[low, high], extremes, low + (high - low) * shares]))
+    return positions, mean_along(fit, positions)
+
+
+def refined_grid(fit: Fit, grid: Floats) -> Floats:
+    """The grid, and where it would misdraw the curve, the lowest and highest point of each short stretch too."""
+    positions, means = fine_grid(fit, grid[0], grid[-1])
+    misses = np.abs(means - np.interp(positions, grid, mean_along(fit, grid)))
+    is_missed = misses > UNSEEN * np.ptp(means)  # never so if the curve has a gap
+    if not is_missed.any():
+        return grid
+    stretches = [each for each in np.array_split(np.arange(len(positions)), STRETCHES) if is_missed[each].any()]
+    ends = [each[find(means[each])] for each in stretches for find in (np.argmin, np.argmax)]
+    return np.union1d(grid, positions[ends])

@@ -1,0 +1,92 @@
+"""What the six diagnostic plots show, for one fit or for all the groups' fits together."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints, largest, over_blocks
+from ..fit import Fit
+from .binning import BinnedPoints, QQPlot, bin_points, peaks, qq_plot
+
+LABELLED = 3
+RowMeasure = Callable[[slice | Ints], Floats]
+
+
+class PointLabels(NamedTuple):
+    x: Floats
+    y: Floats
+    texts: list[str]
+
+
+class Residuals:
+    def __init__(self, fits: Sequence[Fit]) -> None:
+        self.fits = fits
+        self.counts = sorted({fit.p for fit in fits})  # of parameters; a group may lack a level
+        self.starts = np.cumsum([0, *(fit.n for fit in fits)])
+        self.n = int(self.starts[-1])
+        self.fitted = self._joined(lambda fit: fit.fitted)
+        self.residual = self._joined(lambda fit: fit.weighted_residuals)
+        self.leverage = self._joined(lambda fit: fit.leverage.__getitem__)
+        self.p = self._joined(lambda fit: np.broadcast_to(np.float32(fit.p), fit.n).__getitem__)
+        self.lines = self._joined(lambda fit: fit.frame.lines.__getitem__)  # type: ignore[arg-type,return-value]
+        # Single precision is finer than any plot, and halves the memory and the sorting.
+        self.standardized: Floats = np.empty(self.n, np.float32)
+        of_rows = self._joined(lambda fit: fit.standardized)
+        over_blocks(self.n, lambda block: self.standardized.__setitem__(block, of_rows(block)))
+        self.outlying = largest(self.n, lambda block: np.abs(self.standardized[block]), LABELLED)
+        self.influential = largest(self.n, self.distance, LABELLED)
+
+    def _joined(self, measure: Callable[[Fit], RowMeasure]) -> RowMeasure:
+        if len(self.fits) == 1:
+            return measure(self.fits[0])
+        return np.concatenate([measure(fit)(slice(None)) for fit in self.fits]).__getitem__
+
+    def odds(self, rows: slice | Ints) -> Floats:
+        leverage = self.leverage(rows).astype(np.float32)
+        return leverage / (1 - leverage)
+
+    def distance(self, rows: slice | Ints) -> Floats:
+        return self.standardized[rows] ** 2 * self.odds(rows) / self.p(rows)
+
+    def root_size(self, rows: slice | Ints) -> Floats:
+        return np.sqrt(np.abs(self.standardized[rows]))
+
+    def labels(self, rows: Ints, x: Floats, y: Floats) -> PointLabels:
+        owners = np.searchsorted(self.starts, rows, "right") - 1
+        texts = [self.fits[owner].frame.id(row - self.starts[owner]) for owner, row in zip(owners, rows)]
+        return PointLabels(x, y, texts)
+
+    def scatter(self, x: RowMeasure, y: RowMeasure, labelled: Ints) -> tuple[BinnedPoints, PointLabels]:
+        return bin_points(self.n, lambda block: (x(block), y(block))), self.labels(labelled, x(labelled), y(labelled))
+
+    def against_fitted(self) -> tuple[BinnedPoints, PointLabels]:
+        return self.scatter(
+            self.fitted, self.residual, largest(self.n, lambda block: np.abs(self.residual(block)), LABELLED)
+        )
+
+    def against_normal(self, confidence: float) -> tuple[QQPlot, PointLabels]:
+        ordered = np.sort(self.standardized)
+        plot = qq_plot(ordered[: np.searchsorted(ordered, np.float32(np.nan))], confidence)
+        values = self.standardized[self.outlying]
+        return plot, self.labels(self.outlying, plot.scores_of(values), values)
+
+    def distances(self) -> tuple[Floats, Floats, PointLabels]:
+        rows, sizes = peaks(self.n, self.distance)
+        return (
+            self.lines(rows),
+            sizes,
+            self.labels(self.influential, self.lines(self.influential), self.distance(self.influential)),
+        )
+
+    def contour(self, distance: float, most_leverage: float) -> tuple[Floats, Floats]:
+        """The leverages and standardised residuals that give this Cook's distance, above zero and below."""
+        leverage = np.linspace(0.01, 1, 50) * min(1.1 * most_leverage, 0.9999)
+        size = np.sqrt(distance * self.counts[0] * (1 - leverage) / leverage)
+        return np.concatenate([leverage, [np.nan], leverage]), np.concatenate([size, [np.nan], -size])
+
+    def rays(self, most_odds: float) -> tuple[list[int], Floats]:
+        """Whole sizes of standardised residual, and the Cook's distance that each gives at these odds."""
+        most = max(int(np.abs(self.standardized[self.outlying]).max()), 1)
+        sizes = list(range(1, most + 1)) if most < 4 else [most // 2, most]
+        return sizes, np.square(sizes) * most_odds / self.counts[0]

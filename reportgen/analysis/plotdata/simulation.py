@@ -1,0 +1,117 @@
+"""The experiment repeated many times with the fitted line as the truth, beside what theory expects."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats
+from ..fit import Fit
+from ..inference.correlation import Correlation
+from ..numerics.distributions import chi_square_density, critical_value, normal_density
+
+SEED = 1
+REPEATS = 10_000
+MAX_ROWS = 200
+BINS = 28
+
+
+class SamplingDistribution(Struct):
+    """How one statistic varies between repeats."""
+
+    values: Floats
+    expected_mean: float
+    expected_sd: float
+    edges: Floats
+    heights: Floats
+    grid: Floats
+    density: Floats
+
+
+class Simulation(Struct):
+    rows: int
+    at: float  # where the prediction is made
+    stratum_rows: int
+    intercept: SamplingDistribution
+    slope: SamplingDistribution
+    scatter: SamplingDistribution  # (n − 2)s²/σ²
+    r: SamplingDistribution
+    prediction: SamplingDistribution
+    stratum_mean: SamplingDistribution
+    coverage: float  # of the slope's interval
+    estimates_correlation: float
+    expected_correlation: float
+    scatter_correlations: list[float]  # with the intercept and with the slope
+
+
+def _spread(
+    values: Floats, mean: float, sd: float, density: Callable[[Floats], Floats] | None = None
+) -> SamplingDistribution:
+    heights, edges = np.histogram(values - mean, BINS, density=True)
+    grid = np.linspace(edges[0], edges[-1], 80) + mean
+    theory = density(grid) if density else normal_density((grid - mean) / sd) / sd
+    return SamplingDistribution(values, mean, sd, edges + mean, heights, grid, theory)
+
+
+def simulate(fit: Fit, correlation: Correlation, origin: float, confidence: float) -> Simulation:
+    """`origin` is the x that the intercept belongs to. Many rows are thinned evenly along x."""
+    random = np.random.default_rng(SEED)
+    x = np.sort(fit.frame.xs[0])[np.linspace(0, fit.n - 1, min(fit.n, MAX_ROWS)).round().astype(int)]
+    n, df, sigma, (intercept, slope) = len(x), len(x) - 2, fit.s, fit.estimates.tolist()
+    mean_x, centred = float(x.mean()), x - x.mean()
+    sxx = float(centred @ centred)
+    errors = random.normal(0, sigma, (REPEATS, n))
+    level_errors, slope_errors = errors.mean(axis=1), errors @ centred / sxx
+    rss = np.sum((errors - level_errors[:, None] - slope_errors[:, None] * centred) ** 2, axis=1)
+
+    def line_at(position: float) -> SamplingDistribution:
+        truth, gap = intercept + slope * (position - origin), position - mean_x
+        return _spread(truth + level_errors + slope_errors * gap, truth, sigma * math.sqrt(1 / n + gap * gap / sxx))
+
+    stratum = slice(n * 3 // 5, max(n * 4 // 5, n * 3 // 5 + 1))
+    at, stratum_rows = float(x[stratum].mean()), len(x[stratum])
+    intercepts, prediction = line_at(origin), line_at(at)
+    means = prediction.expected_mean + errors[:, stratum].mean(axis=1)
+    together = np.corrcoef([level_errors + slope_errors * (origin - mean_x), slope_errors, rss / sigma**2])
+    return Simulation(
+        n,
+        at,
+        stratum_rows,
+        intercepts,
+        _spread(slope + slope_errors, slope, sigma / math.sqrt(sxx)),
+        _spread(rss / sigma**2, df, math.sqrt(2 * df), lambda grid: chi_square_density(grid, df)),
+        _correlations(correlation.r, n, random),
+        prediction,
+        _spread(means, prediction.expected_mean, sigma / math.sqrt(stratum_rows)),
+        float(np.mean(np.abs(slope_errors) <= critical_value(confidence, df) * np.sqrt(rss / df / sxx))),
+        float(together[0, 1]),
+        (origin - mean_x) / math.sqrt(sxx / n + (origin - mean_x) ** 2),
+        together[2, :2].tolist(),
+    )
+
+
+def _correlations(rho: float, n: int, random: np.random.Generator) -> SamplingDistribution:
+    """From bivariate normal pairs, since r's theory is for an x that is random too."""
+    x, noise = random.normal(size=(2, REPEATS, n))
+    y = rho * x + math.sqrt(1 - rho * rho) * noise
+    x, y = x - x.mean(axis=1, keepdims=True), y - y.mean(axis=1, keepdims=True)
+    r = np.sum(x * y, axis=1) / np.sqrt(np.sum(x * x, axis=1) * np.sum(y * y, axis=1))
+    centre, z_sd = math.atanh(rho) + rho / (2 * (n - 1)), 1 / math.sqrt(n - 3)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    expected = np.tanh(centre + z_sd * nodes)
+    mean = float(np.average(expected, weights=weights))
+    sd = math.sqrt(np.average((expected - mean) ** 2, weights=weights))
+    return _spread(
+        r, mean, sd, lambda grid: normal_density((np.arctanh(grid) - centre) / z_sd) / (z_sd * (1 - grid**2))
+    )
+
+
+def textbook_patterns(size: int = 50) -> list[tuple[Floats, Floats, float]]:
+    """Made-up x and y with their r: rising, falling, unrelated, and curved."""
+    random = np.random.default_rng(SEED)
+    x = np.linspace(-1, 1, size) + random.normal(0, 0.02, size)
+    noise = random.normal(0, 1, (4, size))
+    noise -= np.outer(noise @ x / (x @ x), x)
+    ys = [x + 0.15 * noise[0], -x + 0.15 * noise[1], noise[2], x * x + 0.06 * noise[3]]
+    return [(x, y, float(np.corrcoef(x, y)[0, 1])) for y in ys]

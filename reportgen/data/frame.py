@@ -1,0 +1,211 @@
+"""The numbers that are fitted: x, y, weights and error bars for the rows in use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ..arrays import Floats, Ints, Rows, factorize
+from ..errors import ReportError
+from ..expressions.evaluate import differentiate, evaluate
+from ..expressions.syntax import Defined, mentions, names, walk
+from .column import Column
+from .dataset import Dataset
+from .shift import Shift
+from .spec import ModelSpec
+from .variables import Variable, check_levels
+
+AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
+
+
+class ErrorBars(Struct):
+    """How far one standard uncertainty of one column moves y and each predictor, row by row."""
+
+    y: Floats
+    xs: list[Floats]
+
+
+class ModelFrame(Struct):
+    spec: ModelSpec
+    y: Floats
+    xs: list[Floats]
+    values: dict[str, Any]  # the columns behind them, and the constants
+    lines: Ints
+    rows: Ints | None = None  # positions in the table, unless they are all of them
+    weights: Floats | None = None
+    errors: list[ErrorBars] = []
+    order: Floats | None = None
+    groups: Ints | None = None
+    counts: Floats | None = None  # with `average`: the readings behind each row, and their standard deviation
+    spreads: Floats | None = None
+    shift: Shift | None = None  # that was applied to x and y
+
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    @property
+    def has_x_errors(self) -> bool:
+        return any(np.any(x) for bars in self.errors for x in bars.xs)
+
+    @property
+    def axis_values(self) -> Floats:
+        return self.xs[0] if len(self.xs) == 1 else self.values[next(iter(self.spec.inputs))]
+
+    def along_axis(self, positions: Floats) -> list[Floats]:
+        """The predictors at these positions on the axis."""
+        return [positions] if len(self.xs) == 1 else self.predictors_at(dict.fromkeys(self.spec.inputs, positions))
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return {name: value for name, value in self.values.items() if isinstance(value, float)}
+
+    def predictors_at(self, inputs: Mapping[str, Any]) -> list[Floats]:
+        values = {**self.constants, **inputs}
+        xs = [evaluate(each.expression, values) for each in self.spec.predictors]
+        return list(np.broadcast_arrays(*map(np.atleast_1d, xs)))
+
+    def position(self, row: int) -> int:
+        return row if self.rows is None else int(self.rows[row])
+
+    def id(self, row: int) -> str:
+        """The row's label, or else its line."""
+        ids = self.spec.ids
+        return (ids and self.counts is None and ids.cell(self.position(row))) or str(self.lines[row])
+
+    def take(self, rows: Rows) -> "ModelFrame":
+        def cut(values: Any) -> Any:
+            if isinstance(values, Column):
+                return values.take(np.arange(self.size)[rows])
+            return values[rows] if isinstance(values, np.ndarray) else values
+
+        arrays = ("y", "lines", "weights", "order", "groups", "counts", "spreads")
+        return structs.replace(
+            self,
+            xs=list(map(cut, self.xs)),
+            values={name: cut(values) for name, values in self.values.items()},
+            rows=cut(np.arange(self.size) if self.rows is None else self.rows),
+            errors=[ErrorBars(cut(bars.y), list(map(cut, bars.xs))) for bars in self.errors],
+            **{name: cut(getattr(self, name)) for name in arrays},
+        )
+
+
+def row_values(dataset: Dataset, spec: ModelSpec, rows: Ints | None) -> dict[str, Any]:
+    """Everything that the model's expressions name, for these rows."""
+    variables = [spec.response, *spec.predictors, *filter(None, [spec.order, spec.average])]
+    expressions = [
+        *(each.expression for each in variables),
+        *filter(None, [spec.weights]),
+        *spec.uncertainties.values(),
+    ]
+    values: dict[str, Any] = {name: known.value for name, known in dataset.constants.items()}
+    for name in {name: None for expression in expressions for name in names(expression)}.keys() - values.keys():
+        source = dataset.values[name]
+        if isinstance(source, Column) and source.text is not None:
+            values[name] = source if rows is None else source.take(rows)
+        else:
+            source = source.numbers() if isinstance(source, Column) else source
+            values[name] = source if rows is None else source[rows]
+    return values
+
+
+def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | None = None) -> ModelFrame:
+    """With a `shift`, x and y move, to show how the fit follows; the weights and error bars stay as they are."""
+    rows = None if active.all() else np.flatnonzero(active)
+    values = row_values(dataset, spec, rows)
+    moved = shift.applied(values) if shift else dict(values)
+    lines = dataset.table.lines if rows is None else dataset.table.lines[rows]
+
+    def computed(each: Variable) -> Floats:
+        if each.levels and each.column:
+            codes = each.column.labels[0]
+            return (codes if rows is None else codes[rows]).astype(float)
+        return evaluate(each.expression, moved)
+
+    frame = ModelFrame(spec, computed(spec.response), list(map(computed, spec.predictors)), moved, lines, rows)
+    frame.errors = error_bars(spec, values, frame.size)
+    frame.order = computed(spec.order) if spec.order else None
+    frame.groups = computed(spec.group).astype(int) if spec.group else None
+    for each, x in zip(spec.predictors, frame.xs):
+        if each.levels:
+            check_levels(each, len(np.unique(x)))
+    frame.values |= {name: computed(each) for name, each in (spec.inputs | spec.outputs).items() if _is_numbers(each)}
+    if spec.average:
+        frame = _averaged(frame, computed(spec.average))
+    if shift:
+        frame.shift, frame.weights = shift, model_frame(dataset, spec, active).weights if spec.weights else None
+    elif spec.weights:
+        if spec.average and not set(names(spec.weights)) <= set(frame.values):
+            raise ReportError("With average, weights cannot use a column of text.", ("weights",))
+        frame.weights = np.broadcast_to(evaluate(spec.weights, frame.values), frame.size)
+        if not (fine := (frame.weights > 0) & np.isfinite(frame.weights)).all():
+            raise ReportError(
+                "The weight of this mean is not a finite number above zero.", line=frame.lines[np.argmin(fine)]
+            )
+    return frame
+
+
+def _is_numbers(each: Variable) -> bool:
+    return bool(each.levels) or not (each.column and each.column.kind == "text")
+
+
+def error_bars(spec: ModelSpec, values: Mapping[str, Any], size: int, of_y_only: bool = False) -> list[ErrorBars]:
+    def moved(each: Variable, name: str, uncertainty: Any) -> Floats:
+        slopes = {} if each.levels else differentiate(each.expression, _opened(values, each, name), [name])[1]
+        return np.broadcast_to(slopes.get(name, 0.0) * uncertainty, size)
+
+    bars = []
+    for name, expression in spec.uncertainties.items():
+        if not of_y_only or mentions(spec.response.expression, name):
+            uncertainty = evaluate(expression, values)
+            xs = [] if of_y_only else [moved(x, name, uncertainty) for x in spec.predictors]
+            bars.append(ErrorBars(moved(spec.response, name, uncertainty), xs))
+    return bars
+
+
+def _opened(values: Mapping[str, Any], each: Variable, name: str) -> dict[str, Any]:
+    """The values, arranged so that evaluation reaches the uncertain column `name` and stops there."""
+    defined = {node.name: node for node in walk(each.expression) if isinstance(node, Defined)}
+    around = [other for other, node in defined.items() if mentions(node.body, name)]
+    opened = {other: value for other, value in values.items() if other not in around}
+    return opened | ({name: evaluate(defined[name], values)} if name in defined else {})
+
+
+def _averaged(frame: ModelFrame, key: Floats) -> ModelFrame:
+    categories = [x for x, each in zip(frame.xs, frame.spec.predictors) if each.levels]
+    keys = [*([] if frame.groups is None else [frame.groups.astype(float)]), key, *categories]
+    codes, count = factorize(*keys)
+    first = np.unique(codes, return_index=True)[1]
+    ranking = np.lexsort([each[first] for each in reversed(keys)])
+    codes, first = np.argsort(ranking)[codes], first[ranking]
+    counts = np.bincount(codes, minlength=count).astype(float)
+
+    def mean(values: Any) -> Any:
+        if isinstance(values, Column):
+            values = values.values
+        if not isinstance(values, np.ndarray):
+            return values
+        return values[first] + np.bincount(codes, values - values[first][codes]) / counts
+
+    def pooled(moves: Floats, is_shared: bool) -> Floats:
+        return mean(moves) if is_shared else np.sign(mean(moves)) * np.sqrt(mean(moves**2) / counts)
+
+    # The averaged column is one setting for all its readings, so its own uncertainty does not shrink.
+    setting = names(frame.spec.average.expression) if frame.spec.average else []
+    y = mean(frame.y)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spreads = np.sqrt(np.bincount(codes, (frame.y - y[codes]) ** 2) / (counts - 1))
+    return structs.replace(
+        frame.take(first),
+        y=y,
+        xs=list(map(mean, frame.xs)),
+        values={name: mean(values) for name, values in frame.values.items()} | {AVERAGED: key[first]},
+        errors=[
+            ErrorBars(pooled(bars.y, name in setting), [pooled(x, name in setting) for x in bars.xs])
+            for name, bars in zip(frame.spec.uncertainties, frame.errors)
+        ],
+        order=mean(frame.order),
+        counts=counts,
+        spreads=spreads,
+    )

@@ -1,0 +1,269 @@
+"""Delimited text. Arrow's reader takes the body whenever it is rectangular."""
+
+import io
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import dropwhile, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ...arrays import Ints, Mask, from_arrow, over_blocks, to_arrow
+from ...errors import ReportError
+from ...text import decode, encoding_hint, quoted
+from ..usage import Request
+from .layout.finding import HEAD_ROWS, Body, Layout, find_layout
+from .layout.header import ROWS_SAMPLED, find_header
+from .layout.shape import Row
+from .splitting import SPACES, is_open, is_wrapped, score, split, widened, without_labels
+from .values.cells import is_missing, is_value
+from .values.interpret import mask, matches, only
+
+MAX_LINE_BYTES = 2**19
+HEAD_BYTES = TAIL_BYTES = 2**14
+DELIMITERS = ("\t", ";", ",", "|", *SPACES)
+_SPELLINGS = {"tab": "\t", "\\t": "\t", "space": "spaces", "comma": ",", "semicolon": ";"}
+
+
+class DelimitedFile:
+    def __init__(self, content: bytes, request: Request) -> None:
+        self.request, self.options = request, request.config.data
+        self.content, self.encoding = _as_utf8(content, self.options.encoding, request)
+        self.content = without_labels(self.content)
+        if not self.content or self.content.isspace():
+            raise ReportError("The file is empty.")
+        self.delimiter = self._stated_delimiter() or self._best_delimiter()
+        self.aligned = self.delimiter in SPACES
+        self.usual_decimal = "," if self.delimiter == ";" else "."
+
+    @cached_property
+    def layout(self) -> Layout:
+        return find_layout(self.head, self.request, self.aligned)
+
+    def head(self) -> Iterator[Row]:
+        return self._rows(self.delimiter)
+
+    def _lines(self) -> Iterator[str]:
+        for number, line in enumerate(io.BytesIO(self.content), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise ReportError(f"This line is longer than the limit of {MAX_LINE_BYTES >> 10} kB.", line=number)
+            yield line.decode().rstrip("\r\n")
+
+    def _rows(self, delimiter: str) -> Iterator[Row]:
+        lines = enumerate(self._lines(), 1)
+        for number, line in lines:
+            # A name wrapped inside its cell runs over several lines.
+            while delimiter not in SPACES and is_open(line, delimiter) and (more := next(lines, None)):
+                if len(line) > 2000 or (
+                    any(map(is_value, split(more[1], delimiter)[1:])) and not is_wrapped(line, more[1], delimiter)
+                ):
+                    yield Row(number, split(line, delimiter))
+                    number, line = more
+                else:
+                    line += f" {more[1]}"
+            cells = [] if line.startswith("sep=") else split(line, delimiter)
+            yield Row(number, ["", *cells] if number == 1 and self._has_row_names(delimiter) else cells)
+
+    def _has_row_names(self, delimiter: str) -> bool:
+        """Whether each row starts with a quoted name that the header leaves out, as statistics packages write."""
+        header, *rows = islice(self._lines(), ROWS_SAMPLED)
+        if delimiter == "," or not rows or not all(line.startswith('"') for line in [header, *rows]):
+            return False
+        width = len(split(header, delimiter)) + 1
+        return width > 2 and all(len(cells := split(line, delimiter)) == width and cells[-1] for line in rows)
+
+    def _stated_delimiter(self) -> str:
+        given = _SPELLINGS.get(self.options.delimiter, self.options.delimiter)
+        if given and given not in SPACES and (len(given.encode()) > 1 or given == '"'):
+            raise ReportError(
+                f"{quoted(given)} is not one character, tab, spaces or wide spaces.", ("data", "delimiter")
+            )
+        stated = re.match(rb'"?sep=([\t;,|: ])', self.content)
+        return given or (stated[1].decode().replace(" ", "spaces") if stated else "")
+
+    def _best_delimiter(self) -> str:
+        """The first that turns about as much text into values as the best, preferring one that shows the header."""
+        start = self.options.header or 0
+        head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
+        sample = head[:: len(head) // ROWS_SAMPLED + 1]
+        scores = {each: score(sample, each) for each in DELIMITERS}
+        best = max(scores.values())
+        for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
+            if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), self.request):
+                return widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
+        each = next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
+        return widened(each, head)
+
+    @cached_property
+    def _span(self) -> tuple[int, int]:
+        start = sum(map(len, islice(io.BytesIO(self.content), self.layout.start - 1)))
+        if self.options.last_line:
+            return start, sum(map(len, islice(io.BytesIO(self.content), self.options.last_line)))
+        return start, len(self.content)
+
+    @cached_property
+    def _line_starts(self) -> Ints:
+        start, end = self._span
+        breaks = np.flatnonzero(np.frombuffer(self.content, np.uint8)[start : end - 1] == 10)
+        return np.concatenate([[start], breaks + start + 1, [end]])
+
+    def _row(self, index: int) -> list[str]:
+        start, end = self._line_starts[index : index + 2]
+        return split(self.content[start:end].decode().rstrip("\r\n"), self.delimiter)
+
+    def _arrow_lines(self) -> Any:
+        buffers = [None, pa.py_buffer(self._line_starts.astype(np.int64)), pa.py_buffer(self.content)]
+        return pa.Array.from_buffers(pa.large_string(), len(self._line_starts) - 1, buffers)
+
+    def _blank(self, lines: Ints) -> Mask:
+        marks = "" if self.delimiter in SPACES else re.escape(self.delimiter)
+        return matches(self._arrow_lines().take(to_arrow(lines - self.layout.start)), rf"[\s{marks}]*")
+
+    def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
+        """With `skim_tail`, a footer's cells are left empty, so that it does not take the rest off the fast path."""
+        has_quotes = self.content.find(b'"', *self._span) >= 0
+        numbers = self.layout.shape.plain.difference(as_text)
+        body = None
+        if self.delimiter not in SPACES:
+            tail = self._tail() if skim_tail else []
+            body = self._rectangular(positions, numbers, has_quotes, tail)
+            body = body or self._rectangular(positions, (), has_quotes, tail)
+        body = body or (self._quoted(positions) if has_quotes else self._unquoted(positions))
+        body.blank = self._blank
+        body.cut_off = not self.content.endswith(b"\n", *self._span)
+        return body
+
+    def _tail(self) -> list[bytes]:
+        """The last lines, from the first among them that is not a row of data."""
+        start, end = self._span
+        lines = self.content[max(start, end - TAIL_BYTES) : end].splitlines(keepends=True)[1:][-ROWS_SAMPLED:]
+        if any(line.count(b'"') % 2 for line in lines):
+            return []
+        return list(dropwhile(lambda line: self._is_row(line.decode(), gaps=True), lines))
+
+    def _rectangular(
+        self, positions: Collection[int], numbers: Collection[int], has_quotes: bool, tail: list[bytes]
+    ) -> Body | None:
+        start, end = self._span[0], self._span[1] - sum(map(len, tail))
+        first_row = split(
+            self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter
+        )
+        trailing = int(len(first_row) == self.layout.width + 1 and not first_row[-1])
+        types = {
+            str(at): pa.float64() if at in numbers else pa.string()
+            for at in [*positions, *[self.layout.width] * trailing]
+        }
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self.content).slice(start, end - start)),
+                pyarrow.csv.ReadOptions(column_names=[str(at) for at in range(self.layout.width + trailing)]),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=["", "NA", "N/A", "NaN", "#N/A", *self.options.missing],
+                    decimal_point=self.layout.decimal or self.usual_decimal,
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        size = table.num_rows
+        if has_quotes and (size + len(tail) != len(self._line_starts) - 1 or self.content.count(b'"', start, end) % 2):
+            return None
+        ragged = np.flatnonzero(_has_text(table[str(self.layout.width)])) if trailing else np.empty(0, int)
+        lines = np.arange(self.layout.start, self.layout.start + size + len(tail), dtype=np.int32)
+        cells = {
+            at: pa.chunked_array([*table[str(at)].chunks, pa.nulls(len(tail), types[str(at)])]) for at in positions
+        }
+
+        def row(index: int) -> list[str]:
+            return (
+                self._row(index) if index < size else split(tail[index - size].decode().rstrip("\r\n"), self.delimiter)
+            )
+
+        uneven = [index for index in range(size, len(lines)) if len(row(index)) != self.layout.width + trailing]
+        return Body(lines, cells, row, np.append(ragged, uneven).astype(int), skimmed=len(tail))
+
+    def _unquoted(self, positions: Collection[int]) -> Body:
+        import pyarrow.compute as pc
+
+        lines = self._arrow_lines()
+        if self.delimiter == "spaces":
+            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+        elif self.delimiter in SPACES:
+            rows = pc.split_pattern_regex(pc.ascii_trim_whitespace(lines), SPACES[self.delimiter])
+        else:
+            rows = pc.split_pattern(pc.ascii_rtrim(lines, "\r\n"), self.delimiter)
+        return self._body_of(rows, np.arange(len(rows)) + self.layout.start, positions, self._row)
+
+    def _quoted(self, positions: Collection[int]) -> Body:
+        text = self.content[slice(*self._span)].decode().replace("\r\n", "\n").removesuffix("\n")
+        rows, lines = [], []
+        numbered = enumerate(text.split("\n"), self.layout.start)
+        for number, line in numbered:
+            while self.delimiter not in SPACES and is_open(line, self.delimiter):
+                more = next(numbered, None)
+                if (
+                    not more
+                    or len(line) > 100_000
+                    or (self._is_row(more[1]) and not is_wrapped(line, more[1], self.delimiter))
+                ):
+                    raise ReportError(
+                        "A quote opens on this line and is not closed. Close it or remove it.", line=number
+                    )
+                line += f" {more[1]}"
+            rows.append(split(line, self.delimiter))
+            lines.append(number)
+        return self._body_of(pa.array(rows, pa.list_(pa.string())), np.array(lines), positions, rows.__getitem__)
+
+    def _is_row(self, line: str, gaps: bool = False) -> bool:
+        cells = split(line, self.delimiter)
+        return len(cells) >= self.layout.width and all(
+            is_value(cells[at]) or (gaps and is_missing(cells[at])) for at in self.layout.numeric
+        )
+
+    def _body_of(self, rows: Any, lines: Ints, positions: Collection[int], row: Any) -> Body:
+        offsets = from_arrow(rows.offsets)
+        widths, cells = np.diff(offsets), rows.values
+        last = np.minimum(offsets[1:] - 1, len(cells) - 1).clip(0)
+        trailing = (widths == self.layout.width + 1) & ~_has_text(cells)[last]
+        columns = {at: only(cells.take(to_arrow(np.minimum(offsets[:-1] + at, last))), widths > at) for at in positions}
+        return Body(lines, columns, row, np.flatnonzero((widths != self.layout.width) & ~trailing))
+
+
+def _has_text(text: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return mask(pc.match_substring_regex(text, r"\S"))
+
+
+def _as_utf8(content: bytes, encoding: str, request: Request) -> tuple[bytes, str]:
+    if encoding:
+        try:
+            content = content.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise ReportError(f"The file cannot be read as {encoding}: {error}.", ("data", "encoding")) from None
+    elif content.isascii():
+        encoding = "utf-8"
+    else:
+        # Mostly only the header has a ° or a µ, and the numbers under it need no decoding.
+        cut = HEAD_BYTES if b"\0" not in content and content[HEAD_BYTES:].isascii() else len(content)
+        if not (decoded := decode(content[:cut])):
+            hint = encoding_hint(content, request.texts) or " Name its encoding: under data."
+            raise ReportError(f"This is not text in UTF-8, UTF-16 or Windows-1252.{hint}")
+        content, encoding = b"".join([decoded[0].encode(), memoryview(content)[cut:]]), decoded[1]
+    for ignored in (b"\0", b"\x1a", b"\xef\xbb\xbf"):
+        content = content.replace(ignored, b"") if ignored[:1] in content else content
+    if b"\r" in content and _has_lone_return(content):
+        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content, encoding
+
+
+def _has_lone_return(content: bytes) -> bool:
+    codes = np.frombuffer(content, np.uint8)
+    blocks = over_blocks(len(codes) - 1, lambda at: ((codes[:-1][at] == 13) & (codes[1:][at] != 10)).any(), 1)
+    return any(blocks) or content.endswith(b"\r")

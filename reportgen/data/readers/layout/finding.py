@@ -1,0 +1,209 @@
+"""Where the table sits in the first rows of a file: its header, its units and its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice, takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from ....arrays import Ints, Mask
+from ....errors import ReportError
+from ....text import one_line, quoted
+from ...usage import Request
+from ..values.cells import DASHES, decimal_marks, is_word
+from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, Guess, named_header
+from .naming import BRACKETED, MergedRange, TwoRows, carried_on, header_names, with_unit
+from .shape import Row, Shape
+
+HEAD_ROWS = 20_000
+MAX_COLUMNS = 20_000
+
+Head = Callable[[], Iterable[Row]]  # a file's rows, from the first
+
+
+class Body(Struct):
+    """The rows under the header, a column at a time."""
+
+    lines: Ints
+    cells: dict[int, Any]  # Arrow arrays, by position
+    row: Callable[[int], list[str]]
+    ragged: Ints  # rows with more or fewer cells than the header
+    cut_off: bool = False  # the file stops without a line end
+    blank: Callable[[Ints], Mask] | None = None  # which of these lines are empty, faster than `row` can tell
+    skimmed: int = 0  # this many last rows are only in `row`, and empty in `cells`
+
+
+class Layout(Struct):
+    name_rows: list[Row]  # none, one or two
+    units: Row | None
+    start: int  # the first line of the body
+    names: list[str]  # by position, and empty where a column has none
+    positions: list[int]
+    headers: list[str]
+    shape: Shape
+    decimal: str | None
+    aligned: bool  # split at spaces, so that a gap cannot be told from a missing cell
+    hashed: bool  # every row starts with #, which therefore marks no comment
+    strays: list[int]  # lines of data above the header
+
+    @property
+    def header(self) -> Row | None:
+        return next(iter(self.name_rows), None)
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    @property
+    def numeric(self) -> set[int]:
+        return self.shape.numeric
+
+
+def find_layout(head: Head, request: Request, aligned: bool = False, merged: Collection[MergedRange] = ()) -> Layout:
+    options = request.config.data
+
+    def filled_rows(after: int = 0) -> Iterable[Row]:
+        return (row for row in islice(head(), HEAD_ROWS + (options.header or 0)) if row.line > after and row.filled)
+
+    header, start, is_named = _locate(filled_rows, request)
+    below = list(islice(filled_rows(header.line if header else start - 1), ROWS_SAMPLED))
+    below = [row for row in below if row.line <= (options.last_line or row.line)]
+    sample = _first_table(below)
+    if not sample:
+        raise ReportError(
+            f"There are no rows of numbers under line {header.line}, {quoted(one_line(' | '.join(header.cells)))}. "
+            "The data must be a table: delimited text, a workbook or Parquet."
+            if header
+            else "The file has no data."
+        )
+    width = len(header.cells) if header else Counter(len(row.cells) for row in sample).most_common(1)[0][0]
+    if width > MAX_COLUMNS:
+        raise ReportError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
+    name_rows: list[Row] = []
+    names, units, strays = [""] * width, None, []
+    if header and not below[0].values and not below[0].is_comment and len(below[0].cells) == len(sample[0].cells):
+        width = max(width, len(below[0].cells) * all(below[0].cells[width:]))  # an upper row may lack its last gaps
+    shape = Shape(sample, width, options.missing)
+    if header:
+        if is_named and shape.fits(header) and not (header.is_numbered or options.stack):
+            raise ReportError(
+                "The config's names are on this line, but it looks like a row of data. If it is one, write column1, "
+                f"column2, … for the names. If it is the header, set header: {header.line} under data.",
+                line=header.line,
+            )
+        above = list(takewhile(lambda row: row.line < header.line, filled_rows()))
+        name_rows, names = _names(above[-1:], header, below[0], shape, request, merged)
+        strays = [] if options.header else _strays([row for row in above if row not in name_rows], shape)
+        below = [row for row in below if row not in name_rows]
+        wordy = list(takewhile(lambda row: not shape.is_data(row), below))
+        # Loggers put further rows of words, such as Avg, under the units.
+        if units := _units_row(wordy, header, shape):
+            below = below[len(wordy) :]
+        if (rest := _first_table(below)) != sample and rest:
+            sample, shape = rest, Shape(rest, width, options.missing)
+    names = (names + [""] * width)[:width]
+    positions = [at for at in range(width) if names[at] or any(shape.columns[at])]
+    unit_row = Row(0, [cell if is_word(cell) else "" for cell in header_names(units.cells)] if units else [])
+    marks = decimal_marks(cell for at in shape.numeric for cell in shape.present[at])
+    return Layout(
+        name_rows,
+        units,
+        next((row for row in below if not _is_decoration(row)), sample[0]).line,
+        names,
+        positions,
+        distinct([with_unit(names[at] or f"column{nth}", unit_row.cell(at)) for nth, at in enumerate(positions, 1)]),
+        shape,
+        options.decimal or (marks.pop() if len(marks) == 1 else None),
+        aligned,
+        all(row.is_comment for row in sample),
+        strays,
+    )
+
+
+def distinct(headers: list[str]) -> list[str]:
+    """Columns that share a name get their number before it, so that the config can pick one."""
+    uses = Counter(headers)
+    return [f"column{number}: {name}" if uses[name] > 1 else name for number, name in enumerate(headers, 1)]
+
+
+def _locate(filled_rows: Callable[..., Iterable[Row]], request: Request) -> tuple[Row | None, int, bool]:
+    """The header; the line where a table with none starts; and whether the config's names are what found it."""
+    stated = request.config.data.header
+    if stated:
+        header = next(iter(filled_rows(stated - 1)), None)
+        if not header or header.line != stated:
+            raise ReportError(f"Line {stated} of the data is empty, so it is no header.", ("data", "header"))
+        return header, 0, False
+    if stated is None and (header := named_header(filled_rows, request)):
+        return header, 0, True
+    guess = Guess(list(islice(filled_rows(), ROWS_GUESSED_FROM)), request)
+    return guess.header if stated is None else None, guess.start, False
+
+
+def _names(
+    above: list[Row], header: Row, under: Row, shape: Shape, request: Request, merged: Collection[MergedRange]
+) -> tuple[list[Row], list[str]]:
+    """The rows that hold the names, and the names."""
+    for upper in above:
+        is_next = upper.line == header.line - 1 and not shape.is_complete(upper)
+        if is_next and (names := TwoRows(upper, header, shape, request).under_group_names()):
+            return [upper, header], names
+    pair = TwoRows(header, under, shape, request)
+    is_names = pair.is_numbered(merged) if shape.is_data(under) else under.is_comment == header.is_comment
+    if is_names and not _is_rule(under) and (names := pair.over_more_names()):
+        return [header, under], names
+    return [header], carried_on(header, shape, merged)
+
+
+def _strays(above: list[Row], shape: Shape) -> list[int]:
+    """The rows of data right above the header, as when a logger restarts, unless they have a header of their own."""
+
+    def is_data(row: Row) -> bool:
+        is_alike = len(row.cells) == len(shape.columns) and not any(is_word(row.cell(at)) for at in shape.numeric)
+        return is_alike and shape.is_complete(row) and shape.has_usual_labels(row)
+
+    rows = [row for row in above if not row.is_comment]
+    strays = list(takewhile(is_data, reversed(rows)))
+    over = rows[: len(rows) - len(strays)][-1:]
+    return [] if any(row.words >= len(shape.block) for row in over) else [row.line for row in reversed(strays)]
+
+
+def _is_rule(row: Row) -> bool:
+    return bool(re.fullmatch(r"[-=_:+|]{4,}|[-–—]+", "".join(row.cells)))
+
+
+def _is_decoration(row: Row) -> bool:
+    is_remark = row.is_comment and not row.values and not row.cells[0][1:].strip()[:1].isdigit()
+    return is_remark or _is_rule(row)
+
+
+def _first_table(rows: list[Row]) -> list[Row]:
+    """The rows with values, up to the words that follow a gap."""
+    table: list[Row] = []
+    for row in rows:
+        if row.values:
+            table.append(row)
+        elif table and row.line > table[-1].line + 1 and not row.is_comment and row.words:
+            break
+    uncommented = [row for row in table if not row.is_comment]
+    return uncommented if 2 * len(uncommented) >= len(table) else table
+
+
+def _units_row(wordy: list[Row], header: Row, shape: Shape) -> Row | None:
+    for row in wordy:
+        cells = header_names(row.cells)
+        bracketed = all(BRACKETED.fullmatch(cell) for cell in cells if cell)
+        if _is_decoration(row) and not (
+            row.is_comment and (bracketed or (header.is_comment and row.filled == header.filled))
+        ):
+            continue
+        over = shape.core if row.values else shape.numeric
+        over_numbers = [cell for at, cell in enumerate(cells) if at in over and cell and cell not in DASHES]
+        is_note = row.filled == 1 and (len("".join(cells)) > 12 or " " in "".join(cells)) and not bracketed
+        if over_numbers and all(map(is_word, over_numbers)) and cells != header_names(header.cells) and not is_note:
+            return row
+        if not row.is_comment:
+            break
+    return None

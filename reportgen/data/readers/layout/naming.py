@@ -1,0 +1,166 @@
+"""The columns' names, from a header of one row or two."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ....text import one_line
+from ...scope import split_unit
+from ...usage import Request
+from ..values.cells import DASHES, is_plain
+from .shape import Row, Shape
+
+MergedRange = tuple[int, int, int, int]  # merged cells: first row and column, last row and column, from 0
+BRACKETED = re.compile(r"\((.*)\)|\[(.*)\]")
+
+
+def header_names(cells: list[str]) -> list[str]:
+    """A header's cells, without the # that some programs put before them."""
+    everywhere = all(cell.startswith("#") for cell in cells if cell)
+    return [
+        one_line(cell.lstrip("#") if (everywhere or not at) and not re.match("#+$|# of ", cell) else cell)
+        for at, cell in enumerate(cells)
+    ]
+
+
+def with_unit(name: str, unit: str) -> str:
+    if bracketed := BRACKETED.fullmatch(unit):
+        unit = (bracketed[1] or bracketed[2] or "").strip()
+    return f"{name} ({unit})" if unit and unit not in DASHES and not name.endswith((f"({unit})", f"[{unit}]")) else name
+
+
+class Group(NamedTuple):
+    """A name in the upper of two rows, and the columns that it carries on over, with their lower names."""
+
+    name: str
+    lower: dict[int, str]
+
+    def joined(self, at: int) -> str:
+        name, unit = split_unit(self.name)
+        if not self.lower[at] or self.lower[at] in DASHES or BRACKETED.fullmatch(self.lower[at]):
+            return with_unit(self.name, self.lower[at])
+        joined = f"{name} {self.lower[at]}".strip()
+        return joined if split_unit(joined)[1] else with_unit(joined, unit)
+
+
+def _groups(upper: Row, lower: Row) -> list[Group]:
+    groups: list[Group] = []
+    names, below = Row(0, header_names(upper.cells)), Row(0, header_names(lower.cells))
+    for at in range(max(len(upper.cells), len(lower.cells))):
+        if groups and groups[-1].name and names.cell(at) in ("", groups[-1].name) and below.cell(at):
+            groups[-1].lower[at] = below.cell(at)
+        else:
+            groups.append(Group(names.cell(at), {at: below.cell(at)}))
+    return groups
+
+
+def all_spellings(upper: Row, lower: Row) -> list[str]:
+    joined = [group.joined(at) for group in _groups(upper, lower) for at in group.lower]
+    return list(dict.fromkeys([*header_names(upper.cells), *header_names(lower.cells), *joined]))
+
+
+class TwoRows:
+    """Two rows that may make one header. A name that the config finds in one of them alone stays as it is."""
+
+    def __init__(self, upper: Row, lower: Row, shape: Shape, request: Request) -> None:
+        self.upper, self.lower, self.shape, self.request = upper, lower, shape, request
+        self.groups = _groups(upper, lower)
+        self.named = [group for group in self.groups if group.name]
+        self.uses = Counter(header_names(lower.cells))
+
+    def under_group_names(self) -> list[str] | None:
+        """The names, if the lower row is the header and the upper one is more than a title or a setting."""
+        joined = [group.joined(at) for group in self.groups for at in group.lower]
+        is_asked = self._asks_for_joined() or (
+            not self.request.holds(header_names(self.lower.cells))
+            and any(self.request.asks(group.name) for group in self.named)
+        )
+        are_groups = len(self.named) > 1 and all(sum(map(bool, group.lower.values())) > 1 for group in self.named)
+        repeated = [
+            name for at, name in enumerate(joined) if self.lower.cell(at) and self.uses[self.lower.cell(at)] > 1
+        ]
+        tells_apart = len(self.named) > 1 and len(set(repeated)) == len(repeated) > 0
+        is_setting = self.upper.is_comment != self.lower.is_comment or any(
+            group.name.endswith((":", "=")) for group in self.named
+        )
+        if not (is_asked or ((are_groups or tells_apart) and not is_setting)):
+            return None
+        return [
+            lower if not lower or self._is_asked_alone(group, at) else group.joined(at)
+            for group in self.groups
+            for at, lower in group.lower.items()
+        ]
+
+    def over_more_names(self) -> list[str] | None:
+        """The names, if the upper row is the header and the lower one is more than its units."""
+        needs_lower = not self.request.holds(header_names(self.upper.cells))
+        alone = {at for group in self.groups for at in group.lower if needs_lower and self._is_asked_alone(group, at)}
+        if not (alone or self._asks_for_joined() or any(map(self._spans, self.named))):
+            return None
+
+        def name(group: Group, at: int) -> str:
+            lower, as_unit = group.lower[at], with_unit(group.name, group.lower[at])
+            if not group.name or self.request.asks(group.joined(at)):
+                return group.joined(at)
+            if at in alone or (self._is_asked_alone(group, at) and not self.upper.cell(at)):
+                return lower
+            if not self._spans(group):
+                return as_unit if self.upper.cell(at) else lower
+            is_unit = len(set(group.lower.values())) == 1 or as_unit.casefold() in self.request.names
+            return as_unit if is_unit else group.joined(at)
+
+        return [name(group, at) for group in self.groups for at in group.lower]
+
+    def is_numbered(self, merged: Collection[MergedRange]) -> bool:
+        """Whether a lower row of values numbers the replicates under each name, and so is no row of data."""
+        if any(area[0] + 1 == self.upper.line and area[2] + 1 == self.lower.line for area in merged):
+            return True
+        wide = [list(group.lower.values()) for group in self.named if len(group.lower) > 1]
+        counts = all(cells == [str(number) for number in range(1, len(cells) + 1)] for cells in wide)
+        return bool(wide) and counts and sum(map(len, wide)) == self.lower.filled and self._has_hole()
+
+    def _has_hole(self) -> bool:
+        return any(self.upper.cell(at) and not self.lower.cell(at) for at in self.shape.block)
+
+    def _spans(self, group: Group) -> bool:
+        first, *rest = group.lower
+        if any(map(self.upper.cell, rest)):  # U, U over V, mV is a row of units
+            return self._has_hole()
+        if first in self.shape.numeric:
+            return any(at in self.shape.numeric for at in rest)
+        return any(at in self.shape.block for at in rest)
+
+    def _asks_for_joined(self) -> bool:
+        return any(
+            self.request.asks(group.joined(at)) and split_unit(group.joined(at))[0] != split_unit(group.name)[0]
+            for group in self.named
+            for at in group.lower
+        )
+
+    def _is_asked_alone(self, group: Group, at: int) -> bool:
+        lower = group.lower[at]
+        is_joined = group.name and self.request.asks(group.joined(at))
+        return bool(lower) and self.uses[lower] == 1 and self.request.asks(lower) and not is_joined
+
+
+def carried_on(header: Row, shape: Shape, merged: Collection[MergedRange]) -> list[str]:
+    """One row's names, each repeated over the columns that it covers. In text, only replicates show a merged cell."""
+    names = header_names(header.cells)
+    covered = {at for top, left, _, right in merged if top + 1 == header.line for at in range(left + 1, right + 1)}
+    for at in range(1, len(names)):
+        if not names[at] and at in shape.numeric and (at in covered or _are_replicates(shape, at - 1, at)):
+            names[at] = names[at - 1]
+    return names
+
+
+def _are_replicates(shape: Shape, one: int, other: int) -> bool:
+    pairs = [
+        [float(cell.replace(",", ".")) for cell in cells]
+        for cells in zip(shape.columns[one], shape.columns[other])
+        if all(map(is_plain, cells))
+    ]
+    if 2 * len(pairs) <= shape.size:
+        return False
+    spread = max(first for first, _ in pairs) - min(first for first, _ in pairs)
+    return sum(abs(first - second) < spread / 5 for first, second in pairs) >= 0.8 * len(pairs)

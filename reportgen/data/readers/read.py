@@ -1,0 +1,153 @@
+"""Bytes of any supported kind to a Table."""
+
+import gzip
+import hashlib
+import io
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+
+from ...config.schema import Config
+from ...errors import ReportError, amending, in_file
+from ...job import Input
+from ...text import encoding_hint, one_line
+from ..column import SECONDS_A_DAY, Column
+from ..scope import ROW_NUMBER, over_unit
+from ..table import DataTable
+from ..usage import Request, used_together
+from .delimited import DelimitedFile
+from .frames import read_frame, read_parquet
+from .grid import turned
+from .hidden import refuse_hidden, without_hidden
+from .records import is_json, read_json
+from .stack import stacked
+from .tabulate import fill_down, tabulate
+from .values.interpret import mask
+
+MAX_GUNZIPPED_BYTES = 512 * 2**20
+
+
+def table_of(data: Input, config: Config) -> DataTable:
+    """The columns that the config uses, stacked if it says so."""
+    if isinstance(data.content, DataTable):
+        return data.content
+    table = _read(data, Request(config))
+    _align_dates(table, config)
+    table = stacked(table, config)
+    if table.hidden and not config.data.hidden:
+        refuse_hidden(table, config)
+    return table
+
+
+def _align_dates(table: DataTable, config: Config) -> None:
+    """Dates that meet in one expression count from one day, so that end - start is the time between them."""
+    dates = {name for name, column in table.columns.items() if column.kind == "date"}
+    if len(dates) > 1:
+        meeting = {name for names in used_together(config, table.headers) if len(names & dates) > 1 for name in names}
+        columns = [table.columns[name] for name in meeting & dates]
+        origin = min((column.origin for column in columns), default=0.0)
+        for column in columns:
+            column.values, column.origin = column.values + (column.origin - origin) / SECONDS_A_DAY, origin
+
+
+def every_column(data: Input, config: Config) -> DataTable:
+    """The whole table as the config would find it, to show to the user."""
+    return _read(data, Request(config, is_survey=True))
+
+
+def _read(data: Input, request: Request) -> DataTable:
+    with in_file(data.name):
+        if isinstance(data.content, bytes):
+            table = _read_file(data.name, data.content, request)
+        else:
+            table = _filled_down(read_frame(data.content, request.config.data, request.wanted), request)
+    if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
+        table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
+    table = _renamed(table, {header: over_unit(header) for header in request.named_without_unit(table.headers)})
+    return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
+
+
+def _renamed(table: DataTable, names: dict[str, str]) -> DataTable:
+    for column in table.columns.values():
+        column.name = names.get(column.name, column.name)
+    return structs.replace(
+        table,
+        headers=[names.get(header, header) for header in table.headers],
+        columns={column.name: column for column in table.columns.values()},
+    )
+
+
+def _read_file(name: str, content: bytes, request: Request) -> DataTable:
+    digest, options = hashlib.sha256(), request.config.data
+    hashing = threading.Thread(target=digest.update, args=[content])
+    hashing.start()
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            content = _gunzipped(content)
+        if content.startswith(b"PAR1"):
+            table = _filled_down(read_parquet(content, options, request.wanted), request)
+        elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            table = _read_sheet(content, request)
+        elif options.sheet:
+            raise ReportError("This file is text, and has no sheets. Remove this key.", ("data", "sheet"))
+        elif is_json(content):
+            table = _filled_down(read_json(content, options, request.wanted), request)
+        else:
+            table = _read_text(content, request)
+    finally:
+        hashing.join()
+    pa.default_memory_pool().release_unused()
+    table.file, table.sha256 = name, digest.hexdigest()
+    return table
+
+
+def _gunzipped(content: bytes) -> bytes:
+    try:
+        unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_GUNZIPPED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ReportError(f"This gzip file is damaged or cut short ({error}). Pack or copy it again.") from None
+    if len(unpacked) > MAX_GUNZIPPED_BYTES:
+        raise ReportError(f"Unpacked, the file is past the limit of {MAX_GUNZIPPED_BYTES >> 20} MB. Unpack it first.")
+    return unpacked
+
+
+def _filled_down(table: DataTable, request: Request) -> DataTable:
+    for header in request.filled_down(table.headers) & set(table.columns):
+        column = table.columns[header]
+        has_text = False if column.text is None else mask(column.text.is_valid())
+        table.columns[header] = column.take(fill_down(np.isnan(column.values) & ~np.asarray(has_text)))
+    return table
+
+
+@contextmanager
+def _hinting(hint: Callable[[], str]) -> Iterator[None]:
+    """Add to a fault what may have hidden the table or a column. A fault on one line has its own cause."""
+    with amending(lambda fault: fault if fault.line else fault._replace(message=fault.message + hint())):
+        yield
+
+
+def _read_sheet(content: bytes, request: Request) -> DataTable:
+    from .workbook import Workbook
+
+    book = Workbook(content, request)
+    across = turned(book.grid.head, request, merged=book.grid.merged)
+    with _hinting(lambda: book.hint):
+        table = tabulate(across or book.grid, ".")
+    if not across:
+        book.mark(table)
+    table.reading.sheet, table.reading.decimal, table.reading.across = one_line(book.sheet.name), None, bool(across)
+    return table
+
+
+def _read_text(content: bytes, request: Request) -> DataTable:
+    file = DelimitedFile(content, request)
+    across = turned(file.head, request, file.aligned)
+    with _hinting(lambda: "" if request.config.data.encoding else encoding_hint(content, request.texts)):
+        table = tabulate(across or file, file.usual_decimal)
+    table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
+    return table

@@ -1,0 +1,114 @@
+"""The worksheets of an xlsx, xls or ods file. Calamine reads the values; a module for each format reads the rest."""
+
+import io
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ....errors import ReportError
+from .elapsed import restore_from_dates, restore_from_text
+from .marks import Area, Marks
+from .ods import Ods
+from .xls import Xls
+from .xlsx import Xlsx
+
+MAX_UNPACKED_BYTES = 512 * 2**20
+_DAMAGE = (
+    *(CalamineError, zipfile.BadZipFile, zlib.error, ParseError, struct.error),
+    *(RuntimeError, EOFError, OSError, LookupError, ValueError),
+)
+
+
+class Worksheet:
+    """Nothing but its name and visibility is read until it is asked for."""
+
+    def __init__(self, book: CalamineWorkbook, file: Xlsx | Xls | Ods, position: int) -> None:
+        self._book, self._file, self._position = book, file, position
+        metadata = book.sheets_metadata[position]
+        self.name = metadata.name
+        self.is_hidden = metadata.visible != SheetVisibleEnum.Visible
+
+    @property
+    def rows(self) -> list[list[Any]]:
+        """From A1, and all of one length. An empty cell, or an error such as #DIV/0!, is an empty string."""
+        return self._cells[0]
+
+    @property
+    def merged(self) -> list[Area]:
+        """(first row, first column, last row, last column), from 0 and inclusive. They may reach past `rows`."""
+        return self._marks.merged if isinstance(self._file, Ods) else self._cells[1]
+
+    @cached_property
+    def hidden_rows(self) -> set[int]:
+        """Those of `rows` that are hidden by hand or by a filter, from 1."""
+        return {row + 1 for run in self._marks.hidden for row in range(run.start, min(run.stop, len(self.rows)))}
+
+    @property
+    def unsaved(self) -> set[tuple[int, int]]:
+        """(row, column), from 0, of the formulas with no saved value. They may lie past `rows`."""
+        return self._marks.unsaved
+
+    @cached_property
+    def _cells(self) -> tuple[list[list[Any]], list[Area]]:
+        is_excel = not isinstance(self._file, Ods)
+        with _refusing_damage():
+            sheet = self._book.get_sheet_by_name(self.name, load_merged_cells=is_excel)
+            merged = [(*first, *last) for first, last in sheet.merged_cell_ranges] if is_excel else []
+            rows = sheet.to_python(skip_empty_area=False)
+        (restore_from_dates if is_excel else restore_from_text)(rows)
+        return rows, merged
+
+    @cached_property
+    def _marks(self) -> Marks:
+        with _refusing_damage():
+            return self._file.marks(self._position)
+
+
+def worksheets(content: bytes) -> list[Worksheet]:
+    with _refusing_damage():
+        file = _zipped(content) if content.startswith(b"PK") else Xls(content)
+        file.check_size()
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return [
+        Worksheet(book, file, at)
+        for at, sheet in enumerate(book.sheets_metadata)
+        if sheet.typ == SheetTypeEnum.WorkSheet
+    ]
+
+
+def cell_text(value: Any, decimal: str | None) -> str:
+    """A cell as a text file with this decimal mark would hold it."""
+    if isinstance(value, float):
+        # A fourth decimal keeps a true number from being read as thousands.
+        text = re.sub(r"^-?[1-9]\d{0,2}\.\d{3}(?!\d)", r"\g<0>0", repr(value).removesuffix(".0"))
+        return text.replace(".", decimal or ".")
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(value.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+    return str(value).upper() if isinstance(value, bool) else str(value).strip()
+
+
+def _zipped(content: bytes) -> Xlsx | Ods:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise ReportError(
+            f"Unpacked, the workbook is past the limit of {MAX_UNPACKED_BYTES >> 20} MB. Save the sheet as CSV."
+        )
+    return Ods(archive) if "content.xml" in archive.namelist() else Xlsx(archive)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ReportError(f"This workbook cannot be opened ({error}). Save it again, with no password.") from None

@@ -1,0 +1,89 @@
+"""Wide tables to long ones."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+from msgspec import structs
+
+from ...arrays import to_arrow
+from ...config.schema import Config
+from ...errors import ReportError, at_key
+from ...text import listing
+from ..column import Column
+from ..scope import ROW_NUMBER, SERIES, Scope, split_unit
+from ..table import DataTable
+from ..usage import columns_used
+
+
+def stacked(table: DataTable, config: Config) -> DataTable:
+    if not config.data.stack:
+        return table
+    scope = Scope(config, table.headers)
+    stacks = {
+        name: [table.columns[str(scope.find(each, table.headers))] for each in columns]
+        for name, columns in config.data.stack.items()
+    }
+    first = next(iter(stacks.values()))
+    if not first or any(len(columns) != len(first) for columns in stacks.values()):
+        raise ReportError("Each stack needs the same number of columns, and at least one.", ("data", "stack"))
+    for name, sources in stacks.items():
+        if len({column.name for column in sources}) < len(sources):
+            raise ReportError("A column is listed twice, so its values would count twice.", ("data", "stack", name))
+    size, count = len(table.lines), len(first)
+    repeated = {name: table.columns[name] for name in columns_used(config, table.headers, for_stacking=False)}
+    repeated |= {name: column for name, column in table.columns.items() if name == ROW_NUMBER}
+    long = structs.replace(table, columns=repeated).take(np.repeat(np.arange(size), count))
+    interleaved = np.arange(size * count).reshape(count, size).T.ravel()
+    stated = {name for name, keys in config.columns.items() if keys.unit}
+    columns = {name: _end_to_end(name, each, name in stated).take(interleaved) for name, each in stacks.items()}
+    series = pa.array([column.name for column in first]).take(to_arrow(np.tile(np.arange(count), size)))
+    everywhere = np.ones(size * count, bool)
+    columns[SERIES] = Column(SERIES, np.full(size * count, np.nan), "text", text=series, unreadable=everywhere)
+    return structs.replace(long, columns=long.columns | columns)
+
+
+def _end_to_end(name: str, columns: list[Column], has_unit: bool) -> Column:
+    # Units on the cells are converted across the stack, as they are within one column.
+    on_cells = [column.unit for column in columns if column.unit]
+    is_converted = len(on_cells) == len(columns) and (
+        len(set(on_cells)) > 1 or any(each.is_converted for each in columns)
+    )
+    if is_converted:
+        with at_key("data", "stack", name):
+            columns, has_unit = [column.in_unit(on_cells[0]) for column in columns], False
+    units = {column.unit or split_unit(column.name)[1] for column in columns} - {""}
+    # A (1) and A (2) are replicates.
+    if has_unit or (len(units) > 1 and len({re.sub(r"\b\d+$", "", unit) for unit in units}) == 1):
+        units = set()
+    if len(units) > 1:
+        raise ReportError(
+            f"These columns have different units ({listing(sorted(units))}), so they cannot share one. "
+            f"If those are not units, give {name} its unit under columns.",
+            ("data", "stack", name),
+        )
+    if any(column.kind == "date" for column in columns):
+        raise ReportError("Columns of dates cannot be stacked.", ("data", "stack", name))
+    size = len(columns[0].values)
+
+    def joined(attribute: str, absent: float) -> np.ndarray | None:
+        parts = [getattr(column, attribute) for column in columns]
+        if all(part is None for part in parts):
+            return None
+        return np.concatenate([np.full(size, absent) if part is None else part for part in parts])
+
+    text = None
+    if any(column.text is not None for column in columns):
+        each = [pa.array(column.values, from_pandas=True) if column.text is None else column.text for column in columns]
+        text = pa.concat_arrays([part.cast(pa.string()) for part in each])
+    return Column(
+        name,
+        np.concatenate([column.values for column in columns]),
+        "text" if all(column.kind == "text" for column in columns) else "number",
+        text=text,
+        unreadable=joined("unreadable", False),
+        uncertainty=joined("uncertainty", np.nan),
+        unit="".join(units),
+        doubt=next((column.doubt for column in columns if column.doubt), None),
+        is_converted=is_converted,
+    )

@@ -1,0 +1,67 @@
+"""The cells of a text file or a sheet to a Table."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...arrays import Ints, Mask, from_arrow, to_arrow
+from ...errors import ReportError
+from ..table import MAX_LINES_LISTED, DataTable, Reading
+from .delimited import DelimitedFile
+from .grid import Grid
+from .layout.row_classifier import RowClassifier, label_positions, spill_position
+from .values.interpret import interpret, matches
+
+
+def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
+    layout, request = source.layout, source.request
+    options = request.config.data
+    used, filled = request.wanted(layout.headers), request.filled_down(layout.headers)
+    positions = {header: at for header, at in zip(layout.headers, layout.positions) if header in used}
+    responses = {positions[header] for header in request.responses(layout.headers)}
+    # Only as text does an empty cell differ from NA.
+    as_text = {at for header, at in positions.items() if used[header] or header in filled}
+    spill = spill_position(layout)
+    needed = sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])})
+    for skim_tail in (True, False):
+        body = source.body(needed, as_text, skim_tail)
+        classifier = RowClassifier(body, layout, options.totals == "leave-out", responses)
+        kept = classifier.kept
+        if (len(body.lines) if kept is None else kept.max(initial=-1) + 1) <= len(body.lines) - body.skimmed:
+            break
+    lines = body.lines if kept is None else body.lines[kept]
+    if not len(lines):
+        raise ReportError("There are no rows of data under the header.")
+    columns = {}
+    for header, at in positions.items():
+        cells = body.cells.pop(at)
+        if isinstance(source, Grid) and source.merged and at not in responses:
+            cells = source.unmerged(at)
+        if kept is not None:
+            cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
+        if header in filled:
+            cells = cells.take(to_arrow(fill_down(_is_empty(cells))))
+        columns[header] = interpret(header, cells, lines, options, layout.decimal, usual_decimal)
+    classifier.doubt_last_row([column.values for column in columns.values() if column.kind == "number"])
+    marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
+    reading = Reading(
+        layout.header and layout.header.line,
+        decimal=" and ".join(marks) or layout.decimal or usual_decimal,
+        second_header_line=next((row.line for row in layout.name_rows[1:]), None),
+        units_line=layout.units and layout.units.line,
+        first_line=int(lines[0]),
+        last_line=int(lines[-1]),
+    )
+    listed, counts = classifier.left_out[:MAX_LINES_LISTED], Counter(row.reason for row in classifier.left_out)
+    return DataTable("", "", reading, layout.headers, columns, lines, listed, counts, classifier.suspects)
+
+
+def fill_down(is_empty: Mask) -> Ints:
+    """For each row, the nearest at or above it that is not empty, or else the first."""
+    return np.maximum.accumulate(np.where(is_empty, 0, np.arange(len(is_empty))))
+
+
+def _is_empty(cells: Any) -> Mask:
+    return np.isnan(from_arrow(cells)) if pa.types.is_floating(cells.type) else ~matches(cells, r"(?s).*\S.*")

@@ -1,0 +1,158 @@
+"""Dates and clock times as numbers."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ....arrays import Floats, Ints, Mask, from_arrow
+from ....errors import ReportError
+from ....text import quoted
+from ...column import SECONDS_A_DAY, Column
+from . import cells as cell
+from .interpret import mask, matches, only
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = (
+    r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
+    r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+MAX_BRIEF_SECONDS = 10
+_DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
+
+
+class _Parts:
+    def __init__(self, text: Any, pattern: str) -> None:
+        self.found = pc.extract_regex(text, f"^{pattern}$")
+
+    def text(self, name: str) -> Any:
+        return pc.struct_field(self.found, name)
+
+    def number(self, name: str) -> Floats:
+        text = pc.replace_substring(self.text(name), ",", ".")
+        return from_arrow(only(text, matches(text, r"[-+]?[\d.]+")).cast(pa.float64()))
+
+    def month(self, name: str) -> Floats:
+        return (
+            from_arrow(pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(self.text(name), 0, 3)), pa.array(_MONTHS)))
+            + 1.0
+        )
+
+    def seconds(self) -> Floats:
+        hour, minute, second, zone_hour, zone_minute = (
+            np.nan_to_num(self.number(name)) for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+        )
+        morning, afternoon = (matches(self.text("half"), f"(?i:{half})") for half in ("am", "pm"))
+        hour = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour)
+        zone = 60 * zone_hour + np.copysign(zone_minute, zone_hour)
+        return np.where((minute < 60) & (second < 61), 3600 * hour + 60 * (minute - zone) + second, np.nan)
+
+
+def _doubt(column: Column, lines: Ints, rows: Mask, why: str) -> None:
+    if rows.any() and not column.doubt:
+        row = int(np.argmax(rows))
+        column.doubt = ReportError(f"In {column.name}, {quoted(column.cell(row))} {why}", line=lines[row])
+
+
+def doubt_years(column: Column, lines: Ints) -> None:
+    """Jan-24 may also be a day. From row to row, a year changes less often than the month does."""
+    parts = _Parts(column.text, r"(?P<month>\pL+)\.?-(?P<number>\d\d)")
+    months, numbers = parts.month("month"), parts.number("number")
+    rows = ~np.isnan(months + numbers)
+    months, numbers = months[rows], numbers[rows]
+    if numbers.max(initial=0) <= 31 and np.count_nonzero(np.diff(numbers)) >= np.count_nonzero(np.diff(months)):
+        why = "could be a month and a year, or a month and a day. Write the dates in full, or set type: category."
+        _doubt(column, lines, rows, why)
+
+
+def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> None:
+    doubt = partial(_doubt, column, lines)
+    if column.kind == "clock":
+        # A fraction shows that 1:30.5 is minutes and seconds.
+        parts = _Parts(pc.replace_substring_regex(text, r"^(\d+):(\d\d\.\d+)$", r"0:\1:\2"), _TIME)
+        readable = mask(parts.found.is_valid())
+        column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
+        bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "")
+        doubt(bare, "could be hours and minutes, or minutes and seconds. Write h:mm:ss, or a plain number.")
+        timed = np.flatnonzero(readable)
+        passes_midnight = np.zeros(len(lines), bool)
+        passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
+        if not (column.values > SECONDS_A_DAY).any():  # else they are elapsed times, which may start again
+            doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
+        return
+    with suppress(pa.ArrowInvalid):  # a whole column of ISO dates stays on the library's fast path
+        set_timestamps(column, text.cast(pa.timestamp("us")))
+        if column.origin >= instant("1000-01-01", "date"):
+            return
+    parts = _Parts(only(text, matches(text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
+    first, middle, last = map(parts.number, ("first", "middle", "last"))
+    named_first, named_middle = parts.month("first"), parts.month("middle")
+    if order == "year-first":
+        first = np.where((first < 100) & (middle < 100), _full_year(first), first)
+    year_first = first > 999
+    numeric = (first < 100) & (middle < 100)
+    if not order:
+        day_first = (numeric & ((first > 12) | matches(parts.text("mark"), r"\."))).any()
+        month_first = (numeric & (middle > 12)).any()
+        order = "month-first" if month_first and not day_first else "day-first"
+        if not (day_first or month_first):
+            doubt(numeric & (first != middle), "could be day-first or month-first. Say which with dates: under data.")
+        short = numeric & (last < 32)
+        if day_first and len(np.unique(last[short])) > max(2, len(np.unique(first[short]))):
+            doubt(short, "could be year-first or day-first. Say which with dates: under data.")
+    swapped = ~np.isnan(named_first) | (numeric & (order == "month-first"))
+    no_day = middle > 999
+    year = np.where(year_first, first, np.where(no_day, middle, _full_year(last)))
+    month = np.where(swapped, np.fmax(first, named_first), np.fmax(middle, named_middle))
+    day = np.where(year_first | no_day, np.nan_to_num(last, nan=1), np.where(swapped, middle, first))
+    midnight, clock = _days(year, month, day) * SECONDS_A_DAY, parts.seconds()
+    _set_dates(column, midnight + clock, lambda: midnight - np.nanmin(midnight) + clock)
+
+
+def _full_year(year: Floats) -> Floats:
+    return np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+
+
+def set_timestamps(column: Column, moments: Any) -> None:
+    def from_earliest() -> Floats:
+        ticks = moments.cast(pa.int64())
+        return from_arrow(pc.subtract(ticks, pc.min(ticks))) / TICKS_A_SECOND[moments.type.unit]
+
+    _set_dates(column, from_arrow(moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6, from_earliest)
+
+
+def _set_dates(column: Column, seconds: Floats, exactly: Callable[[], Floats]) -> None:
+    """Unix `seconds` round to 0.2 µs, as a date in the config does. A brief record needs the finer `exactly`."""
+    column.unit = "day"
+    if not np.isnan(seconds).all():
+        column.origin = float(np.nanmin(seconds))
+        is_brief = np.nanmax(seconds) - column.origin < MAX_BRIEF_SECONDS
+        seconds = (finer := exactly()) - np.nanmin(finer) if is_brief else seconds - column.origin
+    column.values = seconds / SECONDS_A_DAY
+
+
+def _days(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Days since 1970, and NaN for a date that does not exist."""
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    start, end = (each.astype("datetime64[D]").astype(float) for each in (months, months + np.timedelta64(1, "M")))
+    exists = (year > 999) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(exists, start + day - 1, np.nan)
+
+
+def instant(text: str, kind: str) -> float:
+    """An ISO date in Unix seconds, or h:mm:ss in seconds; else NaN."""
+    if kind == "clock":
+        found = re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", text)
+        return 3600 * float(found[1]) + 60 * float(found[2]) + float(found[3]) if found else np.nan
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return np.nan
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

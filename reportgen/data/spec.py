@@ -1,0 +1,184 @@
+"""What each column does in the model, and the rows that have all that it needs."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats
+from ..config.schema import Config
+from ..errors import ReportError, at_key
+from ..expressions.converter import percent_of
+from ..expressions.syntax import Defined, Expression, Name, walk, written_names
+from ..expressions.uncertainty import PERCENT, with_percent_named
+from ..expressions.unit_inference import variable_unit
+from .column import Column
+from .dataset import Dataset, RowFilter
+from .scope import SERIES
+from .shift import Shift, systematic_shifts
+from .variables import Term, Variable, as_category, terms_of, variable
+
+
+class ModelSpec(Struct):
+    """What each part of the config's model is."""
+
+    response: Variable
+    predictors: list[Variable]
+    terms: list[Term]
+    inputs: dict[str, Variable]  # the columns behind the predictors
+    outputs: dict[str, Variable]  # the columns behind the response
+    weights: Expression | None
+    uncertainties: dict[str, Expression]  # by column
+    order: Variable | None
+    group: Variable | None
+    average: Variable | None
+    ids: Column | None
+    series: Column | None  # which stacked column each row came from
+
+    @property
+    def axis(self) -> Variable | None:
+        """The one numeric variable that the fit is a function of, if there is one."""
+        if any(each.levels for each in self.predictors):
+            return None
+        if len(self.predictors) == 1:
+            return self.predictors[0]
+        return next(iter(self.inputs.values())) if len(self.inputs) == 1 else None
+
+
+def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
+    def optional(key: str) -> Variable | None:
+        with at_key(key):
+            return variable(dataset, getattr(config, key), key == "average") if getattr(config, key) else None
+
+    with at_key("y"):
+        response = variable(dataset, config.y)
+    predictors, terms = terms_of(dataset, config)
+    inputs = {name: each for predictor in predictors for name, each in _behind(dataset, predictor).items()}
+    uncertainties = _uncertainties(dataset, [response, *predictors])
+    if uncertainties and config.weights:
+        raise ReportError("The columns' uncertainties already give the weights. Use one or the other.", ("weights",))
+    timed = [
+        each for each in inputs.values() if each.column and each.column.kind in ("date", "clock") and not each.levels
+    ]
+    group = optional("group")
+    return ModelSpec(
+        response,
+        predictors,
+        terms,
+        inputs,
+        _behind(dataset, response),
+        dataset.scope.bind_weights(config) if config.weights else None,
+        uncertainties,
+        optional("order") or next(iter(timed), None),
+        group and as_category(dataset, group),
+        optional("average"),
+        dataset.column(config.id) if config.id else None,
+        dataset.table.columns[SERIES] if config.data.stack else None,
+    )
+
+
+def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
+    if isinstance(found.expression, Name | Defined):
+        return {found.expression.name: found}
+    return {
+        name: Variable(
+            name, dataset.label(name), variable_unit(node, dataset.units), node, dataset.table.columns.get(name)
+        )
+        for name, node in written_names(found.expression).items()
+        if dataset.scope.column_names(node)
+    }
+
+
+def cell_uncertainty(name: str) -> str:
+    """The name under which a column's ± cells are found."""
+    return f"± {name}"
+
+
+def _columns_in(variables: list[Variable]) -> dict[str, Name | Defined]:
+    nodes = (node for each in variables if not each.levels for node in walk(each.expression))
+    return {node.name: node for node in nodes if isinstance(node, Name | Defined)}
+
+
+def _uncertainties(dataset: Dataset, variables: list[Variable]) -> dict[str, Expression]:
+    found: dict[str, Expression] = {}
+    for name, node in _columns_in(variables).items():
+        column = dataset.table.columns.get(name)
+        if text := dataset.keys(name).uncertainty:
+            with at_key("columns", name, "uncertainty"):
+                found[name] = _uncertainty(dataset, node, text)
+        elif column and column.uncertainty is not None:
+            found[name] = Name(cell_uncertainty(name))
+            dataset.values[cell_uncertainty(name)] = column.uncertainty
+    return found
+
+
+def _uncertainty(dataset: Dataset, value: Name | Defined, text: str) -> Expression:
+    scope = dataset.scope
+
+    def resolve(name: str) -> Expression:
+        return percent_of(value) if name == PERCENT else scope.resolve(name)
+
+    expression = scope.bind(text if scope.column(text) else with_percent_named(text), resolve)
+    return dataset.converter.uncertainty(expression, value, dataset.label(value.name))
+
+
+def systematics(dataset: Dataset, spec: ModelSpec) -> list[Shift]:
+    """Those of the columns behind x and y."""
+    found: list[Shift] = []
+    for name, node in _columns_in([spec.response, *spec.predictors]).items():
+        if written := dataset.keys(name).systematic:
+            with at_key("columns", name, "systematic"):
+                found += systematic_shifts(node, written)
+    return found
+
+
+def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
+    """The ledger after leaving out incomplete rows. Any other row that cannot be fitted is an error."""
+    row_filter = dataset.row_filter.copy()
+    optional = [each for each in (spec.order, spec.group, spec.average) if each]
+    variables = [spec.response, *spec.predictors, *optional]
+    numeric = [each for each in variables if not each.levels]
+    extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]
+    columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
+    dataset.refuse_unreadable(columns, row_filter.active)
+    for each in variables:
+        if each.levels and each.column:
+            row_filter.remove(each.column.labels[0] < 0, f"no value for {each.name}")
+    for column in columns:
+        row_filter.remove(np.isnan(column.values), f"no value for {column.name}")
+    for each in numeric:
+        if each.column is None:
+            bad = ~np.isfinite(dataset.evaluate(each.expression)) & row_filter.active
+            cells = ", ".join(
+                f"{column.name} is {column.cell(int(np.argmax(bad)))}"
+                for column in dataset.numeric_columns([each.expression])
+            )
+            dataset.refuse_rows(
+                bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude."
+            )
+    if spec.weights and not spec.average:
+        weights = dataset.evaluate(spec.weights)
+        _refuse_bad_weights(dataset, weights, row_filter.active)
+        row_filter.remove(weights == 0, "zero weight")
+    for name, expression in spec.uncertainties.items():
+        sizes = dataset.evaluate(expression)
+        dataset.refuse_rows(
+            ~((sizes > 0) & np.isfinite(sizes)) & row_filter.active,
+            f"The uncertainty of {name} is zero, negative or absent. Give one above zero, or exclude the row.",
+        )
+    for line, sign in dataset.table.suspects.items():
+        dataset.refuse_rows(
+            (dataset.table.lines == line) & row_filter.active,
+            f"{sign}, and would be fitted as data. Delete or exclude it; or, if it is data, put totals: keep "
+            "under data.",
+        )
+    return row_filter
+
+
+def _is_from_cells(expression: Expression) -> bool:
+    return isinstance(expression, Name) and expression.name.startswith(cell_uncertainty(""))
+
+
+def _refuse_bad_weights(dataset: Dataset, weights: Floats, rows: Any) -> None:
+    bad = ~((weights >= 0) & np.isfinite(weights)) & rows
+    dataset.refuse_rows(bad, "The weight is negative or infinite. Change the weights, or leave the row out with where.")

@@ -1,0 +1,102 @@
+"""A figure measured in points, drawn with few and plain artists: matplotlib's Axes cost ten times as much."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
+
+from ..arrays import Floats
+from ..document.charts import Numbers
+from .fonts import font_for
+
+INK = "#1a1a1a"
+
+
+def joined(*columns: Numbers) -> Floats:
+    """Many short strokes as one path: the first of each column, a gap, the second of each, and so on."""
+    return np.column_stack([*columns, np.full(len(columns[0]), np.nan)]).ravel()
+
+
+class Canvas:
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width / 72, height / 72), dpi=72, facecolor="white")
+        self.points = Affine2D().scale(1 / 72) + self.figure.dpi_scale_trans
+        self.window: TransformedBbox | None = None  # what is drawn next is clipped to this
+
+    def box(self, left: float, bottom: float, right: float, top: float) -> TransformedBbox:
+        return TransformedBbox(Bbox.from_extents(left, bottom, right, top), self.points)
+
+    def _add(self, artist: Artist) -> None:
+        artist.set_transform(self.points)
+        artist.set_zorder(0)
+        artist.set_snap(False)
+        if self.window:
+            artist.set_clip_box(self.window)
+        self.figure.add_artist(artist)
+
+    def line(
+        self, x: Numbers, y: Numbers, colour: str = INK, width: float = 0.6, dashes: Any = "-", cap: Any = "butt"
+    ) -> None:
+        self._add(
+            Line2D(np.round(x, 2), np.round(y, 2), linewidth=width, linestyle=dashes, color=colour, solid_capstyle=cap)
+        )
+
+    def dots(self, x: Floats, y: Floats, colour: str, size: float, shape: str = "o", hollow: bool = False) -> None:
+        if shape == "o" and not hollow:
+            # Round-ended strokes of no length: one path for them all, which a PDF sets far faster than markers.
+            self.line(joined(x, x + 0.02), joined(y, y), colour, size, cap="round")
+        else:
+            face, edge = ("none", 1.0) if hollow else (colour, 0.0)
+            self._add(
+                Line2D(
+                    x,
+                    y,
+                    linestyle="none",
+                    color=colour,
+                    marker=shape,
+                    markersize=size,
+                    markerfacecolor=face,
+                    markeredgewidth=edge,
+                )
+            )
+
+    def area(self, x: Floats, y: Floats, colour: str, opacity: float) -> None:
+        self._add(Polygon(np.column_stack([x, y]).round(2), facecolor=colour, alpha=opacity, linewidth=0))
+
+    def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None:
+        image = BboxImage(self.box(left, bottom, right, top), origin="lower", interpolation="nearest", zorder=0)
+        image.set_data(pixels)
+        self.figure.add_artist(image)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float,
+        align: Any = "center",
+        upright: bool = False,
+        colour: str = INK,
+    ) -> None:
+        """`y` is the baseline."""
+        font, angle = font_for(text, size), 90 * upright
+        self._add(
+            Text(
+                x,
+                y,
+                text,
+                color=colour,
+                horizontalalignment=align,
+                fontproperties=font,
+                rotation=angle,
+                rotation_mode="anchor",
+                parse_math=False,
+            )
+        )

@@ -1,0 +1,102 @@
+"""The same work on a Dask cluster. Jobs go as bytes and come back as bytes, so no disk is shared."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
+from functools import partial
+from itertools import islice
+from pickle import PickleError
+from typing import Any
+from uuid import uuid4
+
+from ... import __version__
+from ...errors import ReportError
+from ...job import T
+from ..waiting import Say
+from .workers import DIED, Completed, K
+
+SECONDS_TO_CONNECT = 15
+SECONDS_WITHOUT_WORKERS = 120
+SECONDS_BETWEEN_LOOKS = 0.02
+
+
+def _version() -> str:
+    return __version__
+
+
+def _attempt(function: Callable[..., T], *arguments: Any) -> tuple[T | None, Exception | None]:
+    """An error goes back as plain text and data: Dask waits for ever on one that it cannot pickle."""
+    try:
+        return function(*arguments), None
+    except ReportError as error:
+        return None, ReportError(error.faults)
+    except Exception as error:
+        bug = RuntimeError(repr(error))
+        bug.add_note(traceback.format_exc())
+        return None, bug
+
+
+def on_cluster(
+    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], address: str, say: Say
+) -> Completed[K, T]:
+    try:
+        import distributed
+    except ImportError:
+        raise ReportError('--cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
+    try:
+        client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ReportError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Start one, or leave out --cluster."
+        ) from None
+    with client:
+        try:
+            if not client.nthreads():
+                say(f"Waiting for a worker to join the cluster at {address}.")
+            yield from _finished(client, function, iter(tasks))
+        except Exception as error:
+            # Dask has no one class for a lost scheduler.
+            if client.status == "running" and not isinstance(error, OSError | CancelledError):
+                raise
+            raise ReportError(f"The cluster at {address} stopped answering, or has no workers.") from error
+
+
+def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Completed[K, T]:
+    client.wait_for_workers(1, SECONDS_WITHOUT_WORKERS)
+    try:
+        versions = set(client.run(_version).values())
+    except (ImportError, AttributeError, PickleError):
+        versions = {"none"}
+    if versions - {__version__}:
+        raise ReportError(f"Every Dask worker needs reportgen {__version__} installed, as this machine has.")
+    running: dict[Any, K] = {}
+    last_seen, threads = 0.0, 0
+    while True:
+        if client.status != "running":
+            raise ConnectionError
+        if time.monotonic() - last_seen > 1:
+            client.wait_for_workers(1, SECONDS_WITHOUT_WORKERS)
+            last_seen, threads = time.monotonic(), sum(client.nthreads().values())
+        for key, arguments in islice(tasks, max(2 * max(threads, 1) - len(running), 0)):
+            # Bound into one callable, so that Dask does not look inside the job for keys of its own.
+            running[client.submit(partial(_attempt, function, *arguments), key=f"report-{uuid4()}")] = key
+        if not running:
+            return
+        done = [future for future in running if future.done()]
+        yield from ((running.pop(future), partial(_result, future)) for future in done)
+        time.sleep(SECONDS_BETWEEN_LOOKS * (not done))
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        value, error = future.result(SECONDS_WITHOUT_WORKERS)  # its worker may have died since it finished
+    except KilledWorker:
+        raise ReportError(DIED) from None
+    except (CancelledError, OSError):
+        raise ReportError("The cluster lost this report before it could be fetched.") from None
+    if error:
+        raise error
+    return value

@@ -1,0 +1,115 @@
+"""Several configs in one run, with one index of them all."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ..config.schema import Config
+from ..errors import ReportError
+from ..sections.batch.index import Member
+from ..writers import FORMATS, Theme
+from .batch import Batch, Index, ProgressCallback, linked, members_for
+from .inputs import Inputs
+from .members import Members, failed_member, names_of
+from .plan import INDEX, Options, Plan, build_time, plan_of, refuse_clashes
+from .publishing.locking import turn
+from .publishing.publish import Publisher
+
+Plans = dict[Path, Plan | ReportError]
+
+
+def build_several(
+    configs: Sequence[Path], options: Options, inputs: Inputs, progress: ProgressCallback
+) -> tuple[Index, list[Path], list[Path]]:
+    """The index, the files written, and the earlier ones left out of date."""
+    plans, directory = _planned(configs, options, inputs)
+    stems = [directory / INDEX, *(each.stem for each in plans.values() if isinstance(each, Plan))]
+    with turn(stems, options.say) as taken:
+        plans = _planned(configs, options, inputs)[0] if taken.has_waited else plans
+        publisher = Publisher(inputs, taken, options.force)
+        return *_build(plans, directory, options, publisher, progress), publisher.outdated()
+
+
+def _planned(configs: Sequence[Path], options: Options, inputs: Inputs) -> tuple[Plans, Path]:
+    """With the index's folder."""
+    found: Plans = {}
+    for path in configs:
+        try:
+            found[path] = plan_of(path, options, inputs)
+        except ReportError as error:
+            found[path] = error
+    plans = [each for each in found.values() if isinstance(each, Plan)]
+    directory = options.output or (plans[0].directory if plans else configs[0].parent / "output")
+    refuse_clashes(plans, directory)
+    return found, directory
+
+
+def _build(
+    plans: Plans, directory: Path, options: Options, publisher: Publisher, progress: ProgressCallback
+) -> tuple[Index, list[Path]]:
+    built, names = build_time(), names_of(list(plans))
+    sources: dict[Path, Members] = {}
+    listed: list[Member] = []
+    warnings: list[str] = []
+
+    def failed(path: Path, error: ReportError) -> None:
+        listed.append(failed_member(names[path], error, path.parent))
+        options.say(f"error: {names[path]}: {error}")
+
+    for path, plan in plans.items():
+        try:
+            if isinstance(plan, ReportError):
+                raise plan
+            sources[path] = members_for(plan, built, publisher)
+        except ReportError as error:
+            failed(path, error)
+    formats = _index_formats(options, list(sources.values()), len(sources) < len(plans), directory)
+    publisher.check_ahead(directory / INDEX, formats)
+    batch = Batch(list(sources.values()), options, publisher, progress)
+    batch.run()
+    for owner, (path, source) in enumerate(sources.items()):
+        try:
+            member, own_warnings = _as_member(batch, owner)
+            listed.append(structs.replace(_seen_from(directory, source.plan.directory, member), name=names[path]))
+            warnings += [f"{names[path]}: {each}" for each in own_warnings]
+        except ReportError as error:
+            failed(path, error)
+    theme = Theme(batch.sources[0].plan.config.output.paper) if sources else Theme()
+    index = Index(INDEX, "Reports", Config(), theme, built, sorted(listed, key=lambda each: each.name))
+    for each in warnings:
+        index.warn(each)
+    paths = index.publish(directory, formats, publisher)
+    if batch.bug:
+        raise batch.bug
+    return index, [*paths, *batch.paths]
+
+
+def _as_member(batch: Batch, owner: int) -> tuple[Member, list[str]]:
+    """A config's line in the index. One that is a batch gets an index of its own, whose warnings come too."""
+    plan = batch.sources[owner].plan
+    if not plan.is_batch and owner not in batch.stopped:
+        return batch.found[owner][0], []
+    index, paths = batch.publish_index(owner)
+    batch.paths += paths
+    return linked(index.as_member(), plan.name, plan.formats), index.warnings
+
+
+def _index_formats(options: Options, sources: Sequence[Members], has_failures: bool, directory: Path) -> list[str]:
+    """Every format that the index may have had before, so that none is left to tell an older story."""
+    if asked := [each for each in options.formats if each in ("json", *FORMATS)]:
+        return asked
+    in_use = {each for source in sources for each in source.plan.formats}
+    usual = Config().output.formats
+    left = {each for each in usual if has_failures and (directory / f"{INDEX}.{each}").exists()}
+    return [each for each in usual if each in in_use | left or not sources] or ["html"]
+
+
+def _seen_from(directory: Path, own: Path, member: Member) -> Member:
+    try:
+        way = Path(os.path.relpath(own.resolve(), directory.resolve()))
+    except ValueError:  # on another Windows drive
+        way = own.resolve()
+    page, results = (name and (way / name).as_posix() for name in (member.page, member.results))
+    return structs.replace(member, page=page, results=results)

@@ -1,0 +1,62 @@
+"""Runs of one report take turns, so that a slow run never puts older data over a later run's."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from ..inputs import identity
+from ..waiting import Say, wait_until
+
+MAX_MINUTES_WAITED = 60
+
+
+class Turn(NamedTuple):
+    has_waited: bool
+    is_exclusive: bool  # some network file systems have no locks
+
+
+@contextmanager
+def turn(stems: Iterable[Path], say: Say) -> Iterator[Turn]:
+    """Every run locks in one order, so that no two wait for each other."""
+    with ExitStack() as stack:
+        turns = [stack.enter_context(_turn_at(stem, say)) for stem in sorted(stems, key=identity)]
+        yield Turn(any(each.has_waited for each in turns), all(each.is_exclusive for each in turns))
+
+
+@contextmanager
+def _turn_at(stem: Path, say: Say) -> Iterator[Turn]:
+    """The lock is on a file of its own, since schedulers lock the folder. The system frees a killed run's."""
+    path = stem.with_name(f".{stem.name}.lock")
+    new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
+    lock = FileLock(path, blocking=False)
+
+    def attempt() -> bool:
+        # Without locks the run goes ahead; a folder that cannot be written is reported when the files are.
+        with suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                return False
+            except FileNotFoundError:  # a run that failed may have just removed the folder
+                return path.parent.exists()
+        return True
+
+    try:
+        has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, say)
+        yield Turn(has_waited, lock.is_locked)
+    finally:
+        if lock.is_locked:
+            # Windows removes a file only once nobody has it open; elsewhere, only its holder safely can.
+            steps = [path.unlink, lock.release]
+            for step in reversed(steps) if sys.platform == "win32" else steps:
+                with suppress(OSError):
+                    step()
+        with suppress(OSError):
+            for folder in new_folders:
+                folder.rmdir()  # only if the build failed and left it empty

@@ -1,0 +1,148 @@
+"""Whether a file is just as reportgen wrote it.
+
+Three things can tell, from the surest down: a checksum in the file itself, which HTML and LaTeX have room for; the
+report's manifest; and, where there is neither, the traits of our writers that another program's saving does not keep.
+"""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ...writers import MARKER
+from .manifest import Manifest, checksum, listed_name, read_manifest, with_plain_line_ends
+
+_SEALS = {".html": "\n<!-- reportgen checksum {} -->\n", ".tex": "% reportgen checksum {}\n"}
+_SEAL = re.compile(rb"(?:<!--|%) reportgen checksum ([0-9a-f]{64})(?: -->)?")
+_PAGE = re.compile(
+    rb'\s*<!DOCTYPE html>\n<html lang="en">\n<head>\n(<meta .*>\n){3}<meta name="generator" content="reportgen">\n'
+    rb"(?s:.*)</html>\s*"
+)
+# A program that saves a PDF afresh writes its own second line, though it may keep the names in the metadata.
+_WEASYPRINT, _MATPLOTLIB, _PDFTEX = b"%\xf0\x9f\x96\xa4", b"%\xac\xdc \xab\xba", b"%\xd0\xd4\xc5\xd8"
+TAGS_COMPARED = 10
+
+
+def sealed(name: str, content: bytes) -> bytes:
+    seal = _SEALS.get(Path(name).suffix.lower())
+    return content + seal.format(checksum(content)).encode() if seal else content
+
+
+def _holds_its_seal(content: bytes) -> bool | None:
+    """None if it has none."""
+    if not (seals := list(_SEAL.finditer(content))):
+        return None
+    seal = seals[-1]
+    return seal[1].decode() == checksum(content[: seal.start()] + content[seal.end() :])
+
+
+class Provenance:
+    """Of one report's files."""
+
+    def __init__(self, stem: Path) -> None:
+        self.directory, self.manifest = stem.parent, read_manifest(stem)
+        # A checkout can bring another build's files and leave the manifest, which then says nothing of them.
+        for name in (stem.name + suffix for suffix in _SEALS):
+            with suppress(OSError):
+                if (known := self.manifest.files.get(listed_name(name))) and (self.directory / name).is_file():
+                    content = (self.directory / name).read_bytes()
+                    if checksum(content) != known and _holds_its_seal(content):
+                        self.manifest = Manifest()
+
+    def is_listed(self, name: str) -> bool:
+        return listed_name(name) in self.manifest.files
+
+    def is_untouched(self, name: str, new: bytes = b"") -> bool:
+        """`new` is what would replace it, if that is known."""
+        path = self.directory / name
+        old, suffix = path.read_bytes(), path.suffix.lower()
+        if old == new or checksum(old) == self.manifest.files.get(listed_name(name)):
+            return True
+        if suffix in _SEALS and (verdict := _holds_its_seal(old)) is not None:
+            return verdict
+        if suffix == ".pdf" and _pdf_writer(old) == _PDFTEX:
+            return self._is_typeset_from(str(Path(name).with_suffix(".tex")), old)
+        if self.is_listed(name):
+            return False
+        old = with_plain_line_ends(old) if suffix in (".html", ".json", ".tex", ".csv", ".svg") else old
+        return suffix in _TRAITS and bool(_TRAITS[suffix](old, new))
+
+    def _is_typeset_from(self, source: str, pdf: bytes) -> bool:
+        from ...writers.tex_text import as_metadata
+
+        if not ((self.directory / source).is_file() and self.is_untouched(source)):
+            return False
+        about = _pdf_metadata(pdf)
+        title = f"pdftitle={{{as_metadata(about.get('Title', ''))}}}"
+        return about.get("Creator") == "reportgen" or title.encode() in (self.directory / source).read_bytes()
+
+
+def _pdf_writer(content: bytes) -> bytes:
+    """Its second line; or nothing if a revision was appended, as notes and signatures are."""
+    lines = content[:40].split(b"\n")
+    return lines[1] if lines[1:] and content.count(b"%%EOF") == 1 and content.endswith(b"%%EOF\n") else b""
+
+
+def _pdf_metadata(content: bytes) -> dict[str, str]:
+    import pypdfium2
+
+    with suppress(pypdfium2.PdfiumError), pypdfium2.PdfDocument(content) as pdf:
+        return pdf.get_metadata_dict()
+    return {}
+
+
+def _is_our_pdf(old: bytes, new: bytes) -> bool:
+    if (writer := _pdf_writer(old)) != _WEASYPRINT:
+        return writer == _MATPLOTLIB and b"/CreationDate" not in old and (not new or _pdf_writer(new) == writer)
+    # A wholly new template need not name us.
+    creator = _pdf_metadata(old).get("Creator")
+    return creator == "reportgen" or (_pdf_writer(new) == writer and creator == _pdf_metadata(new).get("Creator"))
+
+
+def _is_our_page(old: bytes, new: bytes) -> bool:
+    """The built-in page; or one that opens as the user's wholly new template does."""
+    new = _SEAL.sub(b"", new)
+    if _PAGE.fullmatch(old) or _PAGE.fullmatch(new) or not new:
+        return bool(_PAGE.fullmatch(old))
+    before, now = (re.findall(rb"<[^<>]*>", re.sub(rb"\d", b"", each))[:TAGS_COMPARED] for each in (old, new))
+    return before == now
+
+
+def _is_our_json(old: bytes, _: bytes) -> bool:
+    with suppress(ValueError, msgspec.DecodeError):
+        is_results = re.match(rb'\{\n  "schema": \d+,\n  "status": "', old)
+        return bool(is_results) and old == msgspec.json.format(old, indent=2) + b"\n"
+    return False
+
+
+def _is_our_docx(old: bytes, _: bytes) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(old)) as archive:
+        return old.endswith(MARKER.encode()) and all(each.date_time[0] == 1980 for each in archive.infolist())
+    return False
+
+
+def _is_our_csv(old: bytes, new: bytes) -> bool:
+    """With a byte-order mark, and a column of the table that would replace it."""
+    before, now = (set(each[3:].partition(b"\n")[0].split(b",")) for each in (old, new))
+    return old.startswith(b"\xef\xbb\xbf") and old.endswith(b"\n") and (not new or bool(before & now))
+
+
+def _matches(pattern: bytes) -> Callable[[bytes, bytes], object]:
+    return lambda old, _: re.fullmatch(pattern, old, re.DOTALL)
+
+
+_TRAITS: Mapping[str, Callable[[bytes, bytes], object]] = {
+    ".html": _is_our_page,
+    ".pdf": _is_our_pdf,
+    ".json": _is_our_json,
+    ".docx": _is_our_docx,
+    ".csv": _is_our_csv,
+    ".tex": _matches(rb"% " + MARKER.encode() + rb"(\..*|;.*\\end\{document\})\n"),
+    ".svg": _matches(rb"<\?xml [^>]*>\n<!DOCTYPE svg [^>]*>\n<svg xmlns:xlink[^>]*>\n <defs>.*</svg>\n"),
+    ".png": _matches(rb"\x89PNG.{33}(tEXtSoftware\0Matplotlib .{,80})?pHYs.{17}IDAT.*IEND.{4}"),
+    ".jpg": _matches(rb"\xff\xd8\xff\xe0\0\x10JFIF\0\x01\x01\x01\0`\0`\0\0\xff[\xdb\xfe].*\xff\xd9"),
+}

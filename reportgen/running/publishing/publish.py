@@ -1,0 +1,140 @@
+"""Puts a run's files in place, over nothing but reportgen's own, and knows which earlier ones it leaves."""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import ReportError
+from ...text import listing
+from ...writers import Files
+from ..inputs import Inputs, identity
+from .locking import Turn
+from .manifest import Manifest, checksum, listed_name, manifest_path
+from .provenance import Provenance, sealed
+from .replacing import replace_together, writing
+
+if TYPE_CHECKING:
+    from .history import History
+
+SUFFIXES = (".html", ".pdf", ".json", ".docx", ".tex")
+FOLDER_ENDINGS = ("-csv", "-tex", "-figures")
+
+
+class Publisher:
+    """For one run, during its turn. A report is known by its stem: its files' path without a suffix."""
+
+    def __init__(self, inputs: Inputs, turn: Turn, force: bool) -> None:
+        self.inputs, self.force = inputs, force
+        # With a lock, fixed temporary names clear what a killed run left. Without one, each run needs its own.
+        self._tag = "" if turn.is_exclusive else f".{os.getpid()}"
+        self._written: set[Path] = set()
+        self._stems: dict[Path, None] = {}
+        self._member_folders: list[Path] = []
+        self._histories: dict[Path, History] = {}
+
+    def history(self, stem: Path) -> "History":
+        from .history import History
+
+        return self._histories.setdefault(stem, History(stem.parent, stem.name, self.inputs.say))
+
+    def publish(
+        self,
+        stem: Path,
+        files: Files,
+        members: Sequence[str] | None = None,
+        transaction: AbstractContextManager[object] | None = None,
+    ) -> list[Path]:
+        """`members` are an index's; without them, the manifest keeps those that it has."""
+        directory, provenance = stem.parent, Provenance(stem)
+        files = {name: sealed(name, content) for name, content in files.items()}
+        self._refuse_losses(provenance, files)
+        earlier = provenance.manifest
+        checksums = {name: each for name, each in earlier.files.items() if os.path.exists(directory / name)}  # noqa: PTH110
+        checksums |= {listed_name(name): checksum(content) for name, content in files.items()}
+        manifest = Manifest(checksums, earlier.members if members is None else list(members))
+        # What is most often open goes first, and what scripts watch goes last.
+        order = sorted(files, key=lambda name: (name.endswith(".json"), not name.endswith((".pdf", ".docx"))))
+        targets = {directory / name: files[name] for name in order} | {manifest_path(stem): manifest.encoded()}
+        replace_together(targets, self._tag, transaction or nullcontext())
+        self._written.update(targets)
+        self._stems[stem] = None
+        return [directory / name for name in files]
+
+    def check_ahead(self, stem: Path, formats: Iterable[str]) -> None:
+        """So that no member is replaced under an index that cannot be."""
+        names = [f"{stem.name}.{each}" for each in formats if f".{each}" in SUFFIXES]
+        self._refuse_losses(Provenance(stem), dict.fromkeys(names, b""))
+
+    def note_members_in(self, folder: Path) -> None:
+        self._member_folders.append(folder)
+
+    def outdated(self) -> list[Path]:
+        """The files of earlier builds of these reports and their members, which this run did not replace."""
+        stems = self._stems | dict.fromkeys(stem for folder in self._member_folders for stem in _stems_in(folder))
+        found = []
+        for stem in stems:
+            if left := [path for path in _files_of(stem) if path not in self._written]:
+                provenance = Provenance(stem)
+                for path in left:
+                    name = path.relative_to(stem.parent).as_posix()
+                    with suppress(OSError):
+                        if provenance.is_listed(name) or provenance.is_untouched(name):
+                            found.append(path)
+        return found
+
+    def _refuse_losses(self, provenance: Provenance, files: Files) -> None:
+        foreign = []
+        for name, content in files.items():
+            with writing(target := provenance.directory / name):
+                if not target.exists():
+                    continue
+                if identity(target) in self.inputs.resolved:
+                    raise ReportError(
+                        f"{target} is an input, and would be overwritten. Choose another output directory."
+                    )
+                if not target.is_file():
+                    raise ReportError(f"Cannot write {target}: a folder or a device has that name.")
+                if not (self.force or provenance.is_untouched(name, content)):
+                    foreign.append(target)
+        if foreign:
+            verb, them = ("is", "it") if len(foreign) == 1 else ("are", "them")
+            raise ReportError(
+                f"{listing(foreign)} {verb} not as reportgen wrote {them}, and would be overwritten. Move {them}, "
+                f"choose another output directory, or replace {them} with --force (in Python, force=True)."
+            )
+
+
+def _names_in(folder: Path) -> list[str]:
+    with suppress(OSError):
+        return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    return []
+
+
+def _stems_in(folder: Path) -> Iterator[Path]:
+    for name in _names_in(folder):
+        yield from (folder / name.removesuffix(end) for end in (*SUFFIXES, *FOLDER_ENDINGS) if name.endswith(end))
+
+
+def _files_of(stem: Path) -> Iterator[Path]:
+    """Those that are named as a report's would be."""
+    paths = [stem.with_name(stem.name + suffix) for suffix in SUFFIXES]
+    for ending in FOLDER_ENDINGS:
+        folder = stem.with_name(stem.name + ending)
+        paths += [folder / name for name in _names_in(folder)]
+    return filter(os.path.isfile, paths)
+
+
+def machine_fault(error: BaseException) -> ReportError | None:
+    """What a library's failure means to the user, if it is the machine's doing and no bug."""
+    if isinstance(error, MemoryError):
+        return ReportError("The machine ran out of memory.")
+    is_full = getattr(error, "errno", 0) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
+    if isinstance(error, OSError) and (is_full or "temporary directory" in str(error)):
+        return ReportError(
+            f"Cannot write a temporary file: {error.strerror or error}. Free some space, or set TMPDIR to "
+            "another folder."
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Many reports, or many builds of one, on a page."""

@@ -1,0 +1,1 @@
+"""Phrases and marks that the sections share."""

@@ -1,0 +1,160 @@
+"""Phrases and symbols that the sections share."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from ...analysis.fit import Fit
+from ...analysis.models.design import NUMERIC, Design, Factor
+from ...analysis.numerics.distributions import TestResult
+from ...data.frame import ModelFrame
+from ...data.variables import Variable
+from ...document.inline import italic
+from ...document.rounding import as_given, p_value, raised, statistic
+from ...text import listing
+
+MAX_LINES_NAMED = 6
+N, P, R, S, T, Z, F = map(italic, "nprstzF")
+R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
+
+
+def with_unit(number: str, unit: object) -> str:
+    is_words = number[-1:] in "dp"  # undefined, unbounded, or from 3 up
+    if is_words or not (spelt := str(unit or "")):
+        return number
+    if spelt[0].isdigit() and not spelt.startswith("1/"):
+        return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* (±|to) .*", number) else f"{number} × {spelt}"
+    return f"{number} {spelt}"
+
+
+def headed(label: str, unit: object) -> str:
+    return f"{label} ({unit})" if str(unit or "") else label
+
+
+def titled(variable: Variable) -> str:
+    return headed(variable.label, "" if variable.is_date else variable.unit)
+
+
+def capital(text: str) -> str:
+    """For our own words; a user's label keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def p_is(p: float) -> str:
+    text = p_value(p)
+    return f"{P} {text}" if text[0] in "<>" else f"{P} is {text}" if math.isnan(p) else f"{P} = {text}"
+
+
+def degrees(df: float | tuple[float, float] | None) -> str:
+    return ", ".join(
+        "∞" if math.isinf(each) else f"{each:.0f}" for each in (df if isinstance(df, tuple) else [df] if df else [])
+    )
+
+
+def f_is(test: TestResult) -> str:
+    return f"{F}({degrees(test.df)}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
+
+
+def t_symbol(fit: Fit) -> str:
+    return Z if math.isinf(fit.test_df) else T
+
+
+def value_of(variable: Variable, value: float, most_digits: int = 6) -> str:
+    """A value as the user would recognise it: a level, a date or a number."""
+    if variable.levels:
+        return variable.levels[int(value)]
+    if variable.is_date and variable.column:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(variable.column.origin + 86400 * value))
+        return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00").removesuffix(":00")
+    return as_given(value, most_digits)
+
+
+def amount_of(variable: Variable, value: float, most_digits: int = 6) -> str:
+    return with_unit(value_of(variable, value, most_digits), "" if variable.is_date else variable.unit)
+
+
+def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:
+    """Enough digits of a value to show `digits` of a spread around it."""
+    return min(15, digits + max(0, int(math.log10(abs(value) / spread)) if value and 0 < spread < math.inf else 0))
+
+
+def span_of(variable: Variable, low: float, high: float) -> str:
+    digits = digits_to_tell(high, high - low)
+    return f"{value_of(variable, low, digits)} to {amount_of(variable, high, digits)}"
+
+
+def row_noun(frame: ModelFrame) -> str:
+    return "row" if frame.counts is None else "mean"
+
+
+def rows_named(frame: ModelFrame, rows: Sequence[int]) -> str:
+    """`line 7`, or `lines 7 (S3) and 9 (S5)`."""
+    names = []
+    for row in sorted(rows)[:MAX_LINES_NAMED]:
+        series = frame.spec.series
+        labels = [frame.id(row)] if frame.id(row) != str(frame.lines[row]) else []
+        labels += [series.cell(frame.position(row))] if series and frame.counts is None else []
+        names.append(headed(str(frame.lines[row]), ", ".join(labels)))
+    lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
+    return lines if frame.counts is None else f"the mean{'s' * (len(rows) > 1)} from {lines}"
+
+
+def _runs(lines: Iterable[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for line in sorted(set(lines)):
+        if runs and runs[-1][1] == line - 1:
+            runs[-1][1] = line
+        else:
+            runs.append([line, line])
+    return runs
+
+
+def line_ranges(lines: Iterable[int]) -> list[str]:
+    return [str(first) if first == last else f"{first}–{last}" for first, last in _runs(lines)]
+
+
+def lines_named(lines: Sequence[int], count: int = 0) -> str:
+    """`lines 2–4, 7 and 30 more`. `count` is of all the rows, if only some are given."""
+    ranges, runs = line_ranges(lines), _runs(lines)
+    kept = len(runs) if len(runs) <= MAX_LINES_NAMED else MAX_LINES_NAMED - 1
+    more = max(count, len(lines)) - sum(line <= runs[kept - 1][1] for line in lines)
+    words = [*ranges[:kept], f"{more:,} more"] if more else ranges
+    return f"line{'s' * (len(words) > 1 or '–' in words[0])} {listing(words)}"
+
+
+def operand(variable: Variable) -> str:
+    """The label, in brackets if it is itself arithmetic."""
+    is_whole = variable.is_plain or re.fullmatch(r"\w+\([^()]*\)|\w+[²³]", variable.label)
+    return variable.label if is_whole else f"({variable.label})"
+
+
+def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
+    predictor = design.spec.predictors[factor.predictor]
+    if factor.level != NUMERIC:
+        return f"{predictor.label}[{predictor.levels[factor.level]}]"
+    base = operand(predictor)
+    if with_offset and (offset := design.offsets[factor.predictor]):
+        low, high = design.ranges[factor.predictor]
+        base = f"({base} {'−' if offset > 0 else '+'} {as_given(abs(offset), digits_to_tell(offset, high - low, 5))})"
+    elif factor.power > 1 and base[-1] in "²³":
+        base = f"({base})"
+    return base + raised(factor.power) * (factor.power > 1)
+
+
+def parameter_labels(fit: Fit) -> dict[str, str]:
+    design = fit.model
+    if not isinstance(design, Design) or design.is_line:
+        return {name: name for name in design.names}
+    labels = [
+        " × ".join(factor_label(design, factor, False) for factor in column) or "intercept" for column in design.columns
+    ]
+    return dict(zip(design.names, labels if len(set(labels)) == len(labels) else design.names))
+
+
+def term_label(fit: Fit, name: str) -> str:
+    spec = fit.frame.spec
+    powers = next((term.powers for term in spec.terms if term.name == name), ())
+    if len(powers) == 1 and powers[0][1] == 1:
+        return spec.predictors[powers[0][0]].label
+    return " × ".join(operand(spec.predictors[at]) + raised(power) * (power > 1) for at, power in powers) or name

@@ -1,0 +1,98 @@
+"""Page one."""
+
+from ...analysis.diagnostics.checks import ALPHA
+from ...analysis.pipeline import Analysis
+from ...data.dataset import OUTSIDE_WHERE
+from ...document.charts import Chart
+from ...document.inline import bold, spans
+from ...document.nodes import Block, Figure, Paragraph
+from ...document.rounding import as_given
+from ...text import counted, listing
+from ..context import SectionContext
+from ..phrasing.marks import fit_panel
+from ..phrasing.wording import MAX_LINES_NAMED, P, line_ranges, lines_named
+from .answers import answer
+from .sentences import sentences
+from .verdicts import trust, verdicts
+
+MAX_REASONS = 4
+
+
+def summary(context: SectionContext) -> list[Block]:
+    found = answer(context)
+    has_equation = any("equation" in span.styles for text, _ in found.results for span in spans(text))
+    panel, caption = fit_panel(context)
+    checks = verdicts(context)
+    # The figure gives way, so that the checks stay on the page.
+    crowding = (
+        len(found.results)
+        + len(context.analysis.limits)
+        + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
+    )
+    crowding += len(context.y.label + context.predictors) // 15
+    return [
+        found,
+        Paragraph(
+            " ".join(
+                filter(
+                    None,
+                    [
+                        *sentences(context, has_equation),
+                        *standards_failing(context),
+                        left_out(context.analysis),
+                        *merged_levels(context.analysis),
+                    ],
+                )
+            )
+        ),
+        Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
+        Paragraph(bold(trust(context))),
+        checks,
+        Paragraph(
+            f"A test raises a concern when {P} < {as_given(ALPHA / len(context.results), 2)} and the "
+            "departure is large enough to matter.",
+            "note",
+        ),
+    ]
+
+
+def standards_failing(context: SectionContext) -> list[str]:
+    found = []
+    for result in context.results:
+        if result.calibration and (failed := result.calibration.standards.failed).any():
+            lines = lines_named(result.fit.frame.lines[failed].tolist())
+            verb = "is" if failed.sum() == 1 else "are"
+            found.append(
+                bold(
+                    f"{context.of_group(result)}{failed.sum():,} of the {len(failed):,} standards {verb} outside "
+                    f"the tolerance ({lines})."
+                )
+            )
+    return found
+
+
+def merged_levels(analysis: Analysis) -> list[str]:
+    """Of each column, a few."""
+    return [
+        f"In {column}, letter case is ignored: "
+        + listing((f"“{other}” counts as “{first}”" for first, others in variants.items() for other in others), most=4)
+        + "."
+        for column, variants in analysis.audit.merged_levels.items()
+    ]
+
+
+def left_out(analysis: Analysis) -> str:
+    audit, parts = analysis.audit, []
+    for reason, count in audit.left_out_counts.items():
+        lines = audit.lines_for(reason)
+        is_listed = count == len(lines) and len(line_ranges(lines)) <= MAX_LINES_NAMED
+        if reason == OUTSIDE_WHERE:
+            parts.append(f"{counted(count, 'row')} outside {analysis.config.where}")
+        else:
+            parts.append(f"{lines_named(lines) if is_listed else counted(count, 'row')} ({reason})")
+    if len(parts) > MAX_REASONS:
+        return (
+            f"Of {audit.rows_read:,} rows read, {audit.rows_read - audit.rows_used:,} are not fitted; "
+            "a table gives the reasons."
+        )
+    return f"Not fitted: {'; '.join(parts)}." if parts else ""

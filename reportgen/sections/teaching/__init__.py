@@ -1,0 +1,1 @@
+"""Sections that teach regression with the user's own data."""

@@ -1,0 +1,116 @@
+"""Each formula of a straight-line fit, then the same with this data's numbers in it."""
+
+import math
+from collections.abc import Iterator
+
+from ...analysis.numerics.distributions import chi_square_quantile, critical_value
+from ...document import inline
+from ...document.nodes import Block, Formula, Paragraph
+from ...document.rounding import as_given, significant
+from ...document.tex import number_as_tex
+from ..context import SectionContext
+from ..phrasing.wording import digits_to_tell, value_of
+
+DIGITS = 6
+B0, B1 = r"\hat{\beta}_0", r"\hat{\beta}_1"
+
+
+def worked(context: SectionContext) -> Iterator[Block]:
+    sums, fit, found = context.first.correlation, context.fit, context.first.summary
+    if not (context.is_textbook and sums and context.design):
+        return
+    intercept, slope = context.first.parameters
+    mean_x, n, df = 0.0 if context.design.is_centred else sums.mean_x, fit.n, fit.df
+    # RSS is a small difference of large sums, and the intercept may be too.
+    digits = max(
+        digits_to_tell(sums.syy, fit.rss, DIGITS - 1),
+        digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1),
+        digits_to_tell(sums.mean_y, intercept.se, DIGITS - 2),
+        DIGITS,
+    )
+
+    intercept_digits = max(4, digits_to_tell(intercept.estimate, intercept.se, 3))
+
+    def v(value: float, count: int = DIGITS) -> str:
+        return number_as_tex(as_given(value, count))
+
+    def f(value: float, count: int = DIGITS) -> str:
+        """As a factor."""
+        return f"({v(value, count)})" if value < 0 or "times" in v(value, count) else v(value, count)
+
+    def result(value: float, count: int = 4) -> str:
+        """Zeros at its end are digits too, and none stands for one that is lost."""
+        return number_as_tex(significant(value, count))
+
+    def step(words: str, *formulas: str) -> list[Block]:
+        return [Paragraph(words), *map(Formula, formulas)]
+
+    x, y = inline.math("x"), inline.math("y")
+    centred = ", less its mean," if context.design.is_centred else ""
+    (predictor,) = context.spec.predictors
+    days = f" in days from {value_of(predictor, 0)}" if predictor.is_date else ""
+    yield from step(
+        f"Let {x} be {context.predictors}{days}{centred} and {y} be {context.y.label}. Each result comes from "
+        "unrounded values, so its last digits may differ from a calculator’s. The means, and the sums of squares "
+        "and products about them, are",
+        rf"n = {n}, \quad \bar{{x}} = {v(mean_x, digits)}, \quad \bar{{y}} = {v(sums.mean_y, digits)}",
+        rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}",
+        rf"S_{{yy}} = \sum (y_i - \bar{{y}})^2 = {v(sums.syy, digits)}",
+        rf"S_{{xy}} = \sum (x_i - \bar{{x}})(y_i - \bar{{y}}) = {v(sums.sxy, digits)}",
+    )
+    yield from step(
+        "The slope and intercept that make the sum of squared residuals least are",
+        rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = "
+        rf"{v(slope.estimate, digits)}",
+        rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times "
+        rf"{f(mean_x, digits)} = {result(intercept.estimate, intercept_digits)}",
+    )
+    tail = (1 - context.config.confidence) / 2
+    yield from step(
+        f"That least sum gives the variance about the line, with its {context.level} interval on "
+        f"{df:,} degree{'s' * (df > 1)} of freedom:",
+        rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
+        rf"\times {f(sums.sxy, digits)} = {result(fit.rss)}",
+        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, "
+        rf"\quad s = {v(fit.s)}",
+        rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {result(found.s_squared_lower)}"
+        rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = "
+        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {result(found.s_squared_upper)}",
+    )
+    variance = inline.math(r"\sigma^2")
+    yield from step(
+        f"The variances of the intercept and the slope, and their covariance, are {variance} times",
+        rf"c_{{00}} = \frac{{1}}{{n}} + \frac{{\bar{{x}}^2}}{{S_{{xx}}}} = \frac{{1}}{{{n}}} + "
+        rf"\frac{{{f(mean_x)}^2}}{{{v(sums.sxx)}}} = {v(sums.c00)}",
+        rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} "
+        rf"= {v(sums.c01)}",
+    )
+    reach = critical_value(context.config.confidence, df)
+    yield Paragraph(
+        f"These give each estimate’s standard error, its test against zero, and its {context.level} interval:"
+    )
+    for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
+        lower, upper = map(number_as_tex, context.rounder.values(each.estimate, each.se, each.lower, each.upper)[2:])
+        yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
+        yield Formula(
+            rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
+            rf"{result(each.statistic)}"
+        )
+        yield Formula(
+            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
+            rf"{v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
+        )
+    sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
+    yield from step(
+        "The correlation is the slope in standard units:",
+        rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = "
+        rf"\frac{{{v(sums.sxy, digits)}}}{{\sqrt{{{f(sums.sxx, digits)} \times {f(sums.syy, digits)}}}}} = "
+        rf"{v(sums.r, digits)}",
+        rf"{B1} = r \, \frac{{s_y}}{{s_x}} = {v(sums.r)} \times \frac{{{v(sy)}}}{{{v(sx)}}} = {v(slope.estimate, 5)}",
+    )
+    yield from step(
+        f"At a new {x}, the line’s height and one new row have the standard errors",
+        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}} \quad \mathrm{and} \quad s \sqrt{1 + "
+        r"\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
+    )
