@@ -4,17 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pypdfium2
 import pytest
+from checkout import ROOT
 from specimens import SPECIMENS
 
 import reportgen
 from reportgen.analysis.plotdata.binning import bin_points
 
-CONFIGS = Path(__file__).parent.parent / "configs"
+CONFIGS = ROOT / "configs"
 AWKWARD = "_cost $ per $ <b>x</b> {{ 7*7 }} µβ 濃度 </style>"
 
 

@@ -6,17 +6,17 @@ import subprocess
 import zipfile
 from collections import Counter
 from html import unescape
-from pathlib import Path
 
 import docx
 import pypdfium2
 import pytest
 import yaml
+from checkout import ROOT
 
 import reportgen
 from reportgen.document.tex import ACCENTS, FONTS, FUNCTIONS, SPACES, SYMBOLS
 
-CONFIGS = sorted((Path(__file__).parent.parent / "configs").glob("*.yaml"))
+CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))
 AWKWARD = r"50% $ _ & # < µ β {{ 7*7 }} =1+1 \input{x}"
 NAMES = [*(each.stem for each in CONFIGS), "awkward"]
 FORMULAS = [

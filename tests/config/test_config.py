@@ -5,13 +5,13 @@ import random
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
 import reportgen
 from reportgen.config.load import load, setting
 from reportgen.config.reference import as_yaml, markdown
 from reportgen.errors import ReportError
 
-ROOT = Path(__file__).parent.parent
 BASE = "data: d.csv\nx: x\ny: y\n"
 
 

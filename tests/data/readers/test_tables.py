@@ -7,7 +7,7 @@ import random
 
 import openpyxl
 import pytest
-from test_reading import ROWS, X, Y, body, left_out, read
+from small_table import ROWS, X, Y, body, left_out, read
 
 from reportgen.config.load import load
 from reportgen.config.schema import Config

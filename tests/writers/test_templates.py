@@ -3,17 +3,16 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import docx
 import pypdfium2
 import pytest
+from checkout import ROOT
 from PIL import Image
 
 import reportgen
 from reportgen.writers import bounded
 
-ROOT = Path(__file__).parent.parent
 EXTENDS = '{% extends "base.html.j2" %}\n'
 
 

@@ -1,0 +1,34 @@
+"""Ticks and text widths."""
+
+import numpy as np
+import pytest
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from reportgen.document.charts import Axis
+from reportgen.figures.lettering import REGULAR, width_of
+from reportgen.figures.scales import Scale
+
+POWERS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+
+
+@pytest.mark.parametrize("kind", ["linear", "count"])
+def test_a_tick_stands_where_its_label_says(kind):
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        width = 10 ** rng.uniform(-14 if kind == "linear" else 0.5, 14)
+        start = width * rng.choice([-1, 0, 1]) * 10 ** rng.uniform(-1, 5)
+        scale = Scale(Axis(scale=kind), np.array([start, start + width]))
+        ticks = scale.ticks(rng.uniform(60, 400), bool(rng.integers(2)))
+        unit = 10.0 ** int(scale.label.removeprefix("×10").translate(POWERS) or 0)
+        assert len(ticks) >= 2
+        for at, text in ticks:
+            assert scale.low <= at <= scale.high
+            assert float(text.replace("−", "-").replace(",", "")) * unit == pytest.approx(at, abs=1e-6 * width)
+            assert kind == "linear" or at == round(at)
+
+
+def test_text_is_as_wide_as_matplotlib_sets_it():
+    text, font = "Mass (µg) −0.25", FontProperties(fname=REGULAR, size=8.5)
+    assert width_of(text, 8.5) == pytest.approx(text_to_path.get_text_width_height_descent(text, font, False)[0], 0.02)
+    assert width_of("質量", 10) == 20

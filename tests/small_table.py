@@ -1,0 +1,33 @@
+"""Six rows of x and y, and the way from a file's bytes to the rows that would be fitted."""
+
+from reportgen.config.load import load
+from reportgen.data.dataset import Dataset
+from reportgen.data.frame import model_frame
+from reportgen.data.readers.read import table_of
+from reportgen.data.spec import model_spec, usable_rows
+from reportgen.job import Input
+
+X = [1, 2, 3, 4, 5, 6]
+Y = [2.1, 3.9, 6.2, 7.8, 10.1, 12.2]
+ROWS = [["x", "y"], *map(list, zip(X, Y))]
+
+
+def read(content, data=None, **keys):
+    """The x and y that would be fitted, and the account of the rows."""
+    config, _ = load({"data": {"path": "d.csv", **(data or {})}, "x": "x", "y": "y", **keys})
+    dataset = Dataset(
+        table_of(Input("d.csv", content.encode() if isinstance(content, str) else content), config), config
+    )
+    dataset.select()
+    spec = model_spec(dataset, config)
+    row_filter = usable_rows(dataset, spec)
+    frame = model_frame(dataset, spec, row_filter.active)
+    return frame.xs[0].tolist(), frame.y.tolist(), row_filter.audit()
+
+
+def body(row="{x},{y}"):
+    return "".join(row.format(x=x, y=y, comma=str(y).replace(".", ",")) + "\n" for x, y in zip(X, Y))
+
+
+def left_out(audit):
+    return {row.line: row.reason for row in audit.left_out}

@@ -1,0 +1,30 @@
+"""Charts that reach a PDF after its pages are laid out."""
+
+import pypdfium2
+import pytest
+from nightly import command, lab
+
+import reportgen
+from reportgen import ReportError, figures
+
+
+def test_the_pdf_has_its_charts_however_many_processes_build_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
+    config = lab(tmp_path, "text: {introduction: 'With $a^2$.'}")
+    built = set()
+    for jobs in "123":
+        assert command(str(config), "-f", "html,pdf", "-j", jobs, "-o", str(tmp_path / jobs)).returncode == 0
+        built.add((tmp_path / jobs / "lab.pdf").read_bytes())
+    (content,) = built
+    words = " ".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content)).split()
+    assert {"8", "10", "12"} <= set(words)  # the ticks of y
+
+
+def test_a_chart_that_cannot_be_drawn_stops_the_pdf(tmp_path, monkeypatch):
+    def fail(*_):
+        raise ReportError("no ink")
+
+    monkeypatch.setattr(figures, "artwork", fail)
+    with pytest.raises(ReportError, match="no ink"):
+        reportgen.run(lab(tmp_path), formats="pdf")
+    assert not (tmp_path / "output/lab.pdf").exists()
