@@ -12,8 +12,8 @@ import openpyxl
 from python_calamine import CalamineWorkbook
 
 from reportgen.config.schema import Config
+from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import table_of
-from reportgen.job import Input
 
 TEXT_ROWS = 1_000_000
 SHEET_ROWS = 100_000

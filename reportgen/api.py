@@ -61,7 +61,7 @@ class Result:
         files = self._printable.files([kind], name=path.stem)
         files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}
         stem = path.with_suffix("")
-        with turn([stem], self._inputs.say) as taken:
+        with turn([stem], self._inputs.log) as taken:
             Publisher(self._inputs, taken, force).publish(stem, files)
         return path.with_name(f"{path.stem}-{kind}") if kind in ("csv", "figures") else path
 
@@ -124,12 +124,12 @@ def run(
     if not isinstance(data, str | os.PathLike | None):
         raise ReportError("run takes a file's path as data. For a data frame, use analyze(config, frame).save(path).")
     options = Options(
-        None if output is None else Path(output),
-        formats.replace(",", " ").split() if isinstance(formats, str) else formats,
-        None if data is None else Path(data),
-        [(tuple(key.split(".")), value) for key, value in (set or {}).items()],
-        jobs,
-        cluster,
+        output=None if output is None else Path(output),
+        formats=formats.replace(",", " ").split() if isinstance(formats, str) else formats,
+        data=None if data is None else Path(data),
+        settings=[(tuple(key.split(".")), value) for key, value in (set or {}).items()],
+        jobs=jobs,
+        cluster=cluster,
         force=force,
     )
     inputs = Inputs()

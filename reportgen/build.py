@@ -1,7 +1,7 @@
 """The pipeline: a job's bytes to a report's bytes. Nothing here touches a disk, so it can run in any process."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import Any
@@ -17,14 +17,16 @@ from .analysis.pipeline import ReportResults, RunContext, analyse_table, combine
 from .config.rules import analysis_configs
 from .data.readers.read import table_of
 from .document import tex
+from .document.inline import plain
 from .document.nodes import Document, charts_of, formulas_of
-from .job import Executor, Helpers, Job
+from .job import Job
 from .sections.batch.index import Member
 from .sections.compose import Composer
 from .sections.methods import settings_of
 from .sections.texts import named_values
 from .text import file_name
 from .writers import FORMATS, Files, Publication, Theme
+from .writers.backend import Backend
 
 
 class Printable:
@@ -33,6 +35,7 @@ class Printable:
     name: str
     theme: Theme
     status: str
+    warnings: list[str]  # lines of the headline that even a quiet run prints
 
     def results(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -49,23 +52,31 @@ class Printable:
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         return iter(())
 
-    def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
+    def files(self, formats: Sequence[str], backend: Backend | None = None, name: str = "") -> Files:
         name = name or self.name
         pages = [each for each in dict.fromkeys(formats) if each != "json"]
-        files = self._pages(pages, helpers or Helpers(), name) if pages else {}
+        files = self._pages(pages, backend or Backend(), name) if pages else {}
         if "json" in formats:
             files[f"{name}.json"] = msgspec.json.format(msgspec.json.encode(self.results()), indent=2) + b"\n"
         return files
 
-    def _pages(self, formats: list[str], helpers: Helpers, name: str) -> Files:
+    def _pages(self, formats: list[str], backend: Backend, name: str) -> Files:
         document = self.document()
         kinds = sorted({kind for each in formats for kind in FORMATS[each].images})
         charts, formulas = charts_of(document), formulas_of(document) if "web" in kinds else []
-        outline = helpers.drawing.call(figures.outline, charts, formulas) if "pdf" in formats else figures.Artwork()
-        drawn = helpers.drawing.start(figures.artwork, charts, kinds, formulas) if kinds else figures.Artwork
+        outline = backend.outline(charts, formulas) if "pdf" in formats else figures.Artwork()
+        drawn = backend.start_artwork(charts, kinds, formulas) if kinds else figures.Artwork
         writers = {each: import_module(f".writers.{FORMATS[each].module}", __package__) for each in formats}
         publication = Publication(
-            name, document, outline, cache(drawn), self.theme, self.results, self.values, self.rows, helpers.typesetting
+            name=name,
+            document=document,
+            outline=outline,
+            artwork=cache(drawn),
+            theme=self.theme,
+            results=self.results,
+            values=self.values,
+            rows=self.rows,
+            to_pdf=backend.to_pdf,
         )
         # The PDF goes first, since its pages can be laid out while the charts are drawn.
         written = {each: writers[each].write(publication) for each in sorted(formats, key=lambda each: each != "pdf")}
@@ -87,19 +98,20 @@ def analyse(job: Job) -> ReportResults:
         return combine_analyses(job.config, analyses)
 
 
-def _check_formula(drawing: Executor, formula: str) -> str:
+def _check_formula(draw: Callable[[str, bool], object], formula: str) -> str:
     tex.check_formula(formula)
-    drawing.call(figures.formula, formula, False)
+    draw(formula, False)
     return formula
 
 
 class Report(Printable):
-    def __init__(self, job: Job, drawing: Executor | None = None) -> None:
+    def __init__(self, job: Job, draw_formula: Callable[[str, bool], object] = figures.formula) -> None:
         self.name, self.theme = job.name, job.theme
         self.findings = analyse(job)
         self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
         self.status = self.findings.status
-        self.composer = Composer(self.findings, job.passages, partial(_check_formula, drawing or Executor()))
+        self.composer = Composer(self.findings, job.passages, partial(_check_formula, draw_formula))
+        self.warnings = [plain(f"FAIL  {failure}") for failure in self.composer.failures()]
 
     def results(self) -> dict[str, Any]:
         return results_of(self.findings)
@@ -117,7 +129,7 @@ class Report(Printable):
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         return (
-            (f"{file_name(analysis.name)}-" * bool(analysis.name) + "residuals", rows_of(analysis))
+            (f"{file_name(analysis.name)}-residuals" if analysis.name else "residuals", rows_of(analysis))
             for analysis in self.findings.analyses
         )
 
@@ -142,7 +154,7 @@ class Report(Printable):
             self.job.member or self.name,
             self.status,
             failures,
-            self.entry.figures,
-            concerns,
-            bool(self.findings.every_limit),
+            figures=self.entry.figures,
+            concerns=concerns,
+            has_limits=bool(self.findings.every_limit),
         )

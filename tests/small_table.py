@@ -3,9 +3,9 @@
 from reportgen.config.load import load
 from reportgen.data.dataset import Dataset
 from reportgen.data.frame import model_frame
+from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import table_of
 from reportgen.data.spec import model_spec, usable_rows
-from reportgen.job import Input
 
 X = [1, 2, 3, 4, 5, 6]
 Y = [2.1, 3.9, 6.2, 7.8, 10.1, 12.2]

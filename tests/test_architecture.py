@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 # Each may import only those before it.
 LAYERS = (
-    "__version__ text errors arrays config expressions job data analysis document figures writers sections build "
+    "__version__ text errors arrays config expressions data analysis document figures writers sections job build "
     "running api commands cli __init__ __main__"
 )
 NEVER = {

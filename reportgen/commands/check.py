@@ -15,11 +15,12 @@ from ..config.rules import analysis_configs
 from ..config.schema import Config
 from ..data.column import Column
 from ..data.dataset import RowAudit
+from ..data.readers.input import Input
 from ..data.readers.read import every_column
 from ..data.scope import split_unit
 from ..data.table import DataTable
 from ..errors import EXIT_STATUS, ReportError
-from ..job import Input, Job
+from ..job import Job
 from ..running.inputs import Inputs
 from ..running.members import Members
 from ..running.plan import Options, build_time, plan_of
@@ -34,12 +35,12 @@ KINDS = {"number": "numbers", "text": "text", "date": "dates", "clock": "times"}
 
 def main(arguments: Namespace) -> int:
     options = Options(
-        data=arguments.data, settings=list(map(setting, arguments.set)), say=partial(print, file=sys.stderr)
+        data=arguments.data, settings=list(map(setting, arguments.set)), log=partial(print, file=sys.stderr)
     )
     errors = []
     for path in arguments.configs:
         try:
-            inputs = Inputs(options.say)
+            inputs = Inputs(options.log)
             members = Members(plan_of(path, options, inputs), inputs, build_time())
             if members.plan.config.by:
                 _show_reading(members.first_file(), members.plan.config, True)

@@ -13,11 +13,12 @@ from ..config.load import ConfigSource, read_file
 from ..config.reference import inline
 from ..config.schema import Config, DataKeys
 from ..data.column import Column
+from ..data.readers.input import Input
 from ..data.readers.read import every_column
 from ..data.scope import split_unit
 from ..data.table import DataTable
 from ..errors import Fault, ReportError, suggestion
-from ..job import Input, Job
+from ..job import Job
 from ..running.assets import assets_of
 from ..running.inputs import Inputs
 from ..running.plan import Options, build_time, plan_of
@@ -198,7 +199,17 @@ def _working_pair(
     faults: list[Fault] = []
     for one, other in pairs[:MAX_PAIRS_TRIED]:
         try:
-            Report(Job("", Config(data=source, x=[one], y=other), ConfigSource(""), [data], Theme(), {}, build_time()))
+            Report(
+                Job(
+                    name="",
+                    config=Config(data=source, x=[one], y=other),
+                    source=ConfigSource(""),
+                    inputs=[data],
+                    theme=Theme(),
+                    passages={},
+                    built=build_time(),
+                )
+            )
             return one, other
         except ReportError as error:
             faults = faults or error.faults

@@ -49,17 +49,17 @@ class Progress:
 
     def __call__(self, done: int, total: int, member: "Member") -> None:
         if member.status != "passed":
-            self.say(f"{'error' if member.status == 'error' else 'FAIL'}: {member.name}: {member.why}")
+            self.log(f"{'error' if member.status == 'error' else 'FAIL'}: {member.name}: {member.why}")
         if self.is_quiet:
             return
         if self.is_terminal:
             self.bar = f"[{'#' * (BAR_WIDTH * done // total):<{BAR_WIDTH}}] {done:,} of {total:,}"
             _write(f"\r{self.bar}", sys.stderr)
         elif done == total or time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
-            self.say(f"{done:,} of {total:,} reports done")
+            self.log(f"{done:,} of {total:,} reports done")
             self.last_line = time.monotonic()
 
-    def say(self, line: str) -> None:
+    def log(self, line: str) -> None:
         self.clear()
         _write(printable(line) + "\n", sys.stderr)
 
@@ -74,13 +74,13 @@ def main(arguments: Namespace) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     settings = list(map(setting, arguments.set))
     options = Options(
-        arguments.output,
-        formats,
-        arguments.data,
-        settings,
-        arguments.jobs or cores,
-        arguments.cluster,
-        arguments.owns_process,
+        output=arguments.output,
+        formats=formats,
+        data=arguments.data,
+        settings=settings,
+        jobs=arguments.jobs or cores,
+        cluster=arguments.cluster,
+        may_fork=arguments.owns_process,
         force=arguments.force,
     )
     with _tidy_libraries() if arguments.owns_process else nullcontext():
@@ -106,18 +106,17 @@ def _tidy_libraries() -> Iterator[None]:
 
 def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     progress = Progress(arguments.quiet)
-    options.say = inputs.say = progress.say
+    options.log = inputs.log = progress.log
     try:
         with _temporary_folder_shared():
             finished = run_configs(arguments.configs, options, inputs, progress)
     except ReportError as error:
-        progress.say(f"error: {error}")
+        progress.log(f"error: {error}")
         return EXIT_STATUS["error"]
     finally:
         progress.clear()
     if arguments.quiet:
-        failures = [line for line in finished.headline if line.startswith("FAIL")]
-        _write(_lines([*failures, *finished.warnings]), sys.stderr)
+        _write(_lines(finished.warnings), sys.stderr)
     else:
         _write(_lines([*finished.headline, *_written(finished.paths), *_left(finished.outdated)]), sys.stdout)
     if arguments.open:
@@ -166,7 +165,7 @@ def _open(paths: list[Path], progress: Progress) -> None:
 
     pages = [path for suffix in (".html", ".pdf", ".docx") for path in paths if path.suffix == suffix] or paths
     if pages and not webbrowser.open(pages[0].resolve().as_uri()):
-        progress.say(f"No program was found to open {pages[0]}.")
+        progress.log(f"No program was found to open {pages[0]}.")
 
 
 def _watch(arguments: Namespace, options: Options) -> None:

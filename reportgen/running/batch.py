@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from .. import figures
 from ..analysis.export import SCHEMA
 from ..analysis.key_figures import HistoryEntry
 from ..build import Printable, Report
@@ -17,12 +16,13 @@ from ..config.schema import Config
 from ..document.nodes import Document
 from ..document.rounding import Rounder
 from ..errors import ReportError
-from ..job import Helpers, Job
+from ..job import Job
 from ..sections.batch.index import Member, index_document, tally
 from ..text import counted, listing
-from ..writers import FORMATS, Files, Theme, pdf
+from ..writers import Files, Theme
+from ..writers.backend import Backend
 from .execution import startup
-from .execution.workers import Completed, here, in_workers
+from .execution.dispatch import as_completed
 from .members import Members, failed_member
 from .plan import Options, Plan
 from .publishing.manifest import earlier_members
@@ -38,13 +38,14 @@ class Built(Struct):
     files: Files
     entry: HistoryEntry
     headline: list[str]
+    warnings: list[str]
 
 
 def build(job: Job, formats: Sequence[str]) -> Built:
     """The function that every worker runs, here or on a cluster."""
     try:
         report = Report(job)
-        return Built(report.as_member(), report.files(formats), report.entry, report.headline())
+        return Built(report.as_member(), report.files(formats), report.entry, report.headline(), report.warnings)
     except (MemoryError, OSError) as error:
         raise machine_fault(error) or error from None
 
@@ -52,6 +53,7 @@ def build(job: Job, formats: Sequence[str]) -> Built:
 class Index(Printable):
     def __init__(
         self,
+        *,
         name: str,
         title: str,
         config: Config,
@@ -62,7 +64,7 @@ class Index(Printable):
     ) -> None:
         self.name, self.theme, self.members, self.notes = name, theme, members, list(notes)
         self.missing: list[str] = []  # members that the last build had
-        self.warnings: list[str] = []  # the notes that even a quiet run prints
+        self.warnings = []
         self.title, self.config, self.built = title, config, built
         self.status = max((each.status for each in members), key=STATUSES.index)
 
@@ -96,13 +98,13 @@ class Index(Printable):
             self.title, self.config.author, self.built, self.members, Rounder(self.config.output.rounding), self.notes
         )
 
-    def files(self, formats: Sequence[str], helpers: Helpers | None = None, name: str = "") -> Files:
+    def files(self, formats: Sequence[str], backend: Backend | None = None, name: str = "") -> Files:
         try:
-            return super().files(formats, helpers, name)
+            return super().files(formats, backend, name)
         except ReportError:
             # The user's template may ask for a report's values, or be the very fault that the index must tell of.
             self.theme = Theme(self.theme.paper)
-            return super().files(formats, helpers, name)
+            return super().files(formats, backend, name)
 
     def headline(self) -> list[str]:
         return [tally(self.members), *self.notes]
@@ -112,13 +114,23 @@ class Index(Printable):
             sum(each.concerns for each in self.members),
             any(each.has_limits for each in self.members),
         )
-        return Member(self.name, self.status, " ".join(self.headline()), [], concerns, has_limits, True)
+        return Member(
+            self.name, self.status, " ".join(self.headline()), concerns=concerns, has_limits=has_limits, is_batch=True
+        )
 
 
 def index_of(members: Members, found: list[Member]) -> Index:
     plan = members.plan
     title = plan.config.title or (f"{plan.name}, by {plan.config.by}" if plan.config.by else plan.name)
-    return Index(plan.name, title, plan.config, members.blank.theme, members.built, found, members.notes)
+    return Index(
+        name=plan.name,
+        title=title,
+        config=plan.config,
+        theme=members.blank.theme,
+        built=members.built,
+        members=found,
+        notes=members.notes,
+    )
 
 
 def linked(member: Member, stem: str, formats: Sequence[str]) -> Member:
@@ -147,26 +159,6 @@ def members_for(plan: Plan, built: datetime, publisher: Publisher) -> Members:
     return members
 
 
-def executed(tasks: Iterator[tuple[Any, tuple[Any, ...]]], options: Options) -> Completed[Any, Built]:
-    if options.cluster:
-        from .execution.cluster import on_cluster
-
-        return on_cluster(build, tasks, options.cluster, options.say)
-    return in_workers(build, tasks, options.jobs, options.may_fork) if options.jobs > 1 else here(build, tasks)
-
-
-def load_libraries(formats: set[str], may_fork: bool) -> None:
-    """Before the workers start, so that they share the work and a missing library is one error."""
-    if any(FORMATS[each].images for each in formats - {"json"}):
-        figures.prepare()
-    if formats & {"html", "pdf"}:
-        from ..writers import html
-
-        html.prepare(Theme())
-    if "pdf" in formats:
-        (startup.load_weasyprint if may_fork else pdf.load)()
-
-
 class Slot(NamedTuple):
     """Where a task's result belongs."""
 
@@ -191,10 +183,10 @@ class Batch:
         self._open: set[Slot] = set()
 
     def run(self) -> None:
-        load_libraries({each for source in self.sources for each in source.plan.formats}, self.options.may_fork)
+        startup.preload({each for source in self.sources for each in source.plan.formats}, self.options.may_fork)
         tasks = self._tasks()
         try:
-            with closing(executed(tasks, self.options)) as finished:  # type: ignore[type-var]
+            with closing(as_completed(build, tasks, self.options)) as finished:
                 for slot, result in finished:
                     self._take(slot, result)
         except ReportError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..config.load import read_file
 from ..errors import ReportError
-from .waiting import Say, read_patiently
+from .waiting import Log, read_patiently
 
 Stamp = tuple[int, int] | None
 
@@ -30,8 +30,8 @@ def _matches(folder: Path, pattern: str, is_ours: Callable[[Path], bool]) -> lis
 
 
 class Inputs:
-    def __init__(self, say: Say = len) -> None:
-        self.say = say
+    def __init__(self, log: Log = len) -> None:
+        self.log = log
         self.stamps: dict[Path, Stamp] = {}
         self.searches: dict[tuple[Path, str, Callable[[Path], bool]], list[Path]] = {}
         self.resolved: set[str] = set()
@@ -45,7 +45,7 @@ class Inputs:
     def read(self, path: Path, most_bytes: int | None = None) -> bytes:
         read = partial(read_file, self.note(path), most_bytes)
         is_pipe = stamp(path) and path.is_fifo()
-        return read_patiently(read, f"the end of {path}", self.say) if is_pipe else read()
+        return read_patiently(read, f"the end of {path}", self.log) if is_pipe else read()
 
     def search(self, folder: Path, pattern: str, is_ours: Callable[[Path], bool] = lambda _: False) -> list[Path]:
         found = self.searches[folder, pattern, is_ours] = _matches(folder, pattern, is_ours)
@@ -56,11 +56,11 @@ class Inputs:
         return is_resaved or any(_matches(*search) != found for search, found in self.searches.items())
 
 
-def read_standard_input(say: Say) -> bytes:
+def read_standard_input(log: Log) -> bytes:
     if not sys.stdin or sys.stdin.isatty():
         raise ReportError("--data - reads standard input, but nothing is piped in. Add < FILE, or name the file.")
     try:
-        content = read_patiently(sys.stdin.buffer.read, "the end of standard input", say)
+        content = read_patiently(sys.stdin.buffer.read, "the end of standard input", log)
     except OSError as error:
         raise ReportError(f"Cannot read standard input: {error.strerror or error}.") from None
     if not content:

@@ -14,10 +14,11 @@ from msgspec import structs
 
 from ..config.rules import analysis_configs
 from ..data.dataset import Dataset
+from ..data.readers.input import Input
 from ..data.readers.read import table_of
 from ..data.table import DataTable
 from ..errors import ReportError, at_key, in_file
-from ..job import Input, Job
+from ..job import Job
 from ..sections.batch.index import Member
 from ..text import counted, file_name, listing, one_line
 from .assets import assets_of
@@ -33,8 +34,16 @@ class Members:
 
     def __init__(self, plan: Plan, inputs: Inputs, built: datetime) -> None:
         self.plan, self.inputs, self.built = plan, inputs, built
+        theme, passages = assets_of(plan, inputs)
         self.blank = Job(
-            plan.name, plan.config, plan.source, [], *assets_of(plan, inputs), built, is_pattern=bool(plan.matches)
+            name=plan.name,
+            config=plan.config,
+            source=plan.source,
+            inputs=[],
+            theme=theme,
+            passages=passages,
+            built=built,
+            is_pattern=bool(plan.matches),
         )
         self.count = len(plan.matches) or 1  # as far as is known yet
         self.notes: list[str] = []
@@ -106,13 +115,13 @@ class Members:
         if len(homeless := np.unique(table.lines[dataset.row_filter.active & (codes < 0)])):
             self.notes.append(
                 f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
-                f"line{'s' * (len(homeless) > 1)} {listing(homeless.tolist())}."
+                f"{'lines' if len(homeless) > 1 else 'line'} {listing(homeless.tolist())}."
             )
         self.count += len(present) - 1
         for code in present:
             own = table.take(column.rows_at(code))
             yield self._member(
-                f"{job.member} " * job.is_pattern + levels[code],
+                f"{job.member} {levels[code]}" if job.is_pattern else levels[code],
                 Input(data.name, own, data.age_hours, _hash_of(own) if config.history else ""),
             )
 

@@ -26,7 +26,7 @@ def build_several(
     """The index, the files written, and the earlier ones left out of date."""
     plans, directory = _planned(configs, options, inputs)
     stems = [directory / INDEX, *(each.stem for each in plans.values() if isinstance(each, Plan))]
-    with turn(stems, options.say) as taken:
+    with turn(stems, options.log) as taken:
         plans = _planned(configs, options, inputs)[0] if taken.has_waited else plans
         publisher = Publisher(inputs, taken, options.force)
         return *_build(plans, directory, options, publisher, progress), publisher.outdated()
@@ -56,7 +56,7 @@ def _build(
 
     def failed(path: Path, error: ReportError) -> None:
         listed.append(failed_member(names[path], error, path.parent))
-        options.say(f"error: {names[path]}: {error}")
+        options.log(f"error: {names[path]}: {error}")
 
     for path, plan in plans.items():
         try:
@@ -77,7 +77,14 @@ def _build(
         except ReportError as error:
             failed(path, error)
     theme = Theme(batch.sources[0].plan.config.output.paper) if sources else Theme()
-    index = Index(INDEX, "Reports", Config(), theme, built, sorted(listed, key=lambda each: each.name))
+    index = Index(
+        name=INDEX,
+        title="Reports",
+        config=Config(),
+        theme=theme,
+        built=built,
+        members=sorted(listed, key=lambda each: each.name),
+    )
     for each in warnings:
         index.warn(each)
     paths = index.publish(directory, formats, publisher)

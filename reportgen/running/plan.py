@@ -14,18 +14,18 @@ from msgspec import Struct
 from ..config.load import ConfigSource, Setting, load
 from ..config.rules import analysis_configs
 from ..config.schema import Config
+from ..data.readers.input import Input
 from ..errors import ReportError, at_key
-from ..job import Input
 from ..text import quoted
 from .inputs import Inputs, identity, read_standard_input, stamp
-from .waiting import Say
+from .waiting import Log
 
 INDEX = "index"
 STANDARD_INPUT = Path("-")
 MAX_HOURS_AHEAD = 1  # clocks differ a little between machines
 
 
-class Options(Struct):
+class Options(Struct, kw_only=True):
     output: Path | None = None
     formats: Sequence[str] = ()
     data: Path | None = None
@@ -33,12 +33,12 @@ class Options(Struct):
     jobs: int = 1
     cluster: str = ""
     may_fork: bool = False  # only the command may; a Python caller's process is not ours
-    say: Say = len
+    log: Log = len
     force: bool = False
     piped: bytes | None = None  # standard input, which can be read only once
 
 
-class Plan(Struct):
+class Plan(Struct, kw_only=True):
     name: str
     config: Config
     source: ConfigSource
@@ -71,10 +71,18 @@ def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, 
     settings += [(("output", "formats"), list(options.formats))] if options.formats else []
     keys, source = load(inputs.note(config) if isinstance(config, Path) else config, settings, frame is not None)
     name, folder = (config.stem, config.parent) if isinstance(config, Path) else ("report", Path())
-    plan = Plan(name, keys, source, folder, folder, [], None if frame is None else Input("data frame", frame))
+    plan = Plan(
+        name=name,
+        config=keys,
+        source=source,
+        folder=folder,
+        directory=folder,
+        matches=[],
+        given=None if frame is None else Input("data frame", frame),
+    )
     if is_piped:
         if options.piped is None:
-            options.piped = read_standard_input(options.say)
+            options.piped = read_standard_input(options.log)
         plan.given = Input("standard input", options.piped)
     plan.directory = options.output or plan.path(keys.output.directory)
     with source.locating():

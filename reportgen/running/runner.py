@@ -1,18 +1,14 @@
 """What `run` does: one report, a batch, or several configs."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from .. import figures
-from ..job import Executor, Helpers
-from ..writers import FORMATS
 from .execution import startup
+from .execution.dispatch import as_completed, parallel_backend
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
 from .publishing.locking import turn
@@ -20,81 +16,61 @@ from .publishing.publish import Publisher, machine_fault
 
 if TYPE_CHECKING:
     from ..build import Printable
-    from .batch import Index, ProgressCallback
+    from .batch import ProgressCallback
 
 
-class RunResult(Struct):
+class RunResult(Struct, kw_only=True):
     status: str
     headline: list[str]
     paths: list[Path]
     printable: "Callable[[], Printable]"
     outdated: list[Path]  # files of earlier builds that are still there
-    warnings: list[str] = []  # lines of the headline that even a quiet run prints
+    warnings: list[str]  # lines of the headline that even a quiet run prints
 
 
 def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     try:
         if len(configs) > 1:
-            return _several(configs, options, inputs, progress)
-        return _one(configs[0], options, inputs, progress)
+            return _run_multi_config(configs, options, inputs, progress)
+        return _run_config(configs[0], options, inputs, progress)
     except OSError as error:
         raise machine_fault(error) or error from None
 
 
-def _one(config: Any, options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
+def _run_config(config: Any, options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     plan = plan_of(config, options, inputs)
-    with turn([plan.stem], options.say) as taken:
+    with turn([plan.stem], options.log) as taken:
         plan, built = plan_of(config, options, inputs) if taken.has_waited else plan, build_time()
         publisher = Publisher(inputs, taken, options.force)
         if plan.is_batch:
-            return _batch(plan, options, publisher, built, progress)
-        return _single(plan, options, publisher, built)
+            return _run_batch(plan, options, publisher, built, progress)
+        return _run_report(plan, options, publisher, built)
 
 
-@contextmanager
-def _helper(prepare: Callable[[], object]) -> Iterator[Executor]:
-    from .execution.workers import Worker
-
-    worker = Worker(True, prepare)
-    try:
-        yield worker
-    finally:
-        worker.stop()
-
-
-@contextmanager
-def _helpers(formats: Sequence[str], options: Options) -> Iterator[Helpers]:
-    """WeasyPrint and matplotlib each load in another process if a core is free, while this one reads and analyses."""
-    helpers = Helpers()
-    spare = options.jobs - 1 if options.may_fork and sys.platform == "linux" and not options.cluster else 0
-    with ExitStack() as stack:
-        if spare and "pdf" in formats:
-            helpers.typesetting = stack.enter_context(_helper(startup.prepare_typesetting))
-            spare -= 1
-        if options.may_fork:
-            startup.skip_unused_parts()
-        if spare and any(FORMATS[each].images for each in formats if each != "json"):
-            helpers.drawing = stack.enter_context(_helper(figures.prepare))
-        yield helpers
-
-
-def _single(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
-    with _helpers(plan.formats, options) as helpers:
+def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
+    with parallel_backend(plan.formats, options) as backend:
         from ..build import Report
-        from .batch import executed, members_for, put_in_place, with_past
+        from .batch import build, members_for, put_in_place, with_past
 
         job = with_past(members_for(plan, built, publisher).only(), plan, publisher)
         if options.cluster:
-            (remote,) = (result() for _, result in executed(iter([(None, (job, plan.formats))]), options))
+            (remote,) = (result() for _, result in as_completed(build, [(None, (job, plan.formats))], options))
             paths = put_in_place(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
-            return RunResult(remote.member.status, remote.headline, paths, lambda: Report(job), publisher.outdated())
-        report = Report(job, helpers.drawing)
+            return RunResult(
+                status=remote.member.status,
+                headline=remote.headline,
+                paths=paths,
+                printable=lambda: Report(job),
+                outdated=publisher.outdated(),
+                warnings=remote.warnings,
+            )
+        report = Report(job, backend.formula)
         job.inputs.clear()  # a large file's bytes are no longer needed
-        paths = put_in_place(plan, plan.name, "", report.files(plan.formats, helpers), lambda: report.entry, publisher)
-        return RunResult(report.status, report.headline(), paths, lambda: report, publisher.outdated())
+        paths = put_in_place(plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher)
+        return _run_result(report, paths, publisher.outdated())
 
 
-def _batch(
+def _run_batch(
     plan: Plan, options: Options, publisher: Publisher, built: datetime, progress: "ProgressCallback"
 ) -> RunResult:
     if options.may_fork:
@@ -106,14 +82,23 @@ def _batch(
     index, paths = batch.publish_index(0)
     if batch.bug:
         raise batch.bug
-    return _indexed(index, paths, publisher.outdated())
+    return _run_result(index, paths, publisher.outdated())
 
 
-def _several(configs: Sequence[Path], options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
+def _run_multi_config(
+    configs: Sequence[Path], options: Options, inputs: Inputs, progress: "ProgressCallback"
+) -> RunResult:
     from .multi_config import build_several
 
-    return _indexed(*build_several(configs, options, inputs, progress))
+    return _run_result(*build_several(configs, options, inputs, progress))
 
 
-def _indexed(index: "Index", paths: list[Path], outdated: list[Path]) -> RunResult:
-    return RunResult(index.status, index.headline(), paths, lambda: index, outdated, index.warnings)
+def _run_result(printable: "Printable", paths: list[Path], outdated: list[Path]) -> RunResult:
+    return RunResult(
+        status=printable.status,
+        headline=printable.headline(),
+        paths=paths,
+        printable=lambda: printable,
+        outdated=outdated,
+        warnings=printable.warnings,
+    )

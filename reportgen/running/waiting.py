@@ -7,13 +7,13 @@ from collections.abc import Callable
 from ..errors import ReportError
 from ..text import counted
 
-Say = Callable[[str], object]  # takes a line for the log
+Log = Callable[[str], object]  # takes a line for the log
 SECONDS_BETWEEN_TRIES = 0.1
 MAX_MINUTES_FOR_A_PIPE = 60
 MAX_SILENT_SECONDS_FOR_A_PIPE = 10
 
 
-def wait_until(attempt: Callable[[], bool], what: str, minutes: int, say: Say, silent_seconds: float = 0) -> bool:
+def wait_until(attempt: Callable[[], bool], what: str, minutes: int, log: Log, silent_seconds: float = 0) -> bool:
     """Gives whether it had to wait. `what` follows "Waiting for"."""
     start, has_said = time.monotonic(), False
     if attempt():
@@ -23,14 +23,14 @@ def wait_until(attempt: Callable[[], bool], what: str, minutes: int, say: Say, s
         if waited >= 60 * minutes:
             raise ReportError(f"Gave up after {counted(minutes, 'minute')} of waiting for {what}.")
         if not has_said and waited >= silent_seconds:
-            say(f"Waiting for {what}.")
+            log(f"Waiting for {what}.")
             has_said = True
         time.sleep(SECONDS_BETWEEN_TRIES)
         if attempt():
             return True
 
 
-def read_patiently(read: Callable[[], bytes], what: str, say: Say) -> bytes:
+def read_patiently(read: Callable[[], bytes], what: str, log: Log) -> bytes:
     """A pipe may never end, and only a thread can be left waiting on one on every system."""
     outcome: list[bytes | Exception] = []
 
@@ -46,7 +46,7 @@ def read_patiently(read: Callable[[], bytes], what: str, say: Say) -> bytes:
 
     reader = threading.Thread(target=work, daemon=True)
     reader.start()
-    wait_until(has_ended, what, MAX_MINUTES_FOR_A_PIPE, say, MAX_SILENT_SECONDS_FOR_A_PIPE)
+    wait_until(has_ended, what, MAX_MINUTES_FOR_A_PIPE, log, MAX_SILENT_SECONDS_FOR_A_PIPE)
     if isinstance(outcome[0], Exception):
         raise outcome[0]
     return outcome[0]

@@ -9,10 +9,10 @@ from ..figures import Artwork, ImageKind
 
 if TYPE_CHECKING:
     from ..document.nodes import Document, Picture
-    from ..job import Executor
 
 MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
 Files = dict[str, bytes]  # by path within the output folder
+ToPdf = Callable[[str, Callable[[], Artwork] | None], bytes]  # as `pdf.to_pdf`
 
 
 class Theme(Struct):
@@ -23,7 +23,9 @@ class Theme(Struct):
     logo: "Picture | None" = None
 
 
-class Publication(Struct):
+class Publication(Struct, kw_only=True):
+    """All that a writer is given."""
+
     name: str
     document: "Document"
     outline: Artwork  # for the PDF: the formulas, and the charts' sizes
@@ -32,7 +34,7 @@ class Publication(Struct):
     results: Callable[[], dict[str, Any]]
     values: Callable[[], dict[str, str]]  # the named results, rounded
     rows: Callable[[], Iterator[tuple[str, dict[str, Any]]]]  # tables of every row: a name and columns
-    typesetter: "Executor"  # where WeasyPrint is loaded
+    to_pdf: ToPdf
 
 
 class Format(NamedTuple):

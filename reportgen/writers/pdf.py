@@ -27,7 +27,7 @@ _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 def write(publication: Publication) -> Files:
     from .html import page
 
-    content = publication.typesetter.call_early(to_pdf, page(publication, True), publication.artwork)
+    content = publication.to_pdf(page(publication, True), publication.artwork)
     return {f"{publication.name}.pdf": content}
 
 

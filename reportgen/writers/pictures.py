@@ -7,7 +7,6 @@ from html import escape
 from ..document.nodes import Picture
 from ..errors import ReportError
 from . import Publication
-from .pdf import to_pdf
 from .styles import picture_address
 
 
@@ -21,7 +20,7 @@ def without_svg(picture: Picture, publication: Publication) -> Picture:
         f'<img src="{picture_address(picture)}">'
     )
     try:
-        content = publication.typesetter.call(to_pdf, page)
+        content = publication.to_pdf(page, None)
     except ReportError as error:
         raise ReportError(f"An SVG image cannot be drawn for Word or LaTeX. Mend it, or use a PNG.\n{error}") from None
     with pypdfium2.PdfDocument(content) as pdf:
@@ -41,7 +40,7 @@ def lettering(texts: Sequence[str], publication: Publication) -> tuple[bytes, li
         "<style>@page { size: 500pt 14pt; margin: 0 } body { margin: 0 } div { height: 13pt; break-after: page }"
         "bdi { font: 10pt/14pt serif; white-space: pre; position: absolute; background: #ffffff02 }</style>"
     ) + "".join(f"<div><bdi>{escape(text)}</bdi></div>" for text in texts)
-    content = publication.typesetter.call(to_pdf, page)
+    content = publication.to_pdf(page, None)
     with pypdfium2.PdfDocument(content) as pdf:
         boxes = [each.render(scale=4, fill_color=(0, 0, 0, 0)).to_pil().getbbox() for each in pdf]
     return content, [box[2] / 4 if box else 1 for box in boxes]

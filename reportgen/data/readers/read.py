@@ -14,7 +14,6 @@ from msgspec import structs
 
 from ...config.schema import Config
 from ...errors import ReportError, amending, in_file
-from ...job import Input
 from ...text import encoding_hint, one_line
 from ..column import SECONDS_A_DAY, Column
 from ..scope import ROW_NUMBER, over_unit
@@ -24,6 +23,7 @@ from .delimited import DelimitedFile
 from .frames import read_frame, read_parquet
 from .grid import turned
 from .hidden import refuse_hidden, without_hidden
+from .input import Input
 from .records import is_json, read_json
 from .stack import stacked
 from .tabulate import fill_down, tabulate

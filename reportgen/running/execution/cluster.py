@@ -12,9 +12,9 @@ from uuid import uuid4
 
 from ... import __version__
 from ...errors import ReportError
-from ...job import T
-from ..waiting import Say
-from .workers import DIED, Completed, K
+from ..waiting import Log
+from . import Completed, K, T
+from .workers import DIED
 
 SECONDS_TO_CONNECT = 15
 SECONDS_WITHOUT_WORKERS = 120
@@ -38,7 +38,7 @@ def _attempt(function: Callable[..., T], *arguments: Any) -> tuple[T | None, Exc
 
 
 def on_cluster(
-    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], address: str, say: Say
+    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], address: str, log: Log
 ) -> Completed[K, T]:
     try:
         import distributed
@@ -53,7 +53,7 @@ def on_cluster(
     with client:
         try:
             if not client.nthreads():
-                say(f"Waiting for a worker to join the cluster at {address}.")
+                log(f"Waiting for a worker to join the cluster at {address}.")
             yield from _finished(client, function, iter(tasks))
         except Exception as error:
             # Dask has no one class for a lost scheduler.
@@ -85,7 +85,8 @@ def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Completed[
             return
         done = [future for future in running if future.done()]
         yield from ((running.pop(future), partial(_result, future)) for future in done)
-        time.sleep(SECONDS_BETWEEN_LOOKS * (not done))
+        if not done:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
 
 
 def _result(future: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Shortcuts through the libraries' start-up. They change the process, so only the command takes them."""
+"""Shortcuts through the libraries' start-up. Those that change the process are for the command alone."""
 
 import gc
 import importlib.util
@@ -6,7 +6,8 @@ import sys
 import warnings
 from typing import NoReturn
 
-from ...writers import pdf
+from ... import figures
+from ...writers import FORMATS, Theme, pdf
 
 
 def _defer(name: str) -> None:
@@ -53,3 +54,15 @@ def prepare_typesetting() -> None:
     Image.register_open("SVG", _refuse_svg, lambda start: start.startswith(b"<svg"))
     load_weasyprint()
     pdf.prepare()
+
+
+def preload(formats: set[str], may_fork: bool) -> None:
+    """Before the workers start, so that they share the work and a missing library is one error."""
+    if any(FORMATS[each].images for each in formats - {"json"}):
+        figures.prepare()
+    if formats & {"html", "pdf"}:
+        from ...writers import html
+
+        html.prepare(Theme())
+    if "pdf" in formats:
+        (load_weasyprint if may_fork else pdf.load)()

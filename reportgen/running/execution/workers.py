@@ -14,19 +14,20 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from ...errors import ReportError
-from ...job import A, B, Executor, T
+from . import Completed, K, T
 
-K = TypeVar("K")
+A = TypeVar("A")
+B = TypeVar("B")
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
 _starting = threading.Lock()
 
 
-def _serve(connection: Any, prepare: Callable[[], object]) -> None:
+def _serve(connection: Any, initializer: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(ReportError, OSError):  # it comes again with the work, where it can be reported
-        prepare()
+        initializer()
     with suppress(EOFError, OSError):
         while True:
             function, arguments, has_more = connection.recv()
@@ -41,7 +42,7 @@ def _serve(connection: Any, prepare: Callable[[], object]) -> None:
             connection.send(reply)
 
 
-def _leave_with_parent() -> None:
+def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()
@@ -61,25 +62,32 @@ def _without_main() -> Iterator[None]:
             multiprocessing.set_start_method(method, force=True)
 
 
-class Worker(Executor):
-    def __init__(self, may_fork: bool, prepare: Callable[[], object] = object) -> None:
+class Executor:
+    """Runs one function at a time in a process of its own, which first calls `initializer`."""
+
+    def __init__(self, may_fork: bool, initializer: Callable[[], object] = object) -> None:
         context: Any = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, prepare), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, initializer), daemon=True)
         with _without_main():
             self.process.start()
         theirs.close()
 
-    def start(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+        """Returns at once, with a function that waits for the result."""
         self._send((function, arguments, False))
         return self.result
 
-    def call_early(self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]) -> T:
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        return self.submit(function, *arguments)()
+
+    def call_with_deferred(self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]) -> T:
+        """For a function that can do much with its first argument while the second is still being made."""
         self._send((function, (first,), True))
         try:
             self._send(second())
         except BaseException:
-            self.stop()  # it would wait for ever
+            self.close()  # it would wait for ever
             raise
         return self.result()
 
@@ -91,42 +99,34 @@ class Worker(Executor):
         try:
             value, error = self.connection.recv()
         except (EOFError, OSError):
-            self.stop()
+            self.close()
             raise ReportError(DIED) from None
         if error:
             raise error
         return value
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self.process.kill()
         self.process.join()
         self.connection.close()
 
 
-Completed = Iterator[tuple[K, Callable[[], T]]]
-
-
-def here(function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]]) -> Completed[K, T]:
-    return ((key, Executor().start(function, *arguments)) for key, arguments in tasks)
-
-
 def in_workers(
     function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], count: int, may_fork: bool
 ) -> Completed[K, T]:
-    """Each task's key as it finishes, with a function that gives its result or raises its error."""
-    busy: dict[Any, tuple[Worker, K]] = {}
-    started: list[Worker] = []
+    busy: dict[Any, tuple[Executor, K]] = {}
+    started: list[Executor] = []
     pending = iter(tasks)
 
-    def assign(worker: Worker | None) -> bool:
+    def assign(worker: Executor | None) -> bool:
         for key, arguments in pending:
             if not (worker and worker.process.is_alive()):
-                started.append(worker := Worker(may_fork))
+                started.append(worker := Executor(may_fork))
             busy[worker.connection] = worker, key
-            worker.start(function, *arguments)
+            worker.submit(function, *arguments)
             return True
         if worker:
-            worker.stop()
+            worker.close()
         return False
 
     try:
@@ -135,16 +135,16 @@ def in_workers(
         while busy:
             connection = wait(list(busy))[0]
             worker, key = busy[connection]
-            outcome = _held(worker.result)
+            outcome = _prefetched(worker.result)
             del busy[connection]
             assign(worker)
             yield key, outcome
     finally:
         for worker in started:
-            worker.stop()
+            worker.close()
 
 
-def _held(result: Callable[[], T]) -> Callable[[], T]:
+def _prefetched(result: Callable[[], T]) -> Callable[[], T]:
     """Fetches now, so that the worker can go on while its files are written."""
     try:
         value = result()

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from ...analysis.key_figures import HistoryEntry, KeyFigure
 from ...errors import ReportError
-from ..waiting import Say, wait_until
+from ..waiting import Log, wait_until
 
 VERSION = 2
 MAX_MINUTES_WAITED = 1
@@ -32,8 +32,8 @@ _STATISTIC_IN_VERSION_1 = re.compile(
 
 
 class History:
-    def __init__(self, directory: Path, name: str, say: Say = len) -> None:
-        self.path, self.say = directory / f"{name}.history.sqlite", say
+    def __init__(self, directory: Path, name: str, log: Log = len) -> None:
+        self.path, self.log = directory / f"{name}.history.sqlite", log
         self._gave_up: ReportError | None = None
 
     def past(self, member: str) -> list[HistoryEntry]:
@@ -104,7 +104,7 @@ class History:
         if self._gave_up:  # a batch waits once, and not again for each member
             raise self._gave_up
         try:
-            wait_until(attempt, f"the program that has locked {self.path} to close it", MAX_MINUTES_WAITED, self.say)
+            wait_until(attempt, f"the program that has locked {self.path} to close it", MAX_MINUTES_WAITED, self.log)
         except ReportError as error:
             self._gave_up = error
             raise
@@ -136,7 +136,7 @@ def _bring_up_to_date(store: sqlite3.Connection) -> None:
 
 def _figure(row: Sequence[Any], version: int) -> KeyFigure:
     value, se, lower, upper = (math.nan if each is None else float(each) for each in row[1:5])
-    figure = KeyFigure(row[0], value, se, lower, upper, row[5], json.loads(row[6]))
+    figure = KeyFigure(row[0], value, se=se, lower=lower, upper=upper, unit=row[5], bounds=json.loads(row[6]))
     if version > 1:
         figure.is_statistic = bool(row[7])
     elif _STATISTIC_IN_VERSION_1.fullmatch(figure.name):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from ..inputs import identity
-from ..waiting import Say, wait_until
+from ..waiting import Log, wait_until
 
 MAX_MINUTES_WAITED = 60
 
@@ -21,15 +21,15 @@ class Turn(NamedTuple):
 
 
 @contextmanager
-def turn(stems: Iterable[Path], say: Say) -> Iterator[Turn]:
+def turn(stems: Iterable[Path], log: Log) -> Iterator[Turn]:
     """Every run locks in one order, so that no two wait for each other."""
     with ExitStack() as stack:
-        turns = [stack.enter_context(_turn_at(stem, say)) for stem in sorted(stems, key=identity)]
+        turns = [stack.enter_context(_turn_at(stem, log)) for stem in sorted(stems, key=identity)]
         yield Turn(any(each.has_waited for each in turns), all(each.is_exclusive for each in turns))
 
 
 @contextmanager
-def _turn_at(stem: Path, say: Say) -> Iterator[Turn]:
+def _turn_at(stem: Path, log: Log) -> Iterator[Turn]:
     """The lock is on a file of its own, since schedulers lock the folder. The system frees a killed run's."""
     path = stem.with_name(f".{stem.name}.lock")
     new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
@@ -48,7 +48,7 @@ def _turn_at(stem: Path, say: Say) -> Iterator[Turn]:
         return True
 
     try:
-        has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, say)
+        has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, log)
         yield Turn(has_waited, lock.is_locked)
     finally:
         if lock.is_locked:

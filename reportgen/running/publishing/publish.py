@@ -2,6 +2,7 @@
 
 import errno
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
@@ -38,7 +39,7 @@ class Publisher:
     def history(self, stem: Path) -> "History":
         from .history import History
 
-        return self._histories.setdefault(stem, History(stem.parent, stem.name, self.inputs.say))
+        return self._histories.setdefault(stem, History(stem.parent, stem.name, self.inputs.log))
 
     def publish(
         self,
@@ -132,9 +133,18 @@ def machine_fault(error: BaseException) -> ReportError | None:
     if isinstance(error, MemoryError):
         return ReportError("The machine ran out of memory.")
     is_full = getattr(error, "errno", 0) in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
-    if isinstance(error, OSError) and (is_full or "temporary directory" in str(error)):
+    if isinstance(error, OSError) and (is_full or _lacks_temporary_folder(error)):
         return ReportError(
             f"Cannot write a temporary file: {error.strerror or error}. Free some space, or set TMPDIR to "
             "another folder."
         )
     return None
+
+
+def _lacks_temporary_folder(error: OSError) -> bool:
+    """Neither tempfile nor matplotlib has a class or a code for this, so the folder is tried again."""
+    if error.errno not in (None, errno.ENOENT) or error.filename:
+        return False
+    with suppress(OSError), tempfile.TemporaryFile():
+        return False
+    return True

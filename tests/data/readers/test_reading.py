@@ -15,9 +15,9 @@ import xlwt
 from small_table import ROWS, X, Y, body, left_out, read
 
 from reportgen.config.load import load
+from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import table_of
 from reportgen.errors import ReportError
-from reportgen.job import Input
 
 LAYOUTS = {
     "title that names the columns": "# y vs x\nn x y\n" + body("9{x} {x} {y}"),

@@ -11,10 +11,10 @@ from small_table import ROWS, X, Y, body, left_out, read
 
 from reportgen.config.load import load
 from reportgen.config.schema import Config
+from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import every_column, table_of
 from reportgen.data.scope import split_unit
 from reportgen.errors import ReportError
-from reportgen.job import Input
 
 BY_NUMBER = {"x": "column1", "y": "column2"}
 
@@ -369,7 +369,7 @@ def random_layout(draw):
     y = [round(draw.uniform(1, 999), 1) + 0.02 for _ in range(size)]
     suffix = draw.choice(["", "", "C"])
     rows = [[f"{one:.2f}", f"{other:.2f}{suffix}"] for one, other in zip(x, y)]
-    worded = draw.frame([0, size // 2, size - 1], draw.choice([0, 0, 1]))
+    worded = draw.sample([0, size // 2, size - 1], draw.choice([0, 0, 1]))
     for row in worded:
         rows[row][1] = draw.choice(["OVRFLW", "n.d.", "<0.05"])
     kind = draw.choice(["plain", "units", "two rows", "none", "across", "restart"])

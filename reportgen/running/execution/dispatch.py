@@ -1,0 +1,63 @@
+"""Where the work runs: one report's slow steps in helper processes, or many reports here, in a pool or on a cluster."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ... import figures
+from ...writers import FORMATS, pdf
+from ...writers.backend import Backend
+from ..plan import Options
+from . import Completed, K, T, startup
+
+if TYPE_CHECKING:
+    from .workers import Executor
+
+
+def as_completed(
+    function: Callable[..., T], tasks: Iterable[tuple[K, tuple[Any, ...]]], options: Options
+) -> Completed[K, T]:
+    """Calls `function` with each task's arguments. Tasks are taken only as there is room for them."""
+    if options.cluster:
+        from .cluster import on_cluster
+
+        return on_cluster(function, tasks, options.cluster, options.log)
+    if options.jobs > 1:
+        from .workers import in_workers
+
+        return in_workers(function, tasks, options.jobs, options.may_fork)
+    return ((key, partial(function, *arguments)) for key, arguments in tasks)
+
+
+@contextmanager
+def parallel_backend(formats: Sequence[str], options: Options) -> Iterator[Backend]:
+    """WeasyPrint and matplotlib each load in another process if a core is free, while this one reads and analyses.
+
+    Enter it before NumPy is imported, so that the imports overlap and no threads exist at the fork.
+    """
+    backend = Backend()
+    spare = options.jobs - 1 if options.may_fork and sys.platform == "linux" and not options.cluster else 0
+    with ExitStack() as stack:
+        if spare and "pdf" in formats:
+            backend.to_pdf = partial(_to_pdf, stack.enter_context(_forked(startup.prepare_typesetting)))
+            spare -= 1
+        if options.may_fork:
+            startup.skip_unused_parts()
+        if spare and any(FORMATS[each].images for each in formats if each != "json"):
+            executor = stack.enter_context(_forked(figures.prepare))
+            backend.formula = partial(executor.call, figures.formula)
+            backend.outline = partial(executor.call, figures.outline)
+            backend.start_artwork = partial(executor.submit, figures.artwork)
+        yield backend
+
+
+def _forked(initializer: Callable[[], object]) -> "closing[Executor]":
+    from .workers import Executor
+
+    return closing(Executor(may_fork=True, initializer=initializer))
+
+
+def _to_pdf(executor: "Executor", html: str, artwork: Callable[[], figures.Artwork] | None) -> bytes:
+    return executor.call_with_deferred(pdf.to_pdf, html, artwork) if artwork else executor.call(pdf.to_pdf, html)
