@@ -21,6 +21,7 @@ from scipy import stats
 from statsmodels.formula.api import ols
 
 CARS = dataset("cars")
+CARS.loc[[22, 38], "dist"] = [110, 0]  # a row beyond an upper whisker, and one beyond a lower
 X, Y = CARS.speed, CARS.dist
 FIT = ols("dist ~ speed", CARS).fit()
 R, S = X.corr(Y), FIT.scale**0.5
@@ -41,7 +42,7 @@ THEORY = {
 
 @pytest.fixture(scope="module")
 def printed():
-    return report("cars", x="speed", y="dist", sections="full", strata=4)
+    return report(CARS, x="speed", y="dist", sections="full", strata=4)
 
 
 def test_strata_table(printed):
