@@ -24,10 +24,10 @@ import pyarrow.parquet
 
 import reportgen
 
-Keys = dict[str, Any]
+ConfigKeys = dict[str, Any]
 MAX_SHEET_ROWS = 100_000
 TERMS = [f"t{at}" for at in range(20)]
-FEATURES: dict[str, Keys] = {
+FEATURES: dict[str, ConfigKeys] = {
     **{
         f"format {each}": {"output": {"formats": each}}
         for each in ("json", "html", "pdf", "docx", "tex", "csv", "figures")
@@ -109,7 +109,7 @@ def command(*arguments: object) -> Callable[[], object]:
     )
 
 
-def config_in(folder: Path, keys: Keys) -> Path:
+def config_in(folder: Path, keys: ConfigKeys) -> Path:
     path = folder / "config.yaml"
     path.write_text(json.dumps({"data": "data.csv", "x": "x", "y": "y", "output": {"formats": "html"}} | keys))
     return path

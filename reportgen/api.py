@@ -25,24 +25,35 @@ ConfigLike = PathLike | Mapping[str, Any]
 
 
 class Result:
-    """A report's results, or a batch's index. It shows itself in a notebook."""
+    """A report's results, or a batch's index, from `analyze` or `run`. It shows itself in a notebook.
+
+    Attributes:
+        status: "passed" or "failed", by the config's limits; "error" if a batch's member could not be built.
+        exit_status: 0, 3 or 2 for those, as the command would end.
+        paths: The files that `run` wrote; for a batch, without those under its folder.
+        outdated: The files of earlier builds that `run` did not replace.
+        members: From `analyze` of a batch, the result of each member that was built, by name.
+    """
 
     def __init__(
         self, printable: Callable[[], Printable], status: str, inputs: Inputs, paths: Sequence[Path] = ()
     ) -> None:
         self._make, self._inputs = printable, inputs
-        self.status = status  # passed, failed, or error if a batch's member could not be built
+        self.status = status
         self.exit_status = EXIT_STATUS[status]
-        self.paths = list(paths)  # what `run` wrote
-        self.outdated: list[Path] = []  # files of earlier builds that `run` did not replace
-        self.members: dict[str, Result] = {}  # of a batch, from `analyze`
+        self.paths = list(paths)
+        self.outdated: list[Path] = []
+        self.members: dict[str, Result] = {}
 
     @cached_property
     def _printable(self) -> Printable:
         return self._make()
 
     def to_dict(self) -> dict[str, Any]:
-        """What the JSON file holds. In a batch that was only analysed, members' results stand for their paths."""
+        """A fresh copy of what the JSON file holds, at full precision, with None for an undefined value.
+
+        In a batch that was only analysed, members' results stand for their paths.
+        """
         results = copy.deepcopy(self._printable.results())
         for each in results.get("reports", []):
             if each["name"] in self.members:
@@ -50,7 +61,19 @@ class Result:
         return results
 
     def save(self, path: PathLike, *, force: bool = False) -> Path:
-        """Write one format, chosen by the suffix. `.csv` and `.figures` write a folder of files."""
+        """Write the report in one format; for a batch, the index alone.
+
+        Args:
+            path: Its suffix chooses the format: .html, .pdf, .json, .docx or .tex. `a.csv` and `a.figures` write the
+                folders `a-csv` and `a-figures`.
+            force: Replace a file even if it is not as reportgen wrote it. An input is never replaced.
+
+        Returns:
+            The file or folder that was written.
+
+        Raises:
+            ReportError: The suffix is unknown, or the file cannot be made or may not be replaced.
+        """
         path = Path(path)
         kind = path.suffix[1:].lower()
         if kind not in get_args(FormatName):
@@ -81,7 +104,19 @@ def _config(config: ConfigLike) -> Path | Mapping[str, Any]:
 
 
 def analyze(config: ConfigLike, data: Any = None) -> Result:
-    """The results, with nothing written. `data` is a data frame, a mapping of columns, or a file's path."""
+    """Fit and check the model, and write nothing. A history is neither read nor added to.
+
+    Args:
+        config: A YAML file's path, or a mapping with the same keys, whose paths start from the working folder.
+        data: A pandas, Polars or Arrow table, a mapping of columns, a list of records, or a file's path. It replaces
+            the config's file.
+
+    Returns:
+        The report's results, or a batch's index with its `members`.
+
+    Raises:
+        ReportError: The config or the data is at fault. A failed limit or a batch's bad member shows in `status`.
+    """
     is_path = isinstance(data, str | os.PathLike)
     inputs = Inputs()
     plan = plan_of(_config(config), Options(data=Path(data) if is_path else None), inputs, None if is_path else data)
@@ -118,7 +153,27 @@ def run(
     cluster: str = "",
     force: bool = False,
 ) -> Result:
-    """What `reportgen run` does. Raises ReportError for a fault that is not one member's own."""
+    """Build reports and write their files, as `reportgen run` does, but print nothing.
+
+    Args:
+        config: A YAML file's path, or a mapping with the same keys, whose files are named `report`.
+        *more: Further configs' paths. Each gets its report, and all share one index.
+        output: The folder to write in, in place of the config's.
+        formats: Any of html, pdf, json, docx, tex, csv and figures, in place of the config's; as a sequence, or as
+            one string with commas.
+        data: A file's path, in place of the config's. For a data frame, use `analyze`.
+        set: Values that override the config's, by dotted key, such as `{"model.degree": 2}`.
+        jobs: How many processes build a batch. With 1, everything runs in the caller's.
+        cluster: The address of a Dask scheduler to build on.
+        force: Replace files even if they are not as reportgen wrote them. An input is never replaced.
+
+    Returns:
+        The report's results, or the index of a batch or of several configs, with the `paths` written.
+
+    Raises:
+        ReportError: The config, the data or the installation is at fault. A failed limit, or a fault that is one
+            member's own, shows in `status`.
+    """
     if more and isinstance(config, Mapping):
         raise ReportError("Several configs must all be files, since each report takes its file's name.")
     if not isinstance(data, str | os.PathLike | None):

@@ -22,7 +22,10 @@ _blas_lock = threading.Lock()
 
 
 def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T]:
-    """`work` on each block of rows, in order. The blocks never depend on the machine, so neither do sums of them."""
+    """`work` on each block of rows, in order. The blocks never depend on the machine, so neither do sums of them.
+
+    `size` is the number of rows, and `width` the cells that `work` touches in each, which sets a block's length.
+    """
     step = max(BLOCK_CELLS // width, 8 * width)
     blocks = [slice(start, min(start + step, size)) for start in range(0, size, step)]
 

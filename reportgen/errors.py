@@ -26,7 +26,18 @@ class Fault(NamedTuple):
 
 
 class ReportError(Exception):
-    """The config, the data or the installation is at fault. `faults` says where and why."""
+    """The config, the data or the installation is at fault. Its text is the command's message.
+
+    Args:
+        fault: A message, or a list of faults that already have their places.
+        key: The path to the config's key, such as `("parts", 0, "x")`.
+        file: The name of the file at fault.
+        line: Its line, from 1; 0 if there is none.
+        code: Names the kind of fault, for code that recovers from it.
+
+    Attributes:
+        faults: Every fault found, each with a `message`, `key`, `file` and `line`.
+    """
 
     def __init__(
         self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0, code: str = ""

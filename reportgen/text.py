@@ -46,7 +46,7 @@ def file_name(text: str) -> str:
     """A name that is safe on every system, and in a link."""
     name = re.sub(r"[^A-Za-z0-9_.+-]+", "_", normalize("NFKD", text).encode("ascii", "ignore").decode())
     name = re.sub(r"\.{2,}", "_", name)[:80].strip("._-") or "unnamed"
-    return "_" * bool(re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name)) + name
+    return f"_{name}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name) else name
 
 
 def decode(content: bytes) -> tuple[str, str] | None:

@@ -99,7 +99,7 @@ def described(column: Column, config: Config) -> str:
         return "text"
     if missing == len(column.values):
         return "empty"
-    holds = KINDS[column.kind] + f" in {unit}" * bool(unit and column.kind == "number")
+    holds = KINDS[column.kind] + (f" in {unit}" if unit and column.kind == "number" else "")
     if len(present) and not column.doubt:
         # The range is what shows up a sentinel such as -999.
         ends = [present[find(column.values[present])] for find in (np.argmin, np.argmax)]

@@ -91,8 +91,10 @@ def _too_deep(line: int = 0) -> ReportError:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> ReportError:
-    unclosed = error.context_mark and any(word in str(error.context) for word in ("flow", "quoted", "simple key"))
-    mark = error.context_mark if unclosed else error.problem_mark
+    # What is left open, be it a quote, a key or a bracket, is noticed only later. Its start is the place to show.
+    start = error.context_mark
+    is_bracket = start and str(start.buffer).startswith(("[", "{"), start.pointer)
+    mark = start if start and (is_bracket or isinstance(error, yaml.scanner.ScannerError)) else error.problem_mark
     index = mark.line if mark else 0
     written = [*text.split("\n"), ""][index].strip()[:80]
     return ReportError(

@@ -60,7 +60,8 @@ def at_place(value: float, place: int, exponent: int = 0) -> FormattedNumber:
     """To the decimal place 10^place, as a multiple of 10^exponent."""
     if not math.isfinite(value):
         return shown(UNDEFINED if math.isnan(value) else "∞" if value > 0 else "−∞", value)
-    return shown(_digits(value, place, exponent) + f" × 10{raised(exponent)}" * bool(exponent), value)
+    digits = _digits(value, place, exponent)
+    return shown(f"{digits} × 10{raised(exponent)}" if exponent else digits, value)
 
 
 def significant(value: float, digits: int = 4) -> FormattedNumber:
@@ -78,6 +79,14 @@ def as_given(value: float, most_digits: int = 12) -> FormattedNumber:
     short = _rounded(value, _last_place(value, most_digits)).normalize(_EXACT)
     place = int(short.as_tuple().exponent)
     return at_place(value, place, _exponent(value, place))
+
+
+def tick_label(value: float) -> str:
+    """As given, but a bare power of ten stands without its factor of 1."""
+    rounded = _rounded(value, _last_place(value, 12))
+    exponent = rounded.adjusted()
+    is_power = rounded == Decimal(1).scaleb(exponent)
+    return f"10{raised(exponent)}" if is_power and exponent not in PLAIN_MAGNITUDES else as_given(value)
 
 
 def whole(count: float) -> FormattedNumber:
@@ -163,6 +172,11 @@ class Rounder:
         self.rule = rule
 
     def _place(self, estimate: float, se: float) -> tuple[int, int]:
+        """The powers of ten of the last digit kept and of the common factor.
+
+        The Particle Data Group's rule keeps two digits of an uncertainty whose first three are 100 to 354, one from
+        355 to 949, and rounds 950 to 999 up to 1000, of which it keeps two.
+        """
         if self.rule == "pdg":
             leading = _decimal(se).scaleb(2 - _magnitude(se))
             place = _magnitude(se) - (leading < 355)
@@ -187,18 +201,23 @@ class Rounder:
 
     def pair(self, estimate: float, se: float) -> str:
         """`5.07 ± 0.25`, or `(5.07 ± 0.25) × 10⁻⁹`."""
-        value, error = self.values(estimate, se)
         if not (se > 0 and math.isfinite(estimate + se)):
-            return value
-        digits, times, power = value.partition(" ×")
-        return f"({digits} ± {error.partition(' ×')[0]}){times}{power}" if power else f"{value} ± {error}"
+            return self.value(estimate, se)
+        place, exponent = self._place(estimate, se)
+        digits = f"{_digits(estimate, place, exponent)} ± {_digits(se, place, exponent)}"
+        return f"({digits}) × 10{raised(exponent)}" if exponent else digits
 
     def interval(self, estimate: float, se: float, lower: float, upper: float) -> str:
         ends = self.values(estimate, se, lower, upper)[2:]
-        # An end that only rounding makes zero would seem to contradict the test.
-        ends = [
-            significant(end.value, 1) if end.value and not end.partition(" ×")[0].strip("0.") else end for end in ends
-        ]
-        if UNDEFINED not in ends:
-            return f"{ends[0]} to {ends[1]}"
-        return "unbounded" if ends[0] == ends[1] else f"up to {ends[1]}" if math.isnan(lower) else f"from {ends[0]} up"
+        if 0 < se < math.inf and math.isfinite(estimate):
+            # An end that only rounding makes zero would seem to contradict the test.
+            half_step = Decimal("0.5").scaleb(self._place(estimate, se)[0])
+            ends = [
+                significant(end.value, 1)
+                if math.isfinite(end.value) and 0 < abs(_decimal(end.value)) < half_step
+                else end
+                for end in ends
+            ]
+        if math.isnan(lower):
+            return "unbounded" if math.isnan(upper) else f"up to {ends[1]}"
+        return f"from {ends[0]} up" if math.isnan(upper) else f"{ends[0]} to {ends[1]}"

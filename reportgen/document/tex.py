@@ -62,7 +62,7 @@ class _TexParser:
         if token[0] in RAISED:
             return ["^", "{", *token.translate(LOWERED), "}"]
         if token[0] == "\\" and (alias := ALIASES.get(token[1:])):
-            return ["\\" * alias.isalpha() + alias]
+            return [f"\\{alias}" if alias.isalpha() else alias]
         return ["{", "}", "^", r"\circ"] if token == "°" else [_LOOKALIKES.get(token, token)]
 
     def fault(self, problem: str) -> ReportError:
@@ -174,12 +174,17 @@ def _protected(text: str) -> str:
     return re.sub(r"([\\{}%])", r"\\\1", text)
 
 
+def _control_sequence(name: str) -> str:
+    """A name of letters needs a space, or it would run on into the next."""
+    return f"\\{name} " if name.isalpha() else f"\\{name}"
+
+
 def rewritten(tex: str, escape: Callable[[str], str] = _protected) -> str:
     """In the plainest spelling, with every argument in braces. `escape` is for the words of \\text."""
 
     def symbol(character: str) -> str:
         name = _COMMAND_OF.get(character)
-        return f"\\{name}{' ' * name.isalpha()}" if name else character
+        return _control_sequence(name) if name else character
 
     def row(pieces: list[Piece]) -> str:
         return "".join(map(one, pieces))
@@ -192,11 +197,11 @@ def rewritten(tex: str, escape: Callable[[str], str] = _protected) -> str:
             case "text":
                 return rf"\text{{{escape(text)}}}" if text else "{}"
             case "space" | "function":
-                return f"\\{text}{' ' * text.isalpha()}"
+                return _control_sequence(text)
             case "scripts":
                 return parts[0] + "".join(f"{mark}{{{each}}}" for mark, each in zip("_^", parts[1:]) if each)
             case "sqrt":
-                degree = f"[{{{parts[1]}}}]" if "]" in parts[1] else f"[{parts[1]}]" * bool(parts[1])
+                degree = f"[{{{parts[1]}}}]" if "]" in parts[1] else f"[{parts[1]}]" if parts[1] else ""
                 return rf"\sqrt{degree}{{{parts[0]}}}"
             case "fence":
                 return rf"\left{symbol(text[0])}{parts[0]}\right{symbol(text[1])}"
@@ -211,4 +216,4 @@ def number_as_tex(text: str) -> str:
     digits, _, power = text.replace("−", "-").replace(",", "{,}").partition(" × 10")
     if not re.search(r"\d", digits):
         return digits.replace("∞", r"\infty") if "∞" in digits else rf"\mathrm{{{digits}}}"
-    return digits + rf" \times 10^{{{power.translate(LOWERED)}}}" * bool(power)
+    return rf"{digits} \times 10^{{{power.translate(LOWERED)}}}" if power else digits

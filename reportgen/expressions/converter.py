@@ -73,7 +73,10 @@ class Converter:
                     "different zeros. For a temperature, write the conversion, as in T + 273.15 or (T - 32)/1.8. "
                     "For a difference, write the subtraction."
                 )
-        self._record(UnitFinding(outcome, subject, "declared", _stated(source), declared, found.factor), source)
+        self._record(
+            UnitFinding(outcome, subject, "declared", source=_stated(source), target=declared, factor=found.factor),
+            source,
+        )
         applied = found.factor if found.outcome == "converted" else 1.0
         self.units[name] = structs.replace(
             target, converted_by=source.converted_by * (1 if self.is_strict else applied)
@@ -98,7 +101,9 @@ class Converter:
         if source.symbol == "%" and not supplies(source.scalars, 0.01) and value not in walk(node):
             if "%" in f"{target.spelling or value.name}":
                 return node
-            self.findings[UnitFinding("converted", subject, "uncertainty", "%", target.spelling, math.nan)] = None
+            self.findings[
+                UnitFinding("converted", subject, "uncertainty", source="%", target=target.spelling, factor=math.nan)
+            ] = None
             return Call("*", (node, percent_of(value)))
         if not (source.powers and source.known and target.known):
             return node
@@ -107,7 +112,14 @@ class Converter:
         is_missing = found.outcome == "unconverted" and value not in walk(node)
         if found.outcome == "converted" or is_missing or (is_column and found.outcome == "differs"):
             self._record(
-                UnitFinding(found.outcome, subject, "uncertainty", _stated(source), _stated(target), found.factor)
+                UnitFinding(
+                    found.outcome,
+                    subject,
+                    "uncertainty",
+                    source=_stated(source),
+                    target=_stated(target),
+                    factor=found.factor,
+                )
             )
         return _scaled(node, found, source, target)
 
@@ -154,7 +166,9 @@ class Converter:
     ) -> Expression:
         found = compare_units(source, target)
         if found.outcome in ("converted", "unconverted", "radians"):
-            finding = UnitFinding(found.outcome, subject, place, _stated(source), _stated(target), found.factor)
+            finding = UnitFinding(
+                found.outcome, subject, place, source=_stated(source), target=_stated(target), factor=found.factor
+            )
             self._record(finding, source / target if may_refuse else None)
         return _scaled(node, found, source, target)
 

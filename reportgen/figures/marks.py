@@ -27,9 +27,9 @@ def colour_of(ink: Ink) -> str:
 class PlotArea:
     """One panel's plot area, and what has been drawn in it."""
 
-    def __init__(
-        self, canvas: Canvas, left: float, bottom: float, right: float, top: float, x: Place, y: Place
-    ) -> None:
+    def __init__(self, canvas: Canvas, bounds: tuple[float, float, float, float], x: Place, y: Place) -> None:
+        """`bounds` are in points. `x` and `y` take data to shares of the width and height, from 0 to 1."""
+        left, bottom, right, top = bounds
         self.canvas, self.left, self.bottom, self.right, self.top = canvas, left, bottom, right, top
         self.x: Place = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
         self.y: Place = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
@@ -114,7 +114,7 @@ class PlotArea:
             | (ys - half_height < self.bottom)
             | (ys > self.top + 1)
         )
-        best = np.argmin(covered.sum(axis=1) + 1000 * is_outside)
+        best = np.argmin(covered.sum(axis=1) + np.where(is_outside, 1000, 0))
         self.canvas.text(xs[best], ys[best] - 0.33 * NOTE_SIZE, text, NOTE_SIZE, colour=INK)
         across = xs[best] + np.linspace(-half_width, half_width, 20)
         self.taken += [np.array([across, np.full(20, ys[best] + side)]) for side in (-2, 2)]

@@ -13,7 +13,7 @@ def painted(layout: ChartLayout) -> Canvas:
     canvas = Canvas(layout.width, layout.height)
     for left, base, text, marks in layout.legend():
         for mark in marks:
-            PlotArea(canvas, left, base - 1, left + KEY_WIDTH, base + 6, np.asarray, np.asarray).draw(sample_of(mark))
+            PlotArea(canvas, (left, base - 1, left + KEY_WIDTH, base + 6), np.asarray, np.asarray).draw(sample_of(mark))
         canvas.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
     for left, top, plot in layout.plots():
         _draw(plot, canvas, left + plot.left, top)
@@ -22,7 +22,7 @@ def painted(layout: ChartLayout) -> Canvas:
 
 def _draw(plot: Plot, canvas: Canvas, left: float, top: float) -> None:
     right, bottom = left + plot.width, top - plot.height
-    frame = PlotArea(canvas, left, bottom, right, top, plot.x, plot.y)
+    frame = PlotArea(canvas, (left, bottom, right, top), plot.x, plot.y)
     xs, ys = frame.x([at for at, _ in plot.x_ticks]), frame.y([at for at, _ in plot.y_ticks])
     strokes = [
         ([left, left, right, np.nan], [top, bottom, bottom, np.nan]),

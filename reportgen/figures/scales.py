@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..document.charts import Axis, Band, Boxes, Density, Dots, Line, Mark, Numbers, Rule, Segments
-from ..document.rounding import as_given, at_place, raised
+from ..document.rounding import at_place, raised, tick_label
 from .lettering import width_of
 
 MARGIN = 0.05
@@ -118,9 +118,8 @@ class Scale:
             values = [value for value in values if low <= math.log10(value) <= self.high]
             if len(values) <= most:
                 break
-        return [(0.0, "0")] * (self.zero is not None) + [
-            (value, as_given(value).removeprefix("1 × ")) for value in values
-        ]
+        ticks = [(value, tick_label(value)) for value in values]
+        return ticks if self.zero is None else [(0.0, "0"), *ticks]
 
     def _date_ticks(self, most: int) -> list[tuple[float, str]]:
         from .calendar import date_ticks

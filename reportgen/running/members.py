@@ -143,6 +143,7 @@ def failed_member(name: str, error: ReportError, folder: Path) -> Member:
 def _hash_of(table: DataTable) -> str:
     digest = hashlib.sha256()
     for column in table.columns.values():
-        digest.update(repr((column.name, column.unit, column.origin * (column.text is None))).encode())
+        origin = column.origin if column.text is None else 0 * column.origin  # histories hold hashes of a signed zero
+        digest.update(repr((column.name, column.unit, origin)).encode())
         digest.update(str(column.text.to_pylist()).encode() if column.text is not None else column.values.tobytes())
     return digest.hexdigest()

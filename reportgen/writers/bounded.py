@@ -58,7 +58,8 @@ class BoundedEnvironment(SandboxedEnvironment):
     def compile(self, source: Any, name: Any = None, filename: Any = None, *more: Any, **options: Any) -> Any:
         tree = self.parse(source, name, filename)
         for loop in list(tree.find_all(nodes.For)):
-            loop.iter = nodes.Filter(loop.iter, "_metered", [], [], None, None, lineno=loop.lineno, environment=self)
+            no_arguments: tuple[Any, ...] = [], [], None, None  # Jinja's nodes take their fields only by position
+            loop.iter = nodes.Filter(loop.iter, "_metered", *no_arguments, lineno=loop.lineno, environment=self)
         return super().compile(tree, name, filename, *more, **options)
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:

@@ -26,7 +26,7 @@ def write(publication: Publication) -> Files:
     files = {table.name: _table(table) for table in publication.document.blocks() if isinstance(table, Table)}
     for name, columns in publication.rows():
         # Two parts' names may differ only in what a file name cannot hold.
-        names = (name + f"-{count}" * (count > 1) for count in range(1, len(files) + 2))
+        names = (f"{name}-{count}" if count > 1 else name for count in range(1, len(files) + 2))
         files[next(each for each in names if each not in files)] = _columns(columns)
     return {f"{publication.name}-csv/{name}.csv": content for name, content in files.items()}
 
@@ -35,7 +35,7 @@ def _cell(cell: str) -> str:
     if isinstance(cell, FormattedNumber):
         return repr(float(cell.value)).removesuffix(".0") if math.isfinite(cell.value) else ""
     text = plain(cell)
-    return "'" * bool(re.match(_FORMULA, text) and not re.match(_NUMBER, text)) + text
+    return f"'{text}" if re.match(_FORMULA, text) and not re.match(_NUMBER, text) else text
 
 
 def _lines(rows: list[list[str]]) -> bytes:

@@ -212,12 +212,12 @@ class _DocxWriter:
                 self._caption("Table", block.number, block.caption).paragraph_format.keep_with_next = True
                 for at, piece in enumerate(pieces := block.pieces(), 1):
                     self._table(piece)
-                    self.paragraph(block.note * (at == len(pieces)), "Note")
+                    self.paragraph(block.note if at == len(pieces) else "", "Note")
             case nodes.Figure():
                 self._figure(block)
 
     def _bullets(self, block: nodes.Bullets, depth: int) -> None:
-        style = ("List Bullet" if block.start is None else "List Number") + f" {min(depth + 1, 3)}" * bool(depth)
+        style = ("List Bullet" if block.start is None else "List Number") + (f" {min(depth + 1, 3)}" if depth else "")
         numbering = self.file.part.numbering_part.element
         own = numbering.add_num(
             numbering.num_having_numId(self.file.styles[style].element.pPr.numPr.numId.val).abstractNumId.val
@@ -268,7 +268,7 @@ class _DocxWriter:
         style = self.file.styles["Table Text"].style_id
         for at, cells in enumerate([piece.header, *piece.rows]):
             row = table.add_row()
-            row._tr.get_or_add_trPr().extend([_xml("w:cantSplit"), *[_xml("w:tblHeader")] * (not at)])
+            row._tr.get_or_add_trPr().extend(map(_xml, ["w:cantSplit"] if at else ["w:cantSplit", "w:tblHeader"]))
             for column, (cell, text) in enumerate(zip(row.cells, cells)):
                 paragraph = self._fill(cell.paragraphs[0], text)
                 paragraph._p.style = style
@@ -279,7 +279,7 @@ class _DocxWriter:
                     paragraph.alignment = Align.RIGHT
                     paragraph.paragraph_format.right_indent = Pt(size * nodes.ems(paddings[column][at]))
                 starts_run = bool(piece.run and column and column % piece.run == 0)
-                sides = ["left"] * starts_run + ["bottom"] * (not at)
+                sides = [side for side, is_ruled in (("left", starts_run), ("bottom", not at)) if is_ruled]
                 if borders := "".join(f'<w:{side} w:val="single" w:sz="4"/>' for side in sides):
                     cell._tc.get_or_add_tcPr().append(_xml("w:tcBorders", borders))
                 if not at:

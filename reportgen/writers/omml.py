@@ -62,7 +62,9 @@ def _joined(pieces: list[Piece], font: str) -> list[Piece]:
 
     def kind(piece: Piece) -> str:
         text = _symbol(piece)
-        return "symbol" if text.isdigit() or text == "." else "text" * (font == "mathrm" and text.isalpha())
+        if text.isdigit() or text == ".":
+            return "symbol"
+        return "text" if font == "mathrm" and text.isalpha() else ""
 
     done: list[Piece] = []
     for key, run in groupby(pieces, kind):
@@ -94,14 +96,14 @@ def _row(pieces: list[Piece], font: str) -> str:
 
 
 def _run(text: str, style: str = "") -> str:
-    return _tag("r", _tag("rPr", _setting("sty", style)) * bool(style), _tag("t", escape(text)))
+    return _tag("r", _tag("rPr", _setting("sty", style)) if style else "", _tag("t", escape(text)))
 
 
 def _large(piece: Piece, body: str, font: str) -> str:
     sign, (below, above) = _base(piece).text, piece.parts[1:] or ([], [])
     settings = [_setting("chr", sign), _setting("limLoc", "subSup" if sign == "∫" else "undOvr")]
     settings += [_setting(name, "1") for name, limit in (("subHide", below), ("supHide", above)) if not limit]
-    limits = [_tag(name, _row(limit, font) * bool(limit)) for name, limit in (("sub", below), ("sup", above))]
+    limits = [_tag(name, _row(limit, font) if limit else "") for name, limit in (("sub", below), ("sup", above))]
     return _tag("nary", _tag("naryPr", *settings), *limits, _tag("e", body))
 
 
@@ -110,11 +112,11 @@ def _piece(piece: Piece, font: str) -> str:
     parts = [_row(each, text if piece.kind == "font" else font) for each in piece.parts]
     match piece.kind:
         case "symbol" if text[0].isalnum() or text in "{}":
-            return _run(text, "b" if font == "mathbf" else "p" * ("Α" <= text <= "Ω"))
+            return _run(text, "b" if font == "mathbf" else "p" if "Α" <= text <= "Ω" else "")
         case "symbol" | "text" | "function":
             return words(text)
         case "space":
-            return words(SPACES[text]) * bool(SPACES[text])
+            return words(SPACES[text]) if SPACES[text] else ""
         case "frac":
             return _tag("f", _tag("num", parts[0]), _tag("den", parts[1]))
         case "sqrt" if piece.parts[1]:

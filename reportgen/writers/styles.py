@@ -46,5 +46,6 @@ def built_in_css(for_print: bool) -> str:
         f'@font-face {{ font-family: "Report Serif"; {_FACES[name]} src: url("{fonts[name]}"); }}\n' for name in _FACES
     )
     return faces + "".join(
-        (TEMPLATES / name).read_text("utf-8") for name in ["report.css", *["screen.css"] * (not for_print)]
+        (TEMPLATES / name).read_text("utf-8")
+        for name in (["report.css"] if for_print else ["report.css", "screen.css"])
     )

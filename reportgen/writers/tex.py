@@ -143,7 +143,7 @@ class _TexWriter:
             case nodes.Verdicts():
                 return "\n".join(
                     rf"\finding{{{_verdict(each.verdict)}}}{{{styled(each.name)}}}{{{styled(each.text)}"
-                    + rf"\newline\texttt{{\footnotesize {escaped(each.config)}}}" * bool(each.config)
+                    + (rf"\newline\texttt{{\footnotesize {escaped(each.config)}}}" if each.config else "")
                     + "}"
                     for each in block.findings
                 )
@@ -207,8 +207,10 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
         return rf"\parbox[b]{{{(widths[at] - 2) / nodes.LINE_WIDTH:.3f}\linewidth}}{{\ragged{side} {text}\strut}}"
 
     def cell(row: int, at: int) -> str:
-        text = r"\raggedright\let\\\tabularnewline " * (kinds[at][0] == "p") + styled(table.rows[row][at])
-        return text + rf"\phantom{{{escaped(paddings[at][row])}}}" * bool(paddings[at][row])
+        text = styled(table.rows[row][at])
+        if kinds[at][0] == "p":
+            text = rf"\raggedright\let\\\tabularnewline {text}"
+        return rf"{text}\phantom{{{escaped(paddings[at][row])}}}" if paddings[at][row] else text
 
     run = table.run or len(kinds)
     layout = r"@{\qquad}".join("".join(kinds[at : at + run]) for at in columns[::run])
@@ -217,11 +219,11 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
     # On its first run, longtable sizes the header by itself unless it is shown the widest cells.
     lengths = [[len(plain(row[at]) + pad) for row, pad in zip(table.rows, paddings[at])] for at in columns]
     widest = " & ".join(cell(each.index(max(each)), at) for at, each in enumerate(lengths) if each)
-    head = " & ".join(map(header, columns)) + r" \\ \midrule" + r" \endhead" * is_long
+    head = " & ".join(map(header, columns)) + r" \\ \midrule" + (r" \endhead" if is_long else "")
     return "\n".join(
         [
             rf"\begin{{{environment}}}{{{layout}}}",
-            *[rf"{widest} \kill"] * is_long,
+            *([rf"{widest} \kill"] if is_long else []),
             r"\toprule",
             head,
             *rows,

@@ -60,7 +60,8 @@ def _word(word: str) -> str:
             pieces += [_lettering(each) + r"\allowbreak{}" for each in text]
         else:
             pieces.append(_lettering(text))
-    return (r"\penalty500{}" * (len(word) > _LONGEST_WORD and not re.fullmatch(r"[−\d.,;()\[\]]+", word))).join(pieces)
+    may_break = len(word) > _LONGEST_WORD and not re.fullmatch(r"[−\d.,;()\[\]]+", word)
+    return (r"\penalty500{}" if may_break else "").join(pieces)
 
 
 def _words(text: str) -> str:

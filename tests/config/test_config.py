@@ -171,7 +171,7 @@ def mangled(text, draw):
 
 @pytest.mark.parametrize("part", ["config", "expression", "table"])
 def test_mangled_input_never_gives_a_traceback(tmp_path, part):
-    built = 0
+    built, drawn = 0, set()
     for seed in range(250):
         draw, config, table = random.Random(seed), CONFIG, TABLE
         if part == "table":
@@ -187,6 +187,10 @@ def test_mangled_input_never_gives_a_traceback(tmp_path, part):
         (tmp_path / "lab.yaml").write_bytes(config.encode())
         (tmp_path / "d.csv").write_bytes(table.encode())
         with contextlib.suppress(ReportError):
-            reportgen.analyze(tmp_path / "lab.yaml").to_dict()
+            result = reportgen.analyze(tmp_path / "lab.yaml")
+            # Most changes that still build leave the results as they were, and charts are slow to draw.
+            if (results := repr(result.to_dict() | {"data": None})) not in drawn:
+                drawn.add(results)
+                assert b"<svg" in result.save(tmp_path / "lab.html").read_bytes()
             built += 1
     assert 5 < built < 245

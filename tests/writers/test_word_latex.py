@@ -79,7 +79,9 @@ def awkward_config(folder):
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     for config in [*CONFIGS, awkward_config(tmp_path_factory.mktemp("awkward"))]:
-        reportgen.run(config, output=folder, formats=["docx", "tex", *["html", "pdf"] * (config.stem == "cherry")])
+        reportgen.run(
+            config, output=folder, formats=["docx", "tex", *(["html", "pdf"] if config.stem == "cherry" else [])]
+        )
     return folder
 
 

@@ -152,10 +152,8 @@ class DelimitedFile:
             self.content[start : start + 10**6].partition(b"\n")[0].decode(errors="ignore"), self.delimiter
         )
         trailing = int(len(first_row) == self.layout.width + 1 and not first_row[-1])
-        types = {
-            str(at): pa.float64() if at in numbers else pa.string()
-            for at in [*positions, *[self.layout.width] * trailing]
-        }
+        wanted = [*positions, self.layout.width] if trailing else positions
+        types = {str(at): pa.float64() if at in numbers else pa.string() for at in wanted}
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(pa.py_buffer(self.content).slice(start, end - start)),

@@ -126,7 +126,7 @@ def _table(names: list[Any], fetch: Callable[[Any], Any], options: DataKeys, wan
     if not len(lines):
         raise ReportError("The table has no rows.")
     columns = {header: _column(header, column, lines, options, used[header]) for header, column in cells.items()}
-    return DataTable("", "", Reading(None), headers, columns, lines)
+    return DataTable(file="", sha256="", reading=Reading(None), headers=headers, columns=columns, lines=lines)
 
 
 def _column(name: str, cells: Any, lines: Any, options: DataKeys, as_text: bool) -> Column:

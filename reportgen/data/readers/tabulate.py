@@ -54,8 +54,17 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
         first_line=int(lines[0]),
         last_line=int(lines[-1]),
     )
-    listed, counts = classifier.left_out[:MAX_LINES_LISTED], Counter(row.reason for row in classifier.left_out)
-    return DataTable("", "", reading, layout.headers, columns, lines, listed, counts, classifier.suspects)
+    return DataTable(
+        file="",
+        sha256="",
+        reading=reading,
+        headers=layout.headers,
+        columns=columns,
+        lines=lines,
+        left_out=classifier.left_out[:MAX_LINES_LISTED],
+        left_out_counts=Counter(row.reason for row in classifier.left_out),
+        suspects=classifier.suspects,
+    )
 
 
 def fill_down(is_empty: Mask) -> Ints:

@@ -285,7 +285,7 @@ def random_table(draw):
     thousands = "" if thousands in delimiter and not quote else thousands
     # Whole numbers grouped by the mark that is usually the decimal one cannot be told from decimals.
     has_telling_decimals = thousands == ("," if ";" in delimiter else ".")
-    styles = [",.1f", ",.2f", ",.5f", ".4e", *[",.0f", ",.3f"] * (not has_telling_decimals)]
+    styles = [",.1f", ",.2f", ",.5f", ".4e", *([] if has_telling_decimals else [",.0f", ",.3f"])]
     size = draw.choice([3, 5, 12, 150])
 
     def numbers():
@@ -316,7 +316,7 @@ def random_table(draw):
     )
     footer = draw.choice([[], [""], ["", "Exported by the logger", ""], ["END", ""]])
     text = draw.choice(["\n", "\r\n", "\r"]).join([*title, header, *[units] * has_units_row, *rows, *footer])
-    encodings = ["utf-8", "utf-8-sig", "utf-16", *["cp1252"] * (not {"−", "\u202f"} & set(text))]
+    encodings = ["utf-8", "utf-8-sig", "utf-16", *([] if {"−", "\u202f"} & set(text) else ["cp1252"])]
     return text.encode(draw.choice(encodings)), x, y, mark
 
 

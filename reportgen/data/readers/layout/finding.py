@@ -35,7 +35,7 @@ class Body(Struct):
     skimmed: int = 0  # this many last rows are only in `row`, and empty in `cells`
 
 
-class Layout(Struct):
+class Layout(Struct, kw_only=True):
     name_rows: list[Row]  # none, one or two
     units: Row | None
     start: int  # the first line of the body
@@ -83,8 +83,9 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
         raise ReportError(f"The table has more than the limit of {MAX_COLUMNS:,} columns.")
     name_rows: list[Row] = []
     names, units, strays = [""] * width, None, []
-    if header and not below[0].values and not below[0].is_comment and len(below[0].cells) == len(sample[0].cells):
-        width = max(width, len(below[0].cells) * all(below[0].cells[width:]))  # an upper row may lack its last gaps
+    is_second_header = not (below[0].values or below[0].is_comment) and len(below[0].cells) == len(sample[0].cells)
+    if header and is_second_header and all(below[0].cells[width:]):
+        width = max(width, len(below[0].cells))  # an upper row may lack its last gaps
     shape = Shape(sample, width, options.missing)
     if header:
         if is_named and shape.fits(header) and not (header.is_numbered or options.stack):
@@ -107,18 +108,19 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
     positions = [at for at in range(width) if names[at] or any(shape.columns[at])]
     unit_row = Row(0, [cell if is_word(cell) else "" for cell in header_names(units.cells)] if units else [])
     marks = decimal_marks(cell for at in shape.numeric for cell in shape.present[at])
+    headers = [with_unit(names[at] or f"column{nth}", unit_row.cell(at)) for nth, at in enumerate(positions, 1)]
     return Layout(
-        name_rows,
-        units,
-        next((row for row in below if not _is_decoration(row)), sample[0]).line,
-        names,
-        positions,
-        distinct([with_unit(names[at] or f"column{nth}", unit_row.cell(at)) for nth, at in enumerate(positions, 1)]),
-        shape,
-        options.decimal or (marks.pop() if len(marks) == 1 else None),
-        aligned,
-        all(row.is_comment for row in sample),
-        strays,
+        name_rows=name_rows,
+        units=units,
+        start=next((row for row in below if not _is_decoration(row)), sample[0]).line,
+        names=names,
+        positions=positions,
+        headers=distinct(headers),
+        shape=shape,
+        decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
+        aligned=aligned,
+        hashed=all(row.is_comment for row in sample),
+        strays=strays,
     )
 
 

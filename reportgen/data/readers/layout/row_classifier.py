@@ -67,9 +67,9 @@ class RowClassifier:
         if not self.find_totals or len(rows) < 4:
             return
         line = int(self.body.lines[rows[-1]])
-        if _last_is(np.nansum, columns, 1e-4):
+        if _last_is(np.sum, columns, 1e-4):
             self.suspects[line] = "This row is the sum of the rows above it"
-        elif _last_is(np.nanmean, columns, 5e-3):
+        elif _last_is(np.mean, columns, 5e-3):
             first = self.layout.positions[0]
             last, *above = (self._row(int(rows[at])) for at in (-1, -2, -3))
             after_gap = last.line - above[0].line > above[0].line - above[1].line
@@ -294,8 +294,17 @@ def _second_table(row: Row) -> ReportError:
 
 def _last_is(summary: Callable[[Floats], Any], columns: list[Floats], within: float) -> bool:
     """Whether the last row is this summary of the rows above it, in every column of numbers."""
-    columns = [values for values in columns if not (np.isnan(values[-1]) or np.isnan(values[:-1]).all())]
+    columns = [values for values in columns if not (np.isnan(values[-1]) or _is_all_nan(values[:-1]))]
+
+    def ends_in_summary(values: Floats) -> bool:
+        above = values[:-1]
+        if np.isnan(expected := summary(above)):  # only then is the column copied
+            expected = summary(above[~np.isnan(above)])
+        return bool(values[-1] and np.isclose(expected, values[-1], rtol=within, atol=0))
+
     with np.errstate(all="ignore"):
-        return len(columns) > 1 and all(
-            values[-1] and np.isclose(summary(values[:-1]), values[-1], rtol=within, atol=0) for values in columns
-        )
+        return len(columns) > 1 and all(map(ends_in_summary, columns))
+
+
+def _is_all_nan(values: Floats) -> bool:
+    return bool(np.isnan(values[0]) and np.isnan(values).all())

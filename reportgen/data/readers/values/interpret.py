@@ -34,17 +34,17 @@ def _drop_markers(column: Column, options: DataKeys) -> None:
     """The numbers under `missing` are missing, and any other that is too large is unreadable."""
     for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
         column.values = np.where(column.values == sentinel, np.nan, column.values)
-    if (huge := _too_large(column.values)).any():
+    # The extremes take no temporary arrays, and clear nearly every column.
+    largest = max(np.fmax.reduce(column.values, initial=0), -np.fmin.reduce(column.values, initial=0))
+    if largest > MAX_SQUARABLE and (huge := _too_large(column.values)).any():
         column.values = np.where(huge, np.nan, column.values)
         column.unreadable = huge if column.unreadable is None else column.unreadable | huge
 
 
 def _too_large(values: Floats) -> Mask:
     """A column may climb past what can be squared, to be rescaled in the config. A leap there is no reading."""
-    huge = (values > MAX_SQUARABLE) | (values < -MAX_SQUARABLE)
-    if not huge.any():
-        return huge
     sizes = np.abs(values)
+    huge = sizes > MAX_SQUARABLE
     is_leap = 0 < np.nanmax(sizes[~huge], initial=0) < sizes[huge].min() / MAX_JUMP
     return huge if is_leap else sizes > MAX_MAGNITUDE
 
