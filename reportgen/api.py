@@ -13,9 +13,9 @@ from .config.schema import FormatName
 from .errors import EXIT_STATUS, ReportError
 from .running.batch import index_of
 from .running.inputs import Inputs
-from .running.members import Members, failed_member
+from .running.members import JobSource, failed_member
 from .running.plan import Options, build_time, plan_of
-from .running.publishing.locking import turn
+from .running.publishing.locking import report_locks
 from .running.publishing.publish import Publisher
 from .running.runner import run_configs
 from .sections.batch.index import Member
@@ -84,8 +84,8 @@ class Result:
         files = self._printable.files([kind], name=path.stem)
         files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}
         stem = path.with_suffix("")
-        with turn([stem], self._inputs.log) as taken:
-            Publisher(self._inputs, taken, force).publish(stem, files)
+        with report_locks([stem], self._inputs.log) as locks:
+            Publisher(self._inputs, locks, force).publish(stem, files)
         return path.with_name(f"{path.stem}-{kind}") if kind in ("csv", "figures") else path
 
     def __repr__(self) -> str:
@@ -120,13 +120,13 @@ def analyze(config: ConfigLike, data: Any = None) -> Result:
     is_path = isinstance(data, str | os.PathLike)
     inputs = Inputs()
     plan = plan_of(_config(config), Options(data=Path(data) if is_path else None), inputs, None if is_path else data)
-    members = Members(plan, inputs, build_time())
+    members = JobSource(plan, inputs, build_time())
 
     def result_of(printable: Printable) -> Result:
         return Result(lambda: printable, printable.status, inputs)
 
     if not plan.is_batch:
-        return result_of(Report(members.only()))
+        return result_of(Report(members.single_job()))
     found, reports = [], {}
     for job in members:
         if isinstance(job, Member):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__
-from .commands.spelling import lossless
+from .commands.transliteration import transliterating
 from .errors import EXIT_STATUS, ReportError
 
 INTERRUPTED = 130
@@ -96,7 +96,7 @@ def command() -> NoReturn:
     # Blocks of rows already have a thread each, and BLAS threads that spin would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout, sys.stderr = lossless(sys.stdout), lossless(sys.stderr)
+    sys.stdout, sys.stderr = transliterating(sys.stdout), transliterating(sys.stderr)
     _allow_many_open_files()
     status = EXIT_STATUS["error"]  # if it cannot even say what happened
     with suppress(BrokenPipeError):

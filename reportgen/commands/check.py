@@ -22,7 +22,7 @@ from ..data.table import DataTable
 from ..errors import EXIT_STATUS, ReportError
 from ..job import Job
 from ..running.inputs import Inputs
-from ..running.members import Members
+from ..running.members import JobSource
 from ..running.plan import Options, build_time, plan_of
 from ..sections.data import reading_in_words
 from ..sections.phrasing.wording import lines_named
@@ -41,7 +41,7 @@ def main(arguments: Namespace) -> int:
     for path in arguments.configs:
         try:
             inputs = Inputs(options.log)
-            members = Members(plan_of(path, options, inputs), inputs, build_time())
+            members = JobSource(plan_of(path, options, inputs), inputs, build_time())
             if members.plan.config.by:
                 _show_reading(members.first_file(), members.plan.config, True)
             for at, job in enumerate(members):

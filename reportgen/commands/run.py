@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 BAR_WIDTH = 30
 MAX_OUTDATED_NAMED = 40
 SECONDS_BETWEEN_LINES = 5
-SECONDS_BETWEEN_LOOKS = 0.25
+POLL_SECONDS = 0.25
 
 
-def _write(text: str, stream: TextIO | None) -> None:
+def _write_safely(text: str, stream: TextIO | None) -> None:
     """A log that is closed or full must not stop the build, or change its exit status."""
     if stream:
         try:
@@ -54,18 +54,18 @@ class Progress:
             return
         if self.is_terminal:
             self.bar = f"[{'#' * (BAR_WIDTH * done // total):<{BAR_WIDTH}}] {done:,} of {total:,}"
-            _write(f"\r{self.bar}", sys.stderr)
+            _write_safely(f"\r{self.bar}", sys.stderr)
         elif done == total or time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
             self.log(f"{done:,} of {total:,} reports done")
             self.last_line = time.monotonic()
 
     def log(self, line: str) -> None:
         self.clear()
-        _write(printable(line) + "\n", sys.stderr)
+        _write_safely(printable(line) + "\n", sys.stderr)
 
     def clear(self) -> None:
         if self.bar:
-            _write(f"\r{'':{len(self.bar) + 2}}\r", sys.stderr)
+            _write_safely(f"\r{'':{len(self.bar) + 2}}\r", sys.stderr)
         self.bar = ""
 
 
@@ -83,9 +83,9 @@ def main(arguments: Namespace) -> int:
         may_fork=arguments.owns_process,
         force=arguments.force,
     )
-    with _tidy_libraries() if arguments.owns_process else nullcontext():
+    with _contained_libraries() if arguments.owns_process else nullcontext():
         if not arguments.watch:
-            return _once(arguments, options, Inputs())
+            return _build_once(arguments, options, Inputs())
         # The libraries stay loaded here between builds, which beats loading them in helpers each time.
         options.may_fork = False
         options.jobs = arguments.jobs or 1
@@ -94,7 +94,7 @@ def main(arguments: Namespace) -> int:
 
 
 @contextmanager
-def _tidy_libraries() -> Iterator[None]:
+def _contained_libraries() -> Iterator[None]:
     """They stay silent, and their temporary files go with the run even if a worker is killed."""
     logging.getLogger().addHandler(logging.NullHandler())
     with ExitStack() as stack:
@@ -104,7 +104,7 @@ def _tidy_libraries() -> Iterator[None]:
         yield
 
 
-def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
+def _build_once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     progress = Progress(arguments.quiet)
     options.log = inputs.log = progress.log
     try:
@@ -116,9 +116,12 @@ def _once(arguments: Namespace, options: Options, inputs: Inputs) -> int:
     finally:
         progress.clear()
     if arguments.quiet:
-        _write(_lines(finished.warnings), sys.stderr)
+        _write_safely(_lines(finished.warnings), sys.stderr)
     else:
-        _write(_lines([*finished.headline, *_written(finished.paths), *_left(finished.outdated)]), sys.stdout)
+        _write_safely(
+            _lines([*finished.headline, *_written_lines(finished.paths), *_outdated_lines(finished.outdated)]),
+            sys.stdout,
+        )
     if arguments.open:
         _open(finished.paths, progress)
         arguments.open = False
@@ -141,14 +144,14 @@ def _lines(lines: Iterable[str]) -> str:
     return "".join(printable(line) + "\n" for line in lines)
 
 
-def _written(paths: list[Path]) -> Iterator[str]:
+def _written_lines(paths: list[Path]) -> Iterator[str]:
     pages = {path.parent for path in paths if path.suffix in (".html", ".json", ".docx")}
     folders = {path.parent for path in paths if path.parent.name.endswith(FOLDER_ENDINGS)} - pages
     shown = dict.fromkeys(path.parent if path.parent in folders else path for path in paths)
     return (f"Wrote {os.path.normpath(path)}" for path in shown)
 
 
-def _left(outdated: list[Path]) -> Iterator[str]:
+def _outdated_lines(outdated: list[Path]) -> Iterator[str]:
     """A line for each folder."""
     folders: dict[Path, list[str]] = {}
     for path in outdated:
@@ -172,9 +175,9 @@ def _watch(arguments: Namespace, options: Options) -> None:
     with suppress(KeyboardInterrupt):
         while True:
             inputs = Inputs()
-            _once(arguments, options, inputs)
+            _build_once(arguments, options, inputs)
             if not arguments.quiet:
-                _write("Watching for changes; Ctrl-C stops.\n", sys.stderr)
+                _write_safely("Watching for changes; Ctrl-C stops.\n", sys.stderr)
             while not inputs.have_changed():
-                time.sleep(SECONDS_BETWEEN_LOOKS)
-            time.sleep(SECONDS_BETWEEN_LOOKS)  # lets the editor finish writing
+                time.sleep(POLL_SECONDS)
+            time.sleep(POLL_SECONDS)  # lets the editor finish writing

@@ -60,7 +60,7 @@ def number(text: str) -> float:
 def convert(tree: Tree, kind: Any, key: Key, faults: Faults, limits: Meta = _NO_LIMITS) -> Any:
     """The typed value, or None after adding its faults."""
     with faults.at(*key):
-        kind = _fitting(tree, options(kind))
+        kind = _union_member(tree, options(kind))
         if is_section(kind):
             return _section(tree, kind, key, faults)
         if get_origin(kind) is list:
@@ -79,7 +79,7 @@ def convert(tree: Tree, kind: Any, key: Key, faults: Faults, limits: Meta = _NO_
     return None
 
 
-def _fitting(tree: Tree, kinds: list[Any]) -> Any:
+def _union_member(tree: Tree, kinds: list[Any]) -> Any:
     """The member of a union that suits the shape of what was written."""
     if len(kinds) == 1:
         return kinds[0]

@@ -38,11 +38,11 @@ def analysis_configs(config: Config) -> list[tuple[str, Config, AbstractContextM
 @contextmanager
 def inside(entry: ComparisonKeys | Part, *key: str | int) -> Iterator[None]:
     """Point faults at the entry of `compare` or `parts` whose keys caused them."""
-    with amending(lambda fault: _moved(fault, entry, key)):
+    with amending(lambda fault: _relocated(fault, entry, key)):
         yield
 
 
-def _moved(fault: Fault, entry: ComparisonKeys | Part, key: Key) -> Fault:
+def _relocated(fault: Fault, entry: ComparisonKeys | Part, key: Key) -> Fault:
     if fault.key and fault.key[0] in entry.given:
         return fault._replace(key=(*key, *fault.key))
     return fault._replace(message=f"{fault.message} (In {key[0]}: {entry.name or int(key[1]) + 1}.)")
@@ -53,13 +53,13 @@ def conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
         yield from _analysis_conflicts(config, has_data)
     if config.parts and config.by:
         yield Fault('"by" and "parts" cannot be combined. Use a config for each part.', ("by",))
-    yield from _repeated([part.name for part in config.parts], "parts")
+    yield from _duplicates([part.name for part in config.parts], "parts")
     for index, part in enumerate(config.parts):
         for fault in _analysis_conflicts(part_config(config, part), has_data):
-            yield _moved(fault, part, ("parts", index))
+            yield _relocated(fault, part, ("parts", index))
 
 
-def _repeated(names: list[str], *key: str) -> Iterator[Fault]:
+def _duplicates(names: list[str], *key: str) -> Iterator[Fault]:
     seen = set()
     for index, name in enumerate(names):
         if name and name in seen:
@@ -74,10 +74,10 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
         if not value:
             yield Fault(f'"{name}" has no value. Add a line such as "{name}: {examples[name]}".', (name,))
     yield from _fit_conflicts(config)
-    yield from _repeated([entry.name for entry in config.compare], "compare")
+    yield from _duplicates([entry.name for entry in config.compare], "compare")
     for index, entry in enumerate(config.compare):
         for fault in _fit_conflicts(overridden(config, entry)):
-            yield _moved(fault, entry, ("compare", index))
+            yield _relocated(fault, entry, ("compare", index))
     for index, exclusion in enumerate(config.exclude):
         if (exclusion.line is None) == (not exclusion.id):
             yield Fault('Give either "line" or "id".', ("exclude", index))
@@ -89,14 +89,14 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
             yield Fault('Give either "value", or "mean" with "where".', ("constants", name))
     if calibration := config.calibration:
         if isinstance(calibration.unknowns, list):
-            yield from _repeated([unknown.name for unknown in calibration.unknowns], "calibration", "unknowns")
+            yield from _duplicates([unknown.name for unknown in calibration.unknowns], "calibration", "unknowns")
         if calibration.lowest_tolerance and not calibration.tolerance:
             yield Fault('This needs a "tolerance" for the other standards.', ("calibration", "lowest_tolerance"))
 
 
 def _fit_conflicts(config: FitKeys) -> Iterator[Fault]:
     model = config.model
-    yield from _repeated(config.x, "x")
+    yield from _duplicates(config.x, "x")
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
     curve_keys = {"start": model.start, "fixed": model.fixed}
     for name, used in (curve_keys if model.type == "linear" else linear_keys).items():

@@ -16,7 +16,7 @@ Badge = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
 WORDS = {"ok": "OK", "concern": "Concern", "unknown": "Unknown", "pass": "PASS", "fail": "FAIL", "error": "ERROR"}
 SIGNS = {"ok": "✓", "concern": "▲", "unknown": "○", "pass": "✓", "fail": "■", "error": "■"}
 LINE_WIDTH = 100  # characters of a table that fit across the page
-SHORTEST_RUN = 6
+MIN_RUN_ROWS = 6
 WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
 
 
@@ -117,7 +117,7 @@ class Table(Struct):
 
     def pieces(self) -> "list[Table]":
         """The table as it fits the page: a wide one in stretches, and a long narrow one in side-by-side runs."""
-        runs = min(LINE_WIDTH // sum(map(self.width, range(len(self.header)))), len(self.rows) // SHORTEST_RUN, 4)
+        runs = min(LINE_WIDTH // sum(map(self.width, range(len(self.header)))), len(self.rows) // MIN_RUN_ROWS, 4)
         if self.may_fold and runs > 1:
             length, blank = -(-len(self.rows) // runs), [""] * len(self.header)
             rows = [*self.rows, *[blank] * runs]

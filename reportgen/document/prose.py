@@ -15,7 +15,7 @@ from ..errors import Faults, ReportError, amending
 from ..text import printable, quoted
 from . import inline
 from .nodes import Block, Bullets, Code, Figure, Formula, Paragraph, Picture, Table
-from .tex import rewritten
+from .tex import normalize_tex
 
 MAX_FORMULA_CHARACTERS = 1000
 MAX_LIST_DEPTH = 4  # LaTeX's own limit
@@ -144,7 +144,7 @@ class Reader(Struct):
         if len(tex) > MAX_FORMULA_CHARACTERS:
             self._refuse(node, f"A formula is longer than the limit of {MAX_FORMULA_CHARACTERS:,} characters.")
             return ""
-        return self._checked(node, lambda: self.check_formula(rewritten(tex)))
+        return self._checked(node, lambda: self.check_formula(normalize_tex(tex)))
 
     def _refuse(self, node: Node, message: str) -> None:
         self.faults.found += ReportError(message, line=_line(node)).faults

@@ -44,12 +44,12 @@ _LOOKALIKES = {"µ": "μ", "\u2126": "Ω", "∆": "Δ", "−": "-", "–": "-", 
 _TOKEN = re.compile(rf"\\text(?:rm)?\s*\{{(?:\\[^a-zA-Z]|[^\\{{}}])*\}}|\\[a-zA-Z]+|\\.?|[{RAISED}]+|\S", re.DOTALL)
 
 
-class Piece(NamedTuple):
+class MathNode(NamedTuple):
     """`parts` are: a fraction's top and bottom; a root's body and degree; a base, its subscript and superscript."""
 
     kind: Literal["symbol", "text", "space", "function", "group", "frac", "sqrt", "accent", "font", "fence", "scripts"]
     text: str = ""  # the characters or the command's name; a fence's two ends, with . for none
-    parts: "tuple[list[Piece], ...]" = ()
+    parts: "tuple[list[MathNode], ...]" = ()
 
 
 class _TexParser:
@@ -71,8 +71,8 @@ class _TexParser:
     def next(self) -> str:
         return self.tokens[-1] if self.tokens else ""
 
-    def row(self, end: str, depth: int) -> list[Piece]:
-        pieces: list[Piece] = []
+    def row(self, end: str, depth: int) -> list[MathNode]:
+        pieces: list[MathNode] = []
         while (token := self.next()) != end:
             if token in ("", "}", r"\right"):
                 raise self.fault(f"{end} is missing." if end else f"{token} closes nothing.")
@@ -80,22 +80,22 @@ class _TexParser:
         del self.tokens[-1:]
         return pieces
 
-    def _scripted(self, depth: int) -> Piece:
-        base = Piece("group", parts=([],)) if self.next() in "_^'" else self._piece(depth)
-        scripts: dict[str, list[Piece]] = {}
+    def _scripted(self, depth: int) -> MathNode:
+        base = MathNode("group", parts=([],)) if self.next() in "_^'" else self._piece(depth)
+        scripts: dict[str, list[MathNode]] = {}
         primes = []
         while (mark := self.next()) in ("_", "^", "'"):
             self.tokens.pop()
             if mark.replace("'", "^") in scripts:
                 raise self.fault(f"one symbol has two {'sub' if mark == '_' else 'super'}scripts. Add braces.")
             if mark == "'":
-                primes.append(Piece("symbol", "′"))
+                primes.append(MathNode("symbol", "′"))
             else:
                 scripts[mark] = self._argument(mark, depth)
         below, above = scripts.get("_", []), primes + scripts.get("^", [])
-        return Piece("scripts", parts=([base], below, above)) if below or above else base
+        return MathNode("scripts", parts=([base], below, above)) if below or above else base
 
-    def _argument(self, owner: str, depth: int) -> list[Piece]:
+    def _argument(self, owner: str, depth: int) -> list[MathNode]:
         piece = (
             None if self.next() in ("", "}", "_", "^", "'", r"\right") else self._piece(depth + (self.next() != "{"))
         )
@@ -104,43 +104,43 @@ class _TexParser:
             raise self.fault(f"{owner} needs something after it.")
         return pieces
 
-    def _piece(self, depth: int) -> Piece:
+    def _piece(self, depth: int) -> MathNode:
         if depth > MAX_DEPTH:
             raise ReportError(f"A formula is nested past the limit of {MAX_DEPTH} levels.")
         token = self.tokens.pop()
         if token == "{":
-            return Piece("group", parts=(self.row("}", depth + 1),))
+            return MathNode("group", parts=(self.row("}", depth + 1),))
         if token in "%#&$":
             raise self.fault(f"{token} has no place. Write \\% for per cent, and \\$ for a dollar outside formulas.")
         if token == "~":
-            return Piece("space", " ")
+            return MathNode("space", " ")
         if token[0] != "\\":
             is_symbol = token in _COMMAND_OF or (token.isascii() and token not in '"`')
-            return Piece("symbol" if is_symbol else "text", token)
+            return MathNode("symbol" if is_symbol else "text", token)
         return self._command(token[1:], depth)
 
-    def _command(self, name: str, depth: int) -> Piece:
+    def _command(self, name: str, depth: int) -> MathNode:
         token = f"\\{name}"
         if name.startswith("text") and name.endswith("}"):
             if "$" in name:
                 raise self.fault("$ has no place.")
-            return Piece(
+            return MathNode(
                 "text", re.sub(r"\\(.)", lambda it: " " if it[1] in ",;!" else it[1], name.split("{", 1)[1][:-1])
             )
         if name in SYMBOLS:
-            return Piece("symbol", SYMBOLS[name])
+            return MathNode("symbol", SYMBOLS[name])
         if name in SPACES or name in FUNCTIONS:
-            return Piece("space" if name in SPACES else "function", name)
+            return MathNode("space" if name in SPACES else "function", name)
         if name in ACCENTS or name in FONTS:
-            return Piece("font" if name in FONTS else "accent", name, (self._argument(token, depth),))
+            return MathNode("font" if name in FONTS else "accent", name, (self._argument(token, depth),))
         if name == "frac":
-            return Piece("frac", parts=(self._argument(token, depth), self._argument(token, depth)))
+            return MathNode("frac", parts=(self._argument(token, depth), self._argument(token, depth)))
         if name == "sqrt":
             degree = self.row("]", depth + 1) if self.next() == "[" and self.tokens.pop() else []
-            return Piece("sqrt", parts=(self._argument(token, depth), degree))
+            return MathNode("sqrt", parts=(self._argument(token, depth), degree))
         if name == "left":
             opening, inner = self._bracket(token), self.row(r"\right", depth + 1)
-            return Piece("fence", opening + self._bracket(r"\right"), (inner,))
+            return MathNode("fence", opening + self._bracket(r"\right"), (inner,))
         if name == "text":
             raise self.fault(r"\text needs plain words in braces, with no commands.")
         raise ReportError(f"{token} is outside the TeX that reports can set.{suggestion(name, COMMANDS)}")
@@ -153,18 +153,18 @@ class _TexParser:
         return bracket
 
 
-def parsed(tex: str) -> list[Piece]:
+def parse_tex(tex: str) -> list[MathNode]:
     return _TexParser(tex).row("", 0)
 
 
-def _shows(piece: Piece) -> bool:
+def _shows(piece: MathNode) -> bool:
     if piece.kind in ("symbol", "text", "function") or (piece.kind == "fence" and piece.text != ".."):
         return bool(piece.text.strip())
     return any(_shows(each) for part in piece.parts for each in part)
 
 
 def check_formula(tex: str) -> None:
-    if not any(map(_shows, parsed(tex))):
+    if not any(map(_shows, parse_tex(tex))):
         raise ReportError("A formula is empty.")
     if found := re.search("[^\x00-\u017f\u0384-\u045f\u2010-\u22ff]", tex):
         raise ReportError(f"The font of formulas has no {found[0]}. Write it outside the $ signs.")
@@ -179,17 +179,17 @@ def _control_sequence(name: str) -> str:
     return f"\\{name} " if name.isalpha() else f"\\{name}"
 
 
-def rewritten(tex: str, escape: Callable[[str], str] = _protected) -> str:
+def normalize_tex(tex: str, escape: Callable[[str], str] = _protected) -> str:
     """In the plainest spelling, with every argument in braces. `escape` is for the words of \\text."""
 
     def symbol(character: str) -> str:
         name = _COMMAND_OF.get(character)
         return _control_sequence(name) if name else character
 
-    def row(pieces: list[Piece]) -> str:
+    def row(pieces: list[MathNode]) -> str:
         return "".join(map(one, pieces))
 
-    def one(piece: Piece) -> str:
+    def one(piece: MathNode) -> str:
         text, parts = piece.text, list(map(row, piece.parts))
         match piece.kind:
             case "symbol":
@@ -208,7 +208,7 @@ def rewritten(tex: str, escape: Callable[[str], str] = _protected) -> str:
         command = "" if piece.kind == "group" else f"\\{text or piece.kind}"
         return command + "".join(f"{{{each}}}" for each in parts)
 
-    return row(parsed(tex))
+    return row(parse_tex(tex))
 
 
 def number_as_tex(text: str) -> str:

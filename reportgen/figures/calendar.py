@@ -5,10 +5,10 @@ from datetime import UTC
 import numpy as np
 from matplotlib import dates
 
-from .settings import own_settings
+from .settings import isolated_rc
 
 
-@own_settings()
+@isolated_rc()
 def date_ticks(origin: float, low: float, high: float, most: int) -> tuple[list[tuple[float, str]], str]:
     """Ticks in days from a Unix time, and what their short labels leave out, such as the year."""
     shift = origin / 86400 + dates.date2num(np.datetime64("1970-01-01"))

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 
-from .lettering import FAMILY, REGULAR
+from .text_metrics import FAMILY, REGULAR
 
 
 def _has(file: str, characters: frozenset[str]) -> bool:

@@ -20,13 +20,13 @@ from ..text import quoted
 from . import FORMULA_SIZE, Drawing, ImageKind
 from .canvas import INK, Canvas
 from .layout import ChartLayout
-from .painting import painted
-from .settings import own_settings
+from .render import render_chart
+from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
 
 
-def _saved(figure: Figure, kind: ImageKind, name: str) -> bytes:
+def _savefig(figure: Figure, kind: ImageKind, name: str) -> bytes:
     file = io.BytesIO()
     if kind in ("pdf", "png"):
         metadata = {"CreationDate": None} if kind == "pdf" else None
@@ -35,10 +35,10 @@ def _saved(figure: Figure, kind: ImageKind, name: str) -> bytes:
     matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
     figure.set_dpi(150)  # of density images
     FigureCanvasSVG(figure).print_svg(file, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return _for_a_page(file.getvalue()) if kind == "web" else file.getvalue()
+    return _inline_svg(file.getvalue()) if kind == "web" else file.getvalue()
 
 
-def _for_a_page(svg: bytes) -> bytes:
+def _inline_svg(svg: bytes) -> bytes:
     """Without the prologue, the page-wide style, and the numbered groups, whose ids would repeat."""
     svg = re.sub(rb'<defs>\s*<style.*?</defs>|(?<=<g) id="\w+"', b"", svg[svg.index(b"<svg") :], flags=re.DOTALL)
     svg = re.sub(rb"<g>\s*(<path [^>]*/>|<text [^>]*>[^<]*</text>)\s*</g>", rb"\1", svg)
@@ -54,15 +54,15 @@ def _with_attributes(tag: re.Match[bytes]) -> bytes:
 
 
 def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
-    with own_settings():
-        canvas = painted(ChartLayout(chart))
-        return Drawing(canvas.width, canvas.height, {kind: _saved(canvas.figure, kind, name) for kind in kinds})
+    with isolated_rc():
+        canvas = render_chart(ChartLayout(chart))
+        return Drawing(canvas.width, canvas.height, {kind: _savefig(canvas.figure, kind, name) for kind in kinds})
 
 
 @lru_cache(maxsize=256)
 def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
     spelt = tex.replace(r"\frac", r"\dfrac") if is_displayed else tex
-    with own_settings():
+    with isolated_rc():
         try:
             outline = TextPath((0, 0), f"${spelt}$", FORMULA_SIZE, FontProperties(math_fontfamily="stix"))
         except (ValueError, RecursionError):
@@ -75,4 +75,4 @@ def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
         canvas.figure.set_frameon(False)
         shifted = Path((outline.vertices - [left, bottom]).round(2), outline.codes)
         canvas.figure.add_artist(PathPatch(shifted, facecolor=INK, linewidth=0, transform=canvas.points))
-        return Drawing(canvas.width, canvas.height, {"web": _saved(canvas.figure, "web", "formula")}, -bottom)
+        return Drawing(canvas.width, canvas.height, {"web": _savefig(canvas.figure, "web", "formula")}, -bottom)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..document.charts import Chart, Mark, Panel
 from . import TEXT_WIDTH
-from .lettering import width_of, wrapped
 from .scales import TICK_SIZE, Scale, extent
+from .text_metrics import text_width, wrap_text
 
 LABEL_SIZE = 8.5
 LEADING = 10.5
@@ -18,27 +18,27 @@ KEY_WIDTH = 18
 ROW_GAP = 3
 
 
-class Plot:
+class PanelLayout:
     """A panel with its ticks found and its text broken into lines."""
 
     def __init__(self, panel: Panel, width: float, height: float) -> None:
         self.panel, self.height = panel, height
         self.x, self.y = (Scale(axis, np.asarray(extent(panel.marks, axis is panel.y))) for axis in (panel.x, panel.y))
         self.y_ticks = [
-            (at, "".join(wrapped(text, TICK_SIZE, 0.45 * width, 1))) for at, text in self.y.ticks(height, True)
+            (at, "".join(wrap_text(text, TICK_SIZE, 0.45 * width, 1))) for at, text in self.y.ticks(height, True)
         ]
-        self.y_label = wrapped(self.y.label, LABEL_SIZE, height + 14)
-        self.tick_room = max((width_of(text, TICK_SIZE) + TICK_LENGTH + 2 for _, text in self.y_ticks), default=0)
-        self.left = self.tick_room + LEADING * len(self.y_label) + 4
+        self.y_label = wrap_text(self.y.label, LABEL_SIZE, height + 14)
+        self.tick_space = max((text_width(text, TICK_SIZE) + TICK_LENGTH + 2 for _, text in self.y_ticks), default=0)
+        self.left = self.tick_space + LEADING * len(self.y_label) + 4
 
     def fit_across(self, left: float, width: float) -> None:
         """Once the column's left margin is known."""
         self.left, self.width = left, width - left - RIGHT_MARGIN
         ticks = self.x.ticks(self.width, False)
-        room = self.width / len(ticks) - 2 if self.panel.x.names and ticks else math.inf
-        self.x_ticks = [(at, wrapped(text, TICK_SIZE, room)) for at, text in ticks]
-        self.x_label = wrapped(self.x.label, LABEL_SIZE, self.width + RIGHT_MARGIN)
-        self.title = wrapped(self.panel.title, LABEL_SIZE, self.width + RIGHT_MARGIN, 2)
+        available = self.width / len(ticks) - 2 if self.panel.x.names and ticks else math.inf
+        self.x_ticks = [(at, wrap_text(text, TICK_SIZE, available)) for at, text in ticks]
+        self.x_label = wrap_text(self.x.label, LABEL_SIZE, self.width + RIGHT_MARGIN)
+        self.title = wrap_text(self.panel.title, LABEL_SIZE, self.width + RIGHT_MARGIN, 2)
         self.tick_lines = max((len(lines) for _, lines in self.x_ticks), default=0)
         self.below, self.above = LEADING * (self.tick_lines + len(self.x_label)) + 7, LEADING * len(self.title) + 5
 
@@ -50,8 +50,8 @@ def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[
         entries.setdefault(mark.label, []).append(mark)
     line, offset = 0, 0.0
     for label, marks in entries.items():
-        text = "".join(wrapped(label, LABEL_SIZE, width - KEY_WIDTH - 6, 1))
-        needed = KEY_WIDTH + 4 + width_of(text, LABEL_SIZE)
+        text = "".join(wrap_text(label, LABEL_SIZE, width - KEY_WIDTH - 6, 1))
+        needed = KEY_WIDTH + 4 + text_width(text, LABEL_SIZE)
         if offset and offset + needed > width:
             line, offset = line + 1, 0.0
         yield line, offset, text, marks
@@ -65,7 +65,7 @@ class ChartLayout:
     def __init__(self, chart: Chart) -> None:
         self.width, columns = round(TEXT_WIDTH * chart.width), chart.columns or len(chart.panels)
         self._cell = self.width / columns
-        plots = [Plot(panel, self._cell, chart.height) for panel in chart.panels]
+        plots = [PanelLayout(panel, self._cell, chart.height) for panel in chart.panels]
         for column in range(columns):
             left = max((plot.left for plot in plots[column::columns]), default=0)
             for plot in plots[column::columns]:
@@ -81,7 +81,7 @@ class ChartLayout:
         for line, offset, text, marks in self._legend:
             yield self._indent + offset, self.height - (line + 1) * (LEADING + 1) + 2, text, marks
 
-    def plots(self) -> Iterator[tuple[float, float, Plot]]:
+    def plots(self) -> Iterator[tuple[float, float, PanelLayout]]:
         """Each with its cell's left edge and its frame's top."""
         top = self.height - self._legend_height
         for row in self._rows:
@@ -90,5 +90,5 @@ class ChartLayout:
             top -= _height(row)
 
 
-def _height(row: list[Plot]) -> float:
+def _height(row: list[PanelLayout]) -> float:
     return max(plot.above for plot in row) + row[0].height + max(plot.below for plot in row) + ROW_GAP

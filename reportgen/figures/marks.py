@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..document.charts import Band, Boxes, Density, Dots, Ink, Line, Mark, Notes, Numbers, Rule, Segments
 from .canvas import INK, Canvas, joined
-from .lettering import width_of, wrapped
+from .text_metrics import text_width, wrap_text
 
 _COLOURS = {"data": "#2b2b2b", "fit": "#1f5f9e", "faint": "#9aa0a6", "alert": "#c2540a"}
 _SERIES = ["#1f5f9e", "#d55e00", "#00876c", "#b8578f", "#2b2b2b", "#b07d00", "#3f9fd6"]  # after Okabe and Ito
@@ -17,7 +17,7 @@ _DASHES: list[Any] = ["-", (0, (5, 1.6)), (0, (1.2, 1.2)), (0, (5, 1.4, 1.2, 1.4
 _DASHED = (0, (4, 2.4))
 _DOT_SIZES = {"small": 2.8, "usual": 4.0, "large": 6.0}
 NOTE_SIZE = 7
-Place = Callable[[Numbers], Floats]
+Transform = Callable[[Numbers], Floats]
 
 
 def colour_of(ink: Ink) -> str:
@@ -27,12 +27,12 @@ def colour_of(ink: Ink) -> str:
 class PlotArea:
     """One panel's plot area, and what has been drawn in it."""
 
-    def __init__(self, canvas: Canvas, bounds: tuple[float, float, float, float], x: Place, y: Place) -> None:
+    def __init__(self, canvas: Canvas, bounds: tuple[float, float, float, float], x: Transform, y: Transform) -> None:
         """`bounds` are in points. `x` and `y` take data to shares of the width and height, from 0 to 1."""
         left, bottom, right, top = bounds
         self.canvas, self.left, self.bottom, self.right, self.top = canvas, left, bottom, right, top
-        self.x: Place = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
-        self.y: Place = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
+        self.x: Transform = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
+        self.y: Transform = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
         self.taken: list[Floats] = [np.empty((2, 0))]  # points that a label should not cover
 
     def draw(self, mark: Mark) -> None:
@@ -86,7 +86,7 @@ class PlotArea:
                 self._density(mark)
             case Notes():
                 for x, y, text in zip(self.x(mark.x), self.y(mark.y), mark.texts):
-                    self._note(x, y, "".join(wrapped(text, NOTE_SIZE, 50, 1)))
+                    self._note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
         canvas.window = None
 
     def _density(self, mark: Density) -> None:
@@ -101,7 +101,7 @@ class PlotArea:
         """On the side where it covers least."""
         if not np.isfinite(x + y):
             return
-        half_width, half_height = width_of(text, NOTE_SIZE) / 2 + 1, NOTE_SIZE * 0.45
+        half_width, half_height = text_width(text, NOTE_SIZE) / 2 + 1, NOTE_SIZE * 0.45
         sides = np.array(
             [(-1, 0), (1, 0), (0, 1), (0, -1), (-1, 1), (1, 1), (-1, -1), (1, -1), (-1, -2), (1, -2), (-1, 2), (1, 2)]
         )
@@ -120,7 +120,7 @@ class PlotArea:
         self.taken += [np.array([across, np.full(20, ys[best] + side)]) for side in (-2, 2)]
 
 
-def sample_of(mark: Mark) -> Mark:
+def legend_handle(mark: Mark) -> Mark:
     """The mark as a legend shows it, in a frame from 0 to 1."""
     match mark:
         case Dots():

@@ -8,11 +8,11 @@ import numpy as np
 from ..arrays import Floats
 from ..document.charts import Axis, Band, Boxes, Density, Dots, Line, Mark, Numbers, Rule, Segments
 from ..document.rounding import at_place, raised, tick_label
-from .lettering import width_of
+from .text_metrics import text_width
 
 MARGIN = 0.05
 TICK_SIZE = 8
-MIN_NAME_ROOM = 12  # points; with less, only some levels are named
+MIN_NAME_WIDTH = 12  # points; with less, only some levels are named
 
 
 def extent(marks: Sequence[Mark], upright: bool) -> Floats:
@@ -41,7 +41,7 @@ def extent(marks: Sequence[Mark], upright: bool) -> Floats:
     return np.append(firm, bands.clip(firm.min() - np.ptp(firm), firm.max() + np.ptp(firm)) if len(firm) else bands)
 
 
-def _round_steps(least: float, whole: bool) -> list[tuple[int, int]]:
+def _nice_steps(least: float, whole: bool) -> list[tuple[int, int]]:
     """As a digit and a power of ten: the smallest step of at least this size, then the two below it."""
     power = math.floor(math.log10(least))
     steps = [(digit, place) for place in (power + 1, power, power - 1) for digit in (5, 2, 1)]
@@ -62,24 +62,24 @@ class Scale:
         if self.is_log:
             logs = np.log10(values[values > 0])
             self.zero = logs.min() - max(0.15 * np.ptp(logs), 0.3) if (values <= 0).any() else None
-            values = self._warped(values)
+            values = self._transformed(values)
         low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
         is_flat = high - low <= 1e-14 * max(abs(low), abs(high))
         margin = 0.5 if axis.names else (abs(low) * 0.1 or 1) if is_flat else MARGIN * (high - low)
         self.low, self.high = low - margin, high + margin
 
-    def _warped(self, values: Floats) -> Floats:
+    def _transformed(self, values: Floats) -> Floats:
         return np.where(values <= 0, self.zero or np.nan, np.log10(values)) if self.is_log else values
 
     def __call__(self, values: Numbers) -> Floats:
-        return (self._warped(np.asarray(values, float)) - self.low) / (self.high - self.low)
+        return (self._transformed(np.asarray(values, float)) - self.low) / (self.high - self.low)
 
     def ticks(self, length: float, upright: bool) -> list[tuple[float, str]]:
         """As many as have room along this many points."""
         if not self.axis.has_ticks:
             return []
         if self.axis.names:
-            stride = 1 if upright else math.ceil(len(self.axis.names) * MIN_NAME_ROOM / length)
+            stride = 1 if upright else math.ceil(len(self.axis.names) * MIN_NAME_WIDTH / length)
             return [
                 (at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high and not at % stride
             ]
@@ -89,12 +89,12 @@ class Scale:
             found = find(most) or found
             found = find(most + 3) if upright and len(found) < 3 else found
             gaps = np.diff(self([value for value, _ in found])) * length
-            if upright or len(found) < 2 or gaps.min() > max(width_of(text, TICK_SIZE) for _, text in found) + 6:
+            if upright or len(found) < 2 or gaps.min() > max(text_width(text, TICK_SIZE) for _, text in found) + 6:
                 return found
         return found[:: len(found) - 1]
 
     def _even_ticks(self, most: int) -> list[tuple[float, str]]:
-        steps = _round_steps((self.high - self.low) / most, whole=self.axis.scale == "count")
+        steps = _nice_steps((self.high - self.low) / most, whole=self.axis.scale == "count")
         for multiple, place in steps:
             step = multiple * 10.0**place
             values = [at * step for at in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 
-from .lettering import FAMILY
+from .text_metrics import FAMILY
 
 _SETTINGS: Any = {
     "interactive": False,
@@ -23,7 +23,7 @@ _lock = threading.RLock()  # the settings belong to the whole process
 
 
 @contextmanager
-def own_settings() -> Iterator[None]:
+def isolated_rc() -> Iterator[None]:
     with _lock, matplotlib.rc_context(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         defaults = matplotlib.rcParamsDefault
         changed = {

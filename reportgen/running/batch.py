@@ -23,17 +23,17 @@ from ..writers import Files, Theme
 from ..writers.backend import Backend
 from .execution import startup
 from .execution.dispatch import as_completed
-from .members import Members, failed_member
+from .members import JobSource, failed_member
 from .plan import Options, Plan
 from .publishing.manifest import earlier_members
-from .publishing.publish import Publisher, machine_fault
+from .publishing.publish import Publisher, as_resource_error
 
 ProgressCallback = Callable[[int, int, Member], None]  # done, in all, and the latest
 STATUSES = ("passed", "failed", "error")
 MAX_MISSING_NAMED = 100
 
 
-class Built(Struct):
+class BuildOutput(Struct):
     member: Member
     files: Files
     entry: HistoryEntry
@@ -41,13 +41,13 @@ class Built(Struct):
     warnings: list[str]
 
 
-def build(job: Job, formats: Sequence[str]) -> Built:
+def build(job: Job, formats: Sequence[str]) -> BuildOutput:
     """The function that every worker runs, here or on a cluster."""
     try:
         report = Report(job)
-        return Built(report.as_member(), report.files(formats), report.entry, report.headline(), report.warnings)
+        return BuildOutput(report.as_member(), report.files(formats), report.entry, report.headline(), report.warnings)
     except (MemoryError, OSError) as error:
-        raise machine_fault(error) or error from None
+        raise as_resource_error(error) or error from None
 
 
 class Index(Printable):
@@ -119,47 +119,47 @@ class Index(Printable):
         )
 
 
-def index_of(members: Members, found: list[Member]) -> Index:
+def index_of(members: JobSource, found: list[Member]) -> Index:
     plan = members.plan
     title = plan.config.title or (f"{plan.name}, by {plan.config.by}" if plan.config.by else plan.name)
     return Index(
         name=plan.name,
         title=title,
         config=plan.config,
-        theme=members.blank.theme,
+        theme=members.prototype.theme,
         built=members.built,
         members=found,
         notes=members.notes,
     )
 
 
-def linked(member: Member, stem: str, formats: Sequence[str]) -> Member:
+def with_links(member: Member, stem: str, formats: Sequence[str]) -> Member:
     page = next((f"{stem}.{each}" for each in ("html", "pdf", "docx") if each in formats), "")
     return structs.replace(member, page=page, results=f"{stem}.json" if "json" in formats else "")
 
 
-def with_past(job: Job, plan: Plan, publisher: Publisher) -> Job:
+def with_history(job: Job, plan: Plan, publisher: Publisher) -> Job:
     return structs.replace(job, past=publisher.history(plan.stem).past(job.member)) if plan.config.history else job
 
 
-def put_in_place(
+def publish_report(
     plan: Plan, name: str, member: str, files: Files, entry: Callable[[], HistoryEntry], publisher: Publisher
 ) -> list[Path]:
     recording = publisher.history(plan.stem).recording(member, entry()) if plan.config.history else None
     return publisher.publish(plan.stem / name if member else plan.stem, files, [], recording)
 
 
-def members_for(plan: Plan, built: datetime, publisher: Publisher) -> Members:
-    members = Members(plan, publisher.inputs, built)
+def members_for(plan: Plan, built: datetime, publisher: Publisher) -> JobSource:
+    members = JobSource(plan, publisher.inputs, built)
     if plan.is_batch or earlier_members(plan.stem):
         publisher.note_members_in(plan.stem)
     # What a user's template makes is known only once it is rendered.
-    if plan.is_batch and not members.blank.theme.templates:
+    if plan.is_batch and not members.prototype.theme.templates:
         publisher.check_ahead(plan.stem, plan.formats)
     return members
 
 
-class Slot(NamedTuple):
+class TaskKey(NamedTuple):
     """Where a task's result belongs."""
 
     owner: int
@@ -172,7 +172,7 @@ class Batch:
     """Every plan's members in one stream of work. `found` has a list for each plan, in the members' order."""
 
     def __init__(
-        self, sources: Sequence[Members], options: Options, publisher: Publisher, progress: ProgressCallback
+        self, sources: Sequence[JobSource], options: Options, publisher: Publisher, progress: ProgressCallback
     ) -> None:
         self.sources, self.options, self.publisher, self.progress = sources, options, publisher, progress
         self.found: list[list[Member]] = [[] for _ in sources]
@@ -180,7 +180,7 @@ class Batch:
         self.bug: Exception | None = None
         self.paths: list[Path] = []
         self.done = 0
-        self._open: set[Slot] = set()
+        self._open: set[TaskKey] = set()
 
     def run(self) -> None:
         startup.preload({each for source in self.sources for each in source.plan.formats}, self.options.may_fork)
@@ -205,11 +205,11 @@ class Batch:
         index = index_of(source, self.found[owner])
         return index, index.publish(source.plan.directory, source.plan.formats, self.publisher)
 
-    def _take(self, slot: Slot, result: Callable[[], Built]) -> None:
+    def _take(self, slot: TaskKey, result: Callable[[], BuildOutput]) -> None:
         plan = self.sources[slot.owner].plan
         try:
             built = result()
-            paths = put_in_place(plan, slot.stem, slot.member, built.files, lambda: built.entry, self.publisher)
+            paths = publish_report(plan, slot.stem, slot.member, built.files, lambda: built.entry, self.publisher)
         except ReportError as error:
             self._fail(slot, error)
         except Exception as error:
@@ -218,13 +218,13 @@ class Batch:
         else:
             self.paths += [] if slot.member else paths
             self._finish(
-                slot, linked(built.member, f"{plan.name}/{slot.stem}" if slot.member else slot.stem, plan.formats)
+                slot, with_links(built.member, f"{plan.name}/{slot.stem}" if slot.member else slot.stem, plan.formats)
             )
 
-    def _fail(self, slot: Slot, error: ReportError) -> None:
+    def _fail(self, slot: TaskKey, error: ReportError) -> None:
         self._finish(slot, failed_member(slot.member or slot.stem, error, self.sources[slot.owner].plan.folder))
 
-    def _finish(self, slot: Slot, member: Member) -> None:
+    def _finish(self, slot: TaskKey, member: Member) -> None:
         self._open.discard(slot)
         self.found[slot.owner][slot.at] = member
         self.done += 1
@@ -232,17 +232,17 @@ class Batch:
             member = structs.replace(member, name=f"{self.sources[slot.owner].plan.name}/{member.name}")
         self.progress(self.done, sum(each.count for each in self.sources), member)
 
-    def _tasks(self) -> Iterator[tuple[Slot, tuple[Any, ...]]]:
+    def _tasks(self) -> Iterator[tuple[TaskKey, tuple[Any, ...]]]:
         for owner, source in enumerate(self.sources):
             try:
                 for at, job in enumerate(source):
                     self.found[owner].append(Member("", "error"))
                     if isinstance(job, Member):
-                        self._finish(Slot(owner, at, "", job.name), job)
+                        self._finish(TaskKey(owner, at, "", job.name), job)
                         continue
-                    self._open.add(slot := Slot(owner, at, job.name, job.member))
+                    self._open.add(slot := TaskKey(owner, at, job.name, job.member))
                     try:
-                        arguments = with_past(job, source.plan, self.publisher), source.plan.formats
+                        arguments = with_history(job, source.plan, self.publisher), source.plan.formats
                     except ReportError as error:
                         self._fail(slot, error)
                     else:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ..config.load import read_file
 from ..errors import ReportError
-from .waiting import Log, read_patiently
+from .waiting import Log, read_with_timeout
 
-Stamp = tuple[int, int] | None
+FileSignature = tuple[int, int] | None
 
 
-def stamp(path: Path) -> Stamp:
+def file_signature(path: Path) -> FileSignature:
     try:
         found = path.stat()
     except (OSError, ValueError):
@@ -32,27 +32,27 @@ def _matches(folder: Path, pattern: str, is_ours: Callable[[Path], bool]) -> lis
 class Inputs:
     def __init__(self, log: Log = len) -> None:
         self.log = log
-        self.stamps: dict[Path, Stamp] = {}
+        self.stamps: dict[Path, FileSignature] = {}
         self.searches: dict[tuple[Path, str, Callable[[Path], bool]], list[Path]] = {}
         self.resolved: set[str] = set()
 
     def note(self, path: Path) -> Path:
         if path not in self.stamps:
-            self.stamps[path] = stamp(path)
-            self.resolved.add(identity(path))
+            self.stamps[path] = file_signature(path)
+            self.resolved.add(canonical_path(path))
         return path
 
     def read(self, path: Path, most_bytes: int | None = None) -> bytes:
         read = partial(read_file, self.note(path), most_bytes)
-        is_pipe = stamp(path) and path.is_fifo()
-        return read_patiently(read, f"the end of {path}", self.log) if is_pipe else read()
+        is_pipe = file_signature(path) and path.is_fifo()
+        return read_with_timeout(read, f"the end of {path}", self.log) if is_pipe else read()
 
     def search(self, folder: Path, pattern: str, is_ours: Callable[[Path], bool] = lambda _: False) -> list[Path]:
         found = self.searches[folder, pattern, is_ours] = _matches(folder, pattern, is_ours)
         return found
 
     def have_changed(self) -> bool:
-        is_resaved = any(stamp(path) != known for path, known in self.stamps.items())
+        is_resaved = any(file_signature(path) != known for path, known in self.stamps.items())
         return is_resaved or any(_matches(*search) != found for search, found in self.searches.items())
 
 
@@ -60,7 +60,7 @@ def read_standard_input(log: Log) -> bytes:
     if not sys.stdin or sys.stdin.isatty():
         raise ReportError("--data - reads standard input, but nothing is piped in. Add < FILE, or name the file.")
     try:
-        content = read_patiently(sys.stdin.buffer.read, "the end of standard input", log)
+        content = read_with_timeout(sys.stdin.buffer.read, "the end of standard input", log)
     except OSError as error:
         raise ReportError(f"Cannot read standard input: {error.strerror or error}.") from None
     if not content:
@@ -68,6 +68,6 @@ def read_standard_input(log: Log) -> bytes:
     return content
 
 
-def identity(path: Path) -> str:
+def canonical_path(path: Path) -> str:
     """The same for two paths that name one file on any system."""
     return os.path.realpath(path).casefold()

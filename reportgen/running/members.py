@@ -29,13 +29,13 @@ from .publishing.publish import FOLDER_ENDINGS
 MAX_MEMBERS = 10_000
 
 
-class Members:
+class JobSource:
     """Iterating gives a Job for each report, or a Member for one that has already failed."""
 
     def __init__(self, plan: Plan, inputs: Inputs, built: datetime) -> None:
         self.plan, self.inputs, self.built = plan, inputs, built
         theme, passages = assets_of(plan, inputs)
-        self.blank = Job(
+        self.prototype = Job(
             name=plan.name,
             config=plan.config,
             source=plan.source,
@@ -53,27 +53,27 @@ class Members:
     def __iter__(self) -> Iterator[Job | Member]:
         plan = self.plan
         if not plan.matches:
-            yield from self._split(self.only())
+            yield from self._split(self.single_job())
         names = names_of(plan.matches)
         for path in sorted(names, key=names.__getitem__):
             try:
-                job = structs.replace(self.blank, member=names[path], inputs=[self._read(path)])
+                job = structs.replace(self.prototype, member=names[path], inputs=[self._read(path)])
                 yield from self._split(job) if plan.config.by else [self._member(job.member, job.inputs[0])]
             except ReportError as error:
                 yield failed_member(names[path], error, plan.folder)
 
-    def only(self) -> Job:
+    def single_job(self) -> Job:
         found = []
         with self.plan.source.locating():
             for _, config, placing in analysis_configs(self.plan.config):
                 given = self.plan.given if config.data.path == self.plan.config.data.path else None
                 with placing, at_key("data", "path"):
                     found.append(given or self._read(self.plan.path(config.data.path)))
-        return structs.replace(self.blank, inputs=found)
+        return structs.replace(self.prototype, inputs=found)
 
     def first_file(self) -> Input:
         """Whole, before it is split."""
-        return self._read(self.plan.matches[0]) if self.plan.matches else self.only().inputs[0]
+        return self._read(self.plan.matches[0]) if self.plan.matches else self.single_job().inputs[0]
 
     def _read(self, path: Path) -> Input:
         age = age_in_hours(path)  # first, so that old bytes never get a newer file's age
@@ -91,7 +91,7 @@ class Members:
         if stem != name.replace(" ", "_") or stem.casefold() in self._stems or stem.casefold().endswith(FOLDER_ENDINGS):
             stem += "-" + hashlib.sha256(name.encode()).hexdigest()[:8]
         self._stems.add(stem.casefold())
-        return structs.replace(self.blank, name=stem, member=name, inputs=[data])
+        return structs.replace(self.prototype, name=stem, member=name, inputs=[data])
 
     def _split(self, job: Job) -> Iterator[Job]:
         config = job.config
@@ -112,10 +112,10 @@ class Members:
                         f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
                         f"of {MAX_MEMBERS:,}."
                     )
-        if len(homeless := np.unique(table.lines[dataset.row_filter.active & (codes < 0)])):
+        if len(unassigned := np.unique(table.lines[dataset.row_filter.active & (codes < 0)])):
             self.notes.append(
-                f"In {data.name}, {counted(len(homeless), 'row')} with no {config.by} went into no report: "
-                f"{'lines' if len(homeless) > 1 else 'line'} {listing(homeless.tolist())}."
+                f"In {data.name}, {counted(len(unassigned), 'row')} with no {config.by} went into no report: "
+                f"{'lines' if len(unassigned) > 1 else 'line'} {listing(unassigned.tolist())}."
             )
         self.count += len(present) - 1
         for code in present:

@@ -10,11 +10,11 @@ from ..config.schema import Config
 from ..errors import ReportError
 from ..sections.batch.index import Member
 from ..writers import FORMATS, Theme
-from .batch import Batch, Index, ProgressCallback, linked, members_for
+from .batch import Batch, Index, ProgressCallback, members_for, with_links
 from .inputs import Inputs
-from .members import Members, failed_member, names_of
+from .members import JobSource, failed_member, names_of
 from .plan import INDEX, Options, Plan, build_time, plan_of, refuse_clashes
-from .publishing.locking import turn
+from .publishing.locking import report_locks
 from .publishing.publish import Publisher
 
 Plans = dict[Path, Plan | ReportError]
@@ -24,15 +24,15 @@ def build_several(
     configs: Sequence[Path], options: Options, inputs: Inputs, progress: ProgressCallback
 ) -> tuple[Index, list[Path], list[Path]]:
     """The index, the files written, and the earlier ones left out of date."""
-    plans, directory = _planned(configs, options, inputs)
+    plans, directory = _load_plans(configs, options, inputs)
     stems = [directory / INDEX, *(each.stem for each in plans.values() if isinstance(each, Plan))]
-    with turn(stems, options.log) as taken:
-        plans = _planned(configs, options, inputs)[0] if taken.has_waited else plans
-        publisher = Publisher(inputs, taken, options.force)
+    with report_locks(stems, options.log) as locks:
+        plans = _load_plans(configs, options, inputs)[0] if locks.has_waited else plans
+        publisher = Publisher(inputs, locks, options.force)
         return *_build(plans, directory, options, publisher, progress), publisher.outdated()
 
 
-def _planned(configs: Sequence[Path], options: Options, inputs: Inputs) -> tuple[Plans, Path]:
+def _load_plans(configs: Sequence[Path], options: Options, inputs: Inputs) -> tuple[Plans, Path]:
     """With the index's folder."""
     found: Plans = {}
     for path in configs:
@@ -50,7 +50,7 @@ def _build(
     plans: Plans, directory: Path, options: Options, publisher: Publisher, progress: ProgressCallback
 ) -> tuple[Index, list[Path]]:
     built, names = build_time(), names_of(list(plans))
-    sources: dict[Path, Members] = {}
+    sources: dict[Path, JobSource] = {}
     listed: list[Member] = []
     warnings: list[str] = []
 
@@ -72,7 +72,7 @@ def _build(
     for owner, (path, source) in enumerate(sources.items()):
         try:
             member, own_warnings = _as_member(batch, owner)
-            listed.append(structs.replace(_seen_from(directory, source.plan.directory, member), name=names[path]))
+            listed.append(structs.replace(_relative_to(directory, source.plan.directory, member), name=names[path]))
             warnings += [f"{names[path]}: {each}" for each in own_warnings]
         except ReportError as error:
             failed(path, error)
@@ -100,10 +100,10 @@ def _as_member(batch: Batch, owner: int) -> tuple[Member, list[str]]:
         return batch.found[owner][0], []
     index, paths = batch.publish_index(owner)
     batch.paths += paths
-    return linked(index.as_member(), plan.name, plan.formats), index.warnings
+    return with_links(index.as_member(), plan.name, plan.formats), index.warnings
 
 
-def _index_formats(options: Options, sources: Sequence[Members], has_failures: bool, directory: Path) -> list[str]:
+def _index_formats(options: Options, sources: Sequence[JobSource], has_failures: bool, directory: Path) -> list[str]:
     """Every format that the index may have had before, so that none is left to tell an older story."""
     if asked := [each for each in options.formats if each in ("json", *FORMATS)]:
         return asked
@@ -113,7 +113,7 @@ def _index_formats(options: Options, sources: Sequence[Members], has_failures: b
     return [each for each in usual if each in in_use | left or not sources] or ["html"]
 
 
-def _seen_from(directory: Path, own: Path, member: Member) -> Member:
+def _relative_to(directory: Path, own: Path, member: Member) -> Member:
     try:
         way = Path(os.path.relpath(own.resolve(), directory.resolve()))
     except ValueError:  # on another Windows drive

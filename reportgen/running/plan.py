@@ -17,7 +17,7 @@ from ..config.schema import Config
 from ..data.readers.input import Input
 from ..errors import ReportError, at_key
 from ..text import quoted
-from .inputs import Inputs, identity, read_standard_input, stamp
+from .inputs import Inputs, canonical_path, file_signature, read_standard_input
 from .waiting import Log
 
 INDEX = "index"
@@ -107,29 +107,29 @@ def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
         raise ReportError(
             "With a file pattern, a line would be left out of every file. Exclude by id instead.", ("exclude", lined[0])
         )
-    stem = identity(plan.stem)
+    stem = canonical_path(plan.stem)
     # The batch's own files, which a wide pattern would take for data on the next run.
     ours = re.compile(
         re.escape(stem) + r"(([\\/][^\\/]+)?(\.(html|pdf|json|docx|tex)|-(csv|tex|figures)[\\/].+)|\.history\.sqlite.*)"
     )
     pattern = os.path.expanduser(pattern)  # noqa: PTH111
-    if found := inputs.search(plan.folder, pattern, lambda path: bool(ours.fullmatch(identity(path)))):
+    if found := inputs.search(plan.folder, pattern, lambda path: bool(ours.fullmatch(canonical_path(path)))):
         return found
     raise ReportError(f'No file matches "{plan.folder / pattern}".')
 
 
 def refuse_clashes(plans: Sequence[Plan], index_directory: Path) -> None:
-    claims = {identity(index_directory / INDEX): "the index of all the reports"}
+    claims = {canonical_path(index_directory / INDEX): "the index of all the reports"}
     for plan in plans:
-        if (other := claims.get(stem := identity(plan.stem))) is not None:
+        if (other := claims.get(stem := canonical_path(plan.stem))) is not None:
             raise ReportError(
                 f"{plan.source.name} and {other} would both write {plan.stem}.*. Rename one, "
                 "or give it another output directory."
             )
         claims[stem] = plan.source.name
-    batches = {identity(plan.stem): plan for plan in plans if plan.is_batch}
+    batches = {canonical_path(plan.stem): plan for plan in plans if plan.is_batch}
     for plan in plans:
-        if batch := batches.get(identity(plan.directory)):
+        if batch := batches.get(canonical_path(plan.directory)):
             raise ReportError(
                 f"{plan.source.name} writes in {plan.directory}, which is where {batch.source.name} puts its "
                 "members. Give it another output directory."
@@ -149,7 +149,7 @@ def build_time() -> datetime:
 
 def age_in_hours(path: Path) -> float:
     """Undefined for a file dated in the future, which would otherwise pass as fresh until that day."""
-    if not (found := stamp(path)):
+    if not (found := file_signature(path)):
         return math.nan
     age = (time.time() - found[0] / 1e9) / 3600
     return max(age, 0.0) if age > -MAX_HOURS_AHEAD else math.nan

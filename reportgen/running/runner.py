@@ -11,8 +11,8 @@ from .execution import startup
 from .execution.dispatch import as_completed, parallel_backend
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
-from .publishing.locking import turn
-from .publishing.publish import Publisher, machine_fault
+from .publishing.locking import report_locks
+from .publishing.publish import Publisher, as_resource_error
 
 if TYPE_CHECKING:
     from ..build import Printable
@@ -34,14 +34,14 @@ def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progre
             return _run_multi_config(configs, options, inputs, progress)
         return _run_config(configs[0], options, inputs, progress)
     except OSError as error:
-        raise machine_fault(error) or error from None
+        raise as_resource_error(error) or error from None
 
 
 def _run_config(config: Any, options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     plan = plan_of(config, options, inputs)
-    with turn([plan.stem], options.log) as taken:
-        plan, built = plan_of(config, options, inputs) if taken.has_waited else plan, build_time()
-        publisher = Publisher(inputs, taken, options.force)
+    with report_locks([plan.stem], options.log) as locks:
+        plan, built = plan_of(config, options, inputs) if locks.has_waited else plan, build_time()
+        publisher = Publisher(inputs, locks, options.force)
         if plan.is_batch:
             return _run_batch(plan, options, publisher, built, progress)
         return _run_report(plan, options, publisher, built)
@@ -50,12 +50,12 @@ def _run_config(config: Any, options: Options, inputs: Inputs, progress: "Progre
 def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
     with parallel_backend(plan.formats, options) as backend:
         from ..build import Report
-        from .batch import build, members_for, put_in_place, with_past
+        from .batch import build, members_for, publish_report, with_history
 
-        job = with_past(members_for(plan, built, publisher).only(), plan, publisher)
+        job = with_history(members_for(plan, built, publisher).single_job(), plan, publisher)
         if options.cluster:
             (remote,) = (result() for _, result in as_completed(build, [(None, (job, plan.formats))], options))
-            paths = put_in_place(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
+            paths = publish_report(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
             return RunResult(
                 status=remote.member.status,
                 headline=remote.headline,
@@ -66,7 +66,9 @@ def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datet
             )
         report = Report(job, backend.formula)
         job.inputs.clear()  # a large file's bytes are no longer needed
-        paths = put_in_place(plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher)
+        paths = publish_report(
+            plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher
+        )
         return _run_result(report, paths, publisher.outdated())
 
 

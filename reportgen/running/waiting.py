@@ -8,7 +8,7 @@ from ..errors import ReportError
 from ..text import counted
 
 Log = Callable[[str], object]  # takes a line for the log
-SECONDS_BETWEEN_TRIES = 0.1
+POLL_SECONDS = 0.1
 MAX_MINUTES_FOR_A_PIPE = 60
 MAX_SILENT_SECONDS_FOR_A_PIPE = 10
 
@@ -25,12 +25,12 @@ def wait_until(attempt: Callable[[], bool], what: str, minutes: int, log: Log, s
         if not has_said and waited >= silent_seconds:
             log(f"Waiting for {what}.")
             has_said = True
-        time.sleep(SECONDS_BETWEEN_TRIES)
+        time.sleep(POLL_SECONDS)
         if attempt():
             return True
 
 
-def read_patiently(read: Callable[[], bytes], what: str, log: Log) -> bytes:
+def read_with_timeout(read: Callable[[], bytes], what: str, log: Log) -> bytes:
     """A pipe may never end, and only a thread can be left waiting on one on every system."""
     outcome: list[bytes | Exception] = []
 
@@ -41,7 +41,7 @@ def read_patiently(read: Callable[[], bytes], what: str, log: Log) -> bytes:
             outcome.append(error)
 
     def has_ended() -> bool:
-        reader.join(SECONDS_BETWEEN_TRIES)
+        reader.join(POLL_SECONDS)
         return not reader.is_alive()
 
     reader = threading.Thread(target=work, daemon=True)

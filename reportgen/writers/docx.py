@@ -19,7 +19,7 @@ from ..document import nodes
 from ..document.inline import bold, code, plain, spans
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication, omml
-from .pictures import without_svg
+from .pictures import rasterized
 
 _PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
 _SERIF, _MONO = "Cambria", "Consolas"
@@ -97,9 +97,9 @@ def _column_widths(table: nodes.Table) -> tuple[list[float], float]:
         word = min(_LONGEST_WORD, max(map(_ems, plain(" ".join([header, *cells])).split()), default=0))
         least.append(max(word, whole if table.is_numeric(at) else min(whole, _LONGEST_WORD / 2)) + 0.1)
         wanted.append(max(least[-1], whole + 0.1, min(_ems(header) + 0.1, _LONGEST_WORD)))
-    room = TEXT_WIDTH - 2 * _CELL_MARGIN * len(least)
-    size = max(5, min(_STYLES["Table Text"][0], int(2 * room / sum(least)) / 2))
-    share = min(1, max(0, room / size - sum(least)) / (sum(wanted) - sum(least) or 1))
+    available = TEXT_WIDTH - 2 * _CELL_MARGIN * len(least)
+    size = max(5, min(_STYLES["Table Text"][0], int(2 * available / sum(least)) / 2))
+    share = min(1, max(0, available / size - sum(least)) / (sum(wanted) - sum(least) or 1))
     return [size * (low + share * (high - low)) + 2 * _CELL_MARGIN for low, high in zip(least, wanted)], size
 
 
@@ -237,7 +237,7 @@ class _DocxWriter:
         return self._fill(caption, f"{bold('.')} {text}")
 
     def _picture(self, paragraph: Any, picture: nodes.Picture, most_height: int) -> Any:
-        shape = paragraph.add_run().add_picture(io.BytesIO(without_svg(picture, self.publication).content))
+        shape = paragraph.add_run().add_picture(io.BytesIO(rasterized(picture, self.publication).content))
         shrink = min(1, Pt(TEXT_WIDTH) / shape.width, most_height / shape.height)
         shape.width, shape.height = Pt(shape.width.pt * shrink), Pt(shape.height.pt * shrink)
         return shape

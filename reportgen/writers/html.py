@@ -14,8 +14,8 @@ from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Publication, Theme
-from .bounded import BoundedEnvironment, allowance
-from .styles import TEMPLATES, built_in_css, data_address, frame_for, picture_address
+from .sandbox import BoundedEnvironment, render_budget
+from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri
 
 PAGE = "report.html.j2"
 _UNBROKEN = re.compile(r" (?:[=±]|&[lg]t;) [−(]?[\d.][\d.,]*(?: %| × 10\S+)?")
@@ -52,10 +52,10 @@ def prepare(theme: Theme) -> Template:
     try:
         return [environment.get_template(name) for name in (PAGE, "base.html.j2", "blocks.html.j2")][0]  # noqa: RUF015
     except TemplateSyntaxError as error:
-        raise _in_template(error, theme) from None
+        raise _template_error(error, theme) from None
 
 
-def _in_template(error: Exception, theme: Theme) -> Exception:
+def _template_error(error: Exception, theme: Theme) -> Exception:
     places = [
         (frame.filename, frame.lineno)
         for frame in traceback.extract_tb(error.__traceback__)
@@ -70,7 +70,7 @@ def _in_template(error: Exception, theme: Theme) -> Exception:
     return ReportError(hint, file=f"{theme.template_folder}/{places[-1][0]}", line=places[-1][1] or 0)
 
 
-class Painter:
+class TemplateHelpers:
     """What the templates call to show text, figures and formulas."""
 
     def __init__(self, publication: Publication, for_print: bool) -> None:
@@ -99,17 +99,17 @@ class Painter:
     def figure(self, figure: Figure) -> Markup:
         description = plain(figure.caption)
         if isinstance(figure.image, Picture):
-            return Markup('<img class="picture" src="{}" alt="{}">').format(picture_address(figure.image), description)
+            return Markup('<img class="picture" src="{}" alt="{}">').format(picture_uri(figure.image), description)
         drawing = self._artwork.charts[figure.name]
         if self._for_print:
-            return _image(frame_for(figure.name, drawing), description, f"width: {drawing.width}pt")
+            return _image(chart_placeholder(figure.name, drawing), description, f"width: {drawing.width}pt")
         style = f"width: {100 * drawing.width / TEXT_WIDTH:.0f}%"
         opening = Markup('<svg role="img" aria-label="{}" style="{}"').format(description, style)
         return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
 
 
 def _image(svg: bytes, description: str, style: str) -> Markup:
-    return Markup('<img src="{}" alt="{}" style="{}">').format(data_address(svg, "image/svg+xml"), description, style)
+    return Markup('<img src="{}" alt="{}" style="{}">').format(data_uri(svg, "image/svg+xml"), description, style)
 
 
 def page(publication: Publication, for_print: bool) -> str:
@@ -117,17 +117,17 @@ def page(publication: Publication, for_print: bool) -> str:
     template = prepare(theme)
     variables: dict[str, Any] = {
         "document": publication.document,
-        "show": Painter(publication, for_print),
+        "show": TemplateHelpers(publication, for_print),
         "is_pdf": for_print,
         "paper": theme.paper,
-        "logo": theme.logo and picture_address(theme.logo),
+        "logo": theme.logo and picture_uri(theme.logo),
         "built_in_css": Markup("" if for_print else built_in_css(False)),
         "css": Markup(theme.css.replace("</", r"<\/")),
     }
     if theme.templates:
         variables |= {"results": publication.results(), "values": publication.values()}
     try:
-        with allowance():
+        with render_budget():
             return template.render(variables)
     except Exception as error:
-        raise _in_template(error, theme) from None
+        raise _template_error(error, theme) from None

@@ -7,7 +7,7 @@ an operator without operands. So brackets are paired here, and such strays are w
 from html import escape
 from itertools import groupby
 
-from ..document.tex import ACCENTS, BRACKETS, LARGE, MAX_DEPTH, OPERATORS, RELATIONS, SPACES, Piece, parsed
+from ..document.tex import ACCENTS, BRACKETS, LARGE, MAX_DEPTH, OPERATORS, RELATIONS, SPACES, MathNode, parse_tex
 
 _SIGNS = {*"+-±∓"}
 _RELATIONS = {*"=<>", *RELATIONS.values()}
@@ -22,7 +22,7 @@ def words(text: str) -> str:
 
 
 def equation(tex: str) -> str:
-    return _row(parsed(tex), "")
+    return _row(parse_tex(tex), "")
 
 
 def _tag(name: str, *inner: str) -> str:
@@ -33,22 +33,22 @@ def _setting(name: str, value: str) -> str:
     return f'<m:{name} m:val="{value}"/>'
 
 
-def _base(piece: Piece) -> Piece:
+def _base(piece: MathNode) -> MathNode:
     return piece.parts[0][0] if piece.kind == "scripts" else piece
 
 
-def _symbol(piece: Piece) -> str:
+def _symbol(piece: MathNode) -> str:
     return piece.text if piece.kind == "symbol" else ""
 
 
-def _paired(pieces: list[Piece]) -> list[Piece]:
+def _paired(pieces: list[MathNode]) -> list[MathNode]:
     """With each pair of brackets as a fence, which takes the closing one's scripts."""
-    done: list[Piece] = []
+    done: list[MathNode] = []
     opened: list[int] = []
     for piece in pieces:
         if opened and _symbol(_base(piece)) == BRACKETS[(opening := done[opened[-1]].text)]:
             start = opened.pop()
-            fence = Piece("fence", opening + BRACKETS[opening], (done[start + 1 :],))
+            fence = MathNode("fence", opening + BRACKETS[opening], (done[start + 1 :],))
             done[start:] = [piece._replace(parts=([fence], *piece.parts[1:])) if piece.parts else fence]
         else:
             if _symbol(piece) in BRACKETS and len(opened) < MAX_DEPTH:
@@ -57,25 +57,25 @@ def _paired(pieces: list[Piece]) -> list[Piece]:
     return done
 
 
-def _joined(pieces: list[Piece], font: str) -> list[Piece]:
+def _joined(pieces: list[MathNode], font: str) -> list[MathNode]:
     """A number is one run, and so is an upright word such as RSS."""
 
-    def kind(piece: Piece) -> str:
+    def kind(piece: MathNode) -> str:
         text = _symbol(piece)
         if text.isdigit() or text == ".":
             return "symbol"
         return "text" if font == "mathrm" and text.isalpha() else ""
 
-    done: list[Piece] = []
+    done: list[MathNode] = []
     for key, run in groupby(pieces, kind):
         if not key:
             done += run
             continue
-        done.append(Piece("text" if key == "text" else "symbol", "".join(each.text for each in run)))
+        done.append(MathNode("text" if key == "text" else "symbol", "".join(each.text for each in run)))
     return done
 
 
-def _row(pieces: list[Piece], font: str) -> str:
+def _row(pieces: list[MathNode], font: str) -> str:
     pieces, xml, at = _joined(_paired(pieces), font), "", 0
     while at < len(pieces):
         piece, at = pieces[at], at + 1
@@ -99,7 +99,7 @@ def _run(text: str, style: str = "") -> str:
     return _tag("r", _tag("rPr", _setting("sty", style)) if style else "", _tag("t", escape(text)))
 
 
-def _large(piece: Piece, body: str, font: str) -> str:
+def _large(piece: MathNode, body: str, font: str) -> str:
     sign, (below, above) = _base(piece).text, piece.parts[1:] or ([], [])
     settings = [_setting("chr", sign), _setting("limLoc", "subSup" if sign == "∫" else "undOvr")]
     settings += [_setting(name, "1") for name, limit in (("subHide", below), ("supHide", above)) if not limit]
@@ -107,7 +107,7 @@ def _large(piece: Piece, body: str, font: str) -> str:
     return _tag("nary", _tag("naryPr", *settings), *limits, _tag("e", body))
 
 
-def _piece(piece: Piece, font: str) -> str:
+def _piece(piece: MathNode, font: str) -> str:
     text = piece.text
     parts = [_row(each, text if piece.kind == "font" else font) for each in piece.parts]
     match piece.kind:

@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import ReportError
 from ..figures import Artwork
 from . import Files, Publication
-from .styles import built_in_css, chart_address
+from .styles import built_in_css, chart_uri
 
 _INSTALL = {
     "darwin": "brew install pango",
@@ -55,7 +55,7 @@ def prepare() -> tuple[Any, Any, Any]:
     return weasyprint, fonts, weasyprint.CSS(string=built_in_css(True), font_config=fonts, url_fetcher=own_fonts)
 
 
-class _Complaints(logging.Handler):
+class _ErrorCollector(logging.Handler):
     """WeasyPrint leaves out what it cannot load, and only logs it."""
 
     def __init__(self) -> None:
@@ -81,19 +81,19 @@ def to_pdf(html: str, artwork: Callable[[], Artwork] | None = None) -> bytes:
     with _fonts_lock:
         weasyprint, fonts, style = prepare()
         charts: dict[str, bytes] = {}
-        complaints, logger = _Complaints(), logging.getLogger("weasyprint")
-        logger.addHandler(complaints)
+        errors, logger = _ErrorCollector(), logging.getLogger("weasyprint")
+        logger.addHandler(errors)
         try:
             page = weasyprint.HTML(string=html, url_fetcher=_fetcher(weasyprint.urls, charts))
             document = page.render(fonts, stylesheets=[style] if artwork else [])
             if artwork:
-                charts |= {chart_address(name): each.files["web"] for name, each in artwork().charts.items()}
+                charts |= {chart_uri(name): each.files["web"] for name, each in artwork().charts.items()}
             content = document.write_pdf()
         finally:
-            logger.removeHandler(complaints)
-    if complaints.messages:
+            logger.removeHandler(errors)
+    if errors.messages:
         raise ReportError(
-            f"The PDF would lack something: {complaints.messages[0]}\n"
+            f"The PDF would lack something: {errors.messages[0]}\n"
             "A report loads only the files that the config names. "
             "Check those images, and in a template or style sheet write any others as data: addresses."
         )

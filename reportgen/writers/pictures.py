@@ -7,17 +7,17 @@ from html import escape
 from ..document.nodes import Picture
 from ..errors import ReportError
 from . import Publication
-from .styles import picture_address
+from .styles import picture_uri
 
 
-def without_svg(picture: Picture, publication: Publication) -> Picture:
+def rasterized(picture: Picture, publication: Publication) -> Picture:
     if picture.kind != "svg":
         return picture
     import pypdfium2
 
     page = (
         "<style>@page { size: 700px 2000px; margin: 0 } img { max-width: 100%; max-height: 1900px }</style>"
-        f'<img src="{picture_address(picture)}">'
+        f'<img src="{picture_uri(picture)}">'
     )
     try:
         content = publication.to_pdf(page, None)

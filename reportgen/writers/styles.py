@@ -13,24 +13,24 @@ TEMPLATES = FONTS.parent
 _FACES = {"Regular": "", "Italic": "font-style: italic;", "Bold": "font-weight: bold;"}
 
 
-def data_address(content: bytes, kind: str) -> str:
+def data_uri(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
-def picture_address(picture: "Picture") -> str:
-    return data_address(picture.content, f"image/{picture.kind.replace('svg', 'svg+xml')}")
+def picture_uri(picture: "Picture") -> str:
+    return data_uri(picture.content, f"image/{picture.kind.replace('svg', 'svg+xml')}")
 
 
-def chart_address(name: str) -> str:
+def chart_uri(name: str) -> str:
     return f"chart:{name.encode().hex()}"  # in a form that nothing escapes on the way
 
 
-def frame_for(name: str, drawing: Drawing) -> bytes:
+def chart_placeholder(name: str, drawing: Drawing) -> bytes:
     """An SVG of the chart's size. WeasyPrint fetches the image inside it only when it paints the page."""
     width, height = drawing.width, drawing.height
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}">'
-        f'<image href="{chart_address(name)}" width="{width}" height="{height}"/></svg>'
+        f'<image href="{chart_uri(name)}" width="{width}" height="{height}"/></svg>'
     ).encode()
 
 
@@ -39,8 +39,7 @@ def built_in_css(for_print: bool) -> str:
     # WeasyPrint's CSS parser is slow on long strings, so it is given the files themselves.
     files = {name: FONTS / f"ReportSerif-{name}.ttf" for name in _FACES}
     fonts = {
-        name: file.as_uri() if for_print else data_address(file.read_bytes(), "font/ttf")
-        for name, file in files.items()
+        name: file.as_uri() if for_print else data_uri(file.read_bytes(), "font/ttf") for name, file in files.items()
     }
     faces = "".join(
         f'@font-face {{ font-family: "Report Serif"; {_FACES[name]} src: url("{fonts[name]}"); }}\n' for name in _FACES

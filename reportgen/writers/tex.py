@@ -9,11 +9,11 @@ from ..document.inline import plain
 from ..errors import ReportError
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication
-from .pictures import lettering, without_svg
+from .pictures import lettering, rasterized
 from .styles import TEMPLATES
 from .tex_text import LETTERING, as_metadata, escaped, formula, styled
 
-LONGEST_UNBROKEN = 35  # lines of a table
+MAX_UNBROKEN_LINES = 35  # lines of a table
 _SIGNS = {
     "ok": r"\checkmark",
     "pass": r"\checkmark",
@@ -94,7 +94,7 @@ class _TexWriter:
         return path
 
     def picture(self, name: str, picture: nodes.Picture) -> str:
-        usable = without_svg(picture, self.publication)
+        usable = rasterized(picture, self.publication)
         return self.part(f"{name}.{usable.kind.replace('jpeg', 'jpg')}", usable.content)
 
     def section(self, section: nodes.Section, level: int) -> Iterator[str]:
@@ -163,7 +163,7 @@ class _TexWriter:
 
     def _table(self, table: nodes.Table) -> str:
         pieces = table.pieces()
-        is_long = sum(map(_height, pieces)) > LONGEST_UNBROKEN
+        is_long = sum(map(_height, pieces)) > MAX_UNBROKEN_LINES
         path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_tabular(piece, is_long) for piece in pieces))
         caption, note = (
             rf"\captionof{{table}}{{{styled(table.caption)}}}",

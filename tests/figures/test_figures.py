@@ -6,8 +6,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from reportgen.document.charts import Axis
-from reportgen.figures.lettering import REGULAR, width_of
 from reportgen.figures.scales import Scale
+from reportgen.figures.text_metrics import REGULAR, text_width
 
 POWERS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
@@ -30,5 +30,7 @@ def test_a_tick_stands_where_its_label_says(kind):
 
 def test_text_is_as_wide_as_matplotlib_sets_it():
     text, font = "Mass (µg) −0.25", FontProperties(fname=REGULAR, size=8.5)
-    assert width_of(text, 8.5) == pytest.approx(text_to_path.get_text_width_height_descent(text, font, False)[0], 0.02)
-    assert width_of("質量", 10) == 20
+    assert text_width(text, 8.5) == pytest.approx(
+        text_to_path.get_text_width_height_descent(text, font, False)[0], 0.02
+    )
+    assert text_width("質量", 10) == 20

@@ -28,9 +28,9 @@ from nightly import (
 )
 
 import reportgen
-from reportgen.commands.spelling import lossless
+from reportgen.commands.transliteration import transliterating
 from reportgen.running import waiting
-from reportgen.running.publishing import locking as turns
+from reportgen.running.publishing import locking as locking
 from reportgen.running.publishing.history import History
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, limits or a terminal")
@@ -194,8 +194,11 @@ def test_a_scheduler_may_lock_the_output_folder(tmp_path, rebuilt):
 
 def test_several_configs_wait_for_each_of_their_reports(tmp_path, monkeypatch):
     configs = [lab(tmp_path, name=name) for name in "ab"]
-    monkeypatch.setattr(turns, "MAX_MINUTES_WAITED", 0)
-    with turns.turn([tmp_path / "output/b"], print), pytest.raises(reportgen.ReportError, match=r"Gave up.*output.b"):
+    monkeypatch.setattr(locking, "MAX_MINUTES_WAITED", 0)
+    with (
+        locking.report_locks([tmp_path / "output/b"], print),
+        pytest.raises(reportgen.ReportError, match=r"Gave up.*output.b"),
+    ):
         reportgen.run(*configs, formats="json")
     assert not (tmp_path / "output").exists()
 
@@ -250,7 +253,7 @@ def test_a_log_in_cp1252_loses_no_sign(tmp_path):
 )
 def test_a_symbol_that_the_encoding_lacks_is_spelt_out(text, encoding, written):
     original = io.TextIOWrapper(io.BytesIO(), encoding)
-    stream = lossless(original)
+    stream = transliterating(original)
     print(text, end="", file=stream, flush=True)
     assert original.buffer.getvalue().decode(encoding) == written
 

@@ -11,7 +11,7 @@ from checkout import ROOT
 from PIL import Image
 
 import reportgen
-from reportgen.writers import bounded
+from reportgen.writers import sandbox as bounded
 
 EXTENDS = '{% extends "base.html.j2" %}\n'
 

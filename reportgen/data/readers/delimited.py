@@ -15,12 +15,12 @@ from ...arrays import Ints, Mask, from_arrow, over_blocks, to_arrow
 from ...errors import ReportError
 from ...text import decode, encoding_hint, quoted
 from ..usage import Request
-from .layout.finding import HEAD_ROWS, Body, Layout, find_layout
+from .layout.detection import HEAD_ROWS, Body, Layout, find_layout
 from .layout.header import ROWS_SAMPLED, find_header
-from .layout.shape import Row
-from .splitting import SPACES, is_open, is_wrapped, score, split, widened, without_labels
+from .layout.profile import Row
+from .splitting import SPACES, delimiter_score, has_open_quote, is_wrapped, loosened_delimiter, split, without_labels
 from .values.cells import is_missing, is_value
-from .values.interpret import mask, matches, only
+from .values.interpret import mask, matches, null_unless
 
 MAX_LINE_BYTES = 2**19
 HEAD_BYTES = TAIL_BYTES = 2**14
@@ -56,7 +56,7 @@ class DelimitedFile:
         lines = enumerate(self._lines(), 1)
         for number, line in lines:
             # A name wrapped inside its cell runs over several lines.
-            while delimiter not in SPACES and is_open(line, delimiter) and (more := next(lines, None)):
+            while delimiter not in SPACES and has_open_quote(line, delimiter) and (more := next(lines, None)):
                 if len(line) > 2000 or (
                     any(map(is_value, split(more[1], delimiter)[1:])) and not is_wrapped(line, more[1], delimiter)
                 ):
@@ -89,13 +89,15 @@ class DelimitedFile:
         start = self.options.header or 0
         head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
         sample = head[:: len(head) // ROWS_SAMPLED + 1]
-        scores = {each: score(sample, each) for each in DELIMITERS}
+        scores = {each: delimiter_score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
             if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), self.request):
-                return widened(each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED)))
+                return loosened_delimiter(
+                    each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED))
+                )
         each = next(each for each in DELIMITERS if scores[each] >= 0.7 * best) if best else ","
-        return widened(each, head)
+        return loosened_delimiter(each, head)
 
     @cached_property
     def _span(self) -> tuple[int, int]:
@@ -203,7 +205,7 @@ class DelimitedFile:
         rows, lines = [], []
         numbered = enumerate(text.split("\n"), self.layout.start)
         for number, line in numbered:
-            while self.delimiter not in SPACES and is_open(line, self.delimiter):
+            while self.delimiter not in SPACES and has_open_quote(line, self.delimiter):
                 more = next(numbered, None)
                 if (
                     not more
@@ -229,7 +231,9 @@ class DelimitedFile:
         widths, cells = np.diff(offsets), rows.values
         last = np.minimum(offsets[1:] - 1, len(cells) - 1).clip(0)
         trailing = (widths == self.layout.width + 1) & ~_has_text(cells)[last]
-        columns = {at: only(cells.take(to_arrow(np.minimum(offsets[:-1] + at, last))), widths > at) for at in positions}
+        columns = {
+            at: null_unless(cells.take(to_arrow(np.minimum(offsets[:-1] + at, last))), widths > at) for at in positions
+        }
         return Body(lines, columns, row, np.flatnonzero((widths != self.layout.width) & ~trailing))
 
 

@@ -13,17 +13,17 @@ from ...errors import ReportError
 from ...text import one_line
 from ..column import Column
 from ..table import DataTable, Reading
-from .layout.finding import distinct
-from .values.interpret import interpret, whole
+from .layout.detection import deduplicate
+from .values.interpret import parse_column, whole
 
-Wanted = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text
-DATES_SPELT = 100_000  # past this, dates get their text only if the config needs it
+ColumnSelector = Callable[[list[str]], dict[str, bool]]  # of these headers, the ones used, and whether as text
+MAX_DATES_FORMATTED = 100_000  # past this, dates get their text only if the config needs it
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_EXPANSION = 20  # a large file may unpack to this many times its size
 _BATCH_ROWS = 1024
 
 
-def read_parquet(content: bytes, options: DataKeys, wanted: Wanted) -> DataTable:
+def read_parquet(content: bytes, options: DataKeys, wanted: ColumnSelector) -> DataTable:
     import pyarrow.parquet
 
     try:
@@ -59,7 +59,7 @@ class _Unpacker:
             )
 
 
-def read_frame(frame: Any, options: DataKeys, wanted: Wanted) -> DataTable:
+def read_frame(frame: Any, options: DataKeys, wanted: ColumnSelector) -> DataTable:
     if hasattr(frame, "collect"):
         frame = frame.collect()
     elif hasattr(frame, "to_frame"):
@@ -111,10 +111,10 @@ def _arrow(name: Any, cells: Any) -> Any:
         return pa.array([str(cell) for cell in cells])
 
 
-def _table(names: list[Any], fetch: Callable[[Any], Any], options: DataKeys, wanted: Wanted) -> DataTable:
+def _table(names: list[Any], fetch: Callable[[Any], Any], options: DataKeys, wanted: ColumnSelector) -> DataTable:
     headers = [one_line(str(name)) for name in names]
     if len(set(names)) == len(names):
-        headers = distinct(headers)
+        headers = deduplicate(headers)
     used = wanted(headers)
     cells = {header: fetch(names[headers.index(header)]) for header in used}
     sizes = {header: len(column) for header, column in cells.items()}
@@ -140,21 +140,21 @@ def _column(name: str, cells: Any, lines: Any, options: DataKeys, as_text: bool)
             raise column.doubt
         return column
     if pa.types.is_duration(kind):
-        from .values.dates import TICKS_A_SECOND
+        from .values.dates import TICKS_PER_SECOND
 
-        return Column(name, from_arrow(cells.cast(pa.int64())) / TICKS_A_SECOND[kind.unit], unit="s")
+        return Column(name, from_arrow(cells.cast(pa.int64())) / TICKS_PER_SECOND[kind.unit], unit="s")
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         from .values.dates import set_timestamps
 
         moments = cells if pa.types.is_timestamp(kind) else cells.cast(pa.timestamp("ms"))
         column = Column(
-            name, np.empty(0), "date", text=_date_text(cells) if as_text or len(cells) <= DATES_SPELT else None
+            name, np.empty(0), "date", text=_date_text(cells) if as_text or len(cells) <= MAX_DATES_FORMATTED else None
         )
         set_timestamps(column, moments)
         return column
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and not as_text):
-        return interpret(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")
-    column = interpret(name, cells.cast(pa.string()), lines, options, None)
+        return parse_column(name, cells if kind == pa.float64() else _floats(cells), lines, options, ".")
+    column = parse_column(name, cells.cast(pa.string()), lines, options, None)
     if pa.types.is_dictionary(kind):
         column.kind, column.is_categorical = "text", True
     return column

@@ -12,10 +12,10 @@ from msgspec import structs
 from ...arrays import to_arrow
 from ...errors import ReportError
 from ..usage import Request
-from .layout.finding import HEAD_ROWS, Body, Head, Layout, find_layout
+from .layout.detection import HEAD_ROWS, Body, Head, Layout, find_layout
 from .layout.header import ROWS_GUESSED_FROM, ROWS_SAMPLED, find_header, named_header
 from .layout.naming import MergedRange, header_names
-from .layout.shape import Row
+from .layout.profile import Row
 
 MIN_VALUES_ACROSS = 2
 
@@ -65,7 +65,9 @@ class Grid:
         return pa.array(list(map(self.text, cells)), pa.string())
 
 
-def turned(head: Head, request: Request, aligned: bool = False, merged: Collection[MergedRange] = ()) -> Grid | None:
+def transposed_grid(
+    head: Head, request: Request, aligned: bool = False, merged: Collection[MergedRange] = ()
+) -> Grid | None:
     """The table that runs across, if the config's names stand in its first column and in no ordinary header."""
     options = request.config.data
     first = options.header or 1

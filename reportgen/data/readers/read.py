@@ -21,7 +21,7 @@ from ..table import DataTable
 from ..usage import Request, used_together
 from .delimited import DelimitedFile
 from .frames import read_frame, read_parquet
-from .grid import turned
+from .grid import transposed_grid
 from .hidden import refuse_hidden, without_hidden
 from .input import Input
 from .records import is_json, read_json
@@ -125,7 +125,7 @@ def _filled_down(table: DataTable, request: Request) -> DataTable:
 
 
 @contextmanager
-def _hinting(hint: Callable[[], str]) -> Iterator[None]:
+def _with_hint(hint: Callable[[], str]) -> Iterator[None]:
     """Add to a fault what may have hidden the table or a column. A fault on one line has its own cause."""
     with amending(lambda fault: fault if fault.line else fault._replace(message=fault.message + hint())):
         yield
@@ -135,8 +135,8 @@ def _read_sheet(content: bytes, request: Request) -> DataTable:
     from .workbook import Workbook
 
     book = Workbook(content, request)
-    across = turned(book.grid.head, request, merged=book.grid.merged)
-    with _hinting(lambda: book.hint):
+    across = transposed_grid(book.grid.head, request, merged=book.grid.merged)
+    with _with_hint(lambda: book.hint):
         table = tabulate(across or book.grid, ".")
     if not across:
         book.mark(table)
@@ -146,8 +146,8 @@ def _read_sheet(content: bytes, request: Request) -> DataTable:
 
 def _read_text(content: bytes, request: Request) -> DataTable:
     file = DelimitedFile(content, request)
-    across = turned(file.head, request, file.aligned)
-    with _hinting(lambda: "" if request.config.data.encoding else encoding_hint(content, request.texts)):
+    across = transposed_grid(file.head, request, file.aligned)
+    with _with_hint(lambda: "" if request.config.data.encoding else encoding_hint(content, request.texts)):
         table = tabulate(across or file, file.usual_decimal)
     table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
     return table

@@ -9,8 +9,8 @@ import numpy as np
 from ...config.schema import DataKeys
 from ...errors import ReportError
 from ..table import DataTable, LeftOut
-from .frames import Wanted, read_frame
-from .layout.finding import MAX_COLUMNS
+from .frames import ColumnSelector, read_frame
+from .layout.detection import MAX_COLUMNS
 
 CUT_SHORT = "the last line is cut short"
 
@@ -38,7 +38,7 @@ class _Columns:
         return [cell if cell is None or isinstance(cell, str) else _text(cell) for cell in cells]
 
 
-def read_json(content: bytes, options: DataKeys, wanted: Wanted) -> DataTable:
+def read_json(content: bytes, options: DataKeys, wanted: ColumnSelector) -> DataTable:
     try:
         text = content.decode(options.encoding or json.detect_encoding(content))
     except (LookupError, UnicodeError) as error:

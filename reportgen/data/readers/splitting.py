@@ -45,7 +45,7 @@ def split(line: str, delimiter: str) -> list[str]:
     return [cell.strip().strip('"') if delimiter in SPACES else cell.strip() for cell in cells]
 
 
-def is_open(line: str, delimiter: str) -> bool:
+def has_open_quote(line: str, delimiter: str) -> bool:
     """Whether the line ends inside a quoted cell."""
     if not line.count('"') % 2 or line.startswith("#"):
         return False
@@ -55,10 +55,10 @@ def is_open(line: str, delimiter: str) -> bool:
 def is_wrapped(line: str, more: str, delimiter: str) -> bool:
     """Whether the next line closes this one's open cell. A line that is a whole row already has a stray quote."""
     joined = f"{line} {more}"
-    return not is_open(joined, delimiter) and len(line.split(delimiter)) < len(split(joined, delimiter))
+    return not has_open_quote(joined, delimiter) and len(line.split(delimiter)) < len(split(joined, delimiter))
 
 
-def widened(delimiter: str, lines: list[str]) -> str:
+def loosened_delimiter(delimiter: str, lines: list[str]) -> str:
     """The looser delimiter, where these lines, from the header down, show that the gaps only align the columns."""
     looser = {"\t": "wide spaces", "wide spaces": "spaces"}.get(delimiter)
     if not looser:
@@ -73,7 +73,7 @@ def widened(delimiter: str, lines: list[str]) -> str:
     return looser if tight[0] == loose[0] and any(map(list.__eq__, tight[1:], loose[1:])) else delimiter
 
 
-def score(lines: Iterable[str], delimiter: str) -> int:
+def delimiter_score(lines: Iterable[str], delimiter: str) -> int:
     present = " " if delimiter in SPACES else delimiter
     if delimiter == "spaces":  # a space after a comma or a semicolon only pads it
         lines = (line for line in lines if not re.search(r"\d[^\s,;]{0,3}[,;] +[-+]?\d", line))

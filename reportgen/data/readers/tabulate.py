@@ -12,7 +12,7 @@ from ..table import MAX_LINES_LISTED, DataTable, Reading
 from .delimited import DelimitedFile
 from .grid import Grid
 from .layout.row_classifier import RowClassifier, label_positions, spill_position
-from .values.interpret import interpret, matches
+from .values.interpret import matches, parse_column
 
 
 def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
@@ -43,8 +43,8 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
             cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
         if header in filled:
             cells = cells.take(to_arrow(fill_down(_is_empty(cells))))
-        columns[header] = interpret(header, cells, lines, options, layout.decimal, usual_decimal)
-    classifier.doubt_last_row([column.values for column in columns.values() if column.kind == "number"])
+        columns[header] = parse_column(header, cells, lines, options, layout.decimal, usual_decimal)
+    classifier.flag_summary_row([column.values for column in columns.values() if column.kind == "number"])
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
     reading = Reading(
         layout.header and layout.header.line,

@@ -7,10 +7,10 @@ from ...errors import ReportError, suggestion
 from ...text import listing, one_line, quoted
 from ..table import DataTable
 from ..usage import Request
-from .grid import Grid, turned
-from .layout.finding import HEAD_ROWS
+from .grid import Grid, transposed_grid
+from .layout.detection import HEAD_ROWS
 from .layout.header import named_header
-from .layout.shape import Row
+from .layout.profile import Row
 from .spreadsheet import Worksheet, cell_text, worksheets
 
 UNSAVED = "no saved value. Open the workbook in a spreadsheet program and save it, so that its formulas are worked out."
@@ -83,7 +83,7 @@ class Workbook:
             return bool(named_header(lambda: islice(self._grid(sheet).head(), HEAD_ROWS), self.request))
 
         return list(filter(has_header, sheets)) or [
-            each for each in sheets if turned(self._grid(each).head, self.request)
+            each for each in sheets if transposed_grid(self._grid(each).head, self.request)
         ]
 
     def _grid(self, sheet: Worksheet) -> Grid:

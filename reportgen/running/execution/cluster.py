@@ -18,14 +18,14 @@ from .workers import DIED
 
 SECONDS_TO_CONNECT = 15
 SECONDS_WITHOUT_WORKERS = 120
-SECONDS_BETWEEN_LOOKS = 0.02
+POLL_SECONDS = 0.02
 
 
 def _version() -> str:
     return __version__
 
 
-def _attempt(function: Callable[..., T], *arguments: Any) -> tuple[T | None, Exception | None]:
+def _call_catching(function: Callable[..., T], *arguments: Any) -> tuple[T | None, Exception | None]:
     """An error goes back as plain text and data: Dask waits for ever on one that it cannot pickle."""
     try:
         return function(*arguments), None
@@ -54,7 +54,7 @@ def on_cluster(
         try:
             if not client.nthreads():
                 log(f"Waiting for a worker to join the cluster at {address}.")
-            yield from _finished(client, function, iter(tasks))
+            yield from _as_completed(client, function, iter(tasks))
         except Exception as error:
             # Dask has no one class for a lost scheduler.
             if client.status == "running" and not isinstance(error, OSError | CancelledError):
@@ -62,7 +62,7 @@ def on_cluster(
             raise ReportError(f"The cluster at {address} stopped answering, or has no workers.") from error
 
 
-def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Completed[K, T]:
+def _as_completed(client: Any, function: Callable[..., T], tasks: Any) -> Completed[K, T]:
     client.wait_for_workers(1, SECONDS_WITHOUT_WORKERS)
     try:
         versions = set(client.run(_version).values())
@@ -80,13 +80,13 @@ def _finished(client: Any, function: Callable[..., T], tasks: Any) -> Completed[
             last_seen, threads = time.monotonic(), sum(client.nthreads().values())
         for key, arguments in islice(tasks, max(2 * max(threads, 1) - len(running), 0)):
             # Bound into one callable, so that Dask does not look inside the job for keys of its own.
-            running[client.submit(partial(_attempt, function, *arguments), key=f"report-{uuid4()}")] = key
+            running[client.submit(partial(_call_catching, function, *arguments), key=f"report-{uuid4()}")] = key
         if not running:
             return
         done = [future for future in running if future.done()]
         yield from ((running.pop(future), partial(_result, future)) for future in done)
         if not done:
-            time.sleep(SECONDS_BETWEEN_LOOKS)
+            time.sleep(POLL_SECONDS)
 
 
 def _result(future: Any) -> Any:

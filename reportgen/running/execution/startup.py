@@ -10,7 +10,7 @@ from ... import figures
 from ...writers import FORMATS, Theme, pdf
 
 
-def _defer(name: str) -> None:
+def _lazy_import(name: str) -> None:
     """The module loads when it is first used, not when it is imported."""
     if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
         spec.loader = importlib.util.LazyLoader(spec.loader)
@@ -22,8 +22,8 @@ def _defer(name: str) -> None:
 
 def skip_unused_parts() -> None:
     """SciPy touches every part of NumPy, and matplotlib loads its 3D toolkit if it can. No report runs these."""
-    _defer("numpy.f2py")
-    _defer("numpy.testing")
+    _lazy_import("numpy.f2py")
+    _lazy_import("numpy.testing")
     sys.modules.setdefault("mpl_toolkits.mplot3d", None)  # type: ignore[arg-type]
     warnings.filterwarnings("ignore", "Unable to import Axes3D")
 
@@ -35,7 +35,7 @@ def load_weasyprint() -> None:
     search = ctypes.util.find_library
     if sys.platform == "linux":
         ctypes.util.find_library = lambda name: None
-    _defer("fontTools.subset")  # needed only where HarfBuzz cannot subset
+    _lazy_import("fontTools.subset")  # needed only where HarfBuzz cannot subset
     try:
         pdf.load()
     finally:

@@ -57,7 +57,7 @@ class History:
     def recording(self, member: str, entry: HistoryEntry) -> Iterator[None]:
         """The entry is kept if the block ends well, unless it repeats the last one."""
         with self._transaction("BEGIN EXCLUSIVE") as store:
-            _bring_up_to_date(store)
+            _migrate(store)
             last = store.execute(
                 "SELECT data_hash, config_hash, status FROM builds WHERE member = ? ORDER BY id DESC LIMIT 1", [member]
             )
@@ -120,7 +120,7 @@ def _version(store: sqlite3.Connection) -> int:
     return version
 
 
-def _bring_up_to_date(store: sqlite3.Connection) -> None:
+def _migrate(store: sqlite3.Connection) -> None:
     if (version := _version(store)) == VERSION:
         return
     if version == 1:

@@ -9,27 +9,27 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from ..inputs import identity
+from ..inputs import canonical_path
 from ..waiting import Log, wait_until
 
 MAX_MINUTES_WAITED = 60
 
 
-class Turn(NamedTuple):
+class LockState(NamedTuple):
     has_waited: bool
     is_exclusive: bool  # some network file systems have no locks
 
 
 @contextmanager
-def turn(stems: Iterable[Path], log: Log) -> Iterator[Turn]:
+def report_locks(stems: Iterable[Path], log: Log) -> Iterator[LockState]:
     """Every run locks in one order, so that no two wait for each other."""
     with ExitStack() as stack:
-        turns = [stack.enter_context(_turn_at(stem, log)) for stem in sorted(stems, key=identity)]
-        yield Turn(any(each.has_waited for each in turns), all(each.is_exclusive for each in turns))
+        locks = [stack.enter_context(_report_lock(stem, log)) for stem in sorted(stems, key=canonical_path)]
+        yield LockState(any(each.has_waited for each in locks), all(each.is_exclusive for each in locks))
 
 
 @contextmanager
-def _turn_at(stem: Path, log: Log) -> Iterator[Turn]:
+def _report_lock(stem: Path, log: Log) -> Iterator[LockState]:
     """The lock is on a file of its own, since schedulers lock the folder. The system frees a killed run's."""
     path = stem.with_name(f".{stem.name}.lock")
     new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
@@ -49,7 +49,7 @@ def _turn_at(stem: Path, log: Log) -> Iterator[Turn]:
 
     try:
         has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, log)
-        yield Turn(has_waited, lock.is_locked)
+        yield LockState(has_waited, lock.is_locked)
     finally:
         if lock.is_locked:
             # Windows removes a file only once nobody has it open; elsewhere, only its holder safely can.

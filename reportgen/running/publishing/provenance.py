@@ -27,12 +27,12 @@ _WEASYPRINT, _MATPLOTLIB, _PDFTEX = b"%\xf0\x9f\x96\xa4", b"%\xac\xdc \xab\xba",
 TAGS_COMPARED = 10
 
 
-def sealed(name: str, content: bytes) -> bytes:
+def with_checksum(name: str, content: bytes) -> bytes:
     seal = _SEALS.get(Path(name).suffix.lower())
     return content + seal.format(checksum(content)).encode() if seal else content
 
 
-def _holds_its_seal(content: bytes) -> bool | None:
+def _checksum_matches(content: bytes) -> bool | None:
     """None if it has none."""
     if not (seals := list(_SEAL.finditer(content))):
         return None
@@ -50,7 +50,7 @@ class Provenance:
             with suppress(OSError):
                 if (known := self.manifest.files.get(listed_name(name))) and (self.directory / name).is_file():
                     content = (self.directory / name).read_bytes()
-                    if checksum(content) != known and _holds_its_seal(content):
+                    if checksum(content) != known and _checksum_matches(content):
                         self.manifest = Manifest()
 
     def is_listed(self, name: str) -> bool:
@@ -62,7 +62,7 @@ class Provenance:
         old, suffix = path.read_bytes(), path.suffix.lower()
         if old == new or checksum(old) == self.manifest.files.get(listed_name(name)):
             return True
-        if suffix in _SEALS and (verdict := _holds_its_seal(old)) is not None:
+        if suffix in _SEALS and (verdict := _checksum_matches(old)) is not None:
             return verdict
         if suffix == ".pdf" and _pdf_writer(old) == _PDFTEX:
             return self._is_typeset_from(str(Path(name).with_suffix(".tex")), old)

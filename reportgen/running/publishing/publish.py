@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from ...errors import ReportError
 from ...text import listing
 from ...writers import Files
-from ..inputs import Inputs, identity
-from .locking import Turn
+from ..inputs import Inputs, canonical_path
+from .locking import LockState
 from .manifest import Manifest, checksum, listed_name, manifest_path
-from .provenance import Provenance, sealed
+from .provenance import Provenance, with_checksum
 from .replacing import replace_together, writing
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ FOLDER_ENDINGS = ("-csv", "-tex", "-figures")
 class Publisher:
     """For one run, during its turn. A report is known by its stem: its files' path without a suffix."""
 
-    def __init__(self, inputs: Inputs, turn: Turn, force: bool) -> None:
+    def __init__(self, inputs: Inputs, locks: LockState, force: bool) -> None:
         self.inputs, self.force = inputs, force
         # With a lock, fixed temporary names clear what a killed run left. Without one, each run needs its own.
-        self._tag = "" if turn.is_exclusive else f".{os.getpid()}"
+        self._tag = "" if locks.is_exclusive else f".{os.getpid()}"
         self._written: set[Path] = set()
         self._stems: dict[Path, None] = {}
         self._member_folders: list[Path] = []
@@ -50,8 +50,8 @@ class Publisher:
     ) -> list[Path]:
         """`members` are an index's; without them, the manifest keeps those that it has."""
         directory, provenance = stem.parent, Provenance(stem)
-        files = {name: sealed(name, content) for name, content in files.items()}
-        self._refuse_losses(provenance, files)
+        files = {name: with_checksum(name, content) for name, content in files.items()}
+        self._check_overwrites(provenance, files)
         earlier = provenance.manifest
         checksums = {name: each for name, each in earlier.files.items() if os.path.exists(directory / name)}  # noqa: PTH110
         checksums |= {listed_name(name): checksum(content) for name, content in files.items()}
@@ -67,7 +67,7 @@ class Publisher:
     def check_ahead(self, stem: Path, formats: Iterable[str]) -> None:
         """So that no member is replaced under an index that cannot be."""
         names = [f"{stem.name}.{each}" for each in formats if f".{each}" in SUFFIXES]
-        self._refuse_losses(Provenance(stem), dict.fromkeys(names, b""))
+        self._check_overwrites(Provenance(stem), dict.fromkeys(names, b""))
 
     def note_members_in(self, folder: Path) -> None:
         self._member_folders.append(folder)
@@ -86,13 +86,13 @@ class Publisher:
                             found.append(path)
         return found
 
-    def _refuse_losses(self, provenance: Provenance, files: Files) -> None:
+    def _check_overwrites(self, provenance: Provenance, files: Files) -> None:
         foreign = []
         for name, content in files.items():
             with writing(target := provenance.directory / name):
                 if not target.exists():
                     continue
-                if identity(target) in self.inputs.resolved:
+                if canonical_path(target) in self.inputs.resolved:
                     raise ReportError(
                         f"{target} is an input, and would be overwritten. Choose another output directory."
                     )
@@ -128,7 +128,7 @@ def _files_of(stem: Path) -> Iterator[Path]:
     return filter(os.path.isfile, paths)
 
 
-def machine_fault(error: BaseException) -> ReportError | None:
+def as_resource_error(error: BaseException) -> ReportError | None:
     """What a library's failure means to the user, if it is the machine's doing and no bug."""
     if isinstance(error, MemoryError):
         return ReportError("The machine ran out of memory.")

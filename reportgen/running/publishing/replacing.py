@@ -47,7 +47,7 @@ def replace_together(files: Mapping[Path, bytes], tag: str, transaction: Abstrac
             with writing(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 _stage(content, staged[target], target)
-                _keep(target, kept[target])
+                _back_up(target, kept[target])
         try:
             with transaction:
                 try:
@@ -58,7 +58,7 @@ def replace_together(files: Mapping[Path, bytes], tag: str, transaction: Abstrac
                     interrupt, changed[:] = error, [target for target in files if not staged[target].exists()]
                     rename_the_rest()
         except Exception:
-            _put_back({target: kept[target] for target in files if target in changed or target == voucher})
+            _roll_back({target: kept[target] for target in files if target in changed or target == voucher})
             raise
     finally:
         for leftover in [*staged.values(), *kept.values()]:
@@ -91,7 +91,7 @@ def _copy_permissions(source: Path, path: Path) -> None:
         path.chmod(stat.S_IMODE(found.st_mode))
 
 
-def _keep(target: Path, copy: Path) -> None:
+def _back_up(target: Path, copy: Path) -> None:
     """Under a second name, so that it can be put back with no room on the disk."""
     _discard(copy)
     if not target.exists():
@@ -104,7 +104,7 @@ def _keep(target: Path, copy: Path) -> None:
     _copy_permissions(target, copy)
 
 
-def _put_back(copies: Mapping[Path, Path]) -> None:
+def _roll_back(copies: Mapping[Path, Path]) -> None:
     stuck: list[Path] = []
     *_, voucher = copies
     for target, copy in copies.items():

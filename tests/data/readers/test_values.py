@@ -13,7 +13,7 @@ import pytest
 from reportgen.config.schema import DataKeys
 from reportgen.data.readers.frames import read_frame, read_parquet
 from reportgen.data.readers.values.cells import is_value
-from reportgen.data.readers.values.interpret import interpret
+from reportgen.data.readers.values.interpret import parse_column
 from reportgen.errors import ReportError
 from reportgen.text import encoding_hint
 
@@ -44,7 +44,7 @@ def test_no_encoding_is_blamed_without_cause():
 
 def column(cells, **options):
     cells = pa.array(cells.split("|")) if isinstance(cells, str) else cells
-    return interpret("x", cells, np.arange(len(cells)) + 2, DataKeys(path="d.csv", **options), None)
+    return parse_column("x", cells, np.arange(len(cells)) + 2, DataKeys(path="d.csv", **options), None)
 
 
 def unread(found):

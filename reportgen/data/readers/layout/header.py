@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from ...usage import Request
 from ..values.cells import is_plain, is_value, is_word
 from .naming import BRACKETED, all_spellings, header_names
-from .shape import Row, Shape
+from .profile import Row, TableProfile
 
 ROWS_SAMPLED = 100
 ROWS_GUESSED_FROM = 1000
@@ -44,7 +44,7 @@ def _is_worded(row: Row) -> bool:
     return row.filled > 1 and not any(map(is_value, row.cells))
 
 
-class Guess:
+class HeaderSniffer:
     """Where the config names no header: the nearest full line of names above the largest block of numbers."""
 
     def __init__(self, rows: list[Row], request: Request) -> None:
@@ -58,10 +58,10 @@ class Guess:
         self.header, self.start = next(iter(rows), None), 0
         if not run:
             return
-        self.width = _commonest(len(row.cells) for row in run)
-        self.shape = Shape(run[:ROWS_SAMPLED], self.width, request.config.data.missing)
-        self.filled = _commonest(sum(bool(row.cell(at)) for at in self.shape.block) for row in run)
-        self.words = _commonest(row.words for row in run)
+        self.width = _mode(len(row.cells) for row in run)
+        self.shape = TableProfile(run[:ROWS_SAMPLED], self.width, request.config.data.missing)
+        self.filled = _mode(sum(bool(row.cell(at)) for at in self.shape.block) for row in run)
+        self.words = _mode(row.words for row in run)
         self.by_number = request.holds([f"column{number}" for number in range(1, self.width + self.filled)])
         self.first = next(filter(self._starts_data, run), run[0])
         self.above = [row for row in rows if row.line < self.first.line]
@@ -146,5 +146,5 @@ class Guess:
         return upper.filled >= row.filled and is_units and (any(map(BRACKETED.fullmatch, cells)) or not is_prose)
 
 
-def _commonest(counts: Iterable[int]) -> int:
+def _mode(counts: Iterable[int]) -> int:
     return Counter(counts).most_common(1)[0][0]

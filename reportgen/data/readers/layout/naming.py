@@ -9,7 +9,7 @@ from ....text import one_line
 from ...scope import split_unit
 from ...usage import Request
 from ..values.cells import DASHES, is_plain
-from .shape import Row, Shape
+from .profile import Row, TableProfile
 
 MergedRange = tuple[int, int, int, int]  # merged cells: first row and column, last row and column, from 0
 BRACKETED = re.compile(r"\((.*)\)|\[(.*)\]")
@@ -30,7 +30,7 @@ def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit and unit not in DASHES and not name.endswith((f"({unit})", f"[{unit}]")) else name
 
 
-class Group(NamedTuple):
+class ColumnGroup(NamedTuple):
     """A name in the upper of two rows, and the columns that it carries on over, with their lower names."""
 
     name: str
@@ -44,14 +44,14 @@ class Group(NamedTuple):
         return joined if split_unit(joined)[1] else with_unit(joined, unit)
 
 
-def _groups(upper: Row, lower: Row) -> list[Group]:
-    groups: list[Group] = []
+def _groups(upper: Row, lower: Row) -> list[ColumnGroup]:
+    groups: list[ColumnGroup] = []
     names, below = Row(0, header_names(upper.cells)), Row(0, header_names(lower.cells))
     for at in range(max(len(upper.cells), len(lower.cells))):
         if groups and groups[-1].name and names.cell(at) in ("", groups[-1].name) and below.cell(at):
             groups[-1].lower[at] = below.cell(at)
         else:
-            groups.append(Group(names.cell(at), {at: below.cell(at)}))
+            groups.append(ColumnGroup(names.cell(at), {at: below.cell(at)}))
     return groups
 
 
@@ -60,10 +60,10 @@ def all_spellings(upper: Row, lower: Row) -> list[str]:
     return list(dict.fromkeys([*header_names(upper.cells), *header_names(lower.cells), *joined]))
 
 
-class TwoRows:
+class TwoRowHeader:
     """Two rows that may make one header. A name that the config finds in one of them alone stays as it is."""
 
-    def __init__(self, upper: Row, lower: Row, shape: Shape, request: Request) -> None:
+    def __init__(self, upper: Row, lower: Row, shape: TableProfile, request: Request) -> None:
         self.upper, self.lower, self.shape, self.request = upper, lower, shape, request
         self.groups = _groups(upper, lower)
         self.named = [group for group in self.groups if group.name]
@@ -99,7 +99,7 @@ class TwoRows:
         if not (alone or self._asks_for_joined() or any(map(self._spans, self.named))):
             return None
 
-        def name(group: Group, at: int) -> str:
+        def name(group: ColumnGroup, at: int) -> str:
             lower, as_unit = group.lower[at], with_unit(group.name, group.lower[at])
             if not group.name or self.request.asks(group.joined(at)):
                 return group.joined(at)
@@ -123,7 +123,7 @@ class TwoRows:
     def _has_hole(self) -> bool:
         return any(self.upper.cell(at) and not self.lower.cell(at) for at in self.shape.block)
 
-    def _spans(self, group: Group) -> bool:
+    def _spans(self, group: ColumnGroup) -> bool:
         first, *rest = group.lower
         if any(map(self.upper.cell, rest)):  # U, U over V, mV is a row of units
             return self._has_hole()
@@ -138,13 +138,13 @@ class TwoRows:
             for at in group.lower
         )
 
-    def _is_asked_alone(self, group: Group, at: int) -> bool:
+    def _is_asked_alone(self, group: ColumnGroup, at: int) -> bool:
         lower = group.lower[at]
         is_joined = group.name and self.request.asks(group.joined(at))
         return bool(lower) and self.uses[lower] == 1 and self.request.asks(lower) and not is_joined
 
 
-def carried_on(header: Row, shape: Shape, merged: Collection[MergedRange]) -> list[str]:
+def forward_filled_names(header: Row, shape: TableProfile, merged: Collection[MergedRange]) -> list[str]:
     """One row's names, each repeated over the columns that it covers. In text, only replicates show a merged cell."""
     names = header_names(header.cells)
     covered = {at for top, left, _, right in merged if top + 1 == header.line for at in range(left + 1, right + 1)}
@@ -154,7 +154,7 @@ def carried_on(header: Row, shape: Shape, merged: Collection[MergedRange]) -> li
     return names
 
 
-def _are_replicates(shape: Shape, one: int, other: int) -> bool:
+def _are_replicates(shape: TableProfile, one: int, other: int) -> bool:
     pairs = [
         [float(cell.replace(",", ".")) for cell in cells]
         for cells in zip(shape.columns[one], shape.columns[other])

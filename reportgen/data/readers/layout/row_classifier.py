@@ -15,10 +15,10 @@ from ....text import counted, quoted
 from ...table import LeftOut
 from ..values import cells as cell
 from ..values.interpret import matches
-from .finding import Body, Layout
+from .detection import Body, Layout
 from .header import ROWS_SAMPLED
 from .naming import header_names
-from .shape import Row
+from .profile import Row
 
 _TOTAL = "(?:grand |sub-?)?totals?|sums?|means?|averages?|avg|summe|gesamt|mittelwert|moyenne|somme|promedio"
 _SPREAD = r"sd|s\.d|std?\.? ?dev\w*|standard (?:deviation|error)|sem|%? ?rsd|median|variance|slope|intercept"
@@ -61,7 +61,7 @@ class RowClassifier:
         rows[[index for index in self.dropped if index < self.end]] = False
         return np.flatnonzero(rows)
 
-    def doubt_last_row(self, columns: list[Floats]) -> None:
+    def flag_summary_row(self, columns: list[Floats]) -> None:
         """Suspect an unlabelled sum; and an unlabelled mean if it stands apart, since a centre point looks the same."""
         rows = range(self.end) if self.kept is None else self.kept
         if not self.find_totals or len(rows) < 4:

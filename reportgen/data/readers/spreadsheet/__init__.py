@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ....errors import ReportError
 from .elapsed import restore_from_dates, restore_from_text
-from .marks import Area, Marks
+from .metadata import CellRange, SheetMetadata
 from .ods import Ods
 from .xls import Xls
 from .xlsx import Xlsx
@@ -43,7 +43,7 @@ class Worksheet:
         return self._cells[0]
 
     @property
-    def merged(self) -> list[Area]:
+    def merged(self) -> list[CellRange]:
         """(first row, first column, last row, last column), from 0 and inclusive. They may reach past `rows`."""
         return self._marks.merged if isinstance(self._file, Ods) else self._cells[1]
 
@@ -58,7 +58,7 @@ class Worksheet:
         return self._marks.unsaved
 
     @cached_property
-    def _cells(self) -> tuple[list[list[Any]], list[Area]]:
+    def _cells(self) -> tuple[list[list[Any]], list[CellRange]]:
         is_excel = not isinstance(self._file, Ods)
         with _refusing_damage():
             sheet = self._book.get_sheet_by_name(self.name, load_merged_cells=is_excel)
@@ -68,7 +68,7 @@ class Worksheet:
         return rows, merged
 
     @cached_property
-    def _marks(self) -> Marks:
+    def _marks(self) -> SheetMetadata:
         with _refusing_damage():
             return self._file.marks(self._position)
 

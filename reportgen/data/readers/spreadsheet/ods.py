@@ -6,7 +6,7 @@ from functools import cached_property
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from .marks import Extent, Marks, check_extents
+from .metadata import Extent, SheetMetadata, check_extents
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
@@ -21,16 +21,16 @@ class Ods:
         tables = self.archive.read("content.xml").split(b"</table:table>")
         check_extents([_extent(_filled_part(table)) for table in tables])
 
-    def marks(self, position: int) -> Marks:
-        return self._marks[position] if self._marks else Marks()
+    def marks(self, position: int) -> SheetMetadata:
+        return self._marks[position] if self._marks else SheetMetadata()
 
     @cached_property
-    def _marks(self) -> list[Marks]:
+    def _marks(self) -> list[SheetMetadata]:
         """Only a file that shows signs of marks is parsed."""
         markup = self.archive.read("content.xml")
         if not any(re.search(sign, markup) for sign in _SIGNS):
             return []
-        sheets, marks, start = [], Marks(), 0
+        sheets, marks, start = [], SheetMetadata(), 0
         for _, element in iterparse(io.BytesIO(markup)):
             if element.tag == _TABLE + "table-row":
                 rows = range(start, start := start + _count(element, "rows-repeated"))
@@ -38,11 +38,11 @@ class Ods:
                 element.clear()
             elif element.tag == _TABLE + "table":
                 sheets.append(marks)
-                marks, start = Marks(), 0
+                marks, start = SheetMetadata(), 0
         return sheets
 
 
-def _mark(marks: Marks, row: Element, rows: range) -> None:
+def _mark(marks: SheetMetadata, row: Element, rows: range) -> None:
     if row.get(_TABLE + "visibility", "visible") != "visible":
         marks.hidden.append(rows)
     column = 0

@@ -4,7 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 
-from .marks import Extent, Marks, check_extents
+from .metadata import Extent, SheetMetadata, check_extents
 
 MAX_XLS_CELLS = 10_000_000
 _EOF, _FILEPASS, _BOUNDSHEET, _BOF, _ROW, _FORMULA, _MULRK = 0x0A, 0x2F, 0x85, 0x809, 0x208, 0x06, 0xBD
@@ -28,10 +28,10 @@ class Xls:
     def check_size(self) -> None:
         check_extents([extent for extent, _ in self.sheets], MAX_XLS_CELLS)
 
-    def marks(self, position: int) -> Marks:
+    def marks(self, position: int) -> SheetMetadata:
         # The format always stores a result, so a program that cannot calculate stores empty text for every formula.
         _, marks = self.sheets[position]
-        return Marks(marks.hidden) if self.has_results else marks
+        return SheetMetadata(marks.hidden) if self.has_results else marks
 
     def _sheet_entries(self) -> Iterator[int]:
         for kind, at, _ in self._records(0):
@@ -53,8 +53,8 @@ class Xls:
             elif depth == 1:
                 yield kind, at - size, at
 
-    def _scan(self, start: int) -> tuple[Extent, Marks]:
-        stream, marks = self.stream, Marks()
+    def _scan(self, start: int) -> tuple[Extent, SheetMetadata]:
+        stream, marks = self.stream, SheetMetadata()
         last_row = last_column = -1
         for kind, at, end in self._records(start):
             if kind in _CELLS:

@@ -7,7 +7,7 @@ from string import digits
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
-from .marks import MAX_CELLS, Extent, Marks, check_extents
+from .metadata import MAX_CELLS, Extent, SheetMetadata, check_extents
 
 _BLOCK_BYTES = 2**22
 _TRUE = ("1", "true")
@@ -28,9 +28,9 @@ class Xlsx:
             stated = {}
         check_extents([stated.get(part) or self._filled_extent(part) for part in parts])
 
-    def marks(self, position: int) -> Marks:
+    def marks(self, position: int) -> SheetMetadata:
         if not (index := self._file("xl/workbook.xml")):  # a binary workbook, xlsb
-            return Marks()
+            return SheetMetadata()
         book = fromstring(self.archive.read(index))
         part = self._part(book.findall("{*}sheets/{*}sheet")[position])
         # A program that cannot calculate saves nothing, or saves 0 for every formula and asks for a calculation.
@@ -38,8 +38,8 @@ class Xlsx:
         has_placeholders = is_stale and not self._shows(part, _formulas_with(rb"=", rb"(?!0<)[^<]"))
         unsaved_signs = _formulas_with(rb"!", rb"(?!0<)[^<]" if has_placeholders else rb"[^<]")
         if not self._shows(part, [*_HIDDEN_SIGNS, *unsaved_signs]):
-            return Marks()
-        marks = Marks()
+            return SheetMetadata()
+        marks = SheetMetadata()
         for at, row in self._rows(part):
             if row.get("hidden") in _TRUE or row.get("ht") == "0":
                 marks.hidden.append(range(at, at + 1))

@@ -16,14 +16,14 @@ from ....errors import ReportError
 from ....text import quoted
 from ...column import SECONDS_A_DAY, Column
 from . import cells as cell
-from .interpret import mask, matches, only
+from .interpret import mask, matches, null_unless
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = (
     r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
-TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MAX_BRIEF_SECONDS = 10
 _DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
 
@@ -37,7 +37,7 @@ class _Parts:
 
     def number(self, name: str) -> Floats:
         text = pc.replace_substring(self.text(name), ",", ".")
-        return from_arrow(only(text, matches(text, r"[-+]?[\d.]+")).cast(pa.float64()))
+        return from_arrow(null_unless(text, matches(text, r"[-+]?[\d.]+")).cast(pa.float64()))
 
     def month(self, name: str) -> Floats:
         return (
@@ -91,7 +91,7 @@ def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> Non
         set_timestamps(column, text.cast(pa.timestamp("us")))
         if column.origin >= instant("1000-01-01", "date"):
             return
-    parts = _Parts(only(text, matches(text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
+    parts = _Parts(null_unless(text, matches(text, cell.DATE)), rf"{_DATE}(?:(?:T|,?\s+){_TIME})?")
     first, middle, last = map(parts.number, ("first", "middle", "last"))
     named_first, named_middle = parts.month("first"), parts.month("middle")
     if order == "year-first":
@@ -123,7 +123,7 @@ def _full_year(year: Floats) -> Floats:
 def set_timestamps(column: Column, moments: Any) -> None:
     def from_earliest() -> Floats:
         ticks = moments.cast(pa.int64())
-        return from_arrow(pc.subtract(ticks, pc.min(ticks))) / TICKS_A_SECOND[moments.type.unit]
+        return from_arrow(pc.subtract(ticks, pc.min(ticks))) / TICKS_PER_SECOND[moments.type.unit]
 
     _set_dates(column, from_arrow(moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6, from_earliest)
 

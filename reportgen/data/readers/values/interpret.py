@@ -19,18 +19,20 @@ MAX_SQUARABLE = 1e150
 MAX_JUMP = 1e20
 
 
-def interpret(name: str, cells: Any, lines: Ints, options: DataKeys, decimal: str | None, usual: str = ".") -> Column:
+def parse_column(
+    name: str, cells: Any, lines: Ints, options: DataKeys, decimal: str | None, usual: str = "."
+) -> Column:
     """`decimal` is the mark that the table as a whole shows, and `usual` the one to assume failing that."""
     if not pa.types.is_floating(cells.type):
         return _from_text(name, whole(cells), lines, options, decimal, usual)
     column = Column(name, from_arrow(cells), decimal=decimal or usual)
-    _drop_markers(column, options)
+    _drop_sentinels(column, options)
     if column.unreadable is not None:
         column.text = whole(cells.cast(pa.string()))
     return column
 
 
-def _drop_markers(column: Column, options: DataKeys) -> None:
+def _drop_sentinels(column: Column, options: DataKeys) -> None:
     """The numbers under `missing` are missing, and any other that is too large is unreadable."""
     for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
         column.values = np.where(column.values == sentinel, np.nan, column.values)
@@ -64,7 +66,7 @@ def matches(text: Any, pattern: str) -> Mask:
     return np.concatenate([np.empty(0, bool), *found])
 
 
-def only(text: Any, keep: Mask) -> Any:
+def null_unless(text: Any, keep: Mask) -> Any:
     """The same cells, null where they are not kept."""
     import pyarrow.compute as pc
 
@@ -95,8 +97,8 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
         text = pc.replace_substring_regex(text, r'^="+\s*([^"]*?)\s*"*$', r"\1")
     present = mask(text.is_valid())
     filled = present & ~_is_one_of(text, [*cell.MISSING, *options.missing])
-    written = text if filled.all() else only(text, filled)
-    plain, is_month_and_year = spellings.respelt(written)
+    written = text if filled.all() else null_unless(text, filled)
+    plain, is_month_and_year = spellings.normalize_spellings(written)
     sample = sample_of(plain)
     kinds = list(map(_kind, sample))
     kind: ColumnKind = max(("number", "date", "clock", "text"), key=kinds.count)
@@ -105,7 +107,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
     if kind == "number" and (suffixes.are_names or spellings.are_numbered_replicates(amounts)):
         kind = "text"
     column = Column(name, np.full(len(text), np.nan), kind)
-    column.text = only(text, present & ~_is_one_of(text, ["", *options.missing])) if kind == "text" else written
+    column.text = null_unless(text, present & ~_is_one_of(text, ["", *options.missing])) if kind == "text" else written
     if kind in ("date", "clock"):
         from .dates import doubt_years, read_times
 
@@ -120,7 +122,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
         unreadable &= ~_is_one_of(plain, [*cell.MISSING, *options.missing])
     column.unreadable = unreadable if unreadable.any() and not column.doubt else None
     if kind == "number":
-        _drop_markers(column, options)
+        _drop_sentinels(column, options)
         suffixes.convert(column)
     return column
 
@@ -138,11 +140,11 @@ def _read_amounts(column: Column, text: Any, lines: Ints, given: str | None, dec
 
     concise = None
     if mask(pc.match_substring(text, "(")).any():
-        concise = only(text, matches(text, f"[^()eEdD]*[0-9]{cell.LAST_DIGITS}{cell.EXPONENT}"))
+        concise = null_unless(text, matches(text, f"[^()eEdD]*[0-9]{cell.LAST_DIGITS}{cell.EXPONENT}"))
         text = pc.coalesce(pc.replace_substring_regex(concise, cell.LAST_DIGITS, ""), text)
     spread = None
     if mask(pc.match_substring_regex(text, cell.PLUS_MINUS)).any():
-        spread = only(
+        spread = null_unless(
             pc.replace_substring_regex(text, f"^.*{cell.PLUS_MINUS}", ""), matches(text, f".*{cell.PLUS_MINUS}.*")
         )
         text = pc.replace_substring_regex(text, f"{cell.PLUS_MINUS}{cell.NUMBER}$", "")
@@ -193,7 +195,7 @@ def _last_digits(text: Any, mark: str) -> Floats:
 def _numbers(text: Any, readable: Mask, mark: str) -> Floats:
     import pyarrow.compute as pc
 
-    text = only(text, readable)
+    text = null_unless(text, readable)
     if mask(pc.match_substring_regex(text, f"[^0-9eE+{mark}-]")).any():
         for spelling, plain in ((f"[^0-9eEdD+{mark}−–-]", ""), ("[−–]", "-"), ("[dD]", "e")):
             text = pc.replace_substring_regex(text, spelling, plain)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import cells as cell
-from .interpret import mask, matches, only, sample_of
+from .interpret import mask, matches, null_unless, sample_of
 
 _LABEL = r"[^\W\d_][^:=]{0,30}[:=]\s*"
 _WEEKDAY = r"(?i:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?i:day)?\.?"
@@ -15,7 +15,7 @@ _MONTH_AND_YEAR = f"({cell.MONTH})-([0-9]{{2}})"
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺–", "0123456789-+-")
 
 
-def respelt(text: Any) -> tuple[Any, bool]:
+def normalize_spellings(text: Any) -> tuple[Any, bool]:
     """The cells, and whether they were months such as Jan-24."""
     sample = [each for each in sample_of(text) if not cell.is_plain(each)]
     if sample and _most(sample, _MONTH_AND_YEAR) and len({each[:3].lower() for each in sample}) > 1:
@@ -55,7 +55,7 @@ def _without_weekdays(text: Any, sample: list[str]) -> Any:
     # C's ctime and Unix's date put the year last.
     ctime = rf"^({cell.MONTH})\s+([0-9]+) ({cell.CLOCK}(?: UTC| GMT)?) ([0-9]{{4}})$"
     dates = pc.replace_substring_regex(dates, ctime, r"\1 \2 \4 \3")
-    return pc.coalesce(only(dates, matches(dates, cell.DATE)), text)
+    return pc.coalesce(null_unless(dates, matches(dates, cell.DATE)), text)
 
 
 def _with_exponents(text: Any) -> Any:
@@ -65,7 +65,7 @@ def _with_exponents(text: Any) -> Any:
         return text
     if not (rows := mask(pc.match_substring_regex(text, cell.POWER_OF_TEN))).any():
         return text
-    scaled = only(text, rows).dictionary_encode()
+    scaled = null_unless(text, rows).dictionary_encode()
     plain = pa.array(map(_with_exponent, scaled.dictionary.to_pylist()), text.type)
     return pc.coalesce(plain.take(scaled.indices), text)
 

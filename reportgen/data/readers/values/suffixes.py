@@ -13,7 +13,7 @@ from ....expressions.conversion import factor_between
 from ....expressions.units import parse_unit
 from ...column import Column
 from . import cells as cell
-from .interpret import mask, matches, only
+from .interpret import mask, matches, null_unless
 
 MAX_UNITS = 20
 _ZERO = "0(?:[.,]0+)?"  # the same in any unit, and so often written with none
@@ -39,8 +39,8 @@ class Suffixes:
         units = "|".join(map(re.escape, sorted(self._rows, key=len, reverse=True)))
         bare = pc.replace_substring_regex(self.text, rf"^({cell.SIGN})(?:{units})\s?|\s*(?:{units})$", r"\1")
         marked = np.any(list(self._rows.values()), axis=0)
-        marked |= matches(only(self.text, ~marked), _ZERO)
-        return pc.utf8_trim_whitespace(only(bare, marked))
+        marked |= matches(null_unless(self.text, ~marked), _ZERO)
+        return pc.utf8_trim_whitespace(null_unless(bare, marked))
 
     def convert(self, column: Column) -> None:
         for unit, factor in self._factors(self._rows).items() if self.unit else ():
@@ -54,7 +54,9 @@ class Suffixes:
     def _rows(self) -> dict[str, Mask]:
         """The rows in each unit that converts. The sample may have missed a rare one."""
         own = self._rows_in(self.unit)
-        rest = pc.unique(pc.replace_substring_regex(only(self.text, ~own).drop_null(), "^.*[0-9]", "0")).to_pylist()
+        rest = pc.unique(
+            pc.replace_substring_regex(null_unless(self.text, ~own).drop_null(), "^.*[0-9]", "0")
+        ).to_pylist()
         others = self._factors(Counter(map(_suffix, rest))).keys() - {self.unit}
         return {self.unit: own} | {unit: self._rows_in(unit) for unit in sorted(others)}
 

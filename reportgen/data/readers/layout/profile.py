@@ -48,7 +48,7 @@ class Row(NamedTuple):
         return self.cells[at] if at < len(self.cells) else ""
 
 
-class Shape:
+class TableProfile:
     """What each column holds, in a sample of the rows that have values."""
 
     def __init__(self, rows: Sequence[Row], width: int, missing: Collection[str]) -> None:

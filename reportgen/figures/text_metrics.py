@@ -26,19 +26,19 @@ def _advance(character: str) -> float:
     return _face().getlength(character) / _UNITS_IN_EM
 
 
-def width_of(text: str, size: float) -> float:
+def text_width(text: str, size: float) -> float:
     return size * sum(map(_advance, text))
 
 
-def wrapped(text: str, size: float, room: float, most_lines: int = 3) -> list[str]:
-    if width_of(text, size) <= room:
+def wrap_text(text: str, size: float, available: float, most_lines: int = 3) -> list[str]:
+    if text_width(text, size) <= available:
         return [text] if text else []
-    for length in range(max(4, int(1.2 * len(text) * room / width_of(text, size))), 1, -1):
+    for length in range(max(4, int(1.2 * len(text) * available / text_width(text, size))), 1, -1):
         lines = textwrap.wrap(text, length)
         if len(lines) > most_lines:
             # The end is kept, since the unit is there.
             rest, tail = " ".join(lines[most_lines - 1 :]), min(12, length // 3)
             lines[most_lines - 1 :] = [f"{rest[: length - 1 - tail]}…{rest[len(rest) - tail :]}"]
-        if max(width_of(line, size) for line in lines) <= room:
+        if max(text_width(line, size) for line in lines) <= available:
             break
     return lines

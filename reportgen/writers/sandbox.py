@@ -15,7 +15,7 @@ MAX_SECONDS = 10  # of the processor's time, so that a busy machine changes noth
 MAX_BITS = 100_000  # in a power
 
 
-class _Allowance:
+class _Budget:
     def __init__(self) -> None:
         self.steps, self.deadline = 0, time.thread_time() + MAX_SECONDS
 
@@ -28,13 +28,13 @@ class _Allowance:
             )
 
 
-_allowance: ContextVar[_Allowance] = ContextVar("allowance")
+_allowance: ContextVar[_Budget] = ContextVar("allowance")
 
 
 @contextmanager
-def allowance() -> Iterator[None]:
+def render_budget() -> Iterator[None]:
     """For rendering one page."""
-    token = _allowance.set(_Allowance())
+    token = _allowance.set(_Budget())
     try:
         yield
     finally:

@@ -7,18 +7,18 @@ from string import ascii_uppercase
 
 from ....errors import ReportError
 
-Area = tuple[int, int, int, int]
+CellRange = tuple[int, int, int, int]
 Extent = tuple[int, int]  # rows and columns, from A1 to the last filled ones
 MAX_CELLS = 30_000_000
 
 
 @dataclass
-class Marks:
+class SheetMetadata:
     """Rows and columns count from 0."""
 
     hidden: list[range] = field(default_factory=list)
     unsaved: set[tuple[int, int]] = field(default_factory=set)
-    merged: list[Area] = field(default_factory=list)
+    merged: list[CellRange] = field(default_factory=list)
 
 
 def check_extents(extents: Collection[Extent], limit: int = MAX_CELLS) -> None:

@@ -13,9 +13,9 @@ from ....errors import ReportError
 from ....text import one_line, quoted
 from ...usage import Request
 from ..values.cells import DASHES, decimal_marks, is_word
-from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, Guess, named_header
-from .naming import BRACKETED, MergedRange, TwoRows, carried_on, header_names, with_unit
-from .shape import Row, Shape
+from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, HeaderSniffer, named_header
+from .naming import BRACKETED, MergedRange, TwoRowHeader, forward_filled_names, header_names, with_unit
+from .profile import Row, TableProfile
 
 HEAD_ROWS = 20_000
 MAX_COLUMNS = 20_000
@@ -42,7 +42,7 @@ class Layout(Struct, kw_only=True):
     names: list[str]  # by position, and empty where a column has none
     positions: list[int]
     headers: list[str]
-    shape: Shape
+    shape: TableProfile
     decimal: str | None
     aligned: bool  # split at spaces, so that a gap cannot be told from a missing cell
     hashed: bool  # every row starts with #, which therefore marks no comment
@@ -86,7 +86,7 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
     is_second_header = not (below[0].values or below[0].is_comment) and len(below[0].cells) == len(sample[0].cells)
     if header and is_second_header and all(below[0].cells[width:]):
         width = max(width, len(below[0].cells))  # an upper row may lack its last gaps
-    shape = Shape(sample, width, options.missing)
+    shape = TableProfile(sample, width, options.missing)
     if header:
         if is_named and shape.fits(header) and not (header.is_numbered or options.stack):
             raise ReportError(
@@ -96,14 +96,14 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
             )
         above = list(takewhile(lambda row: row.line < header.line, filled_rows()))
         name_rows, names = _names(above[-1:], header, below[0], shape, request, merged)
-        strays = [] if options.header else _strays([row for row in above if row not in name_rows], shape)
+        strays = [] if options.header else _stray_lines([row for row in above if row not in name_rows], shape)
         below = [row for row in below if row not in name_rows]
         wordy = list(takewhile(lambda row: not shape.is_data(row), below))
         # Loggers put further rows of words, such as Avg, under the units.
         if units := _units_row(wordy, header, shape):
             below = below[len(wordy) :]
         if (rest := _first_table(below)) != sample and rest:
-            sample, shape = rest, Shape(rest, width, options.missing)
+            sample, shape = rest, TableProfile(rest, width, options.missing)
     names = (names + [""] * width)[:width]
     positions = [at for at in range(width) if names[at] or any(shape.columns[at])]
     unit_row = Row(0, [cell if is_word(cell) else "" for cell in header_names(units.cells)] if units else [])
@@ -115,7 +115,7 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
         start=next((row for row in below if not _is_decoration(row)), sample[0]).line,
         names=names,
         positions=positions,
-        headers=distinct(headers),
+        headers=deduplicate(headers),
         shape=shape,
         decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
         aligned=aligned,
@@ -124,7 +124,7 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
     )
 
 
-def distinct(headers: list[str]) -> list[str]:
+def deduplicate(headers: list[str]) -> list[str]:
     """Columns that share a name get their number before it, so that the config can pick one."""
     uses = Counter(headers)
     return [f"column{number}: {name}" if uses[name] > 1 else name for number, name in enumerate(headers, 1)]
@@ -140,26 +140,26 @@ def _locate(filled_rows: Callable[..., Iterable[Row]], request: Request) -> tupl
         return header, 0, False
     if stated is None and (header := named_header(filled_rows, request)):
         return header, 0, True
-    guess = Guess(list(islice(filled_rows(), ROWS_GUESSED_FROM)), request)
+    guess = HeaderSniffer(list(islice(filled_rows(), ROWS_GUESSED_FROM)), request)
     return guess.header if stated is None else None, guess.start, False
 
 
 def _names(
-    above: list[Row], header: Row, under: Row, shape: Shape, request: Request, merged: Collection[MergedRange]
+    above: list[Row], header: Row, under: Row, shape: TableProfile, request: Request, merged: Collection[MergedRange]
 ) -> tuple[list[Row], list[str]]:
     """The rows that hold the names, and the names."""
     for upper in above:
         is_next = upper.line == header.line - 1 and not shape.is_complete(upper)
-        if is_next and (names := TwoRows(upper, header, shape, request).under_group_names()):
+        if is_next and (names := TwoRowHeader(upper, header, shape, request).under_group_names()):
             return [upper, header], names
-    pair = TwoRows(header, under, shape, request)
+    pair = TwoRowHeader(header, under, shape, request)
     is_names = pair.is_numbered(merged) if shape.is_data(under) else under.is_comment == header.is_comment
     if is_names and not _is_rule(under) and (names := pair.over_more_names()):
         return [header, under], names
-    return [header], carried_on(header, shape, merged)
+    return [header], forward_filled_names(header, shape, merged)
 
 
-def _strays(above: list[Row], shape: Shape) -> list[int]:
+def _stray_lines(above: list[Row], shape: TableProfile) -> list[int]:
     """The rows of data right above the header, as when a logger restarts, unless they have a header of their own."""
 
     def is_data(row: Row) -> bool:
@@ -193,7 +193,7 @@ def _first_table(rows: list[Row]) -> list[Row]:
     return uncommented if 2 * len(uncommented) >= len(table) else table
 
 
-def _units_row(wordy: list[Row], header: Row, shape: Shape) -> Row | None:
+def _units_row(wordy: list[Row], header: Row, shape: TableProfile) -> Row | None:
     for row in wordy:
         cells = header_names(row.cells)
         bracketed = all(BRACKETED.fullmatch(cell) for cell in cells if cell)

@@ -3,24 +3,26 @@
 import numpy as np
 
 from .canvas import Canvas, joined
-from .layout import KEY_WIDTH, LABEL_SIZE, LEADING, TICK_LENGTH, ChartLayout, Plot
-from .lettering import width_of
-from .marks import PlotArea, sample_of
+from .layout import KEY_WIDTH, LABEL_SIZE, LEADING, TICK_LENGTH, ChartLayout, PanelLayout
+from .marks import PlotArea, legend_handle
 from .scales import TICK_SIZE
+from .text_metrics import text_width
 
 
-def painted(layout: ChartLayout) -> Canvas:
+def render_chart(layout: ChartLayout) -> Canvas:
     canvas = Canvas(layout.width, layout.height)
     for left, base, text, marks in layout.legend():
         for mark in marks:
-            PlotArea(canvas, (left, base - 1, left + KEY_WIDTH, base + 6), np.asarray, np.asarray).draw(sample_of(mark))
+            PlotArea(canvas, (left, base - 1, left + KEY_WIDTH, base + 6), np.asarray, np.asarray).draw(
+                legend_handle(mark)
+            )
         canvas.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
     for left, top, plot in layout.plots():
-        _draw(plot, canvas, left + plot.left, top)
+        _draw_panel(plot, canvas, left + plot.left, top)
     return canvas
 
 
-def _draw(plot: Plot, canvas: Canvas, left: float, top: float) -> None:
+def _draw_panel(plot: PanelLayout, canvas: Canvas, left: float, top: float) -> None:
     right, bottom = left + plot.width, top - plot.height
     frame = PlotArea(canvas, (left, bottom, right, top), plot.x, plot.y)
     xs, ys = frame.x([at for at, _ in plot.x_ticks]), frame.y([at for at, _ in plot.y_ticks])
@@ -37,7 +39,7 @@ def _draw(plot: Plot, canvas: Canvas, left: float, top: float) -> None:
         frame.draw(mark)
     for x, (_, lines) in zip(xs, plot.x_ticks):
         for at, line in enumerate(lines, 1):
-            canvas.text(min(x, canvas.width - width_of(line, TICK_SIZE) / 2), bottom - at * LEADING, line, TICK_SIZE)
+            canvas.text(min(x, canvas.width - text_width(line, TICK_SIZE) / 2), bottom - at * LEADING, line, TICK_SIZE)
     for y, (_, text) in zip(ys, plot.y_ticks):
         canvas.text(left - TICK_LENGTH - 2, y - 0.33 * TICK_SIZE, text, TICK_SIZE, "right")
     for at, line in enumerate(plot.x_label, plot.tick_lines + 1):
