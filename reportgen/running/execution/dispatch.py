@@ -35,7 +35,8 @@ def as_completed(
 def parallel_backend(formats: Sequence[str], options: Options) -> Iterator[Backend]:
     """WeasyPrint and matplotlib each load in another process if a core is free, while this one reads and analyses.
 
-    Enter it before NumPy is imported, so that the imports overlap and no threads exist at the fork.
+    Enter it before the analysis is imported, so that the imports overlap. The typesetter starts before NumPy loads;
+    the process that draws starts just after, since matplotlib needs NumPy too.
     """
     backend = Backend()
     spare = options.jobs - 1 if options.may_fork and sys.platform == "linux" and not options.cluster else 0

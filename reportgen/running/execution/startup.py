@@ -1,9 +1,10 @@
 """Shortcuts through the libraries' start-up. Those that change the process are for the command alone."""
 
 import gc
-import importlib.util
 import sys
 import warnings
+from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from ... import figures
@@ -11,19 +12,18 @@ from ...writers import FORMATS, Theme, pdf
 
 
 def _lazy_import(name: str) -> None:
-    """The module loads when it is first used, not when it is imported."""
-    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+    """Puts a stand-in in the module's package. Unlike importlib's LazyLoader, it is safe in threads on Python 3.11."""
+    if name not in sys.modules:
         package, _, own = name.rpartition(".")
-        setattr(sys.modules[package], own, module)
+        stand_in = ModuleType(name)
+        vars(stand_in)["__getattr__"] = lambda attribute: getattr(import_module(name), attribute)
+        setattr(import_module(package), own, stand_in)
 
 
 def skip_unused_parts() -> None:
-    """SciPy touches every part of NumPy, and matplotlib loads its 3D toolkit if it can. No report runs these."""
-    _lazy_import("numpy.f2py")
-    _lazy_import("numpy.testing")
+    """SciPy touches every part of NumPy, and matplotlib loads its 3D toolkit if it can. Many reports need none."""
+    for name in ("f2py", "ma", "polynomial", "random", "testing"):
+        _lazy_import(f"numpy.{name}")
     sys.modules.setdefault("mpl_toolkits.mplot3d", None)  # type: ignore[arg-type]
     warnings.filterwarnings("ignore", "Unable to import Axes3D")
 

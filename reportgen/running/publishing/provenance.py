@@ -6,7 +6,6 @@ report's manifest; and, where there is neither, the traits of our writers that a
 
 import io
 import re
-import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -120,6 +119,8 @@ def _is_our_json(old: bytes, _: bytes) -> bool:
 
 
 def _is_our_docx(old: bytes, _: bytes) -> bool:
+    import zipfile
+
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(old)) as archive:
         return old.endswith(MARKER.encode()) and all(each.date_time[0] == 1980 for each in archive.infolist())
     return False
