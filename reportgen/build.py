@@ -13,7 +13,8 @@ from . import figures
 from .analysis.diagnostics.offers import mentions_of
 from .analysis.export import results_of, rows_of
 from .analysis.key_figures import HistoryEntry, key_figures
-from .analysis.pipeline import ReportResults, RunContext, analyse_table, combine_analyses
+from .analysis.pipeline import RunContext, analyse_table, combine_analyses
+from .analysis.results import ReportResults
 from .config.rules import analysis_configs
 from .data.readers.read import table_of
 from .document import tex

@@ -1,6 +1,5 @@
-"""Findings as plain data: the JSON file, and `to_dict()`."""
+"""Results as plain data: the JSON file, and `to_dict()`."""
 
-from collections.abc import Callable
 from itertools import repeat
 from typing import Any
 
@@ -10,14 +9,10 @@ import numpy as np
 from ..arrays import Floats
 from ..config.reference import as_yaml
 from .calibration.calibrate import Calibration
-from .diagnostics.checks import Check
-from .diagnostics.residual_tests import describe_rows
-from .diagnostics.unit_check import units_check
-from .fit import Fit
-from .fit_results import FitResults
+from .diagnostics.influence import describe_rows
+from .diagnostics.verdicts import Check
 from .inference.comparison import ComparedModel
-from .models.curve import Curve
-from .pipeline import Analysis, ReportResults
+from .results import Analysis, FitResults, ReportResults
 
 SCHEMA = 1
 JsonObject = dict[str, Any]
@@ -26,7 +21,7 @@ JsonObject = dict[str, Any]
 def results_of(report: ReportResults) -> JsonObject:
     if report.config.parts:
         parts = [{"name": analysis.name, **_analysis(analysis)} for analysis in report.analyses]
-        check = units_check(report.unit_findings)
+        check = report.units_check
         tree = {
             "schema": SCHEMA,
             "status": report.status,
@@ -42,17 +37,9 @@ def results_of(report: ReportResults) -> JsonObject:
 
 def rows_of(analysis: Analysis) -> dict[str, Any]:
     """Every fitted row's diagnostics, as columns in the file's order."""
-    frame, fits = analysis.frame, [result.fit for result in analysis.results]
+    frame = analysis.frame
     order = slice(None) if frame.groups is None else np.argsort(np.argsort(frame.groups, kind="stable"))
-    measures: dict[str, Callable[[Fit], Floats]] = {
-        "fitted": lambda fit: fit.per_row(fit.fitted),
-        "residual": lambda fit: fit.residuals,
-        "weight": lambda fit: np.ones(fit.n) if fit.weights is None else fit.weights,
-        "standardized": lambda fit: fit.per_row(fit.standardized),
-        "studentized": lambda fit: fit.per_row(fit.studentized),
-        "leverage": lambda fit: fit.leverage,
-        "cooks_distance": lambda fit: fit.per_row(fit.cooks_distance),
-    }
+    measures = [_row_measures(result) for result in analysis.results]
     spec, positions = frame.spec, np.arange(frame.size) if frame.rows is None else frame.rows
     labels = {
         "id": frame.counts is None and spec.ids,
@@ -63,9 +50,24 @@ def rows_of(analysis: Analysis) -> dict[str, Any]:
         name: column.as_read(positions) for name, column in labels.items() if column
     }
     for role, each, values in [*zip(repeat("x"), spec.predictors, frame.xs), ("y", spec.response, frame.y)]:
-        name = f"{role}: {each.name}" if each.name in (*columns, *measures) else each.name
+        name = f"{role}: {each.name}" if each.name in (*columns, *measures[0]) else each.name
         columns[name] = each.column.as_read(positions) if each.column and each.levels else values
-    return columns | {name: np.concatenate(list(map(measure, fits)))[order] for name, measure in measures.items()}
+    return columns | {name: np.concatenate([each[name] for each in measures])[order] for name in measures[0]}
+
+
+def _row_measures(result: FitResults) -> dict[str, Floats]:
+    fit = result.fit
+    weights = np.ones(fit.n) if fit.weights is None else fit.weights
+    measures = {"fitted": fit.per_row(fit.fitted), "residual": fit.residuals, "weight": weights}
+    if not result.diagnostics:
+        return measures
+    fit = result.diagnostics.fit
+    return measures | {
+        "standardized": fit.per_row(fit.standardized),
+        "studentized": fit.per_row(fit.studentized),
+        "leverage": fit.leverage,
+        "cooks_distance": fit.per_row(fit.cooks_distance),
+    }
 
 
 def _present(**parts: Any) -> JsonObject:
@@ -77,14 +79,10 @@ def _analysis(analysis: Analysis) -> JsonObject:
     tree: JsonObject = {"schema": SCHEMA, "status": status, "data": analysis.audit}
     if analysis.is_grouped:
         fits = [{"name": result.group, **_fit_results(result)} for result in analysis.results]
-        tests = (
-            {"equal": analysis.group_tests}
-            if isinstance(analysis.results[0].fit.model, Curve)
-            else analysis.group_tests
-        )
+        tests = analysis.results[0].fit.model.exported(analysis.group_tests)
         tree |= {
             "groups": {"fits": fits, **tests},
-            "checks": [{"name": each.name, "verdict": each.verdict} for _, each in worst_checks(analysis)],
+            "checks": [{"name": each.name, "verdict": each.verdict} for _, each in analysis.worst_checks],
         }
     else:
         tree |= _fit_results(analysis.results[0])
@@ -95,24 +93,13 @@ def _analysis(analysis: Analysis) -> JsonObject:
     return tree | _present(constants=constants, derived=analysis.derived, limits=analysis.limits)
 
 
-def worst_checks(analysis: Analysis) -> list[tuple[FitResults, Check]]:
-    """For each check, the group where it fares worst."""
-    found: dict[str, list[tuple[FitResults, Check]]] = {}
-    for result in analysis.results:
-        for check in result.checks:
-            found.setdefault(check.name, []).append((result, check))
-
-    def badness(pair: tuple[FitResults, Check]) -> tuple[int, float]:
-        check = pair[1]
-        return ("ok", "unknown", "concern").index(check.verdict), -check.test.p_value if check.test else check.size
-
-    return [max(pairs, key=badness) for pairs in found.values()]
-
-
 def _fit_results(result: FitResults) -> JsonObject:
     root = result.fit.parameter_cov_factor
     with np.errstate(all="ignore"):
-        covariance, influential = root @ root.T, describe_rows(result.fit, result.influential)
+        covariance, found = root @ root.T, result.diagnostics
+        diagnostics = (
+            {"diagnostics": found.tests, "influential": describe_rows(found.fit, found.influential)} if found else {}
+        )
     return {
         "parameters": result.parameters,
         "covariance": covariance,
@@ -120,8 +107,7 @@ def _fit_results(result: FitResults) -> JsonObject:
         **_present(
             anova=result.anova, correlation=result.correlation, tests=result.tests, predictions=result.predictions
         ),
-        "diagnostics": result.diagnostics,
-        "influential": influential,
+        **diagnostics,
         "checks": list(map(_check, result.checks)),
         **_present(
             comparison=list(map(_compared, result.comparison[1:])),
@@ -141,7 +127,7 @@ def _check(check: Check) -> JsonObject:
 
 def _compared(entry: ComparedModel) -> JsonObject:
     tests = {
-        name: msgspec.structs.asdict(test) for name, test in _present(f_test=entry.f_test, step=entry.step).items()
+        name: msgspec.structs.asdict(test) for name, test in _present(f_test=entry.nested_test, step=entry.step).items()
     }
     for test in tests.values():
         test["delta_r_squared"] = test.pop("effect")

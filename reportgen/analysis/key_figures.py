@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 
 from .limits import NamedValue, ResultNames, in_group, without_fit
-from .pipeline import Analysis, ReportResults
+from .results import Analysis, ReportResults
 
 MAX_OF_A_KIND = 8
 

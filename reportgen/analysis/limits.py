@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from ..data.dataset import Constant
+from ..data.constants import Constant
 from ..errors import ReportError
 from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
 from ..expressions.syntax import Call, Expression, Name, Text, is_condition, names, walk

@@ -14,9 +14,9 @@ from ..config.load import setting
 from ..config.rules import analysis_configs
 from ..config.schema import Config
 from ..data.column import Column
-from ..data.dataset import RowAudit
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
+from ..data.row_filter import RowAudit
 from ..data.scope import split_unit
 from ..data.table import DataTable
 from ..errors import EXIT_STATUS, ReportError

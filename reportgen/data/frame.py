@@ -1,19 +1,21 @@
 """The numbers that are fitted: x, y, weights and error bars for the rows in use."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
 
-from ..arrays import Floats, Ints, Rows, factorize
-from ..errors import ReportError
+from ..arrays import Floats, Ints, Mask, Rows, factorize
+from ..config.schema import MAX_GROUPS, Config
+from ..errors import TOO_FEW_ROWS, ReportError
 from ..expressions.evaluate import differentiate, evaluate
 from ..expressions.syntax import Defined, mentions, names, walk
 from .column import Column
 from .dataset import Dataset
 from .shift import Shift
-from .spec import ModelSpec
+from .spec import ModelSpec, model_spec, usable_rows
 from .variables import Variable, check_levels
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
@@ -26,7 +28,18 @@ class ErrorBars(Struct):
     xs: list[Floats]
 
 
-class ModelFrame(Struct):
+class RowId(NamedTuple):
+    """What tells a row from the others. Its line alone may not, since one line can hold several readings."""
+
+    line: int
+    label: str = ""  # from the `id` column
+    series: str = ""  # the stacked column that it came from
+
+    def __str__(self) -> str:
+        return self.label or str(self.line)
+
+
+class ModelFrame(Struct, kw_only=True):
     spec: ModelSpec
     y: Floats
     xs: list[Floats]
@@ -69,10 +82,25 @@ class ModelFrame(Struct):
     def position(self, row: int) -> int:
         return row if self.rows is None else int(self.rows[row])
 
-    def id(self, row: int) -> str:
-        """The row's label, or else its line."""
-        ids = self.spec.ids
-        return (ids and self.counts is None and ids.cell(self.position(row))) or str(self.lines[row])
+    def row_id(self, row: int) -> RowId:
+        line = int(self.lines[row])
+        if self.counts is not None:  # a mean is known by its first reading's line alone
+            return RowId(line)
+        label, series = (
+            column.cell(self.position(row)) if column else "" for column in (self.spec.ids, self.spec.series)
+        )
+        return RowId(line, label, series)
+
+    def by_group(self) -> dict[str | None, "ModelFrame"]:
+        if self.groups is None or not self.spec.group:
+            return {None: self}
+        codes = np.flatnonzero(np.bincount(self.groups))
+        if len(codes) > MAX_GROUPS:
+            raise ReportError(
+                f"There are {len(codes):,} groups, past the limit of {MAX_GROUPS}. Use by for a report on each.",
+                ("group",),
+            )
+        return {self.spec.group.levels[code]: self.take(np.flatnonzero(self.groups == code)) for code in codes}
 
     def take(self, rows: Rows) -> "ModelFrame":
         def cut(values: Any) -> Any:
@@ -99,7 +127,7 @@ def row_values(dataset: Dataset, spec: ModelSpec, rows: Ints | None) -> dict[str
         *filter(None, [spec.weights]),
         *spec.uncertainties.values(),
     ]
-    values: dict[str, Any] = {name: known.value for name, known in dataset.constants.items()}
+    values: dict[str, Any] = {name: constant.value for name, constant in dataset.constants.items()}
     for name in {name: None for expression in expressions for name in names(expression)}.keys() - values.keys():
         source = dataset.values[name]
         if isinstance(source, Column) and source.text is not None:
@@ -123,7 +151,14 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
             return (codes if rows is None else codes[rows]).astype(float)
         return evaluate(each.expression, moved)
 
-    frame = ModelFrame(spec, computed(spec.response), list(map(computed, spec.predictors)), moved, lines, rows)
+    frame = ModelFrame(
+        spec=spec,
+        y=computed(spec.response),
+        xs=list(map(computed, spec.predictors)),
+        values=moved,
+        lines=lines,
+        rows=rows,
+    )
     frame.errors = error_bars(spec, values, frame.size)
     frame.order = computed(spec.order) if spec.order else None
     frame.groups = computed(spec.group).astype(int) if spec.group else None
@@ -209,3 +244,23 @@ def _averaged(frame: ModelFrame, key: Floats) -> ModelFrame:
         counts=counts,
         spreads=spreads,
     )
+
+
+class ModelData:
+    """One model's variables, and the rows that have all that it needs."""
+
+    def __init__(self, dataset: Dataset, config: Config) -> None:
+        self.dataset, self.config = dataset, config
+        self.spec = model_spec(dataset, config)
+        self.row_filter = usable_rows(dataset, self.spec)
+        self.rows = self.row_filter.active
+
+    def on_rows(self, rows: Mask) -> "ModelData":
+        other = copy.copy(self)
+        other.rows = rows
+        return other
+
+    def frame(self, shift: Shift | None = None) -> ModelFrame:
+        if not self.rows.any():
+            raise ReportError("Too few rows: none has all the values that the model needs.", code=TOO_FEW_ROWS)
+        return model_frame(self.dataset, self.spec, self.rows, shift)

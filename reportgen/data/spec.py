@@ -13,13 +13,14 @@ from ..expressions.syntax import Defined, Expression, Name, walk, written_names
 from ..expressions.uncertainty import PERCENT, with_percent_named
 from ..expressions.unit_inference import variable_unit
 from .column import Column
-from .dataset import Dataset, RowFilter
+from .dataset import Dataset
+from .row_filter import RowFilter
 from .scope import SERIES
 from .shift import Shift, systematic_shifts
 from .variables import Term, Variable, as_category, terms_of, variable
 
 
-class ModelSpec(Struct):
+class ModelSpec(Struct, kw_only=True):
     """What each part of the config's model is."""
 
     response: Variable
@@ -34,6 +35,11 @@ class ModelSpec(Struct):
     average: Variable | None
     ids: Column | None
     series: Column | None  # which stacked column each row came from
+
+    @property
+    def are_predictors_free(self) -> bool:
+        """Whether one can vary while the others are held: not so for x and log(x)."""
+        return len(self.inputs) >= len(self.predictors)
 
     @property
     def axis(self) -> Variable | None:
@@ -62,18 +68,18 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
     ]
     group = optional("group")
     return ModelSpec(
-        response,
-        predictors,
-        terms,
-        inputs,
-        _behind(dataset, response),
-        dataset.scope.bind_weights(config) if config.weights else None,
-        uncertainties,
-        optional("order") or next(iter(timed), None),
-        group and as_category(dataset, group),
-        optional("average"),
-        dataset.column(config.id) if config.id else None,
-        dataset.table.columns[SERIES] if config.data.stack else None,
+        response=response,
+        predictors=predictors,
+        terms=terms,
+        inputs=inputs,
+        outputs=_behind(dataset, response),
+        weights=dataset.scope.bind_weights(config) if config.weights else None,
+        uncertainties=uncertainties,
+        order=optional("order") or next(iter(timed), None),
+        group=group and as_category(dataset, group),
+        average=optional("average"),
+        ids=dataset.column(config.id) if config.id else None,
+        series=dataset.table.columns[SERIES] if config.data.stack else None,
     )
 
 

@@ -16,6 +16,7 @@ from ..config.rules import analysis_configs
 from ..data.dataset import Dataset
 from ..data.readers.input import Input
 from ..data.readers.read import table_of
+from ..data.selection import apply_exclusions
 from ..data.table import DataTable
 from ..errors import ReportError, at_key, in_file
 from ..job import Job
@@ -101,8 +102,8 @@ class JobSource:
         data = job.inputs.pop()
         with job.source.locating(), in_file(data.name), np.errstate(all="ignore"):
             table = table_of(data, config)
-            dataset = Dataset(table, config, job.is_pattern)
-            dataset.exclude()
+            dataset = Dataset(table, config)
+            apply_exclusions(dataset, job.is_pattern)
             with at_key("by"):
                 column = dataset.column(config.by)
                 codes, levels = column.labels

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..analysis.fit_results import FitResults
+from ..analysis.results import FitResults
 from ..document.nodes import Block
 from ..document.rounding import aligned, as_given, significant, whole
 from .context import SectionContext

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.fit_results import FitResults
+from ..analysis.results import FitResults
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import apart, as_given, ordinal, significant, whole
 from ..text import listing
@@ -23,7 +23,7 @@ _NO_LIMITS = {
 
 
 def calibration(context: SectionContext) -> Iterator[Block]:
-    if not context.first.calibration:
+    if not context.config.calibration:
         return
     if any(result.calibration and result.calibration.unknowns for result in context.results):
         yield _unknowns(context)
@@ -32,11 +32,15 @@ def calibration(context: SectionContext) -> Iterator[Block]:
     yield _standards(context)
 
 
+def _amount(context: SectionContext) -> str:
+    return next(titled(result.calibration.amount) for result in context.results if result.calibration)
+
+
 def _unknowns(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         assert result.calibration
         for each in result.calibration.unknowns:
-            numbers = context.rounder.values(each.estimate, each.se, each.lower, each.upper)
+            numbers = context.cells(each)
             yield [
                 each.name,
                 whole(each.readings),
@@ -46,11 +50,11 @@ def _unknowns(context: SectionContext) -> Table:
                 flag_of(each),
             ]
 
-    assert context.first.calibration and context.config.calibration
+    assert context.config.calibration
     every = [each for result in context.results if result.calibration for each in result.calibration.unknowns]
     is_diluted = any(each.dilution != 1 for each in every)
     caption = (
-        f"{titled(context.first.calibration.amount)} in the unknowns{', multiplied by the dilution' * is_diluted}, "
+        f"{_amount(context)} in the unknowns{', multiplied by the dilution' if is_diluted else ''}, "
         f"with {context.level} {context.config.calibration.interval.title()} intervals."
     )
     notes = ["Flags are judged before dilution."] if is_diluted and any(each.flag for each in every) else []
@@ -98,7 +102,7 @@ def _detection(context: SectionContext, result: FitResults) -> str:
 def _linearity(result: FitResults) -> Iterator[str]:
     names = {"mandel": "Mandel’s test for a bend", "lack_of_fit": "the test for lack of fit"}
     if tests := [
-        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := result.diagnostics.get(key))
+        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := result.residual_tests.get(key))
     ]:
         yield f"A high {R2} does not show that the shape is right; {listing(tests)}."
 
@@ -120,9 +124,9 @@ def _standards(context: SectionContext) -> Table:
                 verdict,
             ]
 
-    keys, first = context.config.calibration, context.first.calibration
-    assert keys and first
-    caption = f"The standards, read back from the fit as {titled(first.amount)}."
+    keys = context.config.calibration
+    assert keys
+    caption = f"The standards, read back from the fit as {_amount(context)}."
     if keys.tolerance:
         caption += f" The tolerance is {as_given(100 * keys.tolerance)}%"
         if keys.lowest_tolerance:

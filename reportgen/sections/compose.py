@@ -5,12 +5,10 @@ from datetime import datetime
 
 import numpy as np
 
-from ..analysis.diagnostics.unit_check import units_check
 from ..analysis.key_figures import HistoryEntry
-from ..analysis.pipeline import ReportResults
+from ..analysis.results import Analysis, ReportResults
 from ..document.inline import plain
 from ..document.nodes import (
-    Answer,
     Block,
     Document,
     Figure,
@@ -35,17 +33,20 @@ from .derived import derived, derived_blocks
 from .diagnostics import diagnostics
 from .effects import effects
 from .methods import methods
+from .models.contract import AnswerLine
+from .models.registry import estimator_wording, mean_wording
 from .parameters import parameters
 from .phrasing.units import conversions, unit_finding
 from .prediction import prediction
-from .summary.answers import AnswerLine, answer, derived_result
+from .summary.answers import MAX_RESULTS, answer, answer_box, answer_lines, derived_line
 from .summary.limits import compared, limit_blocks, named_limits
 from .summary.page import left_out, merged_levels, summary
 from .summary.verdicts import NAMES, trust
-from .teaching.strata import reading_r, sampling, strata
+from .teaching.reading_r import reading_r
+from .teaching.sampling import sampling
+from .teaching.strata import strata
 from .teaching.worked import worked
 from .texts import AFTER, BEFORE, Passage, text_sections
-from .variation import variation
 
 Writer = Callable[[SectionContext], Iterable[Block]]
 
@@ -58,7 +59,7 @@ RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("averages", "Repeated readings", averages, False),
     ("comparison", "Other models", comparison, False),
     ("effects", "Each predictor’s part", effects, False),
-    ("variation", "Variation", variation, True),
+    ("variation", "Variation", lambda context: context.wording.variation(context), True),
     ("correlation", "Correlation", correlation, True),
     ("prediction", "Prediction", prediction, False),
     ("diagnostics", "Diagnostics", diagnostics, True),
@@ -82,7 +83,7 @@ class Composer:
         self.report, self.config = report, report.config
         self.rounder = Rounder(self.config.output.rounding)
         self.level = percent(self.config.confidence, 8)
-        self.contexts = [SectionContext(analysis, self.rounder) for analysis in report.analyses]
+        self.contexts = [_context(analysis, self.rounder) for analysis in report.analyses]
         owners = [
             ((), report.names),
             *((("parts", at), analysis.names) for at, analysis in enumerate(report.analyses) if self.config.parts),
@@ -124,8 +125,10 @@ class Composer:
         return context.config.title or context.analysis.name
 
     def _answers(self) -> Iterator[Block]:
-        if combined := [derived_result(each, self.rounder, self.level) for each in self.report.derived]:
-            yield Answer(combined, "± is one standard error. The parts’ fits are taken as independent of each other.")
+        if combined := [derived_line(each, self.rounder, self.level) for each in self.report.derived]:
+            yield answer_box(
+                combined, "± is one standard error. The parts’ fits are taken as independent of each other."
+            )
         if concern := self._unit_concern():
             yield Verdicts([Finding("concern", NAMES["units"], concern)])
         for context in self.contexts:
@@ -134,7 +137,7 @@ class Composer:
             yield Paragraph(trust(context))
 
     def _unit_concern(self) -> str:
-        check = units_check(self.report.unit_findings)
+        check = self.report.units_check
         return unit_finding(check.finding) if check and check.finding and check.verdict == "concern" else ""
 
     def _chapters(self) -> Iterator[Section]:
@@ -166,11 +169,11 @@ class Composer:
         lines = [f"FAIL  {failure}" for failure in self.failures()]
         if self.report.every_limit and not lines:
             lines.append("PASS  every limit is met")
-        lines += [_in_a_line(derived_result(each, self.rounder, self.level)) for each in self.report.derived]
+        lines += [_in_a_line(derived_line(each, self.rounder, self.level)) for each in self.report.derived]
         lines += filter(None, [self._unit_concern()])
         for context in self.contexts:
             own = [
-                *map(_in_a_line, answer(context).results),
+                *map(_in_a_line, answer_lines(context)[:MAX_RESULTS]),
                 left_out(context.analysis),
                 *merged_levels(context.analysis),
                 trust(context),
@@ -179,9 +182,13 @@ class Composer:
         return list(map(plain, lines))
 
 
+def _context(analysis: Analysis, rounder: Rounder) -> SectionContext:
+    fit = analysis.results[0].fit  # all groups have one kind of model
+    return SectionContext(analysis, rounder, estimator_wording(fit), mean_wording(fit))
+
+
 def _in_a_line(line: AnswerLine) -> str:
-    text, detail = line
-    return f"{text}  ({detail})" if detail else text
+    return f"{line.text}  ({line.detail})" if line.details else line.text
 
 
 def _sections(context: SectionContext, listed: list[tuple[str, str, Writer, bool]]) -> Iterator[Section]:

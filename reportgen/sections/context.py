@@ -1,15 +1,19 @@
 """One analysis as the sections see it."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from typing import TYPE_CHECKING
 
-from ..analysis.fit_results import FitResults
-from ..analysis.models.design import Design
-from ..analysis.pipeline import Analysis
-from ..analysis.plotdata.binning import BinnedPoints, bin_points, bin_points_by_log
+from ..analysis.inference.correlation import Correlation
+from ..analysis.inference.intervals import Estimate
+from ..analysis.plotdata.provider import PlotData
+from ..analysis.results import Analysis, FitResults
 from ..document.nodes import Table
 from ..document.rounding import Rounder, percent
 from ..text import listing
+from .phrasing.wording import t_symbol
+
+if TYPE_CHECKING:
+    from .models.contract import EstimatorWording, MeanWording
 
 BRIEF = ("summary", "parameters", "methods")
 STANDARD = (*BRIEF, "variation", "correlation", "prediction", "diagnostics", "data")
@@ -17,38 +21,41 @@ LEVELS = {"brief": BRIEF, "standard": STANDARD, "full": (*STANDARD, "strata", "s
 
 
 class SectionContext:
-    def __init__(self, analysis: Analysis, rounder: Rounder) -> None:
-        self.analysis, self.rounder = analysis, rounder
+    def __init__(self, analysis: Analysis, rounder: Rounder, wording: "EstimatorWording", mean: "MeanWording") -> None:
+        self.analysis, self.rounder, self.wording, self.mean = analysis, rounder, wording, mean
         self.config, self.results, self.frame = analysis.config, analysis.results, analysis.frame
-        self.spec, self.is_grouped = analysis.frame.spec, analysis.is_grouped
-        self.first, self.fit = analysis.results[0], analysis.results[0].fit  # the only ones, unless it is grouped
+        self.spec, self.is_grouped, self.plots = analysis.frame.spec, analysis.is_grouped, PlotData(analysis)
         self.y, self.axis = self.spec.response, self.spec.axis
         self.level = percent(self.config.confidence, 8)
-        self.design = self.fit.model if isinstance(self.fit.model, Design) else None
-        self.is_line = bool(self.design and self.design.is_line)
-        self.noun = "line" if self.is_line else "curve" if self.axis else "model"
-        self.predictors = listing(
-            (each.label for each in (self.spec.predictors if self.is_line else self.spec.inputs.values())), most=5
-        )
+        fit = self.results[0].fit  # for what the config settles, and so all groups share
+        self.standard_errors, self.has_sandwich_cov = fit.standard_errors, fit.has_sandwich_cov
+        self.is_weighted, self.has_log_axis = fit.weights is not None, fit.model.has_log_axis
+        self.has_intercept, self.is_through_zero = fit.model.has_intercept, fit.model.is_through_zero
+        self.t_symbol = t_symbol(fit)
+        self.noun = mean.noun(fit)
+        self.predictors = listing((each.label for each in mean.predictors(fit)), most=5)
         asked = self.config.sections
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
-        self.has_log_axis = self.config.model.type == "logistic4"
         self.is_brief = asked == "brief"
 
     @property
-    def is_textbook(self) -> bool:
-        """One unweighted line with an intercept and some scatter: what the teaching sections are true of."""
-        fit = self.fit
-        is_plain = (
-            self.is_line and fit.model.has_intercept and fit.weights is None and fit.standard_errors == "classical"
-        )
-        return is_plain and not self.is_grouped and not fit.is_exact
+    def only(self) -> FitResults:
+        """With groups there is no such thing: none may stand in for the others."""
+        (result,) = self.results
+        return result
 
-    @cached_property
-    def points(self) -> BinnedPoints:
-        """y along the axis."""
-        x, y = self.frame.axis_values, self.frame.y
-        return bin_points_by_log(x, y) if self.has_log_axis else bin_points(len(y), lambda block: (x[block], y[block]))
+    @property
+    def textbook_line(self) -> Correlation | None:
+        """Of one unweighted line with an intercept and some scatter: what the teaching sections are true of."""
+        is_plain = self.has_intercept and not self.is_weighted and self.standard_errors == "classical"
+        return self.only.correlation if is_plain and not self.is_grouped and not self.only.fit.is_exact else None
+
+    def cells(self, estimate: Estimate) -> list[str]:
+        """The estimate, its standard error and its interval's ends, rounded together."""
+        return list(self.rounder.values(estimate.estimate, estimate.se, estimate.lower, estimate.upper))
+
+    def interval(self, estimate: Estimate) -> str:
+        return self.rounder.interval(estimate.estimate, estimate.se, estimate.lower, estimate.upper)
 
     def table(
         self,
@@ -70,19 +77,6 @@ class SectionContext:
             note,
             1 + len(group),
         )
-
-    def references(self) -> list[tuple[str, str]]:
-        """Each category's label, and the level that the others are measured from, by group where that differs."""
-        found: dict[str, dict[str, list[str | None]]] = {}
-        for result in self.results:
-            for variable, level in result.fit.model.references() if isinstance(result.fit.model, Design) else ():
-                found.setdefault(variable.label, {}).setdefault(level, []).append(result.group)
-        return [
-            (label, listing(f"{level} (in {listing(groups, most=6)})" for level, groups in levels.items()))
-            if len(levels) > 1
-            else (label, next(iter(levels)))
-            for label, levels in found.items()
-        ]
 
     def of_group(self, result: FitResults) -> str:
         return f"{result.group}: " if self.is_grouped else ""

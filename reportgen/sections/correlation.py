@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.fit_results import FitResults
 from ..analysis.inference.correlation import Correlation
+from ..analysis.results import FitResults
 from ..document.charts import Chart, Dots, Line, Panel
 from ..document.nodes import Block, Figure, Paragraph
 from ..document.rounding import p_value, proportion, significant, statistic
@@ -16,20 +16,21 @@ from .phrasing.wording import P, R, T, digits_to_tell, p_is
 
 
 def correlation(context: SectionContext) -> Iterator[Block]:
-    found = context.first.correlation
-    if context.is_grouped and context.is_line:
+    if not (found := next((result.correlation for result in context.results if result.correlation), None)):
+        return
+    if context.is_grouped:
         yield context.table(
             "correlation",
-            f"{'Pearson’s' if context.fit.weights is None else 'Weighted'} {R} in each group, with its "
+            f"{'Weighted' if context.is_weighted else 'Pearson’s'} {R} in each group, with its "
             f"{context.level} interval.",
             [R, "Lower", "Upper", T, P],
             _row,
         )
-    elif found and math.isnan(found.r):
+    elif math.isnan(found.r):
         yield Paragraph(f"{context.y.label} does not vary, so its correlation with {context.predictors} is undefined.")
-    elif found:
+    else:
         yield Paragraph(" ".join(_sentences(context, found)))
-        if context.fit.model.has_intercept and not context.frame.has_x_errors and 0 < abs(found.r) < 1:
+        if context.only.fit.model.has_intercept and not context.frame.has_x_errors and 0 < abs(found.r) < 1:
             yield from _both_lines(context, found)
 
 
@@ -44,7 +45,7 @@ def _row(result: FitResults) -> Iterator[list[str]]:
 
 
 def _sentences(context: SectionContext, found: Correlation) -> Iterator[str]:
-    fit = context.fit
+    fit = context.only.fit
     name = "The weighted correlation" if fit.weights is not None else "Pearson’s correlation"
     r, lower, upper = _with_interval(found)
     interval = f" ({context.level} interval {lower} to {upper})" if found.upper > found.lower else ""
@@ -56,7 +57,7 @@ def _sentences(context: SectionContext, found: Correlation) -> Iterator[str]:
         yield (
             f"Dividing it by {significant(found.se, 3)}, its standard error if there were no correlation, "
             f"gives {T}({fit.n - 2}) = {statistic(found.statistic)}, {p_is(found.p_value)}"
-            f"{', the same test as the slope’s' * is_same}."
+            f"{', the same test as the slope’s' if is_same else ''}."
         )
         if fit.n == 3:
             yield "With three rows its interval is undefined."
@@ -64,7 +65,7 @@ def _sentences(context: SectionContext, found: Correlation) -> Iterator[str]:
 
 def _both_lines(context: SectionContext, found: Correlation) -> Iterator[Block]:
     x, y, reverse = context.predictors, context.y.label, found.reverse
-    slope = context.first.parameters[-1].estimate
+    slope = context.only.parameters[-1].estimate
     yield Paragraph(
         f"In standard units the line has slope {R}: one standard deviation more of {x} goes with "
         f"{proportion(abs(found.r))} of a standard deviation "
@@ -75,8 +76,8 @@ def _both_lines(context: SectionContext, found: Correlation) -> Iterator[Block]:
     )
     xs, ys = (np.array([each.min(), each.max()]) for each in (context.frame.xs[0], context.frame.y))
     marks = [
-        *point_marks(context.points, small=True),
-        Line(xs, context.fit.mean([xs]), ink="fit", label=f"{y} from {x}"),
+        *point_marks(context.plots.points, small=True),
+        Line(xs, context.only.fit.mean([xs]), ink="fit", label=f"{y} from {x}"),
         Line(reverse.intercept + reverse.slope * ys, ys, True, ink="alert", label=f"{x} from {y}", sets_limits=False),
         Dots([found.mean_x], [found.mean_y], "large", ink="alert", label="The means"),
     ]

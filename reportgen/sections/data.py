@@ -1,14 +1,12 @@
 """The columns, the rows that were left out, and the rows themselves when they are few."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.inference.correlation import centred_products
-from ..analysis.pipeline import Analysis
+from ..analysis.results import Analysis
 from ..arrays import Floats
-from ..data.dataset import OUTSIDE_WHERE
+from ..data.row_filter import OUTSIDE_WHERE
 from ..data.table import Reading
 from ..data.variables import Variable
 from ..document.inline import code
@@ -35,7 +33,7 @@ def data(context: SectionContext) -> Iterator[Block]:
     yield from left_out_table(context.analysis)
     variables = list(zip([*context.spec.predictors, context.y], [*frame.xs, frame.y]))
     numeric = [(each, values) for each, values in variables if not each.levels]
-    yield from _summaries(numeric)
+    yield from _summaries(context, numeric)
     for each, values in variables:
         if each.levels:
             counts = [
@@ -88,11 +86,10 @@ def left_out_table(analysis: Analysis) -> Iterator[Table]:
         yield Table("left-out", "Rows that are not fitted.", ["Reason", "Rows", "Lines"], rows)
 
 
-def _summaries(numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
-    means, sums = centred_products([values for _, values in numeric])
-    lengths, size, rows = np.sqrt(sums.diagonal()), len(numeric[0][1]), []
-    for (each, values), mean, length in zip(numeric, means, lengths):
-        spread = length / math.sqrt(size - 1)
+def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
+    means, deviations, r = context.plots.column_summary([values for _, values in numeric])
+    size, rows = context.frame.size, []
+    for (each, values), mean, spread in zip(numeric, means, deviations):
         digits = digits_to_tell(mean, spread)
         if each.is_date:
             rows.append(
@@ -115,7 +112,7 @@ def _summaries(numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
         rows,
     )
     if 2 < len(numeric) <= MAX_CORRELATED:
-        labels, r = [each.label for each, _ in numeric], sums / np.outer(lengths, lengths)
+        labels = [each.label for each, _ in numeric]
         rows = [
             [labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))]
             for row in range(1, len(labels))

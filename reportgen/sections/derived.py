@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..analysis.derived.derivation import COVARIANCE, DerivedValue
-from ..data.dataset import Constant
+from ..data.constants import Constant
 from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import Rounder, as_given, at_place, significant

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..analysis.diagnostics.residual_tests import describe_rows
 from ..analysis.fit import FULL_LEVERAGE
-from ..analysis.fit_results import FitResults
-from ..analysis.plotdata.binning import BinnedPoints, lowess
-from ..analysis.plotdata.residuals import PointLabels, Residuals
+from ..analysis.plotdata.residuals import ResidualPlots, Scatter
+from ..analysis.results import FitResults
 from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
 from ..document.inline import italic
 from ..document.nodes import Block, Figure, Paragraph, Table
@@ -37,12 +35,12 @@ Drawn = tuple[Panel, str]
 
 
 def diagnostics(context: SectionContext) -> Iterator[Block]:
-    fits = [result.fit for result in context.results if not result.fit.is_exact]
-    if not fits:
+    if not any(result.diagnostics for result in context.results):
+        return
+    if all(result.fit.is_exact for result in context.results):
         yield Paragraph("The fit is exact, so there are no residuals to examine.")
         return
-    if chosen := sorted(set(context.config.diagnostics.panels)):
-        residuals = Residuals(fits)
+    if (chosen := sorted(set(context.config.diagnostics.panels))) and (residuals := context.plots.residuals):
         # Two rows as one figure would often leave half a page empty above it.
         rows = (
             {"diagnostics": chosen}
@@ -51,7 +49,7 @@ def diagnostics(context: SectionContext) -> Iterator[Block]:
         )
         for name, numbers in rows.items():
             yield _figure(context, name, [_PANELS[number - 1](context, residuals) for number in numbers])
-        if any(fit.leverage.max() >= FULL_LEVERAGE for fit in fits):
+        if any(fit.leverage.max() >= FULL_LEVERAGE for fit in residuals.fits):
             text = (
                 "A point that the fit must pass through has no standardised residual or distance, so their plots "
                 "lack it."
@@ -67,7 +65,7 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
         panel.title = f"({letter}) {panel.title}"
     labels = "" if context.spec.ids and context.frame.counts is None else " by line"
     caption = (
-        f"Residual plots{', each group about its own fit' * context.is_grouped}; the three most extreme points "
+        f"Residual plots{', each group about its own fit' if context.is_grouped else ''}; the three most extreme points "
         f"are labelled{labels}."
     )
     if exact := [result.group for result in context.results if result.fit.is_exact]:
@@ -78,42 +76,35 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     return Figure(name, caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
 
 
-def _scatter(drawn: tuple[BinnedPoints, PointLabels], smoothed: bool = False) -> list[Mark]:
-    points, labels = drawn
-    smooth = (
-        [Line(*lowess(points), ink="fit", sets_limits=False)]
-        if smoothed and (points.counts is not None or len(points.x) > 5)
-        else []
-    )
-    return [*point_marks(points, small=True), *smooth, Notes(*labels)]
+def _scatter(drawn: Scatter) -> list[Mark]:
+    smooth = [Line(*drawn.smooth, ink="fit", sets_limits=False)] if drawn.smooth else []
+    return [*point_marks(drawn.points, small=True), *smooth, Notes(*drawn.labels)]
 
 
 def _fitted_axis(context: SectionContext) -> Axis:
     return Axis(headed("Fitted value", context.y.unit))
 
 
-def _against_fitted(context: SectionContext, residuals: Residuals) -> Drawn:
-    label = headed("Residual", context.y.unit)
-    if context.fit.weights is not None:
-        label = "Residual in error bars" if context.frame.errors else "Weighted residual"
-    marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted(), True)]
+def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
+    label = context.wording.residual_label(context)
+    marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted())]
     panel = Panel(_fitted_axis(context), Axis(label), marks, "Residuals")
     return panel, "A bend in the smooth line means the wrong shape."
 
 
-def _against_normal(context: SectionContext, residuals: Residuals) -> Drawn:
+def _against_normal(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     plot, labels = residuals.against_normal(context.config.confidence)
     panel = Panel(Axis("Normal quantile"), Axis(STANDARDISED), [*normal_marks(plot), Notes(*labels)], "Normal Q–Q")
     return panel, f"Normal residuals follow the line, mostly within its {context.level} band."
 
 
-def _scale_location(context: SectionContext, residuals: Residuals) -> Drawn:
-    marks = _scatter(residuals.scatter(residuals.fitted, residuals.root_size, residuals.outlying), True)
+def _scale_location(context: SectionContext, residuals: ResidualPlots) -> Drawn:
+    marks = _scatter(residuals.scale_location())
     panel = Panel(_fitted_axis(context), Axis("√|standardised residual|", span=[0]), marks, "Scale–location")
     return panel, "A sloping line means unequal scatter."
 
 
-def _distances(context: SectionContext, residuals: Residuals) -> Drawn:
+def _distances(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
     thinned = "; each bar is the tallest of its neighbours" if len(lines) < residuals.n else ""
@@ -121,9 +112,9 @@ def _distances(context: SectionContext, residuals: Residuals) -> Drawn:
     return panel, f"A tall bar is a {row_noun(context.frame)} that moves the fit{thinned}."
 
 
-def _against_leverage(context: SectionContext, residuals: Residuals) -> Drawn:
-    drawn = residuals.scatter(residuals.leverage, residuals.standardized.__getitem__, residuals.influential)
-    most = max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
+def _against_leverage(context: SectionContext, residuals: ResidualPlots) -> Drawn:
+    drawn = residuals.against_leverage()
+    most = max(drawn.points.x.max(initial=0), drawn.points.x_ends[1])
     # A distance depends on the number of parameters, so no one curve serves groups that differ in it.
     distances = (0.5, 1) if len(residuals.counts) == 1 else ()
     contours = [Line(*residuals.contour(each, most), True, ink="alert", sets_limits=False) for each in distances]
@@ -138,9 +129,9 @@ def _against_leverage(context: SectionContext, residuals: Residuals) -> Drawn:
     return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
 
 
-def _distance_and_leverage(context: SectionContext, residuals: Residuals) -> Drawn:
-    drawn = residuals.scatter(residuals.odds, residuals.distance, residuals.influential)
-    most = 1.1 * max(drawn[0].x.max(initial=0), drawn[0].x_ends[1])
+def _distance_and_leverage(context: SectionContext, residuals: ResidualPlots) -> Drawn:
+    drawn = residuals.distance_against_odds()
+    most = 1.1 * max(drawn.points.x.max(initial=0), drawn.points.x_ends[1])
     sizes, heights = residuals.rays(most)
     zeros = np.zeros(len(sizes))
     rays = Segments(zeros, zeros, zeros + most, heights, True, ink="faint", sets_limits=False)
@@ -159,7 +150,7 @@ def _distance_and_leverage(context: SectionContext, residuals: Residuals) -> Dra
     )
 
 
-_PANELS: list[Callable[[SectionContext, Residuals], Drawn]] = [
+_PANELS: list[Callable[[SectionContext, ResidualPlots], Drawn]] = [
     _against_fitted,
     _against_normal,
     _scale_location,
@@ -172,8 +163,10 @@ _PANELS: list[Callable[[SectionContext, Residuals], Drawn]] = [
 def _tests(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         for name, (purpose, symbol) in _LOOKS_FOR.items():
-            if name in result.diagnostics and not (name == "shapiro_wilk" and "jarque_bera" in result.diagnostics):
-                test = result.diagnostics[name]
+            if name in result.residual_tests and not (
+                name == "shapiro_wilk" and "jarque_bera" in result.residual_tests
+            ):
+                test = result.residual_tests[name]
                 size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
                 yield [
                     f"{capital(TESTS[name])}, {symbol}",
@@ -197,7 +190,8 @@ def _tests(context: SectionContext) -> Table:
 
 def _influential(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
-        found = describe_rows(result.fit, result.influential[: 2 if context.is_grouped else MAX_ROWS_LISTED])
+        assert result.diagnostics
+        found = context.plots.influential(result.diagnostics, 2 if context.is_grouped else MAX_ROWS_LISTED)
         for row, residual in zip(found, aligned((each.residual for each in found), 3)):
             sizes = [
                 at_place(row.standardized, -2),

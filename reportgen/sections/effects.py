@@ -4,33 +4,34 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.plotdata.effects import added_variables, are_free, effect_of, held_values
+from ..analysis.fit import LinearizedFit
 from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, grid_of
 from ..document.nodes import Block, Figure
 from ..text import listing
 from .context import SectionContext
 from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, point_marks
-from .phrasing.wording import amount_of, parameter_labels
+from .phrasing.wording import amount_of
 
 MAX_PANELS = 9
-MAX_COEFFICIENTS = 30
+MAX_COEFFICIENTS_DRAWN = 30
 
 
 def effects(context: SectionContext) -> Iterator[Block]:
     if len(context.spec.predictors) < 2 or context.axis or context.is_grouped or "variation" not in context.wanted:
         return
-    if context.design and not context.fit.is_exact:
-        if context.first.parameters[-1].standardized is not None and context.fit.p <= MAX_COEFFICIENTS:
+    result = context.only
+    if result.anova and result.diagnostics and not result.fit.is_exact:
+        if context.only.parameters[-1].standardized is not None and context.only.fit.p <= MAX_COEFFICIENTS_DRAWN:
             yield _coefficients(context)
         if not context.frame.has_x_errors:
-            yield _added_variables(context)
-    if are_free(context.fit):
+            yield _added_variables(context, result.diagnostics.fit)
+    if context.spec.are_predictors_free:
         yield _effects(context)
 
 
 def _coefficients(context: SectionContext) -> Figure:
-    labels = parameter_labels(context.fit)
-    terms = context.first.parameters[:0:-1]
+    labels = context.mean.labels(context.only.fit)
+    terms = context.only.parameters[:0:-1]
     scaled = np.array(
         [
             np.array([each.estimate, each.lower, each.upper]) * ((each.standardized or 0) / (each.estimate or 1))
@@ -51,15 +52,19 @@ def _coefficients(context: SectionContext) -> Figure:
     return Figure("coefficients", caption, Chart([panel], 16 + 14 * len(terms), width=0.75))
 
 
-def _added_variables(context: SectionContext) -> Figure:
-    fit, labels, panels = context.fit, parameter_labels(context.fit), []
-    terms = list(enumerate(context.first.parameters))[fit.model.has_intercept :]
+def _added_variables(context: SectionContext, fit: LinearizedFit) -> Figure:
+    labels, panels = context.mean.labels(fit), []
+    terms = list(enumerate(context.only.parameters))[fit.model.has_intercept :]
     clearest = dict(sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MAX_PANELS]))
-    for each, points in zip(clearest.values(), added_variables(fit, list(clearest))):
+    for each, points in zip(clearest.values(), context.plots.added_variables(fit, list(clearest))):
         ends = np.array(points.x_ends if points.counts is not None else [points.x.min(), points.x.max()])
         marks = [*point_marks(points, small=True), Line(ends, each.estimate * ends, ink="fit")]
         panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{context.y.label} | others"), marks))
-    caption = "Added-variable plots" + f" for the {MAX_PANELS} clearest terms" * (len(terms) > MAX_PANELS)
+    caption = (
+        f"Added-variable plots for the {MAX_PANELS} clearest terms"
+        if len(terms) > MAX_PANELS
+        else "Added-variable plots"
+    )
     caption += (
         ": what the other terms leave of the response, against what they leave of each term. The slope is the "
         "term’s coefficient."
@@ -68,9 +73,8 @@ def _added_variables(context: SectionContext) -> Figure:
 
 
 def _effects(context: SectionContext) -> Figure:
-    fit, predictors, panels = context.fit, context.spec.predictors, []
-    held = held_values(fit)
-    found = [effect_of(fit, at, held, context.config.confidence) for at in range(len(predictors))[:MAX_PANELS]]
+    predictors, held, panels = context.spec.predictors, context.plots.held_values, []
+    found = [context.plots.effect(at, held) for at in range(len(predictors))[:MAX_PANELS]]
     ends = np.concatenate([end for each in found for end in (each.band.mean_lower, each.band.mean_upper)])
     for predictor, effect in zip(predictors, found):
         vertical = axis_of(context.y)

@@ -5,26 +5,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..analysis.fit_results import FitResults
 from ..analysis.inference.prediction import Prediction
+from ..analysis.results import FitResults
 from ..document.charts import Chart, Dots, Line, Mark, Panel
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
 from .context import SectionContext
-from .phrasing.marks import axis_of, crowding, curve_marks, curve_of, point_marks, x_axis
+from .phrasing.marks import axis_of, crowding, curve_marks, point_marks, x_axis
 from .phrasing.wording import row_noun, titled
 
 
 def prediction(context: SectionContext) -> Iterator[Block]:
-    has_figure = context.axis and not context.is_grouped and context.fit.dispersion and "prediction" in context.wanted
-    if not (has_figure or context.first.predictions):
+    has_figure = (
+        context.axis and not context.is_grouped and context.only.fit.dispersion and "prediction" in context.wanted
+    )
+    if not (has_figure or context.config.predict):
         return
     yield Paragraph(
         f"A confidence interval says where the mean of {context.y.label} lies, and narrows as rows are added. "
         f"A prediction interval says where one new {row_noun(context.frame)} will fall, "
         "and is never narrower than the scatter."
     )
-    if context.first.predictions:
+    if context.config.predict:
         yield _table(context)
         if any(result.predictions[0].original_scale for result in context.results):
             yield _original_scale(context)
@@ -41,7 +43,7 @@ def _at(prediction: Prediction) -> str:
 
 
 def _first_header(context: SectionContext) -> str:
-    is_named = any(isinstance(each.at, dict) for each in context.first.predictions)
+    is_named = any(isinstance(each, dict) for each in context.config.predict)
     return "At" if is_named else titled(next(iter(context.spec.inputs.values())))
 
 
@@ -99,12 +101,12 @@ def _original_scale(context: SectionContext) -> Table:
 
 
 def _figure(context: SectionContext) -> Figure:
-    x, asked = context.frame.axis_values, context.first.predictions
+    x, asked = context.frame.axis_values, context.only.predictions
     middle, reach = ((x.min() + x.max()) / 2, 3 * np.ptp(x)) if asked else (0, 0)
     near = [each for each in asked if each.position is not None and abs(each.position - middle) <= reach]
-    grid, limits = curve_of(context, context.fit, [each.position or 0.0 for each in near])
+    grid, limits = context.plots.curve(context.only.fit, [each.position or 0.0 for each in near])
     marks: list[Mark] = [
-        *point_marks(context.points, small=True),
+        *point_marks(context.plots.points, small=True),
         *curve_marks(grid, limits, band_label="Confidence band"),
     ]
     if has_new := bool(np.isfinite(limits.new_lower).any()):

@@ -7,7 +7,7 @@ import yaml
 from nightly import words, write
 
 import reportgen
-from reportgen.analysis.plotdata.residuals import Residuals
+from reportgen.analysis.plotdata.residuals import ResidualPlots
 
 NOISE = np.random.default_rng(5).normal(size=2000)
 
@@ -34,7 +34,7 @@ def test_plotted_distances_use_each_groups_own_parameters():
     fits = [each.fit for each in result._printable.findings.analyses[0].results]
     halves = ({name: values[half] for name, values in UNLIKE.items()} for half in (slice(12), slice(12, None)))
     expected = [smf.ols("y ~ x + site", half).fit().get_influence().cooks_distance[0] for half in halves]
-    assert Residuals(fits).distance(slice(None)) == pytest.approx(np.concatenate(expected), rel=1e-4)
+    assert ResidualPlots(fits).distance(slice(None)) == pytest.approx(np.concatenate(expected), rel=1e-4)
 
 
 def test_groups_with_different_references_are_not_tested_as_equal():

@@ -6,8 +6,6 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ..fit import Fit
-from ..models.curve import Curve
-from ..models.design import Design
 
 
 class Inverse(NamedTuple):
@@ -29,8 +27,8 @@ def slope_along(fit: Fit, positions: Floats) -> Floats:
 
 def invert(fit: Fit, ys: Floats) -> Inverse:
     x = fit.frame.axis_values
-    if isinstance(fit.model, Design) and fit.model.is_line:
-        centre, slope = np.array([fit.model.means[0]]), fit.estimates[-1]
+    if (slope := fit.model.constant_slope(fit)) is not None:
+        centre = x.mean(keepdims=True)
         positions = centre + (ys - fit.mean([centre])) / (slope or np.nan)
         return Inverse(positions, np.zeros(len(ys), bool), np.full(len(ys), not slope))
     grid = _grid(fit)
@@ -43,7 +41,7 @@ def invert(fit: Fit, ys: Floats) -> Inverse:
         directions[at] = directions[at - 1]
     stretches = np.cumsum(np.append(True, directions[1:] != directions[:-1]))
     covered = np.bincount(stretches, np.nan_to_num(np.abs(steps)) * (inside[1:] & inside[:-1]))
-    if not (fit.sst and covered.any()):
+    if not (np.ptp(fit.frame.y) and covered.any()):
         return Inverse(np.full(len(ys), np.nan), np.zeros(len(ys), bool), np.ones(len(ys), bool))
     own = np.flatnonzero(stretches == np.argmax(covered))
     branch, sign = slice(own[0], own[-1] + 2), directions[own[0]]
@@ -70,26 +68,4 @@ def _grid(fit: Fit) -> Floats:
     merged = np.unique(np.concatenate(grid))
     # Points a rounding error apart would show turns that are not there.
     merged = merged[np.append(True, np.diff(merged) > 1e-9 * np.abs(merged[1:]))]
-    is_dose = isinstance(fit.model, Curve) and fit.model.keys.type in ("logistic4", "power")
-    return merged[merged >= 0] if is_dose else merged
-
-
-def fieller(fit: Fit, position: float, y: float, variance: float, reach: float, se: float) -> tuple[float, float]:
-    """The positions at which the reading is still within `reach` standard errors of the fit; NaN for an open end."""
-
-    def is_outside(positions: Floats) -> Mask:
-        mean, mean_se = fit.mean_and_se(fit.frame.along_axis(positions))
-        return (y - mean) ** 2 > reach**2 * (variance + mean_se**2)
-
-    ends = []
-    for side in (-1, 1):
-        trials = position + side * se * np.append(0, np.geomspace(0.05, 1e6, 300))
-        for _ in range(6):
-            outside = is_outside(trials)
-            if not outside.any():
-                trials = np.array([np.nan])
-                break
-            first = max(int(np.argmax(outside)), 1)
-            trials = np.linspace(trials[first - 1], trials[first], 200)
-        ends.append(float(trials[0]))
-    return ends[0], ends[1]
+    return merged[merged >= fit.model.lowest_x]

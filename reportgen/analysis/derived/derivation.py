@@ -15,7 +15,8 @@ from ...expressions.unit_inference import ConversionFactor, unit_of
 from ...expressions.units import Doubt
 from ...text import quoted
 from ..diagnostics.unit_check import unit_findings
-from ..numerics.distributions import critical_value, ratio
+from ..inference.intervals import Estimate, wald_interval
+from ..numerics.distributions import ratio
 from .quantities import Quantity, bind_results, combined, unknown_name
 
 MAX_BEND = 0.25  # of the interval's half-width
@@ -30,12 +31,7 @@ class Contribution(Struct):
     share: float  # of the variance; the covariance's may be negative
 
 
-class DerivedValue(Struct, omit_defaults=True):
-    name: str
-    estimate: float
-    se: float
-    lower: float
-    upper: float
+class DerivedValue(Estimate, kw_only=True):
     unit: str | None
     contributions: list[Contribution]
     distance: float  # from the accepted value, in standard errors
@@ -137,25 +133,26 @@ class Derivation:
         )
         self.quantities[definition.name] = quantity
         se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
-        reach = critical_value(self.confidence, quantity.df)
+        lower, upper = wald_interval(estimate, se, quantity.df, self.confidence)
         parts = {each.removesuffix(f"[{group}]"): (float(slope), inputs[each]) for each, slope in slopes.items()}
         systematic = [source for source in quantity.loadings if source.is_systematic]
         is_split = any(source.kind == "column" for source in systematic)
+        statistical = [source for source in quantity.loadings if not source.is_systematic]
         return DerivedValue(
-            name,
-            estimate,
-            se,
-            estimate - reach * se,
-            estimate + reach * se,
-            str(quantity.unit) or None,
-            _budget(quantity, parts, se),
-            math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
-            keys.accepted,
-            quantity.df,
-            keys.formula,
-            _is_nearly_linear(definition, inputs, quantity, reach),
-            quantity.se_from(each for each in quantity.loadings if not each.is_systematic) if is_split else None,
-            quantity.se_from(systematic) if is_split else None,
+            name=name,
+            estimate=estimate,
+            se=se,
+            lower=lower,
+            upper=upper,
+            unit=str(quantity.unit) or None,
+            contributions=_budget(quantity, parts, se),
+            distance=math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
+            accepted=keys.accepted,
+            df=quantity.df,
+            formula=keys.formula,
+            linear_approximation_holds=_is_nearly_linear(definition, inputs, quantity, self.confidence),
+            se_statistical=quantity.se_from(statistical) if is_split else None,
+            se_systematic=quantity.se_from(systematic) if is_split else None,
         )
 
 
@@ -173,15 +170,16 @@ def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: f
     return budget
 
 
-def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], result: Quantity, reach: float) -> bool:
+def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], result: Quantity, confidence: float) -> bool:
     """Walk the inputs to the ends of their intervals, and see whether the formula follows its tangent there."""
+    ends = np.array(wald_interval(0, 1, result.df, confidence))  # in standard errors
     for guide in [result, *inputs.values()]:
         if guide.se:
-            steps = np.array([-reach, reach]) / guide.se
+            steps = ends / guide.se
             moved = evaluate(
                 formula, {name: part.estimate + steps * part.covariance(guide) for name, part in inputs.items()}
             )
             bend = np.abs(moved - result.estimate - steps * result.covariance(guide))
-            if not np.all(bend <= MAX_BEND * reach * result.se + 1e-12 * abs(result.estimate)):
+            if not np.all(bend <= MAX_BEND * ends[1] * result.se + 1e-12 * abs(result.estimate)):
                 return False
     return True

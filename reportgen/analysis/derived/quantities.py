@@ -9,14 +9,14 @@ import numpy as np
 from msgspec import Struct
 
 from ...arrays import Floats
-from ...data.dataset import Constant
+from ...data.constants import Constant
 from ...errors import ReportError, suggestion
 from ...expressions.syntax import Expression, as_name, bind, parse, tokens
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
 
-RELATIVE_STEP = 1e-3  # of a constant's uncertainty
+RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
 _OF_CALIBRATION = r"(lod|loq|unknowns|failed_standards|flagged_unknowns|standard_addition)\b"
 
@@ -76,14 +76,14 @@ class Perturbation(NamedTuple):
         return (measure(self.above) - measure(self.below)) / (2 * RELATIVE_STEP)
 
 
-def source_of(name: str, known: Constant) -> ErrorSource:
-    return ErrorSource(f"{name} = {known.value!r} ± {known.uncertainty!r}", known.df, name, "constant")
+def source_of(name: str, constant: Constant) -> ErrorSource:
+    return ErrorSource(f"{name} = {constant.value!r} ± {constant.uncertainty!r}", constant.df, name, "constant")
 
 
 def constant_quantities(constants: Mapping[str, Constant]) -> dict[str, Quantity]:
     return {
-        name: Quantity(known.value, {source_of(name, known): np.array([known.uncertainty])}, known.unit)
-        for name, known in constants.items()
+        name: Quantity(constant.value, {source_of(name, constant): np.array([constant.uncertainty])}, constant.unit)
+        for name, constant in constants.items()
     }
 
 

@@ -1,51 +1,31 @@
 """Diagnostics to verdicts. A concern needs both a small p and a departure large enough to matter."""
 
 import math
-from typing import Literal
 
 import numpy as np
-from msgspec import Struct
 
-from ...arrays import Ints, rows_where
-from ...expressions.converter import UnitFinding
-from ..fit import FULL_LEVERAGE, Fit, norms, scaled
-from ..inference.parameters import Parameter, term_columns
-from ..models.curve import Curve
-from ..models.design import Design
+from ...arrays import rows_where
+from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult, chi_square_above, t_p_value
-from .remedies import Remedy
-from .residual_tests import ResidualTests, beyond_bonferroni, standing_apart
+from .influence import beyond_bonferroni, standing_apart
+from .residual_tests import Diagnostics
+from .verdicts import Check, Verdict
 
-ALPHA = 0.01
 MIN_EFFECT = 0.01
 MIN_SERIAL_CORRELATION = 0.05
 MIN_OUTLIER_SHARE = 0.001  # of RSS
 HIGH_LEVERAGE = 0.9
-HIGH_VIF = 10
 MIN_ROWS = 8  # to judge the shape or the spread of residuals
 MIN_DF = 4  # to judge anything else
 MAX_DF_FOR_MANDEL = 5  # with so few, the second term of RESET leaves too little to test against
 MIN_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
 MIN_TO_MASK = 20  # rows, for a median to show outliers that hide each other
 
-Verdict = Literal["ok", "concern", "unknown"]
 
+def residual_checks(diagnostics: Diagnostics, alpha: float, highest_leverage: float) -> list[Check]:
+    """A leverage above `highest_leverage` is a concern however few the rows are."""
+    fit, tests = diagnostics.fit, diagnostics.tests
 
-class Check(Struct):
-    name: str
-    verdict: Verdict
-    basis: str = ""  # the test that decided it, or why none could: few_rows, exact, untestable, no_order, negligible
-    test: TestResult | None = None
-    rows: list[int] = []
-    subjects: list[str] = []  # terms, parameters or derived values
-    size: float = math.nan
-    remedy: Remedy | None = None
-    finding: UnitFinding | None = None
-
-
-def checks_of(
-    fit: Fit, tests: ResidualTests, influential: Ints, parameters: list[Parameter], alpha: float
-) -> list[Check]:
     def by_test(name: str, candidates: list[str], least: float = MIN_EFFECT, enough: bool = True) -> Check:
         found = [(basis, test) for basis in candidates if (test := tests.get(basis)) and not math.isnan(test.p_value)]
         found.sort(key=lambda each: each[1].p_value)
@@ -66,22 +46,16 @@ def checks_of(
         normality,
         by_test("independence", ["durbin_watson"] if some_df else [], MIN_SERIAL_CORRELATION, some_rows),
         _outliers(fit, tests["outlier"], alpha, normality.verdict != "concern"),
-        _influence(fit, influential, alpha),
+        influence_check(diagnostics, alpha, highest_leverage),
     ]
     if any(check.verdict == "concern" for check in checks) and _is_rounding(fit):
         checks = list(map(_excused_by_rounding, checks))
     if fit.frame.order is None:
         checks[3] = Check("independence", "unknown", "no_order")
-    if isinstance(fit.model, Design) and len(fit.frame.xs) > 1:
-        checks.append(_collinearity(fit, fit.model))
-    if fit.frame.errors:
-        checks.append(_error_bars(fit, alpha))
-    if isinstance(fit.model, Curve):
-        checks.append(_identifiability(fit, fit.model, parameters))
     return checks
 
 
-def _is_rounding(fit: Fit) -> bool:
+def _is_rounding(fit: LinearizedFit) -> bool:
     """Whether no residual is more than one step in y's last decimal place, where y spans many such steps."""
     y, worst = fit.frame.y, max(fit.residuals.max(), -fit.residuals.min())
     if not worst:
@@ -102,7 +76,7 @@ def _excused_by_rounding(check: Check) -> Check:
     return check
 
 
-def _outliers(fit: Fit, test: TestResult | None, alpha: float, is_normal: bool) -> Check:
+def _outliers(fit: LinearizedFit, test: TestResult | None, alpha: float, is_normal: bool) -> Check:
     if test and test.p_value < alpha:
         rows = beyond_bonferroni(fit, alpha)
         # Each one's squared standardised residual is the share of RSS that would go with it, times df.
@@ -116,9 +90,10 @@ def _outliers(fit: Fit, test: TestResult | None, alpha: float, is_normal: bool) 
     return Check("outliers", "ok", "outlier", test)
 
 
-def _influence(fit: Fit, influential: Ints, alpha: float) -> Check:
+def influence_check(diagnostics: Diagnostics, alpha: float, highest_leverage: float) -> Check:
+    fit, influential = diagnostics.fit, diagnostics.influential
     # With few rows for each parameter, high leverage is everyone's lot and no finding.
-    high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
+    high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), highest_leverage)
     if fit.leverage.max() > high:
         rows = rows_where(fit.n, lambda block: fit.leverage[block] > high)
         return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage.max()))
@@ -139,23 +114,7 @@ def _influence(fit: Fit, influential: Ints, alpha: float) -> Check:
     )
 
 
-def _collinearity(fit: Fit, design: Design) -> Check:
-    """By each term's generalised VIF for one degree of freedom, so that a category's own levels do not count."""
-    first = int(design.has_intercept)
-    columns = scaled(fit.r_factor[first:, first:])
-    inverse = np.linalg.inv(columns)
-    inflation = {}
-    for term, own in term_columns(design).items():
-        at = np.array(own) - first
-        volume = (
-            np.linalg.slogdet(columns[:, at].T @ columns[:, at])[1] + np.linalg.slogdet(inverse[at] @ inverse[at].T)[1]
-        )
-        inflation[design.spec.terms[term].name] = math.exp(volume / len(own))
-    high = sorted((name for name in inflation if inflation[name] > HIGH_VIF), key=lambda name: -inflation[name])
-    return Check("collinearity", "concern" if high else "ok", subjects=high, size=max(inflation.values()))
-
-
-def _error_bars(fit: Fit, alpha: float) -> Check:
+def error_bars_check(fit: LinearizedFit, alpha: float) -> Check:
     above = chi_square_above(fit.rss, fit.df)
     disagree = min(above, 1 - above) < alpha / 2
     verdict: Verdict = "concern" if disagree and abs(fit.s - 1) > 0.05 else "ok"
@@ -166,24 +125,3 @@ def _error_bars(fit: Fit, alpha: float) -> Check:
         TestResult(fit.rss, fit.df, above),
         size=fit.s,
     )
-
-
-def _identifiability(fit: Fit, curve: Curve, parameters: list[Parameter]) -> Check:
-    x, span = fit.frame.xs[0], np.ptp(fit.frame.y)
-    inflation = (norms(fit.r_inverse, axis=1) * norms(fit.r_factor, axis=0)) ** 2
-    loose = []
-    for parameter, vif in zip(parameters, inflation):
-        name, estimate = parameter.name, parameter.estimate
-        if not curve.preset:
-            is_loose = vif > 100 and not parameter.excludes_zero
-        elif name in ("bottom", "top", "offset"):
-            is_loose = parameter.upper - parameter.lower > span
-        elif name == "center":
-            is_loose = not x.min() <= estimate <= x.max()
-        elif name in ("Km", "ec50"):
-            is_loose = parameter.lower <= 0 or estimate > x.max() or (name == "ec50" and estimate < x[x > 0].min())
-        else:
-            is_loose = name in ("tau", "width", "hill", "Vmax") and not parameter.excludes_zero
-        if is_loose:
-            loose.append(name)
-    return Check("identifiability", "concern" if loose else "ok", subjects=loose)

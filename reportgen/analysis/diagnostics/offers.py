@@ -7,10 +7,9 @@ from typing import Any
 from ...config.convert import convert
 from ...config.reference import as_tree, as_yaml
 from ...config.rules import conflicts, overridden
-from ...config.schema import MAX_COMPARED, ComparisonKeys, Config
+from ...config.schema import MAX_COMPARED, Config
 from ...errors import Faults, ReportError
-from ..fit_results import FitResults
-from .remedies import Remedy
+from .verdicts import Check, Remedy
 
 _OF_A_LINE = ("r", "lod", "loq", "standard_addition")
 _IN_UNITS_OF_Y = ("rss", "sst", "s", "s_squared", "s_squared_lower", "s_squared_upper", "aic", "bic", "max_rsd")
@@ -44,20 +43,24 @@ def mentions_of(config: Config, part: str, top: Config, texts: Iterable[tuple[st
 
 
 def secure_remedies(
-    results: Sequence[FitResults], config: Config, mentions: Sequence[str], trial: Callable[[Config], object]
+    checks: Iterable[Check],
+    parameters: Iterable[str],
+    config: Config,
+    mentions: Sequence[str],
+    trial: Callable[[Config], object] | None,
 ) -> None:
     """A model that other keys rely on can only be offered beside this one. `trial` raises if a fit cannot be made."""
     text = " ".join(mentions)
-    parameters = {re.split(r"(?<=\w)\W", each.name)[0] for result in results for each in result.parameters}
+    parameters = {re.split(r"(?<=\w)\W", name)[0] for name in parameters}
     is_relied_on = bool(config.tests or (config.calibration and config.calibration.standard_addition))
     tried: dict[str, bool] = {}
 
     def works(keys: dict[str, Any]) -> bool:
         if (written := as_yaml(keys)) not in tried:
-            tried[written] = _works(config, keys, trial if len(results) > 1 or config.compare else id)
+            tried[written] = _works(config, keys, trial)
         return tried[written]
 
-    for remedy in (check.remedy for result in results for check in result.checks if check.remedy):
+    for remedy in (check.remedy for check in checks if check.remedy):
         if not remedy.keys.keys() & {*_AT_STAKE, "standard_errors"}:
             continue
         (key,) = remedy.keys
@@ -76,12 +79,14 @@ def _beside(remedy: Remedy, config: Config) -> dict[str, Any]:
     return {"compare": [*config.compare, {"name": name, **remedy.keys}]}
 
 
-def _works(config: Config, keys: dict[str, Any], trial: Callable[[Config], object]) -> bool:
+def _works(config: Config, keys: dict[str, Any], trial: Callable[[Config], object] | None) -> bool:
     """Whether the other groups, and the compared models, which inherit the keys, can still be fitted."""
-    pasted: ComparisonKeys = convert(as_tree(keys), Config, (), Faults())
+    pasted: Config = convert(as_tree(keys), Config, (), Faults())
     remedied = overridden(config, pasted)
     if any(conflicts(remedied, has_data=True)):
         return False
+    if not trial:
+        return True
     try:
         for each in [remedied, *(overridden(remedied, entry) for entry in remedied.compare)]:
             trial(each)

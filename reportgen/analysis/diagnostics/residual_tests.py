@@ -1,4 +1,4 @@
-"""Tests on a fit's residuals, and its most influential rows. A test that is undefined is None."""
+"""Tests on a fit's residuals. A test that is undefined is None."""
 
 import math
 from collections.abc import Callable
@@ -6,31 +6,25 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats, Ints, factorize, largest, over_blocks, rows_where
-from ..fit import FULL_LEVERAGE, Fit, explained, r_factor_of, solved
-from ..models.design import Design
-from ..models.least_squares import run_order
-from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value, t_quantile
+from ...arrays import Floats, Ints, factorize, largest, over_blocks
+from ..fit import LinearizedFit
+from ..inference.sandwich import run_order
+from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value
+from ..numerics.linalg import explained, r_factor_of, solved
 from .normality import MAX_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
-MAX_INFLUENTIAL = 10
-FAR_OUT = 15  # median absolute deviations, which is ten standard deviations of a normal
 MANY_LEVELS = 100
 ResidualTests = dict[str, TestResult | None]
 
 
-class Influential(Struct):
-    line: int
-    id: str
-    residual: float
-    standardized: float
-    studentized: float
-    leverage: float
-    cooks_distance: float
+class Diagnostics(Struct):
+    fit: LinearizedFit
+    tests: ResidualTests
+    influential: Ints  # rows, the most influential first
 
 
-def residual_tests(fit: Fit) -> ResidualTests:
-    is_line = isinstance(fit.model, Design) and fit.model.is_line
+def residual_tests(fit: LinearizedFit) -> ResidualTests:
+    is_line = fit.model.constant_slope(fit) is not None
     normality = "shapiro_wilk" if fit.n <= MAX_FOR_SHAPIRO_WILK else "jarque_bera"
     tests: ResidualTests = dict.fromkeys(
         ["shapiro_wilk", normality, "breusch_pagan", "durbin_watson", "reset", "outlier"]
@@ -49,7 +43,7 @@ def residual_tests(fit: Fit) -> ResidualTests:
     return tests
 
 
-def _breusch_pagan(fit: Fit) -> TestResult | None:
+def _breusch_pagan(fit: LinearizedFit) -> TestResult | None:
     """Koenker's form: n·R² of the squared residuals on a constant and the unweighted regressors."""
     constant = [] if fit.model.has_intercept else [1.0]
 
@@ -66,7 +60,7 @@ def _breusch_pagan(fit: Fit) -> TestResult | None:
     return TestResult(fit.n * share, df, chi_square_above(fit.n * share, df), share)
 
 
-def _with_powers(fit: Fit, is_line: bool) -> tuple[Callable[[slice], Floats], Floats]:
+def _with_powers(fit: LinearizedFit, is_line: bool) -> tuple[Callable[[slice], Floats], Floats]:
     """The gradient, the fitted values' square and cube, and the residuals: by blocks, and as their weighted R."""
     # For a line, x serves as well as the fitted values, and still does if the slope is zero.
     probe = slice(None, None, fit.n // 1000 + 1)
@@ -82,14 +76,14 @@ def _with_powers(fit: Fit, is_line: bool) -> tuple[Callable[[slice], Floats], Fl
     return columns, r_factor_of(fit.n, lambda block: fit.weighted(columns(block), block), fit.p + 3)
 
 
-def bend_of(fit: Fit) -> Floats:
+def bend_of(fit: LinearizedFit) -> Floats:
     """How far the terms of Ramsey's test would move each fitted value."""
     columns, r_factor = _with_powers(fit, False)
     steps = solved(r_factor, 1e-9)[0]
     return fit.per_row(lambda block: steps @ columns(block)[:-1], fit.p + 3)
 
 
-def _reset(fit: Fit, is_line: bool) -> tuple[TestResult | None, TestResult | None]:
+def _reset(fit: LinearizedFit, is_line: bool) -> tuple[TestResult | None, TestResult | None]:
     """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
     r_factor = _with_powers(fit, is_line)[1]
 
@@ -103,14 +97,21 @@ def _reset(fit: Fit, is_line: bool) -> tuple[TestResult | None, TestResult | Non
     return test(r_factor), test(np.delete(r_factor, -2, axis=1))
 
 
-def _durbin_watson(fit: Fit) -> TestResult | None:
-    """Two-sided, by the normal approximation with the statistic's exact mean and variance for this design."""
+def _durbin_watson(fit: LinearizedFit) -> TestResult | None:
+    """Two-sided, by the normal approximation with the statistic's exact mean and variance for this design.
+
+    With D the first differences, A = DᵀD and M = I − QQᵀ, d = eᵀAe/eᵀe has (Durbin and Watson, 1971)
+
+        E d = tr(MA)/df,    Var d = 2(tr(MAMA) − tr(MA)·E d) / (df(df + 2)),
+
+    where tr(MA) = 2(n − 1) − ‖DQ‖² and tr(MAMA) = 2(3n − 4) − 2‖AQ‖² + ‖(DQ)ᵀDQ‖².
+    """
     order, n, p = run_order(fit.frame), fit.n, fit.p
 
     def sums(block: slice) -> tuple[float, Floats, float]:
         start, stop = max(block.start - 1, 0), min(block.stop + 1, n)
         rows = slice(start, stop) if order is None else order[start:stop]
-        steps = np.diff(fit.orthonormal(rows))
+        steps = np.diff(fit.q_factor(rows))
         bends = np.diff(steps).ravel()
         ends = np.sum(steps[:, 0] ** 2) * (block.start == 0) + np.sum(steps[:, -1] ** 2) * (block.stop == n)
         own = slice(block.start - start, None)
@@ -127,27 +128,12 @@ def _durbin_watson(fit: Fit) -> TestResult | None:
     return TestResult(statistic, None, 2 * normal_above(abs(z)), abs(1 - statistic / 2))
 
 
-def _outlier(fit: Fit) -> TestResult:
+def _outlier(fit: LinearizedFit) -> TestResult:
     t = abs(float(fit.studentized(largest(fit.n, lambda block: np.abs(fit.standardized(block)), 1))[0]))
     return TestResult(t, fit.df - 1, min(1.0, fit.n * t_p_value(t, fit.df - 1)))
 
 
-def beyond_bonferroni(fit: Fit, alpha: float) -> Ints:
-    """Every row that the outlier test would reject."""
-    cut = -t_quantile(alpha / (2 * fit.n), fit.df - 1) * (1 - 1e-9)
-    return rows_where(fit.n, lambda block: np.abs(fit.studentized(block)) > cut)
-
-
-def standing_apart(fit: Fit) -> Ints:
-    """Outliers so many that they swell s: rows far out by the median's measure, with a clear gap before them."""
-    residuals = fit.weighted_residuals(slice(None))
-    sizes = np.abs(residuals - np.median(residuals))
-    is_far = sizes > FAR_OUT * np.median(sizes)
-    has_gap = sizes[is_far].min(initial=np.inf) > 2 * sizes[~is_far].max() > 0
-    return np.flatnonzero(is_far & has_gap)
-
-
-def _lack_of_fit(fit: Fit) -> TestResult | None:
+def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
     codes, levels = factorize(*fit.frame.xs)
     if levels in (fit.n, fit.p) or levels < fit.p or fit.frame.has_x_errors:
         return None
@@ -165,19 +151,3 @@ def _lack_of_fit(fit: Fit) -> TestResult | None:
         own = np.bincount(codes, residuals * fit.residuals) - misfits
         excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
     return f_test(misfit, levels - fit.p, variance, fit.n - levels, excess / fit.rss)
-
-
-def influential_rows(fit: Fit) -> Ints:
-    def score(block: slice) -> Floats:
-        return np.where(fit.leverage[block] >= FULL_LEVERAGE, np.inf, fit.cooks_distance(block))
-
-    return largest(fit.n, score, MAX_INFLUENTIAL)
-
-
-def describe_rows(fit: Fit, rows: Ints) -> list[Influential]:
-    leverage = np.where(fit.leverage[rows] >= FULL_LEVERAGE, 1.0, fit.leverage[rows])
-    measures = (fit.residuals[rows], fit.standardized(rows), fit.studentized(rows), leverage, fit.cooks_distance(rows))
-    return [
-        Influential(int(fit.frame.lines[row]), fit.frame.id(row), *values)
-        for row, values in zip(rows, np.array(measures).T.tolist())
-    ]

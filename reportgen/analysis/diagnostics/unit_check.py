@@ -10,7 +10,7 @@ from ...data.scope import split_unit
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import evaluate
 from ...expressions.syntax import Defined, Name, names
-from .checks import Check, Verdict
+from .verdicts import Check, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {

@@ -1,15 +1,14 @@
-"""Pearson's r and the sums of squares behind a straight line; and a summary of the columns."""
+"""Pearson's r and the sums of squares behind a straight line."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats
-from ..fit import Fit, sum_of_products, weighted_mean
-from ..models.design import Design
-from ..numerics.distributions import critical_value, ratio, t_p_value
+from ..fit import LinearizedFit
+from ..numerics.distributions import ratio, t_p_value
+from ..numerics.linalg import centred_products
+from .intervals import correlation_interval
 
 
 class ReverseLine(Struct):
@@ -17,7 +16,7 @@ class ReverseLine(Struct):
     slope: float
 
 
-class Correlation(Struct):
+class Correlation(Struct, kw_only=True):
     r: float
     se: float  # r's spread when ρ = 0: it serves the test, and is no error bar
     lower: float
@@ -35,20 +34,8 @@ class Correlation(Struct):
     reverse: ReverseLine
 
 
-def centred_products(columns: Sequence[Floats], weights: Floats | None = None) -> tuple[list[float], Floats]:
-    """The columns' means, and their sums of squares and products about them."""
-    means = [weighted_mean(column, weights) for column in columns]
-
-    def deviations(block: slice) -> Floats:
-        values = np.array([column[block] - mean for column, mean in zip(columns, means)])
-        return values if weights is None else values * np.sqrt(weights[block])
-
-    return means, sum_of_products(len(columns[0]), deviations, 2 * len(columns))
-
-
-def correlation_of(fit: Fit, confidence: float) -> Correlation | None:
-    if not (isinstance(fit.model, Design) and fit.model.is_line) or fit.n < 3:
-        return None
+def correlation_of(fit: LinearizedFit, origin: float) -> Correlation:
+    """Of a straight line, whose intercept belongs to the x given as `origin`."""
     (mean_x, mean_y), sums = centred_products([fit.frame.xs[0], fit.frame.y], fit.weights)
     (sxx, sxy), (_, syy) = np.where(np.isfinite(sums), sums, np.nan).tolist()
     r = float(np.clip(ratio(sxy, math.sqrt(sxx) * math.sqrt(syy)), -1, 1))
@@ -57,25 +44,23 @@ def correlation_of(fit: Fit, confidence: float) -> Correlation | None:
     unexplained = ratio(fit.rss, syy) if is_same_line else 1 - r * r
     r = r if unexplained else math.copysign(1, r)
     se = math.sqrt(unexplained / (fit.n - 2))
-    reach = ratio(critical_value(confidence, math.inf), math.sqrt(fit.n - 3))
-    lower, upper = np.tanh(np.arctanh(r) + np.array([-reach, reach])).tolist()
-    offset = mean_x - fit.model.offsets[0]
+    lower, upper = correlation_interval(r, fit.n, fit.config.confidence)
+    offset, reverse = mean_x - origin, ratio(sxy, syy)
     total_weight = fit.n if fit.weights is None else float(fit.weights.sum())
-    reverse = ratio(sxy, syy)
     return Correlation(
-        r,
-        se,
-        lower,
-        upper,
-        ratio(r, se),
-        t_p_value(ratio(r, se), fit.n - 2),
-        mean_x,
-        mean_y,
-        sxx,
-        sxy,
-        syy,
-        1 / total_weight + ratio(offset * offset, sxx),
-        ratio(1, sxx),
-        ratio(-offset, sxx),
-        ReverseLine(mean_x - reverse * mean_y, reverse),
+        r=r,
+        se=se,
+        lower=lower,
+        upper=upper,
+        statistic=ratio(r, se),
+        p_value=t_p_value(ratio(r, se), fit.n - 2),
+        mean_x=mean_x,
+        mean_y=mean_y,
+        sxx=sxx,
+        sxy=sxy,
+        syy=syy,
+        c00=1 / total_weight + ratio(offset * offset, sxx),
+        c11=ratio(1, sxx),
+        c01=ratio(-offset, sxx),
+        reverse=ReverseLine(mean_x - reverse * mean_y, reverse),
     )

@@ -16,9 +16,8 @@ from ...errors import ReportError, at_key, suggestion
 from ...expressions.evaluate import evaluate, solve_for
 from ...expressions.syntax import Call, mentions, walk
 from ...text import listing, quoted
-from ..fit import Fit
-from ..models.design import Design
-from ..numerics.distributions import critical_value
+from ..fit import Fit, LinearizedFit
+from .intervals import wald_interval
 
 
 class PredictionBand(NamedTuple):
@@ -42,7 +41,7 @@ class BackTransformed(Struct):
     new_upper: float
 
 
-class Prediction(Struct, omit_defaults=True):
+class Prediction(Struct, kw_only=True, omit_defaults=True):
     at: Any
     estimate: float
     se: float
@@ -98,37 +97,35 @@ def axis_inputs(frame: ModelFrame, positions: Any) -> dict[str, Any]:
     return dict([solved] if solved else [])
 
 
-def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any], confidence: float) -> PredictionBand:
+def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any]) -> PredictionBand:
     mean, se = fit.mean_and_se(xs)
-    reach = critical_value(confidence, fit.test_df)
-    new = reach * np.sqrt(se**2 + new_variance(fit, inputs, mean))
-    return PredictionBand(mean, se, mean - reach * se, mean + reach * se, mean - new, mean + new)
+    new_se, level = np.sqrt(se**2 + new_variance(fit, inputs, mean)), (fit.test_df, fit.config.confidence)
+    return PredictionBand(mean, se, *wald_interval(mean, se, *level), *wald_interval(mean, new_se, *level))
 
 
-def axis_band(fit: Fit, positions: Floats, confidence: float) -> PredictionBand:
-    return band(fit, fit.frame.along_axis(positions), axis_inputs(fit.frame, positions), confidence)
+def axis_band(fit: Fit, positions: Floats) -> PredictionBand:
+    return band(fit, fit.frame.along_axis(positions), axis_inputs(fit.frame, positions))
 
 
-def predictions_of(fit: Fit, dataset: Dataset, confidence: float) -> list[Prediction]:
-    found = []
-    if dataset.config.predict:
-        ranges = [(x.min(), x.max()) for x in fit.frame.xs]
-        most_leverage = float((fit.leverage if fit.weights is None else fit.leverage / fit.weights).max())
-    for index, point in enumerate(dataset.config.predict):
+def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
+    found, spec = [], fit.frame.spec
+    for index, point in enumerate(fit.config.predict):
         with at_key("predict", index):
             inputs, at = _inputs(point, fit, dataset)
             xs = fit.frame.predictors_at(inputs)
-            values = band(fit, xs, inputs, confidence)
+            values = band(fit, xs, inputs)
             if not np.isfinite(values.estimate).all():
                 raise ReportError("The model has no finite value there.")
-        outside = any(not low <= x[0] <= high for x, (low, high) in zip(xs, ranges))
-        # With several predictors a point can be inside every range and still far from all the data.
-        leverage = np.sum((fit.r_inverse.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2)
-        outside |= len(fit.frame.spec.inputs) > 1 and bool(leverage > most_leverage * (1 + 1e-9))
-        numbers = [float(each[0]) for each in values]
-        axis = fit.frame.spec.axis
-        position = float(xs[0][0] if len(xs) == 1 else inputs[next(iter(fit.frame.spec.inputs))][0]) if axis else None
-        found.append(Prediction(at, *numbers, bool(outside), _original(fit, values, inputs), position))  # type: ignore[arg-type,call-arg]
+        on_axis = xs[0] if len(xs) == 1 else inputs[next(iter(spec.inputs))]
+        found.append(
+            Prediction(
+                at=at,
+                **{name: float(each[0]) for name, each in values._asdict().items()},
+                extrapolated=fit.estimator.is_extrapolated(fit, xs),
+                original_scale=_back_transformed(fit, values, inputs),
+                position=float(on_axis[0]) if spec.axis else None,
+            )
+        )
     return found
 
 
@@ -157,7 +154,7 @@ def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float
     column = variable and variable.column
     if variable and column and variable.levels:
         level = column.level(text)
-        if isinstance(fit.model, Design) and level not in fit.model.levels[fit.frame.spec.predictors.index(variable)]:
+        if level not in fit.model.levels[fit.frame.spec.predictors.index(variable)]:
             raise ReportError(f"No fitted row has {variable.name} = {text}.")
         return level, variable.levels[level]
     if column and column.kind in ("date", "clock") and (":" in text or "-" in text[1:]):
@@ -167,7 +164,7 @@ def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float
     return number(text), number(text)
 
 
-def _original(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
+def _back_transformed(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
     spec = fit.frame.spec
     scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
     if spec.response.is_plain or not (solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)):
@@ -181,18 +178,8 @@ def _original(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) ->
     # Across a pole, as of 1/y at zero, an end comes back on the wrong side: there is no limit.
     sides = np.array([0, -1, 1, -1, 1]) * (1 if is_rising else -1)
     raw = np.where((raw - raw[0]) * sides >= 0, raw, np.nan)
-    estimate, mean_lower, mean_upper, new_lower, new_upper = raw[
-        [0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]
-    ].tolist()
-    return BackTransformed(
-        name,
-        "mean" if _is_linear(spec.response, name) else "median",
-        estimate,
-        mean_lower,
-        mean_upper,
-        new_lower,
-        new_upper,
-    )
+    ordered = raw[[0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]]
+    return BackTransformed(name, "mean" if _is_linear(spec.response, name) else "median", *ordered.tolist())
 
 
 def _is_linear(variable: Variable, name: str) -> bool:
@@ -202,3 +189,9 @@ def _is_linear(variable: Variable, name: str) -> bool:
         node.operation in ("+", "-", "*", "negative") or (node.operation == "/" and not uses(node.arguments[1]))
         for node in calls
     )
+
+
+def is_beyond_leverage(fit: LinearizedFit, xs: Sequence[Floats]) -> bool:
+    """With several predictors a point can be inside every range and still far from all the data."""
+    highest = (fit.leverage if fit.weights is None else fit.leverage / fit.weights).max()
+    return bool(np.sum((fit.r_inverse.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2) > highest * (1 + 1e-9))

@@ -1,22 +1,36 @@
-"""A curve, preset or the user's own, as a model."""
+"""A curve, preset or the user's own, as a mean function."""
 
-from collections.abc import Iterator, Sequence
+import copy
+import math
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ...arrays import Floats
-from ...config.schema import ModelKeys
+from ...config.schema import Config, ModelKeys
 from ...data.dataset import Dataset
+from ...data.frame import ModelFrame
 from ...data.spec import ModelSpec
 from ...errors import ReportError, at_key, suggestion
 from ...expressions.converter import Converter
 from ...expressions.evaluate import BUILT_IN, differentiate
-from ...expressions.syntax import Call, Expression, Name, Number, bind, names, parse, walk
-from ...expressions.unit_inference import FITTED, ConversionFactor, unit_of
+from ...expressions.syntax import Expression, Name, bind, names, parse
+from ...expressions.unit_inference import FITTED
 from ...expressions.units import Unit, unstated
 from ...text import listing, quoted
-from .presets import PRESETS
+from ..diagnostics.alternatives import exceeds_band, is_better, larger_model
+from ..diagnostics.residual_tests import bend_of
+from ..diagnostics.verdicts import Check, Remedy
+from ..estimator import GroupTests, MeanFunction, refuse_unfittable
+from ..fit import LinearizedFit
+from ..inference.parameters import Parameter
+from ..numerics.linalg import norms
+from .curve_units import solve_units
+from .group_tests import equal_parameters
+from .presets import PRESETS, Role
 
 
 def slot(position: int) -> str:
@@ -24,9 +38,7 @@ def slot(position: int) -> str:
     return f" x{position}"
 
 
-class Curve:
-    has_intercept = False
-
+class Curve(MeanFunction):
     def __init__(self, keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
         self.keys, self.preset = keys, PRESETS.get(keys.type)
         self.formula = self.preset.formula if self.preset else keys.formula
@@ -43,13 +55,17 @@ class Curve:
             self.expression = bind(parse(self.formula), lambda name: self._resolve(name, every, dataset, spec))
             if unused := [name for name in every if name not in names(self.expression)]:
                 raise ReportError(f"The formula does not use {listing(unused)}.")
-        self.held = {name: known.value for name, known in dataset.constants.items()} | keys.fixed
+        self.held = {name: each.value for name, each in dataset.constants.items()} | keys.fixed
         units = {slot(at): each.unit for at, each in enumerate(spec.predictors)}
-        units |= {name: known.unit for name, known in dataset.constants.items() if name not in every}
+        units |= {name: each.unit for name, each in dataset.constants.items() if name not in every}
         if not self.preset:
             with at_key("model", "formula"):
                 self._convert(units | dict.fromkeys(every, FITTED), dataset, spec)
-        units = _solve_units(self.expression, spec.response.unit, units, every)
+        units = solve_units(self.expression, spec.response.unit, units, every)
+        self.levels = [[] for _ in spec.predictors]
+        self.lowest_x = self.preset.lowest_x if self.preset else -math.inf
+        self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
+        self.constants = [name for name in names(self.expression) if name in dataset.constants and name not in every]
         self.units = [units.get(name, unstated(name)) for name in self.names]
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
@@ -102,44 +118,59 @@ class Curve:
         slopes = differentiate(self.expression, self._values(theta, xs), slots)[1]
         return [np.broadcast_to(slopes.get(name, 0.0), len(xs[0])) for name in slots]
 
+    def for_rows(self, frame: ModelFrame, config: Config) -> "Curve":
+        refuse_unfittable(frame, len(self.names))
+        if not (frame.shift and frame.shift.target.name in self.constants):
+            return self
+        shifted = copy.copy(self)
+        shifted.held = frame.shift.applied(self.held)
+        return shifted
 
-def _solve_units(formula: Expression, response: Unit, units: dict[str, Unit], parameters: list[str]) -> dict[str, Unit]:
-    """Parameters' units, where they follow from the rule that terms of a sum agree and exponents are pure numbers."""
-    factors = [
-        node.value for node in walk(formula) if isinstance(node, Number) and not isinstance(node, ConversionFactor)
-    ]
-    if any(value not in (0.5, 1, 2, 3, 4, np.pi) for value in factors):
-        return units  # such a number may itself convert a unit
-    for _ in parameters:
-        for node, expected in _agreements(formula, response, units):
-            gap = unit_of(node, units) / expected
-            open_names = [
-                (name, power)
-                for name in parameters
-                for symbol, power in gap.powers
-                if Unit(((symbol, 1),)) == unstated(name)
-            ]
-            if len(open_names) == 1:
-                name, power = open_names[0]
-                units = units | {name: (gap / unstated(name) ** power) ** (-1 / power)}
-                break
-    spelt = {unit.powers: unit for unit in [response, *units.values()][::-1] if unit.written}
-    return {name: spelt.get(unit.powers, unit) for name, unit in units.items()}
-
-
-def _agreements(formula: Expression, response: Unit, units: dict[str, Unit]) -> Iterator[tuple[Expression, Unit]]:
-    for node in reversed(list(walk(formula))):
-        match node:
-            case Call("^", (base, exponent)) if names(exponent):
-                yield from ((exponent, Unit()), (base, Unit()))
-            case Call("+" | "-", (left, right)):
-                yield left, unit_of(right, units)
-            case Call(operation, (argument,)) if operation not in ("negative", "sqrt", "abs"):
-                yield argument, Unit()
-    pending = [formula]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, Call) and node.operation in "+-":
-            pending += node.arguments
+    def checks(self, fit: LinearizedFit, parameters: list[Parameter]) -> list[Check]:
+        if self.preset:
+            loose = [each.name for each in parameters if _is_loose(each, self.preset.parameters[each.name], fit.frame)]
         else:
-            yield node, response
+            inflation = (norms(fit.r_inverse, axis=1) * norms(fit.r_factor, axis=0)) ** 2
+            loose = [each.name for each, vif in zip(parameters, inflation) if vif > 100 and not each.excludes_zero]
+        return [Check("identifiability", "concern" if loose else "ok", subjects=loose)]
+
+    def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
+        if check.name != "linearity":
+            return None
+        return self._with_offset(fit, dataset) or (_other_curve(fit) if check.basis == "reset" else None)
+
+    def _with_offset(self, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
+        """A curve looks bent when it levels off away from zero."""
+        if not (self.preset and self.preset.with_offset and self.keys == ModelKeys(type=self.keys.type)):
+            return None
+        keys = structs.replace(self.keys, type=self.preset.with_offset)
+        with suppress(ReportError):
+            curve = Curve(keys, dataset, fit.frame.spec).for_rows(fit.frame, fit.config)
+            other = fit.estimator.fit(curve, fit.frame, structs.replace(fit.config, model=keys))
+            if is_better(other, fit):
+                return larger_model("offset", {"model": keys.type}, other, fit)
+        return None
+
+    def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
+        return equal_parameters(fits)
+
+    def exported(self, tests: GroupTests) -> dict[str, Any]:
+        return {"equal": tests}
+
+
+def _is_loose(parameter: Parameter, role: Role, frame: ModelFrame) -> bool:
+    x, estimate = frame.xs[0], parameter.estimate
+    match role:
+        case "level":
+            return bool(parameter.upper - parameter.lower > np.ptp(frame.y))
+        case "position":
+            return not x.min() <= estimate <= x.max()
+        case "saturation" | "midpoint":
+            return parameter.lower <= 0 or estimate > x.max() or (role == "midpoint" and estimate < x[x > 0].min())
+    return role == "size" and not parameter.excludes_zero
+
+
+def _other_curve(fit: LinearizedFit) -> Remedy | None:
+    """No curve can be named, but a bend that leaves the band shows that this one gives the wrong answer."""
+    moves = np.abs(bend_of(fit))
+    return Remedy("other_curve", {}, True, shift=float(moves.max())) if exceeds_band(moves, fit) else None

@@ -6,47 +6,55 @@ from ...arrays import Floats, over_blocks
 from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ...text import listing
-from ..fit import Fit, dependent_columns, r_factor_of, scaled, weighted_mean
 from ..numerics import double_double as dd
-from .design import Design
+from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted, weighted_mean
+from .basis import Basis
+from .least_squares import LeastSquares, Solution, known_weights
 
 CHEAP_CELLS = 50_000  # rows × parameters that are refined as a matter of course
 ILL_CONDITIONED = 1e5
 
 
-def fit_linear(frame: ModelFrame, design: Design, weights: Floats | None, refine: bool = True) -> Fit:
+class LinearLeastSquares(LeastSquares):
+    name = "linear"
+
+    def solve(self, model: Basis, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
+        return solve_linear(model, frame, known_weights(frame), refine)
+
+
+ESTIMATOR = LinearLeastSquares()
+
+
+def solve_linear(design: Basis, frame: ModelFrame, weights: Floats | None, refine: bool) -> Solution:
     p = len(design.columns)
     level = weighted_mean(frame.y, weights) if design.has_intercept else 0.0
 
     def weighted_columns(block: slice) -> Floats:
         columns = design.basis([x[block] for x in frame.xs], spare_rows=1)
         np.subtract(frame.y[block], level, out=columns[-1])
-        return columns if weights is None else columns * np.sqrt(weights[block])
+        return weighted(columns, weights, block)
 
     whole = r_factor_of(frame.size, weighted_columns, p + 1)
     r_factor = whole[:p, :p]
     _refuse_dependent(design, r_factor)
-    r_inverse = np.linalg.inv(r_factor)
     theta = np.linalg.solve(r_factor, whole[:p, p])
-    fit = Fit(
-        frame,
-        design,
-        theta,
-        theta,
-        design.parameter_jacobian,
-        r_factor,
-        r_inverse,
-        frame.xs,
-        weights,
-        np.empty(frame.size),
+    solution = Solution(
+        theta=theta,
+        estimates=theta,
+        parameter_jacobian=design.parameter_jacobian,
+        r_factor=r_factor,
+        r_inverse=np.linalg.inv(r_factor),
+        points=frame.xs,
+        weights=weights,
+        residuals=np.empty(frame.size),
+        leverage=np.empty(frame.size),
     )
-    fit.leverage = np.empty(frame.size)
 
     def per_row(block: slice) -> None:
         basis = design.basis([x[block] for x in frame.xs])
-        fit.residuals[block] = (frame.y[block] - level) - theta @ basis
-        orthonormal = r_inverse.T @ fit.weighted(basis, block)
-        fit.leverage[block] = np.einsum("ij,ij->j", orthonormal, orthonormal)
+        solution.residuals[block] = (frame.y[block] - level) - theta @ basis
+        q_factor = solution.r_inverse.T @ weighted(basis, weights, block)
+        solution.leverage[block] = np.einsum("ij,ij->j", q_factor, q_factor)
 
     over_blocks(frame.size, per_row, p)
     exact_theta = dd.exact_sum(theta, level * (np.arange(p) == 0))
@@ -54,14 +62,14 @@ def fit_linear(frame: ModelFrame, design: Design, weights: Floats | None, refine
     is_cheap = frame.size * p <= CHEAP_CELLS
     if refine and (is_cheap or condition > ILL_CONDITIONED) and whole[:, p].any():
         if condition > 20 and is_cheap:
-            _refine_r_inverse(fit, design)
+            _reorthogonalise(solution, design, frame)
         for _ in range(1 if condition < 100 else 3):
-            exact_theta = _refined(fit, design, exact_theta)
-    fit.theta, fit.estimates = exact_theta[0], design.estimates(exact_theta)
-    return fit
+            exact_theta = _refined(solution, design, frame, exact_theta)
+    solution.theta, solution.estimates = exact_theta[0], design.estimates(exact_theta)
+    return solution
 
 
-def _refuse_dependent(design: Design, r_factor: Floats) -> None:
+def _refuse_dependent(design: Basis, r_factor: Floats) -> None:
     if not np.isfinite(r_factor).all():
         raise ReportError("The values are too large to work with. Divide them by a power of ten, as in y: Count/1e100.")
     if len(dependent := dependent_columns(r_factor)):
@@ -79,35 +87,40 @@ def _refuse_dependent(design: Design, r_factor: Floats) -> None:
         )
 
 
-def _refined(fit: Fit, design: Design, theta: dd.DoubleDouble) -> dd.DoubleDouble:
-    """One correction to θ, from residuals and their products with the basis in double-double."""
+def _refined(solution: Solution, design: Basis, frame: ModelFrame, theta: dd.DoubleDouble) -> dd.DoubleDouble:
+    """One step of iterative refinement, θ += (RᵀR)⁻¹XᵀWe, with e and XᵀWe in double-double."""
 
     def imbalance(block: slice) -> dd.DoubleDouble:
-        basis = design.double_double_basis([x[block] for x in fit.frame.xs])
+        basis = design.double_double_basis([x[block] for x in frame.xs])
         negated = dd.total(dd.multiply(basis, (-theta[0][:, None], -theta[1][:, None])))
-        residuals = dd.add((fit.frame.y[block], 0.0), negated)
-        fit.residuals[block] = residuals[0]
-        if fit.weights is not None:
-            residuals = dd.multiply(residuals, (fit.weights[block], 0.0))
+        residuals = dd.add((frame.y[block], 0.0), negated)
+        solution.residuals[block] = residuals[0]
+        if solution.weights is not None:
+            residuals = dd.multiply(residuals, (solution.weights[block], 0.0))
         high, low = dd.multiply(basis, residuals)
         return dd.total((high.T, low.T))
 
-    highs, lows = zip(*over_blocks(fit.n, imbalance, 4 * fit.p))
-    step = fit.r_inverse @ (fit.r_inverse.T @ dd.total((np.array(highs), np.array(lows)))[0])
+    highs, lows = zip(*over_blocks(frame.size, imbalance, 4 * len(design.columns)))
+    step = solution.r_inverse @ (solution.r_inverse.T @ dd.total((np.array(highs), np.array(lows)))[0])
     over_blocks(
-        fit.n,
-        lambda block: np.subtract(fit.residuals[block], step @ fit.gradient(block), out=fit.residuals[block]),
-        fit.p,
+        frame.size,
+        lambda block: np.subtract(
+            solution.residuals[block], step @ design.basis([x[block] for x in frame.xs]), out=solution.residuals[block]
+        ),
+        len(design.columns),
     )
     return dd.add(theta, dd.widened(step))
 
 
-def _refine_r_inverse(fit: Fit, design: Design) -> None:
+def _reorthogonalise(solution: Solution, design: Basis, frame: ModelFrame) -> None:
     """Factorise again a basis that is already nearly orthonormal, and so loses nothing to its condition."""
 
     def nearly_orthonormal(block: slice) -> Floats:
-        basis = design.double_double_basis([x[block] for x in fit.frame.xs])
-        return fit.weighted(dd.transposed_product(dd.widened(fit.r_inverse), basis), block)
+        basis = design.double_double_basis([x[block] for x in frame.xs])
+        return weighted(dd.transposed_product(dd.widened(solution.r_inverse), basis), solution.weights, block)
 
-    correction = r_factor_of(fit.n, nearly_orthonormal, fit.p)
-    fit.r_factor, fit.r_inverse = correction @ fit.r_factor, fit.r_inverse @ np.linalg.inv(correction)
+    correction = r_factor_of(frame.size, nearly_orthonormal, len(design.columns))
+    solution.r_factor, solution.r_inverse = (
+        correction @ solution.r_factor,
+        solution.r_inverse @ np.linalg.inv(correction),
+    )

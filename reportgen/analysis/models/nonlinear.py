@@ -1,25 +1,36 @@
-"""Iterative least squares: for curves, and for any model whose x has error bars.
+"""Least squares for a curve, by Gauss-Newton steps with exact derivatives."""
 
-With error bars in x, each row is moved to the nearest point of the fit, measured in its own uncertainties. That is
-orthogonal distance regression, and for a line it is York's solution.
-"""
-
-from collections.abc import Callable
-from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, over_blocks
+from ...arrays import Floats
 from ...data.frame import ModelFrame
-from ..fit import MeanFunction, norms, r_factor_of, solved
+from ...errors import ReportError
+from ...text import listing
+from ..estimator import MeanFunction
+from ..numerics.linalg import dependent_columns, r_factor_of, weighted
+from ..numerics.optimize import Misfit, minimise
+from .curve import Curve
+from .least_squares import LeastSquares, Solution, known_weights, weighted_misfit
+from .starts import find_start
 
-Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
-MAX_STEPS = 200
+
+class NonlinearLeastSquares(LeastSquares):
+    name = "nonlinear"
+
+    def solve(self, model: Curve, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
+        weights = known_weights(frame)
+        theta = minimise_curve(model, frame, weighted_misfit(model, frame, weights), start, weights)
+        mean, gradient = model.evaluate(theta, frame.xs)
+        return solution_at(theta, model, frame, Linearization(frame.xs, frame.y - mean, weights, gradient))
 
 
-class Projection(NamedTuple):
-    """Where each row meets the fit."""
+ESTIMATOR = NonlinearLeastSquares()
+
+
+class Linearization(NamedTuple):
+    """Where each row meets the fit, and the fit's tangent there."""
 
     points: list[Floats]
     residuals: Floats
@@ -27,119 +38,88 @@ class Projection(NamedTuple):
     gradient: Floats
 
 
-def known_weights(frame: ModelFrame) -> Floats | None:
-    if not frame.errors:
-        return frame.weights
-    return 1 / np.sum([bars.y**2 for bars in frame.errors], axis=0)
-
-
-def project_onto_curve(model: MeanFunction, frame: ModelFrame, theta: Floats) -> Projection:
-    if not frame.has_x_errors:
-        mean, gradient = model.evaluate(theta, frame.xs)
-        return Projection(frame.xs, frame.y - mean, known_weights(frame), gradient)
-    size = frame.size
-    points, gradient = np.empty((len(frame.xs), size)), np.empty((len(theta), size))
-    residuals, weights = np.empty(size), np.empty(size)
-
-    def fill(block: slice) -> None:
-        points[:, block], residuals[block], weights[block], gradient[:, block] = _nearest(model, frame, theta, block)
-
-    over_blocks(size, fill, 4 * len(frame.errors))
-    return Projection(list(points), residuals, weights, gradient)
-
-
-def _nearest(model: MeanFunction, frame: ModelFrame, theta: Floats, rows: slice) -> Projection:
-    xs, y = [x[rows] for x in frame.xs], frame.y[rows]
-    y_bars = np.array([bars.y[rows] for bars in frame.errors])
-    x_bars = np.array([[x[rows] for x in bars.xs] for bars in frame.errors]).transpose(1, 0, 2)
-    moves = last_step = np.zeros_like(y_bars)  # of each uncertain column, in its own uncertainties
-    pace = np.ones(len(y))
-    for _ in range(MAX_STEPS):
-        points = [x + np.sum(bars * moves, axis=0) for x, bars in zip(xs, x_bars)]
-        mean, gradient = model.evaluate(theta, points)
-        slopes = model.slopes(theta, points)
-        tilt = reduce(np.add, (np.where(bars, bars * slope, 0) for bars, slope in zip(x_bars, slopes)))
-        residuals = y - mean + np.sum(tilt * moves, axis=0)
-        weights = 1 / np.sum((tilt - y_bars) ** 2, axis=0)
-        step = (tilt - y_bars) * residuals * weights - moves
-        # A row that overshoots, or leaves the curve's domain, goes on at half the pace.
-        lost = np.isnan(step).any(axis=0)
-        step = np.where(lost, -moves, step)
-        pace = np.where(lost | (np.sum(step * last_step, axis=0) < -0.5 * np.sum(last_step**2, axis=0)), pace / 2, pace)
-        if np.abs(step * pace).max() < 1e-9:
-            break
-        moves, last_step = moves + pace * step, step
-    return Projection(points, residuals, weights, gradient)
-
-
-def misfit_of(model: MeanFunction, frame: ModelFrame) -> Misfit:
-    def misfit(theta: Floats) -> tuple[Floats, Floats]:
-        found = project_onto_curve(model, frame, theta)
-        root = 1.0 if found.weights is None else np.sqrt(found.weights)
-        return found.residuals * root, found.gradient * root
-
-    return misfit
-
-
-def minimise(misfit: Misfit, start: Floats, start_is_close: bool, rows: int) -> Floats | None:
-    """The least-squares θ, or None if the search does not settle."""
-    if start_is_close and (theta := gauss_newton(misfit, start)) is not None:
+def minimise_curve(
+    curve: Curve, frame: ModelFrame, misfit: Misfit, start: Floats | None, weights: Floats | None
+) -> Floats:
+    """θ at the minimum, in its preset's documented form. `weights` serve only to find a start."""
+    preset, is_close = curve.preset, start is not None or curve.preset is not None
+    if preset and preset.needs_positive_x and (negative := frame.xs[0] < 0).any():
+        raise ReportError(
+            f"{frame.spec.predictors[0].name} is negative, and a {curve.keys.type} curve needs the amount "
+            "itself, not its logarithm.",
+            line=frame.lines[np.argmax(negative)],
+        )
+    start = _start(curve, frame, weights) if start is None else start
+    mean, gradient = curve.evaluate(start, frame.xs)
+    if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
+        _refuse_distant_origin(frame, curve)
+        raise ReportError(
+            "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
+            line=frame.lines[np.argmin(finite)],
+        )
+    theta = _converged(minimise(misfit, start, is_close, frame.size), curve, frame)
+    if not preset or preset.is_canonical(found := curve.held | dict(zip(curve.names, theta))):
         return theta
-    for scale in (np.where(start, np.abs(start), 1.0), 1.0, "jac"):
-        if (theta := gauss_newton(misfit, _trust_region(misfit, start, scale, rows))) is not None:
-            return theta
-    return None
+    if (mirrored := preset.mirrored(found)).keys() <= set(curve.names):
+        start = np.array([(found | mirrored)[name] for name in curve.names])
+        return _converged(minimise(misfit, start, True, frame.size), curve, frame)
+    if advice := preset.held_the_wrong_way(found, curve.keys.fixed):
+        raise ReportError(advice, ("model", "fixed"))
+    return theta
 
 
-def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str, rows: int) -> Floats:
-    from scipy.optimize import least_squares
-
-    at = lru_cache(maxsize=1)(lambda theta: misfit(np.array(theta)))
-    residuals = at(tuple(start))[0]
-    size = np.linalg.norm(residuals) or 1.0
-    try:
-        return least_squares(
-            lambda theta: at(tuple(theta))[0] / size,
-            start,
-            lambda theta: -at(tuple(theta))[1].T / size,
-            x_scale=scale,
-            ftol=1e-12,
-            xtol=1e-14,
-            gtol=None,
-            max_nfev=int(np.clip(2e7 / rows, 100, 5000)),
-        ).x
-    except (ValueError, np.linalg.LinAlgError):
-        return start
+def _start(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floats:
+    values = curve.keys.start
+    if curve.preset:
+        weights = np.ones(frame.size) if weights is None else weights
+        values = find_start(curve.preset, frame.xs[0], frame.y, weights, curve.keys.start | curve.keys.fixed)
+    return np.array([values[name] for name in curve.names])
 
 
-def gauss_newton(misfit: Misfit, theta: Floats) -> Floats | None:
-    """Gauss-Newton steps, judged by how much of the residuals the gradient still explains: RSS is flat here."""
-    residuals, gradient = misfit(theta)
-    best, least, stale = None, np.inf, 0
-    for _ in range(MAX_STEPS):
-        if not (np.isfinite(residuals).all() and np.isfinite(gradient).all()):
-            break
-        step, remaining = solved(r_factor_of_misfit(residuals, gradient), 1e-14)
-        length = np.linalg.norm(residuals)
-        rounding = 1e-14 * np.abs(theta) @ norms(gradient, axis=1)
-        if remaining <= 1e-5 * length + rounding:
-            stale = 0 if remaining < 0.97 * least else stale + 1
-            if remaining < least:
-                best, least = theta, remaining
-            if stale > 2 or remaining <= 1e-13 * length:
-                break
-        for share in 0.5 ** np.arange(12):
-            trial = misfit(theta + share * step)
-            if np.linalg.norm(trial[0]) <= length * (1 + 1e-14) + rounding:
-                theta, (residuals, gradient) = theta + share * step, trial
-                break
-        else:
-            break
-    return best
+def _converged(theta: Floats | None, curve: Curve, frame: ModelFrame) -> Floats:
+    if theta is None:
+        _refuse_distant_origin(frame, curve)
+        raise ReportError(
+            "The fit did not converge, so there is no result. Check that the data have this curve's shape and reach "
+            "far enough to show it; give values nearer the answer under start; or hold a parameter with fixed.",
+            ("model",),
+        )
+    return theta
 
 
-def r_factor_of_misfit(residuals: Floats, gradient: Floats) -> Floats:
-    """R of the gradient's columns and then the residuals."""
-    return r_factor_of(
-        len(residuals), lambda block: np.vstack([gradient[:, block], residuals[block]]), len(gradient) + 1
+def solution_at(theta: Floats, model: MeanFunction, frame: ModelFrame, tangent: Linearization) -> Solution:
+    gradient = weighted(tangent.gradient, tangent.weights)
+    r_factor = r_factor_of(frame.size, lambda block: gradient[:, block], len(theta))
+    if len(dependent := dependent_columns(r_factor)):
+        _refuse_distant_origin(frame, model)
+        names = listing(model.names[at] for at in dependent)
+        problem = f"cannot tell {names} apart" if len(dependent) > 1 else f"say nothing about {names}"
+        raise ReportError(
+            f"The fit did not converge to one answer: these data {problem}. Hold a parameter with fixed, "
+            "simplify the model, or give better values under start.",
+            ("model",),
+        )
+    r_inverse = np.linalg.inv(r_factor)
+    return Solution(
+        theta=theta,
+        estimates=theta,
+        parameter_jacobian=np.eye(len(theta)),
+        r_factor=r_factor,
+        r_inverse=r_inverse,
+        points=tangent.points,
+        weights=tangent.weights,
+        residuals=tangent.residuals,
+        leverage=np.sum((r_inverse.T @ gradient) ** 2, axis=0),
     )
+
+
+def _refuse_distant_origin(frame: ModelFrame, model: MeanFunction) -> None:
+    """An amplitude is the height at x = 0, which no float can hold if the data lie many lifetimes from there."""
+    x = frame.xs[0]
+    preset = model.preset if isinstance(model, Curve) else None
+    if preset and preset.is_scaled_at_zero and np.abs(x).min() > 10 * np.ptp(x):
+        raise ReportError(
+            f"The fit did not converge: {frame.spec.predictors[0].name} is far from zero, where the amplitude is "
+            f"measured. Subtract its first value, {x.min():.15g}, under x.",
+            ("x",),
+        )

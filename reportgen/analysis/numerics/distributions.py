@@ -27,11 +27,6 @@ def t_quantile(share: float, df: float) -> float:
     return float(special.ndtri(share) if math.isinf(df) else special.stdtrit(df, share))
 
 
-def critical_value(confidence: float, df: float) -> float:
-    """The multiple of a standard error that gives a two-sided interval."""
-    return t_quantile(0.5 + confidence / 2, df)
-
-
 def t_p_value(t: float, df: float, alternative: str = "two-sided") -> float:
     tail = {"two-sided": -abs(t), "greater": -t, "less": t}[alternative]
     area = float(special.ndtr(tail) if math.isinf(df) else special.stdtr(df, tail))

@@ -1,5 +1,7 @@
 """Where to evaluate a curve, so that a narrow peak or a fast cycle is not missed between the points."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats
@@ -32,3 +34,28 @@ def refined_grid(fit: Fit, grid: Floats) -> Floats:
     stretches = [each for each in np.array_split(np.arange(len(positions)), STRETCHES) if is_missed[each].any()]
     ends = [each[find(means[each])] for each in stretches for find in (np.argmin, np.argmax)]
     return np.union1d(grid, positions[ends])
+
+
+def grid_along(fit: Fit, low: float, high: float) -> Floats:
+    is_straight = fit.model.constant_slope(fit) is not None
+    return np.linspace(low, high, 31) if is_straight else refined_grid(fit, np.linspace(low, high, 200))
+
+
+class Course(NamedTuple):
+    """How a curve runs over the data."""
+
+    is_rising: bool  # at first
+    turns: int
+    positions: Floats
+    means: Floats
+
+
+def course_of(fit: Fit) -> Course | None:
+    """None if it is flat, or has a gap."""
+    x = fit.frame.axis_values
+    positions, means = fine_grid(fit, x.min(), x.max())
+    steps = np.diff(means)
+    signs = np.sign(steps[np.abs(steps) > max(1e-9 * np.ptp(means), 1e-14 * np.abs(means).max())])
+    if not len(signs) or not np.isfinite(means).all():
+        return None
+    return Course(bool(signs[0] > 0), int(np.count_nonzero(np.diff(signs))), positions, means)

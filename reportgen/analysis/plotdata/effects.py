@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, over_blocks
-from ..fit import Fit
+from ..fit import Fit, LinearizedFit
 from ..inference.prediction import PredictionBand, band
-from ..models.design import Design
 from .binning import BinnedPoints, bin_points
 
 
@@ -18,25 +17,19 @@ class Effect(NamedTuple):
 
 def held_values(fit: Fit) -> list[float]:
     """Each predictor's mean, or a category's reference level."""
-    levels = fit.model.levels if isinstance(fit.model, Design) else [[] for _ in fit.frame.xs]
-    return [float(own[0] if own else x.mean()) for x, own in zip(fit.frame.xs, levels)]
+    return [float(own[0] if own else x.mean()) for x, own in zip(fit.frame.xs, fit.model.levels)]
 
 
-def are_free(fit: Fit) -> bool:
-    """Whether one predictor can vary while the others are held: not so for x and log(x)."""
-    return len(fit.frame.spec.inputs) >= len(fit.frame.xs)
-
-
-def effect_of(fit: Fit, at: int, held: list[float], confidence: float, among: Floats | None = None) -> Effect:
+def effect_of(fit: Fit, at: int, held: list[float], among: Floats | None = None) -> Effect:
     """The mean along one predictor, over its own range or that of `among`."""
     x = fit.frame.xs[at] if among is None else among
-    levels = fit.model.levels[at] if isinstance(fit.model, Design) else []
+    levels = fit.model.levels[at]
     positions = np.array(sorted(levels), float) if levels else np.linspace(x.min(), x.max(), 60)
     xs = [positions if other == at else np.full(len(positions), value) for other, value in enumerate(held)]
-    return Effect(positions, band(fit, xs, {}, confidence))
+    return Effect(positions, band(fit, xs, {}))
 
 
-def added_variables(fit: Fit, parameters: list[int]) -> list[BinnedPoints]:
+def added_variables(fit: LinearizedFit, parameters: list[int]) -> list[BinnedPoints]:
     """y against each of these columns, both less what the others explain. The slope is that column's coefficient."""
     directions = fit.parameter_jacobian[parameters] @ fit.r_inverse
     directions = (directions / np.sum(directions**2, axis=1, keepdims=True)) @ fit.r_inverse.T

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, largest, over_blocks
-from ..fit import Fit
-from .binning import BinnedPoints, QQPlot, bin_points, peaks, qq_plot
+from ..fit import LinearizedFit
+from .binning import BinnedPoints, bin_points, peaks
+from .qq import QQPlot, qq_plot
+from .smoothing import lowess
 
 LABELLED = 3
 RowMeasure = Callable[[slice | Ints], Floats]
@@ -19,8 +21,14 @@ class PointLabels(NamedTuple):
     texts: list[str]
 
 
-class Residuals:
-    def __init__(self, fits: Sequence[Fit]) -> None:
+class Scatter(NamedTuple):
+    points: BinnedPoints
+    labels: PointLabels
+    smooth: tuple[Floats, Floats] | None
+
+
+class ResidualPlots:
+    def __init__(self, fits: Sequence[LinearizedFit]) -> None:
         self.fits = fits
         self.counts = sorted({fit.p for fit in fits})  # of parameters; a group may lack a level
         self.starts = np.cumsum([0, *(fit.n for fit in fits)])
@@ -37,7 +45,7 @@ class Residuals:
         self.outlying = largest(self.n, lambda block: np.abs(self.standardized[block]), LABELLED)
         self.influential = largest(self.n, self.distance, LABELLED)
 
-    def _joined(self, measure: Callable[[Fit], RowMeasure]) -> RowMeasure:
+    def _joined(self, measure: Callable[[LinearizedFit], RowMeasure]) -> RowMeasure:
         if len(self.fits) == 1:
             return measure(self.fits[0])
         return np.concatenate([measure(fit)(slice(None)) for fit in self.fits]).__getitem__
@@ -54,16 +62,26 @@ class Residuals:
 
     def labels(self, rows: Ints, x: Floats, y: Floats) -> PointLabels:
         owners = np.searchsorted(self.starts, rows, "right") - 1
-        texts = [self.fits[owner].frame.id(row - self.starts[owner]) for owner, row in zip(owners, rows)]
+        texts = [str(self.fits[owner].frame.row_id(row - self.starts[owner])) for owner, row in zip(owners, rows)]
         return PointLabels(x, y, texts)
 
-    def scatter(self, x: RowMeasure, y: RowMeasure, labelled: Ints) -> tuple[BinnedPoints, PointLabels]:
-        return bin_points(self.n, lambda block: (x(block), y(block))), self.labels(labelled, x(labelled), y(labelled))
+    def _scatter(self, x: RowMeasure, y: RowMeasure, labelled: Ints, is_smoothed: bool = False) -> Scatter:
+        points = bin_points(self.n, lambda block: (x(block), y(block)))
+        smooth = lowess(points) if is_smoothed and (points.counts is not None or len(points.x) > 5) else None
+        return Scatter(points, self.labels(labelled, x(labelled), y(labelled)), smooth)
 
-    def against_fitted(self) -> tuple[BinnedPoints, PointLabels]:
-        return self.scatter(
-            self.fitted, self.residual, largest(self.n, lambda block: np.abs(self.residual(block)), LABELLED)
-        )
+    def against_fitted(self) -> Scatter:
+        farthest = largest(self.n, lambda block: np.abs(self.residual(block)), LABELLED)
+        return self._scatter(self.fitted, self.residual, farthest, is_smoothed=True)
+
+    def scale_location(self) -> Scatter:
+        return self._scatter(self.fitted, self.root_size, self.outlying, is_smoothed=True)
+
+    def against_leverage(self) -> Scatter:
+        return self._scatter(self.leverage, self.standardized.__getitem__, self.influential)
+
+    def distance_against_odds(self) -> Scatter:
+        return self._scatter(self.odds, self.distance, self.influential)
 
     def against_normal(self, confidence: float) -> tuple[QQPlot, PointLabels]:
         ordered = np.sort(self.standardized)

@@ -9,7 +9,8 @@ from msgspec import Struct
 from ...arrays import Floats
 from ..fit import Fit
 from ..inference.correlation import Correlation
-from ..numerics.distributions import chi_square_density, critical_value, normal_density
+from ..inference.intervals import wald_interval
+from ..numerics.distributions import chi_square_density, normal_density
 
 SEED = 1
 REPEATS = 10_000
@@ -17,7 +18,7 @@ MAX_ROWS = 200
 BINS = 28
 
 
-class SamplingDistribution(Struct):
+class SamplingDistribution(Struct, kw_only=True):
     """How one statistic varies between repeats."""
 
     values: Floats
@@ -29,7 +30,7 @@ class SamplingDistribution(Struct):
     density: Floats
 
 
-class Simulation(Struct):
+class Simulation(Struct, kw_only=True):
     rows: int
     at: float  # where the prediction is made
     stratum_rows: int
@@ -51,14 +52,23 @@ def _spread(
     heights, edges = np.histogram(values - mean, BINS, density=True)
     grid = np.linspace(edges[0], edges[-1], 80) + mean
     theory = density(grid) if density else normal_density((grid - mean) / sd) / sd
-    return SamplingDistribution(values, mean, sd, edges + mean, heights, grid, theory)
+    return SamplingDistribution(
+        values=values,
+        expected_mean=mean,
+        expected_sd=sd,
+        edges=edges + mean,
+        heights=heights,
+        grid=grid,
+        density=theory,
+    )
 
 
-def simulate(fit: Fit, correlation: Correlation, origin: float, confidence: float) -> Simulation:
-    """`origin` is the x that the intercept belongs to. Many rows are thinned evenly along x."""
+def simulate(fit: Fit, correlation: Correlation) -> Simulation:
+    """Of a straight line. Many rows are thinned evenly along x."""
+    origin = correlation.mean_x if fit.config.model.center else 0.0  # the x that the intercept belongs to
     random = np.random.default_rng(SEED)
     x = np.sort(fit.frame.xs[0])[np.linspace(0, fit.n - 1, min(fit.n, MAX_ROWS)).round().astype(int)]
-    n, df, sigma, (intercept, slope) = len(x), len(x) - 2, fit.s, fit.estimates.tolist()
+    n, df, sigma, (intercept, slope) = len(x), len(x) - 2, math.sqrt(fit.dispersion), fit.estimates.tolist()
     mean_x, centred = float(x.mean()), x - x.mean()
     sxx = float(centred @ centred)
     errors = random.normal(0, sigma, (REPEATS, n))
@@ -74,20 +84,21 @@ def simulate(fit: Fit, correlation: Correlation, origin: float, confidence: floa
     intercepts, prediction = line_at(origin), line_at(at)
     means = prediction.expected_mean + errors[:, stratum].mean(axis=1)
     together = np.corrcoef([level_errors + slope_errors * (origin - mean_x), slope_errors, rss / sigma**2])
+    lower, upper = wald_interval(slope_errors, np.sqrt(rss / df / sxx), df, fit.config.confidence)
     return Simulation(
-        n,
-        at,
-        stratum_rows,
-        intercepts,
-        _spread(slope + slope_errors, slope, sigma / math.sqrt(sxx)),
-        _spread(rss / sigma**2, df, math.sqrt(2 * df), lambda grid: chi_square_density(grid, df)),
-        _correlations(correlation.r, n, random),
-        prediction,
-        _spread(means, prediction.expected_mean, sigma / math.sqrt(stratum_rows)),
-        float(np.mean(np.abs(slope_errors) <= critical_value(confidence, df) * np.sqrt(rss / df / sxx))),
-        float(together[0, 1]),
-        (origin - mean_x) / math.sqrt(sxx / n + (origin - mean_x) ** 2),
-        together[2, :2].tolist(),
+        rows=n,
+        at=at,
+        stratum_rows=stratum_rows,
+        intercept=intercepts,
+        slope=_spread(slope + slope_errors, slope, sigma / math.sqrt(sxx)),
+        scatter=_spread(rss / sigma**2, df, math.sqrt(2 * df), lambda grid: chi_square_density(grid, df)),
+        r=_correlations(correlation.r, n, random),
+        prediction=prediction,
+        stratum_mean=_spread(means, prediction.expected_mean, sigma / math.sqrt(stratum_rows)),
+        coverage=float(np.mean((lower <= 0) & (upper >= 0))),
+        estimates_correlation=float(together[0, 1]),
+        expected_correlation=(origin - mean_x) / math.sqrt(sxx / n + (origin - mean_x) ** 2),
+        scatter_correlations=together[2, :2].tolist(),
     )
 
 

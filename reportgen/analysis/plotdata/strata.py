@@ -12,7 +12,7 @@ from ..numerics.distributions import ratio
 MAX_LONE_VALUES = 20  # on each side of a box
 
 
-class Stratum(Struct):
+class Stratum(Struct, kw_only=True):
     low: float
     high: float
     mean_x: float
@@ -44,4 +44,15 @@ def _stratum(fit: Fit, x: Floats, ordered: Floats) -> Stratum:
     line, line_se = fit.mean_and_se([x.mean(keepdims=True)])
     se = math.sqrt(ratio(ordered.var(), size - 1))
     box = [float(ordered[is_near][0]), lower, median, upper, float(ordered[is_near][-1])]
-    return Stratum(x.min(), x.max(), x.mean(), ordered.mean(), se, line[0], line_se[0], box, beyond, ordered)
+    return Stratum(
+        low=x.min(),
+        high=x.max(),
+        mean_x=x.mean(),
+        mean_y=ordered.mean(),
+        se=se,
+        line=line[0],
+        line_se=line_se[0],
+        box=box,
+        beyond=beyond,
+        ordered=ordered,
+    )

@@ -8,7 +8,7 @@ from msgspec import structs
 from ...config.schema import Config
 from ...errors import ReportError, in_file
 from ...text import listing
-from ..dataset import Dataset
+from ..selection import select_rows
 from ..table import MAX_LINES_LISTED, DataTable, LeftOut
 
 HIDDEN = "hidden in the sheet"
@@ -29,9 +29,8 @@ def without_hidden(table: DataTable) -> DataTable:
 
 def refuse_hidden(table: DataTable, config: Config) -> None:
     """Hidden rows are no fault if the config would leave them out in any case."""
-    dataset = Dataset(table, config, is_member=True)
     with np.errstate(all="ignore"):
-        dataset.select()
+        dataset = select_rows(table, config, is_member=True)
         used = dataset.row_filter.active.copy()
         used[dataset.unknown_rows] = True
         for constant in config.constants.values():

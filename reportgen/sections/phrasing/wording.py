@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from ...analysis.fit import Fit
-from ...analysis.models.design import NUMERIC, Design, Factor
+from ...analysis.inference.comparison import ComparedModel
 from ...analysis.numerics.distributions import TestResult
 from ...data.frame import ModelFrame
+from ...data.spec import ModelSpec
 from ...data.variables import Variable
 from ...document.inline import italic
 from ...document.rounding import as_given, p_value, raised, statistic
@@ -92,12 +93,11 @@ def rows_named(frame: ModelFrame, rows: Sequence[int]) -> str:
     """`line 7`, or `lines 7 (S3) and 9 (S5)`."""
     names = []
     for row in sorted(rows)[:MAX_LINES_NAMED]:
-        series = frame.spec.series
-        labels = [frame.id(row)] if frame.id(row) != str(frame.lines[row]) else []
-        labels += [series.cell(frame.position(row))] if series and frame.counts is None else []
-        names.append(headed(str(frame.lines[row]), ", ".join(labels)))
-    lines = f"line{'s' * (len(rows) > 1)} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
-    return lines if frame.counts is None else f"the mean{'s' * (len(rows) > 1)} from {lines}"
+        line, label, series = frame.row_id(row)
+        names.append(headed(str(line), ", ".join(filter(None, [label if label != str(line) else "", series]))))
+    plural = "s" if len(rows) > 1 else ""
+    lines = f"line{plural} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
+    return lines if frame.counts is None else f"the mean{plural} from {lines}"
 
 
 def _runs(lines: Iterable[int]) -> list[list[int]]:
@@ -129,32 +129,18 @@ def operand(variable: Variable) -> str:
     return variable.label if is_whole else f"({variable.label})"
 
 
-def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
-    predictor = design.spec.predictors[factor.predictor]
-    if factor.level != NUMERIC:
-        return f"{predictor.label}[{predictor.levels[factor.level]}]"
-    base = operand(predictor)
-    if with_offset and (offset := design.offsets[factor.predictor]):
-        low, high = design.ranges[factor.predictor]
-        base = f"({base} {'−' if offset > 0 else '+'} {as_given(abs(offset), digits_to_tell(offset, high - low, 5))})"
-    elif factor.power > 1 and base[-1] in "²³":
-        base = f"({base})"
-    return base + raised(factor.power) * (factor.power > 1)
-
-
-def parameter_labels(fit: Fit) -> dict[str, str]:
-    design = fit.model
-    if not isinstance(design, Design) or design.is_line:
-        return {name: name for name in design.names}
-    labels = [
-        " × ".join(factor_label(design, factor, False) for factor in column) or "intercept" for column in design.columns
-    ]
-    return dict(zip(design.names, labels if len(set(labels)) == len(labels) else design.names))
-
-
-def term_label(fit: Fit, name: str) -> str:
-    spec = fit.frame.spec
+def term_label(spec: ModelSpec, name: str) -> str:
     powers = next((term.powers for term in spec.terms if term.name == name), ())
     if len(powers) == 1 and powers[0][1] == 1:
         return spec.predictors[powers[0][0]].label
-    return " × ".join(operand(spec.predictors[at]) + raised(power) * (power > 1) for at, power in powers) or name
+    return (
+        " × ".join(operand(spec.predictors[at]) + (raised(power) if power > 1 else "") for at, power in powers) or name
+    )
+
+
+def model_name(model: ComparedModel) -> str:
+    return model.name or "Main model"
+
+
+def test_cells(test: TestResult) -> list[str]:
+    return [statistic(test.statistic), degrees(test.df), p_value(test.p_value)]

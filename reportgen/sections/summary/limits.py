@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ...analysis.limits import Limit
-from ...analysis.pipeline import ReportResults
+from ...analysis.results import ReportResults
 from ...document.inline import code
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts
 from ...document.rounding import as_given, significant_apart

@@ -1,17 +1,17 @@
 """Page one."""
 
-from ...analysis.diagnostics.checks import ALPHA
-from ...analysis.pipeline import Analysis
-from ...data.dataset import OUTSIDE_WHERE
+from ...analysis.diagnostics.verdicts import ALPHA
+from ...analysis.results import Analysis
+from ...data.row_filter import OUTSIDE_WHERE
 from ...document.charts import Chart
-from ...document.inline import bold, spans
+from ...document.inline import bold
 from ...document.nodes import Block, Figure, Paragraph
 from ...document.rounding import as_given
 from ...text import counted, listing
 from ..context import SectionContext
-from ..phrasing.marks import fit_panel
 from ..phrasing.wording import MAX_LINES_NAMED, P, line_ranges, lines_named
-from .answers import answer
+from .answers import answer, answer_lines
+from .figure import fit_panel
 from .sentences import sentences
 from .verdicts import trust, verdicts
 
@@ -20,7 +20,7 @@ MAX_REASONS = 4
 
 def summary(context: SectionContext) -> list[Block]:
     found = answer(context)
-    has_equation = any("equation" in span.styles for text, _ in found.results for span in spans(text))
+    has_equation = any(line.is_equation for line in answer_lines(context))
     panel, caption = fit_panel(context)
     checks = verdicts(context)
     # The figure gives way, so that the checks stay on the page.

@@ -1,18 +1,14 @@
 """The checks in words: what was found, whether it changes the answer, and the config line that remedies it."""
 
-import math
-
-from ...analysis.diagnostics.checks import Check
-from ...analysis.diagnostics.remedies import MAX_ROWS_EXCLUDED, Remedy
-from ...analysis.export import worst_checks
-from ...analysis.fit_results import FitResults
-from ...config.reference import as_tree, as_yaml
+from ...analysis.diagnostics.verdicts import Check
+from ...analysis.results import FitResults
 from ...document.nodes import Finding, Verdicts
-from ...document.rounding import percent, significant, significant_apart, statistic
+from ...document.rounding import significant, significant_apart, statistic
 from ...text import listing
 from ..context import SectionContext
 from ..phrasing.units import unit_finding
-from ..phrasing.wording import CHI2, S, capital, p_is, parameter_labels, row_noun, rows_named, term_label, with_unit
+from ..phrasing.wording import CHI2, capital, p_is, row_noun, rows_named, term_label
+from .remedies import remedy_text
 
 NAMES = {
     "linearity": "Shape",
@@ -54,7 +50,7 @@ _SOUND = {
 def verdicts(context: SectionContext) -> Verdicts:
     """With groups, a check speaks for the one where it fares worst."""
     findings = []
-    for worst_result, worst in worst_checks(context.analysis):
+    for worst_result, worst in context.analysis.worst_checks:
         concerns = [
             (result, check)
             for result in context.results
@@ -65,20 +61,16 @@ def verdicts(context: SectionContext) -> Verdicts:
         if context.is_grouped and worst.name != "units" and worst.basis != "no_order":
             others = listing((result.group for result, _ in concerns if result is not worst_result), most=6)
             if worst.verdict == "ok":
-                text = (
-                    text.replace(" (", f" ({worst_result.group}, the closest: ", 1)
-                    if worst.test and worst.basis != "negligible"
-                    else text
-                )
+                text = _sound(context, worst_result, worst, f"{worst_result.group}, the closest: ")
             else:
-                text = f"{worst_result.group}{f' (also {others})' * bool(others)}: {text}"
+                text = f"{worst_result.group} (also {others}): {text}" if others else f"{worst_result.group}: {text}"
         findings.append(Finding(worst.verdict, NAMES[worst.name], text, config))
     return Verdicts(findings)
 
 
 def trust(context: SectionContext) -> str:
     """Whether to trust the fit, in one sentence."""
-    checks = [check for _, check in worst_checks(context.analysis)]
+    checks = [check for _, check in context.analysis.worst_checks]
     concerns = [check for result in context.results for check in result.checks if check.verdict == "concern"]
     unknown = sum(check.verdict == "unknown" for check in checks)
     if not concerns:
@@ -87,7 +79,11 @@ def trust(context: SectionContext) -> str:
                 f"These data cannot show whether to trust the fit: {unknown} of the {len(checks)} checks could "
                 "not be made."
             )
-        return "No check raises a concern" + f", though {unknown} could not be made" * bool(unknown) + "."
+        return (
+            f"No check raises a concern, though {unknown} could not be made."
+            if unknown
+            else "No check raises a concern."
+        )
     names = list(dict.fromkeys(NAMES[check.name].lower() for check in concerns))
     raised = (
         f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} "
@@ -120,42 +116,15 @@ def _describe(context: SectionContext, result: FitResults, check: Check) -> tupl
     text = _concern(context, result, check)
     if not (remedy := check.remedy):
         return text, ""
-    text += f" {_consequence(context, result, check, remedy)}"
-    is_read_off = check.name == "equal_variance" and context.config.calibration
-    if is_read_off and remedy.kind != "weights":
-        text += " Amounts read off the fit still take the scatter as equal."
-    if check.name == "outliers" and len(check.rows) > MAX_ROWS_EXCLUDED and remedy.changes_answer:
-        text += " If they hold a code such as −999, list it under missing."
-    if not remedy.keys:
-        return text, ""
-    (key,) = remedy.keys
-    action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
-    if key == "weights":
-        action = "Amounts read off the fit need those weights; to use them"
-    elif key == "standard_errors" and (check.name == "normality" or is_read_off):
-        action = "To use robust errors"
-    edit = f"replace your {key} line with" if key in as_tree(context.config) else "add"
-    return f"{text} {action}, {'set this in the part' if context.analysis.name else edit}:", as_yaml(remedy.keys)
+    consequence, line = remedy_text(context, result, check, remedy)
+    return f"{text} {consequence}", line
 
 
-_CHANGES = {
-    True: "This changes the answer",
-    False: "This changes the answer little",
-    None: "This changes the estimates little",
-}
-_OFFERS = {
-    "compare": "To see that model beside this one",
-    "y": "The residuals are skewed; to try logarithms",
-    "weights": "To weight the rows as well",
-    "average": "If replicates share an error, fit their means; to do so",
-}
+def _evidence(check: Check, whose: str = "") -> str:
+    return f" ({whose}{TESTS[check.basis]} {p_is(check.test.p_value)})" if check.test and check.basis in TESTS else ""
 
 
-def _evidence(check: Check) -> str:
-    return f" ({TESTS[check.basis]} {p_is(check.test.p_value)})" if check.test and check.basis in TESTS else ""
-
-
-def _sound(context: SectionContext, result: FitResults, check: Check) -> str:
+def _sound(context: SectionContext, result: FitResults, check: Check, whose: str = "") -> str:
     if check.basis == "negligible" and check.test:
         return "A departure can be detected, but it is too small to matter."
     match check.name:
@@ -174,10 +143,10 @@ def _sound(context: SectionContext, result: FitResults, check: Check) -> str:
             whose = " of a whole term" if result.fit.p - result.fit.model.has_intercept > len(result.anova) else ""
             return f"The terms can be told apart (largest VIF{whose} {significant_apart(check.size, [10], 2)})."
         case "error_bars":
-            return f"The scatter is consistent with the error bars ({_chi_square(result, check)})."
+            return f"The scatter is consistent with the error bars ({whose}{_chi_square(result, check)})."
         case "identifiability":
             return "The data pin down every parameter."
-    return _SOUND[check.name].format(noun=context.noun, row=row_noun(context.frame)) + f"{_evidence(check)}."
+    return _SOUND[check.name].format(noun=context.noun, row=row_noun(context.frame)) + f"{_evidence(check, whose)}."
 
 
 def _chi_square(result: FitResults, check: Check) -> str:
@@ -194,7 +163,7 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
         case "linearity":
             has_level = context.config.model.intercept
             text = f"The data {'bend' if has_level else 'stray'} away from the {context.noun}{evidence}."
-            return text if context.design or check.remedy else f"{text} Another curve may suit them better."
+            return text if check.remedy else f"{text} {context.mean.misfit_advice}".strip()
         case "equal_variance":
             return f"The scatter is wider in some parts of the data than in others{evidence}."
         case "normality":
@@ -219,7 +188,7 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
                 f"{significant_apart(check.size, [1], 2)})."
             )
         case "collinearity":
-            terms = listing((term_label(fit, name) for name in check.subjects), most=5)
+            terms = listing((term_label(context.spec, name) for name in check.subjects), most=5)
             return (
                 f"Other terms nearly duplicate {terms} (VIF {significant(check.size, 3)}), so the separate "
                 "coefficients are uncertain."
@@ -234,66 +203,3 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
         f"The data barely pin down {listing(check.subjects)}. Measure over a wider range, or hold a parameter "
         "with fixed."
     )
-
-
-def _consequence(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> str:
-    fit = result.fit
-    verdict = _CHANGES[remedy.changes_answer]
-    match remedy.kind:
-        case "allowed_for":
-            return "The standard errors already allow for this."
-        case "rests_on_rows":
-            return (
-                f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
-                "rests there. Measure at more values."
-            )
-        case "no_term":
-            return "No one added term mends this."
-        case "other_curve":
-            size = with_unit(significant(remedy.shift, 2), context.y.unit)
-            return f"{verdict}: the bend reaches {size}, which is outside the confidence band. Try another curve."
-        case "intercept" | "offset" | "square" | "cube" | "power" | "product":
-            added = {
-                "offset": "an offset",
-                "intercept": "an intercept",
-                "square": "a squared term",
-                "cube": "terms up to the cube",
-                "power": "a higher power",
-                "product": f"the product {remedy.term}",
-            }[remedy.kind]
-            if len(context.spec.predictors) > 1 and remedy.kind not in ("product", "intercept"):
-                added += f" ({remedy.term})"
-            scatter = (
-                f", and takes {S} from {significant(fit.s, 3)} to {significant(remedy.s, 3)}"
-                if not fit.frame.errors
-                else ""
-            )
-            return (
-                f"{verdict}: adding {added} moves the fit by up to "
-                f"{with_unit(significant(remedy.shift, 2), context.y.unit)}{scatter}."
-            )
-    before, after = remedy.before, remedy.after
-    if not (before and after):
-        return ""
-    means = {
-        "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
-        "without_term": f"without {term_label(fit, remedy.term)}",
-        "rescaled": "with errors rescaled by the scatter",
-        "weights": f"with weights {remedy.term}",
-        "hac": "with Newey–West errors",
-    }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
-    label = parameter_labels(fit)[before.name]
-    if label in ("slope", "intercept"):
-        label = f"the {label}"
-    elif context.design:
-        label = f"the coefficient of {label}"
-    text = (
-        f"{verdict}: {means}, {label} is {context.rounder.pair(after.estimate, after.se)}, against "
-        f"{context.rounder.pair(before.estimate, before.se)}."
-    )
-    if check.name == "normality" and not math.isnan(remedy.shift):
-        text += (
-            f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.frame)}s lie within "
-            f"the {context.level} range."
-        )
-    return text

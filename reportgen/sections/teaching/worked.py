@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from ...analysis.numerics.distributions import chi_square_quantile, critical_value
 from ...document import inline
 from ...document.nodes import Block, Formula, Paragraph
 from ...document.rounding import as_given, significant
 from ...document.tex import number_as_tex
+from ...text import counted
 from ..context import SectionContext
 from ..phrasing.wording import digits_to_tell, value_of
 
@@ -16,14 +16,14 @@ B0, B1 = r"\hat{\beta}_0", r"\hat{\beta}_1"
 
 
 def worked(context: SectionContext) -> Iterator[Block]:
-    sums, fit, found = context.first.correlation, context.fit, context.first.summary
-    if not (context.is_textbook and sums and context.design):
+    if not (sums := context.textbook_line):
         return
-    intercept, slope = context.first.parameters
-    mean_x, n, df = 0.0 if context.design.is_centred else sums.mean_x, fit.n, fit.df
+    fit, found = context.only.fit, context.only.summary
+    intercept, slope = context.only.parameters
+    mean_x, n, df = 0.0 if context.config.model.center else sums.mean_x, fit.n, fit.df
     # RSS is a small difference of large sums, and the intercept may be too.
     digits = max(
-        digits_to_tell(sums.syy, fit.rss, DIGITS - 1),
+        digits_to_tell(sums.syy, found.rss, DIGITS - 1),
         digits_to_tell(mean_x, math.sqrt(sums.sxx / n), DIGITS - 1),
         digits_to_tell(sums.mean_y, intercept.se, DIGITS - 2),
         DIGITS,
@@ -46,7 +46,7 @@ def worked(context: SectionContext) -> Iterator[Block]:
         return [Paragraph(words), *map(Formula, formulas)]
 
     x, y = inline.math("x"), inline.math("y")
-    centred = ", less its mean," if context.design.is_centred else ""
+    centred = ", less its mean," if context.config.model.center else ""
     (predictor,) = context.spec.predictors
     days = f" in days from {value_of(predictor, 0)}" if predictor.is_date else ""
     yield from step(
@@ -68,15 +68,15 @@ def worked(context: SectionContext) -> Iterator[Block]:
     tail = (1 - context.config.confidence) / 2
     yield from step(
         f"That least sum gives the variance about the line, with its {context.level} interval on "
-        f"{df:,} degree{'s' * (df > 1)} of freedom:",
+        f"{counted(df, 'degree')} of freedom:",
         rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
-        rf"\times {f(sums.sxy, digits)} = {result(fit.rss)}",
-        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(fit.rss)}}}{{{df}}} = {v(found.s_squared)}, "
-        rf"\quad s = {v(fit.s)}",
+        rf"\times {f(sums.sxy, digits)} = {result(found.rss)}",
+        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(found.rss)}}}{{{df}}} = {v(found.s_squared)}, "
+        rf"\quad s = {v(found.s)}",
         rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
-        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(1 - tail, df))}}} = {result(found.s_squared_lower)}"
+        rf"\frac{{{v(found.rss)}}}{{{v(found.rss / found.s_squared_lower)}}} = {result(found.s_squared_lower)}"
         rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = "
-        rf"\frac{{{v(fit.rss)}}}{{{v(chi_square_quantile(tail, df))}}} = {result(found.s_squared_upper)}",
+        rf"\frac{{{v(found.rss)}}}{{{v(found.rss / found.s_squared_upper)}}} = {result(found.s_squared_upper)}",
     )
     variance = inline.math(r"\sigma^2")
     yield from step(
@@ -86,20 +86,20 @@ def worked(context: SectionContext) -> Iterator[Block]:
         rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} "
         rf"= {v(sums.c01)}",
     )
-    reach = critical_value(context.config.confidence, df)
+    t = (slope.upper - slope.estimate) / slope.se
     yield Paragraph(
         f"These give each estimate’s standard error, its test against zero, and its {context.level} interval:"
     )
     for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
-        lower, upper = map(number_as_tex, context.rounder.values(each.estimate, each.se, each.lower, each.upper)[2:])
-        yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(fit.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
+        lower, upper = map(number_as_tex, context.cells(each)[2:])
+        yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(found.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
         yield Formula(
             rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
             rf"{result(each.statistic)}"
         )
         yield Formula(
             rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
-            rf"{v(reach, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
+            rf"{v(t, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
         )
     sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
     yield from step(

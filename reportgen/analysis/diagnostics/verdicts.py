@@ -1,0 +1,44 @@
+"""What a check gives: a verdict, and for a concern, a remedy. Both are codes and values; the sections word them."""
+
+import math
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from ...expressions.converter import UnitFinding
+from ..inference.parameters import Parameter
+from ..numerics.distributions import TestResult
+
+ALPHA = 0.01
+Verdict = Literal["ok", "concern", "unknown"]
+CHECKS = (
+    "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
+    "collinearity", "error_bars", "identifiability", "units",
+)  # fmt: skip
+
+
+class Remedy(Struct):
+    kind: str  # what the alternative is; the wording follows it
+    keys: dict[str, Any] = {}
+    changes_answer: bool | None = None
+    before: Parameter | None = None  # the parameter that moves most
+    after: Parameter | None = None
+    term: str = ""
+    s: float = math.nan  # the alternative's scatter
+    shift: float = math.nan  # the largest move of a fitted value, or the share of rows inside their intervals
+
+
+class Check(Struct):
+    name: str
+    verdict: Verdict
+    basis: str = ""  # the test that decided it, or why none could: few_rows, exact, untestable, no_order, negligible
+    test: TestResult | None = None
+    rows: list[int] = []
+    subjects: list[str] = []  # terms, parameters or derived values
+    size: float = math.nan
+    remedy: Remedy | None = None
+    finding: UnitFinding | None = None
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        return ("ok", "unknown", "concern").index(self.verdict), -self.test.p_value if self.test else self.size

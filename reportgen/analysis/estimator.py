@@ -1,0 +1,158 @@
+"""The two contracts that a model is made of: what is fitted, and how.
+
+Any estimator may take any mean function. Code outside `models/` uses them only through what is declared here.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Floats
+from ..config.schema import Config
+from ..data.dataset import Dataset
+from ..data.frame import ModelFrame
+from ..errors import TOO_FEW_ROWS, ReportError
+from ..expressions.units import Unit
+from ..text import counted
+from .diagnostics.residual_tests import Diagnostics
+from .diagnostics.verdicts import Check, Remedy
+from .fit import Fit, LinearizedFit
+from .inference.correlation import Correlation
+from .inference.parameters import AnovaRow, Parameter, parameters_of
+from .numerics.distributions import TestResult
+from .numerics.optimize import Misfit
+
+F = TypeVar("F", bound=Fit)
+GroupTests = dict[str, TestResult | None]
+
+
+class MeanFunction(ABC):
+    """The mean of y, from the predictors and θ."""
+
+    names: list[str]  # of the printed parameters
+    units: list[Unit]
+    levels: list[list[int]]  # of each predictor that is a category, the reference first
+    has_intercept = False  # a first parameter that is a constant term
+    is_through_zero = False  # a constant term was left out, so R² is measured from zero
+    lowest_x = -math.inf  # where it is defined
+    has_log_axis = False  # it is drawn against the logarithm of x
+    constants: Collection[str] = ()  # the names in it, beside those in x
+
+    @abstractmethod
+    def evaluate(self, theta: Floats, xs: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """The mean, of shape (n,), and its gradient by θ, of shape (p, n)."""
+
+    @abstractmethod
+    def slopes(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
+        """The mean's derivative by each predictor."""
+
+    @abstractmethod
+    def for_rows(self, frame: ModelFrame, config: Config) -> "MeanFunction":
+        """The same function, ready to be fitted to this frame."""
+
+    def constant_slope(self, fit: Fit) -> float | None:
+        """The mean's derivative along the axis, if it is the same everywhere."""
+        return None
+
+    def aliases(self) -> dict[str, str]:
+        """Other names that the config may give parameters."""
+        return {}
+
+    def annotate(self, fit: LinearizedFit, parameters: list[Parameter]) -> None:  # noqa: B027
+        """Adds what only its own parameters have, such as a VIF."""
+
+    def anova(self, fit: LinearizedFit) -> list[AnovaRow]:
+        return []
+
+    @abstractmethod
+    def checks(self, fit: LinearizedFit, parameters: list[Parameter]) -> list[Check]:
+        """Whether the data tell its parameters apart."""
+
+    @abstractmethod
+    def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
+        """Another mean function, for a concern about its shape or from its own checks."""
+
+    @abstractmethod
+    def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
+        """That the groups' parameters are equal. `frame` has the rows of them all."""
+
+    def exported(self, tests: GroupTests) -> dict[str, Any]:
+        """Those tests, under their keys in the JSON."""
+        return tests
+
+
+class Estimator(ABC, Generic[F]):
+    """One way of fitting. `name` is that of its module in `models/`, and of its wording in `sections/models/`."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def fit(
+        self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
+    ) -> F:
+        """Raises ReportError, with the cause, if there is no one answer. Without `refine`, the last digits may go."""
+
+    @abstractmethod
+    def misfit(self, fit: F) -> Misfit:
+        """The objective as a sum of squares, for fitting again under a constraint, such as a parameter held."""
+
+    @abstractmethod
+    def summary(self, fit: F) -> Struct:
+        """The JSON's `fit`, each field of which a limit may name."""
+
+    @abstractmethod
+    def checks(self, fit: F, diagnostics: Diagnostics | None, parameters: list[Parameter], alpha: float) -> list[Check]:
+        pass
+
+    def parameters(self, fit: F) -> list[Parameter]:
+        return parameters_of(fit)
+
+    def anova(self, fit: F) -> list[AnovaRow]:
+        return []
+
+    def correlation(self, fit: F) -> Correlation | None:
+        return None
+
+    def diagnostics(self, fit: F) -> Diagnostics | None:
+        return None
+
+    def remedy(self, check: Check, fit: F, dataset: Dataset, is_pattern: bool) -> Remedy | None:
+        """`is_pattern` says that the config serves many files, so that no line can be excluded."""
+        return None
+
+    def is_extrapolated(self, fit: F, xs: Sequence[Floats]) -> bool:
+        """Whether one point lies outside the data."""
+        return any(not own.min() <= x[0] <= own.max() for x, own in zip(xs, fit.frame.xs))
+
+    def is_comparable(self, fit: F, other: Fit) -> bool:
+        """Whether the two objectives are on one scale."""
+        return False
+
+    def nested_test(self, small: F, large: F) -> TestResult | None:
+        """Of what `large` adds, if it holds `small` as a special case. The two are comparable."""
+        return None
+
+    def group_tests(self, frame: ModelFrame, fits: Sequence[F]) -> GroupTests:
+        return {}
+
+
+def refuse_unfittable(frame: ModelFrame, parameters: int) -> None:
+    if frame.size <= parameters:
+        left = counted(frame.size, "row" if frame.counts is None else "mean")
+        raise ReportError(
+            f"Too few rows: the model needs at least {parameters + 1}, to fit it and to measure the scatter, and has "
+            f"{left} to use.",
+            code=TOO_FEW_ROWS,
+        )
+    for predictor, x in zip(frame.spec.predictors, frame.xs):
+        if x[0] == x[-1] and not np.ptp(x):
+            value = predictor.levels[int(x[0])] if predictor.levels else f"{x[0]:g}"
+            raise ReportError(
+                f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose "
+                "a predictor that varies.",
+                ("x",),
+            )

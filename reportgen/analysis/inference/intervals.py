@@ -1,0 +1,63 @@
+"""The one place where intervals are made."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats, Mask
+from ..numerics.distributions import chi_square_quantile, ratio, t_quantile
+
+
+class Estimate(Struct, kw_only=True, omit_defaults=True):
+    """The interval need not be symmetric. An end that is not finite is open, or undefined."""
+
+    name: str
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.lower > 0 or self.upper < 0
+
+
+def critical_value(confidence: float, df: float) -> float:
+    """The multiple of a standard error that gives a two-sided interval."""
+    return t_quantile(0.5 + confidence / 2, df)
+
+
+def wald_interval(estimate: Any, se: Any, df: float, confidence: float) -> tuple[Any, Any]:
+    """estimate ± t·se, of numbers or of arrays."""
+    half_width = critical_value(confidence, df) * se
+    return estimate - half_width, estimate + half_width
+
+
+def variance_interval(sum_of_squares: float, df: float, confidence: float) -> tuple[float, float]:
+    tail = (1 - confidence) / 2
+    return sum_of_squares / chi_square_quantile(1 - tail, df), sum_of_squares / chi_square_quantile(tail, df)
+
+
+def correlation_interval(r: float, size: int, confidence: float) -> tuple[float, float]:
+    """By Fisher's z: atanh r is nearly normal, with variance 1/(n − 3)."""
+    lower, upper = np.tanh(wald_interval(np.arctanh(r), ratio(1, math.sqrt(size - 3)), math.inf, confidence)).tolist()
+    return lower, upper
+
+
+def interval_by_test(is_rejected: Callable[[Floats], Mask], estimate: float, se: float) -> tuple[float, float]:
+    """The values around the estimate that a test does not reject; NaN for an end that never closes."""
+    ends = []
+    for side in (-1, 1):
+        trials = estimate + side * se * np.append(0, np.geomspace(0.05, 1e6, 300))
+        for _ in range(6):
+            rejected = is_rejected(trials)
+            if not rejected.any():
+                trials = np.array([np.nan])
+                break
+            first = max(int(np.argmax(rejected)), 1)
+            trials = np.linspace(trials[first - 1], trials[first], 200)
+        ends.append(float(trials[0]))
+    return ends[0], ends[1]

@@ -1,0 +1,61 @@
+"""Covariances that do not take the weights to be right.
+
+In the orthonormal basis Q, Cov(Rθ) = Σ qᵢqᵢᵀ·wᵢeᵢ²·cᵢ, where cᵢ is 1 (HC0), n/df (HC1), 1/(1 − hᵢ) (HC2) or its square
+(HC3): MacKinnon and White (1985). HAC adds the products of neighbours, with Bartlett's weights: Newey and West (1987).
+"""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+from msgspec import structs
+
+from ...arrays import Floats, Ints
+from ...data.frame import ModelFrame
+from ...errors import ReportError
+from ..fit import LinearizedFit
+from ..numerics.linalg import sum_of_products
+
+L = TypeVar("L", bound=LinearizedFit)
+
+
+def with_standard_errors(fit: L, kind: str) -> L:
+    dispersion = 1.0 if kind == "known" else fit.rss / fit.df
+    factor = _sandwich_factor(fit, kind) if kind.startswith("h") else math.sqrt(dispersion) * np.eye(fit.p)
+    return structs.replace(
+        fit, standard_errors=kind, dispersion=dispersion, effects_cov_factor=factor, cov_factor=fit.r_inverse @ factor
+    )
+
+
+def run_order(frame: ModelFrame) -> Ints | None:
+    """The rows in run order, with ties in the file's; None if that is the order they are in."""
+    if frame.order is None or (np.diff(frame.order) >= 0).all():
+        return None
+    return np.argsort(frame.order, kind="stable")
+
+
+def newey_west_lag(size: int) -> int:
+    return int(4 * (size / 100) ** (2 / 9))
+
+
+def _sandwich_factor(fit: LinearizedFit, kind: str) -> Floats:
+    if kind in ("hc2", "hc3") and np.isnan(rest := fit.one_minus_leverage(slice(None))).any():
+        raise ReportError(
+            f"The fit must pass through this row, so {kind.upper()} errors are undefined. Use hc1.",
+            line=fit.frame.lines[np.argmax(np.isnan(rest))],
+        )
+    order, lag = (run_order(fit.frame), newey_west_lag(fit.n)) if kind == "hac" else (None, 0)
+
+    def scores(block: slice) -> Floats:
+        # Bartlett's weights are what sums over a sliding window of lag + 1 rows give.
+        first, last = max(block.start - lag, 0), min(block.stop, fit.n)
+        rows = slice(first, last) if order is None else order[first:last]
+        each = fit.q_factor(rows) * fit.weighted_residuals(rows)
+        if kind != "hac":
+            return each / fit.one_minus_leverage(rows) ** {"hc2": 0.5, "hc3": 1}.get(kind, 0)
+        running = np.cumsum(np.pad(each, ((0, 0), (1 + first - block.start + lag, block.stop - last))), axis=1)
+        return (running[:, lag + 1 :] - running[:, : -lag - 1]) / math.sqrt(lag + 1)
+
+    meat = sum_of_products(fit.n + lag, scores, fit.p) * (fit.n / fit.df if kind == "hc1" else 1)
+    variances, directions = np.linalg.eigh(meat)
+    return directions * np.sqrt(variances.clip(0))

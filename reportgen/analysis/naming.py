@@ -1,0 +1,80 @@
+"""Gives each result the name that limits and the user's text know it by, and judges the limits."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import structs
+
+from ..errors import Faults
+from .derived.derivation import DerivedValue
+from .inference.parameters import Parameter
+from .limits import Limit, NamedValue, ResultNames, judge, uses
+from .results import Analysis, FitResults
+
+
+def _names_of(result: FitResults) -> ResultNames:
+    """The results that limits and the user's text may name."""
+    names = ResultNames()
+    estimates: list[Parameter | DerivedValue] = [*result.parameters, *result.derived]
+    for estimate in estimates:
+        names.add_estimate(estimate.name, estimate, estimate.unit)
+    of_fit = {name: value for name, value in structs.asdict(result.summary).items() if value is not None}
+    if result.correlation:
+        of_fit["r"] = result.correlation.r
+    plain: dict[str, float | str] = dict(of_fit)
+    plain |= {f"checks.{check.name}": check.verdict for check in result.checks}
+    plain["concerns"] = sum(check.verdict == "concern" for check in result.checks)
+    if result.averages:
+        spreads = [each.rsd_percent for each in result.averages if not math.isnan(each.rsd_percent)]
+        plain["max_rsd"] = max(spreads, default=math.nan)
+    if calibration := result.calibration:
+        unit = str(calibration.amount.unit)
+        for unknown in calibration.unknowns:
+            names.add_estimate(f"unknowns.{unknown.name}", unknown, unit)
+        if calibration.standard_addition:
+            names.add_estimate("standard_addition", calibration.standard_addition, unit)
+        is_judged = not np.isnan(calibration.standards.allowed_percent).all()
+        plain["failed_standards"] = int(calibration.standards.failed.sum()) if is_judged else math.nan
+        plain["flagged_unknowns"] = sum(bool(unknown.flag) for unknown in calibration.unknowns)
+        plain |= {"lod": calibration.detection.lod, "loq": calibration.detection.loq}
+    plain |= {f"fit.{name}": value for name, value in of_fit.items()}  # for when the user has taken the short name
+    names.add_all({name: NamedValue(value) for name, value in plain.items()})
+    return names
+
+
+def add_limits(analysis: Analysis, age_hours: float) -> None:
+    shared, own = ResultNames(), {result.group: _names_of(result) for result in analysis.results}
+    shared.add_all({"rows_left_out": NamedValue(analysis.audit.rows_left_out), "age_hours": NamedValue(age_hours)})
+    shared.add_constants(analysis.constants)
+    for each in analysis.derived:
+        shared.add_estimate(each.name, each, each.unit)
+    for group, known in own.items():
+        shared.add_all(known, group=group)
+    analysis.names = shared
+    scopes = {group: ResultNames(known | shared) for group, known in own.items()}
+
+    anywhere = ResultNames({name: each for known in scopes.values() for name, each in known.items()})
+
+    def limits_of(rule: str) -> list[Limit]:
+        if all(name in shared for name in uses(rule, anywhere)):
+            return [judge(rule, shared)]
+        return [judge(rule, known, group) for group, known in scopes.items()]
+
+    analysis.limits = judged_limits(analysis.config.limits, limits_of)
+    calibration = analysis.config.calibration
+    if (
+        calibration
+        and calibration.tolerance
+        and not any(name.startswith("failed_standards") for limit in analysis.limits for name in limit.values)
+    ):
+        analysis.limits += limits_of("failed_standards == 0")
+
+
+def judged_limits(rules: list[str], limits_of: Callable[[str], list[Limit]]) -> list[Limit]:
+    faults, limits = Faults(), []
+    for index, rule in enumerate(rules):
+        with faults.at("limits", index):
+            limits += limits_of(rule)
+    faults.settle()
+    return limits

@@ -1,0 +1,96 @@
+"""Least squares on tall matrices, through their QR factor R.
+
+A matrix has a row for each variable and a column for each data row, and is given a block of data rows at a time.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints, over_blocks
+from .distributions import TestResult, f_test
+
+RANK_TOLERANCE = 1e-12
+
+
+def norms(matrix: Floats, axis: int) -> Floats:
+    """Euclidean lengths that neither overflow nor underflow."""
+    scale = np.abs(matrix).max(axis=axis, keepdims=True)
+    scale[scale == 0] = 1
+    return np.linalg.norm(matrix / scale, axis=axis) * scale.squeeze(axis)
+
+
+def r_factor_of(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
+    """R of the QR decomposition of a tall matrix, taken a block of rows at a time."""
+    factors: list[Any] = over_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
+    r_factor: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
+    return r_factor if len(r_factor) == width else np.vstack([r_factor, np.zeros((width - len(r_factor), width))])
+
+
+def scaled(r_factor: Floats) -> Floats:
+    lengths = norms(r_factor, axis=0)
+    return r_factor / np.where(lengths > 0, lengths, 1)
+
+
+def dependent_columns(r_factor: Floats) -> Ints:
+    _, singular, directions = np.linalg.svd(scaled(r_factor))
+    null = directions[singular <= RANK_TOLERANCE * singular[0]]
+    return np.flatnonzero(np.abs(null).max(axis=0, initial=0) > 1e-6)
+
+
+def explained(r_factor: Floats, first: int) -> tuple[float, int]:
+    """What the columns from `first` on explain of the last one, beyond those before: a sum of squares and its df."""
+    added = scaled(r_factor)[first:, first:-1]
+    directions, singular, _ = np.linalg.svd(added, full_matrices=False)
+    kept = directions[:, singular > 1e-9]
+    return float(np.sum((kept.T @ r_factor[first:, -1]) ** 2)), kept.shape[1]
+
+
+def solved(r_factor: Floats, cutoff: float) -> tuple[Floats, float]:
+    """The coefficients that best give the last column from the others, and the length of what they give."""
+    lengths = norms(r_factor[:, :-1], axis=0)
+    columns = scaled(r_factor[:, :-1])[:-1]
+    steps = np.linalg.lstsq(columns, r_factor[:-1, -1], rcond=cutoff)[0]
+    return steps / np.where(lengths > 0, lengths, 1), float(np.linalg.norm(columns @ steps))
+
+
+def weighted_mean(values: Floats, weights: Floats | None) -> float:
+    return (
+        float(values[0])
+        if values[0] == values[-1] and not np.ptp(values)
+        else float(np.average(values, weights=weights))
+    )
+
+
+def sum_of_products(size: int, columns: Callable[[slice], Floats], width: int = 2) -> Floats:
+    """AAᵀ, for a matrix A that is given a block of data rows at a time."""
+
+    def of_block(block: slice) -> Floats:
+        values = np.atleast_2d(columns(block))
+        return values @ values.T
+
+    return np.sum(over_blocks(size, of_block, width), axis=0)
+
+
+def weighted(values: Any, weights: Floats | None, rows: slice | Ints = slice(None)) -> Floats:
+    """Times the root of these rows' weights."""
+    return values if weights is None else values * np.sqrt(weights[rows])
+
+
+def centred_products(columns: Sequence[Floats], weights: Floats | None = None) -> tuple[list[float], Floats]:
+    """The columns' means, and their sums of squares and products about them."""
+    means = [weighted_mean(column, weights) for column in columns]
+
+    def deviations(block: slice) -> Floats:
+        values = np.array([column[block] - mean for column, mean in zip(columns, means)])
+        return values if weights is None else values * np.sqrt(weights[block])
+
+    return means, sum_of_products(len(columns[0]), deviations, 2 * len(columns))
+
+
+def wald_test(effects: Floats, root: Floats, df: float) -> TestResult:
+    """That all the effects are zero, given the root of their covariance."""
+    lengths = norms(root, axis=1)
+    solution, _, rank, _ = np.linalg.lstsq(scaled(root.T).T, effects / np.where(lengths, lengths, 1), rcond=1e-12)
+    return f_test(float(solution @ solution), len(effects), 1.0 if rank == len(effects) else 0.0, df)

@@ -1,0 +1,115 @@
+"""The sections' one way to the numbers that only figures and their tables need. Each is worked out when asked for."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ...data.frame import ModelFrame
+from ..diagnostics.influence import Influential, describe_rows
+from ..diagnostics.residual_tests import Diagnostics
+from ..fit import Fit, LinearizedFit
+from ..inference.correlation import Correlation
+from ..inference.prediction import PredictionBand, axis_band
+from ..numerics.linalg import centred_products, weighted_mean
+from ..results import Analysis
+from .binning import BinnedPoints, bin_points, bin_points_by_log
+from .curve_grid import Course, course_of, grid_along
+from .effects import Effect, added_variables, effect_of, held_values
+from .qq import QQPlot, qq_plot
+from .residuals import ResidualPlots
+from .simulation import Simulation, simulate, textbook_patterns
+from .strata import Stratum, strata_of
+
+
+class ColumnSummary(NamedTuple):
+    means: list[float]
+    deviations: Floats  # standard
+    correlations: Floats
+
+
+class PlotData:
+    def __init__(self, analysis: Analysis) -> None:
+        self.results, self.frame, self.config = analysis.results, analysis.frame, analysis.config
+        self.fit = self.results[0].fit  # the only one, in the figures that are not drawn for groups
+
+    @cached_property
+    def points(self) -> BinnedPoints:
+        """y along the axis."""
+        x, y = self.frame.axis_values, self.frame.y
+        return bin_points_by_log(x, y) if self.fit.model.has_log_axis else self.points_of(x, y)
+
+    def points_of(self, x: Floats, y: Floats, offset: float = 0.0) -> BinnedPoints:
+        return bin_points(len(y), lambda block: (x[block] + offset, y[block]))
+
+    def against_fitted(self, fit: Fit) -> BinnedPoints:
+        return bin_points(fit.n, lambda block: (fit.fitted(block), fit.frame.y[block]))
+
+    def curve(self, fit: Fit, reaching: Sequence[float] = (), is_even: bool = False) -> tuple[Floats, PredictionBand]:
+        """The fit with its bands, over its own rows and any further positions. `is_even` is for a linear axis."""
+        x = fit.frame.axis_values
+        low, high = min([x.min(), *reaching]), max([x.max(), *reaching])
+        if fit.model.has_log_axis and not is_even:
+            least = min([x[x > 0].min(), *(each for each in reaching if each > 0)])
+            grid = np.append([0.0] if low <= 0 else [], np.geomspace(least, high, 120))
+        else:
+            grid = grid_along(fit, low, high)
+        return grid, axis_band(fit, grid)
+
+    def course(self, fit: Fit) -> Course | None:
+        return course_of(fit)
+
+    def error_bars(self, frame: ModelFrame) -> tuple[Floats | None, Floats | None]:
+        """One standard uncertainty, or a mean's standard error: in y, and along the axis."""
+        if frame.errors:
+            has_x = frame.has_x_errors and len(frame.xs) == 1
+            across = np.sqrt(sum(bars.xs[0] ** 2 for bars in frame.errors)) if has_x else None
+            return np.sqrt(sum(bars.y**2 for bars in frame.errors)), across
+        if frame.counts is None or frame.spreads is None:
+            return None, None
+        return np.nan_to_num(frame.spreads / np.sqrt(frame.counts)), None
+
+    @cached_property
+    def mean_of_y(self) -> float:
+        return weighted_mean(self.frame.y, self.fit.weights)
+
+    @cached_property
+    def residuals(self) -> ResidualPlots | None:
+        """None if no fit has any."""
+        fits = [each.diagnostics.fit for each in self.results if each.diagnostics and not each.fit.is_exact]
+        return ResidualPlots(fits) if fits else None
+
+    def influential(self, diagnostics: Diagnostics, count: int) -> list[Influential]:
+        return describe_rows(diagnostics.fit, diagnostics.influential[:count])
+
+    def qq(self, values: Floats) -> QQPlot:
+        return qq_plot(np.sort(values), self.config.confidence)
+
+    @cached_property
+    def held_values(self) -> list[float]:
+        return held_values(self.fit)
+
+    def effect(self, predictor: int, held: list[float], among: Floats | None = None) -> Effect:
+        return effect_of(self.fit, predictor, held, among)
+
+    def added_variables(self, fit: LinearizedFit, parameters: list[int]) -> list[BinnedPoints]:
+        return added_variables(fit, parameters)
+
+    def column_summary(self, columns: Sequence[Floats]) -> ColumnSummary:
+        means, sums = centred_products(columns)
+        lengths = np.sqrt(sums.diagonal())
+        return ColumnSummary(means, lengths / math.sqrt(len(columns[0]) - 1), sums / np.outer(lengths, lengths))
+
+    @cached_property
+    def strata(self) -> list[Stratum]:
+        return strata_of(self.fit, self.config.strata)
+
+    def simulation(self, correlation: Correlation) -> Simulation:
+        return simulate(self.fit, correlation)
+
+    @cached_property
+    def textbook_patterns(self) -> list[tuple[Floats, Floats, float]]:
+        return textbook_patterns()

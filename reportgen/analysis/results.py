@@ -1,0 +1,104 @@
+"""What the analysis gives to the sections and to the JSON file."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from ..config.schema import Config
+from ..data.constants import Constant
+from ..data.frame import ModelFrame
+from ..data.row_filter import RowAudit
+from ..expressions.converter import UnitFinding
+from .calibration.calibrate import Calibration
+from .derived.derivation import DerivedValue
+from .derived.quantities import Quantity
+from .diagnostics.residual_tests import Diagnostics, ResidualTests
+from .diagnostics.unit_check import units_check
+from .diagnostics.verdicts import Check
+from .estimator import GroupTests
+from .fit import Fit
+from .inference.averages import Average
+from .inference.comparison import ComparedModel
+from .inference.correlation import Correlation
+from .inference.parameters import AnovaRow, Parameter, ParameterTest
+from .inference.prediction import Prediction
+from .limits import Limit, ResultNames
+
+
+class FitResults(Struct, kw_only=True):
+    """Everything that is worked out from one fit."""
+
+    group: str | None
+    fit: Fit
+    parameters: list[Parameter]
+    summary: Any  # its estimator's own record
+    anova: list[AnovaRow]
+    correlation: Correlation | None
+    tests: list[ParameterTest]
+    predictions: list[Prediction]
+    diagnostics: Diagnostics | None
+    checks: list[Check]
+    averages: list[Average]
+    free_intercept: Parameter | None  # of a fit through zero: what the intercept would be
+    comparison: list[ComparedModel] = []  # the main model first
+    derived: list[DerivedValue] = []
+    calibration: Calibration | None = None
+
+    @property
+    def residual_tests(self) -> ResidualTests:
+        return self.diagnostics.tests if self.diagnostics else {}
+
+
+class Analysis(Struct, kw_only=True):
+    """One table under one config: a whole report, or one of its parts."""
+
+    name: str  # of a part
+    config: Config
+    audit: RowAudit
+    frame: ModelFrame
+    constants: dict[str, Constant]
+    results: list[FitResults]  # one, or one for each group
+    group_tests: GroupTests = {}
+    derived: list[DerivedValue] = []  # worked once across the groups
+    limits: list[Limit] = []
+    names: ResultNames = field(default_factory=ResultNames)
+    quantities: dict[str, Quantity] = {}
+    unit_findings: list[UnitFinding] = []
+    systematics: dict[str, str] = {}  # as the config has them, by the column's label
+
+    @property
+    def worst_checks(self) -> list[tuple[FitResults, Check]]:
+        """For each check, the group where it fares worst."""
+        found: dict[str, list[tuple[FitResults, Check]]] = {}
+        for result in self.results:
+            for check in result.checks:
+                found.setdefault(check.name, []).append((result, check))
+        return [max(pairs, key=lambda pair: pair[1].severity) for pairs in found.values()]
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.frame.groups is not None
+
+
+class ReportResults(Struct, kw_only=True):
+    """A whole report's results: one analysis, or several parts and what combines them."""
+
+    config: Config
+    analyses: list[Analysis]
+    derived: list[DerivedValue] = []
+    limits: list[Limit] = []
+    names: ResultNames
+    constants: dict[str, Constant] = {}
+    unit_findings: list[UnitFinding] = []  # of the values that combine the parts
+
+    @property
+    def units_check(self) -> Check | None:
+        return units_check(self.unit_findings)
+
+    @property
+    def every_limit(self) -> list[Limit]:
+        return [*self.limits, *(limit for analysis in self.analyses for limit in analysis.limits)]
+
+    @property
+    def status(self) -> str:
+        return "passed" if all(limit.passed for limit in self.every_limit) else "failed"

@@ -1,0 +1,71 @@
+"""Which rows are fitted, and the reason for each that is not."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from ..arrays import Ints, Mask
+from .levels import Variants
+from .table import MAX_LINES_LISTED, DataTable, LeftOut, Reading
+
+OUTSIDE_WHERE = "outside where"
+
+
+class RowAudit(Struct, omit_defaults=True):
+    file: str
+    sha256: str
+    reading: Reading
+    rows_read: int
+    rows_used: int
+    left_out: list[LeftOut]
+    left_out_counts: dict[str, int]
+    rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
+    merged_levels: dict[str, Variants] = {}  # by column
+
+    def lines_for(self, reason: str) -> list[int]:
+        """Those that are listed, which may be fewer than are counted."""
+        return [row.line for row in self.left_out if row.reason == reason]
+
+
+class RowFilter:
+    """The rows still in play. Nothing leaves without a reason."""
+
+    def __init__(self, table: DataTable) -> None:
+        self.table = table
+        self.active: Mask = np.ones(len(table.lines), bool)
+        self.listed = list(table.left_out)
+        self.counts = Counter(table.left_out_counts)
+        self.lost = self.counts.total()
+
+    def copy(self) -> "RowFilter":
+        other = RowFilter(self.table)
+        other.active, other.listed, other.counts = self.active.copy(), list(self.listed), self.counts.copy()
+        other.lost = self.lost
+        return other
+
+    def remove(self, rows: Mask | Ints, reason: str, lost: bool = True) -> Ints:
+        leaving: Any = np.flatnonzero(rows & self.active) if rows.dtype == bool else rows[self.active[rows]]
+        if len(leaving):
+            self.active[leaving] = False
+            self.counts[reason] += len(leaving)
+            self.lost += len(leaving) if lost else 0
+            if reason != OUTSIDE_WHERE:
+                self.listed += [LeftOut(line, reason) for line in self.table.lines[leaving[:MAX_LINES_LISTED]].tolist()]
+        return leaving
+
+    def audit(self, merged_levels: dict[str, Variants]) -> RowAudit:
+        table, used = self.table, int(np.count_nonzero(self.active))
+        listed = sorted(self.listed, key=lambda row: row.line)[:MAX_LINES_LISTED]
+        return RowAudit(
+            file=table.file,
+            sha256=table.sha256,
+            reading=table.reading,
+            rows_read=used + self.counts.total(),
+            rows_used=used,
+            left_out=listed,
+            left_out_counts=dict(self.counts),
+            rows_left_out=self.lost,
+            merged_levels=merged_levels,
+        )

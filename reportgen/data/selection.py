@@ -1,0 +1,119 @@
+"""Sets aside the rows that are not fitted. The order of the steps is part of the manual, and stands only here."""
+
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Ints, Mask
+from ..config.schema import Config, ConstantKeys, UnknownRows
+from ..errors import ReportError, at_key, suggestion
+from ..expressions.syntax import Name, is_condition, walk
+from ..expressions.unit_inference import variable_unit
+from ..expressions.units import parse_unit
+from ..text import quoted
+from .column import Column
+from .constants import Constant, stated_uncertainty
+from .dataset import Dataset
+from .row_filter import OUTSIDE_WHERE
+from .scope import SERIES
+from .table import DataTable
+
+
+def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Dataset:
+    """`is_member` is of a batch, whose exclusions and unknowns may all belong to other members."""
+    dataset = Dataset(table, config)
+    apply_exclusions(dataset, is_member)
+    if config.calibration and isinstance(unknowns := config.calibration.unknowns, UnknownRows):
+        with at_key("calibration", "unknowns", "where"):
+            # A plate with no unknowns is an ordinary night in a batch; alone, it is more likely a typo.
+            rows = (_meeting if is_member else _matching)(dataset, unknowns.where)
+        dataset.unknown_rows = dataset.row_filter.remove(rows, "an unknown", lost=False)
+    sources = {}
+    for name, keys in config.constants.items():
+        if keys.mean:
+            with at_key("constants", name):
+                sources[name] = _matching(dataset, keys.where)
+                dataset.add_constant(name, _mean(dataset, name, keys, sources[name]))
+    for name, rows in sources.items():
+        dataset.row_filter.remove(rows, f"used for the constant {name}", lost=False)
+    if config.where:
+        with at_key("where"):
+            dataset.row_filter.remove(~_matching(dataset, config.where), OUTSIDE_WHERE, lost=False)
+    return dataset
+
+
+def apply_exclusions(dataset: Dataset, is_member: bool) -> None:
+    column = cache(dataset.column)
+    for index, exclusion in enumerate(dataset.config.exclude):
+        with at_key("exclude", index):
+            if exclusion.id:
+                rows = _with_label(column(dataset.config.id), exclusion.id, is_member)
+            else:
+                rows = _on_line(dataset, exclusion.line or 0)
+            if exclusion.series:
+                rows = np.intersect1d(rows, _with_label(column(SERIES), exclusion.series, is_member))
+            if not len(rows) and not is_member:
+                span = f"{dataset.table.lines[0]} to {dataset.table.lines[-1]}"
+                raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
+        dataset.row_filter.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
+
+
+def _on_line(dataset: Dataset, line: int) -> Ints:
+    lines = dataset.table.lines
+    wanted = lines.dtype.type(min(line, int(lines[-1]) + 1))  # of their type, or they would all be converted
+    return np.arange(np.searchsorted(lines, wanted), np.searchsorted(lines, wanted, "right"))
+
+
+def _with_label(column: Column, label: str, is_member: bool) -> Ints:
+    if is_member and column.find_level(label) is None:
+        return np.empty(0, int)
+    rows = column.rows_at(column.level(label))
+    # Samples 1.1 and 1.10 are one number but two names.
+    as_written = [row for row in rows.tolist() if column.cell(row) == label]
+    return np.array(as_written) if as_written else rows
+
+
+def _meeting(dataset: Dataset, text: str) -> Mask:
+    """The active rows that meet a condition. Those for which it cannot be told are left out."""
+    expression = dataset.bind(text)
+    if not is_condition(expression):
+        raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
+    truth = dataset.evaluate(expression)
+    undecided = np.isnan(truth) & dataset.row_filter.active
+    dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided)
+    dataset.row_filter.remove(undecided, f"no value for the condition {text}")
+    return (truth == 1) & dataset.row_filter.active
+
+
+def _matching(dataset: Dataset, text: str) -> Mask:
+    rows = _meeting(dataset, text)
+    if not rows.any():
+        compared = [
+            name
+            for name in dataset.scope.column_names(dataset.scope.bind(text))
+            if dataset.table.columns[name].kind == "text"
+        ]
+        hints = [suggestion("", dataset.table.columns[name].labels[1], f"values of {name}") for name in compared]
+        raise ReportError(f"No row meets {text}.{''.join(hints)}")
+    return rows
+
+
+def _mean(dataset: Dataset, name: str, keys: ConstantKeys, rows: Mask) -> Constant:
+    expression = dataset.bind(keys.mean)
+    if waiting := [
+        node.name for node in walk(expression) if isinstance(node, Name) and node.name not in dataset.values
+    ]:
+        raise ReportError(f"This needs the constant {waiting[0]}, which must come before it.")
+    dataset.refuse_unreadable(dataset.numeric_columns([expression]), rows)
+    # Relabelled, a blank would be converted wrongly when it is subtracted from its own column.
+    if keys.unit and variable_unit(expression, dataset.units).known:
+        expression = dataset.converter.declare(name, expression, keys.unit, name)
+    values = dataset.evaluate(expression)[rows]
+    values = values[np.isfinite(values)]
+    if not len(values):
+        raise ReportError(f"The rows that meet {keys.where} have no value of {keys.mean}.")
+    unit = parse_unit(keys.unit) if keys.unit else variable_unit(expression, dataset.units)
+    mean, count = float(values.mean()), len(values)
+    if keys.uncertainty or count == 1:
+        return Constant(mean, stated_uncertainty(keys, mean), unit, rows=count)
+    return Constant(mean, float(values.std(ddof=1) / np.sqrt(count)), unit, count - 1, count)

@@ -1,0 +1,138 @@
+"""What the sections ask of a model. The wording of an estimator goes with that of any mean function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...analysis.fit import Fit
+from ...analysis.inference.comparison import ComparedModel
+from ...analysis.inference.parameters import Parameter
+from ...analysis.numerics.distributions import TestResult
+from ...analysis.results import FitResults
+from ...data.variables import Variable
+from ...document.nodes import Block, Table
+from ..context import SectionContext
+from ..phrasing.wording import headed, model_name
+
+
+class AnswerLine(NamedTuple):
+    text: str
+    details: list[str] = []
+    warnings: list[str] = []  # those of the details that must go wherever the number goes
+    has_errors: bool = False  # it shows a ±
+    is_equation: bool = False
+
+    @property
+    def detail(self) -> str:
+        return "; ".join(self.details)
+
+
+class MeanWording(ABC):
+    """What is fitted."""
+
+    @abstractmethod
+    def noun(self, fit: Fit) -> str:
+        """Line, curve or model."""
+
+    @abstractmethod
+    def equation(self, context: SectionContext, result: FitResults) -> str:
+        """The right-hand side."""
+
+    @abstractmethod
+    def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+        """For page one, when the config asks for nothing else."""
+
+    @abstractmethod
+    def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
+        """Page one's sentences on how y follows x."""
+
+    @abstractmethod
+    def fitted_clause(self, context: SectionContext) -> str:
+        """Opens the methods' sentence, which goes on with "by"."""
+
+    @abstractmethod
+    def subject_of_groups(self, context: SectionContext) -> str:
+        """What follows "A line" or "A curve" on page one."""
+
+    @abstractmethod
+    def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
+        pass
+
+    @abstractmethod
+    def plain_result(self, context: SectionContext) -> str:
+        """The fit and its estimates, as the start of a sentence to paste."""
+
+    @abstractmethod
+    def apa_sentence(self, context: SectionContext) -> str:
+        pass
+
+    def predictors(self, fit: Fit) -> list[Variable]:
+        """Those that sentences name."""
+        return list(fit.frame.spec.inputs.values())
+
+    def labels(self, fit: Fit) -> dict[str, str]:
+        """As each parameter is printed."""
+        return {name: name for name in fit.model.names}
+
+    def in_a_sentence(self, fit: Fit, name: str) -> str:
+        return f"the {name}" if name in ("slope", "intercept") else name
+
+    def in_order(self, result: FitResults) -> list[Parameter]:
+        """The one that matters most first."""
+        return result.parameters
+
+    def table_notes(self, context: SectionContext) -> Iterator[str]:
+        """Under the table of estimates."""
+        return iter(())
+
+    def qualifiers(self, context: SectionContext) -> list[str]:
+        """What a reader of the numbers alone would otherwise take wrongly."""
+        return []
+
+    def group_hypothesis(self, context: SectionContext, name: str) -> str:
+        return f"Equal {name}"
+
+    group_note = ""  # under the table of tests between groups
+    misfit_advice = ""  # when its shape is a concern, and no remedy was found
+
+
+class EstimatorWording(ABC):
+    """How it is fitted."""
+
+    @abstractmethod
+    def method(self, context: SectionContext) -> str:
+        """What follows "was fitted by"."""
+
+    @abstractmethod
+    def errors(self, context: SectionContext) -> str:
+        """The methods' sentence on standard errors and intervals."""
+
+    @abstractmethod
+    def assumptions(self, context: SectionContext) -> str:
+        pass
+
+    @abstractmethod
+    def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
+        """Page one's sentences on how closely it fits."""
+
+    @abstractmethod
+    def goodness(self, context: SectionContext) -> Table:
+        """The table of its summary."""
+
+    @abstractmethod
+    def comparison(self, context: SectionContext, models: list[ComparedModel]) -> Iterator[Block]:
+        """How well each model fits, and the tests between them."""
+
+    def comparison_title(self, model: ComparedModel) -> str:
+        """Of its panel."""
+        return model_name(model)
+
+    def variation(self, context: SectionContext) -> Iterator[Block]:
+        return iter(())
+
+    def apa_overall(self, result: FitResults) -> Iterator[str]:
+        """The test of the whole model."""
+        return iter(())
+
+    def residual_label(self, context: SectionContext) -> str:
+        return headed("Residual", context.y.unit)

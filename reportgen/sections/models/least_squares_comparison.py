@@ -1,0 +1,99 @@
+"""Least-squares fits beside each other."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...analysis.inference.comparison import ComparedModel
+from ...analysis.results import FitResults
+from ...document.nodes import Block, Paragraph, Table
+from ...document.rounding import at_place, proportion, significant, whole
+from ...text import counted, listing
+from ..context import SectionContext
+from ..phrasing.wording import R2, S2, F, P, model_name, row_noun, test_cells
+
+
+def comparison_blocks(context: SectionContext, models: list[ComparedModel]) -> Iterator[Block]:
+    if not context.is_grouped:
+        yield Paragraph(" ".join(_sentences(context, models)))
+    yield _fits(context, models)
+    if any(each.nested_test or each.step for result in context.results for each in result.comparison):
+        yield _tests(context)
+
+
+def variance_of(model: ComparedModel) -> str:
+    return significant(model.summary.s_squared, 5 if model.summary.s_squared >= 100 else 4)
+
+
+def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator[str]:
+    size, noun = models[0].fit.n, row_noun(context.frame)
+    regrouped = [each for each in models if not np.array_equal(each.fit.frame.lines, models[0].fit.frame.lines)]
+    if regrouped:
+        sizes = listing(f"“{each.name}” to {each.fit.n:,}" for each in regrouped)
+        yield (
+            f"Readings are averaged within the levels of each model’s categories, so the main model is fitted to "
+            f"{counted(size, noun)}, and {sizes}. Their {S2}, {R2} and AIC cannot be compared."
+        )
+    elif size < context.only.fit.n:
+        yield f"All the models are fitted to the same {counted(size, noun)}, of the main fit’s {context.only.fit.n:,}."
+    else:
+        yield f"All the models are fitted to the same {counted(size, noun)}."
+    alike = sorted(
+        (each for each in models if each.is_like_main and math.isfinite(each.summary.aic)),
+        key=lambda each: each.summary.aic,
+    )
+    if len(alike) > 1:
+        gap = alike[1].summary.aic - alike[0].summary.aic
+        yield (
+            f"The lowest AIC belongs to “{model_name(alike[0])}”, by {at_place(gap, -1)}"
+            + (", which is too little to choose on." if gap < 2 else ".")
+        )
+    if unlike := [
+        f"“{each.name}”" for each in models if not (each.is_like_main or any(each is other for other in regrouped))
+    ]:
+        yield (
+            f"The response or the weights differ in {listing(unlike)}, where {S2}, {R2} and AIC cannot be "
+            "compared with the main model’s."
+        )
+
+
+def _fits(context: SectionContext, models: list[ComparedModel]) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for each in result.comparison:
+            found = each.summary
+            criteria = [at_place(value, -1) if each.is_like_main else "" for value in (found.aic, found.bic)]
+            yield [
+                f"{model_name(each)}*" if each.fit.model.is_through_zero else model_name(each),
+                whole(each.fit.p),
+                variance_of(each),
+                proportion(found.r_squared),
+                proportion(found.adj_r_squared),
+                *criteria,
+            ]
+
+    table = context.table(
+        "comparison",
+        f"The models compared. Lower {S2}, AIC and BIC are better.",
+        ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"],
+        rows,
+    )
+    if any(each.fit.model.is_through_zero for each in models):
+        table.add_note(f"* No intercept, so {R2} is uncentred.")
+    return table
+
+
+def _tests(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for before, each in zip(result.comparison, result.comparison[1:]):
+            main = result.comparison[0]
+            smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
+            pairs = [(smaller, larger, each.nested_test), (before, each, None if before is main else each.step)]
+            yield from (
+                [model_name(small), model_name(large), at_place(test.effect or 0, -3), *test_cells(test)]
+                for small, large, test in pairs
+                if test
+            )
+
+    caption = f"Nested models. A small {P} means that the larger one fits better than chance would explain."
+    return context.table("nested", caption, ["From", "To", f"Δ{R2}", F, "df", P], rows)

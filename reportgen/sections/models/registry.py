@@ -1,0 +1,18 @@
+"""The wording that goes with a fit."""
+
+from importlib import import_module
+
+from ...analysis.fit import Fit
+from ...analysis.models.curve import Curve
+from .contract import EstimatorWording, MeanWording
+from .curve import CurveWording
+from .design import DesignWording
+
+
+def estimator_wording(fit: Fit) -> EstimatorWording:
+    """From the module here that has the estimator's name."""
+    return import_module(f".{fit.estimator.name}", __package__).WORDING
+
+
+def mean_wording(fit: Fit) -> MeanWording:
+    return CurveWording() if isinstance(fit.model, Curve) else DesignWording()

@@ -1,0 +1,102 @@
+"""A concern's remedy in words: what it changes, and the config line to paste."""
+
+import math
+
+from ...analysis.diagnostics.remedies import MAX_ROWS_EXCLUDED
+from ...analysis.diagnostics.verdicts import Check, Remedy
+from ...analysis.results import FitResults
+from ...config.reference import as_tree, as_yaml
+from ...document.rounding import percent, significant
+from ..context import SectionContext
+from ..phrasing.wording import S, row_noun, term_label, with_unit
+
+_CHANGES = {
+    True: "This changes the answer",
+    False: "This changes the answer little",
+    None: "This changes the estimates little",
+}
+_OFFERS = {
+    "compare": "To see that model beside this one",
+    "y": "The residuals are skewed; to try logarithms",
+    "weights": "To weight the rows as well",
+    "average": "If replicates share an error, fit their means; to do so",
+}
+
+
+def remedy_text(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> tuple[str, str]:
+    """With the line of YAML, if there is one."""
+    text = _consequence(context, result, check, remedy)
+    is_read_off = check.name == "equal_variance" and context.config.calibration
+    if is_read_off and remedy.kind != "weights":
+        text += " Amounts read off the fit still take the scatter as equal."
+    if check.name == "outliers" and len(check.rows) > MAX_ROWS_EXCLUDED and remedy.changes_answer:
+        text += " If they hold a code such as −999, list it under missing."
+    if not remedy.keys:
+        return text, ""
+    (key,) = remedy.keys
+    action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
+    if key == "weights":
+        action = "Amounts read off the fit need those weights; to use them"
+    elif key == "standard_errors" and (check.name == "normality" or is_read_off):
+        action = "To use robust errors"
+    edit = f"replace your {key} line with" if key in as_tree(context.config) else "add"
+    return f"{text} {action}, {'set this in the part' if context.analysis.name else edit}:", as_yaml(remedy.keys)
+
+
+def _consequence(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> str:
+    fit = result.fit
+    verdict = _CHANGES[remedy.changes_answer]
+    match remedy.kind:
+        case "allowed_for":
+            return "The standard errors already allow for this."
+        case "rests_on_rows":
+            return (
+                f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
+                "rests there. Measure at more values."
+            )
+        case "no_term":
+            return "No one added term mends this."
+        case "other_curve":
+            size = with_unit(significant(remedy.shift, 2), context.y.unit)
+            return f"{verdict}: the bend reaches {size}, which is outside the confidence band. Try another curve."
+        case "intercept" | "offset" | "square" | "cube" | "power" | "product":
+            added = {
+                "offset": "an offset",
+                "intercept": "an intercept",
+                "square": "a squared term",
+                "cube": "terms up to the cube",
+                "power": "a higher power",
+                "product": f"the product {remedy.term}",
+            }[remedy.kind]
+            if len(context.spec.predictors) > 1 and remedy.kind not in ("product", "intercept"):
+                added += f" ({remedy.term})"
+            scatter = (
+                f", and takes {S} from {significant(math.sqrt(fit.objective / fit.df), 3)} to {significant(remedy.s, 3)}"
+                if not fit.frame.errors
+                else ""
+            )
+            return (
+                f"{verdict}: adding {added} moves the fit by up to "
+                f"{with_unit(significant(remedy.shift, 2), context.y.unit)}{scatter}."
+            )
+    before, after = remedy.before, remedy.after
+    if not (before and after):
+        return ""
+    means = {
+        "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
+        "without_term": f"without {term_label(context.spec, remedy.term)}",
+        "rescaled": "with errors rescaled by the scatter",
+        "weights": f"with weights {remedy.term}",
+        "hac": "with Newey–West errors",
+    }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
+    label = context.mean.in_a_sentence(fit, before.name)
+    text = (
+        f"{verdict}: {means}, {label} is {context.rounder.pair(after.estimate, after.se)}, against "
+        f"{context.rounder.pair(before.estimate, before.se)}."
+    )
+    if check.name == "normality" and not math.isnan(remedy.shift):
+        text += (
+            f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.frame)}s lie within "
+            f"the {context.level} range."
+        )
+    return text
