@@ -108,14 +108,14 @@ def _check_formula(draw: Callable[[str, bool], object], formula: str) -> str:
 class Report(Printable):
     def __init__(self, job: Job, draw_formula: Callable[[str, bool], object] = figures.formula) -> None:
         self.name, self.theme = job.name, job.theme
-        self.findings = analyse(job)
+        self.analysed = analyse(job)
         self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
-        self.status = self.findings.status
-        self.composer = Composer(self.findings, job.passages, partial(_check_formula, draw_formula))
+        self.status = self.analysed.status
+        self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
         self.warnings = [plain(f"FAIL  {failure}") for failure in self.composer.failures()]
 
     def results(self) -> dict[str, Any]:
-        return results_of(self.findings)
+        return results_of(self.analysed)
 
     def document(self) -> Document:
         job = self.job
@@ -126,28 +126,28 @@ class Report(Printable):
         return self.composer.headline()
 
     def values(self) -> dict[str, str]:
-        return named_values(self.findings.names, self.composer.rounder)
+        return named_values(self.analysed.names, self.composer.rounder)
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         return (
             (f"{file_name(analysis.name)}-residuals" if analysis.name else "residuals", rows_of(analysis))
-            for analysis in self.findings.analyses
+            for analysis in self.analysed.analyses
         )
 
     @cached_property
     def entry(self) -> HistoryEntry:
         """A member of `by` has its own hash, so that a change in another member's rows is none in its."""
         hashes = [
-            data.own_hash or analysis.audit.sha256 for data, analysis in zip(self.job.inputs, self.findings.analyses)
+            data.own_hash or analysis.audit.sha256 for data, analysis in zip(self.job.inputs, self.analysed.analyses)
         ]
         settings = hashlib.sha256(settings_of(self.job.config, "").encode()).hexdigest()
         return HistoryEntry(
-            self.job.built.timestamp(), " ".join(hashes), settings, self.status, key_figures(self.findings)
+            self.job.built.timestamp(), " ".join(hashes), settings, self.status, key_figures(self.analysed)
         )
 
     def as_member(self) -> Member:
         checks = [
-            check for analysis in self.findings.analyses for result in analysis.results for check in result.checks
+            check for analysis in self.analysed.analyses for result in analysis.results for check in result.checks
         ]
         concerns = sum(check.verdict == "concern" for check in checks)
         failures = "; ".join(self.composer.failures())
@@ -157,5 +157,5 @@ class Report(Printable):
             failures,
             figures=self.entry.figures,
             concerns=concerns,
-            has_limits=bool(self.findings.every_limit),
+            has_limits=bool(self.analysed.every_limit),
         )

@@ -1,12 +1,18 @@
-"""Imports go one way, and the dear ones wait until they are needed."""
+"""Imports go one way, only models/ knows one kind of model from another, and dear imports wait until needed."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+
+from reportgen.analysis.models.registry import ESTIMATORS
+from reportgen.sections.models.contract import EstimatorWording
 
 ROOT = Path(__file__).parent.parent
 # Each may import only those before it.
@@ -56,6 +62,54 @@ def test_imports_go_one_way():
             wrong += [(path, name) for library, home in HOMES.items() if name.startswith(library) and parts[1] != home]
     assert seen > 500
     assert wrong == []
+
+
+def modules(*folders):
+    """Each one's path from the package, its tree, and the names that it imports."""
+    for path in (each for folder in folders for each in sorted((ROOT / "reportgen" / folder).rglob("*.py"))):
+        tree, parts = ast.parse(path.read_text("utf-8")), path.relative_to(ROOT).with_suffix("").parts
+        yield "/".join(parts[1:]), tree, list(imports(tree, ".".join(parts[:-1])))
+
+
+def asks_for_a_kind(node):
+    """`isinstance(fit.model, …)`, `type(fit.estimator)`, `config.model.type`, `fit.estimator.name` and the like."""
+    if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "type", "hasattr", "getattr"):
+        return bool(re.search(r"(model|estimator|fit|summary|wording|mean)$", ast.unparse(node.args[0])))
+    kinds = r".*(model\.(type|family|method|preset|is_line)|estimator\.name)"
+    return isinstance(node, ast.Attribute) and bool(re.fullmatch(kinds, ast.unparse(node)))
+
+
+def test_only_models_asks_for_a_models_kind():
+    asking, wrong = set(), []
+    for name, tree, imported in modules("analysis", "sections", "writers", "running", "commands"):
+        asking |= {name for node in ast.walk(tree) if asks_for_a_kind(node)}
+        inside = [each for each in imported if re.search(r"\.models\.(?!registry\.|contract\.)", each)]
+        wrong += [] if "/models/" in name else inside
+    assert asking and [name for name in asking if "/models/" not in name] == wrong == []
+
+
+def test_an_estimator_is_its_arithmetic_its_wording_and_a_registration():
+    for name in ESTIMATORS:
+        assert import_module(f"reportgen.analysis.models.{name}").ESTIMATOR.name == name
+        assert isinstance(import_module(f"reportgen.sections.models.{name}").WORDING, EstimatorWording)
+
+
+def test_intervals_are_made_in_one_place():
+    users = {name for name, _, imported in modules("") for each in imported if each.endswith(".critical_value")}
+    assert users <= {"analysis/inference/intervals"}
+
+
+def test_sections_compute_nothing():
+    """They take the analysis's records, and ask its PlotData for the rest."""
+    for name, _, imported in modules("sections"):
+        functions = [each for each in imported if re.search(r"\.analysis\..*\.[a-z_]+$", each)]
+        assert functions == [] or name.startswith("sections/models/"), name
+
+
+def test_folders_are_small_and_no_type_is_defined_twice():
+    files = Counter(name.rpartition("/")[0] for name, _, _ in modules("") if not name.endswith("__init__"))
+    types = Counter(node.name for _, tree, _ in modules("") for node in tree.body if isinstance(node, ast.ClassDef))
+    assert ({name for name in files if files[name] > 15}, {name for name in types if types[name] > 1}) == (set(), set())
 
 
 @pytest.mark.parametrize(

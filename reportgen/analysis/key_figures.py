@@ -67,7 +67,18 @@ def key_figures(report: ReportResults) -> list[KeyFigure]:
                 for field in ("se", "lower", "upper")
             )
             watched = sorted({*bounds.get(name, [])})
-            found.append(KeyFigure(name, float(named.value), se, lower, upper, named.unit, watched, named.is_statistic))
+            found.append(
+                KeyFigure(
+                    name,
+                    float(named.value),
+                    se,
+                    lower,
+                    upper,
+                    unit=named.unit,
+                    bounds=watched,
+                    is_statistic=named.is_statistic,
+                )
+            )
     return found
 
 

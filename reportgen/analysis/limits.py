@@ -119,7 +119,14 @@ def judge(rule: str, known: ResultNames, group: str | None = None) -> Limit:
         for side, other in (pair, pair[::-1]):
             if isinstance(side, Name) and not names(other):
                 bounds.setdefault(side.name, []).append(float(evaluate(other, {})))
-    return Limit(rule, bool(holds) and _all_defined([*values.values(), *sides]), values, sides, bounds, group)
+    return Limit(
+        rule,
+        bool(holds) and _all_defined([*values.values(), *sides]),
+        values=values,
+        sides=sides,
+        bounds=bounds,
+        group=group,
+    )
 
 
 def _all_defined(values: Iterable[float | str]) -> bool:

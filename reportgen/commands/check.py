@@ -73,7 +73,7 @@ def _check(job: Job, in_full: bool) -> list[str]:
         for (_, config, _), data in zip(analysis_configs(job.config), job.inputs):
             _show_reading(data, config, in_full)
     try:
-        analyses = Report(job).findings.analyses
+        analyses = Report(job).analysed.analyses
     except ReportError as error:
         return [f"{job.member}: {error}" if job.member else str(error)]
     for analysis in analyses:

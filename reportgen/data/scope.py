@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from unicodedata import normalize
 
 from ..config.reference import inline
 from ..config.schema import Config, FitKeys
-from ..errors import Fault, ReportError, amending, suggestion
+from ..errors import ReportError, amending, suggestion
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
 from ..text import listing, quoted
@@ -198,8 +198,7 @@ class Scope:
             if not (is_arithmetic or text.startswith(FUNCTIONS)):
                 raise self.unknown(text) from None
             raise
-        with amending(lambda fault: _with_quoting_hint(fault, text)):
-            return bind(expression, resolve or self.resolve)
+        return bind(expression, partial(_resolve_in, text, resolve or self.resolve))
 
     def _with_backticks(self, text: str) -> str:
         """The text with its awkward column names quoted, if that makes it an expression."""
@@ -227,8 +226,11 @@ def _stack_advice(name: str, columns: list[str]) -> str:
     return f"; or, if they are replicates, put stack: {inline({name: columns[:12]})} under data"
 
 
-def _with_quoting_hint(fault: Fault, text: str) -> Fault:
-    word = re.match(r'There is no column "(\w+)"', fault.message)
-    if word and re.search(rf"(?<![<>])=\s*{word[1]}\b", text):
-        return fault._replace(message=f'{fault.message} If it is a value, put it in quotes: "{word[1]}".')
-    return fault
+def _resolve_in(text: str, resolve: Callable[[str], Expression], name: str) -> Expression:
+    """An unknown name after == is likely a value that lacks its quotes."""
+    if not re.search(rf"(?<![<>])=\s*{re.escape(name)}\b", text):
+        return resolve(name)
+    with amending(
+        lambda fault: fault._replace(message=f'{fault.message} If it is a value, put it in quotes: "{name}".')
+    ):
+        return resolve(name)

@@ -157,7 +157,7 @@ def columns_used(config: Config, headers: list[str], for_stacking: bool = True) 
             with faults.at(*key):
                 note(bound(), as_text)
     for name, keys in config.columns.items():
-        with faults.at("columns", name, *["formula"] * bool(keys.formula)):
+        with faults.at(*(("columns", name, "formula") if keys.formula else ("columns", name))):
             if name in config.shared_columns and not _workable(scope, name):
                 continue
             if not keys.formula:

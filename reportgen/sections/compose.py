@@ -37,6 +37,7 @@ from .models.contract import AnswerLine
 from .models.registry import estimator_wording, mean_wording
 from .parameters import parameters
 from .phrasing.units import conversions, unit_finding
+from .phrasing.wording import owned
 from .prediction import prediction
 from .summary.answers import MAX_RESULTS, answer, answer_box, answer_lines, derived_line
 from .summary.limits import compared, limit_blocks, named_limits
@@ -159,7 +160,7 @@ class Composer:
 
     def failures(self) -> list[str]:
         return [
-            f"{f'{owner}: ' * bool(owner)}{limit.rule} ({compared(limit)})"
+            owned(owner, f"{limit.rule} ({compared(limit)})")
             for owner, limit in named_limits(self.report)
             if not limit.passed
         ]
@@ -178,7 +179,7 @@ class Composer:
                 *merged_levels(context.analysis),
                 trust(context),
             ]
-            lines += [f"{context.analysis.name}: {line}" if context.analysis.name else line for line in own if line]
+            lines += [owned(context.analysis.name, line) for line in own if line]
         return list(map(plain, lines))
 
 

@@ -67,15 +67,15 @@ class SectionContext:
     ) -> Table:
         """With a first column for the group, if there are groups. A column that is empty throughout is dropped."""
         group = [self.spec.group.label] if self.spec.group else []
-        rows = [[str(result.group)] * len(group) + row for result in self.results for row in rows_of(result)]
+        rows = [([str(result.group), *row] if group else row) for result in self.results for row in rows_of(result)]
         kept = [at for at in range(len(group + header)) if any(row[at] for row in rows)]
         return Table(
             name,
             caption,
             [(group + header)[at] for at in kept],
             [[row[at] for at in kept] for row in rows],
-            note,
-            1 + len(group),
+            note=note,
+            keys=1 + len(group),
         )
 
     def of_group(self, result: FitResults) -> str:

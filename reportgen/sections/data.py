@@ -72,9 +72,8 @@ def left_out_table(analysis: Analysis) -> Iterator[Table]:
     for reason, count in audit.left_out_counts.items():
         listed = audit.lines_for(reason)
         ranges = line_ranges(listed)
-        lines = ", ".join(
-            ranges[:MAX_RANGES_LISTED] + ["and more"] * (len(listed) < count or len(ranges) > MAX_RANGES_LISTED)
-        )
+        is_cut = len(listed) < count or len(ranges) > MAX_RANGES_LISTED
+        lines = ", ".join([*ranges[:MAX_RANGES_LISTED], "and more"] if is_cut else ranges)
         rows.append(
             [
                 f"outside {code(analysis.config.where)}" if reason == OUTSIDE_WHERE else reason,

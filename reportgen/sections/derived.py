@@ -16,7 +16,7 @@ from .phrasing.wording import headed, with_unit
 def derived(context: SectionContext) -> Iterator[Block]:
     values = [(each.name, each) for each in context.analysis.derived]
     values += [
-        (each.name + f"[{result.group}]" * context.is_grouped, each)
+        (f"{each.name}[{result.group}]" if context.is_grouped else each.name, each)
         for result in context.results
         for each in result.derived
     ]
@@ -27,9 +27,7 @@ def derived_blocks(
     values: Sequence[tuple[str, DerivedValue]], constants: Mapping[str, Constant], rounder: Rounder, level: str
 ) -> Iterator[Block]:
     if constants:
-        yield Paragraph(
-            f"Constants: {listing((_constant(name, known, rounder) for name, known in constants.items()), most=100)}."
-        )
+        yield Paragraph(f"Constants: {listing((_constant(*each, rounder) for each in constants.items()), most=100)}.")
     if not values:
         return
     has_accepted = any(each.accepted is not None for _, each in values)
@@ -41,7 +39,7 @@ def derived_blocks(
                 headed(name, each.unit),
                 code(each.formula),
                 *rounder.values(each.estimate, each.se, each.lower, each.upper),
-                *accepted * has_accepted,
+                *(accepted if has_accepted else []),
             ]
         )
     bent = [name for name, each in values if not each.linear_approximation_holds and each.se > 0]
@@ -59,14 +57,13 @@ def derived_blocks(
     ]
     if any(math.isnan(each.se) for _, each in values):
         notes.append("A value is undefined where its formula, or its derivative, is not finite.")
-    caption = (
-        f"Derived values, with {level} intervals."
-        + " The distance from the accepted value is in standard errors." * has_accepted
-    )
+    caption = f"Derived values, with {level} intervals."
+    if has_accepted:
+        caption += " The distance from the accepted value is in standard errors."
     yield Table(
         "derived",
         caption,
-        ["Value", "Formula", "Estimate", "SE", "Lower", "Upper", *["Accepted", "Distance"] * has_accepted],
+        ["Value", "Formula", "Estimate", "SE", "Lower", "Upper", *(["Accepted", "Distance"] if has_accepted else [])],
         rows,
         " ".join(notes),
     )
@@ -90,10 +87,21 @@ def derived_blocks(
         )
         header = ["Value", "Source", "Uncertainty from it", "Share of variance (%)"]
         yield Table(
-            "contributions", "What each uncertainty comes from, in the value’s own unit.", header, shares, note, 2
+            "contributions",
+            "What each uncertainty comes from, in the value’s own unit.",
+            header,
+            shares,
+            note=note,
+            keys=2,
         )
 
 
-def _constant(name: str, known: Constant, rounder: Rounder) -> str:
-    source = f" (the mean of {counted(known.rows, 'row')})" if known.rows > 1 else " (from one row)" * known.rows
-    return f"{name} = {with_unit(rounder.pair(known.value, known.uncertainty), known.unit)}{source}"
+def _constant(name: str, constant: Constant, rounder: Rounder) -> str:
+    source = (
+        f" (the mean of {counted(constant.rows, 'row')})"
+        if constant.rows > 1
+        else " (from one row)"
+        if constant.rows
+        else ""
+    )
+    return f"{name} = {with_unit(rounder.pair(constant.value, constant.uncertainty), constant.unit)}{source}"

@@ -64,10 +64,8 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     for letter, panel in zip("abc", panels):
         panel.title = f"({letter}) {panel.title}"
     labels = "" if context.spec.ids and context.frame.counts is None else " by line"
-    caption = (
-        f"Residual plots{', each group about its own fit' if context.is_grouped else ''}; the three most extreme points "
-        f"are labelled{labels}."
-    )
+    opening = "Residual plots, each group about its own fit" if context.is_grouped else "Residual plots"
+    caption = f"{opening}; the three most extreme points are labelled{labels}."
     if exact := [result.group for result in context.results if result.fit.is_exact]:
         caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
     caption = "More residual plots." if name == "influence" else caption

@@ -28,10 +28,10 @@ from ..inference.sandwich import with_standard_errors
 from ..numerics.distributions import TestResult, chi_square_above, ratio
 from ..numerics.linalg import dependent_columns, norms, r_factor_of, sum_of_products, weighted, weighted_mean
 from ..numerics.optimize import Misfit
-from .basis import Basis
-from .curve import Curve
-from .nesting import nested_test
-from .terms import wald_sum_of_squares
+from .means.basis import Basis
+from .means.curve import Curve
+from .means.nesting import nested_test
+from .means.terms import wald_sum_of_squares
 
 EXACT_TOLERANCE = 1e-14
 

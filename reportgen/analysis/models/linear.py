@@ -8,8 +8,8 @@ from ...errors import ReportError
 from ...text import listing
 from ..numerics import double_double as dd
 from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted, weighted_mean
-from .basis import Basis
 from .least_squares import LeastSquares, Solution, known_weights
+from .means.basis import Basis
 
 CHEAP_CELLS = 50_000  # rows × parameters that are refined as a matter of course
 ILL_CONDITIONED = 1e5

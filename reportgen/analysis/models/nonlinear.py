@@ -11,9 +11,9 @@ from ...text import listing
 from ..estimator import MeanFunction
 from ..numerics.linalg import dependent_columns, r_factor_of, weighted
 from ..numerics.optimize import Misfit, minimise
-from .curve import Curve
 from .least_squares import LeastSquares, Solution, known_weights, weighted_misfit
-from .starts import find_start
+from .means.curve import Curve
+from .means.starts import find_start
 
 
 class NonlinearLeastSquares(LeastSquares):

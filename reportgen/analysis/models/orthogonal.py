@@ -23,10 +23,10 @@ from ..estimator import MeanFunction
 from ..numerics import double_double as dd
 from ..numerics.linalg import weighted
 from ..numerics.optimize import MAX_STEPS, Misfit, minimise
-from .basis import Basis
-from .curve import Curve
 from .least_squares import LeastSquares, LeastSquaresFit, Solution
 from .linear import solve_linear
+from .means.basis import Basis
+from .means.curve import Curve
 from .nonlinear import Linearization, minimise_curve, solution_at
 
 

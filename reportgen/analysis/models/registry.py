@@ -11,8 +11,8 @@ from ...data.shift import Shift
 from ...errors import amending
 from ..estimator import Estimator
 from ..fit import Fit
-from .curve import Curve
-from .design import Design
+from .means.curve import Curve
+from .means.design import Design
 
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {

@@ -42,6 +42,5 @@ def qq_plot(ordered: Floats, confidence: float) -> QQPlot:
     below = np.interp(grid, scores, (ranks + 0.5) / size)
     se = slope * np.sqrt(below * (1 - below) / size) / normal_density(grid)
     line = (low + high) / 2 + slope * grid
-    return QQPlot(
-        scores, ordered[ranks].astype(float), grid, line, *wald_interval(line, se, np.inf, confidence), ordered
-    )
+    lower, upper = wald_interval(line, se, np.inf, confidence)
+    return QQPlot(scores, ordered[ranks].astype(float), grid=grid, line=line, lower=lower, upper=upper, ordered=ordered)

@@ -69,7 +69,7 @@ def history(past: Sequence[HistoryEntry], now: HistoryEntry, rounder: Rounder) -
         return
     last = entries[-2]
     changed = _CHANGED[now.data_hash != last.data_hash, now.config_hash != last.config_hash]
-    said.append(f"Since the {'earlier ' * is_repeat}build of {_moment(last)}, {changed}.")
+    said.append(f"Since the {'earlier ' if is_repeat else ''}build of {_moment(last)}, {changed}.")
     if last.status != now.status:
         said.append("That build failed a limit." if last.status == "failed" else "No limit failed in that build.")
     yield Paragraph(" ".join([*said, f"The history holds {counted(len(entries), 'build')}."]))
@@ -81,7 +81,7 @@ def history(past: Sequence[HistoryEntry], now: HistoryEntry, rounder: Rounder) -
     chosen = sorted(chosen, key=lambda each: not each.bounds)[:MAX_PANELS]
     is_timed = _is_timed(drawn)
     caption = (
-        f"The main figures over {'the last ' * (len(drawn) < len(entries))}{counted(len(drawn), 'build')}, "
+        f"The main figures over {'the last ' if len(drawn) < len(entries) else ''}{counted(len(drawn), 'build')}, "
         f"{'by time in UTC' if is_timed else 'in order'}."
     ) + figure_key(
         chosen,

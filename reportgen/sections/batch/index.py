@@ -119,11 +119,15 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
             cells = ["".join(f"{figure_label(each)}: {_cell(each, rounder)}" for each in member.figures[:1])]
         concerns = "" if member.status == "error" else whole(member.concerns)
         rows.append([_linked(member), _verdict(member), *cells, concerns])
-    caption = (
-        f"Every report{', failures first' * any(each.status != 'passed' for each in members)}. "
-        f"{'± is one standard error. ' * any('±' in cell for row in rows for cell in row[2:])}"
-        "Concerns are those raised by the checks."
-    )
+    figures = [each for key in chosen for each in shared[key].values()] or [
+        each for member in built for each in member.figures[:1]
+    ]
+    sentences = {
+        "Every report, failures first." if any(each.status != "passed" for each in members) else "Every report.": True,
+        "± is one standard error.": any(each.se > 0 for each in figures),
+        "Concerns are those raised by the checks.": True,
+    }
+    caption = " ".join(sentence for sentence, applies in sentences.items() if applies)
     yield Table("reports", caption, ["Report", "Status", *header, "Concerns"], rows)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...analysis.fit import Fit
-from ...analysis.models.curve import Curve
+from ...analysis.models.means.curve import Curve
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.rounding import as_given

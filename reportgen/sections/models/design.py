@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ...analysis.fit import Fit, LinearizedFit
 from ...analysis.inference.parameters import Parameter
-from ...analysis.models.basis import NUMERIC, Factor
-from ...analysis.models.design import Design
+from ...analysis.models.means.basis import NUMERIC, Factor
+from ...analysis.models.means.design import Design
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...data.variables import Variable
@@ -95,7 +95,8 @@ class DesignWording(MeanWording):
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
         if any(result.parameters[-1].vif is not None for result in context.results):
-            yield "Std. is the coefficient in standard deviations; VIF is the variance inflation factor, on centred terms."
+            yield "Std. is the coefficient in standard deviations;"
+            yield "VIF is the variance inflation factor, on centred terms."
         if references := [f"{label} = {level}" for label, level in _references(context)]:
             yield f"Levels are measured from {listing(references)}."
         if context.config.model.center:

@@ -118,8 +118,9 @@ class LeastSquaresWording(EstimatorWording):
         fit, found = result.fit, result.summary
         if math.isfinite(found.f):
             df = degrees((fit.p - fit.model.has_intercept, fit.test_df))
+            name = f"uncentred {R2}" if fit.model.is_through_zero else R2
             yield (
-                f"{'uncentred ' if fit.model.is_through_zero else ''}{R2} = {without_zero(proportion(found.r_squared, 2))}, "
+                f"{name} = {without_zero(proportion(found.r_squared, 2))}, "
                 f"{F}({df}) = {statistic(found.f)}, {apa_p(found.f_p_value)}"
             )
 

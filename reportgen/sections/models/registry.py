@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from ...analysis.fit import Fit
-from ...analysis.models.curve import Curve
+from ...analysis.models.means.curve import Curve
 from .contract import EstimatorWording, MeanWording
 from .curve import CurveWording
 from .design import DesignWording

@@ -120,7 +120,7 @@ def lines_named(lines: Sequence[int], count: int = 0) -> str:
     kept = len(runs) if len(runs) <= MAX_LINES_NAMED else MAX_LINES_NAMED - 1
     more = max(count, len(lines)) - sum(line <= runs[kept - 1][1] for line in lines)
     words = [*ranges[:kept], f"{more:,} more"] if more else ranges
-    return f"line{'s' * (len(words) > 1 or '–' in words[0])} {listing(words)}"
+    return f"{'line' if len(words) == 1 and runs[0][0] == runs[0][1] else 'lines'} {listing(words)}"
 
 
 def operand(variable: Variable) -> str:
@@ -144,3 +144,8 @@ def model_name(model: ComparedModel) -> str:
 
 def test_cells(test: TestResult) -> list[str]:
     return [statistic(test.statistic), degrees(test.df), p_value(test.p_value)]
+
+
+def owned(owner: str | None, text: str) -> str:
+    """With the part or the group that it is about, if there is one."""
+    return f"{owner}: {text}" if owner else text

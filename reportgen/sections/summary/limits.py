@@ -11,6 +11,7 @@ from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts
 from ...document.rounding import as_given, significant_apart
 from ...expressions.syntax import as_name
 from ...text import counted
+from ..phrasing.wording import owned
 
 MAX_PASSES_SHOWN = 12
 
@@ -35,7 +36,7 @@ def limit_blocks(report: ReportResults) -> Iterator[Block]:
     shown = failed + [each for each in limits if each[1].passed][:MAX_PASSES_SHOWN]
     yield Verdicts(
         [
-            Finding("pass" if limit.passed else "fail", code(limit.rule), f"{owner}: " * bool(owner) + compared(limit))
+            Finding("pass" if limit.passed else "fail", code(limit.rule), owned(owner, compared(limit)))
             for owner, limit in shown
         ]
     )
@@ -66,7 +67,7 @@ def compared(limit: Limit) -> str:
     if all(map(math.isfinite, numbers)):
         text += "".join(f"; {shown(left)} against {shown(right)}" for left, right in worked)
     is_defined = all(map(math.isfinite, [*numbers, *limit.sides]))
-    return text + "; such a value never passes" * (not is_defined)
+    return text if is_defined else f"{text}; such a value never passes"
 
 
 def _ends(name: str) -> tuple[float, ...]:

@@ -71,7 +71,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
             if len(context.spec.predictors) > 1 and remedy.kind not in ("product", "intercept"):
                 added += f" ({remedy.term})"
             scatter = (
-                f", and takes {S} from {significant(math.sqrt(fit.objective / fit.df), 3)} to {significant(remedy.s, 3)}"
+                f", and takes {S} from {significant(math.sqrt(fit.dispersion), 3)} to {significant(remedy.s, 3)}"
                 if not fit.frame.errors
                 else ""
             )

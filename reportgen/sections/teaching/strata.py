@@ -48,8 +48,8 @@ def strata(context: SectionContext) -> Iterator[Block]:
         f"Each stratum’s mean of {y.label}, beside the line’s height at its mean {x.label}.",
         header,
         rows,
-        note,
-        2,
+        note=note,
+        keys=2,
     )
     samples = [(x.label, context.frame.xs[0]), (y.label, context.frame.y)]
     samples += [(f"Stratum {at}", each.ordered) for at, each in enumerate(found, 1) if len(each.ordered) >= 3]

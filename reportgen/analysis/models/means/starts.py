@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
-from ...expressions.evaluate import differentiate
-from ...expressions.syntax import parse
+from ....arrays import Floats
+from ....expressions.evaluate import differentiate
+from ....expressions.syntax import parse
 from .presets import Preset
 
 POINTS_SEARCHED = 300

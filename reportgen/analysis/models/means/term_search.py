@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from ...config.reference import as_tree
-from ...config.schema import MAX_DEGREE, ModelKeys
-from ...data.frame import ModelFrame
-from ...data.variables import Term
-from ...errors import ReportError
-from ..diagnostics.alternatives import is_better, judged, larger_model
-from ..diagnostics.remedies import as_written, thinned
-from ..diagnostics.verdicts import Remedy
-from ..fit import LinearizedFit
+from ....config.reference import as_tree
+from ....config.schema import MAX_DEGREE, ModelKeys
+from ....data.frame import ModelFrame
+from ....data.variables import Term
+from ....errors import ReportError
+from ...diagnostics.alternatives import is_better, judged, larger_model
+from ...diagnostics.remedies import as_written, thinned
+from ...diagnostics.verdicts import Remedy
+from ...fit import LinearizedFit
 
 
 def larger_design(fit: LinearizedFit, basis: str) -> Remedy:

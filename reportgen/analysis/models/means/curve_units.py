@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...expressions.syntax import Call, Expression, Number, names, walk
-from ...expressions.unit_inference import ConversionFactor, unit_of
-from ...expressions.units import Unit, unstated
+from ....expressions.syntax import Call, Expression, Number, names, walk
+from ....expressions.unit_inference import ConversionFactor, unit_of
+from ....expressions.units import Unit, unstated
 
 
 def solve_units(formula: Expression, response: Unit, units: dict[str, Unit], parameters: list[str]) -> dict[str, Unit]:

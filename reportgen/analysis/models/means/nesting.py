@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import structs
 
-from ...arrays import Floats
-from ..fit import Fit, LinearizedFit
-from ..numerics.distributions import TestResult, f_test
-from ..numerics.linalg import norms, r_factor_of, scaled, wald_test
-from ..numerics.optimize import gauss_newton
+from ....arrays import Floats
+from ...fit import Fit, LinearizedFit
+from ...numerics.distributions import TestResult, f_test
+from ...numerics.linalg import norms, r_factor_of, scaled, wald_test
+from ...numerics.optimize import gauss_newton
 from .basis import Basis
 
 

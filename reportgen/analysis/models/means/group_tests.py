@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from ...arrays import Floats
-from ...data.frame import ModelFrame
-from ...data.variables import Term
-from ...errors import ReportError
-from ..estimator import GroupTests
-from ..fit import Fit, LinearizedFit
-from ..numerics.distributions import TestResult, f_test
-from ..numerics.linalg import dependent_columns, r_factor_of
-from ..numerics.optimize import minimise, r_factor_of_misfit
+from ....arrays import Floats
+from ....data.frame import ModelFrame
+from ....data.variables import Term
+from ....errors import ReportError
+from ...estimator import GroupTests
+from ...fit import Fit, LinearizedFit
+from ...numerics.distributions import TestResult, f_test
+from ...numerics.linalg import dependent_columns, r_factor_of
+from ...numerics.optimize import minimise, r_factor_of_misfit
 from .nesting import nested_test
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ...config.schema import Config
-from ...data.dataset import Dataset
-from ...data.frame import ModelFrame
-from ..diagnostics.verdicts import Check, Remedy
-from ..estimator import GroupTests, MeanFunction, refuse_unfittable
-from ..fit import Fit, LinearizedFit
-from ..inference.parameters import AnovaRow, Parameter
+from ....config.schema import Config
+from ....data.dataset import Dataset
+from ....data.frame import ModelFrame
+from ...diagnostics.verdicts import Check, Remedy
+from ...estimator import GroupTests, MeanFunction, refuse_unfittable
+from ...fit import Fit, LinearizedFit
+from ...inference.parameters import AnovaRow, Parameter
 from .basis import Basis
 from .group_tests import equal_slopes_and_intercepts
 from .term_search import larger_design, without_term

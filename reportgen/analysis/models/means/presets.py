@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats
+from ....arrays import Floats
 
 ParameterValues = Mapping[str, Any]
 Role = Literal["level", "size", "position", "midpoint", "saturation", "free"]

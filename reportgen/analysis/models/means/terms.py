@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..diagnostics.verdicts import Check
-from ..fit import LinearizedFit
-from ..inference.parameters import AnovaRow, Parameter
-from ..numerics.distributions import TestResult, ratio
-from ..numerics.linalg import centred_products, norms, scaled, wald_test
+from ...diagnostics.verdicts import Check
+from ...fit import LinearizedFit
+from ...inference.parameters import AnovaRow, Parameter
+from ...numerics.distributions import TestResult, ratio
+from ...numerics.linalg import centred_products, norms, scaled, wald_test
 from .basis import Basis
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...config.schema import MAX_TERMS, ModelKeys
-from ...data.frame import ModelFrame
-from ...data.variables import Variable
-from ...errors import ReportError
-from ...expressions.units import Unit
-from ..numerics import double_double as dd
+from ....arrays import Floats
+from ....config.schema import MAX_TERMS, ModelKeys
+from ....data.frame import ModelFrame
+from ....data.variables import Variable
+from ....errors import ReportError
+from ....expressions.units import Unit
+from ...numerics import double_double as dd
 
 NUMERIC = -1
 

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from ...arrays import Floats
-from ...config.schema import Config, ModelKeys
-from ...data.dataset import Dataset
-from ...data.frame import ModelFrame
-from ...data.spec import ModelSpec
-from ...errors import ReportError, at_key, suggestion
-from ...expressions.converter import Converter
-from ...expressions.evaluate import BUILT_IN, differentiate
-from ...expressions.syntax import Expression, Name, bind, names, parse
-from ...expressions.unit_inference import FITTED
-from ...expressions.units import Unit, unstated
-from ...text import listing, quoted
-from ..diagnostics.alternatives import exceeds_band, is_better, larger_model
-from ..diagnostics.residual_tests import bend_of
-from ..diagnostics.verdicts import Check, Remedy
-from ..estimator import GroupTests, MeanFunction, refuse_unfittable
-from ..fit import LinearizedFit
-from ..inference.parameters import Parameter
-from ..numerics.linalg import norms
+from ....arrays import Floats
+from ....config.schema import Config, ModelKeys
+from ....data.dataset import Dataset
+from ....data.frame import ModelFrame
+from ....data.spec import ModelSpec
+from ....errors import ReportError, at_key, suggestion
+from ....expressions.converter import Converter
+from ....expressions.evaluate import BUILT_IN, differentiate
+from ....expressions.syntax import Expression, Name, bind, names, parse
+from ....expressions.unit_inference import FITTED
+from ....expressions.units import Unit, unstated
+from ....text import listing, quoted
+from ...diagnostics.alternatives import exceeds_band, is_better, larger_model
+from ...diagnostics.residual_tests import bend_of
+from ...diagnostics.verdicts import Check, Remedy
+from ...estimator import GroupTests, MeanFunction, refuse_unfittable
+from ...fit import LinearizedFit
+from ...inference.parameters import Parameter
+from ...numerics.linalg import norms
 from .curve_units import solve_units
 from .group_tests import equal_parameters
 from .presets import PRESETS, Role

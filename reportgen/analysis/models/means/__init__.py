@@ -1,0 +1,1 @@
+"""The mean functions: a sum of terms, or a curve."""

@@ -1,0 +1,37 @@
+"""What the rest of the analysis relies on, for every estimator."""
+
+import numpy as np
+import pytest
+from specimens import SPECIMENS
+
+import reportgen
+from reportgen.analysis.models.registry import ESTIMATORS
+
+
+def fits_of(name):
+    results = reportgen.analyze(*SPECIMENS[name])._printable.analysed.analyses[0].results
+    return [each.fit for each in results]
+
+
+def test_every_estimator_has_a_specimen():
+    assert {fit.estimator.name for name in SPECIMENS for fit in fits_of(name)} == set(ESTIMATORS)
+
+
+@pytest.mark.parametrize("name", SPECIMENS)
+def test_the_misfit_is_the_objective_and_is_least_at_the_fit(name):
+    for fit in fits_of(name):
+        misfit = fit.estimator.misfit(fit)
+        assert np.sum(misfit(fit.theta)[0] ** 2) == pytest.approx(fit.objective, rel=1e-6, abs=1e-20 * fit.n)
+        for step in [] if fit.is_exact else np.vstack([fit.cov_factor.T, -fit.cov_factor.T]) / 100:
+            assert np.sum(misfit(fit.theta + step)[0] ** 2) >= fit.objective * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("name", SPECIMENS)
+def test_a_fit_is_frozen_and_can_be_made_again_in_any_order_of_rows(name):
+    for fit in fits_of(name):
+        again = fit.refit(fit.frame.take(np.arange(fit.n)[::-1]))
+        errors = np.linalg.norm(fit.parameter_cov_factor, axis=1)
+        assert np.all(np.abs(again.estimates - fit.estimates) <= 1e-4 * errors + 1e-12)
+        assert again.fitted(slice(None))[::-1] == pytest.approx(fit.fitted(slice(None)))
+        with pytest.raises(AttributeError):
+            fit.df = 1
