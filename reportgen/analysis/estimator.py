@@ -24,6 +24,7 @@ from .fit import Fit, LinearizedFit
 from .inference.correlation import Correlation
 from .inference.parameters import AnovaRow, Parameter, parameters_of
 from .numerics.distributions import TestResult
+from .numerics.levenberg_marquardt import Bounds
 from .numerics.optimize import Misfit
 
 F = TypeVar("F", bound=Fit)
@@ -36,6 +37,7 @@ class MeanFunction(ABC):
     names: list[str]  # of the printed parameters
     units: list[Unit]
     levels: list[list[int]]  # of each predictor that is a category, the reference first
+    bounds: Bounds | None = None  # on θ
     has_intercept = False  # a first parameter that is a constant term
     is_through_zero = False  # a constant term was left out, so R² is measured from zero
     lowest_x = -math.inf  # where it is defined

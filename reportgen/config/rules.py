@@ -51,6 +51,10 @@ def _relocated(fault: Fault, entry: ComparisonKeys | Part, key: Key) -> Fault:
 def conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
     if not config.parts:
         yield from _analysis_conflicts(config, has_data)
+    if config.parts:
+        yield from _derived_conflicts(config)
+        for name in (name for name, keys in config.derived.items() if keys.x_at is not None):
+            yield Fault('"x_at" needs one fit. Put it in a part.', ("derived", name))
     if config.parts and config.by:
         yield Fault('"by" and "parts" cannot be combined. Use a config for each part.', ("by",))
     yield from _duplicates([part.name for part in config.parts], "parts")
@@ -74,6 +78,7 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
         if not value:
             yield Fault(f'"{name}" has no value. Add a line such as "{name}: {examples[name]}".', (name,))
     yield from _fit_conflicts(config)
+    yield from _derived_conflicts(config)
     yield from _duplicates([entry.name for entry in config.compare], "compare")
     for index, entry in enumerate(config.compare):
         for fault in _fit_conflicts(overridden(config, entry)):
@@ -94,14 +99,27 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
             yield Fault('This needs a "tolerance" for the other standards.', ("calibration", "lowest_tolerance"))
 
 
-def _fit_conflicts(config: FitKeys) -> Iterator[Fault]:
+def _derived_conflicts(config: Config) -> Iterator[Fault]:
+    for name, keys in config.derived.items():
+        if bool(keys.formula) == (keys.x_at is not None):
+            yield Fault('Give either "formula" or "x_at".', ("derived", name))
+
+
+def _fit_conflicts(config: Config) -> Iterator[Fault]:
     model = config.model
     yield from _duplicates(config.x, "x")
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
-    curve_keys = {"start": model.start, "fixed": model.fixed}
+    curve_keys = {"start": model.start, "fixed": model.fixed, "bounds": model.bounds, "shared": model.shared}
     for name, used in (curve_keys if model.type == "linear" else linear_keys).items():
         if used:
             yield Fault(f'"{name}" does not apply to a model of type {model.type}.', ("model", name))
+    if model.shared and not config.group:
+        yield Fault('This needs "group:", the column whose groups share them.', ("model", "shared"))
+    if model.count and str(model.type) != "peaks":
+        yield Fault('A count needs "type: peaks" beside it.', ("model", "count"))
+    for name, bound in model.bounds.items():
+        if None not in (bound.min, bound.max) and not (bound.min or 0) < (bound.max or 0):
+            yield Fault('"min" must be below "max". To hold a parameter, use "fixed".', ("model", "bounds", name))
     if model.formula and model.type != "formula":
         yield Fault('A formula needs "type: formula" beside it.', ("model", "formula"))
     if model.type == "formula" and not (model.formula and model.start):

@@ -11,6 +11,7 @@ MAX_DEGREE = 20
 MAX_TERMS = 200
 MAX_LEVELS = 200
 MAX_GROUPS = 50
+MAX_PEAKS = 12
 MAX_COMPARED = 20
 MAX_NAMES = 500  # in one mapping, such as columns
 
@@ -20,7 +21,16 @@ Prose = NewType("Prose", str)  # keeps its line breaks
 FormatName = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
 Rounding = Literal["two-digits", "one-digit", "pdg"]
 StandardErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "rescaled"]
-ModelType = Literal["linear", "exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian", "formula"]
+ModelType = Literal[
+    "linear",
+    "exponential",
+    "decay",
+    "power",
+    "michaelis_menten",
+    "logistic4",
+    "gaussian",
+    "formula",
+]
 Level = Literal["brief", "standard", "full"]
 SectionName = Literal[
     "summary",
@@ -84,6 +94,11 @@ class ColumnKeys(Keys):
     reference: Annotated[str, about("The level of a category that the others are measured from.")] = ""
 
 
+class BoundKeys(Keys):
+    min: Annotated[float | None, about("The least value that the parameter may take.")] = None
+    max: Annotated[float | None, about("The greatest.")] = None
+
+
 class ModelKeys(Keys):
     short_for: ClassVar[str] = "type"
     type: Annotated[ModelType, about("The kind of model.")] = "linear"
@@ -93,6 +108,9 @@ class ModelKeys(Keys):
     formula: Annotated[str, about("With `type: formula`, the curve.")] = ""
     start: Annotated[dict[str, float], about("A starting value for each parameter of a curve.")] = {}
     fixed: Annotated[dict[str, float], about("Parameters of a curve to hold at a value.")] = {}
+    bounds: Annotated[dict[str, BoundKeys], about("Limits on a curve's parameters.")] = {}
+    shared: Annotated[list[str], about("With `group`, the parameters of a curve that all groups have in common.")] = []
+    count: Annotated[int | None, about("With `type: peaks`, how many.", ge=1, le=MAX_PEAKS)] = None
 
 
 class TestKeys(Keys):
@@ -118,7 +136,8 @@ class ConstantKeys(Keys):
 
 class DerivedKeys(Keys):
     short_for: ClassVar[str] = "formula"
-    formula: Annotated[str, about("An expression of parameters, constants and other derived values.")]
+    formula: Annotated[str, about("An expression of parameters, constants and other derived values.")] = ""
+    x_at: Annotated[float | None, about("Instead of a formula, the x at which the fit reaches this y.")] = None
     unit: Annotated[str, about("Its unit; by default, the one that follows from the formula.")] = ""
     accepted: Annotated[float | None, about("A value to compare with.")] = None
 
@@ -176,7 +195,7 @@ class FitKeys(Keys):
     x: Annotated[list[str], about("The predictor: a column, an expression or a list.", max_length=MAX_TERMS)] = []
     y: Annotated[str, about("The response: a column or an expression.")] = ""
     model: Annotated[ModelKeys, about("What to fit; a straight line by default.")] = field(default_factory=ModelKeys)
-    weights: Annotated[str, about("Relative weights, such as `1/x^2`.")] = ""
+    weights: Annotated[str, about("Relative weights, such as `1/x^2` or `1/fitted^2`.")] = ""
     standard_errors: Annotated[StandardErrors, about("How the covariance is estimated.")] = "classical"
     given: tuple[str, ...] = ()  # the keys that the user wrote, which are those that override
 
@@ -194,6 +213,7 @@ class AnalysisKeys(FitKeys):
     columns: Annotated[dict[str, ColumnKeys], about("Labels, units, uncertainties and computed columns.")] = {}
     average: Annotated[str, about("Rows that share this column's value are fitted as one mean.")] = ""
     confidence: Annotated[Share, about("The level of every interval.", ge=0.5, lt=1)] = Share(0.95)
+    intervals: Annotated[Literal["profile", "wald"], about("`wald` makes every interval estimate ± t·se.")] = "profile"
     tests: Annotated[list[TestKeys], about("Tests of parameters against values.")] = []
     predict: Annotated[list[str | dict[str, str]], about("Column values to predict at.", max_length=1000)] = []
     compare: Annotated[

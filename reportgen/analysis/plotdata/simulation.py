@@ -102,7 +102,7 @@ def simulate(fit: Fit, correlation: Correlation) -> Simulation:
     )
 
 
-def _correlations(rho: float, n: int, random: np.random.Generator) -> SamplingDistribution:
+def _correlations(rho: float, n: int, random: "np.random.Generator") -> SamplingDistribution:
     """From bivariate normal pairs, since r's theory is for an x that is random too."""
     x, noise = random.normal(size=(2, REPEATS, n))
     y = rho * x + math.sqrt(1 - rho * rho) * noise

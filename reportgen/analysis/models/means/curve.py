@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from ....arrays import Floats
-from ....config.schema import Config, ModelKeys
+from ....config.schema import BoundKeys, Config, ModelKeys
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
 from ....data.spec import ModelSpec
@@ -27,10 +27,11 @@ from ...diagnostics.verdicts import Check, Remedy
 from ...estimator import GroupTests, MeanFunction, refuse_unfittable
 from ...fit import LinearizedFit
 from ...inference.parameters import Parameter
+from ...numerics.levenberg_marquardt import Bounds
 from ...numerics.linalg import norms
 from .curve_units import solve_units
 from .group_tests import equal_parameters
-from .presets import PRESETS, Role
+from .presets import Role, preset_of
 
 
 def slot(position: int) -> str:
@@ -40,11 +41,16 @@ def slot(position: int) -> str:
 
 class Curve(MeanFunction):
     def __init__(self, keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
-        self.keys, self.preset = keys, PRESETS.get(keys.type)
+        self.keys, self.preset = keys, preset_of(keys)
         self.formula = self.preset.formula if self.preset else keys.formula
         every = list(self.preset.parameters if self.preset else keys.start | keys.fixed)
-        for key, given in (("start", keys.start), ("fixed", keys.fixed)):
-            for name in given.keys() - every:
+        for key, given in (
+            ("start", keys.start),
+            ("fixed", keys.fixed),
+            ("bounds", keys.bounds),
+            ("shared", keys.shared),
+        ):
+            for name in (name for name in given if name not in every):
                 raise ReportError(
                     f"{quoted(name)} is not a parameter.{suggestion(name, every, 'parameters')}", ("model", key)
                 )
@@ -62,6 +68,11 @@ class Curve(MeanFunction):
             with at_key("model", "formula"):
                 self._convert(units | dict.fromkeys(every, FITTED), dataset, spec)
         units = solve_units(self.expression, spec.response.unit, units, every)
+        limits = [keys.bounds.get(name, BoundKeys()) for name in self.names]
+        self.bounds = Bounds(
+            np.array([-np.inf if each.min is None else each.min for each in limits]),
+            np.array([np.inf if each.max is None else each.max for each in limits]),
+        )
         self.levels = [[] for _ in spec.predictors]
         self.lowest_x = self.preset.lowest_x if self.preset else -math.inf
         self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
@@ -161,13 +172,11 @@ class Curve(MeanFunction):
 def _is_loose(parameter: Parameter, role: Role, frame: ModelFrame) -> bool:
     x, estimate = frame.xs[0], parameter.estimate
     match role:
-        case "level":
-            return bool(parameter.upper - parameter.lower > np.ptp(frame.y))
         case "position":
             return not x.min() <= estimate <= x.max()
-        case "saturation" | "midpoint":
-            return parameter.lower <= 0 or estimate > x.max() or (role == "midpoint" and estimate < x[x > 0].min())
-    return role == "size" and not parameter.excludes_zero
+        case "dose":
+            return not x[x > 0].min() <= estimate <= x.max()
+    return False
 
 
 def _other_curve(fit: LinearizedFit) -> Remedy | None:

@@ -8,15 +8,15 @@ import numpy as np
 from msgspec import Struct
 
 from ....arrays import Floats
+from ....config.schema import ModelKeys
 
 ParameterValues = Mapping[str, Any]
-Role = Literal["level", "size", "position", "midpoint", "saturation", "free"]
+Role = Literal["position", "dose", "free"]
 
 
 class Preset(Struct, frozen=True, kw_only=True):
     formula: str
-    # Each one's role says when it is barely determined: a level, if its interval is wider than the range of y; a size,
-    # if it may be zero; a position or midpoint, if it is outside the data; a saturation, if it is above them.
+    # A position must lie within the data, and a dose within the positive ones, for the data to pin it down.
     parameters: dict[str, Role]
     grids: Callable[[Floats], dict[str, Floats]]  # values to try for a start; the other parameters enter linearly
     needs_positive_x: bool = False
@@ -31,6 +31,9 @@ class Preset(Struct, frozen=True, kw_only=True):
         ""
     )  # if that cannot be taken
     with_offset: str = ""  # the preset that adds one
+    # What its users quote, as formulas of the parameters by name; given the estimates, since a sign may decide.
+    quoted: Callable[[ParameterValues], dict[str, str]] = lambda values: {}
+    components: tuple[str, ...] = ()  # formulas that the figure draws as well, such as each peak
 
 
 def _either_sign(values: Floats) -> Floats:
@@ -73,7 +76,7 @@ PRESETS = {
     ),
     "decay": Preset(
         formula="amplitude*exp(-x/tau) + offset",
-        parameters={"amplitude": "free", "tau": "size", "offset": "level"},
+        parameters={"amplitude": "free", "tau": "free", "offset": "free"},
         grids=lambda x: {"tau": _lifetimes(x)},
         is_scaled_at_zero=True,
     ),
@@ -86,13 +89,13 @@ PRESETS = {
     ),
     "michaelis_menten": Preset(
         formula="Vmax*x/(Km + x)",
-        parameters={"Vmax": "size", "Km": "saturation"},
+        parameters={"Vmax": "free", "Km": "position"},
         grids=lambda x: {"Km": _doses(x, 100, 60)},
         needs_positive_x=True,
     ),
     "logistic4": Preset(
         formula="bottom + (top - bottom)/(1 + (ec50/x)^hill)",
-        parameters={"bottom": "level", "top": "level", "ec50": "midpoint", "hill": "size"},
+        parameters={"bottom": "free", "top": "free", "ec50": "dose", "hill": "free"},
         grids=lambda x: {"ec50": _doses(x, 3, 30), "hill": _either_sign(np.geomspace(0.3, 10, 8))},
         needs_positive_x=True,
         lowest_x=0,
@@ -103,7 +106,7 @@ PRESETS = {
     ),
     "gaussian": Preset(
         formula="height*exp(-(x - center)^2/(2*width^2)) + offset",
-        parameters={"height": "free", "center": "position", "width": "size", "offset": "level"},
+        parameters={"height": "free", "center": "position", "width": "free", "offset": "free"},
         grids=lambda x: {
             "center": np.quantile(x, np.linspace(0, 1, min(len(x) * 2, 80))),
             "width": np.geomspace(max(_finest(x), _width(x) / 300) / 2, _width(x), 12),
@@ -112,3 +115,7 @@ PRESETS = {
         mirrored=lambda values: {"width": -values["width"]},
     ),
 }
+
+
+def preset_of(keys: ModelKeys) -> Preset | None:
+    return PRESETS.get(keys.type)

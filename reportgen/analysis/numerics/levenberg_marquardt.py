@@ -1,0 +1,113 @@
+"""Levenberg-Marquardt steps within bounds and, if asked, along a level set of another function of θ."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Mask
+from .optimize import Misfit
+
+MAX_TRIES = 12  # of a step, each with more damping
+Differentiable = Callable[[Floats], tuple[float, Floats]]  # θ to a value and its gradient
+
+
+class Bounds(NamedTuple):
+    lower: Floats
+    upper: Floats
+
+    @classmethod
+    def none(cls, size: int) -> "Bounds":
+        return cls(np.full(size, -np.inf), np.full(size, np.inf))
+
+    def clip(self, theta: Floats) -> Floats:
+        return np.minimum(np.maximum(theta, self.lower), self.upper)
+
+    def blocks(self, theta: Floats, step: Floats) -> Mask:
+        return ((theta <= self.lower) & (step < 0)) | ((theta >= self.upper) & (step > 0))
+
+
+class Iterate(NamedTuple):
+    theta: Floats
+    residuals: Floats
+    gradient: Floats
+    objective: float  # infinite where the misfit is not finite
+
+    @classmethod
+    def at(cls, misfit: Misfit, theta: Floats) -> "Iterate":
+        residuals, gradient = misfit(theta)
+        objective = float(residuals @ residuals)
+        return cls(theta, residuals, gradient, objective if math.isfinite(objective + gradient.sum()) else math.inf)
+
+
+def descend(
+    misfit: Misfit,
+    start: Iterate,
+    bounds: Bounds,
+    is_negligible: Callable[[float, float], bool],
+    *,
+    held: Differentiable | None = None,
+    min_scale: Floats | float = 1e-300,
+    max_steps: int = 100,
+) -> Iterate:
+    """The lowest point that was reached, which at a kink or along a plateau need not be stationary.
+
+    It stops once `is_negligible(gain, objective)`, for the gain that a full step promises or that two steps achieve.
+    A step d minimises ‖r − Jᵀd‖² + λ‖Dd‖², where D holds the largest length that each row of J has had, and at
+    least `min_scale` (Moré, 1978). `held` keeps the value that it has at the start.
+    """
+    point, scale, damping, last_gain = start, min_scale, 0.0, math.inf
+    level = held(start.theta)[0] if held else 0.0
+    for _ in range(max_steps if math.isfinite(start.objective) else 0):
+        scale = np.maximum(scale, np.sqrt(np.sum(point.gradient**2, axis=1)))
+        normal = held(point.theta)[1] if held else None
+        step_for, promise, free = _steps(point, scale, normal, bounds)
+        if is_negligible(promise, point.objective):
+            break
+        for _ in range(MAX_TRIES):
+            theta: Floats | None = bounds.clip(point.theta + step_for(damping))
+            if held and theta is not None:
+                theta = _restored(theta, held, level, np.where(free, scale, np.inf), bounds)
+            if theta is not None and (trial := Iterate.at(misfit, theta)).objective < point.objective:
+                break
+            damping = max(8 * damping, 1e-6)
+        else:
+            break
+        gain, point, damping = point.objective - trial.objective, trial, damping / 12
+        if is_negligible(10 * (gain + last_gain), point.objective):
+            break
+        last_gain = gain
+    return point
+
+
+def _steps(
+    point: Iterate, scale: Floats, normal: Floats | None, bounds: Bounds
+) -> tuple[Callable[[float], Floats], float, Mask]:
+    """The step for any damping, the undamped one's gain, and the parameters that no bound stops."""
+    free = np.ones(len(scale), bool)
+    while True:
+        basis = np.diag(free / scale)
+        if normal is not None and (length := np.linalg.norm(across := basis @ normal)):
+            basis -= np.outer(basis @ across, across) / length**2
+        left, singular, right = np.linalg.svd(basis.T @ point.gradient, full_matrices=False)
+        kept = singular > 1e-11
+        directions, singular, effects = basis @ left[:, kept], singular[kept], right[kept] @ point.residuals
+        if not (blocked := bounds.blocks(point.theta, directions @ (effects / singular)) & free).any():
+            break
+        free &= ~blocked
+    return lambda damping: directions @ (effects * singular / (singular**2 + damping)), float(effects @ effects), free
+
+
+def _restored(theta: Floats, held: Differentiable, level: float, scale: Floats, bounds: Bounds) -> Floats | None:
+    """The nearest point of the level set, by Newton's method."""
+    for _ in range(12):
+        value, normal = held(theta)
+        across = normal / scale
+        length = float(np.linalg.norm(across))
+        if abs(level - value) <= 1e-9 * length + 1e-14 * abs(level):
+            return theta
+        if not 0 < length < math.inf:
+            break
+        theta = bounds.clip(theta + (level - value) / length * (across / length) / scale)
+    return None
