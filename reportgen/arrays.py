@@ -17,11 +17,11 @@ Rows = slice | Ints | Mask
 T = TypeVar("T")
 
 BLOCK_CELLS = 1 << 17
-BLOCKS_WORTH_THREADS = 8
+MIN_BLOCKS_FOR_THREADS = 8
 _blas_lock = threading.Lock()
 
 
-def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T]:
+def map_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T]:
     """`work` on each block of rows, in order. The blocks never depend on the machine, so neither do sums of them.
 
     `size` is the number of rows, and `width` the cells that `work` touches in each, which sets a block's length.
@@ -33,7 +33,7 @@ def over_blocks(size: int, work: Callable[[slice], T], width: int = 2) -> list[T
         with np.errstate(all="ignore"):
             return work(block)
 
-    if len(blocks) < BLOCKS_WORTH_THREADS:
+    if len(blocks) < MIN_BLOCKS_FOR_THREADS:
         return [quietly(block) for block in blocks]
     from concurrent.futures import ThreadPoolExecutor
 
@@ -58,15 +58,15 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def by_blocks(size: int, work: Callable[[slice], Floats], width: int = 2) -> Floats:
+def fill_by_blocks(size: int, work: Callable[[slice], Floats], width: int = 2) -> Floats:
     """A value for each row, with no temporary larger than a block."""
     values = np.empty(size)
-    over_blocks(size, lambda block: values.__setitem__(block, work(block)), width)
+    map_blocks(size, lambda block: values.__setitem__(block, work(block)), width)
     return values
 
 
 def rows_where(size: int, holds: Callable[[slice], Mask]) -> Ints:
-    return np.concatenate(over_blocks(size, lambda block: block.start + np.flatnonzero(holds(block))))
+    return np.concatenate(map_blocks(size, lambda block: block.start + np.flatnonzero(holds(block))))
 
 
 def largest(size: int, score: Callable[[slice], Floats], count: int) -> Ints:
@@ -80,7 +80,7 @@ def largest(size: int, score: Callable[[slice], Floats], count: int) -> Ints:
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
         return rows + block.start, scores[rows]
 
-    rows, scores = map(np.concatenate, zip(*over_blocks(size, best_of)))
+    rows, scores = map(np.concatenate, zip(*map_blocks(size, best_of)))
     return rows[np.argsort(-scores, kind="stable")[:count]]
 
 

@@ -53,7 +53,7 @@ class ReportError(Exception):
 
 
 @contextmanager
-def amending(amend: Callable[[Fault], Fault]) -> Iterator[None]:
+def amend_faults(amend: Callable[[Fault], Fault]) -> Iterator[None]:
     """Add to passing faults what only the caller knows, such as their file or key."""
     try:
         yield
@@ -63,17 +63,17 @@ def amending(amend: Callable[[Fault], Fault]) -> Iterator[None]:
 
 @contextmanager
 def at_key(*key: str | int) -> Iterator[None]:
-    with amending(lambda fault: fault if fault.key or fault.file or fault.line else fault._replace(key=key)):
+    with amend_faults(lambda fault: fault if fault.key or fault.file or fault.line else fault._replace(key=key)):
         yield
 
 
 @contextmanager
 def in_file(name: str) -> Iterator[None]:
-    with amending(lambda fault: fault if fault.key or fault.file else fault._replace(file=name)):
+    with amend_faults(lambda fault: fault if fault.key or fault.file else fault._replace(file=name)):
         yield
 
 
-class Faults:
+class FaultCollector:
     """Gathers the faults of several steps, so that the user sees them all at once."""
 
     def __init__(self) -> None:
@@ -87,7 +87,7 @@ class Faults:
         except ReportError as error:
             self.found += error.faults
 
-    def settle(self) -> None:
+    def raise_if_any(self) -> None:
         if self.found:
             raise ReportError(self.found)
 

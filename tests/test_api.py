@@ -8,7 +8,7 @@ from nightly import PATIENCE, data, grouped, lab, results, slope_in, snapshot, w
 
 import reportgen
 from reportgen import ReportError
-from reportgen.arrays import over_blocks
+from reportgen.arrays import map_blocks
 
 COLUMNS = {"x": [1, 2, 3, 4, 5], "y": [2.1, 3.9, 6.2, 7.8, 10.1]}
 CONFIG = {"x": "x", "y": "y", "sections": "brief"}
@@ -107,7 +107,7 @@ def test_blas_has_one_thread_during_a_long_pass_and_the_callers_number_after():
 
     with threadpoolctl.threadpool_limits(2, "blas"):
         before = threads()
-        assert all(1 in each for each in over_blocks(10**6, threads))
+        assert all(1 in each for each in map_blocks(10**6, threads))
         assert threads() == before
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from msgspec import Struct, structs
 
-from ..arrays import Floats, Ints, by_blocks
+from ..arrays import Floats, Ints, fill_by_blocks
 from ..config.schema import Config
 from ..data.frame import ModelFrame
 from .numerics.distributions import ratio
@@ -81,7 +81,7 @@ class Fit(Struct, frozen=True, kw_only=True):
         return self.weighted(self.residuals[rows], rows)
 
     def per_row(self, measure: Callable[[slice], Floats], width: int = 2) -> Floats:
-        return by_blocks(self.n, measure, width)
+        return fill_by_blocks(self.n, measure, width)
 
     def refit(self, frame: ModelFrame | None = None, **keys: Any) -> Self:
         """Quickly, on other rows or with some of the config's keys replaced."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import structs
 
-from ..errors import Faults
+from ..errors import FaultCollector
 from .derived.derivation import DerivedValue
 from .inference.parameters import Parameter
 from .limits import Limit, NamedValue, ResultNames, judge, uses
@@ -72,9 +72,9 @@ def add_limits(analysis: Analysis, age_hours: float) -> None:
 
 
 def judged_limits(rules: list[str], limits_of: Callable[[str], list[Limit]]) -> list[Limit]:
-    faults, limits = Faults(), []
+    faults, limits = FaultCollector(), []
     for index, rule in enumerate(rules):
         with faults.at("limits", index):
             limits += limits_of(rule)
-    faults.settle()
+    faults.raise_if_any()
     return limits

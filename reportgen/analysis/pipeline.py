@@ -16,7 +16,7 @@ from ..data.row_filter import RowAudit
 from ..data.selection import select_rows
 from ..data.spec import ModelSpec
 from ..data.table import DataTable
-from ..errors import TOO_FEW_ROWS, ReportError, amending, in_file
+from ..errors import TOO_FEW_ROWS, ReportError, amend_faults, in_file
 from ..expressions.converter import UnitFinding
 from ..expressions.unit_inference import needs_kelvin
 from ..text import listing
@@ -115,7 +115,9 @@ def _mentioning(audit: RowAudit, spec: ModelSpec) -> Iterator[None]:
     variables = [*spec.inputs.values(), *spec.outputs.values()]
     texts = listing(each.name for each in variables if each.column and each.column.kind == "text")
     hint = "".join([f" Left out: {gone}." if gone else "", f" Read as text: {texts}." if texts else ""])
-    with amending(lambda fault: fault._replace(message=fault.message + hint) if fault.code == TOO_FEW_ROWS else fault):
+    with amend_faults(
+        lambda fault: fault._replace(message=fault.message + hint) if fault.code == TOO_FEW_ROWS else fault
+    ):
         yield
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from msgspec import Meta, structs
 
-from ..errors import Faults, Key, ReportError, suggestion
+from ..errors import FaultCollector, Key, ReportError, suggestion
 from ..text import listing, one_line, printable, quoted
 from .schema import MAX_NAMES, CalibrationKeys, Config, Keys, Prose, Share
 from .tree import Tree
@@ -57,7 +57,7 @@ def number(text: str) -> float:
     raise ReportError(f"{quoted(text)} is not a number.{hint}")
 
 
-def convert(tree: Tree, kind: Any, key: Key, faults: Faults, limits: Meta = _NO_LIMITS) -> Any:
+def convert(tree: Tree, kind: Any, key: Key, faults: FaultCollector, limits: Meta = _NO_LIMITS) -> Any:
     """The typed value, or None after adding its faults."""
     with faults.at(*key):
         kind = _union_member(tree, options(kind))
@@ -100,7 +100,7 @@ def _mapping(tree: Tree, example: str) -> Mapping[Any, Tree]:
     return tree
 
 
-def _section(tree: Tree, section: type[Keys], key: Key, faults: Faults) -> Keys | None:
+def _section(tree: Tree, section: type[Keys], key: Key, faults: FaultCollector) -> Keys | None:
     known = fields(section)
     if section is CalibrationKeys and isinstance(tree, str | bool) and str(tree).lower() in _TRUTH:
         return CalibrationKeys() if _TRUTH[str(tree).lower()] else None

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..errors import Fault, Faults, Key, ReportError, amending, in_file, suggestion
+from ..errors import Fault, FaultCollector, Key, ReportError, amend_faults, in_file, suggestion
 from ..text import decode, one_line, quoted
 from . import tree as trees
 from .convert import convert, fields, is_section, options
@@ -37,7 +37,7 @@ class ConfigSource(Struct):
             file = f"{self.name} as overridden" if is_set else self.name
             return fault if fault.file else fault._replace(file=file, line=fault.line or self.line(fault.key))
 
-        with amending(locate):
+        with amend_faults(locate):
             yield
 
 
@@ -91,11 +91,11 @@ def load(
             _set(tree, key, copy.deepcopy(value), Config)
             source.set_keys.append(key)
             source.lines = {at: line for at, line in source.lines.items() if at[: len(key)] != key} | {key: 0}
-        faults = Faults()
+        faults = FaultCollector()
         typed: Config = convert(tree, Config, (), faults)
-        faults.settle()
+        faults.raise_if_any()
         faults.found += conflicts(typed, has_data)
-        faults.settle()
+        faults.raise_if_any()
     return typed, source
 
 

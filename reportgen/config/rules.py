@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from ..errors import Fault, Key, amending
+from ..errors import Fault, Key, amend_faults
 from ..text import quoted
 from .schema import AnalysisKeys, ComparisonKeys, Config, FitKeys, Part, TextKeys
 
@@ -38,7 +38,7 @@ def analysis_configs(config: Config) -> list[tuple[str, Config, AbstractContextM
 @contextmanager
 def inside(entry: ComparisonKeys | Part, *key: str | int) -> Iterator[None]:
     """Point faults at the entry of `compare` or `parts` whose keys caused them."""
-    with amending(lambda fault: _relocated(fault, entry, key)):
+    with amend_faults(lambda fault: _relocated(fault, entry, key)):
         yield
 
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from ..config.reference import inline
 from ..config.schema import Config, FitKeys
-from ..errors import ReportError, amending, suggestion
+from ..errors import ReportError, amend_faults, suggestion
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
 from ..text import listing, quoted
@@ -230,7 +230,7 @@ def _resolve_in(text: str, resolve: Callable[[str], Expression], name: str) -> E
     """An unknown name after == is likely a value that lacks its quotes."""
     if not re.search(rf"(?<![<>])=\s*{re.escape(name)}\b", text):
         return resolve(name)
-    with amending(
+    with amend_faults(
         lambda fault: fault._replace(message=f'{fault.message} If it is a value, put it in quotes: "{name}".')
     ):
         return resolve(name)

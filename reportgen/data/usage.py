@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from ..config.rules import overridden
 from ..config.schema import Config, UnknownRows
-from ..errors import Faults, Key, ReportError, at_key
+from ..errors import FaultCollector, Key, ReportError, at_key
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import Expression, beside_text, names, parse
 from ..expressions.uncertainty import without_percentages
@@ -144,7 +144,7 @@ def used_together(config: Config, headers: list[str]) -> Iterator[set[str]]:
 
 def columns_used(config: Config, headers: list[str], for_stacking: bool = True) -> dict[str, bool]:
     """The file's columns that the config uses, and whether as text. Raises every naming fault at once."""
-    scope, faults = Scope(config, headers), Faults()
+    scope, faults = Scope(config, headers), FaultCollector()
     used: dict[str, bool] = {}
 
     def note(expression: Expression, as_text: bool) -> None:
@@ -172,5 +172,5 @@ def columns_used(config: Config, headers: list[str], for_stacking: bool = True) 
                 if not (found := scope.find(column, headers)):
                     raise scope.unknown(column)
                 used[found] = used.get(name, False)
-    faults.settle()
+    faults.raise_if_any()
     return {name: as_text for name, as_text in used.items() if name in headers}

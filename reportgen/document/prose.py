@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from msgspec import Struct
 
-from ..errors import Faults, ReportError, amending
+from ..errors import FaultCollector, ReportError, amend_faults
 from ..text import printable, quoted
 from . import inline
 from .nodes import Block, Bullets, Code, Figure, Formula, Paragraph, Picture, Table
@@ -57,19 +57,19 @@ def image_paths(markdown: str) -> Iterator[tuple[str, int]]:
             yield unquote(str(node.attrs["src"])), _line(node)
 
 
-class Reader(Struct):
+class MarkdownReader(Struct):
     """Faults carry the line within the Markdown."""
 
     name: str
     value_of: Callable[[str], str]
     check_formula: Callable[[str], str]  # gives it back, or raises
     pictures: dict[str, Picture]
-    faults: Faults = None  # type: ignore[assignment]
+    faults: FaultCollector = None  # type: ignore[assignment]
 
     def read(self, markdown: str) -> list[Block]:
-        self.faults = Faults()
+        self.faults = FaultCollector()
         blocks = self._blocks(Node(_parser().parse(markdown)))
-        self.faults.settle()
+        self.faults.raise_if_any()
         return blocks
 
     def _blocks(self, parent: Node) -> list[Block]:
@@ -150,6 +150,6 @@ class Reader(Struct):
         self.faults.found += ReportError(message, line=_line(node)).faults
 
     def _checked(self, node: Node, work: Callable[[], str]) -> str:
-        with self.faults.at(), amending(lambda fault: fault._replace(line=_line(node))):
+        with self.faults.at(), amend_faults(lambda fault: fault._replace(line=_line(node))):
             return work()
         return ""

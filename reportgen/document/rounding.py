@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from ..config.schema import Rounding
-from ..expressions.syntax import TO_RAISED
+from ..expressions.syntax import TO_SUPERSCRIPT
 
 UNDEFINED = "undefined"
 MAX_DIGITS = 16
@@ -25,8 +25,8 @@ def shown(text: str, value: float) -> FormattedNumber:
     return number
 
 
-def raised(power: int) -> str:
-    return str(power).translate(TO_RAISED)
+def superscript(power: int) -> str:
+    return str(power).translate(TO_SUPERSCRIPT)
 
 
 def _decimal(value: float) -> Decimal:
@@ -61,7 +61,7 @@ def at_place(value: float, place: int, exponent: int = 0) -> FormattedNumber:
     if not math.isfinite(value):
         return shown(UNDEFINED if math.isnan(value) else "∞" if value > 0 else "−∞", value)
     digits = _digits(value, place, exponent)
-    return shown(f"{digits} × 10{raised(exponent)}" if exponent else digits, value)
+    return shown(f"{digits} × 10{superscript(exponent)}" if exponent else digits, value)
 
 
 def significant(value: float, digits: int = 4) -> FormattedNumber:
@@ -86,7 +86,7 @@ def tick_label(value: float) -> str:
     rounded = _rounded(value, _last_place(value, 12))
     exponent = rounded.adjusted()
     is_power = rounded == Decimal(1).scaleb(exponent)
-    return f"10{raised(exponent)}" if is_power and exponent not in PLAIN_MAGNITUDES else as_given(value)
+    return f"10{superscript(exponent)}" if is_power and exponent not in PLAIN_MAGNITUDES else as_given(value)
 
 
 def whole(count: float) -> FormattedNumber:
@@ -106,7 +106,7 @@ def percent(share: float, digits: int = 3) -> str:
     return f"{as_given(100 * share, digits)}%"
 
 
-def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) -> FormattedNumber:
+def distinct_from(value: float, others: Iterable[float], place: int, exponent: int = 0) -> FormattedNumber:
     """With as many more digits as it takes not to look equal to any of the others, or on their wrong side."""
     if math.isfinite(value):
         for other in filter(math.isfinite, others):
@@ -116,22 +116,22 @@ def apart(value: float, others: Iterable[float], place: int, exponent: int = 0) 
     return at_place(value, place, exponent)
 
 
-def significant_apart(value: float, others: Iterable[float], digits: int = 4) -> FormattedNumber:
+def significant_distinct_from(value: float, others: Iterable[float], digits: int = 4) -> FormattedNumber:
     if not math.isfinite(value) or (value == round(value) and abs(value) < 1e6):
         return at_place(value, 0)
     place = _last_place(value, digits)
-    return apart(value, others, place, _exponent(value, place))
+    return distinct_from(value, others, place, _exponent(value, place))
 
 
 def proportion(value: float, decimals: int = 3) -> FormattedNumber:
     """r or R², which reads 1 only if it is 1, and shows two digits of what it lacks."""
     gap = 1 - abs(value)
     lacking = _magnitude(gap) - 1 if 0 < gap < 0.01 else 0
-    return apart(value, [-1.0, 1.0], min(-decimals, max(lacking, -8)))
+    return distinct_from(value, [-1.0, 1.0], min(-decimals, max(lacking, -8)))
 
 
 def proportion_percent(value: float) -> str:
-    return "under 0.1%" if 0 < value < 0.0005 else f"{apart(100 * value, [100.0], -1)}%"
+    return "under 0.1%" if 0 < value < 0.0005 else f"{distinct_from(100 * value, [100.0], -1)}%"
 
 
 def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> FormattedNumber:
@@ -139,7 +139,7 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Formatte
         return at_place(p, 0)
     if not 0.0001 <= p <= 0.99:
         return shown("< 0.0001" if p < 0.5 else "> 0.99", p)
-    return apart(p, levels, -2 if p >= 0.1 else -3 if p >= 0.001 else -4)
+    return distinct_from(p, levels, -2 if p >= 0.1 else -3 if p >= 0.001 else -4)
 
 
 def aligned(values: Iterable[float], digits: int = 4) -> list[FormattedNumber]:
@@ -205,7 +205,7 @@ class Rounder:
             return self.value(estimate, se)
         place, exponent = self._place(estimate, se)
         digits = f"{_digits(estimate, place, exponent)} ± {_digits(se, place, exponent)}"
-        return f"({digits}) × 10{raised(exponent)}" if exponent else digits
+        return f"({digits}) × 10{superscript(exponent)}" if exponent else digits
 
     def interval(self, estimate: float, se: float, lower: float, upper: float) -> str:
         ends = self.values(estimate, se, lower, upper)[2:]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ..errors import ReportError, suggestion
-from ..expressions.syntax import LOWERED, RAISED
+from ..expressions.syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS
 from ..text import quoted
 
 MAX_DEPTH = 8
@@ -41,7 +41,9 @@ ALIASES |= {"tfrac": "frac", "textrm": "text", "operatorname": "mathrm", "lt": "
 COMMANDS = [*SYMBOLS, *SPACES, *FUNCTIONS, *ACCENTS, *FONTS, *ALIASES, "frac", "sqrt", "left", "right", "text"]
 _COMMAND_OF = {symbol: name for name, symbol in SYMBOLS.items()}
 _LOOKALIKES = {"µ": "μ", "\u2126": "Ω", "∆": "Δ", "−": "-", "–": "-", "·": "⋅", "’": "'"}
-_TOKEN = re.compile(rf"\\text(?:rm)?\s*\{{(?:\\[^a-zA-Z]|[^\\{{}}])*\}}|\\[a-zA-Z]+|\\.?|[{RAISED}]+|\S", re.DOTALL)
+_TOKEN = re.compile(
+    rf"\\text(?:rm)?\s*\{{(?:\\[^a-zA-Z]|[^\\{{}}])*\}}|\\[a-zA-Z]+|\\.?|[{SUPERSCRIPTS}]+|\S", re.DOTALL
+)
 
 
 class MathNode(NamedTuple):
@@ -59,8 +61,8 @@ class _TexParser:
 
     @staticmethod
     def _spelt(token: str) -> list[str]:
-        if token[0] in RAISED:
-            return ["^", "{", *token.translate(LOWERED), "}"]
+        if token[0] in SUPERSCRIPTS:
+            return ["^", "{", *token.translate(FROM_SUPERSCRIPT), "}"]
         if token[0] == "\\" and (alias := ALIASES.get(token[1:])):
             return [f"\\{alias}" if alias.isalpha() else alias]
         return ["{", "}", "^", r"\circ"] if token == "°" else [_LOOKALIKES.get(token, token)]
@@ -216,4 +218,4 @@ def number_as_tex(text: str) -> str:
     digits, _, power = text.replace("−", "-").replace(",", "{,}").partition(" × 10")
     if not re.search(r"\d", digits):
         return digits.replace("∞", r"\infty") if "∞" in digits else rf"\mathrm{{{digits}}}"
-    return rf"{digits} \times 10^{{{power.translate(LOWERED)}}}" if power else digits
+    return rf"{digits} \times 10^{{{power.translate(FROM_SUPERSCRIPT)}}}" if power else digits

@@ -11,7 +11,7 @@ from .conversion import dimensions_of
 from .syntax import Call, Defined, Expression, Name, Number, names, walk
 from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, unit_of
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
-from .units import CELSIUS, FAHRENHEIT, Doubt, Unit, parse_unit
+from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
 
 FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius"]
 FindingPlace = Literal["declared", "sum", "argument", "uncertainty"]
@@ -184,7 +184,7 @@ class Converter:
                 f"{gives}. One counts cycles and the other radians, and 2π is never applied unasked. Multiply {what} "
                 f"by {factor:.6g}, or change the unit."
             )
-        if outcome == "unconverted" and self.is_strict and refusable and refusable.doubt < Doubt.LIKELY:
+        if outcome == "unconverted" and self.is_strict and refusable and refusable.doubt < UnitDoubt.LIKELY:
             raise ReportError(
                 f"{gives}. It is not converted, since a number or a value with no unit, here or in x or y, may "
                 f"already do that. If none does, multiply {what} by {factor:.6g}; or change the unit."

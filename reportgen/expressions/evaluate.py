@@ -12,7 +12,7 @@ from ..text import quoted
 from .syntax import Call, Defined, Expression, Name, Number, Text, mentions
 
 Values = Mapping[str, Any]  # numbers, arrays, text, or Cells
-Slopes = dict[str, Any]
+Gradient = dict[str, Any]
 BUILT_IN = {"pi": Number(math.pi), "π": Number(math.pi)}
 
 
@@ -95,13 +95,13 @@ def evaluate(expression: Expression, values: Values) -> Any:
     return differentiate(expression, values, ())[0]
 
 
-def differentiate(expression: Expression, values: Values, by: Collection[str]) -> tuple[Any, Slopes]:
+def differentiate(expression: Expression, values: Values, by: Collection[str]) -> tuple[Any, Gradient]:
     """The value, and its derivative by each of the names in `by` that it uses."""
     with np.errstate(all="ignore"):
         return _forward(expression, values, by)
 
 
-def _forward(node: Expression, values: Values, by: Collection[str]) -> tuple[Any, Slopes]:
+def _forward(node: Expression, values: Values, by: Collection[str]) -> tuple[Any, Gradient]:
     if isinstance(node, Number):
         return np.float64(node.value), {}
     if isinstance(node, Defined) and node.name not in values:
@@ -119,7 +119,7 @@ def _forward(node: Expression, values: Values, by: Collection[str]) -> tuple[Any
     arguments, inner = zip(*(_forward(argument, values, by) for argument in node.arguments))
     function, *derivatives = _RULES[node.operation]
     result = function(*arguments)
-    slopes: Slopes = {}
+    slopes: Gradient = {}
     for derivative, argument_slopes in zip(derivatives, inner):
         outer = derivative(result, *arguments) if argument_slopes else None
         for name, slope in argument_slopes.items():

@@ -62,10 +62,10 @@ class Call(Struct, frozen=True):
 
 Expression = Number | Text | Name | Defined | Call
 
-RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-TO_RAISED = str.maketrans("0123456789-", RAISED)
-LOWERED = str.maketrans(RAISED, "0123456789-")
-_WORD = rf"[^\W{RAISED}]"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+TO_SUPERSCRIPT = str.maketrans("0123456789-", SUPERSCRIPTS)
+FROM_SUPERSCRIPT = str.maketrans(SUPERSCRIPTS, "0123456789-")
+_WORD = rf"[^\W{SUPERSCRIPTS}]"
 _PIECE = rf"(?:`[^`]+`|(?!\d){_WORD}+)"
 # Unquoted, a date would pass for a subtraction or a division.
 _DATE = (
@@ -77,7 +77,7 @@ _TOKEN = re.compile(
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<name>{_PIECE}(?:\.(?:`[^`]+`|{_WORD}+)|\[[^\]]*\])*)
     |(?P<text>"[^"]*"|'[^']*'|[“„][^”“]*[”“]|‘[^’]*’)
-    |(?P<raised>[{RAISED}]+)
+    |(?P<raised>[{SUPERSCRIPTS}]+)
     |(?P<symbol>\*\*|&&|\|\||[<>=!]=|\S))""",
     re.VERBOSE,
 )
@@ -101,7 +101,7 @@ def tokens(text: str) -> list[Token]:
         if kind == "date":
             found.append(Token("text", f'"{word}"'))
         elif kind == "raised" and word.strip("⁻") and "⁻" not in word[1:]:
-            found += [Token("symbol", "^"), Token("number", word.translate(LOWERED))]
+            found += [Token("symbol", "^"), Token("number", word.translate(FROM_SUPERSCRIPT))]
         elif kind == "symbol" or word in ("and", "or", "not") or (follows_value and word in ("AND", "OR")):
             found.append(Token("symbol", _SPELLINGS.get(word, word)))
         else:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from .evaluate import evaluate
 from .syntax import Call, Defined, Expression, Name, Number, names, walk
-from .units import CELSIUS, FAHRENHEIT, Doubt, Scalar, Unit, parse_unit, unstated
+from .units import CELSIUS, FAHRENHEIT, Scalar, Unit, UnitDoubt, parse_unit, unstated
 
 Units = Mapping[str, Unit]
 FITTED = unstated(" fitted")  # a curve's parameter, which takes whatever unit it needs
@@ -131,9 +131,9 @@ def variable_unit(node: Expression, units: Units) -> Unit:
     usual = {value for symbol, _ in unit.powers for value in _USUAL_FACTORS.get(symbol, ())}
     factors = [each for each in unit.scalars if each.power and not each.is_constant and unit.powers]
     if any(each.value in usual or not (each.is_plain or each.value.is_integer()) for each in factors):
-        unit = unit.doubted(Doubt.POSSIBLE)
+        unit = unit.doubted(UnitDoubt.POSSIBLE)
     if unit.powers and _converts(node, units):
-        unit = unit.doubted(Doubt.LIKELY)
+        unit = unit.doubted(UnitDoubt.LIKELY)
     # Ten is more often a count, as of swings timed together, and must not pass for a conversion later.
     scalars = tuple(each._replace(power=0) if each.value == 10 and 10 not in usual else each for each in unit.scalars)
     return structs.replace(unit, scalars=scalars)

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from .conversion import ANGLE, CYCLES, dimensions_of, is_revolution, measure_of, prefix_of, size_of
 from .unit_inference import is_conversion_factor
-from .units import Doubt, Scalar, Unit, bounded_power
+from .units import Scalar, Unit, UnitDoubt, bounded_power
 
 UnitOutcome = Literal[
     "agrees",
@@ -43,7 +43,7 @@ def compare_units(source: Unit, target: Unit) -> UnitComparison:
     if dimensions or measured.powers != gap.powers:
         return _compare_unlike(source, gap, measured, bool(dimensions))
     factor = size_of(gap)
-    supplied: UnitOutcome = "unchecked" if gap.doubt == Doubt.LIKELY else "agrees"
+    supplied: UnitOutcome = "unchecked" if gap.doubt == UnitDoubt.LIKELY else "agrees"
     if cycles * angle < 0 or (cycles and _is_rotation(source, gap) and not supplies(gap.scalars, factor)):
         turn = math.tau**cycles
         if supplies(gap.scalars, factor * turn):

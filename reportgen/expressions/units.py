@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from .syntax import LOWERED, RAISED, TO_RAISED
+from .syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS, TO_SUPERSCRIPT
 
 UNSTATED = "?"  # stands for the unit of a column that has none
 CELSIUS = ("°C", "degC", "deg C", "℃")
 FAHRENHEIT = ("°F", "degF", "deg F", "℉")
 MAX_SCALARS = 10  # every subset of them is tried as a conversion factor
-_FACTOR = re.compile(rf"([^\W\d{RAISED}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{RAISED}]+))?")
+_FACTOR = re.compile(rf"([^\W\d{SUPERSCRIPTS}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{SUPERSCRIPTS}]+))?")
 
 
-class Doubt(IntEnum):
+class UnitDoubt(IntEnum):
     NONE = 0
     POSSIBLE = 1  # as in L*2.54: a factor that is still missing can be refused
     LIKELY = 2  # as in L/100: nothing can be said
@@ -37,7 +37,7 @@ class Unit(Struct, frozen=True):
     powers: tuple[tuple[str, float], ...] = ()
     written: str = ""  # the user's own spelling, kept until arithmetic changes the unit
     scalars: tuple[Scalar, ...] = ()
-    doubt: Doubt = Doubt.NONE  # that a number has changed its scale; with any, it is not printed
+    doubt: UnitDoubt = UnitDoubt.NONE  # that a number has changed its scale; with any, it is not printed
     converted_by: float = 1.0  # what the conversions of computed columns have multiplied the value by
     logarithm: "tuple[str, Unit] | None" = None  # the function, and the unit of its argument
 
@@ -67,7 +67,7 @@ class Unit(Struct, frozen=True):
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
 
-    def doubted(self, doubt: Doubt) -> "Unit":
+    def doubted(self, doubt: UnitDoubt) -> "Unit":
         return structs.replace(self, doubt=max(self.doubt, doubt))
 
     @property
@@ -113,7 +113,7 @@ def _raised(symbol: str, power: float, alone: bool) -> str:
         symbol = f"({symbol})"
     if power == 1:
         return symbol
-    return symbol + (f"{power:.0f}".translate(TO_RAISED) if float(power).is_integer() else f"^{power:.3g}")
+    return symbol + (f"{power:.0f}".translate(TO_SUPERSCRIPT) if float(power).is_integer() else f"^{power:.3g}")
 
 
 def unstated(name: str) -> Unit:
@@ -127,7 +127,7 @@ def parse_unit(text: str) -> Unit:
         return Unit()
     label = Unit(((text, 1),), text)
     # Words with spaces, such as "cu ft", are a label; with powers, as in "m s-2", they are a product.
-    if label.has_offset or (re.search(r"\w \w", text) and not re.search(f"[-^⁻/{RAISED}]", text)):
+    if label.has_offset or (re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text)):
         return label
     unit = Unit()
     for index, side in enumerate(text.split("/")):
@@ -136,7 +136,7 @@ def parse_unit(text: str) -> Unit:
             if not match and (factor != "1" or index):
                 return label
             if match:
-                exponent = (match[2] or match[3] or "1").translate(LOWERED)
+                exponent = (match[2] or match[3] or "1").translate(FROM_SUPERSCRIPT)
                 if not re.fullmatch(r"-?\d(\.\d+)?", exponent):
                     return label
                 unit *= Unit(((match[1].replace("μ", "µ"), float(exponent) * (-1 if index else 1)),))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..document.charts import Axis, Band, Boxes, Density, Dots, Line, Mark, Numbers, Rule, Segments
-from ..document.rounding import at_place, raised, tick_label
+from ..document.rounding import at_place, superscript, tick_label
 from .text_metrics import text_width
 
 MARGIN = 0.05
@@ -102,7 +102,7 @@ class Scale:
                 break
         size = math.floor(math.log10(max(abs(self.low), abs(self.high))))
         power = 3 * (size // 3) if size < -3 or (size > 4 and place > 2) else 0
-        self.label = f"{self.axis.label}  ×10{raised(power)}".strip() if power else self.axis.label
+        self.label = f"{self.axis.label}  ×10{superscript(power)}".strip() if power else self.axis.label
         return [(value, at_place(value, place, power).partition(" ×")[0]) for value in values]
 
     def _log_ticks(self, most: int) -> list[tuple[float, str]]:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..config.load import text_of
 from ..document.nodes import Picture
-from ..errors import Faults, Key, ReportError, amending
+from ..errors import FaultCollector, Key, ReportError, amend_faults
 from ..sections.texts import Passage
 from ..text import printable, quoted
 from ..writers import Theme
@@ -22,7 +22,7 @@ MAX_IMAGE_PIXELS = 64_000_000
 
 
 def assets_of(plan: Plan, inputs: Inputs) -> tuple[Theme, dict[Key, Passage]]:
-    keys, faults, passages = plan.config.output, Faults(), {}
+    keys, faults, passages = plan.config.output, FaultCollector(), {}
     theme = Theme(keys.paper)
     with faults.at("output", "css"):
         theme.css = _text(plan.path(keys.css), inputs) if keys.css else ""
@@ -38,7 +38,7 @@ def assets_of(plan: Plan, inputs: Inputs) -> tuple[Theme, dict[Key, Passage]]:
                 with faults.at(*(key := (*owner, "text", name))):
                     passages[key] = _passage(plan, key, written, inputs)
     with plan.source.locating():
-        faults.settle()
+        faults.raise_if_any()
     return theme, passages
 
 
@@ -97,7 +97,7 @@ def _passage(plan: Plan, key: Key, written: str, inputs: Inputs) -> Passage:
         path = plan.path(name)
         passage, folder = Passage(_text(path, inputs), str(path), 1, {}), path.parent
     for address, line in image_paths(passage.markdown):
-        with amending(lambda fault: passage.placed(fault._replace(line=line))):  # noqa: B023
+        with amend_faults(lambda fault: passage.placed(fault._replace(line=line))):  # noqa: B023
             if re.match(r"\w\w+:|//|\\\\", address):
                 raise ReportError(
                     f"{quoted(address)} is not a local file. Save the image beside the text, and give its path."

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..analysis.results import FitResults
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import apart, as_given, ordinal, significant, whole
+from ..document.rounding import as_given, distinct_from, ordinal, significant, whole
 from ..text import listing
 from .context import SectionContext
 from .phrasing.wording import R2, S, headed, p_is, titled, with_unit
@@ -115,7 +115,7 @@ def _standards(context: SectionContext) -> Table:
         for row in np.sort(np.argsort(~found.failed, kind="stable")[:MAX_LISTED]).tolist():
             allowed, error = found.allowed_percent[row], found.error_percent[row]
             verdict = "" if math.isnan(allowed) else "FAIL" if found.failed[row] else "pass"
-            shown_error = apart(error, [allowed, -allowed], -1) if found.nominal[row] else ""
+            shown_error = distinct_from(error, [allowed, -allowed], -1) if found.nominal[row] else ""
             yield [
                 ordinal(int(result.fit.frame.lines[row])),
                 as_given(found.nominal[row], 6),

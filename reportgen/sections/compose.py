@@ -20,7 +20,7 @@ from ..document.nodes import (
     every_section,
 )
 from ..document.rounding import Rounder, percent
-from ..errors import Faults, Key
+from ..errors import FaultCollector, Key
 from ..text import file_name
 from .averages import averages
 from .batch.history import history
@@ -89,13 +89,13 @@ class Composer:
             ((), report.names),
             *((("parts", at), analysis.names) for at, analysis in enumerate(report.analyses) if self.config.parts),
         ]
-        faults = Faults()
+        faults = FaultCollector()
         self.texts: list[list[list[Section]]] = [[] for _ in owners]
         for own, (owner, names) in zip(self.texts, owners):
             for which in (BEFORE, AFTER):
                 with faults.at():
                     own.append(text_sections(passages, owner, which, names, self.rounder, check_formula))
-        faults.settle()
+        faults.raise_if_any()
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from ..analysis.limits import ResultNames
 from ..document.nodes import Picture, Section
 from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
-from ..errors import Fault, Faults, Key, amending
+from ..errors import Fault, FaultCollector, Key, amend_faults
 
 BEFORE, AFTER = ("introduction", "method"), ("discussion", "conclusion")
 # Results without a standard error, each rounded as the report rounds it elsewhere.
@@ -68,13 +68,13 @@ def text_sections(
     rounder: Rounder,
     check_formula: Callable[[str], str],
 ) -> list[Section]:
-    faults, sections = Faults(), []
+    faults, sections = FaultCollector(), []
     for name in which:
         if passage := passages.get((*owner, "text", name)):
-            from ..document.prose import Reader
+            from ..document.prose import MarkdownReader
 
-            reader = Reader(name, lambda each: printed(each, names, rounder), check_formula, passage.pictures)
-            with faults.at(), amending(passage.placed):
+            reader = MarkdownReader(name, lambda each: printed(each, names, rounder), check_formula, passage.pictures)
+            with faults.at(), amend_faults(passage.placed):
                 sections.append(Section(name, name.title(), reader.read(passage.markdown)))
-    faults.settle()
+    faults.raise_if_any()
     return sections

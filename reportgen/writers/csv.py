@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..arrays import over_blocks, to_arrow
+from ..arrays import map_blocks, to_arrow
 from ..document.inline import plain
 from ..document.nodes import Table
 from ..document.rounding import FormattedNumber
@@ -66,4 +66,4 @@ def _columns(columns: dict[str, Any]) -> bytes:
         return file.getvalue()
 
     table = pa.Table.from_arrays([prepared(values) for values in columns.values()], list(columns))
-    return b"".join([_lines([list(columns)]), *over_blocks(len(table), written)])
+    return b"".join([_lines([list(columns)]), *map_blocks(len(table), written)])

@@ -9,7 +9,7 @@ from pylatexenc.latexencode import unicode_to_latex
 
 from ..document.inline import spans
 from ..document.tex import LETTERS, OPERATORS, RELATIONS, normalize_tex
-from ..expressions.syntax import LOWERED, RAISED
+from ..expressions.syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS
 
 # Marks text that pdflatex has no font for, by its code points. The writer puts a drawing in its place.
 LETTERING = re.compile(r"\\lettering\{([0-9A-F ]+)\}")
@@ -74,9 +74,9 @@ def _words(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    parts = re.split(f"([{RAISED}]+)", normalize("NFC", text))
+    parts = re.split(f"([{SUPERSCRIPTS}]+)", normalize("NFC", text))
     return "".join(
-        rf"\textsuperscript{{{part.translate(LOWERED).replace('-', _OWN['−'])}}}" if at % 2 else _words(part)
+        rf"\textsuperscript{{{part.translate(FROM_SUPERSCRIPT).replace('-', _OWN['−'])}}}" if at % 2 else _words(part)
         for at, part in enumerate(parts)
     )
 

@@ -65,7 +65,7 @@ def test_r_squared_reads_one_only_if_it_is_one():
 
 
 def test_a_value_is_kept_apart_from_its_limit():
-    assert rounding.significant_apart(0.99499996, [0.995]) == "0.99499996"
+    assert rounding.significant_distinct_from(0.99499996, [0.995]) == "0.99499996"
 
 
 def test_an_interval_that_excludes_zero_does_not_end_at_zero():

@@ -12,7 +12,7 @@ from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
 from ...expressions.unit_inference import ConversionFactor, unit_of
-from ...expressions.units import Doubt
+from ...expressions.units import UnitDoubt
 from ...text import quoted
 from ..diagnostics.unit_check import unit_findings
 from ..inference.intervals import Estimate, wald_interval
@@ -104,7 +104,7 @@ class Derivation:
             each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, ConversionFactor)
         )
         self.units[full_name] = (
-            unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted(Doubt.LIKELY)
+            unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted(UnitDoubt.LIKELY)
         )
         return formula
 

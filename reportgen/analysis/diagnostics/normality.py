@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Floats, over_blocks
+from ...arrays import Floats, map_blocks
 from ..numerics.distributions import TestResult, chi_square_above, normal_above, normal_quantile
 
 MAX_FOR_SHAPIRO_WILK = 5000
@@ -55,7 +55,7 @@ def jarque_bera(values: Floats) -> TestResult:
         squares = deviations * deviations
         return [squares.sum(), squares @ deviations, squares @ squares]
 
-    second, third, fourth = (np.sum(over_blocks(n, moments), axis=0) / n).tolist()
+    second, third, fourth = (np.sum(map_blocks(n, moments), axis=0) / n).tolist()
     skewness, excess = third / second**1.5, fourth / second**2 - 3
     statistic = n * (skewness**2 / 6 + excess**2 / 24)
     return TestResult(statistic, 2, chi_square_above(statistic, 2), skewness**2 / 18 + excess**2 / 96)

@@ -8,7 +8,7 @@ from ...config.convert import convert
 from ...config.reference import as_tree, as_yaml
 from ...config.rules import conflicts, overridden
 from ...config.schema import MAX_COMPARED, Config
-from ...errors import Faults, ReportError
+from ...errors import FaultCollector, ReportError
 from .verdicts import Check, Remedy
 
 _OF_A_LINE = ("r", "lod", "loq", "standard_addition")
@@ -81,7 +81,7 @@ def _beside(remedy: Remedy, config: Config) -> dict[str, Any]:
 
 def _works(config: Config, keys: dict[str, Any], trial: Callable[[Config], object] | None) -> bool:
     """Whether the other groups, and the compared models, which inherit the keys, can still be fitted."""
-    pasted: Config = convert(as_tree(keys), Config, (), Faults())
+    pasted: Config = convert(as_tree(keys), Config, (), FaultCollector())
     remedied = overridden(config, pasted)
     if any(conflicts(remedied, has_data=True)):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats, Ints, factorize, largest, over_blocks
+from ...arrays import Floats, Ints, factorize, largest, map_blocks
 from ..fit import LinearizedFit
 from ..inference.sandwich import run_order
 from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value
@@ -118,7 +118,7 @@ def _durbin_watson(fit: LinearizedFit) -> TestResult | None:
         jumps = np.diff(fit.weighted_residuals(rows))[own]
         return float(jumps @ jumps), steps[:, own] @ steps[:, own].T, bends @ bends + ends
 
-    jumps, products, bends = (np.sum(each, axis=0) for each in zip(*over_blocks(n, sums, 2 * p)))
+    jumps, products, bends = (np.sum(each, axis=0) for each in zip(*map_blocks(n, sums, 2 * p)))
     statistic = float(jumps) / fit.rss
     trace = 2 * (n - 1) - float(np.trace(products))
     trace_of_square = 2 * (3 * n - 4) - 2 * float(bends) + float(np.sum(products * products))

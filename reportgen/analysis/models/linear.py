@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, over_blocks
+from ...arrays import Floats, map_blocks
 from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ...text import listing
@@ -56,7 +56,7 @@ def solve_linear(design: Basis, frame: ModelFrame, weights: Floats | None, refin
         q_factor = solution.r_inverse.T @ weighted(basis, weights, block)
         solution.leverage[block] = np.einsum("ij,ij->j", q_factor, q_factor)
 
-    over_blocks(frame.size, per_row, p)
+    map_blocks(frame.size, per_row, p)
     exact_theta = dd.exact_sum(theta, level * (np.arange(p) == 0))
     condition = np.linalg.cond(scaled(r_factor))
     is_cheap = frame.size * p <= CHEAP_CELLS
@@ -100,9 +100,9 @@ def _refined(solution: Solution, design: Basis, frame: ModelFrame, theta: dd.Dou
         high, low = dd.multiply(basis, residuals)
         return dd.total((high.T, low.T))
 
-    highs, lows = zip(*over_blocks(frame.size, imbalance, 4 * len(design.columns)))
+    highs, lows = zip(*map_blocks(frame.size, imbalance, 4 * len(design.columns)))
     step = solution.r_inverse @ (solution.r_inverse.T @ dd.total((np.array(highs), np.array(lows)))[0])
-    over_blocks(
+    map_blocks(
         frame.size,
         lambda block: np.subtract(
             solution.residuals[block], step @ design.basis([x[block] for x in frame.xs]), out=solution.residuals[block]

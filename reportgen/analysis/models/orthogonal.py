@@ -14,7 +14,7 @@ from functools import reduce
 import numpy as np
 from msgspec import structs
 
-from ...arrays import Floats, over_blocks
+from ...arrays import Floats, map_blocks
 from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ..diagnostics.influence import influential_rows
@@ -77,7 +77,7 @@ def project_onto_curve(model: MeanFunction, frame: ModelFrame, theta: Floats) ->
     def fill(block: slice) -> None:
         points[:, block], residuals[block], weights[block], gradient[:, block] = _nearest(model, frame, theta, block)
 
-    over_blocks(size, fill, 4 * len(frame.errors))
+    map_blocks(size, fill, 4 * len(frame.errors))
     return Linearization(list(points), residuals, weights, gradient)
 
 

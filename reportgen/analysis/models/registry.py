@@ -8,7 +8,7 @@ from typing import Any
 from ...config.schema import Config
 from ...data.frame import ModelData, ModelFrame
 from ...data.shift import Shift
-from ...errors import amending
+from ...errors import amend_faults
 from ..estimator import Estimator
 from ..fit import Fit
 from .means.curve import Curve
@@ -44,4 +44,4 @@ def fit_groups(
 
 
 def _in_group(group: str) -> AbstractContextManager[None]:
-    return amending(lambda fault: fault._replace(message=f"{fault.message} (In the group {group}.)"))
+    return amend_faults(lambda fault: fault._replace(message=f"{fault.message} (In the group {group}.)"))

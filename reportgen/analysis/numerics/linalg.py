@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints, over_blocks
+from ...arrays import Floats, Ints, map_blocks
 from .distributions import TestResult, f_test
 
 RANK_TOLERANCE = 1e-12
@@ -23,7 +23,7 @@ def norms(matrix: Floats, axis: int) -> Floats:
 
 def r_factor_of(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
     """R of the QR decomposition of a tall matrix, taken a block of rows at a time."""
-    factors: list[Any] = over_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
+    factors: list[Any] = map_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
     r_factor: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
     return r_factor if len(r_factor) == width else np.vstack([r_factor, np.zeros((width - len(r_factor), width))])
 
@@ -70,7 +70,7 @@ def sum_of_products(size: int, columns: Callable[[slice], Floats], width: int = 
         values = np.atleast_2d(columns(block))
         return values @ values.T
 
-    return np.sum(over_blocks(size, of_block, width), axis=0)
+    return np.sum(map_blocks(size, of_block, width), axis=0)
 
 
 def weighted(values: Any, weights: Floats | None, rows: slice | Ints = slice(None)) -> Floats:

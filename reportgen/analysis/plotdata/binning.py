@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, over_blocks
+from ...arrays import Floats, Ints, map_blocks
 
 MAX_POINTS = 1200
 MAX_LONE_POINTS = 250
@@ -34,7 +34,7 @@ def bin_points(size: int, pairs: Pairs) -> BinnedPoints:
             ends = [end for each in _finite(x, y) for end in (each.min(initial=np.inf), each.max(initial=-np.inf))]
         return ends
 
-    every = np.array(over_blocks(size, ends_of))
+    every = np.array(map_blocks(size, ends_of))
     x_ends, y_ends = (_widened(every[:, at].min(), every[:, at + 1].max()) for at in (0, 2))
     rows, columns = GRID
 
@@ -46,7 +46,7 @@ def bin_points(size: int, pairs: Pairs) -> BinnedPoints:
         cells = np.fmax(np.fmin(cells, rows * columns), -1) + 1
         return np.bincount(cells.astype(np.intp), minlength=rows * columns + 2)[1:-1].astype(np.int32)
 
-    counts = sum(over_blocks(size, counted), np.zeros(rows * columns, int)).reshape(GRID)
+    counts = sum(map_blocks(size, counted), np.zeros(rows * columns, int)).reshape(GRID)
     row, column = _loneliest(counts)
     return BinnedPoints(centres(x_ends, columns)[column], centres(y_ends, rows)[row], counts, x_ends, y_ends)
 
@@ -98,5 +98,5 @@ def peaks(size: int, values: Callable[[slice], Floats], count: int = 200) -> tup
         sizes = np.pad(sizes, (0, -len(sizes) % min(run, len(sizes)))).reshape(-1, min(run, len(sizes)))
         return block.start + sizes.argmax(axis=1) + np.arange(len(sizes)) * sizes.shape[1], sizes.max(axis=1)
 
-    rows, sizes = map(np.concatenate, zip(*over_blocks(size, of_block)))
+    rows, sizes = map(np.concatenate, zip(*map_blocks(size, of_block)))
     return rows, sizes

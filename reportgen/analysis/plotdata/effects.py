@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, over_blocks
+from ...arrays import Floats, map_blocks
 from ..fit import Fit, LinearizedFit
 from ..inference.prediction import PredictionBand, band
 from .binning import BinnedPoints, bin_points
@@ -41,5 +41,5 @@ def added_variables(fit: LinearizedFit, parameters: list[int]) -> list[BinnedPoi
     def points(own: Floats, slope: float) -> BinnedPoints:
         return bin_points(fit.n, lambda block: (own[block], fit.weighted_residuals(block) + slope * own[block]))
 
-    over_blocks(fit.n, fill, fit.p)
+    map_blocks(fit.n, fill, fit.p)
     return list(map(points, columns, fit.estimates[parameters]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, largest, over_blocks
+from ...arrays import Floats, Ints, largest, map_blocks
 from ..fit import LinearizedFit
 from .binning import BinnedPoints, bin_points, peaks
 from .qq import QQPlot, qq_plot
@@ -41,7 +41,7 @@ class ResidualPlots:
         # Single precision is finer than any plot, and halves the memory and the sorting.
         self.standardized: Floats = np.empty(self.n, np.float32)
         of_rows = self._joined(lambda fit: fit.standardized)
-        over_blocks(self.n, lambda block: self.standardized.__setitem__(block, of_rows(block)))
+        map_blocks(self.n, lambda block: self.standardized.__setitem__(block, of_rows(block)))
         self.outlying = largest(self.n, lambda block: np.abs(self.standardized[block]), LABELLED)
         self.influential = largest(self.n, self.distance, LABELLED)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ...arrays import Ints, Mask, from_arrow, over_blocks, to_arrow
+from ...arrays import Ints, Mask, from_arrow, map_blocks, to_arrow
 from ...errors import ReportError
 from ...text import decode, encoding_hint, quoted
 from ..usage import Request
@@ -267,5 +267,5 @@ def _as_utf8(content: bytes, encoding: str, request: Request) -> tuple[bytes, st
 
 def _has_lone_return(content: bytes) -> bool:
     codes = np.frombuffer(content, np.uint8)
-    blocks = over_blocks(len(codes) - 1, lambda at: ((codes[:-1][at] == 13) & (codes[1:][at] != 10)).any(), 1)
+    blocks = map_blocks(len(codes) - 1, lambda at: ((codes[:-1][at] == 13) & (codes[1:][at] != 10)).any(), 1)
     return any(blocks) or content.endswith(b"\r")

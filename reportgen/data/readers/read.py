@@ -13,7 +13,7 @@ import pyarrow as pa
 from msgspec import structs
 
 from ...config.schema import Config
-from ...errors import ReportError, amending, in_file
+from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
 from ..column import SECONDS_A_DAY, Column
 from ..scope import ROW_NUMBER, over_unit
@@ -127,7 +127,7 @@ def _filled_down(table: DataTable, request: Request) -> DataTable:
 @contextmanager
 def _with_hint(hint: Callable[[], str]) -> Iterator[None]:
     """Add to a fault what may have hidden the table or a column. A fault on one line has its own cause."""
-    with amending(lambda fault: fault if fault.line else fault._replace(message=fault.message + hint())):
+    with amend_faults(lambda fault: fault if fault.line else fault._replace(message=fault.message + hint())):
         yield
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.key_figures import HistoryEntry, KeyFigure
 from ...document.charts import Axis, Dots, Line, Mark, Panel, Rule, Segments, grid_of
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import Rounder, significant_apart
+from ...document.rounding import Rounder, significant_distinct_from
 from ...text import counted, listing
 from ..phrasing.wording import capital, headed
 
@@ -29,7 +29,7 @@ def figure_cell(figure: KeyFigure, rounder: Rounder) -> str:
     return (
         rounder.value(figure.value, figure.se)
         if figure.se > 0
-        else significant_apart(figure.value, [1.0, *figure.bounds])
+        else significant_distinct_from(figure.value, [1.0, *figure.bounds])
     )
 
 
@@ -97,7 +97,7 @@ def _change(old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str
     if not old:
         return [label, "", now, ""]
     change = new.value - old.value
-    moved = rounder.value(change, new.se) if new.se > 0 else significant_apart(change, [], 2)
+    moved = rounder.value(change, new.se) if new.se > 0 else significant_distinct_from(change, [], 2)
     return [label, figure_cell(old, rounder), now, moved if math.isfinite(change) else ""]
 
 

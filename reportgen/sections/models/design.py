@@ -11,7 +11,7 @@ from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...data.variables import Variable
 from ...document.inline import italic
-from ...document.rounding import Rounder, as_given, raised, statistic
+from ...document.rounding import Rounder, as_given, statistic, superscript
 from ...expressions.syntax import Call
 from ...text import listing
 from ..context import SectionContext
@@ -181,7 +181,7 @@ def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
         base = f"({base} {'−' if offset > 0 else '+'} {as_given(abs(offset), digits_to_tell(offset, high - low, 5))})"
     elif factor.power > 1 and base[-1] in "²³":
         base = f"({base})"
-    return base + raised(factor.power) if factor.power > 1 else base
+    return base + superscript(factor.power) if factor.power > 1 else base
 
 
 def _sum(context: SectionContext, result: FitResults) -> str:

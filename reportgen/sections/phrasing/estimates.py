@@ -11,7 +11,7 @@ from ...analysis.inference.parameters import Parameter
 from ...analysis.results import FitResults
 from ...document.inline import italic, styled
 from ...document.rounding import p_value
-from ...expressions.syntax import RAISED
+from ...expressions.syntax import SUPERSCRIPTS
 from ...text import listing
 from ..context import SectionContext
 from ..models.contract import AnswerLine
@@ -45,7 +45,11 @@ def estimates_by_group(context: SectionContext, between: str) -> str:
 def equation(context: SectionContext, result: FitResults) -> str:
     right = context.mean.equation(context, result)
     # A times sign beside the letter x reads as a second x.
-    right = re.sub(f" × (?!10[{RAISED}])", " · ", right) if re.search(f"\\b[xX](?![^\\W{RAISED}])", right) else right
+    right = (
+        re.sub(f" × (?!10[{SUPERSCRIPTS}])", " · ", right)
+        if re.search(f"\\b[xX](?![^\\W{SUPERSCRIPTS}])", right)
+        else right
+    )
     return styled("equation", f"{context.y.label} = {right}")
 
 

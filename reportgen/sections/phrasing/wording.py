@@ -12,7 +12,7 @@ from ...data.frame import ModelFrame
 from ...data.spec import ModelSpec
 from ...data.variables import Variable
 from ...document.inline import italic
-from ...document.rounding import as_given, p_value, raised, statistic
+from ...document.rounding import as_given, p_value, statistic, superscript
 from ...text import listing
 
 MAX_LINES_NAMED = 6
@@ -134,7 +134,8 @@ def term_label(spec: ModelSpec, name: str) -> str:
     if len(powers) == 1 and powers[0][1] == 1:
         return spec.predictors[powers[0][0]].label
     return (
-        " × ".join(operand(spec.predictors[at]) + (raised(power) if power > 1 else "") for at, power in powers) or name
+        " × ".join(operand(spec.predictors[at]) + (superscript(power) if power > 1 else "") for at, power in powers)
+        or name
     )
 
 

@@ -8,7 +8,7 @@ from ...analysis.limits import Limit
 from ...analysis.results import ReportResults
 from ...document.inline import code
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts
-from ...document.rounding import as_given, significant_apart
+from ...document.rounding import as_given, significant_distinct_from
 from ...expressions.syntax import as_name
 from ...text import counted
 from ..phrasing.wording import owned
@@ -58,7 +58,7 @@ def compared(limit: Limit) -> str:
     def shown(value: float, *others: float) -> str:
         facing = [pair[1 - at] for pair in pairs for at in (0, 1) if pair[at] == value != pair[1 - at]]
         is_short = math.isfinite(value) and as_given(value, 17) == as_given(value, digits)
-        return as_given(value, digits) if is_short else significant_apart(value, [*facing, *others], digits)
+        return as_given(value, digits) if is_short else significant_distinct_from(value, [*facing, *others], digits)
 
     text = ", ".join(
         f"{as_name(name)} is {value if isinstance(value, str) else shown(value, *_ends(name))}"

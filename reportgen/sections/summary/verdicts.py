@@ -3,7 +3,7 @@
 from ...analysis.diagnostics.verdicts import Check
 from ...analysis.results import FitResults
 from ...document.nodes import Finding, Verdicts
-from ...document.rounding import significant, significant_apart, statistic
+from ...document.rounding import significant, significant_distinct_from, statistic
 from ...text import listing
 from ..context import SectionContext
 from ..phrasing.units import unit_finding
@@ -131,17 +131,17 @@ def _sound(context: SectionContext, result: FitResults, check: Check, whose: str
         case "influence" if check.basis == "in_line":
             return (
                 f"{capital(rows_named(result.fit.frame, check.rows))} has much pull (Cook’s distance "
-                f"{significant_apart(check.size, [1], 2)}), but is no clear outlier."
+                f"{significant_distinct_from(check.size, [1], 2)}), but is no clear outlier."
             )
         case "influence":
             return (
                 f"No {row_noun(context.frame)} dominates the fit (largest Cook’s distance "
-                f"{significant_apart(check.size, [1], 2)})."
+                f"{significant_distinct_from(check.size, [1], 2)})."
             )
         case "collinearity":
             # The table of estimates has a VIF for each of a term's coefficients, which may be larger.
             whose = " of a whole term" if result.fit.p - result.fit.model.has_intercept > len(result.anova) else ""
-            return f"The terms can be told apart (largest VIF{whose} {significant_apart(check.size, [10], 2)})."
+            return f"The terms can be told apart (largest VIF{whose} {significant_distinct_from(check.size, [10], 2)})."
         case "error_bars":
             return f"The scatter is consistent with the error bars ({whose}{_chi_square(result, check)})."
         case "identifiability":
@@ -185,7 +185,7 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
         case "influence":
             return (
                 f"{rows} {'pulls' if is_one else 'pull'} hard on the fit (Cook’s distance "
-                f"{significant_apart(check.size, [1], 2)})."
+                f"{significant_distinct_from(check.size, [1], 2)})."
             )
         case "collinearity":
             terms = listing((term_label(context.spec, name) for name in check.subjects), most=5)
@@ -196,7 +196,7 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
         case "error_bars":
             guess = "they are too small, or the model is wrong" if check.size > 1 else "they are probably too large"
             return (
-                f"The scatter is {significant_apart(check.size, [1], 2)} times what the error bars imply "
+                f"The scatter is {significant_distinct_from(check.size, [1], 2)} times what the error bars imply "
                 f"({_chi_square(result, check)}): {guess}."
             )
     return (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ....arrays import Floats, Ints, Mask, from_arrow, over_blocks, to_arrow
+from ....arrays import Floats, Ints, Mask, from_arrow, map_blocks, to_arrow
 from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
@@ -62,7 +62,7 @@ def mask(truths: Any) -> Mask:
 def matches(text: Any, pattern: str) -> Mask:
     import pyarrow.compute as pc
 
-    found = over_blocks(len(text), lambda block: mask(pc.match_substring_regex(text[block], f"^(?:{pattern})$")), 1)
+    found = map_blocks(len(text), lambda block: mask(pc.match_substring_regex(text[block], f"^(?:{pattern})$")), 1)
     return np.concatenate([np.empty(0, bool), *found])
 
 
