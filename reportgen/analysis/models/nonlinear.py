@@ -49,7 +49,7 @@ def minimise_curve(
             "itself, not its logarithm.",
             line=frame.lines[np.argmax(negative)],
         )
-    start = _start(curve, frame, weights) if start is None else start
+    start = curve.bounds.interior(_start(curve, frame, weights) if start is None else start)
     mean, gradient = curve.evaluate(start, frame.xs)
     if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
         _refuse_distant_origin(frame, curve)
@@ -57,12 +57,12 @@ def minimise_curve(
             "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
             line=frame.lines[np.argmin(finite)],
         )
-    theta = _converged(minimise(misfit, start, is_close, frame.size), curve, frame)
+    theta = _converged(minimise(misfit, start, is_close, frame.size, curve.bounds), curve, frame)
     if not preset or preset.is_canonical(found := curve.held | dict(zip(curve.names, theta))):
         return theta
     if (mirrored := preset.mirrored(found)).keys() <= set(curve.names):
         start = np.array([(found | mirrored)[name] for name in curve.names])
-        return _converged(minimise(misfit, start, True, frame.size), curve, frame)
+        return _converged(minimise(misfit, start, True, frame.size, curve.bounds), curve, frame)
     if advice := preset.held_the_wrong_way(found, curve.keys.fixed):
         raise ReportError(advice, ("model", "fixed"))
     return theta

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Mask
-from .optimize import Misfit
 
 MAX_TRIES = 12  # of a step, each with more damping
+Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
 Differentiable = Callable[[Floats], tuple[float, Floats]]  # θ to a value and its gradient
 
 
@@ -23,6 +23,12 @@ class Bounds(NamedTuple):
 
     def clip(self, theta: Floats) -> Floats:
         return np.minimum(np.maximum(theta, self.lower), self.upper)
+
+    def interior(self, theta: Floats) -> Floats:
+        """What lies outside goes a little way in, since a curve is often degenerate on a bound, as at a width of 0."""
+        edge = self.clip(theta)
+        room = np.minimum(self.upper - self.lower, np.where(edge, np.abs(edge), np.inf)) / 10
+        return edge + np.clip(edge - theta, -room, room)
 
     def blocks(self, theta: Floats, step: Floats) -> Mask:
         return ((theta <= self.lower) & (step < 0)) | ((theta >= self.upper) & (step > 0))

@@ -40,6 +40,8 @@ def slot(position: int) -> str:
 
 
 class Curve(MeanFunction):
+    bounds: Bounds
+
     def __init__(self, keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
         self.keys, self.preset = keys, preset_of(keys)
         self.formula = self.preset.formula if self.preset else keys.formula
