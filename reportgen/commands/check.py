@@ -17,7 +17,7 @@ from ..data.column import Column
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
 from ..data.row_filter import RowAudit
-from ..data.scope import split_unit
+from ..data.scope import Scope, split_unit
 from ..data.table import DataTable
 from ..errors import EXIT_STATUS, ReportError
 from ..job import Job
@@ -83,15 +83,16 @@ def _check(job: Job, in_full: bool) -> list[str]:
 
 def _audit(name: str, audit: RowAudit) -> Iterator[str]:
     yield f"{name}: {counted(audit.rows_read, 'row')} read, {audit.rows_used:,} fitted."
+    if audit.reading.across and audit.left_out_counts:
+        yield "  The table runs across, so each line below is a column of the file."
     for reason, count in audit.left_out_counts.items():
         lines = audit.lines_for(reason)
         where = f" ({lines_named(lines, count)})" if lines else ""
         yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
 
 
-def described(column: Column, config: Config) -> str:
-    keys = config.columns.get(column.name) or config.columns.get(split_unit(column.name)[0])
-    unit = (keys and keys.unit) or column.unit or split_unit(column.name)[1]
+def described(column: Column) -> str:
+    unit = column.unit or split_unit(column.name)[1]
     present = np.flatnonzero(~np.isnan(column.values))
     unreadable = 0 if column.unreadable is None else int(column.unreadable.sum())
     missing = len(column.values) - len(present) - unreadable
@@ -115,15 +116,26 @@ def described(column: Column, config: Config) -> str:
 
 def _reading(table: DataTable, config: Config) -> Iterator[str]:
     yield f"{table.file}: {reading_in_words(table.reading)}".removesuffix(": ")
-    columns = list(table.columns.values())[:MAX_COLUMNS_SHOWN]
+    units = {name: config.columns[key].unit for name, key in Scope(config, table.headers).declared().items()}
+    columns = [
+        _as_declared(each, units.get(each.name, "")) for each in islice(table.columns.values(), MAX_COLUMNS_SHOWN)
+    ]
     rows = range(min(ROWS_SHOWN, len(table.lines)))
     place = "column" if table.reading.across else "line"
     grid = [["column", "holds", *(f"{place} {table.lines[row]}" for row in rows)]]
-    grid += [[column.name, described(column, config), *(_cell(column, row) for row in rows)] for column in columns]
+    grid += [[column.name, described(column), *(_cell(column, row) for row in rows)] for column in columns]
     widths = [max(map(len, cells)) for cells in zip(*grid)]
     yield from ("  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)
     if len(table.columns) > len(columns):
         yield f"  and {counted(len(table.columns) - len(columns), 'more column')}"
+
+
+def _as_declared(column: Column, unit: str) -> Column:
+    if unit and column.is_converted:
+        with suppress(ReportError):  # it comes again with the report
+            return column.in_unit(unit)
+        return column
+    return column.replace(unit=unit or column.unit)
 
 
 def _cell(column: Column, row: int) -> str:

@@ -98,7 +98,7 @@ def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
     lines = [
         "# The file's columns:",
         *(
-            f"#   {column.name}: {described(column, Config())}"
+            f"#   {column.name}: {described(column)}"
             for column in islice(table.columns.values(), MAX_COLUMNS_DESCRIBED)
         ),
         f"data: {inline(source)}",

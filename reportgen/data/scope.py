@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from unicodedata import normalize
 
 from ..config.reference import inline
@@ -12,6 +12,8 @@ from ..errors import ReportError, amend_faults, suggestion
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
 from ..text import listing, quoted
+from .names.mentions import all_texts, names_in
+from .names.slash import bracketed, is_over_unit, split_slash
 
 SERIES = "series"
 ROW_NUMBER = "row_number"
@@ -21,22 +23,20 @@ _UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 _SERIAL = re.compile(
     r"(?i)[:=#].*\d|^(?:s/?n|serial|id|no)\b.*\d|^sn\d|^(?!10*$)\d{3,}$|^[\w-]*(?<!\d)(?!10+\b)\d{5,}[\w-]*$"
 )
-_AFTER_SLASH = re.compile(r"(.*?[^\W\d].*?) / (\S.{0,15})")
 _AFTER_COMMA = re.compile(r"(.+), ([^\s,:]{1,10})")
 
 
 def split_unit(header: str) -> tuple[str, str]:
-    """`Time (s)`, `F / N` or `Temp, °F` as its name and its unit."""
+    """`Time (s)` or `Temp, °F` as its name and its unit."""
     name, inside = _split_brackets(header)
     if inside and _SERIAL.search(inside):
         found = _AFTER_COMMA.fullmatch(name)
         return (found[1], found[2]) if found else split_unit(name)
     if name != header:
         return name.removesuffix(" /"), inside
-    found = _AFTER_SLASH.fullmatch(header) if " / " in header[:200] else None
     # Only a sign shows that a word after a comma is a unit, and no remark as in "Weight, dry".
-    if ", " in header[:200] and re.search("[°%µμ/]", header.rpartition(", ")[2]):
-        found = found or _AFTER_COMMA.fullmatch(header)
+    has_sign = ", " in header[:200] and re.search("[°%µμ/]", header.rpartition(", ")[2])
+    found = _AFTER_COMMA.fullmatch(header) if has_sign else None
     return (found[1], found[2]) if found else (header, "")
 
 
@@ -46,11 +46,6 @@ def _split_brackets(header: str) -> tuple[str, str]:
     if not found or found[1] in (*FUNCTIONS, "ln"):
         return header, ""
     return found[1], (found[2] or found[3] or "").strip()
-
-
-def over_unit(header: str) -> str:
-    """`F/N` as `F / N`, in which N is a unit."""
-    return header if "/" not in header or split_unit(header)[1] else re.sub(r"\s*/\s*", " / ", header, count=1)
 
 
 def _unnumbered(header: str) -> str:
@@ -65,18 +60,25 @@ def _squeezed(text: str) -> str:
     return _folded(text).replace("#", "").replace(" ", "").replace("∆", "δ")
 
 
-# In order of trust. The name without its unit comes before the other case, or T would find t rather than T (K).
-_SPELLINGS: tuple[tuple[Callable[[str], str], Callable[[str], str]], ...] = (
-    (str, str),
-    (str, _unnumbered),
-    (str, lambda header: split_unit(_unnumbered(header))[0]),
-    (str, lambda header: _split_brackets(_unnumbered(header))[0]),
-    (str, lambda header: split_unit(over_unit(_unnumbered(header)))[0]),
+def _quantity(header: str) -> str:
+    name, unit = split_unit(_unnumbered(header))
+    return name if unit else split_slash(name)[0]
+
+
+def _folded_quantity(header: str) -> str:
+    return _folded(_quantity(header))
+
+
+# How the config's text and a header are spelt to be compared, in order of trust.
+# The name without its brackets comes before the other case, or T would find t rather than T (K).
+_Spellings = tuple[tuple[Callable[[str], str], Callable[[str], str]], ...]
+_SAME_CASE: _Spellings = ((str, str), (str, _unnumbered), (str, lambda header: _split_brackets(_unnumbered(header))[0]))
+_ANY_CASE: _Spellings = (
     (_folded, _folded),
-    (_folded, lambda header: _folded(split_unit(over_unit(header))[0])),
     (_folded, lambda header: _folded(_split_brackets(header)[0])),
     (_squeezed, _squeezed),
 )
+_BY_QUANTITY: _Spellings = ((str, _quantity), (_folded, _folded_quantity), (str, bracketed))
 
 
 @lru_cache(maxsize=64)
@@ -85,6 +87,23 @@ def _index(headers: tuple[str, ...], spelling: Callable[[str], str]) -> dict[str
     for header in filter(None, headers):
         index.setdefault(spelling(header), []).append(header)
     return index
+
+
+def _match(text: str, among: Sequence[str], spellings: _Spellings) -> str | None:
+    for as_written, as_found in spellings:
+        wanted = as_written(text)
+        found = _index(tuple(among), as_found).get(wanted, []) if wanted else []
+        if len(found) > 1:
+            advice = "Write the whole name"
+            if len(set(found)) == 1:
+                advice = "Give them different names"
+            elif _unnumbered(found[0]) != found[0]:
+                advice = f"Write its number, as in {found[0].partition(':')[0]}"
+                advice += _stack_advice(text, [each.partition(":")[0] for each in found])
+            raise ReportError(f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}.")
+        if found:
+            return found[0]
+    return None
 
 
 class Scope:
@@ -98,25 +117,52 @@ class Scope:
         self.opened: list[str] = []
 
     def find(self, text: str, among: Sequence[str]) -> str | None:
-        for as_written, as_found in _SPELLINGS:
-            wanted = as_written(text)
-            found = _index(tuple(among), as_found).get(wanted, []) if wanted else []
-            if len(found) > 1:
-                advice = "Write the whole name"
-                if len(set(found)) == 1:
-                    advice = "Give them different names"
-                elif _unnumbered(found[0]) != found[0]:
-                    advice = f"Write its number, as in {found[0].partition(':')[0]}"
-                    advice += _stack_advice(text, [each.partition(":")[0] for each in found])
-                raise ReportError(
-                    f"{quoted(text)} could mean the columns {listing(map(quoted, found), 'or')}. {advice}."
-                )
-            if found:
-                return found[0]
+        if found := _match(text, among, _SAME_CASE):
+            return found
+        # What follows a slash or a comma may be no unit, so the header's first part is the last resort.
+        loose = None if self._has_twin(text) and self._by_quantity(text, among) else _match(text, among, _ANY_CASE)
+        if found := loose or self._by_quantity(text, among):
+            return found
         numbered = re.fullmatch(r"column([1-9][0-9]{0,4})", text)
         if numbered and int(numbered[1]) <= len(self.in_file):
             return self.find(self.in_file[int(numbered[1]) - 1], among) if text not in self.in_file else None
         return None
+
+    def _has_twin(self, name: str) -> bool:
+        """Whether x and y have this name in two cases, as t and T, which then are two columns."""
+        return name in self._in_model and sum(each.casefold() == name.casefold() for each in self._in_model) > 1
+
+    def _by_quantity(self, text: str, among: Sequence[str]) -> str | None:
+        index = _index(tuple(among), _folded_quantity)
+        alike = [header for name in {text, _split_brackets(text)[0]} for header in index.get(_folded(name), [])]
+        with_units = [each for each in alike if split_unit(each)[0] != each or self._has_unit_after_slash(each)]
+        return _match(text, sorted(with_units, key=among.index), _BY_QUANTITY)
+
+    def respelt(self, header: str) -> str:
+        """`F / N` as `F (N)`, if N is its unit. With no spaces at the slash, the config must ask for F."""
+        if not split_slash(header)[1] or split_unit(header)[0] != header:
+            return header
+        is_asked = {_folded_quantity(header), _folded(bracketed(header))} & set(map(_folded, self._mentioned))
+        return bracketed(header) if (is_asked or " / " in header) and self._has_unit_after_slash(header) else header
+
+    def _has_unit_after_slash(self, header: str) -> bool:
+        quantity, unit = split_slash(_unnumbered(header))
+        divisors = {_split_brackets(_unnumbered(each))[0] for each in self.in_file}
+        if " / " not in header:
+            divisors |= {*self.formulas, *self.config.constants}
+        if not unit or unit in divisors:
+            return False
+        whole = re.compile(rf"(?<!\w){re.escape(quantity)}\s*/\s*{re.escape(unit)}(?!\w)")
+        is_named_whole = any(whole.search(each) or _squeezed(each) == _squeezed(header) for each in self._mentioned)
+        return not is_named_whole and is_over_unit(_unnumbered(header))
+
+    @cached_property
+    def _mentioned(self) -> set[str]:
+        return names_in(all_texts(self.config))
+
+    @cached_property
+    def _in_model(self) -> set[str]:
+        return names_in([self.config.y, *self.config.x])
 
     def column(self, text: str) -> Name | Defined | None:
         if text in self.formulas and text in self.headers:
@@ -148,6 +194,11 @@ class Scope:
     def unknown(self, name: str) -> ReportError:
         if name in self.opened:
             return ReportError(f"The computed column {quoted(name)} depends on itself.")
+        if ratio := next((each for each in self.in_file if split_slash(each)[0] == name != each), None):
+            return ReportError(
+                f"There is no column {quoted(name)}, but {quoted(ratio)}, which is read as one name. "
+                f"Write it whole, and within an expression in backticks: `{ratio}`"
+            )
         part = _folded(split_unit(name)[0])
         whole = {header: _folded(split_unit(header)[0]) for header in self.in_file}
         covered = [header for header, each in whole.items() if each.startswith(f"{part} ") or each.endswith(f" {part}")]

@@ -1,17 +1,18 @@
 """Which of a file's columns a config uses, so that its header can be found and only those are read."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 
-from ..config.rules import overridden
 from ..config.schema import Config, UnknownRows
 from ..errors import FaultCollector, Key, ReportError, at_key
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import Expression, beside_text, names, parse
 from ..expressions.uncertainty import without_percentages
-from .scope import ROW_NUMBER, Scope, over_unit, split_unit
+from .names.mentions import all_texts, keyed_texts, models, names_in, values_in
+from .names.slash import bracketed, split_slash
+from .scope import ROW_NUMBER, Scope, split_unit
 
 
 class Request:
@@ -29,19 +30,25 @@ class Request:
     @cached_property
     def texts(self) -> list[str]:
         """All that may name a column."""
-        config = self.config
-        texts = [*(text for _, text, _ in _texts(config)), config.weights, *self.stacked, *config.data.fill_down]
-        for name, keys in config.columns.items():
-            texts += [name, keys.formula, without_percentages(keys.uncertainty)]
-        return list(filter(None, texts))
+        return all_texts(self.config)
 
     @cached_property
     def names(self) -> set[str]:
         """The texts and the names in them, in lower case."""
-        return {name.casefold() for text in self.texts for name in (text, *_names_in(text))}
+        return {name.casefold() for name in names_in(self.texts)}
+
+    @cached_property
+    def values(self) -> set[str]:
+        """The values that the config picks rows by, in lower case."""
+        return {value.casefold() for value in values_in(self.texts) if value}
+
+    @property
+    def has_unknown_rows(self) -> bool:
+        return bool(self.config.calibration and isinstance(self.config.calibration.unknowns, UnknownRows))
 
     def asks(self, header: str) -> bool:
-        return not self.names.isdisjoint((header.casefold(), split_unit(over_unit(header))[0].casefold()))
+        spellings = header, split_unit(header)[0], split_slash(header)[0], bracketed(header)
+        return not self.names.isdisjoint(map(str.casefold, spellings))
 
     def wanted(self, headers: list[str]) -> dict[str, bool]:
         """The columns to read, and whether as text."""
@@ -56,6 +63,10 @@ class Request:
             return {found for each in sources if (found := scope.find(each, headers))}
         return set()
 
+    def stacked_columns(self, headers: list[str]) -> set[str]:
+        scope = Scope(self.config, headers)
+        return {found for each in self.stacked if (found := scope.find(each, headers))}
+
     def filled_down(self, headers: list[str]) -> set[str]:
         if not self.config.data.fill_down:
             return set()
@@ -65,24 +76,23 @@ class Request:
                 raise ReportError(f"{self.config.y} is y, in which one reading must not count several times.")
         return found
 
-    def named_without_unit(self, headers: list[str]) -> set[str]:
-        """Headers such as F/N that the config calls F, which makes N their unit."""
-        slashed = {split_unit(over_unit(each))[0].casefold() for each in headers if over_unit(each) != each}
-        scope, found = Scope(self.config, headers), set()
-        for text in self.texts if slashed else ():
-            with suppress(ReportError):
-                for name in [text] if scope.find(text, headers) else _names_in(text):
-                    is_other = name in scope.formulas or name in self.config.constants
-                    if name.casefold() in slashed and not is_other and (header := scope.find(name, headers)):
-                        found.add(header)
-        return found
+    def respelt(self, headers: list[str], used: Iterable[str]) -> dict[str, str]:
+        """Of the headers in use, those such as `F / N` as `F (N)`, unless that takes a name from another column."""
+        scope, respelt = Scope(self.config, headers), {}
+        for header in used:
+            if (spelling := scope.respelt(header)) != header and spelling not in headers:
+                quantity = split_slash(header)[0].casefold()
+                rivals = [name for name in names_in(self.texts) if name.casefold() == quantity]
+                before = [*headers, *scope.formulas]
+                after = [spelling if each == header else each for each in before]
+                with suppress(ReportError):
+                    if all(_place(scope, name, before) == _place(scope, name, after) for name in rivals):
+                        respelt[header] = spelling
+        return respelt
 
 
-def _names_in(text: str) -> list[str]:
-    try:
-        return names(parse(text))
-    except ReportError:
-        return []
+def _place(scope: Scope, name: str, headers: list[str]) -> int | None:
+    return headers.index(found) if (found := scope.find(name, headers)) else None
 
 
 def _workable(scope: Scope, text: str) -> bool:
@@ -108,31 +118,12 @@ def _workable(scope: Scope, text: str) -> bool:
     return True
 
 
-def _texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
-    """Each text but the weights that may name columns: its key, the text, and whether cells are wanted as written."""
-    for prefix, model, own in _models(config):
-        yield from (((*prefix, "x", index), text, False) for index, text in enumerate(model.x) if "x" in own)
-        if "y" in own:
-            yield (*prefix, "y"), model.y, False
-    yield from (((name,), getattr(config, name), False) for name in ("order", "where", "average"))
-    yield from (((name,), getattr(config, name), True) for name in ("id", "group", "by"))
-    for name, constant in config.constants.items():
-        yield from ((("constants", name, key), getattr(constant, key), False) for key in ("mean", "where"))
-    if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):
-        for key in ("where", "name", "dilution"):
-            yield ("calibration", "unknowns", key), getattr(rows, key), key == "name"
-
-
-def _models(config: Config) -> Iterator[tuple[Key, Config, tuple[str, ...]]]:
-    """The main model and those to compare: each one's key, its settings, and those that it gives itself."""
-    yield (), config, ("x", "y", "weights")
-    yield from ((("compare", at), overridden(config, each), each.given) for at, each in enumerate(config.compare))
-
-
 def _uses(scope: Scope) -> Iterator[tuple[Key, str, Callable[[], Expression], bool]]:
     """The texts and the weights, each with the call that binds it."""
-    yield from ((key, text, partial(scope.bind, text), as_text) for key, text, as_text in _texts(scope.config) if text)
-    for prefix, model, own in _models(scope.config):
+    yield from (
+        (key, text, partial(scope.bind, text), as_text) for key, text, as_text in keyed_texts(scope.config) if text
+    )
+    for prefix, model, own in models(scope.config):
         if model.weights and "weights" in own:
             yield (*prefix, "weights"), model.weights, partial(scope.bind_weights, model), False
 

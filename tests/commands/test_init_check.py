@@ -116,3 +116,16 @@ def test_init_and_check_on_a_table_that_runs_across(capsys):
     Path("a.csv").write_text("t (s),1,2,3,4\nv,2.1,3.9,6.2,7.8\n")
     assert main(["init", "a.csv"]) == main(["check", "a.yaml"]) == 0
     assert "names in column 1, data in columns 2 to 5" in capsys.readouterr().out
+
+
+def test_check_shows_mixed_units_in_the_declared_one(capsys):
+    Path("run.csv").write_text("x,y\n500 mg,1\n2 g,4.1\n3 g,5.9\n8 g,16\n")
+    Path("run.yaml").write_text("data: run.csv\nx: x\ny: y\ncolumns: {x: {unit: mg}}\n")
+    assert main(["check", "run.yaml"]) == 0
+    assert re.search(r"numbers in mg from 500 to 8000 +500 +2000", capsys.readouterr().out)
+
+
+def test_init_keeps_the_units_after_a_slash():
+    Path("run.csv").write_text("F / N,s / cm\n1.5,3.1\n2.5,5.4\n4,7.9\n5.5,11.3\n")
+    assert main(["init", "run.csv"]) == 0
+    assert reportgen.analyze("run.yaml").to_dict()["parameters"][1]["unit"] == "cm/N"

@@ -47,15 +47,16 @@ class Grid:
         cells = {at: self._array([row[at] for row in rows]) for at in positions}
         return Body(lines, cells, lambda index: list(map(self.text, rows[index])), np.empty(0, int))
 
-    def unmerged(self, at: int) -> Any:
-        """A column of the body in which merged cells fill their range."""
+    def unmerged(self, at: int, beside: Collection[int] | None = None) -> Any:
+        """A column of the body in which merged cells fill their range, or its rows with a value `beside` them."""
         first, numeric = self.layout.start - 1, self.layout.numeric
         cells = [row[at] for row in self._body_rows]
         for top, left, bottom, right in self.merged:
             # A label that runs on over a column of numbers is no value of theirs.
             if first <= top < first + len(cells) and left <= at <= right and (left in numeric) == (at in numeric):
-                rows = slice(top - first, bottom - first + 1)
-                cells[rows] = [self.rows[top][left]] * len(cells[rows])
+                for row in range(top, min(bottom + 1, first + len(cells))):
+                    if beside is None or (left == at and any(self.rows[row][each] != "" for each in beside)):
+                        cells[row - first] = self.rows[top][left]
         return self._array(cells)
 
     def _array(self, cells: list[Any]) -> Any:

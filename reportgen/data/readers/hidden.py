@@ -39,9 +39,10 @@ def refuse_hidden(table: DataTable, config: Config) -> None:
     for column in dataset.numeric_columns([dataset.scope.bind(config.y)]):
         used &= ~np.isnan(column.values) | (False if column.unreadable is None else column.unreadable)
     if lines := np.intersect1d(table.lines[used], table.hidden).tolist():
-        rows = f"Rows {listing(lines)} are" if len(lines) > 1 else f"Row {lines[0]} is"
+        noun = "column" if table.reading.across else "row"
+        rows = f"{noun.title()}s {listing(lines)} are" if len(lines) > 1 else f"{noun.title()} {lines[0]} is"
         with in_file(table.file):
             raise ReportError(
-                f"{rows} hidden or filtered out, and would be used. A spreadsheet's formulas use such rows and its "
+                f"{rows} hidden or filtered out, and would be used. A spreadsheet's formulas use such {noun}s and its "
                 "charts do not. Say which you mean, with hidden: keep or hidden: leave-out under data."
             )

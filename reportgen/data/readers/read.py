@@ -16,7 +16,7 @@ from ...config.schema import Config
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
 from ..column import SECONDS_A_DAY, Column
-from ..scope import ROW_NUMBER, over_unit
+from ..scope import ROW_NUMBER
 from ..table import DataTable
 from ..usage import Request, used_together
 from .delimited import DelimitedFile
@@ -68,7 +68,7 @@ def _read(data: Input, request: Request) -> DataTable:
             table = _filled_down(read_frame(data.content, request.config.data, request.wanted), request)
     if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
         table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
-    table = _renamed(table, {header: over_unit(header) for header in request.named_without_unit(table.headers)})
+    table = _renamed(table, request.respelt(table.headers, table.columns))
     return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
 
 
@@ -138,7 +138,9 @@ def _read_sheet(content: bytes, request: Request) -> DataTable:
     across = transposed_grid(book.grid.head, request, merged=book.grid.merged)
     with _with_hint(lambda: book.hint):
         table = tabulate(across or book.grid, ".")
-    if not across:
+    if across:
+        table.hidden = sorted(book.sheet.hidden_columns.intersection(table.lines.tolist()))
+    else:
         book.mark(table)
     table.reading.sheet, table.reading.decimal, table.reading.across = one_line(book.sheet.name), None, bool(across)
     return table

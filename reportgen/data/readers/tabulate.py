@@ -27,7 +27,7 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
     needed = sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])})
     for skim_tail in (True, False):
         body = source.body(needed, as_text, skim_tail)
-        classifier = RowClassifier(body, layout, options.totals == "leave-out", responses)
+        classifier = RowClassifier(body, layout, responses, request)
         kept = classifier.kept
         if (len(body.lines) if kept is None else kept.max(initial=-1) + 1) <= len(body.lines) - body.skimmed:
             break
@@ -35,14 +35,13 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
     if not len(lines):
         raise ReportError("There are no rows of data under the header.")
     columns = {}
+    unmerged = _unmerged(source, positions) if isinstance(source, Grid) and source.merged else {}
     for header, at in positions.items():
-        cells = body.cells.pop(at)
-        if isinstance(source, Grid) and source.merged and at not in responses:
-            cells = source.unmerged(at)
+        cells = unmerged.pop(at, body.cells.pop(at))
         if kept is not None:
             cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
         if header in filled:
-            cells = cells.take(to_arrow(fill_down(_is_empty(cells))))
+            cells = cells.take(to_arrow(fill_down(_is_empty(cells) & ~_after_gap(classifier))))
         columns[header] = parse_column(header, cells, lines, options, layout.decimal, usual_decimal)
     classifier.flag_summary_row([column.values for column in columns.values() if column.kind == "number"])
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
@@ -65,6 +64,25 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
         left_out_counts=Counter(row.reason for row in classifier.left_out),
         suspects=classifier.suspects,
     )
+
+
+def _unmerged(grid: Grid, positions: dict[str, int]) -> dict[int, Any]:
+    """The columns with their merged cells filled. In y, that takes a row with a reading of its own."""
+    request, headers = grid.request, grid.layout.headers
+    responses = {positions[header] for header in request.responses(headers)}
+    replicates = {positions[header] for header in request.stacked_columns(headers) & set(positions)} & responses
+    return {
+        at: grid.unmerged(at, responses - {at} if at in responses else None)
+        for at in positions.values()
+        if at not in replicates
+    }
+
+
+def _after_gap(classifier: RowClassifier) -> Mask:
+    """Which rows of data follow a blank line, unless all of them do."""
+    blocks = np.cumsum(classifier.gaps)[slice(None) if classifier.kept is None else classifier.kept]
+    is_first = np.diff(blocks, prepend=blocks[0]) > 0
+    return is_first & ~is_first[1:].all()
 
 
 def fill_down(is_empty: Mask) -> Ints:

@@ -54,6 +54,7 @@ def xls(rows=ROWS, marked=False):
     for at, row in enumerate(rows):
         for column, cell in enumerate(row):
             sheet.write(at, column, cell)
+    sheet.col(2).hidden = True
     if marked:
         sheet.merge(1, 2, 0, 0)
         sheet.row(3).hidden = True
@@ -83,6 +84,8 @@ def ods(rows=ROWS, marked=False):
         sheet.childNodes[1].childNodes[0].setAttribute("numberrowsspanned", 2)
         sheet.childNodes[3].setAttribute("visibility", "filter")
         sheet.childNodes[1].childNodes[2].setAttribute("formula", "of:=[.B2]*2")
+        for column in (table.TableColumn(visibility="collapse"), table.TableColumn(numbercolumnsrepeated=2)):
+            sheet.insertBefore(column, sheet.firstChild)
     return saved(book)
 
 
@@ -98,6 +101,7 @@ def test_marks_are_found_on_their_own_sheet(write):
     notes, sheet = worksheets(write(marked=True))
     assert (sheet.merged, sheet.hidden_rows, sheet.unsaved) == ([(1, 0, 2, 0)], {4}, {(1, 2)})
     assert (notes.merged, notes.hidden_rows, notes.unsaved) == ([], set(), set())
+    assert (sheet.hidden_columns, notes.hidden_columns) == ({3}, set())
 
 
 @pytest.mark.parametrize(

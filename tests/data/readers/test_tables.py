@@ -29,7 +29,7 @@ def survey(content):
     return every_column(Input("d.csv", content.encode()), Config())
 
 
-def workbook(*sheets, merged=(), hidden_rows=(), hidden_sheets=()):
+def workbook(*sheets, merged=(), hidden_rows=(), hidden_sheets=(), hidden_columns=()):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
     for at, rows in enumerate(sheets):
@@ -41,6 +41,8 @@ def workbook(*sheets, merged=(), hidden_rows=(), hidden_sheets=()):
         sheet.merge_cells(area)
     for row in hidden_rows:
         sheet.row_dimensions[row].hidden = True
+    for column in hidden_columns:
+        sheet.column_dimensions[column].hidden = True
     book.save(file)
     return file.getvalue()
 
@@ -68,6 +70,13 @@ GUESSES = {
     "groups": (",A,,B,\nx,m,sd,m,sd\n" + body("{x},{y},1,{y},1"), ["x", "A m", "A sd", "B m", "B sd"], 6),
     "numbered replicates": ("x,y,\n,1,2\n" + body("{x},{y},{y}"), ["x", "y 1", "y 2"], 6),
     "empty columns": ("#\n# x\t\ty\n#\n" + body("{x}\t\t{y}"), ["x", "y"], 6),
+    "a logger's three rows": (
+        "TOA5,CR1000,1234\nTIMESTAMP,BattV,AirT\nTS,Volts,Deg C\n,Min,Avg\n" + body("2024-01-0{x},{x},{y}"),
+        ["TIMESTAMP (TS)", "BattV (Volts)", "AirT (Deg C)"],
+        6,
+    ),
+    "a name over its last column": ("x,,y\n,mean,sd\n" + body("{x},{y},0.1"), ["x", "y mean", "y sd"], 6),
+    "a unit after a group": ("x,y,,z\n,,sd,mV\n" + body("{x},{y},0.1,9"), ["x", "y", "y sd", "z (mV)"], 6),
     "a title": ("My run,,\nx,y,z\n" + body("{x},{y},0"), ["x", "y", "z"], 6),
     "a centred title": (",My run,\nx,y,z\n" + body("{x},{y},0"), ["x", "y", "z"], 6),
 }
@@ -159,6 +168,8 @@ TWO_ROWS = "x,y,,z,\n,sd,mean,sd,mean\n" + body("{x},0.1,{y},0.2,9")
         ("Raw,,Net,\nx,a,y,b\n" + body("{x},0,{y},0"), {"y": "Net y"}),
         (TWO_ROWS + "x,y,,z,\n,sd,mean,sd,mean\n", {"y": "y mean"}),
         ("x,y,\n" + body("{x},{y},{x}000"), {}),
+        ("x,y,\n,450 nm,600 nm\n" + body("{x},9,{y}"), {"y": "y 600 nm"}),
+        ("x,y,\n,450,600\n" + body("{x},9,{y}"), {"y": "y 600"}),
         ("x,y,\ns,V,note\n" + body("{x},{y},ok"), {}),
     ],
 )
@@ -176,12 +187,14 @@ def test_a_joined_name_keeps_its_unit(under):
     ("content", "says"),
     [
         (TWO_ROWS, r'"y sd" and "y mean".*stack: \{y: \[y sd, y mean\]\}'),
+        ("x,,y\n,mean,sd\n" + body("{x},{y},0.1"), '"y mean" and "y sd"'),
+        (",,y\nx,mean,sd\n" + body("{x},{y},0.1"), 'no column "y".*y sd'),
         (",y,\nx,a,b\n" + body("{x},{y},{y}"), r'"y a" and "y b".*stack'),
         ("x,y,\n" + body("{x},{y},{y}1"), r"stack: \{y: \[column2, column3\]\}"),
         (workbook([["x", "y"], *([x, y, 0] for x, y in zip(X, Y))], merged=["B1:C1"]), "column2, column3"),
         (workbook([["x", "y"], [None, 5, 50], *zip(X, Y, Y)], merged=["A1:A2", "B1:C1"]), '"y 5" and "y 50"'),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_name_over_several_columns_is_refused(content, says):
     with pytest.raises(ReportError, match=says):
@@ -346,9 +359,7 @@ def test_row_number():
         ("Temp, °C", "Temp", "°C"),
         ("Cases (per 100000)", "Cases", "per 100000"),
         ("Fat (g/100 g)", "Fat", "g/100 g"),
-        ("F / N", "F", "N"),
         ("c / (mol/L)", "c", "mol/L"),
-        ("v / m/s", "v", "m/s"),
         *((name, name, "") for name in ("m/z", "counts/s", "1 / T", "Weight, dry")),
     ],
 )
@@ -356,10 +367,128 @@ def test_units_in_headers(header, name, unit):
     assert split_unit(header) == (name, unit)
 
 
-def test_a_slash_sets_off_a_unit_if_the_config_asks_for_the_quantity():
-    content = "m/z,F/N\n" + body()
-    assert list(table(content, x="m/z", y="2*F").columns) == ["m/z", "F / N"]
-    assert list(table(content, x="m/z", y="F/N").columns) == ["m/z", "F/N"]
+@pytest.mark.parametrize(
+    ("header", "y", "column"),
+    [
+        ("F/N", "2*F", "F (N)"),
+        ("F/N", "F/N", "F/N"),
+        ("F/N", "column2", "F/N"),
+        ("F / N", "F", "F (N)"),
+        ("F / N", "column2", "F (N)"),
+        ("F / N", "F (N)", "F (N)"),
+        ("v / m/s", "v", "v (m/s)"),
+        ("c / mol dm-3", "c", "c (mol dm-3)"),
+        ("Signal / a.u.", "signal", "Signal (a.u.)"),
+        ("Turbidity / NTU", "Turbidity", "Turbidity (NTU)"),
+        ("A / 10^-3", "A", "A (10^-3)"),
+        ("X / K", "X", "X (K)"),
+        ("t / s,s / m", "t", "t (s)"),
+        ("Na / K", "Na / K", "Na / K"),
+        ("Na / K", "log(`Na / K`)", "Na / K"),
+        ("Na / K,K", "column2", "Na / K"),
+        ("C / C0", "column2", "C / C0"),
+        ("Area / IS", "column2", "Area / IS"),
+        ('"Area, %",area', "Area", "area"),
+        ("Signal/Noise,SIGNAL (mV)", "Signal", "SIGNAL (mV)"),
+        ("Area / mV,Area (counts)", "Area", "Area (counts)"),
+    ],
+)
+def test_what_follows_a_slash_or_a_comma(header, y, column):
+    content = f"x,{header}\n" + body("{x},{y}" + ",1" * ("," in header))
+    assert list(table(content, y=y).columns) == ["x", column]
+
+
+@pytest.mark.parametrize(
+    ("header", "y", "keys"),
+    [
+        ("I/I0,I0", "log(I/I0)", {}),
+        ("A260/A280,z", "A260", {}),
+        ("V/V2,z", "V", {}),
+        ("Area/Height,z", "Area", {}),
+        ("m/z,a", "m", {}),
+        ("C/N,N", "C", {}),
+        ("C/N,z", "1 - C/N", {}),
+        ("W/g,z", "W", {"constants": {"g": 9.81}}),
+    ],
+)
+def test_a_ratio_is_not_its_numerator(header, y, keys):
+    with pytest.raises(ReportError, match=f"in backticks: `{header.partition(',')[0]}`"):
+        read(f"x,{header}\n" + body("{x},{y},2"), y=y, **keys)
+
+
+def test_a_unit_after_a_slash_takes_no_name_from_another_column():
+    content = "x,A / mV,A (counts)\n" + body("{x},{x},{y}")
+    assert read(content, x="column2", y="A")[:2] == (X, Y)
+
+
+def unknowns(where):
+    return {"calibration": {"unknowns": {"where": where}}}
+
+
+STANDARDS = "Sample,Type,x,y\n" + body("S{x},std,{x},{y}")
+
+
+@pytest.mark.parametrize("keys", [unknowns('Type == "unk"'), unknowns("row_number > 6")])
+@pytest.mark.parametrize("before", ["", "U1,unk,,5\n"])
+@pytest.mark.parametrize("row", ["U2,unk,,", "U2,unk,,HIGH", "River,unk,,Range?", "Plate 2,,,", "A,unk,,\nB,unk,,"])
+def test_samples_go_on_after_a_blank_line(row, before, keys):
+    found = table(f"{STANDARDS}{before}\n{row}\nU3,unk,,6\n", **keys)
+    rows = 8 + bool(before) + row.count("\n")
+    assert (len(found.lines), found.columns["y"].values[-1], found.left_out) == (rows, 6, [])
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Sample,Type,,Found\nU1,unk,,2.5",
+        "Name,Kind,Found,SD\nU1,unk,2.5,0.1",
+        "Notes,,,\nS1,std,made today,",
+        "Means,,,\nU1,unk,,5",
+        "Operator:,,,Ann\nRoom,,,25",
+        "Results,,,\nLOD,,,0.2\nSpan,,1,8",
+    ],
+)
+def test_a_footer_or_a_second_table_ends_the_samples(footer):
+    assert len(table(f"{STANDARDS}U1,unk,,5\n\n{footer}\n", **unknowns('Type == "unk"')).lines) == 7
+
+
+def test_with_no_calibration_only_a_usual_label_resumes_the_table():
+    assert read(STANDARDS + "\nOperator,,,Ann\nRoom,,,25\n")[:2] == (X, Y)
+    assert read("s,x,y,T\n" + body("S{x},{x},{y},25") + "\nS7,,,\nS8,8,16,\n")[0] == [*X, 8]
+
+
+@pytest.mark.parametrize(
+    ("rows", "fitted"), [("Min,1,2.1\nMax,6,12.2", 6), ("Maximum,6,12.2", 6), ("Min,0,0.1\nMax,9,18", 8)]
+)
+def test_closing_extremes_are_left_out_but_controls_are_not(rows, fitted):
+    assert len(read("s,x,y\n" + body("S{x},{x},{y}") + rows + "\n")[0]) == fitted
+
+
+def test_units_may_spell_the_names():
+    assert read("m,s,t\nkg,m,s\n" + body("{x},{y},9"), x="m", y="s")[:2] == (X, Y)
+
+
+def test_wavelengths_are_names_in_any_order():
+    assert read("Sample,280,260\n" + body("S{x},{x},{y}"), x="280", y="260")[:2] == (X, Y)
+
+
+def test_fill_down_stops_at_a_blank_line():
+    x, _, audit = read("x,y\n1,2\n,3\n\n2,4\n,5\n\n,0.05\n", {"fill_down": ["x"]})
+    assert (x, left_out(audit)) == ([1, 1, 2, 2], {8: "no value for x"})
+    assert read("x,y\n\n1,2\n\n,3\n\n2,4\n\n,5\n", {"fill_down": ["x"]})[0] == [1, 1, 2, 2]
+
+
+def test_a_merged_blank_serves_every_reading():
+    book = workbook([["x", "a", "b"], [1, 3, 1], [2, 5], [3, 8], [4]], merged=["C2:C5", "B4:B5"])
+    assert read(book, y="a - b")[1] == [2, 4, 7]
+    assert read(book, {"stack": {"y": ["a", "b"]}})[1] == [3, 1, 5, 8]
+
+
+def test_hidden_columns_of_a_table_that_runs_across():
+    book = workbook([["x", *X], ["y", *Y]], hidden_columns="D")
+    with pytest.raises(ReportError, match="Column 4 is hidden"):
+        read(book)
+    assert read(book, {"hidden": "leave-out"})[0] == [1, 2, 4, 5, 6]
 
 
 def random_layout(draw):

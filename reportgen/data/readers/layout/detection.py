@@ -88,7 +88,8 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
         width = max(width, len(below[0].cells))  # an upper row may lack its last gaps
     shape = TableProfile(sample, width, options.missing)
     if header:
-        if is_named and shape.fits(header) and not (header.is_numbered or options.stack):
+        are_names = header.is_numbered or (header.has_whole_numbers and not shape.has_a_usual_label(header))
+        if is_named and shape.fits(header) and not (are_names or options.stack):
             raise ReportError(
                 "The config's names are on this line, but it looks like a row of data. If it is one, write column1, "
                 f"column2, … for the names. If it is the header, set header: {header.line} under data.",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 
+from ...names.slash import is_unit_like
 from ...usage import Request
 from ..values.cells import is_plain, is_value, is_word
 from .naming import BRACKETED, all_spellings, header_names
@@ -11,6 +12,7 @@ from .profile import Row, TableProfile
 
 ROWS_SAMPLED = 100
 ROWS_GUESSED_FROM = 1000
+_AGGREGATES = {"Avg", "Smp", "Tot", "Min", "Max", "Std"}  # how a logger reduced each column
 
 
 def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | None:
@@ -32,12 +34,20 @@ def find_header(rows: Iterable[Row], request: Request) -> Row | None:
     found = None
     for row in rows:
         if not all(map(is_plain, filter(None, row.cells))) and request.holds(header_names(row.cells)):
-            if found and row.is_comment and not found.is_comment:
+            if found and ((row.is_comment and not found.is_comment) or _are_units(row, found)):
                 continue
             found = row
         elif found and ((row.values and not row.is_comment) or row.line > found.line + ROWS_SAMPLED):
             break
     return found
+
+
+def _are_units(row: Row, upper: Row) -> bool:
+    """As kg, m, s are under m, s, t."""
+    if row.line != upper.line + 1 or row.filled > upper.filled or upper.values or upper.is_comment != row.is_comment:
+        return False
+    names, cells = header_names(upper.cells), header_names(row.cells)
+    return names != cells and 2 * sum(map(is_unit_like, cells)) > row.filled
 
 
 def _is_worded(row: Row) -> bool:
@@ -99,10 +109,20 @@ class HeaderSniffer:
         if not names:
             return None
         header = self.above[names[-1]]
-        if (upper := self._row_over(names[-1])) and self._continues(upper, header):
+        if names_over := self._names_over_aggregates(names[-1]):
+            header = names_over
+        elif (upper := self._row_over(names[-1])) and self._continues(upper, header):
             header = upper
         # Loggers repeat their header, and the longest block need not be the first.
         return next(row for row in self.above if row.cells == header.cells)
+
+    def _names_over_aggregates(self, at: int) -> Row | None:
+        """The first of a logger's three rows: names, units, and words such as Avg."""
+        row, units = self.above[at], self._row_over(at)
+        names = self._row_over(at - 1) if units else None
+        if not (names and units) or 2 * sum(cell in _AGGREGATES for cell in row.cells) <= row.filled:
+            return None
+        return names if names.words == len(names.cells) == len(units.cells) == len(row.cells) else None
 
     def _row_over(self, at: int) -> Row | None:
         return self.above[at - 1] if at and self.above[at - 1].line == self.above[at].line - 1 else None

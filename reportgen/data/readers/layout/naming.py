@@ -6,9 +6,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ....text import one_line
+from ...names.slash import bracketed, is_over_unit, is_unit_like
 from ...scope import split_unit
 from ...usage import Request
-from ..values.cells import DASHES, is_plain
+from ..values.cells import DASHES, is_plain, is_value, is_word
 from .profile import Row, TableProfile
 
 MergedRange = tuple[int, int, int, int]  # merged cells: first row and column, last row and column, from 0
@@ -25,8 +26,8 @@ def header_names(cells: list[str]) -> list[str]:
 
 
 def with_unit(name: str, unit: str) -> str:
-    if bracketed := BRACKETED.fullmatch(unit):
-        unit = (bracketed[1] or bracketed[2] or "").strip()
+    if inside := BRACKETED.fullmatch(unit):
+        unit = (inside[1] or inside[2] or "").strip()
     return f"{name} ({unit})" if unit and unit not in DASHES and not name.endswith((f"({unit})", f"[{unit}]")) else name
 
 
@@ -37,9 +38,10 @@ class ColumnGroup(NamedTuple):
     lower: dict[int, str]
 
     def joined(self, at: int) -> str:
-        name, unit = split_unit(self.name)
         if not self.lower[at] or self.lower[at] in DASHES or BRACKETED.fullmatch(self.lower[at]):
             return with_unit(self.name, self.lower[at])
+        is_slashed = " / " in self.name and not split_unit(self.name)[1] and is_over_unit(self.name)
+        name, unit = split_unit(bracketed(self.name) if is_slashed else self.name)
         joined = f"{name} {self.lower[at]}".strip()
         return joined if split_unit(joined)[1] else with_unit(joined, unit)
 
@@ -52,7 +54,23 @@ def _groups(upper: Row, lower: Row) -> list[ColumnGroup]:
             groups[-1].lower[at] = below.cell(at)
         else:
             groups.append(ColumnGroup(names.cell(at), {at: below.cell(at)}))
+    for at in range(1, len(groups)):
+        left, group = groups[at - 1 : at + 1]
+        if _has_lost_columns(group, left):
+            first, *rest = left.lower.items()
+            groups[at - 1 : at + 1] = left._replace(lower=dict([first])), group._replace(lower=dict(rest) | group.lower)
     return groups
+
+
+def _has_lost_columns(group: ColumnGroup, left: ColumnGroup) -> bool:
+    """Whether a name stands over the middle or the end of its columns, as in Conc,,Abs over ,mean,sd."""
+    (under_left, *between), own = left.lower.values(), list(group.lower.values())
+    is_between = bool(between) and not under_left and set(between).isdisjoint(own)
+    return is_between and bool(group.name) and _is_name(own[0])
+
+
+def _is_name(cell: str) -> bool:
+    return is_word(cell) and not BRACKETED.fullmatch(cell) and not is_unit_like(cell)
 
 
 def all_spellings(upper: Row, lower: Row) -> list[str]:
@@ -98,6 +116,8 @@ class TwoRowHeader:
         alone = {at for group in self.groups for at in group.lower if needs_lower and self._is_asked_alone(group, at)}
         if not (alone or self._asks_for_joined() or any(map(self._spans, self.named))):
             return None
+        unowned = {at for group in self.groups for at, lower in group.lower.items() if lower and not group.name}
+        unowned &= self.shape.numeric
 
         def name(group: ColumnGroup, at: int) -> str:
             lower, as_unit = group.lower[at], with_unit(group.name, group.lower[at])
@@ -106,19 +126,23 @@ class TwoRowHeader:
             if at in alone or (self._is_asked_alone(group, at) and not self.upper.cell(at)):
                 return lower
             if not self._spans(group):
-                return as_unit if self.upper.cell(at) else lower
+                may_share = at - 1 in unowned - alone and _is_name(lower)
+                return group.joined(at) if may_share else as_unit if self.upper.cell(at) else lower
             is_unit = len(set(group.lower.values())) == 1 or as_unit.casefold() in self.request.names
             return as_unit if is_unit else group.joined(at)
 
         return [name(group, at) for group in self.groups for at in group.lower]
 
     def is_numbered(self, merged: Collection[MergedRange]) -> bool:
-        """Whether a lower row of values numbers the replicates under each name, and so is no row of data."""
+        """Whether a lower row of values tells apart the columns under each name, and so is no row of data."""
         if any(area[0] + 1 == self.upper.line and area[2] + 1 == self.lower.line for area in merged):
             return True
         wide = [list(group.lower.values()) for group in self.named if len(group.lower) > 1]
         counts = all(cells == [str(number) for number in range(1, len(cells) + 1)] for cells in wide)
-        return bool(wide) and counts and sum(map(len, wide)) == self.lower.filled and self._has_hole()
+        # Over bare numbers, 450 nm is a name.
+        are_tagged = all(is_value(cell) for cells in wide for cell in cells) and not self.shape.fits(self.lower)
+        are_names = counts or are_tagged or self._asks_for_joined()
+        return bool(wide) and are_names and sum(map(len, wide)) == self.lower.filled and self._has_hole()
 
     def _has_hole(self) -> bool:
         return any(self.upper.cell(at) and not self.lower.cell(at) for at in self.shape.block)

@@ -37,12 +37,16 @@ class Row(NamedTuple):
         return is_comment(next(filter(None, self.cells), ""))
 
     @property
+    def has_whole_numbers(self) -> bool:
+        """Whether it has a name and then whole numbers, as a header of years or wavelengths does."""
+        numbers = filter(is_value, self.cells)
+        return all(cell.isdecimal() and len(cell) < 10 for cell in numbers) and not is_value(self.cells[0])
+
+    @property
     def is_numbered(self) -> bool:
-        """Whether it has a name and then whole numbers in order, as a header of years or wavelengths does."""
-        numbers = [cell for cell in self.cells if is_value(cell)]
-        if not all(cell.isdecimal() and len(cell) < 10 for cell in numbers) or is_value(self.cells[0]):
-            return False
-        return all(int(one) < int(other) for one, other in pairwise(numbers))
+        """Whether those numbers rise, too."""
+        numbers = map(int, filter(is_value, self.cells))
+        return self.has_whole_numbers and all(one < other for one, other in pairwise(numbers))
 
     def cell(self, at: int) -> str:
         return self.cells[at] if at < len(self.cells) else ""
@@ -108,6 +112,9 @@ class TableProfile:
 
     def has_usual_labels(self, row: Row) -> bool:
         return all(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
+
+    def has_a_usual_label(self, row: Row) -> bool:
+        return any(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items())
 
     def _in_place_of_values(self, row: Row) -> list[str]:
         cells = map(row.cell, self.numeric)

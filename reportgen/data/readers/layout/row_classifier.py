@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from ....arrays import Floats, Ints, Mask, from_arrow
 from ....errors import ReportError
 from ....text import counted, quoted
 from ...table import LeftOut
+from ...usage import Request
 from ..values import cells as cell
 from ..values.interpret import matches
 from .detection import Body, Layout
+from .footer import is_extreme, resumes_table
 from .header import ROWS_SAMPLED
 from .naming import header_names
 from .profile import Row
@@ -39,9 +42,10 @@ def spill_position(layout: Layout) -> int | None:
 
 
 class RowClassifier:
-    def __init__(self, body: Body, layout: Layout, find_totals: bool, responses: set[int]) -> None:
+    def __init__(self, body: Body, layout: Layout, responses: set[int], request: Request) -> None:
         self.responses = responses  # the positions of the columns behind y
-        self.body, self.layout, self.find_totals = body, layout, find_totals
+        self.body, self.layout, self.request = body, layout, request
+        self.find_totals = request.config.data.totals == "leave-out"
         self.dropped: list[int] = []
         self.end = len(body.lines)
         self.gaps: Mask = np.zeros(self.end, bool)  # empty rows, and the comments right under them
@@ -151,6 +155,8 @@ class RowClassifier:
     def _ends_table(self, index: int, row: Row) -> bool:
         cells = self._numeric_cells(row)
         shape = self.layout.shape
+        if resumes_table(self._block(index), self.layout, self.responses, self.request):
+            return False
         is_among_data = shape.has_usual_labels(row) or (index + 1 < self.end and shape.fits(self._row(index + 1)))
         if is_among_data and shape.has_known_words(row) and self._has_shape(row) and not self._label(row):
             return False  # a block of samples may start with one that has no reading
@@ -158,6 +164,11 @@ class RowClassifier:
             first = next(filter(None, cells))
             return cell.is_word(first) and not any(map(str.isdigit, first)) and not self._is_full(index + 1)
         return any(map(cell.is_word, cells)) or not (any(cells) or self._is_full(index + 1))
+
+    def _block(self, index: int) -> Iterator[Row]:
+        """The rows from here to the next blank line or summary."""
+        rows = map(self._row, range(index, min(index + ROWS_SAMPLED, self.end)))
+        return takewhile(lambda row: row.filled and not self._label(row), rows)
 
     def _is_full(self, index: int) -> bool:
         cells = self._numeric_cells(self._row(index)) if index < self.end else []
@@ -199,6 +210,9 @@ class RowClassifier:
             else:
                 break
         totals = [index for index in tail if re.match(f"(?i)({_TOTAL}|{_SPREAD})", self.labels.get(index, ""))]
+        if tail and not totals:
+            above = {at: cells[: tail[-1]] for at, cells in self.body.cells.items() if at in self.layout.numeric}
+            totals = [index for index in tail if is_extreme(self._row(index), self.labels.get(index, ""), above)]
         for index in tail:
             row = self._row(index)
             if index not in self.labels:

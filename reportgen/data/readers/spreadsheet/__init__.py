@@ -52,6 +52,13 @@ class Worksheet:
         """Those of `rows` that are hidden by hand or by a filter, from 1."""
         return {row + 1 for run in self._marks.hidden for row in range(run.start, min(run.stop, len(self.rows)))}
 
+    @cached_property
+    def hidden_columns(self) -> set[int]:
+        """From 1."""
+        with _refusing_damage():
+            runs, width = self._file.hidden_columns(self._position), len(self.rows[0]) if self.rows else 0
+        return {column + 1 for run in runs for column in range(run.start, min(run.stop, width))}
+
     @property
     def unsaved(self) -> set[tuple[int, int]]:
         """(row, column), from 0, of the formulas with no saved value. They may lie past `rows`."""

@@ -19,6 +19,7 @@ class SheetMetadata:
     hidden: list[range] = field(default_factory=list)
     unsaved: set[tuple[int, int]] = field(default_factory=set)
     merged: list[CellRange] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
 
 
 def check_extents(extents: Collection[Extent], limit: int = MAX_CELLS) -> None:

@@ -24,21 +24,28 @@ class Ods:
     def marks(self, position: int) -> SheetMetadata:
         return self._marks[position] if self._marks else SheetMetadata()
 
+    def hidden_columns(self, position: int) -> list[range]:
+        return self.marks(position).hidden_columns
+
     @cached_property
     def _marks(self) -> list[SheetMetadata]:
         """Only a file that shows signs of marks is parsed."""
         markup = self.archive.read("content.xml")
         if not any(re.search(sign, markup) for sign in _SIGNS):
             return []
-        sheets, marks, start = [], SheetMetadata(), 0
+        sheets, marks, start, left = [], SheetMetadata(), 0, 0
         for _, element in iterparse(io.BytesIO(markup)):
             if element.tag == _TABLE + "table-row":
                 rows = range(start, start := start + _count(element, "rows-repeated"))
                 _mark(marks, element, rows)
                 element.clear()
+            elif element.tag == _TABLE + "table-column":
+                columns = range(left, left := left + _count(element, "columns-repeated"))
+                if element.get(_TABLE + "visibility", "visible") != "visible":
+                    marks.hidden_columns.append(columns)
             elif element.tag == _TABLE + "table":
                 sheets.append(marks)
-                marks, start = SheetMetadata(), 0
+                marks, start, left = SheetMetadata(), 0, 0
         return sheets
 
 

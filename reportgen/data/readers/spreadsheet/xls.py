@@ -9,7 +9,8 @@ from .metadata import Extent, SheetMetadata, check_extents
 MAX_XLS_CELLS = 10_000_000
 _EOF, _FILEPASS, _BOUNDSHEET, _BOF, _ROW, _FORMULA, _MULRK = 0x0A, 0x2F, 0x85, 0x809, 0x208, 0x06, 0xBD
 _CELLS = frozenset({_FORMULA, _MULRK, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E})
-_ZERO_HEIGHT = 0x20
+_COLINFO = 0x7D
+_ZERO_HEIGHT, _HIDDEN_COLUMN = 0x20, 0x01
 _EMPTY_RESULT = b"\x03\0\0\0\0\0\xff\xff"
 _PAIR = struct.Struct("<HH")
 
@@ -32,6 +33,9 @@ class Xls:
         # The format always stores a result, so a program that cannot calculate stores empty text for every formula.
         _, marks = self.sheets[position]
         return SheetMetadata(marks.hidden) if self.has_results else marks
+
+    def hidden_columns(self, position: int) -> list[range]:
+        return self.sheets[position][1].hidden_columns
 
     def _sheet_entries(self) -> Iterator[int]:
         for kind, at, _ in self._records(0):
@@ -69,4 +73,7 @@ class Xls:
             elif kind == _ROW and stream[at + 12] & _ZERO_HEIGHT:
                 row = _PAIR.unpack_from(stream, at)[0]
                 marks.hidden.append(range(row, row + 1))
+            elif kind == _COLINFO and stream[at + 8] & _HIDDEN_COLUMN:
+                first, last = _PAIR.unpack_from(stream, at)
+                marks.hidden_columns.append(range(first, last + 1))
         return (last_row + 1, last_column + 1), marks

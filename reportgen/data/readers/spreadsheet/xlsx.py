@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from math import prod
 from string import digits
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -45,6 +46,18 @@ class Xlsx:
                 marks.hidden.append(range(at, at + 1))
             marks.unsaved.update((at, column) for column in _unsaved_columns(row, has_placeholders))
         return marks
+
+    def hidden_columns(self, position: int) -> list[range]:
+        if not (index := self._file("xl/workbook.xml")):
+            return []
+        sheet = fromstring(self.archive.read(index)).findall("{*}sheets/{*}sheet")[position]
+        with self.archive.open(self._part(sheet)) as member:
+            elements = (element for _, element in iterparse(member, ["start"]))
+            return [
+                range(int(each.attrib["min"]) - 1, int(each.attrib["max"]))
+                for each in takewhile(lambda each: not each.tag.endswith("}sheetData"), elements)
+                if each.tag.endswith("}col") and (each.get("hidden") in _TRUE or each.get("width") == "0")
+            ]
 
     def _file(self, path: str) -> str:
         return next((name for name in self.archive.namelist() if name.lower() == path.lower()), "")

@@ -1,0 +1,1 @@
+"""Names as a config and a header write them."""
