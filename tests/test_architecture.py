@@ -31,7 +31,7 @@ HOMES = {
     "weasyprint": "writers",
     "jinja2": "writers",
     "docx": "writers",
-    "scipy.special": "analysis",
+    "scipy.special": "analysis expressions",
     "sqlite3": "running",
 }
 
@@ -59,7 +59,11 @@ def test_imports_go_one_way():
                 wrong += [(path, name)] * (
                     order.index(layer) > order.index(parts[1]) or layer in NEVER.get(parts[1], ())
                 )
-            wrong += [(path, name) for library, home in HOMES.items() if name.startswith(library) and parts[1] != home]
+            wrong += [
+                (path, name)
+                for library, home in HOMES.items()
+                if name.startswith(library) and parts[1] not in home.split()
+            ]
     assert seen > 500
     assert wrong == []
 

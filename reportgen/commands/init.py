@@ -35,7 +35,8 @@ _OPTIONS = """
 # author: My name
 # columns:
 {columns}
-# model: {{degree: 2}}     # or exponential, decay, power, michaelis_menten, logistic4, gaussian
+# model: {{degree: 2}}     # or exponential, decay, decay2, rise, growth, power, michaelis_menten, logistic4,
+#                        # logistic5, gaussian, lorentzian, peaks, sine, damped_sine, segmented
 # predict: [{middle:.3g}]
 # exclude: [{{line: {line}, reason: say why}}]
 # derived: {{offset: 2*intercept}}     # worked out from the parameters, with its uncertainty

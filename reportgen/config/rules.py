@@ -115,7 +115,7 @@ def _fit_conflicts(config: Config) -> Iterator[Fault]:
             yield Fault(f'"{name}" does not apply to a model of type {model.type}.', ("model", name))
     if model.shared and not config.group:
         yield Fault('This needs "group:", the column whose groups share them.', ("model", "shared"))
-    if model.count and str(model.type) != "peaks":
+    if model.count and model.type != "peaks":
         yield Fault('A count needs "type: peaks" beside it.', ("model", "count"))
     for name, bound in model.bounds.items():
         if None not in (bound.min, bound.max) and not (bound.min or 0) < (bound.max or 0):

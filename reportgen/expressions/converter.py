@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ..errors import ReportError
 from .conversion import dimensions_of
-from .syntax import Call, Defined, Expression, Name, Number, names, walk
+from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk
 from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, unit_of
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
@@ -17,7 +17,7 @@ FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius"]
 FindingPlace = Literal["declared", "sum", "argument", "uncertainty"]
 RADIAN = parse_unit("rad")
 _OF_ANGLES = ("sin", "cos", "tan")
-_OF_PURE_NUMBERS = ("exp", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", *LOGARITHMS)
+_OF_PURE_NUMBERS = ("exp", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "erf", *LOGARITHMS)
 _ZEROS = {**dict.fromkeys(CELSIUS, "°C"), **dict.fromkeys(FAHRENHEIT, "°F"), "K": "K"}
 
 
@@ -44,6 +44,9 @@ class Converter:
             return node
         first, *rest = (self.within(each, subject) for each in node.arguments)
         if node.operation in ("+", "-"):
+            first, rest[0] = self._terms(first, rest[0], subject)
+        elif node.operation in EXTREMA:
+            self._refuse_different_zeros(first, rest[0], subject)
             first, rest[0] = self._terms(first, rest[0], subject)
         elif node.operation in _OF_ANGLES:
             first = self._angle(first, subject)
@@ -138,6 +141,15 @@ class Converter:
             return first, second
         is_bare = not (has_numbers(first) or has_numbers(second))
         return first, self._converted(second, source, target, subject, "sum", is_bare)
+
+    def _refuse_different_zeros(self, first: Expression, second: Expression, subject: str) -> None:
+        """A term of a sum may be a difference of temperatures, but these two are compared as they stand."""
+        left, right = unit_of(first, self.units), unit_of(second, self.units)
+        if _zeros_differ(left, right) and not (_is_shifted(left) or _is_shifted(right)):
+            raise ReportError(
+                f"{subject} compares {left.spelling} with {right.spelling}, and those units have different zeros. "
+                "Write the conversion, as in T + 273.15 or (T - 32)/1.8."
+            )
 
     def _angle(self, node: Expression, subject: str) -> Expression:
         if isinstance(node, Name | Defined) and not unit_of(node, self.units).known:

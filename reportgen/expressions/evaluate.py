@@ -35,6 +35,24 @@ RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "!=": operator.ne,
 }
 
+
+def _erf(value: Any) -> Any:
+    from scipy.special import erf
+
+    return erf(value)
+
+
+def _inverse_erf(value: Any) -> Any:
+    from scipy.special import erfinv
+
+    return erfinv(value)
+
+
+def _step(value: Any) -> Any:
+    """A half at zero, so that the slope at a kink is the mean of those on either side."""
+    return np.heaviside(value, 0.5)
+
+
 # Each operation, then its derivative by each argument, in terms of the result r and the arguments.
 _RULES: dict[str, tuple[Callable[..., Any], ...]] = {
     "+": (np.add, lambda r, a, b: 1.0, lambda r, a, b: 1.0),
@@ -58,6 +76,9 @@ _RULES: dict[str, tuple[Callable[..., Any], ...]] = {
     "sinh": (np.sinh, lambda r, a: np.cosh(a)),
     "cosh": (np.cosh, lambda r, a: np.sinh(a)),
     "tanh": (np.tanh, lambda r, a: 1 - r * r),
+    "erf": (_erf, lambda r, a: 2 / math.sqrt(math.pi) * np.exp(-a * a)),
+    "min": (np.minimum, lambda r, a, b: _step(b - a), lambda r, a, b: _step(a - b)),
+    "max": (np.maximum, lambda r, a, b: _step(a - b), lambda r, a, b: _step(b - a)),
     "not": (lambda a: np.where(np.isnan(a), np.nan, a == 0),),
     "and": (lambda a, b: np.where((a == 0) | (b == 0), 0.0, np.where(np.isnan(a + b), np.nan, 1.0)),),
     "or": (lambda a, b: np.where((abs(a) > 0) | (abs(b) > 0), 1.0, a + b),),
@@ -88,6 +109,7 @@ _INVERSES: dict[str, tuple[Callable[..., Any], ...]] = {
     "sinh": (np.arcsinh,),
     "cosh": (np.arccosh,),
     "tanh": (np.arctanh,),
+    "erf": (_inverse_erf,),
 }
 
 

@@ -30,7 +30,9 @@ FUNCTIONS = (
     "sinh",
     "cosh",
     "tanh",
+    "erf",
 )
+EXTREMA = ("min", "max")  # of two arguments, so a header such as `min (°C)` is no call
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -175,10 +177,27 @@ class _Parser:
 
     def call(self, name: str, depth: int) -> Expression:
         function = "log" if name == "ln" else name
+        if function in EXTREMA:
+            return Call(function, self.pair(name, depth))
         if function not in FUNCTIONS:
-            hint = suggestion(name, FUNCTIONS, "functions")
+            hint = suggestion(name, (*FUNCTIONS, *EXTREMA), "functions")
             raise ReportError(f"{quoted(name)} is not a function.{hint} Put `backticks` around a name with brackets.")
         return Call(function, (self.operand(depth),))
+
+    def pair(self, function: str, depth: int) -> tuple[Expression, ...]:
+        """Never more than two, or a decimal comma, as in max(x, 0,5), would pass for another argument."""
+        arguments = []
+        for separator in "(,":
+            if self.ahead.pop().text != separator:
+                break
+            arguments.append(self.expression(0, depth))
+        if len(arguments) != 2 or self.ahead[-1].text == ",":
+            raise ReportError(
+                f"Cannot read {quoted(self.text)}: {function} takes two values, as in {function}(x, 0), and compares "
+                "them row by row. Inside YAML's { } or [ ], put quotes around an expression with a comma."
+            )
+        self.expect(")")
+        return tuple(arguments)
 
 
 def _too_big() -> ReportError:

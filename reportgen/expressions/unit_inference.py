@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from .evaluate import evaluate
-from .syntax import Call, Defined, Expression, Name, Number, names, walk
+from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk
 from .units import CELSIUS, FAHRENHEIT, Scalar, Unit, UnitDoubt, parse_unit, unstated
 
 Units = Mapping[str, Unit]
 FITTED = unstated(" fitted")  # a curve's parameter, which takes whatever unit it needs
+ZERO = Number(0)  # the same in every unit
 LOGARITHMS = {"log": math.e, "log10": 10, "log2": 2}
 _TIME_FACTORS = (60, 1440, 3600, 86400)
 # Whole numbers that are counts beside any other unit.
@@ -62,6 +63,8 @@ def _unit_of_call(node: Call, inner: list[Unit]) -> Unit:
             return first / inner[1]
         case "+" | "-", _:
             return _unit_of_sum(node, *inner)
+        case "min" | "max", _:
+            return _common_unit(node, *inner)
         case "^", (Number(base), exponent) if names(exponent):
             return _antilogarithm(base, exponent, inner[1])
         case "^", (_, exponent) if names(exponent):
@@ -103,6 +106,12 @@ def _unit_of_sum(node: Call, left: Unit, right: Unit) -> Unit:
     if left.logarithm and right.logarithm:
         function, inside = left.logarithm
         return Unit(logarithm=(function, inside * right.logarithm[1] ** (1 if node.operation == "+" else -1)))
+    return _common_unit(node, left, right)
+
+
+def _common_unit(node: Call, left: Unit, right: Unit) -> Unit:
+    if ZERO in node.arguments:
+        return right if node.arguments[0] == ZERO else left
     # A bare number may stand for a quantity, as in intercept + 10*slope, so a side without one tells more.
     sides = zip((left, right), node.arguments)
     (unit, _), (other, _) = sorted(
@@ -122,7 +131,7 @@ def has_numbers(node: Expression) -> bool:
     """Whether a number stands as a factor or a term, where it might carry a unit of its own."""
     if isinstance(node, Call):
         return any(map(has_numbers, node.arguments[:1] if node.operation == "^" else node.arguments))
-    return isinstance(node, Number) and not isinstance(node, ConversionFactor)
+    return isinstance(node, Number) and not isinstance(node, ConversionFactor) and node != ZERO
 
 
 def variable_unit(node: Expression, units: Units) -> Unit:
@@ -142,7 +151,8 @@ def variable_unit(node: Expression, units: Units) -> Unit:
 def _converts(node: Expression, units: Units) -> bool:
     if isinstance(node, Defined):
         return node.name not in units and _converts(node.body, units)
-    if not isinstance(node, Call) or node.operation not in ("*", "/", "+", "-", "^", "sqrt", "abs", "negative"):
+    keep_units = ("*", "/", "+", "-", "^", "sqrt", "abs", "negative", *EXTREMA)
+    if not isinstance(node, Call) or node.operation not in keep_units:
         return False
     factors = [each for each in node.arguments if node.operation in "*/" and has_numbers(each) and not names(each)]
     is_scaled = any(is_conversion_factor(float(evaluate(each, {}))) for each in factors)

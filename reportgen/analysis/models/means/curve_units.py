@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....expressions.syntax import Call, Expression, Number, names, walk
-from ....expressions.unit_inference import ConversionFactor, unit_of
+from ....expressions.syntax import EXTREMA, Call, Expression, Number, names, walk
+from ....expressions.unit_inference import ZERO, ConversionFactor, unit_of
 from ....expressions.units import Unit, unstated
 
 
@@ -14,7 +14,7 @@ def solve_units(formula: Expression, response: Unit, units: dict[str, Unit], par
     factors = [
         node.value for node in walk(formula) if isinstance(node, Number) and not isinstance(node, ConversionFactor)
     ]
-    if any(value not in (0.5, 1, 2, 3, 4, np.pi) for value in factors):
+    if any(value not in (0, 0.5, 1, 2, 3, 4, np.pi) for value in factors):
         return units  # such a number may itself convert a unit
     for _ in parameters:
         for node, expected in _agreements(formula, response, units):
@@ -38,14 +38,14 @@ def _agreements(formula: Expression, response: Unit, units: dict[str, Unit]) -> 
         match node:
             case Call("^", (base, exponent)) if names(exponent):
                 yield from ((exponent, Unit()), (base, Unit()))
-            case Call("+" | "-", (left, right)):
+            case Call("+" | "-" | "min" | "max", (left, right)) if ZERO not in (left, right):
                 yield left, unit_of(right, units)
             case Call(operation, (argument,)) if operation not in ("negative", "sqrt", "abs"):
                 yield argument, Unit()
     pending = [formula]
     while pending:
         node = pending.pop()
-        if isinstance(node, Call) and node.operation in "+-":
+        if isinstance(node, Call) and node.operation in ("+", "-", *EXTREMA):
             pending += node.arguments
         else:
             yield node, response

@@ -1,7 +1,9 @@
 """The ready-made curves. All that is particular to one is in its Preset."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from functools import cache, reduce
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -9,52 +11,73 @@ from msgspec import Struct
 
 from ....arrays import Floats
 from ....config.schema import ModelKeys
+from . import searches
+from .separable import Candidate, ParameterValues, SeparableProblem, mesh
 
-ParameterValues = Mapping[str, Any]
 Role = Literal["position", "dose", "free"]
+Search = Callable[[SeparableProblem], list[Candidate]]
 
 
 class Preset(Struct, frozen=True, kw_only=True):
     formula: str
     # A position must lie within the data, and a dose within the positive ones, for the data to pin it down.
     parameters: dict[str, Role]
-    grids: Callable[[Floats], dict[str, Floats]]  # values to try for a start; the other parameters enter linearly
+    search: Search  # for a start
     needs_positive_x: bool = False
     lowest_x: float = -math.inf  # to which it may be extrapolated
     has_log_axis: bool = False
     is_scaled_at_zero: bool = False  # its amplitude is the height at x = 0, wherever the data are
-    is_canonical: Callable[[ParameterValues], Any] = lambda values: (
-        True
-    )  # of two ways to write one curve, the documented one
-    mirrored: Callable[[ParameterValues], dict[str, float]] = lambda values: {}  # the other way
-    held_the_wrong_way: Callable[[ParameterValues, Collection[str]], str] = lambda values, fixed: (
-        ""
-    )  # if that cannot be taken
+    # Of two ways to write one curve, the documented one. It leaves a phase alone, whose interval may pass ±π.
+    is_canonical: Callable[[ParameterValues], Any] = lambda values: True
+    # The values that must change for the documented form; none, if it has that form.
+    mirrored: Callable[[ParameterValues], dict[str, float]] = lambda values: {}
+    # Advice, for when one of those is fixed.
+    held_the_wrong_way: Callable[[ParameterValues, Collection[str]], str] = lambda values, fixed: ""
     with_offset: str = ""  # the preset that adds one
     # What its users quote, as formulas of the parameters by name; given the estimates, since a sign may decide.
     quoted: Callable[[ParameterValues], dict[str, str]] = lambda values: {}
     components: tuple[str, ...] = ()  # formulas that the figure draws as well, such as each peak
 
 
+def _on_grid(grids: Callable[[SeparableProblem], dict[str, Floats]]) -> Search:
+    """From values to try for the parameters that do not enter linearly."""
+
+    def search(problem: SeparableProblem) -> list[Candidate]:
+        binned = problem.binned()
+        return binned.search(mesh(**grids(binned)))
+
+    return search
+
+
 def _either_sign(values: Floats) -> Floats:
     return np.concatenate([-values[::-1], values])
 
 
-def _doses(x: Floats, reach: float, count: int) -> Floats:
-    positive = x[x > 0] if (x > 0).any() else np.ones(1)
-    return np.geomspace(positive.min() / reach, positive.max() * reach, count)
+def _doses(data: SeparableProblem, reach: float, count: int) -> Floats:
+    positive = data.x[data.x > 0] if data.x[-1] > 0 else np.ones(1)
+    return np.geomspace(positive[0] / reach, positive[-1] * reach, count)
 
 
-def _width(x: Floats) -> float:
-    return float(np.ptp(x))
+def _lifetimes(data: SeparableProblem, count: int = 50, reach: float = 100) -> Floats:
+    return np.geomspace(data.spacing / 4, reach * data.span, count)
 
 
-def _finest(x: Floats) -> float:
-    return float(np.diff(np.unique(x)).min(initial=np.ptp(x)))
+def _dose_response(data: SeparableProblem) -> dict[str, Floats]:
+    return {"ec50": _doses(data, 3, 30), "hill": _either_sign(np.geomspace(0.3, 10, 8))}
 
 
-def _lifetimes(x: Floats) -> Floats:
-    return _either_sign(np.geomspace(max(_finest(x), _width(x) * 1e-6) / 4, 100 * _width(x), 50))
+def _changes(values: ParameterValues, documented: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in documented.items() if value != values[name]}
+
+
+def _is_top_above_bottom(values: ParameterValues) -> Any:
+    return values["top"] > values["bottom"]
+
+
+def _top_above_bottom(values: ParameterValues) -> dict[str, float]:
+    if _is_top_above_bottom(values):
+        return {}
+    return {"top": values["bottom"], "bottom": values["top"], "hill": -values["hill"]}
 
 
 def _hill_of_the_wrong_sign(values: ParameterValues, fixed: Collection[str]) -> str:
@@ -66,56 +89,207 @@ def _hill_of_the_wrong_sign(values: ParameterValues, fixed: Collection[str]) -> 
     )
 
 
+def _is_fast_first(values: ParameterValues) -> Any:
+    return abs(values["tau_fast"]) < abs(values["tau_slow"])
+
+
+def _fast_first(values: ParameterValues) -> dict[str, float]:
+    swaps = {"fast": "slow", "slow": "fast", "tau_fast": "tau_slow", "tau_slow": "tau_fast"}
+    return {} if _is_fast_first(values) else {name: values[other] for name, other in swaps.items()}
+
+
+def _phases_swapped(values: ParameterValues, fixed: Collection[str]) -> str:
+    swapped = _fast_first(values)
+    if not (held := [name for name in swapped if name in fixed]):
+        return ""
+    other = held[0].replace("fast", "slow") if "fast" in held[0] else held[0].replace("slow", "fast")
+    return f"With {held[0]} held, the fast phase comes out slower than the slow one. Hold {other} instead."
+
+
+def _is_positive_sine(values: ParameterValues) -> Any:
+    return (values["amplitude"] > 0) & (values["frequency"] > 0)
+
+
+def _positive_sine(values: ParameterValues) -> dict[str, float]:
+    amplitude, frequency, phase = values["amplitude"], values["frequency"], values["phase"]
+    phase = (phase if frequency >= 0 else math.pi - phase) + (0 if amplitude >= 0 else math.pi)
+    return _changes(
+        values, {"amplitude": abs(amplitude), "frequency": abs(frequency), "phase": searches.wrapped(phase)}
+    )
+
+
+def _half_life(values: ParameterValues, tau: str = "tau", suffix: str = "") -> dict[str, str]:
+    """Of exp(-x/tau)."""
+    return {f"half_life{suffix}": f"ln(2)*{tau}"} if values[tau] > 0 else {f"doubling_time{suffix}": f"-ln(2)*{tau}"}
+
+
+def _gaussian_measures(number: int | str) -> dict[str, str]:
+    return {
+        f"area{number}": f"sqrt(2*pi)*height{number}*width{number}",
+        f"fwhm{number}": f"2*sqrt(2*ln(2))*width{number}",
+    }
+
+
+@cache
+def _peaks(count: int) -> Preset:
+    numbers = range(1, count + 1)
+    roles: dict[str, Role] = {"height": "free", "center": "position", "width": "free"}
+
+    def is_canonical(values: ParameterValues) -> Any:
+        in_order = (values[f"center{left}"] <= values[f"center{right}"] for left, right in pairwise(numbers))
+        return reduce(np.logical_and, [*in_order, *(values[f"width{number}"] > 0 for number in numbers)])
+
+    return Preset(
+        formula=searches.on_baseline(numbers),
+        parameters={f"{name}{number}": role for number in numbers for name, role in roles.items()}
+        | {"offset": "free", "slope": "free"},
+        search=lambda problem: searches.peaks(problem, count),
+        is_canonical=is_canonical,
+        mirrored=lambda values: _changes(values, searches.from_the_left(values, count)),
+        quoted=lambda values: {name: each for number in numbers for name, each in _gaussian_measures(number).items()},
+        components=tuple(searches.on_baseline([number]) for number in numbers) if count > 1 else (),
+    )
+
+
 PRESETS = {
     "exponential": Preset(
         formula="amplitude*exp(rate*x)",
         parameters={"amplitude": "free", "rate": "free"},
-        grids=lambda x: {"rate": np.sort(1 / _lifetimes(x))},
+        search=_on_grid(lambda data: {"rate": _either_sign(1 / _lifetimes(data)[::-1])}),
         is_scaled_at_zero=True,
         with_offset="decay",
+        quoted=lambda values: {"doubling_time": "ln(2)/rate"} if values["rate"] > 0 else {"half_life": "-ln(2)/rate"},
     ),
     "decay": Preset(
         formula="amplitude*exp(-x/tau) + offset",
         parameters={"amplitude": "free", "tau": "free", "offset": "free"},
-        grids=lambda x: {"tau": _lifetimes(x)},
+        search=_on_grid(lambda data: {"tau": _either_sign(_lifetimes(data))}),
         is_scaled_at_zero=True,
+        quoted=_half_life,
+    ),
+    "decay2": Preset(
+        formula="fast*exp(-x/tau_fast) + slow*exp(-x/tau_slow) + offset",
+        parameters={"fast": "free", "tau_fast": "free", "slow": "free", "tau_slow": "free", "offset": "free"},
+        search=_on_grid(
+            lambda data: {
+                "tau_fast": _lifetimes(data, 20, 2),
+                "tau_slow": np.append(_lifetimes(data, 24, 30), -data.span * np.array([30, 3, 1])),
+            }
+        ),
+        is_scaled_at_zero=True,
+        is_canonical=_is_fast_first,
+        mirrored=_fast_first,
+        held_the_wrong_way=_phases_swapped,
+        quoted=lambda values: _half_life(values, "tau_fast", "_fast") | _half_life(values, "tau_slow", "_slow"),
+    ),
+    "rise": Preset(
+        formula="plateau*(1 - exp(-x/tau))",
+        parameters={"plateau": "free", "tau": "free"},
+        search=_on_grid(lambda data: {"tau": _either_sign(_lifetimes(data, 60, 100 * max(data.x[-1] / data.span, 1)))}),
+        quoted=lambda values: (
+            ({"half_time": "ln(2)*tau"} if values["tau"] > 0 else {}) | {"initial_rate": "plateau/tau"}
+        ),
+    ),
+    "growth": Preset(
+        formula="plateau/(1 + exp(-(x - midpoint)/scale))",
+        parameters={"plateau": "free", "midpoint": "position", "scale": "free"},
+        search=_on_grid(
+            lambda data: {
+                "midpoint": np.union1d(
+                    np.quantile(data.x, np.linspace(0, 1, 20)), data.x[0] + data.span * np.linspace(-0.5, 1.5, 13)
+                ),
+                "scale": _either_sign(_lifetimes(data, 10, 2)),
+            }
+        ),
+        quoted=lambda values: (
+            ({"doubling_time": "ln(2)*scale"} if values["scale"] > 0 else {"half_life": "-ln(2)*scale"})
+            | {"steepest_slope": "plateau/(4*scale)"}
+        ),
     ),
     "power": Preset(
         formula="scale*x^exponent",
         parameters={"scale": "free", "exponent": "free"},
-        grids=lambda x: {"exponent": np.linspace(-8, 8, 64)},
+        search=_on_grid(lambda data: {"exponent": np.linspace(-8, 8, 64)}),
         needs_positive_x=True,
         lowest_x=0,
     ),
     "michaelis_menten": Preset(
         formula="Vmax*x/(Km + x)",
         parameters={"Vmax": "free", "Km": "position"},
-        grids=lambda x: {"Km": _doses(x, 100, 60)},
+        search=_on_grid(lambda data: {"Km": _doses(data, 100, 60)}),
         needs_positive_x=True,
+        quoted=lambda values: {"efficiency": "Vmax/Km"},
     ),
     "logistic4": Preset(
         formula="bottom + (top - bottom)/(1 + (ec50/x)^hill)",
         parameters={"bottom": "free", "top": "free", "ec50": "dose", "hill": "free"},
-        grids=lambda x: {"ec50": _doses(x, 3, 30), "hill": _either_sign(np.geomspace(0.3, 10, 8))},
+        search=_on_grid(_dose_response),
         needs_positive_x=True,
         lowest_x=0,
         has_log_axis=True,
-        is_canonical=lambda values: values["top"] > values["bottom"],
-        mirrored=lambda values: {"top": values["bottom"], "bottom": values["top"], "hill": -values["hill"]},
+        is_canonical=_is_top_above_bottom,
+        mirrored=_top_above_bottom,
         held_the_wrong_way=_hill_of_the_wrong_sign,
+        quoted=lambda values: {"span": "top - bottom"},
+    ),
+    "logistic5": Preset(
+        formula="bottom + (top - bottom)/(1 + (2^(1/asymmetry) - 1)*(ec50/x)^hill)^asymmetry",
+        parameters={"bottom": "free", "top": "free", "ec50": "dose", "hill": "free", "asymmetry": "free"},
+        search=_on_grid(lambda data: _dose_response(data) | {"asymmetry": np.array([0.15, 1, 6])}),
+        needs_positive_x=True,
+        lowest_x=0,
+        has_log_axis=True,
+        is_canonical=_is_top_above_bottom,
+        mirrored=_top_above_bottom,  # the same curve only if asymmetry is 1, but a start for the documented one
+        held_the_wrong_way=_hill_of_the_wrong_sign,
+        quoted=lambda values: {"span": "top - bottom"},
     ),
     "gaussian": Preset(
-        formula="height*exp(-(x - center)^2/(2*width^2)) + offset",
+        formula=f"{searches.gaussian('')} + offset",
         parameters={"height": "free", "center": "position", "width": "free", "offset": "free"},
-        grids=lambda x: {
-            "center": np.quantile(x, np.linspace(0, 1, min(len(x) * 2, 80))),
-            "width": np.geomspace(max(_finest(x), _width(x) / 300) / 2, _width(x), 12),
-        },
+        search=lambda problem: searches.single_peak(problem, "width", 1),
         is_canonical=lambda values: values["width"] > 0,
-        mirrored=lambda values: {"width": -values["width"]},
+        mirrored=lambda values: _changes(values, {"width": abs(values["width"])}),
+        quoted=lambda values: _gaussian_measures(""),
+    ),
+    "lorentzian": Preset(
+        formula="height/(1 + (2*(x - center)/fwhm)^2) + offset",
+        parameters={"height": "free", "center": "position", "fwhm": "free", "offset": "free"},
+        search=lambda problem: searches.single_peak(problem, "fwhm", 2),
+        is_canonical=lambda values: values["fwhm"] > 0,
+        mirrored=lambda values: _changes(values, {"fwhm": abs(values["fwhm"])}),
+        quoted=lambda values: {"area": "pi*height*fwhm/2"},
+    ),
+    "peaks": _peaks(1),
+    "sine": Preset(
+        formula="amplitude*sin(2*pi*frequency*x + phase) + offset",
+        parameters={"amplitude": "free", "frequency": "free", "phase": "free", "offset": "free"},
+        search=lambda problem: searches.sine(problem, is_damped=False),
+        is_canonical=_is_positive_sine,
+        mirrored=_positive_sine,
+        quoted=lambda values: {"period": "1/frequency"},
+    ),
+    "damped_sine": Preset(
+        formula="amplitude*exp(-x/tau)*sin(2*pi*frequency*x + phase) + offset",
+        parameters={"amplitude": "free", "tau": "free", "frequency": "free", "phase": "free", "offset": "free"},
+        search=lambda problem: searches.sine(problem, is_damped=True),
+        is_scaled_at_zero=True,
+        is_canonical=_is_positive_sine,
+        mirrored=_positive_sine,
+        quoted=lambda values: (
+            {"period": "1/frequency"}
+            | _half_life(values)
+            | ({"quality_factor": "pi*frequency*tau"} if values["tau"] > 0 else {})
+        ),
+    ),
+    "segmented": Preset(
+        formula="level + slope1*min(x - knot, 0) + slope2*max(x - knot, 0)",
+        parameters={"level": "free", "knot": "position", "slope1": "free", "slope2": "free"},
+        search=searches.break_point,
+        quoted=lambda values: {"slope_change": "slope2 - slope1"},
     ),
 }
 
 
 def preset_of(keys: ModelKeys) -> Preset | None:
-    return PRESETS.get(keys.type)
+    return _peaks(keys.count) if keys.count else PRESETS.get(keys.type)
