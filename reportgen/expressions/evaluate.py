@@ -128,6 +128,8 @@ def _forward(node: Expression, values: Values, by: Collection[str]) -> tuple[Any
         return np.float64(node.value), {}
     if isinstance(node, Defined) and node.name not in values:
         return _forward(node.body, values, by)
+    if isinstance(node, Name) and node.name in BUILT_IN and node.name not in values:
+        return _forward(BUILT_IN[node.name], values, by)
     if isinstance(node, Name | Defined):
         value = values[node.name]
         if isinstance(value, str):

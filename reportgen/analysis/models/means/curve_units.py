@@ -4,13 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....expressions.syntax import EXTREMA, Call, Expression, Number, names, walk
+from ....expressions.evaluate import BUILT_IN
+from ....expressions.syntax import EXTREMA, Call, Expression, Name, Number, bind, names, walk
 from ....expressions.unit_inference import ZERO, ConversionFactor, unit_of
 from ....expressions.units import Unit, unstated
 
 
 def solve_units(formula: Expression, response: Unit, units: dict[str, Unit], parameters: list[str]) -> dict[str, Unit]:
     """Parameters' units, where they follow from the rule that terms of a sum agree and exponents are pure numbers."""
+    formula = bind(
+        formula, lambda name: Name(name) if name in (*units, *parameters) else BUILT_IN.get(name, Name(name))
+    )
     factors = [
         node.value for node in walk(formula) if isinstance(node, Number) and not isinstance(node, ConversionFactor)
     ]

@@ -102,7 +102,7 @@ class SeparableProblem(Struct, frozen=True):
         return Candidate(math.inf if math.isnan(rss) else rss, {name: float(each) for name, each in values.items()})
 
     def residuals(self, values: ParameterValues) -> Floats:
-        return self.y - evaluate(parse(self.formula), {**values, "x": self.x, "pi": math.pi})
+        return self.y - evaluate(parse(self.formula), {**values, "x": self.x})
 
     def descended(self, start: ParameterValues, within: Ranges) -> Candidate:
         """By variable projection, with Kaufman's (1975) gradient."""
@@ -112,7 +112,7 @@ class SeparableProblem(Struct, frozen=True):
 
         def misfit(theta: Floats) -> tuple[Floats, Floats]:
             values, residuals, basis = self._solve(dict(zip(moved, theta)))
-            slopes = differentiate(parse(self.formula), {**values, "x": self.x, "pi": math.pi}, moved)[1]
+            slopes = differentiate(parse(self.formula), {**values, "x": self.x}, moved)[1]
             gradient = np.array([slopes[name] * np.sqrt(self.weights) for name in moved])
             gradient[bounds.lower == bounds.upper] = 0
             return residuals, gradient - _coefficients(basis, gradient) @ basis
@@ -130,7 +130,7 @@ class SeparableProblem(Struct, frozen=True):
         expression, root = parse(self.formula), np.sqrt(self.weights)
         linear = [name for name in names(expression) if name not in (*given, "x", "pi")]
         values = {name: np.asarray(each)[..., None] for name, each in given.items()} | dict.fromkeys(linear, 0.0)
-        base, slopes = differentiate(expression, values | {"x": self.x, "pi": math.pi}, linear)
+        base, slopes = differentiate(expression, values | {"x": self.x}, linear)
         target = (self.y - base) * root
         basis = np.empty((*target.shape[:-1], len(linear), len(root)))
         for at, name in enumerate(linear):
