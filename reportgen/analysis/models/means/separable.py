@@ -144,7 +144,8 @@ class SeparableProblem(Struct, frozen=True):
             free = basis * is_free[..., None]
             rest = target - ((solved * scale * ~is_free)[..., None, :] @ basis)[..., 0, :]
             wanted = _coefficients(free, rest[..., None, :])[..., 0, :]
-            wanted[np.abs(wanted) < 1e-14 * np.abs(wanted).max(axis=-1, keepdims=True)] = 0  # rounding is no peak
+            # An amplitude of exactly 0 would leave the shape with no gradient.
+            wanted = np.where(wanted == 0, 1e-17 * np.abs(wanted).max(axis=-1, keepdims=True), wanted)
             wanted /= np.where(scale > 0, scale, np.inf)
             solved = np.where(is_free, np.clip(wanted, lower, upper), solved)
             if not (is_stopped := is_free & ((wanted < lower) | (wanted > upper))).any():
