@@ -182,3 +182,10 @@ def test_a_curve_with_no_plateau_is_a_concern():
 def test_no_answer_is_better_than_a_wrong_one(y, model, x, says):
     with pytest.raises(ReportError, match=says):
         analyse(y, model, {"x": x})
+
+
+@pytest.mark.parametrize("x", ["log10(Dose)", "ln(Dose + 1)", "6 - log10(Dose/1000)", "logged"])
+def test_a_dose_is_not_logged_twice(x):
+    config = {"x": x, "y": "y", "model": "logistic4", "columns": {"logged": {"formula": "log2(Dose)"}}}
+    with pytest.raises(ReportError, match=r"is a logarithm.*Write x: Dose\."):
+        reportgen.analyze(config, data={"Dose": X + 1, "y": measured("logistic4")})

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from ....arrays import Floats
+from ....config.reference import inline
 from ....config.schema import BoundKeys, Config, ModelKeys
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
@@ -17,7 +18,7 @@ from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
 from ....expressions.converter import Converter
 from ....expressions.evaluate import BUILT_IN, differentiate
-from ....expressions.syntax import Expression, Name, bind, names, parse
+from ....expressions.syntax import Call, Defined, Expression, Name, as_name, bind, names, parse, written_names
 from ....expressions.unit_inference import FITTED
 from ....expressions.units import Unit, unstated
 from ....text import listing, quoted
@@ -78,6 +79,8 @@ class Curve(MeanFunction):
         self.levels = [[] for _ in spec.predictors]
         self.lowest_x = self.preset.lowest_x if self.preset else -math.inf
         self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
+        if self.has_log_axis:
+            _refuse_logarithm(keys, dataset, spec)
         self.constants = [name for name in names(self.expression) if name in dataset.constants and name not in every]
         self.units = [units.get(name, unstated(name)) for name in self.names]
 
@@ -179,6 +182,24 @@ def _is_loose(parameter: Parameter, role: Role, frame: ModelFrame) -> bool:
         case "dose":
             return not x[x > 0].min() <= estimate <= x.max()
     return False
+
+
+def _refuse_logarithm(keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
+    """Such a curve takes the logarithm itself. One that is shifted or scaled, as in -log10(c) + 6, is still one."""
+    node, columns = spec.predictors[0].expression, dataset.scope.column_names
+    while isinstance(node, Defined) or (isinstance(node, Call) and node.operation in ("negative", *"+-*/")):
+        varying = [node.body] if isinstance(node, Defined) else list(filter(columns, node.arguments))
+        if len(varying) != 1:
+            return
+        node = varying[0]
+    if isinstance(node, Call) and node.operation in ("log", "log10", "log2"):
+        amount, *others = (name for name in written_names(node) if name not in dataset.constants | BUILT_IN)
+        cure = "Leave the logarithm out of x" if others else f"Write x: {inline(as_name(amount))}"
+        raise ReportError(
+            f"{spec.predictors[0].name} is a logarithm, and a {keys.type} curve needs the amount itself, which it "
+            f"draws on a logarithmic axis. {cure}.",
+            ("x",),
+        )
 
 
 def _other_curve(fit: LinearizedFit) -> Remedy | None:
