@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from sound_curves import CURVES, sound_curve
 
 import reportgen
 from reportgen.arrays import Floats
@@ -115,45 +116,26 @@ def coverage() -> list[bool]:
     return met
 
 
-def sound_curve(preset: str, random: Generator) -> tuple[Floats, Floats]:
-    """x on a scale of about 1, over enough of the curve to show its shape, and the true y."""
-    n, sign, uniform = int(random.integers(10, 40)), random.choice([-1, 1]), random.uniform
-    x = np.linspace(0, 1, n)
-    match preset:
-        case "exponential":
-            return x, np.exp(sign * uniform(0.5, 5) * x)
-        case "decay":
-            return x, sign * np.exp(-x / uniform(0.1, 0.6)) + uniform(-2, 2)
-        case "power":
-            return x + 0.1, (x + 0.1) ** (sign * uniform(0.3, 2.5))
-        case "michaelis_menten":
-            return x, sign * x / (uniform(0.03, 0.6) + x)
-        case "logistic4":
-            x = np.append(0, np.geomspace(1e-3, 1, n - 1))
-            with np.errstate(divide="ignore"):
-                return x, uniform(-1, 1) + 1 / (1 + (10 ** uniform(-2, -1) / x) ** (sign * uniform(0.7, 2.5)))
-    return x, sign * np.exp(-((x - uniform(0.3, 0.7)) ** 2) / (2 * uniform(0.08, 0.2) ** 2)) + uniform(-2, 2)
-
-
 def converges(preset: str, random: Generator) -> bool:
     """A fit counts only if it is at least as close to the data as the true curve is."""
-    x, truth = sound_curve(preset, random)
+    curve = sound_curve(preset, random)
     x_scale, y_scale = 10 ** random.uniform(-9, 9, 2)
-    noise = random.normal(0, random.uniform(0.005, 0.05) * np.ptp(truth), len(x)) * y_scale
+    noise = random.normal(0, curve.noise, len(curve.x)) * y_scale
     try:
-        results = analyse(LINE | {"model": preset}, x=x * x_scale, y=truth * y_scale + noise)
+        keys = LINE | {"model": curve.model, "intervals": "wald"}
+        results = analyse(keys, x=curve.x * x_scale, y=curve.y * y_scale + noise)
     except ReportError:
         return False
     return bool(results["fit"]["rss"] <= noise @ noise)
 
 
 def presets() -> list[bool]:
-    random = np.random.default_rng(3)
     heading("preset", "data sets", "converged")
-    return [
-        row(f"`{preset}`", [converges(preset, random) for _ in range(1000)], lambda share: share >= MIN_CONVERGED)
-        for preset in ("exponential", "decay", "power", "michaelis_menten", "logistic4", "gaussian")
-    ]
+    met = []
+    for preset in CURVES:
+        random = np.random.default_rng(3)
+        met.append(row(f"`{preset}`", [converges(preset, random) for _ in range(1000)], lambda s: s >= MIN_CONVERGED))
+    return met
 
 
 if __name__ == "__main__":

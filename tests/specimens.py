@@ -22,6 +22,13 @@ COLUMNS = {
     "name": [f"S{at}" for at in range(SIZE)],
 }
 COLUMNS["effect"] = 100 / (1 + COLUMNS["dose"] / 2) + 2 * noise
+COLUMNS["time"] = time = np.linspace(0, 12, SIZE)
+COLUMNS["two phases"] = 6 * np.exp(-time / 0.6) + 4 * np.exp(-time / 4) + 1 + 0.02 * noise
+COLUMNS["colony"] = 9 / (1 + np.exp(5 - x)) + 0.1 * noise
+COLUMNS["doublet"] = 5 * np.exp(-((time - 5) ** 2) / 2) + 3 * np.exp(-((time - 8) ** 2) / 2) + 1 + 0.05 * noise
+COLUMNS["wave"] = 2 * np.sin(2 * time + 1) + 3 + 0.1 * noise
+COLUMNS["ringing"] = 4 * np.exp(-time / 5) * np.sin(2 * time + 1) + 0.1 * noise
+COLUMNS["corner"] = 2 + np.abs(x - 5.4) + 0.1 * noise
 UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
 
 _MODELS = {
@@ -50,6 +57,15 @@ _MODELS = {
     "michaelis-menten": {"y": "saturating", "model": "michaelis_menten", "group": "site"},
     "logistic": {"x": "dose", "y": "effect", "model": "logistic4", "calibration": {"unknowns": UNKNOWNS}},
     "gaussian": {"y": "peak", "model": "gaussian"},
+    "decay2": {"x": "time", "y": "two phases", "model": "decay2"},
+    "rise": {"y": "saturating", "model": "rise"},
+    "growth": {"y": "colony", "model": "growth"},
+    "logistic5": {"x": "dose", "y": "effect", "model": "logistic5"},
+    "lorentzian": {"y": "peak", "model": "lorentzian"},
+    "peaks": {"x": "time", "y": "doublet", "model": {"type": "peaks", "count": 2}},
+    "sine": {"x": "time", "y": "wave", "model": "sine"},
+    "damped-sine": {"x": "time", "y": "ringing", "model": "damped_sine"},
+    "segmented": {"y": "corner", "model": "segmented"},
     "formula": {
         "x": ["x", "z"],
         "y": "w",

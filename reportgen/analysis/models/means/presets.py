@@ -11,8 +11,10 @@ from msgspec import Struct
 
 from ....arrays import Floats
 from ....config.schema import ModelKeys
-from . import searches
-from .separable import Candidate, ParameterValues, SeparableProblem, mesh
+from .searches.knots import break_point
+from .searches.peaks import from_the_left, gaussian, on_baseline, several_peaks, single_peak
+from .searches.separable import Candidate, ParameterValues, SeparableProblem, mesh
+from .searches.sines import sine, wrapped
 
 Role = Literal["position", "dose", "free"]
 Search = Callable[[SeparableProblem], list[Candidate]]
@@ -113,9 +115,7 @@ def _is_positive_sine(values: ParameterValues) -> Any:
 def _positive_sine(values: ParameterValues) -> dict[str, float]:
     amplitude, frequency, phase = values["amplitude"], values["frequency"], values["phase"]
     phase = (phase if frequency >= 0 else math.pi - phase) + (0 if amplitude >= 0 else math.pi)
-    return _changes(
-        values, {"amplitude": abs(amplitude), "frequency": abs(frequency), "phase": searches.wrapped(phase)}
-    )
+    return _changes(values, {"amplitude": abs(amplitude), "frequency": abs(frequency), "phase": wrapped(phase)})
 
 
 def _half_life(values: ParameterValues, tau: str = "tau", suffix: str = "") -> dict[str, str]:
@@ -140,14 +140,14 @@ def _peaks(count: int) -> Preset:
         return reduce(np.logical_and, [*in_order, *(values[f"width{number}"] > 0 for number in numbers)])
 
     return Preset(
-        formula=searches.on_baseline(numbers),
+        formula=on_baseline(numbers),
         parameters={f"{name}{number}": role for number in numbers for name, role in roles.items()}
         | {"offset": "free", "slope": "free"},
-        search=lambda problem: searches.peaks(problem, count),
+        search=lambda problem: several_peaks(problem, count),
         is_canonical=is_canonical,
-        mirrored=lambda values: _changes(values, searches.from_the_left(values, count)),
+        mirrored=lambda values: _changes(values, from_the_left(values, count)),
         quoted=lambda values: {name: each for number in numbers for name, each in _gaussian_measures(number).items()},
-        components=tuple(searches.on_baseline([number]) for number in numbers) if count > 1 else (),
+        components=tuple(on_baseline([number]) for number in numbers) if count > 1 else (),
     )
 
 
@@ -212,6 +212,7 @@ PRESETS = {
         search=_on_grid(lambda data: {"exponent": np.linspace(-8, 8, 64)}),
         needs_positive_x=True,
         lowest_x=0,
+        quoted=lambda values: {"factor_per_doubling": "exp(ln(2)*exponent)"},
     ),
     "michaelis_menten": Preset(
         formula="Vmax*x/(Km + x)",
@@ -245,9 +246,9 @@ PRESETS = {
         quoted=lambda values: {"span": "top - bottom"},
     ),
     "gaussian": Preset(
-        formula=f"{searches.gaussian('')} + offset",
+        formula=f"{gaussian('')} + offset",
         parameters={"height": "free", "center": "position", "width": "free", "offset": "free"},
-        search=lambda problem: searches.single_peak(problem, "width", 1),
+        search=lambda problem: single_peak(problem, "width", 1),
         is_canonical=lambda values: values["width"] > 0,
         mirrored=lambda values: _changes(values, {"width": abs(values["width"])}),
         quoted=lambda values: _gaussian_measures(""),
@@ -255,7 +256,7 @@ PRESETS = {
     "lorentzian": Preset(
         formula="height/(1 + (2*(x - center)/fwhm)^2) + offset",
         parameters={"height": "free", "center": "position", "fwhm": "free", "offset": "free"},
-        search=lambda problem: searches.single_peak(problem, "fwhm", 2),
+        search=lambda problem: single_peak(problem, "fwhm", 2),
         is_canonical=lambda values: values["fwhm"] > 0,
         mirrored=lambda values: _changes(values, {"fwhm": abs(values["fwhm"])}),
         quoted=lambda values: {"area": "pi*height*fwhm/2"},
@@ -264,7 +265,7 @@ PRESETS = {
     "sine": Preset(
         formula="amplitude*sin(2*pi*frequency*x + phase) + offset",
         parameters={"amplitude": "free", "frequency": "free", "phase": "free", "offset": "free"},
-        search=lambda problem: searches.sine(problem, is_damped=False),
+        search=lambda problem: sine(problem, is_damped=False),
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
         quoted=lambda values: {"period": "1/frequency"},
@@ -272,7 +273,7 @@ PRESETS = {
     "damped_sine": Preset(
         formula="amplitude*exp(-x/tau)*sin(2*pi*frequency*x + phase) + offset",
         parameters={"amplitude": "free", "tau": "free", "frequency": "free", "phase": "free", "offset": "free"},
-        search=lambda problem: searches.sine(problem, is_damped=True),
+        search=lambda problem: sine(problem, is_damped=True),
         is_scaled_at_zero=True,
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
@@ -285,7 +286,7 @@ PRESETS = {
     "segmented": Preset(
         formula="level + slope1*min(x - knot, 0) + slope2*max(x - knot, 0)",
         parameters={"level": "free", "knot": "position", "slope1": "free", "slope2": "free"},
-        search=searches.break_point,
+        search=break_point,
         quoted=lambda values: {"slope_change": "slope2 - slope1"},
     ),
 }

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from ....arrays import Floats
 from .presets import Preset
-from .separable import Candidate, Ranges, SeparableProblem
+from .searches.separable import Candidate, Ranges, SeparableProblem
 
 UNDOCUMENTED_PENALTY = 2  # on RSS: a held value may suit the other form a little better by chance
 

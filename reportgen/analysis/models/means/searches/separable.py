@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from ....arrays import Floats
-from ....expressions.evaluate import differentiate, evaluate
-from ....expressions.syntax import names, parse
-from ...numerics.levenberg_marquardt import Bounds, Iterate, descend
+from .....arrays import Floats
+from .....expressions.evaluate import differentiate, evaluate
+from .....expressions.syntax import names, parse
+from ....numerics.levenberg_marquardt import Bounds, Iterate, descend
 
 MAX_POINTS = 300
 MAX_DESCENTS = 3  # from one grid
@@ -32,6 +32,13 @@ def lowest(candidates: list[Candidate]) -> Candidate:
 
 def mesh(**grids: Floats) -> dict[str, Floats]:
     return dict(zip(grids, np.meshgrid(*grids.values(), indexing="ij", sparse=True)))
+
+
+def tallest_places(values: Floats, count: int) -> Any:
+    """The places of the highest local maxima, highest first."""
+    padded = np.concatenate([[-np.inf], np.nan_to_num(values), [-np.inf]])
+    places = np.flatnonzero((padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:]))
+    return places[np.argsort(-values[places])[:count]]
 
 
 class SeparableProblem(Struct, frozen=True):
@@ -104,8 +111,9 @@ class SeparableProblem(Struct, frozen=True):
     def residuals(self, values: ParameterValues) -> Floats:
         return self.y - evaluate(parse(self.formula), {**values, "x": self.x})
 
-    def descended(self, start: ParameterValues, within: Ranges) -> Candidate:
-        """By variable projection, with Kaufman's (1975) gradient."""
+    def descended(self, start: ParameterValues, within: Ranges, tolerance: float = 0.0) -> Candidate:
+        """By variable projection, with Kaufman's (1975) gradient, until a step gains less than that share of RSS."""
+        tolerance = tolerance or 1e-3 / len(self.x)
         moved = list(start)
         ends = [np.clip(within.get(name, UNBOUNDED), *self.bounds_of(name)) for name in moved]
         bounds = Bounds(*np.transpose(ends))
@@ -118,7 +126,7 @@ class SeparableProblem(Struct, frozen=True):
             return residuals, gradient - _coefficients(basis, gradient) @ basis
 
         first = Iterate.at(misfit, bounds.clip(np.array([start[name] for name in moved])))
-        last = descend(misfit, first, bounds, lambda gain, rss: gain <= 1e-3 * rss / len(self.x), max_steps=MAX_STEPS)
+        last = descend(misfit, first, bounds, lambda gain, rss: gain <= tolerance * rss, max_steps=MAX_STEPS)
         return self.at(dict(zip(moved, last.theta)))
 
     def _clipped(self, name: str, values: Any) -> Any:
