@@ -1,11 +1,13 @@
 """A scope whose formulas come with the conversions that their units call for."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from ..config.schema import Config
+from ..config.schema import Config, FitKeys
 from ..errors import at_key
-from ..expressions.converter import Converter
+from ..expressions.converter import Converter, percent_of
 from ..expressions.syntax import Defined, Expression, Name
+from ..expressions.uncertainty import PERCENT, with_percent_named
 from .scope import Scope
 
 
@@ -26,4 +28,19 @@ class ConvertingScope(Scope):
         return self.settled[found.name]
 
     def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
-        return self.converter.within(super().bind(text, resolve), self.opened[-1] if self.opened else text)
+        expression = super().bind(text, resolve)
+        if self.opened:  # a column's formula is judged whole by its declared unit, or else where it is used
+            return self.converter.within(expression, self.opened[-1])
+        return self.converter.undeclared(expression, text)
+
+    def bind_weights(self, model: FitKeys) -> Expression:
+        with at_key("weights"):
+            expression = super().bind(model.weights, partial(self.resolve_in_weights, model))
+            return self.converter.weights(expression, self.bind(model.y), model.weights)
+
+    def bind_uncertainty(self, text: str, value: Name | Defined, label: str) -> Expression:
+        def resolve(name: str) -> Expression:
+            return percent_of(value) if name == PERCENT else self.resolve(name)
+
+        expression = super().bind(text if self.column(text) else with_percent_named(text), resolve)
+        return self.converter.uncertainty(expression, value, text, label)

@@ -224,15 +224,14 @@ class Scope:
             return Text(name)
         raise self.unknown(name)
 
-    def bind_weights(self, model: FitKeys) -> Expression:
+    def resolve_in_weights(self, model: FitKeys, name: str) -> Expression:
         """In weights, x and y stand for the predictor and the response, unless something else has that name."""
         roles = {"y": model.y} | ({"x": model.x[0]} if len(model.x) == 1 else {})
+        is_role = name in roles and name not in self.config.constants and not self.column(name)
+        return self.bind(roles[name]) if is_role else self.resolve(name)
 
-        def resolve(name: str) -> Expression:
-            is_role = name in roles and name not in self.config.constants and not self.column(name)
-            return self.bind(roles[name]) if is_role else self.resolve(name)
-
-        return self.bind(model.weights, resolve)
+    def bind_weights(self, model: FitKeys) -> Expression:
+        return self.bind(model.weights, partial(self.resolve_in_weights, model))
 
     def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
         """Text that is a column's name is that column; other text is an expression."""

@@ -112,7 +112,7 @@ def _mean(dataset: Dataset, name: str, keys: ConstantKeys, rows: Mask) -> Consta
     values = values[np.isfinite(values)]
     if not len(values):
         raise ReportError(f"The rows that meet {keys.where} have no value of {keys.mean}.")
-    unit = parse_unit(keys.unit) if keys.unit else variable_unit(expression, dataset.units)
+    unit = dataset.units.get(name, parse_unit(keys.unit)) if keys.unit else variable_unit(expression, dataset.units)
     mean, count = float(values.mean()), len(values)
     if keys.uncertainty or count == 1:
         return Constant(mean, stated_uncertainty(keys, mean), unit, rows=count)

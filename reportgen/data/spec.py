@@ -8,9 +8,7 @@ from msgspec import Struct
 from ..arrays import Floats
 from ..config.schema import Config
 from ..errors import ReportError, at_key
-from ..expressions.converter import percent_of
 from ..expressions.syntax import Defined, Expression, Name, walk, written_names
-from ..expressions.uncertainty import PERCENT, with_percent_named
 from ..expressions.unit_inference import variable_unit
 from .column import Column
 from .dataset import Dataset
@@ -111,21 +109,11 @@ def _uncertainties(dataset: Dataset, variables: list[Variable]) -> dict[str, Exp
         column = dataset.table.columns.get(name)
         if text := dataset.keys(name).uncertainty:
             with at_key("columns", name, "uncertainty"):
-                found[name] = _uncertainty(dataset, node, text)
+                found[name] = dataset.scope.bind_uncertainty(text, node, dataset.label(name))
         elif column and column.uncertainty is not None:
             found[name] = Name(cell_uncertainty(name))
             dataset.values[cell_uncertainty(name)] = column.uncertainty
     return found
-
-
-def _uncertainty(dataset: Dataset, value: Name | Defined, text: str) -> Expression:
-    scope = dataset.scope
-
-    def resolve(name: str) -> Expression:
-        return percent_of(value) if name == PERCENT else scope.resolve(name)
-
-    expression = scope.bind(text if scope.column(text) else with_percent_named(text), resolve)
-    return dataset.converter.uncertainty(expression, value, dataset.label(value.name))
 
 
 def systematics(dataset: Dataset, spec: ModelSpec) -> list[Shift]:

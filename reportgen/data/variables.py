@@ -46,7 +46,6 @@ class Term(Struct):
 def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Variable:
     expression = dataset.bind(text)
     unit = variable_unit(expression, dataset.units)
-    dataset.converter.refuse_repeat(unit, text)
     if not dataset.scope.column_names(expression):
         raise ReportError(f"{quoted(text)} uses no column, so it is the same in every row.")
     if not isinstance(expression, Name | Defined):

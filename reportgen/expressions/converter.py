@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from msgspec import structs
 
 from ..errors import ReportError
 from .conversion import dimensions_of
-from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk
+from .repeats import is_alike, is_certain, refuse_repeat, refuse_repeat_in_operands, repeat_error, repeats
+from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk, written_names
 from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, unit_of
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
@@ -38,13 +40,23 @@ class Converter:
         self.findings: dict[UnitFinding, None] = {}  # in order, each once
         self.bare_angles: dict[Expression, None] = {}  # taken as radians for want of a unit
 
-    def within(self, node: Expression, subject: str) -> Expression:
-        """With the terms of its sums, and the arguments of its functions, in the units that they need."""
+    def undeclared(self, node: Expression, subject: str) -> Expression:
+        """A whole expression that has no unit to meet."""
+        node = self.within(node, subject)
+        refuse_repeat(unit_of(node, self.units), subject)
+        return node
+
+    def within(self, node: Expression, subject: str, shares: Collection[Expression] = ()) -> Expression:
+        """With the terms of its sums, and the arguments of its functions, in the units that they need.
+
+        `shares` are multiples of a measured value. Their numbers may carry a unit, as 5 mV per V does in 5*U + dU.
+        """
         if not isinstance(node, Call):
             return node
-        first, *rest = (self.within(each, subject) for each in node.arguments)
+        first, *rest = (self.within(each, subject, shares) for each in node.arguments)
+        refuse_repeat_in_operands(Call(node.operation, (first, *rest)), self.units, subject)
         if node.operation in ("+", "-"):
-            first, rest[0] = self._terms(first, rest[0], subject)
+            first, rest[0] = self._terms(first, rest[0], subject, first in shares or rest[0] in shares)
         elif node.operation in EXTREMA:
             self._refuse_different_zeros(first, rest[0], subject)
             first, rest[0] = self._terms(first, rest[0], subject)
@@ -59,12 +71,14 @@ class Converter:
     def declare(self, name: str, formula: Expression, declared: str, subject: str) -> Expression:
         """The formula in its declared unit, which becomes the unit of `name`."""
         source, target = unit_of(formula, self.units), parse_unit(declared)
-        found = compare_units(source, target)
-        if _repeats(source, found.factor):
-            # By the first rule, the numbers that supply a factor are the only ones to apply it.
-            self.findings[UnitFinding("supplied", subject, factor=source.converted_by)] = None
+        if repeats(source, target):
+            if not is_certain(source, target):
+                raise repeat_error(subject)
             self.units[name] = target
-            return Call("*", (formula, ConversionFactor(1 / source.converted_by)))
+            if not is_alike(source, target):
+                self.findings[UnitFinding("unchecked", subject)] = None
+            return self._applied_once(formula, source, subject)
+        found = compare_units(source, target)
         if any(symbol in _ZEROS and symbol != "K" for symbol, _ in (source / target).powers) and not source.symbol:
             self.findings |= {UnitFinding("celsius", each): None for each in offset_factors(formula, self.units)}
         outcome: FindingKind = found.outcome
@@ -86,18 +100,25 @@ class Converter:
         )
         return _scaled(formula, found, source, target)
 
-    def refuse_repeat(self, unit: Unit, subject: str) -> None:
-        """With no unit declared, nothing tells a second conversion from one that makes up for a column's."""
-        if _repeats(unit, 1):
-            raise ReportError(
-                f"{subject} uses a computed column that is converted to its declared unit, and its own numbers seem to "
-                f"apply that factor ({unit.converted_by:.6g}) again. Remove them; or, if they have another purpose, "
-                "write the conversion into that column's formula."
-            )
+    def weights(self, node: Expression, response: Expression, subject: str) -> Expression:
+        shares = {each for each in _multiples(node, written_names(response)) if has_numbers(each)}
+        node = self.within(node, subject, shares)
+        unit = unit_of(node, self.units)
+        # Whatever the numbers were meant for, this scales all the weights alike.
+        return self._applied_once(node, unit, "the weights") if repeats(unit) else node
 
-    def uncertainty(self, node: Expression, value: Name | Defined, subject: str) -> Expression:
+    def uncertainty(self, node: Expression, value: Name | Defined, text: str, subject: str) -> Expression:
         """In the value's unit. One in % is a share of the value, unless that is a percentage too."""
-        source, target = unit_of(node, self.units), unit_of(value, self.units)
+        # 0.01*L is a hundredth of L, however L was converted.
+        target = structs.replace(unit_of(value, self.units), converted_by=1)
+        inner = Converter(self.units | {value.name: target})
+        inner.findings, inner.bare_angles = self.findings, self.bare_angles
+        node = inner.within(node, text, set(_multiples(node, [value.name])))
+        source = unit_of(node, inner.units)
+        if repeats(source, target):
+            if not is_alike(source, target):
+                raise repeat_error(text)
+            return self._applied_once(node, source, subject, "uncertainty")
         is_column = isinstance(node, Name | Defined)
         if isinstance(node, Name) and not source.known and re.search(r"^%|(?<![\d ]) ?%$", node.name):
             source = parse_unit("%")
@@ -126,7 +147,16 @@ class Converter:
             )
         return _scaled(node, found, source, target)
 
-    def _terms(self, first: Expression, second: Expression, subject: str) -> tuple[Expression, Expression]:
+    def _applied_once(
+        self, node: Expression, source: Unit, subject: str, place: FindingPlace = "declared"
+    ) -> Expression:
+        """By the first rule, the numbers that supply a column's factor are the only ones to apply it."""
+        self.findings[UnitFinding("supplied", subject, place, factor=source.converted_by)] = None
+        return Call("*", (node, ConversionFactor(1 / source.converted_by)))
+
+    def _terms(
+        self, first: Expression, second: Expression, subject: str, has_share: bool = False
+    ) -> tuple[Expression, Expression]:
         # Any other bare number is in the unit of the term beside it.
         if Number(1) in (first, second):
             return self._pure(first, subject, False), self._pure(second, subject, False)
@@ -139,6 +169,8 @@ class Converter:
             if "°F" in (_ZEROS[source.symbol], _ZEROS[target.symbol]) and not (source / target).scalars:
                 self._record(UnitFinding("offset", subject, "sum", source.spelling, target.spelling))
             return first, second
+        if has_share:
+            source = source.doubted(UnitDoubt.POSSIBLE)
         is_bare = not (has_numbers(first) or has_numbers(second))
         return first, self._converted(second, source, target, subject, "sum", is_bare)
 
@@ -204,11 +236,13 @@ class Converter:
         self.findings[finding] = None
 
 
-def _repeats(unit: Unit, needed: float) -> bool:
-    """Whether the formula's numbers supply the factor of a computed column that is converted already."""
-    if math.isclose(unit.converted_by, 1) or (not math.isclose(needed, 1) and supplies(unit.scalars, needed)):
-        return False
-    return supplies(unit.scalars, unit.converted_by * needed)
+def _multiples(node: Expression, columns: Collection[str]) -> Iterable[Expression]:
+    """The parts that hold one of these columns, and otherwise only the user's numbers."""
+    for part in walk(node, False):
+        used = list(written_names(part))
+        is_converted = any(isinstance(each, ConversionFactor) for each in walk(part, False))
+        if len(used) == 1 and used[0] in columns and not is_converted:
+            yield part
 
 
 def percent_of(value: Expression) -> Expression:

@@ -120,7 +120,8 @@ def _common_unit(node: Call, left: Unit, right: Unit) -> Unit:
     added = [each._replace(power=0) for each in other.scalars]
     if not other.known and not _is_fitted(other):
         added.append(Scalar(math.nan, 0, False))
-    return structs.replace(unit * Unit(scalars=tuple(added)), logarithm=unit.logarithm)
+    converted_by = other.converted_by if unit.converted_by == 1 and not unit.known else unit.converted_by
+    return structs.replace(unit * Unit(scalars=tuple(added)), converted_by=converted_by, logarithm=unit.logarithm)
 
 
 def _is_fitted(unit: Unit) -> bool:

@@ -75,7 +75,9 @@ def _is_safe(gap: Unit, factor: float) -> bool:
     if any(power % 1 and not dimensions_of(Unit(((symbol, 1),))) for symbol, power in gap.powers):
         return False
     numbers = [each._replace(is_constant=False) for each in gap.scalars]
-    return not any(supplies(numbers, each) for each in [factor, *_partial_factors(gap)])
+    # Half a factor may be plain, as in 5*d for a radius in mm from a diameter in cm. 2 and 4 are too common to doubt.
+    doubled = [each._replace(value=2 * each.value) for each in numbers if each.value not in (0.5, 1, 2, 4, math.pi)]
+    return not any(supplies(each, part) for each in (numbers, doubled) for part in [factor, *_partial_factors(gap)])
 
 
 def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: bool) -> UnitComparison:
@@ -113,9 +115,9 @@ def _sizes(scalars: Iterable[Scalar]) -> list[float]:
     return [size for size in sizes if 0 < size < math.inf]
 
 
-def supplies(scalars: Sequence[Scalar], factor: float) -> bool:
+def supplies(scalars: Sequence[Scalar], factor: float, folds: Sequence[float] = _FOLDED_IN) -> bool:
     """Whether some of these numbers multiply to the factor, perhaps with a law's own constant folded in."""
     products = {math.prod(chosen) for chosen in product(*([1.0, size] for size in _sizes(scalars)))} - {1.0}
     # Plain numbers are never rounded ones, and 4π² is within 0.3% of the inches in a metre.
     tolerance = 1e-9 if all(each.is_plain for each in scalars) else 2e-3
-    return any(math.isclose(each, factor * fold, rel_tol=tolerance) for each in products for fold in _FOLDED_IN)
+    return any(math.isclose(each, factor * fold, rel_tol=tolerance) for each in products for fold in folds)

@@ -10,6 +10,7 @@ from ...config import schema
 from ...errors import ReportError, at_key
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import BUILT_IN, differentiate, evaluate
+from ...expressions.repeats import refuse_repeat
 from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
 from ...expressions.unit_inference import ConversionFactor, unit_of
 from ...expressions.units import UnitDoubt
@@ -99,7 +100,7 @@ class Derivation:
         if declared := self.keys[name].unit:
             return self.converter.declare(full_name, formula, declared, name)
         unit = unit_of(formula, self.units)
-        self.converter.refuse_repeat(unit, name)
+        refuse_repeat(unit, name)
         numbers = (
             each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, ConversionFactor)
         )

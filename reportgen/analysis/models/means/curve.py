@@ -86,7 +86,7 @@ class Curve(MeanFunction):
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
         converter, slots = Converter(units), {Name(slot(at)): each for at, each in enumerate(spec.predictors)}
-        self.expression = converter.within(self.expression, self.formula)
+        self.expression = converter.undeclared(self.expression, self.formula)
         dataset.converter.findings |= converter.findings
         angles = (slots[each].expression if each in slots else each for each in converter.bare_angles)
         dataset.converter.bare_angles |= dict.fromkeys(
