@@ -38,6 +38,7 @@ class Fit(Struct, frozen=True, kw_only=True):
     dispersion: float  # the variance of a row of weight 1
     residuals: Floats  # (n,) y less the fitted values
     weights: Floats | None  # (n,)
+    is_start_replaced: bool = False  # the config's start failed, and a search found another
 
     @property
     def n(self) -> int:

@@ -63,6 +63,9 @@ def secure_remedies(
     for remedy in (check.remedy for check in checks if check.remedy):
         if not remedy.keys.keys() & {*_AT_STAKE, "standard_errors"}:
             continue
+        if remedy.kind == "start":  # the same model, so every name keeps its meaning
+            remedy.keys = remedy.keys if works(remedy.keys) else {}
+            continue
         (key,) = remedy.keys
         at_stake = [*_AT_STAKE.get(key, ()), *(parameters if key in _REDEFINING else ())]
         is_used = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in at_stake)

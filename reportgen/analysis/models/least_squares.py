@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,12 @@ from ..inference.sandwich import with_standard_errors
 from ..numerics.distributions import TestResult, chi_square_above, ratio
 from ..numerics.linalg import dependent_columns, norms, r_factor_of, sum_of_products, weighted, weighted_mean
 from ..numerics.optimize import Misfit
+from .better_minimum import with_better_minimum
 from .means.basis import Basis
 from .means.curve import Curve
 from .means.nesting import nested_test
 from .means.terms import wald_sum_of_squares
+from .search import lowest_minimum
 
 EXACT_TOLERANCE = 1e-14
 
@@ -82,10 +85,23 @@ class LeastSquares(Estimator[LeastSquaresFit]):
     def solve(self, model: Any, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
         pass
 
+    def _solve_or_search(
+        self, model: MeanFunction, frame: ModelFrame, start: Floats | None, refine: bool
+    ) -> tuple[Solution, bool]:
+        """With whether a formula's stated start failed, and was replaced by the best that a search found."""
+        try:
+            return self.solve(model, frame, start, refine), False
+        except ReportError:
+            if start is None and isinstance(model, Curve) and not model.preset:
+                with suppress(ReportError):
+                    if (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
+                        return self.solve(model, frame, found, refine), True
+            raise
+
     def fit(
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
     ) -> LeastSquaresFit:
-        solution = self.solve(model, frame, start, refine)
+        solution, is_start_replaced = self._solve_or_search(model, frame, start, refine)
         rss, sst = _sums_of_squares(solution, model, frame)
         fit = LeastSquaresFit(
             estimator=self,
@@ -101,6 +117,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             dispersion=1.0,
             effects_cov_factor=np.eye(len(solution.theta)),
             cov_factor=solution.r_inverse,
+            is_start_replaced=is_start_replaced,
         )
         if fit.is_exact and isinstance(model, Curve):
             _refuse_idle_parameters(fit)
@@ -163,12 +180,13 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         assert diagnostics
         of_residuals = residual_checks(diagnostics, alpha, FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
         of_bars = [error_bars_check(fit, alpha)] if fit.frame.errors else []
-        return sorted(
-            [*of_residuals, *of_bars, *fit.model.checks(fit, parameters)], key=lambda each: CHECKS.index(each.name)
-        )
+        checks = with_better_minimum([*of_residuals, *of_bars], fit, fit.r_squared)
+        return sorted([*checks, *fit.model.checks(fit, parameters)], key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         match check.name:
+            case "linearity" if check.remedy:  # found with the concern
+                return check.remedy
             case "equal_variance":
                 return for_unequal_scatter(fit)
             case "independence":

@@ -72,7 +72,8 @@ def _start(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floats:
     values = curve.keys.start
     if curve.preset:
         weights = np.ones(frame.size) if weights is None else weights
-        values = find_start(curve.preset, frame.xs[0], frame.y, weights, curve.keys.start | curve.keys.fixed)
+        held, bounds = curve.keys.start | curve.keys.fixed, dict(zip(curve.names, zip(*curve.bounds)))
+        values = find_start(curve.preset, frame.xs[0], frame.y, weights, held, bounds)
     return np.array([values[name] for name in curve.names])
 
 

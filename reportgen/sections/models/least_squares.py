@@ -32,7 +32,8 @@ class LeastSquaresWording(EstimatorWording):
         }.get(kind, f"are heteroscedasticity-consistent ({kind.upper()})")
         distribution = "the normal distribution" if kind == "known" else f"Student’s {italic('t')}"
         linearised = "" if _is_linear(context) else " with the curve linearised at the estimates"
-        return f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
+        text = f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
+        return " ".join([*_replaced_starts(context), text])
 
     def assumptions(self, context: SectionContext) -> str:
         errors = ["roughly normal"] if context.standard_errors == "hac" else ["independent", "roughly normal"]
@@ -128,6 +129,21 @@ class LeastSquaresWording(EstimatorWording):
         if not context.is_weighted:
             return super().residual_label(context)
         return "Residual in error bars" if context.frame.errors else "Weighted residual"
+
+
+def _replaced_starts(context: SectionContext) -> Iterator[str]:
+    failed = []
+    for result in context.results:
+        main = "the main model" if result.comparison else ""
+        for name, fit in [(main, result.fit), *((each.name, each.fit) for each in result.comparison[1:])]:
+            if fit.is_start_replaced:
+                failed.append(" in ".join(filter(None, [name, result.group])))
+    if failed:
+        opening = f"For {listing(failed, most=6)}, the" if any(failed) else "The"
+        yield (
+            f"{opening} fit from the stated start failed, so that start was not used; the fit began from the best "
+            "values that a seeded search found."
+        )
 
 
 def _is_linear(context: SectionContext) -> bool:

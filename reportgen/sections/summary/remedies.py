@@ -6,9 +6,9 @@ from ...analysis.diagnostics.remedies import MAX_ROWS_EXCLUDED
 from ...analysis.diagnostics.verdicts import Check, Remedy
 from ...analysis.results import FitResults
 from ...config.reference import as_tree, as_yaml
-from ...document.rounding import percent, significant
+from ...document.rounding import percent, significant, statistic
 from ..context import SectionContext
-from ..phrasing.wording import S, row_noun, term_label, with_unit
+from ..phrasing.wording import CHI2, S, row_noun, term_label, with_unit
 
 _CHANGES = {
     True: "This changes the answer",
@@ -35,7 +35,9 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
         return text, ""
     (key,) = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
-    if key == "weights":
+    if remedy.kind == "start":
+        action = "To use that start for every group" if context.is_grouped else "To use that start"
+    elif key == "weights":
         action = "Amounts read off the fit need those weights; to use them"
     elif key == "standard_errors" and (check.name == "normality" or is_read_off):
         action = "To use robust errors"
@@ -54,6 +56,11 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
                 f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
                 "rests there. Measure at more values."
             )
+        case "start":
+            symbol, old, new = S, significant(math.sqrt(fit.objective / fit.df), 3), significant(remedy.s, 3)
+            if fit.frame.errors:
+                symbol, old, new = CHI2, statistic(fit.objective), statistic(remedy.s**2 * fit.df)
+            return f"{verdict}: from another start, the same formula takes {symbol} from {old} to {new}."
         case "no_term":
             return "No one added term mends this."
         case "other_curve":

@@ -158,6 +158,8 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
     fit, evidence = result.fit, _evidence(check)
     rows, is_one = capital(rows_named(fit.frame, check.rows)), len(check.rows) == 1
     match check.name:
+        case "linearity" if check.basis == "local_minimum":
+            return "The fit has settled in a local minimum, which is not the best."
         case "linearity" if check.basis == "lack_of_fit":
             return f"The replicates agree with each other better than with the {context.noun}{evidence}."
         case "linearity":
