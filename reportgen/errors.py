@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .text import printable
 
 Key = tuple[str | int, ...]
-TOO_FEW_ROWS = "too_few_rows"
+TOO_FEW_ROWS, UNFITTABLE = "too_few_rows", "unfittable"
 MAX_FAULTS_SHOWN = 20
 EXIT_STATUS = {"passed": 0, "error": 2, "failed": 3}
 

@@ -24,11 +24,11 @@ from .fit import Fit, LinearizedFit
 from .inference.correlation import Correlation
 from .inference.parameters import AnovaRow, Parameter, parameters_of
 from .numerics.distributions import TestResult
-from .numerics.levenberg_marquardt import Bounds
-from .numerics.optimize import Misfit
+from .numerics.levenberg_marquardt import Bounds, Misfit
 
 F = TypeVar("F", bound=Fit)
 GroupTests = dict[str, TestResult | None]
+SHARING = " sharing"  # among those, the test of a joint fit against separate ones; no parameter has this name
 
 
 class MeanFunction(ABC):
@@ -42,6 +42,7 @@ class MeanFunction(ABC):
     is_through_zero = False  # a constant term was left out, so R² is measured from zero
     lowest_x = -math.inf  # where it is defined
     has_log_axis = False  # it is drawn against the logarithm of x
+    has_slices = False  # a second predictor of few values is drawn as a curve for each
     constants: Collection[str] = ()  # the names in it, beside those in x
 
     @abstractmethod
@@ -60,6 +61,22 @@ class MeanFunction(ABC):
         """The mean's derivative along the axis, if it is the same everywhere."""
         return None
 
+    def is_allowed(self, theta: Floats) -> bool:
+        """False where θ is another way of writing a curve that is reported otherwise."""
+        return True
+
+    def outside_the_data(self, fit: Fit) -> list[str]:
+        """The parameters that are positions along x, and lie beyond every row."""
+        return []
+
+    def quoted(self, fits: Sequence[Fit]) -> dict[str, str]:
+        """What its users quote, as formulas of the parameters by name."""
+        return {}
+
+    def components(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
+        """Parts of the mean that a figure shows as well."""
+        return []
+
     def aliases(self) -> dict[str, str]:
         """Other names that the config may give parameters."""
         return {}
@@ -70,9 +87,9 @@ class MeanFunction(ABC):
     def anova(self, fit: LinearizedFit) -> list[AnovaRow]:
         return []
 
-    @abstractmethod
-    def checks(self, fit: LinearizedFit, parameters: list[Parameter]) -> list[Check]:
-        """Whether the data tell its parameters apart."""
+    def checks(self, fit: LinearizedFit) -> list[Check]:
+        """Those that only it has."""
+        return []
 
     @abstractmethod
     def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
@@ -107,8 +124,16 @@ class Estimator(ABC, Generic[F]):
         """The JSON's `fit`, each field of which a limit may name."""
 
     @abstractmethod
-    def checks(self, fit: F, diagnostics: Diagnostics | None, parameters: list[Parameter], alpha: float) -> list[Check]:
+    def checks(self, fit: F, diagnostics: Diagnostics | None, alpha: float) -> list[Check]:
         pass
+
+    def is_quadratic(self, fit: F) -> bool:
+        """Whether the objective is taken as a parabola in θ, so that Wald's intervals need no profile."""
+        return False
+
+    def against_a_constant(self, fit: F) -> TestResult | None:
+        """That y does not depend on x at all."""
+        return None
 
     def parameters(self, fit: F) -> list[Parameter]:
         return parameters_of(fit)

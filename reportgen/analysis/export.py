@@ -11,7 +11,7 @@ from ..config.reference import as_yaml
 from .calibration.calibrate import Calibration
 from .diagnostics.influence import describe_rows
 from .diagnostics.verdicts import Check
-from .inference.comparison import ComparedModel
+from .inference.comparison import ComparedModel, Comparison
 from .results import Analysis, FitResults, ReportResults
 
 SCHEMA = 1
@@ -38,8 +38,8 @@ def results_of(report: ReportResults) -> JsonObject:
 def rows_of(analysis: Analysis) -> dict[str, Any]:
     """Every fitted row's diagnostics, as columns in the file's order."""
     frame = analysis.frame
-    order = slice(None) if frame.groups is None else np.argsort(np.argsort(frame.groups, kind="stable"))
-    measures = [_row_measures(result) for result in analysis.results]
+    order = slice(None) if analysis.joint else frame.from_group_order
+    measures = [_row_measures(result) for result in analysis.fitted]
     spec, positions = frame.spec, np.arange(frame.size) if frame.rows is None else frame.rows
     labels = {
         "id": frame.counts is None and spec.ids,
@@ -78,14 +78,22 @@ def _analysis(analysis: Analysis) -> JsonObject:
     status = "passed" if all(limit.passed for limit in analysis.limits) else "failed"
     tree: JsonObject = {"schema": SCHEMA, "status": status, "data": analysis.audit}
     if analysis.is_grouped:
-        fits = [{"name": result.group, **_fit_results(result)} for result in analysis.results]
-        tests = analysis.results[0].fit.model.exported(analysis.group_tests)
+        fits = {
+            result.group: _fit_results(result, analysis.comparisons.get(result.group)) for result in analysis.results
+        }
+        fits |= {group: {"error": failure.error} for group, failure in analysis.failures.items()}
+        levels = analysis.frame.spec.group.levels if analysis.frame.spec.group else []
+        listed = [{"name": group, **fits[group]} for group in levels if group in fits]
+        across = analysis.fitted[0].fit.model.exported(analysis.group_tests)
+        joint = _fit_results(analysis.joint, None) if analysis.joint else {}
+        comparison = _comparison(analysis.comparisons[None]) if None in analysis.comparisons else None
         tree |= {
-            "groups": {"fits": fits, **tests},
+            "groups": {"fits": listed, **joint, **across},
+            **_present(comparison=comparison),
             "checks": [{"name": each.name, "verdict": each.verdict} for _, each in analysis.worst_checks],
         }
     else:
-        tree |= _fit_results(analysis.results[0])
+        tree |= _fit_results(analysis.results[0], analysis.comparisons.get(None))
     constants = [
         {"name": name, "value": each.value, "uncertainty": each.uncertainty, "unit": str(each.unit) or None}
         for name, each in analysis.constants.items()
@@ -93,7 +101,7 @@ def _analysis(analysis: Analysis) -> JsonObject:
     return tree | _present(constants=constants, derived=analysis.derived, limits=analysis.limits)
 
 
-def _fit_results(result: FitResults) -> JsonObject:
+def _fit_results(result: FitResults, comparison: Comparison | None) -> JsonObject:
     root = result.fit.parameter_cov_factor
     with np.errstate(all="ignore"):
         covariance, found = root @ root.T, result.diagnostics
@@ -110,9 +118,10 @@ def _fit_results(result: FitResults) -> JsonObject:
         **diagnostics,
         "checks": list(map(_check, result.checks)),
         **_present(
-            comparison=list(map(_compared, result.comparison[1:])),
+            comparison=comparison and _comparison(comparison),
             averages=result.averages,
             derived=result.derived,
+            quoted=result.quoted,
             calibration=result.calibration and _calibration(result.calibration, result),
         ),
     }
@@ -123,6 +132,13 @@ def _check(check: Check) -> JsonObject:
     if check.remedy:
         tree |= {"changes_answer": check.remedy.changes_answer, **_present(remedy=as_yaml(check.remedy.keys))}
     return tree
+
+
+def _comparison(comparison: Comparison) -> list[JsonObject]:
+    entries = list(map(_compared, comparison.models[1:]))
+    for position, name, error in comparison.failed:
+        entries.insert(position, {"name": name, "error": error})
+    return entries
 
 
 def _compared(entry: ComparedModel) -> JsonObject:

@@ -6,7 +6,7 @@ parameters, a gradient has shape (p, n).
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from msgspec import Struct, structs
@@ -39,6 +39,7 @@ class Fit(Struct, frozen=True, kw_only=True):
     residuals: Floats  # (n,) y less the fitted values
     weights: Floats | None  # (n,)
     is_start_replaced: bool = False  # the config's start failed, and a search found another
+    slots: Ints | None = None  # if it is one group's part of a joint fit: where its θ stands in that fit's
 
     @property
     def n(self) -> int:
@@ -137,3 +138,8 @@ class LinearizedFit(Fit, frozen=True, kw_only=True):
         """How far other values of the parameters would move the fit, in its own standard errors."""
         moves = self.r_factor @ np.linalg.solve(self.parameter_jacobian, np.array(estimates) - self.estimates)
         return ratio(math.hypot(*moves), math.sqrt(self.dispersion))
+
+
+class FailedGroup(NamedTuple):
+    frame: ModelFrame
+    error: str

@@ -66,6 +66,7 @@ def key_figures(report: ReportResults) -> list[KeyFigure]:
                 float(report.names.get(f"{name}.{field}", NamedValue(math.nan)).value)
                 for field in ("se", "lower", "upper")
             )
+            lower, upper = (end if math.isfinite(end) else math.nan for end in (lower, upper))
             watched = sorted({*bounds.get(name, [])})
             found.append(
                 KeyFigure(

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ..data.constants import Constant
 from ..errors import ReportError
 from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
-from ..expressions.syntax import Call, Expression, Name, Text, is_condition, names, walk
+from ..expressions.syntax import Call, Expression, Name, Text, beside_text, is_condition, names, walk
 from ..text import quoted
 from .derived.quantities import FIELDS, bind_results, unknown_name
 
@@ -108,7 +108,9 @@ def uses(rule: str, known: ResultNames) -> list[str]:
 def judge(rule: str, known: ResultNames, group: str | None = None) -> Limit:
     expression = _bound(rule, known)
     values = {name: known[name].value for name in names(expression)}
-    holds = evaluate(expression, values) == 1
+    # A verdict that was never reached is not a word, and could not even be compared with one.
+    is_judged = all(isinstance(values[name], str) or not math.isnan(values[name]) for name in beside_text(expression))  # type: ignore[arg-type]
+    holds = is_judged and evaluate(expression, values) == 1
     comparisons = [
         node.arguments for node in walk(expression) if isinstance(node, Call) and node.operation in RELATIONS
     ]

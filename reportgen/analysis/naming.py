@@ -16,7 +16,7 @@ from .results import Analysis, FitResults
 def _names_of(result: FitResults) -> ResultNames:
     """The results that limits and the user's text may name."""
     names = ResultNames()
-    estimates: list[Parameter | DerivedValue] = [*result.parameters, *result.derived]
+    estimates: list[Parameter | DerivedValue] = [*result.parameters, *result.derived, *result.quoted]
     for estimate in estimates:
         names.add_estimate(estimate.name, estimate, estimate.unit)
     of_fit = {name: value for name, value in structs.asdict(result.summary).items() if value is not None}
@@ -45,6 +45,8 @@ def _names_of(result: FitResults) -> ResultNames:
 
 def add_limits(analysis: Analysis, age_hours: float) -> None:
     shared, own = ResultNames(), {result.group: _names_of(result) for result in analysis.results}
+    unfitted = {name: each._replace(value=math.nan, se=math.nan) for name, each in next(iter(own.values())).items()}
+    own |= {group: ResultNames(unfitted) for group in analysis.failures}
     shared.add_all({"rows_left_out": NamedValue(analysis.audit.rows_left_out), "age_hours": NamedValue(age_hours)})
     shared.add_constants(analysis.constants)
     for each in analysis.derived:

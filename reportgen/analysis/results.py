@@ -11,14 +11,14 @@ from ..data.row_filter import RowAudit
 from ..expressions.converter import UnitFinding
 from .calibration.calibrate import Calibration
 from .derived.derivation import DerivedValue
-from .derived.quantities import Quantity
+from .derived.quantities import ErrorSource, Quantity
 from .diagnostics.residual_tests import Diagnostics, ResidualTests
 from .diagnostics.unit_check import units_check
-from .diagnostics.verdicts import Check
+from .diagnostics.verdicts import CHECKS, Check
 from .estimator import GroupTests
-from .fit import Fit
+from .fit import FailedGroup, Fit
 from .inference.averages import Average
-from .inference.comparison import ComparedModel
+from .inference.comparison import Comparison
 from .inference.correlation import Correlation
 from .inference.parameters import AnovaRow, Parameter, ParameterTest
 from .inference.prediction import Prediction
@@ -28,20 +28,21 @@ from .limits import Limit, ResultNames
 class FitResults(Struct, kw_only=True):
     """Everything that is worked out from one fit."""
 
-    group: str | None
+    group: str | None = None
     fit: Fit
+    source: ErrorSource
     parameters: list[Parameter]
     summary: Any  # its estimator's own record
     anova: list[AnovaRow]
     correlation: Correlation | None
-    tests: list[ParameterTest]
-    predictions: list[Prediction]
+    tests: list[ParameterTest] = []
+    predictions: list[Prediction] = []
     diagnostics: Diagnostics | None
     checks: list[Check]
-    averages: list[Average]
+    averages: list[Average] = []
     free_intercept: Parameter | None  # of a fit through zero: what the intercept would be
-    comparison: list[ComparedModel] = []  # the main model first
     derived: list[DerivedValue] = []
+    quoted: list[DerivedValue] = []  # what a preset's users quote, such as a half-life
     calibration: Calibration | None = None
 
     @property
@@ -58,6 +59,9 @@ class Analysis(Struct, kw_only=True):
     frame: ModelFrame
     constants: dict[str, Constant]
     results: list[FitResults]  # one, or one for each group
+    joint: FitResults | None = None  # the one fit of all the groups, if they share parameters
+    failures: dict[str | None, FailedGroup] = {}
+    comparisons: dict[str | None, Comparison] = {}  # by group, or under None if each model is one fit
     group_tests: GroupTests = {}
     derived: list[DerivedValue] = []  # worked once across the groups
     limits: list[Limit] = []
@@ -67,13 +71,26 @@ class Analysis(Struct, kw_only=True):
     systematics: dict[str, str] = {}  # as the config has them, by the column's label
 
     @property
+    def fitted(self) -> list[FitResults]:
+        """The fits that were really made, to which diagnostics and comparisons belong."""
+        return [self.joint] if self.joint else self.results
+
+    @property
+    def concerns(self) -> list[Check]:
+        failures = [Check("identifiability", "concern", "failed") for _ in self.failures]
+        return [*(check for result in self.fitted for check in result.checks if check.verdict == "concern"), *failures]
+
+    @property
     def worst_checks(self) -> list[tuple[FitResults, Check]]:
         """For each check, the group where it fares worst."""
         found: dict[str, list[tuple[FitResults, Check]]] = {}
-        for result in self.results:
+        for result in self.fitted:
             for check in result.checks:
                 found.setdefault(check.name, []).append((result, check))
-        return [max(pairs, key=lambda pair: pair[1].severity) for pairs in found.values()]
+        worst = {name: max(pairs, key=lambda pair: pair[1].severity) for name, pairs in found.items()}
+        if self.failures and ("identifiability" not in worst or worst["identifiability"][1].verdict != "concern"):
+            worst["identifiability"] = self.fitted[0], self.concerns[-1]
+        return sorted(worst.values(), key=lambda pair: CHECKS.index(pair[1].name))
 
     @property
     def is_grouped(self) -> bool:

@@ -14,9 +14,10 @@ from ..expressions.evaluate import differentiate, evaluate
 from ..expressions.syntax import Defined, mentions, names, walk
 from .column import Column
 from .dataset import Dataset
+from .scope import FITTED_VALUE
 from .shift import Shift
 from .spec import ModelSpec, model_spec, usable_rows
-from .variables import Variable, check_levels
+from .variables import Term, Variable, check_levels
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
 
@@ -91,6 +92,11 @@ class ModelFrame(Struct, kw_only=True):
         )
         return RowId(line, label, series)
 
+    @property
+    def from_group_order(self) -> Ints | slice:
+        """Puts the groups' rows, end to end, back in this frame's order."""
+        return slice(None) if self.groups is None else np.argsort(np.argsort(self.groups, kind="stable"))
+
     def by_group(self) -> dict[str | None, "ModelFrame"]:
         if self.groups is None or not self.spec.group:
             return {None: self}
@@ -128,7 +134,10 @@ def row_values(dataset: Dataset, spec: ModelSpec, rows: Ints | None) -> dict[str
         *spec.uncertainties.values(),
     ]
     values: dict[str, Any] = {name: constant.value for name, constant in dataset.constants.items()}
-    for name in {name: None for expression in expressions for name in names(expression)}.keys() - values.keys():
+    for name in {name: None for expression in expressions for name in names(expression)}.keys() - {
+        *values,
+        FITTED_VALUE,
+    }:
         source = dataset.values[name]
         if isinstance(source, Column) and source.text is not None:
             values[name] = source if rows is None else source.take(rows)
@@ -170,7 +179,7 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
         frame = _averaged(frame, computed(spec.average))
     if shift:
         frame.shift, frame.weights = shift, model_frame(dataset, spec, active).weights if spec.weights else None
-    elif spec.weights:
+    elif spec.weights and not spec.are_weights_fitted:
         if spec.average and not set(names(spec.weights)) <= set(frame.values):
             raise ReportError("With average, weights cannot use a column of text.", ("weights",))
         frame.weights = np.broadcast_to(evaluate(spec.weights, frame.values), frame.size)
@@ -255,6 +264,11 @@ class ModelData:
         self.row_filter = usable_rows(dataset, self.spec)
         self.rows = self.row_filter.active
 
+    def leave_out(self, group: str, reason: str) -> None:
+        assert self.spec.group and self.spec.group.column
+        self.row_filter.remove(self.spec.group.column.labels[0] == self.spec.group.levels.index(group), reason)
+        self.rows = self.rows & self.row_filter.active
+
     def on_rows(self, rows: Mask) -> "ModelData":
         other = copy.copy(self)
         other.rows = rows
@@ -264,3 +278,15 @@ class ModelData:
         if not self.rows.any():
             raise ReportError("Too few rows: none has all the values that the model needs.", code=TOO_FEW_ROWS)
         return model_frame(self.dataset, self.spec, self.rows, shift)
+
+
+def with_group_as_predictor(whole: ModelFrame) -> ModelFrame:
+    spec = whole.spec
+    assert spec.group and whole.groups is not None
+    terms = [*spec.terms, Term(spec.group.name, ((len(spec.predictors), 1),))]
+    return structs.replace(
+        whole,
+        spec=structs.replace(spec, predictors=[*spec.predictors, spec.group], terms=terms),
+        xs=[*whole.xs, whole.groups.astype(float)],
+        errors=[structs.replace(bars, xs=[*bars.xs, np.zeros(whole.size)]) for bars in whole.errors],
+    )

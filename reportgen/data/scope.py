@@ -16,6 +16,7 @@ from .names.mentions import all_texts, names_in
 from .names.slash import bracketed, is_over_unit, split_slash
 
 SERIES = "series"
+FITTED_VALUE = " fitted"  # what `fitted` means in weights; no column's name starts with a space
 ROW_NUMBER = "row_number"
 MAX_NESTED_COLUMNS = 30
 _UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
@@ -225,9 +226,11 @@ class Scope:
         raise self.unknown(name)
 
     def resolve_in_weights(self, model: FitKeys, name: str) -> Expression:
-        """In weights, x and y stand for the predictor and the response, unless something else has that name."""
+        """In weights, x, y and fitted stand for the predictor, response and fit, unless something else has that name."""
         roles = {"y": model.y} | ({"x": model.x[0]} if len(model.x) == 1 else {})
-        is_role = name in roles and name not in self.config.constants and not self.column(name)
+        is_role = name in (*roles, "fitted") and name not in self.config.constants and not self.column(name)
+        if is_role and name == "fitted":
+            return Name(FITTED_VALUE)
         return self.bind(roles[name]) if is_role else self.resolve(name)
 
     def bind_weights(self, model: FitKeys) -> Expression:
@@ -261,7 +264,7 @@ class Scope:
         return ""
 
     def column_names(self, expression: Expression) -> list[str]:
-        return [name for name in names(expression) if name not in self.config.constants]
+        return [name for name in names(expression) if name not in self.config.constants and name != FITTED_VALUE]
 
     def declared(self) -> dict[str, str]:
         """For each column described under `columns`, the key that describes it."""

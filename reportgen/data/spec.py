@@ -8,12 +8,12 @@ from msgspec import Struct
 from ..arrays import Floats
 from ..config.schema import Config
 from ..errors import ReportError, at_key
-from ..expressions.syntax import Defined, Expression, Name, walk, written_names
+from ..expressions.syntax import Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from .column import Column
 from .dataset import Dataset
 from .row_filter import RowFilter
-from .scope import SERIES
+from .scope import FITTED_VALUE, SERIES
 from .shift import Shift, systematic_shifts
 from .variables import Term, Variable, as_category, terms_of, variable
 
@@ -33,6 +33,10 @@ class ModelSpec(Struct, kw_only=True):
     average: Variable | None
     ids: Column | None
     series: Column | None  # which stacked column each row came from
+
+    @property
+    def are_weights_fitted(self) -> bool:
+        return bool(self.weights and mentions(self.weights, FITTED_VALUE))
 
     @property
     def are_predictors_free(self) -> bool:
@@ -150,7 +154,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
             dataset.refuse_rows(
                 bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude."
             )
-    if spec.weights and not spec.average:
+    if spec.weights and not (spec.average or spec.are_weights_fitted):
         weights = dataset.evaluate(spec.weights)
         _refuse_bad_weights(dataset, weights, row_filter.active)
         row_filter.remove(weights == 0, "zero weight")

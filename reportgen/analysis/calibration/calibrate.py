@@ -13,9 +13,9 @@ from ..derived.quantities import Perturbation
 from ..fit import Fit
 from ..inference.prediction import axis_inputs
 from .detection import Detection, detection_limits
-from .inversion import invert
+from .inversion import amount_variable, amounts_at, invert
 from .readings import Readings
-from .unknowns import Unknown, amounts_at, read_off, standard_addition
+from .unknowns import Unknown, read_off, standard_addition
 
 
 class Standards(Struct):
@@ -41,10 +41,10 @@ def calibrate(
     perturbations: Sequence[Perturbation],
 ) -> Calibration:
     frame = fit.frame
-    if not (axis := frame.spec.axis):
+    if not frame.spec.axis:
         raise ReportError("Calibration needs a model of one numeric column.", ("calibration",))
     solved = axis_inputs(frame, frame.axis_values)
-    amount = frame.spec.inputs[next(iter(solved))] if solved else axis
+    amount = amount_variable(frame)
     nominal = frame.values[next(iter(solved))] if solved else frame.axis_values
     detection = detection_limits(fit, keys.detection, np.array_equal(nominal, frame.axis_values))
     unknowns = [read_off(fit, each, perturbations, keys.interval) for each in readings]

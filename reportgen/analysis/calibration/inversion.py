@@ -1,11 +1,15 @@
 """From a value of y back to the position on the fit's axis."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Mask
+from ...data.frame import ModelFrame
+from ...data.variables import Variable
+from ...expressions.evaluate import differentiate
 from ..fit import Fit
+from ..inference.prediction import axis_inputs
 
 
 class Inverse(NamedTuple):
@@ -69,3 +73,32 @@ def _grid(fit: Fit) -> Floats:
     # Points a rounding error apart would show turns that are not there.
     merged = merged[np.append(True, np.diff(merged) > 1e-9 * np.abs(merged[1:]))]
     return merged[merged >= fit.model.lowest_x]
+
+
+def amounts_at(frame: ModelFrame, positions: Any) -> Floats:
+    """Positions on the axis in the x column's own units, where its transform can be undone."""
+    if not (solved := axis_inputs(frame, positions := np.asarray(positions, float))):
+        return positions
+    ((name, amounts),) = solved.items()
+    # Past a pole, as of 1/x at zero, an amount comes back on the wrong side of the standards: there is none.
+    x, nominal = frame.axis_values, frame.values[name]
+    low, high = np.argmin(x), np.argmax(x)
+    middle = axis_inputs(frame, (x[low] + x[high]) / 2)[name]
+    is_beyond = (positions < x[low]) | (positions > x[high])
+    sides = np.sign(positions - x[low]) * np.sign(amounts - middle) * np.sign(nominal[high] - nominal[low])
+    return np.where(is_beyond & (sides < 0), np.nan, amounts)
+
+
+def stretch(frame: ModelFrame, position: float) -> float:
+    """How fast the amount changes along the axis."""
+    assert frame.spec.axis
+    inputs = axis_inputs(frame, position)
+    slopes = differentiate(frame.spec.axis.expression, frame.constants | inputs, inputs)[1] if inputs else {"": 1.0}
+    return float(1 / np.float64(*slopes.values()))
+
+
+def amount_variable(frame: ModelFrame) -> Variable:
+    """What `amounts_at` gives amounts of."""
+    assert frame.spec.axis
+    solved = axis_inputs(frame, frame.axis_values)
+    return frame.spec.inputs[next(iter(solved))] if solved else frame.spec.axis

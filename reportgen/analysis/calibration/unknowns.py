@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats, Mask
-from ...data.frame import ModelFrame
 from ...errors import ReportError
-from ...expressions.evaluate import differentiate
-from ..derived.quantities import ErrorSource, Perturbation, Quantity
+from ..derived.quantities import ErrorSource, Perturbation, Uncertain
 from ..fit import Fit
 from ..inference.intervals import Estimate, interval_by_test, wald_interval
 from ..inference.prediction import axis_inputs, new_variance
-from .inversion import invert, slope_along
+from .inversion import amounts_at, invert, slope_along, stretch
 from .readings import Readings, signals
 
 
@@ -39,28 +37,6 @@ def _unknown(name: str, readings: int, signal: float, dilution: float, **more: A
     return Unknown(name=name, readings=readings, signal=signal, dilution=dilution, **undefined, **more)
 
 
-def amounts_at(frame: ModelFrame, positions: Any) -> Floats:
-    """Positions on the axis in the x column's own units, where its transform can be undone."""
-    if not (solved := axis_inputs(frame, positions)):
-        return np.asarray(positions, float)
-    ((name, amounts),) = solved.items()
-    # Past a pole, as of 1/x at zero, an amount comes back on the wrong side of the standards: there is none.
-    x, nominal = frame.axis_values, frame.values[name]
-    low, high = np.argmin(x), np.argmax(x)
-    middle = axis_inputs(frame, (x[low] + x[high]) / 2)[name]
-    is_beyond = (positions < x[low]) | (positions > x[high])
-    sides = np.sign(positions - x[low]) * np.sign(amounts - middle) * np.sign(nominal[high] - nominal[low])
-    return np.where(is_beyond & (sides < 0), np.nan, amounts)
-
-
-def _stretch(frame: ModelFrame, position: float) -> float:
-    """How fast the amount changes along the axis."""
-    assert frame.spec.axis
-    inputs = axis_inputs(frame, position)
-    slopes = differentiate(frame.spec.axis.expression, frame.constants | inputs, inputs)[1] if inputs else {"": 1.0}
-    return float(1 / np.float64(*slopes.values()))
-
-
 def read_off(fit: Fit, readings: Readings, perturbations: Sequence[Perturbation], interval: str) -> Unknown:
     frame = fit.frame
     ys = signals(readings, frame)
@@ -71,7 +47,7 @@ def read_off(fit: Fit, readings: Readings, perturbations: Sequence[Perturbation]
     unknown.position = float(inverse.positions[0])
     if not np.isfinite(amounts_at(frame, unknown.position)):
         is_high = inverse.is_high[0] if math.isnan(unknown.position) else unknown.position > frame.axis_values.max()
-        is_rising = _stretch(frame, float(np.median(frame.axis_values))) > 0
+        is_rising = stretch(frame, float(np.median(frame.axis_values))) > 0
         unknown.flag = (
             "ambiguous" if inverse.is_ambiguous[0] else "above_range" if is_high == is_rising else "below_range"
         )
@@ -116,18 +92,18 @@ def _with_interval(
     interval: str,
 ) -> Unknown:
     at = np.array([unknown.position])
-    slope, stretch = abs(float(slope_along(fit, at)[0])) or math.nan, abs(_stretch(fit.frame, unknown.position))
+    slope, rate = abs(float(slope_along(fit, at)[0])) or math.nan, abs(stretch(fit.frame, unknown.position))
     from_fit, from_reading = float(fit.mean_and_se(fit.frame.along_axis(at))[1][0]), math.sqrt(variance)
     loadings = {ErrorSource("fit", fit.test_df): np.array([from_fit, 0.0 if is_known else from_reading])}
     loadings[ErrorSource("reading", math.inf)] = np.array([from_reading if is_known else 0.0])
-    signal = Quantity(unknown.signal, loadings | {source: move / stretch * slope for source, move in moves.items()})
+    signal = Uncertain(unknown.signal, loadings | {source: move / rate * slope for source, move in moves.items()})
     se = signal.se / slope
     ends = wald_interval(unknown.position, se, signal.df, fit.config.confidence)
     if interval == "fieller" and se:
         ends = interval_by_test(partial(_is_rejected, fit, signal, signal.se**2 - from_fit**2), unknown.position, se)
     estimate, *limits = (amounts_at(fit.frame, np.array([unknown.position, *ends])) * unknown.dilution).tolist()
-    lower, upper = limits if _stretch(fit.frame, unknown.position) > 0 else limits[::-1]
-    unknown.estimate, unknown.se = estimate, se * stretch * unknown.dilution
+    lower, upper = limits if stretch(fit.frame, unknown.position) > 0 else limits[::-1]
+    unknown.estimate, unknown.se = estimate, se * rate * unknown.dilution
     unknown.lower, unknown.upper = lower if lower <= estimate else math.nan, upper if upper >= estimate else math.nan
     return unknown
 
@@ -154,7 +130,7 @@ def standard_addition(fit: Fit, perturbations: Sequence[Perturbation], interval:
     return found
 
 
-def _is_rejected(fit: Fit, signal: Quantity, variance: float, positions: Floats) -> Mask:
+def _is_rejected(fit: Fit, signal: Uncertain, variance: float, positions: Floats) -> Mask:
     """Fieller's test: whether the signal lies outside the prediction interval there."""
     mean, se = fit.mean_and_se(fit.frame.along_axis(positions))
     lower, upper = wald_interval(mean, np.sqrt(variance + se**2), signal.df, fit.config.confidence)

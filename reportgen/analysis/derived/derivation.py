@@ -1,7 +1,8 @@
-"""Values derived from parameters and constants, by first-order propagation with the full covariance."""
+"""Values derived from parameters and constants, with first-order standard errors from the full covariance."""
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -18,7 +19,7 @@ from ...text import quoted
 from ..diagnostics.unit_check import unit_findings
 from ..inference.intervals import Estimate, wald_interval
 from ..numerics.distributions import ratio
-from .quantities import Quantity, bind_results, combined, unknown_name
+from .quantities import Quantity, bind_results, of_formula, unknown_name
 
 MAX_BEND = 0.25  # of the interval's half-width
 MAX_NESTED = 30
@@ -52,9 +53,10 @@ class Derivation:
         keys: Mapping[str, schema.DerivedKeys],
         inputs: Mapping[str, Quantity],
         local: Sequence[str],
-        confidence: float,
+        config: schema.Config,
     ) -> None:
-        self.keys, self.inputs, self.local, self.confidence = keys, inputs, local, confidence
+        self.keys, self.inputs, self.local, self.confidence = keys, inputs, local, config.confidence
+        self.may_profile = config.intervals == "profile"
         self.units = {name: each.unit for name, each in inputs.items()}
         self.definitions: dict[str, Defined] = {}
         self.opened: list[str] = []
@@ -68,7 +70,7 @@ class Derivation:
         uses = {}
         for name, keys in self.keys.items():
             with at_key("derived", name):
-                uses[name] = set(names(parse(keys.formula)))
+                uses[name] = set(names(parse(keys.formula)) if keys.formula else [crossing_name(name)])
         needing = set(self.local)
         while more := {name for name in uses if uses[name] & needing} - needing:
             needing |= more
@@ -88,9 +90,9 @@ class Derivation:
         if full not in self.definitions:
             self.opened.append(full)
             with at_key("derived", name):
-                body = bind_results(
-                    self.keys[name].formula, [*self.inputs, *self.local], lambda each: self._resolve(each, group)
-                )
+                known, formula = [*self.inputs, *self.local], self.keys[name].formula
+                resolve = partial(self._resolve, group=group)
+                body = bind_results(formula, known, resolve) if formula else resolve(crossing_name(name))
                 body = self._in_its_unit(full, name, self.converter.within(body, name))
             self.definitions[full] = Defined(full, body)
             self.opened.pop()
@@ -121,21 +123,23 @@ class Derivation:
             return self._definition(base, named_group)
         if name in BUILT_IN:
             return BUILT_IN[name]
-        raise unknown_name(name, [*self.local, *self.inputs, *self.keys])
+        raise unknown_name(name, (each for each in [*self.local, *self.inputs, *self.keys] if each[0] != " "))
 
     def _value(self, name: str, group: str | None) -> DerivedValue:
         definition, keys = self._definition(name, group), self.keys[name]
         inputs = {each: self.inputs[each] for each in names(definition)}
         with at_key("derived", name):
-            estimate, slopes = differentiate(definition, {each: part.estimate for each, part in inputs.items()}, inputs)
-        estimate = float(estimate) if np.isfinite(estimate) else math.nan
-        quantity = combined(
-            estimate, [(float(slope), inputs[each]) for each, slope in slopes.items()], self.units[definition.name]
-        )
-        self.quantities[definition.name] = quantity
+            quantity, slopes = of_formula(definition, inputs, self.units[definition.name])
+        estimate, self.quantities[definition.name] = quantity.estimate, quantity
         se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
         lower, upper = wald_interval(estimate, se, quantity.df, self.confidence)
-        parts = {each.removesuffix(f"[{group}]"): (float(slope), inputs[each]) for each, slope in slopes.items()}
+        is_linear = _is_nearly_linear(definition, inputs, quantity, self.confidence)
+        if is_profiled := self.may_profile and se > 0 and (quantity.is_curved or not is_linear):
+            lower, upper = quantity.profile(self.confidence)
+        parts = {
+            each.removesuffix(f"[{group}]").replace(crossing_name(name), "fit").strip(): (slope, inputs[each])
+            for each, slope in slopes.items()
+        }
         systematic = [source for source in quantity.loadings if source.is_systematic]
         is_split = any(source.kind == "column" for source in systematic)
         statistical = [source for source in quantity.loadings if not source.is_systematic]
@@ -145,16 +149,22 @@ class Derivation:
             se=se,
             lower=lower,
             upper=upper,
+            is_profiled=is_profiled,
             unit=str(quantity.unit) or None,
             contributions=_budget(quantity, parts, se),
             distance=math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
             accepted=keys.accepted,
             df=quantity.df,
-            formula=keys.formula,
-            linear_approximation_holds=_is_nearly_linear(definition, inputs, quantity, self.confidence),
+            formula=keys.formula or f"x_at: {keys.x_at:.15g}",
+            linear_approximation_holds=is_linear,
             se_statistical=quantity.se_from(statistical) if is_split else None,
             se_systematic=quantity.se_from(systematic) if is_split else None,
         )
+
+
+def crossing_name(name: str) -> str:
+    """Of the input that stands for a value's `x_at`."""
+    return f" {name}"
 
 
 def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:

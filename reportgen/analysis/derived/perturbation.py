@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 
+import numpy as np
+from msgspec import structs
+
 from ...data.frame import ModelData
 from ...data.shift import Shift
 from ...data.spec import systematics
@@ -41,5 +44,10 @@ def perturb(
     for source, shift in shifts.items():
         below, above = (refit(shift.times(side * RELATIVE_STEP)) for side in (-1, 1))
         for group, own in perturbations.items():
-            own.append(Perturbation(source, below[group], above[group]))
+            own.append(Perturbation(source, *(each.get(group) or _undefined(fits[group]) for each in (below, above))))
     return perturbations
+
+
+def _undefined(fit: Fit) -> Fit:
+    """For a group that could be fitted as it was, and not once it was moved."""
+    return structs.replace(fit, theta=fit.theta * np.nan, estimates=fit.estimates * np.nan)

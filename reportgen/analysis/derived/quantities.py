@@ -11,10 +11,12 @@ from msgspec import Struct
 from ...arrays import Floats
 from ...data.constants import Constant
 from ...errors import ReportError, suggestion
+from ...expressions.evaluate import differentiate
 from ...expressions.syntax import Expression, as_name, bind, parse, tokens
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
+from ..inference.profile import Surface, joined, profile_interval, quadratic_surface
 
 RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
@@ -28,6 +30,7 @@ class ErrorSource(NamedTuple):
     df: float
     label: str = ""  # in a budget; a fit's share goes under its parameters' names instead
     kind: Literal["fit", "constant", "column"] = "fit"
+    surface: Surface = quadratic_surface(np.eye(1))  # where it may lie, for a profile interval
 
     @property
     def is_systematic(self) -> bool:
@@ -35,10 +38,15 @@ class ErrorSource(NamedTuple):
         return self.kind == "column" or (self.kind == "constant" and math.isinf(self.df))
 
 
-class Quantity(Struct):
+Point = Mapping[ErrorSource, Floats]  # each source's coordinates on its surface
+Function = Callable[[Point], tuple[float, dict[ErrorSource, Floats]]]  # a value there, and its gradient
+
+
+class Uncertain(Struct):
+    """A value to first order."""
+
     estimate: float
     loadings: dict[ErrorSource, Floats]  # the response to each source's independent, standard errors
-    unit: Unit = Unit()
 
     @property
     def se(self) -> float:
@@ -56,12 +64,31 @@ class Quantity(Struct):
         )
         return 1 / spread if spread else math.inf
 
-    def covariance(self, other: "Quantity") -> float:
+    def covariance(self, other: "Uncertain") -> float:
         return sum(
             float(loading @ other.loadings[source])
             for source, loading in self.loadings.items()
             if source in other.loadings
         )
+
+
+class Quantity(Uncertain):
+    """A value as a function of its sources, which is what a profile needs."""
+
+    unit: Unit
+    at: Function
+    is_curved: bool = False  # it rests on a curve or an inversion, so its interval is profiled in any case
+
+    def profile(self, confidence: float) -> tuple[float, float]:
+        sources = [source for source in self.loadings if self.se_from([source])]
+        cuts = np.cumsum([len(source.surface.scales) for source in sources])[:-1]
+        at_rest = {source: np.zeros(len(source.surface.scales)) for source in self.loadings}
+
+        def function(z: Floats) -> tuple[float, Floats]:
+            value, gradient = self.at(at_rest | dict(zip(sources, np.split(z, cuts) if len(cuts) else [z])))
+            return value, np.concatenate([gradient.get(source, at_rest[source]) for source in sources])
+
+        return profile_interval(function, joined([source.surface for source in sources]), self.df, confidence)
 
 
 class Perturbation(NamedTuple):
@@ -82,31 +109,67 @@ def source_of(name: str, constant: Constant) -> ErrorSource:
 
 def constant_quantities(constants: Mapping[str, Constant]) -> dict[str, Quantity]:
     return {
-        name: Quantity(constant.value, {source_of(name, constant): np.array([constant.uncertainty])}, constant.unit)
+        name: _linear(constant.value, {source_of(name, constant): np.array([constant.uncertainty])}, constant.unit)
         for name, constant in constants.items()
     }
 
 
-def parameter_quantities(fit: Fit, label: str, perturbations: Iterable[Perturbation]) -> dict[str, Quantity]:
-    moves = {
-        perturbation.source: perturbation.effect(lambda each: each.estimates)[:, None] for perturbation in perturbations
-    }
-    moves[ErrorSource(label, fit.test_df)] = fit.parameter_cov_factor
-    return {
-        name: Quantity(
-            float(fit.estimates[at]), {source: rows[at] for source, rows in moves.items()}, fit.model.units[at]
-        )
-        for at, name in enumerate(fit.model.names)
-    }
+def _linear(
+    estimate: float, loadings: dict[ErrorSource, Floats], unit: Unit, gradient: dict[ErrorSource, Floats] | None = None
+) -> Quantity:
+    """`gradient` is by the surfaces' coordinates, where those are not the standard errors."""
+    slopes = loadings | (gradient or {})
+    return Quantity(
+        estimate,
+        loadings,
+        unit,
+        lambda point: (estimate + sum(float(slope @ point[source]) for source, slope in slopes.items()), slopes),
+    )
 
 
-def combined(estimate: float, parts: Iterable[tuple[float, Quantity]], unit: Unit) -> Quantity:
-    """A quantity from its derivatives by others."""
-    loadings: dict[ErrorSource, Floats] = {}
+def theta_map(fit: Fit, source: ErrorSource) -> Floats:
+    """From the source's coordinates to this fit's θ."""
+    return source.surface.to_theta if fit.slots is None else source.surface.to_theta[fit.slots]
+
+
+def parameter_quantities(
+    fit: Fit, source: ErrorSource, perturbations: Iterable[Perturbation] = ()
+) -> dict[str, Quantity]:
+    moves = {each.source: each.effect(lambda moved: moved.estimates)[:, None] for each in perturbations}
+    moves[source], gradients, found = fit.parameter_cov_factor, fit.parameter_jacobian @ theta_map(fit, source), {}
+    for at, (name, unit) in enumerate(zip(fit.model.names, fit.model.units)):
+        loadings = {each: rows[at] for each, rows in moves.items()}
+        found[name] = _linear(float(fit.estimates[at]), loadings, unit, {source: gradients[at]})
+        found[name].is_curved = not fit.estimator.is_quadratic(fit)
+    return found
+
+
+def _chained(parts: Iterable[tuple[float, Mapping[ErrorSource, Floats]]]) -> dict[ErrorSource, Floats]:
+    total: dict[ErrorSource, Floats] = {}
     for slope, part in parts:
-        for source, loading in part.loadings.items():
-            loadings[source] = loadings.get(source, 0.0) + np.where(loading, slope * loading, 0)
-    return Quantity(estimate, loadings, unit)
+        for source, inner in part.items():
+            total[source] = total.get(source, 0.0) + np.where(inner, slope * inner, 0)
+    return total
+
+
+def of_formula(formula: Expression, inputs: Mapping[str, Quantity], unit: Unit) -> tuple[Quantity, dict[str, float]]:
+    """With its derivative by each input."""
+
+    def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
+        moved = {name: each.at(point) for name, each in inputs.items()}
+        value, slopes = differentiate(formula, {name: each[0] for name, each in moved.items()}, inputs)
+        return float(value), _chained((slope, moved[name][1]) for name, slope in slopes.items())
+
+    estimate, slopes = differentiate(formula, {name: each.estimate for name, each in inputs.items()}, inputs)
+    loadings = {source: 0 * each for part in inputs.values() for source, each in part.loadings.items()}
+    loadings |= _chained((slope, inputs[name].loadings) for name, slope in slopes.items())
+    is_curved = any(each.is_curved for each in inputs.values())
+    quantity = Quantity(float(estimate) if np.isfinite(estimate) else math.nan, loadings, unit, at, is_curved)
+    return quantity, {name: float(slope) for name, slope in slopes.items()}
+
+
+def undefined_quantity(unit: Unit) -> Quantity:
+    return _linear(math.nan, {}, unit)
 
 
 def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Expression]) -> Expression:
@@ -114,8 +177,10 @@ def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Exp
     written = tokens(text)
     for name in known:
         spelling = tokens(name)
-        if 1 < len(spelling) <= len(written) and any(
-            written[at : at + len(spelling)] == spelling for at in range(len(written))
+        if (
+            name[0] != " "
+            and 1 < len(spelling) <= len(written)
+            and any(written[at : at + len(spelling)] == spelling for at in range(len(written)))
         ):
             raise ReportError(
                 f"{name} is a parameter's name and also arithmetic. Write {as_name(name)}, with the "

@@ -38,7 +38,15 @@ class Check(Struct):
     size: float = math.nan
     remedy: Remedy | None = None
     finding: UnitFinding | None = None
+    doubts: dict[str, list[str]] = {}  # of Parameters: the names under each reason
+
+    def add_doubt(self, basis: str, names: list[str]) -> None:
+        if names:
+            self.verdict, self.basis = "concern", self.basis or basis
+            self.doubts[basis] = [*self.doubts.get(basis, []), *names]
 
     @property
     def severity(self) -> tuple[int, float]:
+        if self.doubts:
+            return 2, -("flat", "open", "outside", "bound").index(self.basis)
         return ("ok", "unknown", "concern").index(self.verdict), -self.test.p_value if self.test else self.size

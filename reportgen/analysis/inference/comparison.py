@@ -1,7 +1,7 @@
 """Several models on the same rows."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -20,14 +20,22 @@ class ComparedModel(Struct, kw_only=True):
     step: TestResult | None = None  # against the model before it
 
 
-def compare(main: Fit, others: Sequence[tuple[str, Fit]]) -> list[ComparedModel]:
+class FailedModel(NamedTuple):
+    position: int  # under `compare`
+    name: str
+    error: str
+
+
+def compare(
+    main: Fit, others: Sequence[tuple[str, Fit]], parameters_of: Callable[[Fit], list[Parameter]]
+) -> list[ComparedModel]:
     """The main model first, then the others."""
     compared: list[ComparedModel] = []
     for name, fit in [("", main), *others]:
         entry = ComparedModel(
             name=name,
             fit=fit,
-            parameters=fit.estimator.parameters(fit),
+            parameters=parameters_of(fit),
             summary=fit.estimator.summary(fit),
             is_like_main=main.estimator.is_comparable(main, fit),
         )
@@ -41,3 +49,8 @@ def compare(main: Fit, others: Sequence[tuple[str, Fit]]) -> list[ComparedModel]
 def _nested_test(small: Fit, large: Fit) -> TestResult | None:
     is_candidate = small.p < large.p and large.estimator.is_comparable(large, small)
     return large.estimator.nested_test(small, large) if is_candidate else None
+
+
+class Comparison(NamedTuple):
+    models: list[ComparedModel]  # the main one first
+    failed: list[FailedModel]

@@ -1,4 +1,4 @@
-"""The one place where intervals are made."""
+"""The one place where intervals are made, with `profile.py` beside it for those that must be walked."""
 
 import math
 from collections.abc import Callable
@@ -12,13 +12,18 @@ from ..numerics.distributions import chi_square_quantile, ratio, t_quantile
 
 
 class Estimate(Struct, kw_only=True, omit_defaults=True):
-    """The interval need not be symmetric. An end that is not finite is open, or undefined."""
+    """The interval need not be symmetric. An end is infinite if it never closes, and NaN if it is undefined."""
 
     name: str
     estimate: float
     se: float
     lower: float
     upper: float
+    is_profiled: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return math.isinf(self.lower) or math.isinf(self.upper)
 
     @property
     def excludes_zero(self) -> bool:

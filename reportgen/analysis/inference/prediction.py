@@ -11,6 +11,7 @@ from ...arrays import Floats
 from ...config.convert import number
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, error_bars
+from ...data.scope import FITTED_VALUE
 from ...data.variables import Variable
 from ...errors import ReportError, at_key, suggestion
 from ...expressions.evaluate import evaluate, solve_for
@@ -79,7 +80,7 @@ def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
     if fit.weights is None:
         return np.full(np.shape(y), fit.dispersion)
     raw_y = solved_column(spec.response, spec.outputs, y, inputs, frame)
-    values = frame.constants | dict(inputs) | dict([raw_y] if raw_y else [])
+    values = frame.constants | dict(inputs) | dict([raw_y] if raw_y else []) | {FITTED_VALUE: y}
     try:
         if spec.weights:
             share = 1 / evaluate(spec.weights, values)

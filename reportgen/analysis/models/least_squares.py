@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,9 @@ from ...arrays import Floats
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
+from ...data.scope import FITTED_VALUE
 from ...errors import ReportError
+from ...expressions.evaluate import evaluate
 from ..diagnostics.checks import error_bars_check, residual_checks
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, for_non_normality, for_unequal_scatter, other_errors, without_rows
@@ -26,9 +28,9 @@ from ..inference.intervals import variance_interval
 from ..inference.parameters import AnovaRow, Parameter, parameters_of
 from ..inference.prediction import is_beyond_leverage
 from ..inference.sandwich import with_standard_errors
-from ..numerics.distributions import TestResult, chi_square_above, ratio
+from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
+from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import dependent_columns, norms, r_factor_of, sum_of_products, weighted, weighted_mean
-from ..numerics.optimize import Misfit
 from .better_minimum import with_better_minimum
 from .means.basis import Basis
 from .means.curve import Curve
@@ -37,6 +39,7 @@ from .means.terms import wald_sum_of_squares
 from .search import lowest_minimum
 
 EXACT_TOLERANCE = 1e-14
+MAX_REWEIGHTINGS = 200
 
 
 class LeastSquaresFit(LinearizedFit, frozen=True, kw_only=True):
@@ -102,6 +105,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
     ) -> LeastSquaresFit:
         solution, is_start_replaced = self._solve_or_search(model, frame, start, refine)
+        if frame.spec.are_weights_fitted and frame.weights is None:
+            frame, solution = reweighted(frame, solution, lambda each, theta: self.solve(model, each, theta, refine))
         rss, sst = _sums_of_squares(solution, model, frame)
         fit = LeastSquaresFit(
             estimator=self,
@@ -127,6 +132,12 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
     def misfit(self, fit: LeastSquaresFit) -> Misfit:
         return weighted_misfit(fit.model, fit.frame, fit.weights)
+
+    def is_quadratic(self, fit: LeastSquaresFit) -> bool:
+        return isinstance(fit.model, Basis)
+
+    def against_a_constant(self, fit: LeastSquaresFit) -> TestResult | None:
+        return None if fit.is_exact else f_test(fit.sst - fit.rss, max(fit.p - 1, 1), fit.dispersion, fit.test_df)
 
     def parameters(self, fit: LeastSquaresFit) -> list[Parameter]:
         parameters = parameters_of(fit)
@@ -174,14 +185,12 @@ class LeastSquares(Estimator[LeastSquaresFit]):
     def diagnostics(self, fit: LeastSquaresFit) -> Diagnostics:
         return Diagnostics(fit, residual_tests(fit), influential_rows(fit))
 
-    def checks(
-        self, fit: LeastSquaresFit, diagnostics: Diagnostics | None, parameters: list[Parameter], alpha: float
-    ) -> list[Check]:
+    def checks(self, fit: LeastSquaresFit, diagnostics: Diagnostics | None, alpha: float) -> list[Check]:
         assert diagnostics
         of_residuals = residual_checks(diagnostics, alpha, FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
         of_bars = [error_bars_check(fit, alpha)] if fit.frame.errors else []
         checks = with_better_minimum([*of_residuals, *of_bars], fit, fit.r_squared)
-        return sorted([*checks, *fit.model.checks(fit, parameters)], key=lambda each: CHECKS.index(each.name))
+        return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         match check.name:
@@ -200,7 +209,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         return fit.model.remedy(check, fit, dataset)
 
     def is_extrapolated(self, fit: LeastSquaresFit, xs: Sequence[Floats]) -> bool:
-        return super().is_extrapolated(fit, xs) or (len(fit.frame.spec.inputs) > 1 and is_beyond_leverage(fit, xs))
+        has_leverage = len(fit.frame.spec.inputs) > 1 and isinstance(fit, LinearizedFit)
+        return super().is_extrapolated(fit, xs) or (has_leverage and is_beyond_leverage(fit, xs))
 
     def is_comparable(self, fit: LeastSquaresFit, other: Fit) -> bool:
         if not (isinstance(other, LeastSquaresFit) and np.array_equal(fit.frame.y, other.frame.y)):
@@ -216,6 +226,32 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[LeastSquaresFit]) -> GroupTests:
         return fits[0].model.group_tests(frame, fits)
+
+
+def reweighted(
+    frame: ModelFrame, solution: Solution, solve: Callable[[ModelFrame, Floats], Solution]
+) -> tuple[ModelFrame, Solution]:
+    """Fits again until the weights are those of the fitted values."""
+    assert frame.spec.weights
+    fitted = frame.y - solution.residuals
+    # The unweighted fit may pass through zero where the weighted one does not, so the readings start it off.
+    fitted, pace, last_change = np.where(frame.y != 0, frame.y, fitted), 1.0, math.inf
+    for _ in range(MAX_REWEIGHTINGS):
+        weights = np.broadcast_to(evaluate(frame.spec.weights, frame.values | {FITTED_VALUE: fitted}), frame.size)
+        if not (fine := (weights > 0) & np.isfinite(weights)).all():
+            raise ReportError(
+                f"The fit is {fitted[np.argmin(fine)]:.3g} on line {frame.lines[np.argmin(fine)]}, which gives no "
+                "weight that is finite and above zero. Change the weights, or leave the row out.",
+                ("weights",),
+            )
+        frame = structs.replace(frame, weights=weights)
+        solution = solve(frame, solution.theta)
+        moves = frame.y - solution.residuals - fitted
+        if (change := float(np.max(np.abs(moves) / np.maximum(np.abs(fitted), 1e-300)))) < 1e-9:
+            return frame, solution
+        pace = pace if change < last_change else max(pace / 2, 0.1)
+        fitted, last_change = fitted + pace * moves, change
+    raise ReportError("The weights from the fit did not settle. Use weights from x or y instead.", ("weights",))
 
 
 def known_weights(frame: ModelFrame) -> Floats | None:

@@ -9,8 +9,9 @@ from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ...text import listing
 from ..estimator import MeanFunction
+from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import dependent_columns, r_factor_of, weighted
-from ..numerics.optimize import Misfit, minimise
+from ..numerics.optimize import minimise
 from .least_squares import LeastSquares, Solution, known_weights, weighted_misfit
 from .means.curve import Curve
 from .means.starts import find_start
@@ -49,7 +50,7 @@ def minimise_curve(
             "itself, not its logarithm.",
             line=frame.lines[np.argmax(negative)],
         )
-    start = curve.bounds.interior(_start(curve, frame, weights) if start is None else start)
+    start = curve.bounds.interior(first_guess(curve, frame, weights) if start is None else start)
     mean, gradient = curve.evaluate(start, frame.xs)
     if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
         _refuse_distant_origin(frame, curve)
@@ -68,7 +69,7 @@ def minimise_curve(
     return theta
 
 
-def _start(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floats:
+def first_guess(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floats:
     values = curve.keys.start
     if curve.preset:
         weights = np.ones(frame.size) if weights is None else weights

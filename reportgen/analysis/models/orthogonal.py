@@ -13,8 +13,9 @@ from ..diagnostics.influence import influential_rows
 from ..diagnostics.residual_tests import Diagnostics, residual_tests
 from ..estimator import MeanFunction
 from ..numerics import double_double as dd
+from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import weighted
-from ..numerics.optimize import Misfit, minimise
+from ..numerics.optimize import minimise
 from .least_squares import LeastSquares, LeastSquaresFit, Solution
 from .linear import solve_linear
 from .means.basis import Basis

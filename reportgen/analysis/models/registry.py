@@ -1,18 +1,22 @@
 """Which mean function and which estimator a config asks for."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib import import_module
 from typing import Any
+
+import numpy as np
+from msgspec import Struct
 
 from ...config.schema import Config
 from ...data.frame import ModelData, ModelFrame
 from ...data.shift import Shift
-from ...errors import amend_faults
+from ...errors import UNFITTABLE, ReportError, amend_faults
 from ..estimator import Estimator
-from ..fit import Fit
+from ..fit import FailedGroup, Fit
 from .means.curve import Curve
 from .means.design import Design
+from .shared import fit_jointly, split
 
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
@@ -27,21 +31,61 @@ def estimator_for(config: Config, frame: ModelFrame) -> Estimator[Any]:
     return import_module(f".{name}", __package__).ESTIMATOR
 
 
+class GroupFits(Struct):
+    frame: ModelFrame  # of all the rows that were fitted
+    fits: dict[str | None, Fit]  # by group, or one under None
+    joint: Fit | None = None  # of which those are parts, if they share parameters
+    failures: dict[str | None, FailedGroup] = {}
+
+
 def fit_groups(
-    data: ModelData, shift: Shift | None = None, near: Mapping[str | None, Fit] | None = None
-) -> tuple[ModelFrame, dict[str | None, Fit]]:
-    """A fit for each group, or one under None; with the frame of all their rows. `near` gives starting values."""
+    data: ModelData, shift: Shift | None = None, near: GroupFits | None = None, jointly: bool = False
+) -> GroupFits:
+    """`near` gives starting values. It is an error only if no group can be fitted, or if a row is at fault."""
     config, whole = data.config, data.frame(shift)
-    estimator, fits = estimator_for(config, whole), {}
-    mean_function = (
-        Design.of if config.model.type == "linear" else Curve(config.model, data.dataset, data.spec).for_rows
-    )
-    for group, frame in whole.by_group().items():
-        with nullcontext() if group is None else _in_group(group):
-            start = near[group].theta if near else None
-            fits[group] = estimator.fit(mean_function(frame, config), frame, config, start)
-    return whole, fits
+    estimator, frames = estimator_for(config, whole), whole.by_group()
+    curve = None if config.model.type == "linear" else Curve(config.model, data.dataset, data.spec)
+    fits: dict[str | None, Fit] = {}
+    errors: dict[str | None, ReportError] = {}
+    joint = None
+    if jointly or config.model.shared:
+        if not curve:
+            raise ReportError("Parameters are shared between the groups, so only curves can be compared.", ("model",))
+        with _unfittable():
+            joint, errors = fit_jointly(estimator, curve, whole, config, near and near.joint)
+        fits = split(joint)
+    for group, frame in frames.items() if joint is None else ():
+        try:
+            with _unfittable():
+                model = curve.for_rows(frame, config) if curve else Design.of(frame, config)
+                fits[group] = estimator.fit(model, frame, config, near.fits[group].theta if near else None)
+        except ReportError as error:
+            if group is None or any(fault.line for fault in error.faults):
+                raise _in_group(error, group) from None
+            errors[group] = error
+    if not fits:
+        group, first = next(iter(errors.items()))
+        raise _in_group(first, group)
+    failures = {group: FailedGroup(frames[group], error.faults[0].message) for group, error in errors.items()}
+    return GroupFits(_rows_fitted(whole, list(fits.values())), fits, joint, failures)
 
 
-def _in_group(group: str) -> AbstractContextManager[None]:
-    return amend_faults(lambda fault: fault._replace(message=f"{fault.message} (In the group {group}.)"))
+def _unfittable() -> AbstractContextManager[None]:
+    """Marks what goes wrong in fitting, as against in the config or in one row."""
+    return amend_faults(lambda fault: fault if fault.line or fault.code else fault._replace(code=UNFITTABLE))
+
+
+def _in_group(error: ReportError, group: str | None) -> ReportError:
+    suffix = "" if group is None else f" (In the group {group}.)"
+    return ReportError([fault._replace(message=fault.message + suffix) for fault in error.faults])
+
+
+def _rows_fitted(whole: ModelFrame, fits: list[Fit]) -> ModelFrame:
+    """With the weights that they ended on."""
+    if whole.groups is None:
+        return fits[0].frame
+    if sum(fit.n for fit in fits) < whole.size:
+        whole = whole.take(np.flatnonzero(np.isin(whole.groups, [np.asarray(fit.frame.groups)[0] for fit in fits])))
+    if whole.spec.are_weights_fitted:
+        whole.weights = np.concatenate([np.asarray(fit.weights) for fit in fits])[whole.from_group_order]
+    return whole

@@ -94,3 +94,11 @@ def wald_test(effects: Floats, root: Floats, df: float) -> TestResult:
     lengths = norms(root, axis=1)
     solution, _, rank, _ = np.linalg.lstsq(scaled(root.T).T, effects / np.where(lengths, lengths, 1), rcond=1e-12)
     return f_test(float(solution @ solution), len(effects), 1.0 if rank == len(effects) else 0.0, df)
+
+
+def block_diagonal(blocks: Sequence[Floats]) -> Floats:
+    matrix, row, column = np.zeros(np.sum([each.shape for each in blocks], axis=0)), 0, 0
+    for each in blocks:
+        matrix[row : row + each.shape[0], column : column + each.shape[1]] = each
+        row, column = row + each.shape[0], column + each.shape[1]
+    return matrix

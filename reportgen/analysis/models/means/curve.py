@@ -17,7 +17,7 @@ from ....data.frame import ModelFrame
 from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
 from ....expressions.converter import Converter
-from ....expressions.evaluate import BUILT_IN, differentiate
+from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ....expressions.syntax import Call, Defined, Expression, Name, as_name, bind, names, parse, written_names
 from ....expressions.unit_inference import FITTED
 from ....expressions.units import Unit, unstated
@@ -26,13 +26,11 @@ from ...diagnostics.alternatives import exceeds_band, is_better, larger_model
 from ...diagnostics.residual_tests import bend_of
 from ...diagnostics.verdicts import Check, Remedy
 from ...estimator import GroupTests, MeanFunction, refuse_unfittable
-from ...fit import LinearizedFit
-from ...inference.parameters import Parameter
+from ...fit import Fit, LinearizedFit
 from ...numerics.levenberg_marquardt import Bounds
-from ...numerics.linalg import norms
 from .curve_units import solve_units
 from .group_tests import equal_parameters
-from .presets import Role, preset_of
+from .presets import preset_of
 
 
 def slot(position: int) -> str:
@@ -41,6 +39,8 @@ def slot(position: int) -> str:
 
 
 class Curve(MeanFunction):
+    has_slices = True
+
     bounds: Bounds
 
     def __init__(self, keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
@@ -142,18 +142,37 @@ class Curve(MeanFunction):
         shifted.held = frame.shift.applied(self.held)
         return shifted
 
-    def checks(self, fit: LinearizedFit, parameters: list[Parameter]) -> list[Check]:
-        if self.preset:
-            loose = [each.name for each in parameters if _is_loose(each, self.preset.parameters[each.name], fit.frame)]
-        else:
-            inflation = (norms(fit.r_inverse, axis=1) * norms(fit.r_factor, axis=0)) ** 2
-            loose = [each.name for each, vif in zip(parameters, inflation) if vif > 100 and not each.excludes_zero]
-        return [Check("identifiability", "concern" if loose else "ok", subjects=loose)]
+    def holding(self, values: dict[str, float]) -> "Curve":
+        """The same curve with more of its parameters fixed."""
+        other, free = copy.copy(self), [at for at, name in enumerate(self.names) if name not in values]
+        other.keys, other.held = structs.replace(self.keys, fixed=self.keys.fixed | values), self.held | values
+        other.names, other.units = [self.names[at] for at in free], [self.units[at] for at in free]
+        other.bounds = self.bounds and Bounds(self.bounds.lower[free], self.bounds.upper[free])
+        return other
+
+    def is_allowed(self, theta: Floats) -> bool:
+        return not self.preset or bool(self.preset.is_canonical(self._values(theta, [])))
+
+    def outside_the_data(self, fit: Fit) -> list[str]:
+        x, roles = fit.frame.xs[0], self.preset.parameters if self.preset else {}
+        lowest = {"position": x.min(), "dose": np.min(x, where=x > 0, initial=np.inf)}
+        estimates = ((name, roles.get(name, ""), value) for name, value in zip(self.names, fit.estimates))
+        return [name for name, role, value in estimates if role in lowest and not lowest[role] <= value <= x.max()]
+
+    def quoted(self, fits: Sequence[Fit]) -> dict[str, str]:
+        """Those that every group has, and that use no fixed parameter."""
+        first, *others = (self.preset.quoted(self._values(fit.theta, [])) if self.preset else {} for fit in fits)
+        common = {name: formula for name, formula in first.items() if all(each.get(name) == formula for each in others)}
+        return {name: formula for name, formula in common.items() if not self.keys.fixed.keys() & names(parse(formula))}
+
+    def components(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
+        values = self._values(theta, []) | {"x": xs[0], "pi": math.pi}
+        return [evaluate(parse(each), values) for each in (self.preset.components if self.preset else ())]
 
     def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
         if check.name != "linearity":
             return None
-        return self._with_offset(fit, dataset) or (_other_curve(fit) if check.basis == "reset" else None)
+        return self._with_offset(fit, dataset) or (other_curve(fit) if check.basis == "reset" else None)
 
     def _with_offset(self, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
         """A curve looks bent when it levels off away from zero."""
@@ -174,14 +193,6 @@ class Curve(MeanFunction):
         return {"equal": tests}
 
 
-def _is_loose(parameter: Parameter, role: Role, frame: ModelFrame) -> bool:
-    x, estimate = frame.xs[0], parameter.estimate
-    match role:
-        case "position":
-            return not x.min() <= estimate <= x.max()
-        case "dose":
-            return not x[x > 0].min() <= estimate <= x.max()
-    return False
 
 
 def _refuse_logarithm(keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
@@ -202,7 +213,7 @@ def _refuse_logarithm(keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> Non
         )
 
 
-def _other_curve(fit: LinearizedFit) -> Remedy | None:
+def other_curve(fit: LinearizedFit) -> Remedy | None:
     """No curve can be named, but a bend that leaves the band shows that this one gives the wrong answer."""
     moves = np.abs(bend_of(fit))
     return Remedy("other_curve", {}, True, shift=float(moves.max())) if exceeds_band(moves, fit) else None

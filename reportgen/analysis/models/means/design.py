@@ -39,7 +39,7 @@ class Design(Basis, MeanFunction):
     def anova(self, fit: LinearizedFit) -> list[AnovaRow]:
         return anova_of(fit, self)
 
-    def checks(self, fit: LinearizedFit, parameters: list[Parameter]) -> list[Check]:
+    def checks(self, fit: LinearizedFit) -> list[Check]:
         return [collinearity_check(fit, self)] if len(fit.frame.xs) > 1 else []
 
     def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:

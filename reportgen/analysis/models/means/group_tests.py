@@ -6,11 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from ....arrays import Floats
-from ....data.frame import ModelFrame
-from ....data.variables import Term
+from ....data.frame import ModelFrame, with_group_as_predictor
 from ....errors import ReportError
 from ...estimator import GroupTests
 from ...fit import Fit, LinearizedFit
@@ -47,7 +45,7 @@ def equal_slopes_and_intercepts(whole: ModelFrame, fits: Sequence[LinearizedFit]
         if is_sandwich:
             contrasts = [_in_basis_of(pooled, fit)[has_intercept:] for fit in fits]
             tests["equal_slopes"] = _equal_by_wald(fits, contrasts, df)
-        parallel = first.refit(_with_group_term(whole)) if has_intercept else pooled
+        parallel = first.refit(with_group_as_predictor(whole)) if has_intercept else pooled
         if not is_sandwich:
             extra = parallel.objective - sum(fit.objective for fit in fits)
             tests["equal_slopes"] = f_test(extra, parallel.df - sum(fit.df for fit in fits), variance, df)
@@ -57,18 +55,6 @@ def equal_slopes_and_intercepts(whole: ModelFrame, fits: Sequence[LinearizedFit]
             extra = pooled.objective - parallel.objective
             tests["equal_intercepts"] = f_test(extra, len(fits) - 1, parallel.dispersion, parallel.test_df)
     return tests
-
-
-def _with_group_term(whole: ModelFrame) -> ModelFrame:
-    spec = whole.spec
-    assert spec.group and whole.groups is not None
-    terms = [*spec.terms, Term(spec.group.name, ((len(spec.predictors), 1),))]
-    return structs.replace(
-        whole,
-        spec=structs.replace(spec, predictors=[*spec.predictors, spec.group], terms=terms),
-        xs=[*whole.xs, whole.groups.astype(float)],
-        errors=[structs.replace(bars, xs=[*bars.xs, np.zeros(whole.size)]) for bars in whole.errors],
-    )
 
 
 def _in_basis_of(pooled: Fit, fit: LinearizedFit) -> Floats:

@@ -37,6 +37,8 @@ def nested_test(small: LinearizedFit, large: LinearizedFit) -> TestResult | None
 def _held_in_small(small: Fit, large: Fit) -> dict[str, float]:
     """If the two are one curve, the parameters that only `small` holds fixed."""
     one, other = small.config.model, large.config.model
+    if one.shared or other.shared or small.frame.spec.group in small.frame.spec.predictors:
+        return {}
     if (one.type, one.formula.replace(" ", "")) != (other.type, other.formula.replace(" ", "")):
         return {}
     same_x = all(map(np.array_equal, small.frame.xs, large.frame.xs))

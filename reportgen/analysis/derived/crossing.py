@@ -1,0 +1,59 @@
+"""`x_at`: where the fitted mean reaches a value, in the x column's own scale and unit."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import structs
+
+from ...arrays import Floats
+from ...errors import ReportError
+from ..calibration.inversion import amount_variable, amounts_at, invert, mean_along, slope_along, stretch
+from ..fit import Fit
+from .quantities import ErrorSource, Perturbation, Point, Quantity, theta_map, undefined_quantity
+
+MAX_NEWTON_STEPS = 8
+
+
+def crossing_quantity(fit: Fit, y: float, source: ErrorSource, perturbations: Iterable[Perturbation]) -> Quantity:
+    """From f(x, θ) = y, its gradient by θ is −∇f/f′."""
+    if not fit.frame.spec.axis:
+        raise ReportError("x_at needs a model of one numeric column.")
+    unit, position = amount_variable(fit.frame).unit, _crossing(fit, y)
+    if math.isnan(estimate := float(amounts_at(fit.frame, position))):
+        return undefined_quantity(unit)
+    moves = {
+        each.source: each.effect(lambda moved: amounts_at(moved.frame, [_crossing(moved, y)])) for each in perturbations
+    }
+    to_theta, last = theta_map(fit, source), [position]
+
+    def by_theta(moved: Fit, position: float) -> Floats:
+        there = np.array([position])
+        gradient = moved.model.evaluate(moved.theta, moved.frame.along_axis(there))[1][:, 0]
+        return -gradient / slope_along(moved, there) * stretch(fit.frame, position)
+
+    def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
+        moved = structs.replace(fit, theta=fit.theta + to_theta @ point[source])
+        found = _crossing_near(moved, y, last[0])
+        last[0] = position if math.isnan(found) else found
+        value = float(amounts_at(fit.frame, found)) + sum(float(move @ point[each]) for each, move in moves.items())
+        return value, moves | {source: by_theta(moved, found) @ to_theta}
+
+    return Quantity(estimate, moves | {source: by_theta(fit, position) @ fit.cov_factor}, unit, at, is_curved=True)
+
+
+def _crossing(fit: Fit, y: float) -> float:
+    return float(invert(fit, np.array([y])).positions[0])
+
+
+def _crossing_near(fit: Fit, y: float, start: float) -> float:
+    """By Newton's method, and failing that by a search of the whole axis."""
+    x, size = np.array([start]), float(np.ptp(fit.frame.axis_values))
+    for _ in range(MAX_NEWTON_STEPS):
+        step = (y - mean_along(fit, x)) / slope_along(fit, x)
+        x = x + step
+        if not fit.model.lowest_x <= x[0] < math.inf:
+            break
+        if abs(step[0]) <= 1e-8 * abs(x[0]) + 1e-14 * size:
+            return float(x[0])
+    return _crossing(fit, y)

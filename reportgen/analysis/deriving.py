@@ -1,0 +1,50 @@
+"""Works out an analysis's derived values, for each group and across them."""
+
+from collections.abc import Mapping
+
+from ..config.schema import Config, DerivedKeys
+from ..errors import ReportError, at_key
+from .derived.crossing import crossing_quantity
+from .derived.derivation import Derivation, crossing_name
+from .derived.quantities import Perturbation, Quantity, constant_quantities, parameter_quantities, undefined_quantity
+from .results import Analysis, FitResults
+
+
+def add_derived(analysis: Analysis, perturbations: Mapping[str | None, list[Perturbation]]) -> None:
+    config, model = analysis.config, analysis.results[0].fit.model
+    by_group = {result.group: _inputs(result, config, perturbations[result.group]) for result in analysis.results}
+    local = next(iter(by_group.values()))
+    by_group |= {
+        group: {name: undefined_quantity(each.unit) for name, each in local.items()} for group in analysis.failures
+    }
+    inputs = constant_quantities(analysis.constants)
+    for group, own in by_group.items():
+        for name in own.keys() & analysis.constants.keys():
+            raise ReportError(f'"{name}" is both a constant and a parameter. Rename the constant.', ("constants", name))
+        inputs |= {name if group is None else f"{name}[{group}]": each for name, each in own.items()}
+    names = list(dict.fromkeys(name for own in by_group.values() for name in own))
+    taken = {name.casefold() for name in [*config.derived, *analysis.constants, *names]}
+    formulas = model.quoted([result.fit for result in analysis.results])
+    quoted = {name: DerivedKeys(formula=formula) for name, formula in formulas.items() if name not in taken}
+    derivation = Derivation(config.derived | quoted, inputs, names if analysis.is_grouped else [], config)
+    for result in analysis.results:
+        values = derivation.values(result.group)
+        result.derived = [each for each in values if each.name not in quoted]
+        result.quoted = [each for each in values if each.name in quoted]
+        for check in (check for check in result.checks if check.name == "identifiability"):
+            suffix = f"[{result.group}]" if analysis.joint else ""
+            check.add_doubt("open", [each.name + suffix for each in result.derived if each.is_open])
+    for group in analysis.failures:
+        derivation.values(group)  # so that other parts can name them
+    analysis.derived = derivation.values(None) if analysis.is_grouped else []
+    analysis.quantities = {name: each for name, each in inputs.items() if name[0] != " "} | derivation.quantities
+    analysis.unit_findings = derivation.unit_findings()
+
+
+def _inputs(result: FitResults, config: Config, perturbations: list[Perturbation]) -> dict[str, Quantity]:
+    inputs = parameter_quantities(result.fit, result.source, perturbations)
+    for name, keys in config.derived.items():
+        if keys.x_at is not None:
+            with at_key("derived", name):
+                inputs[crossing_name(name)] = crossing_quantity(result.fit, keys.x_at, result.source, perturbations)
+    return inputs

@@ -1,0 +1,221 @@
+"""Profile intervals: the range of a function over the connected region where the objective has risen by at most t².
+
+The rise is (objective − its minimum)/dispersion. For least squares that region is RSS ≤ RSS₀(1 + F(1, df)/df); with a
+known dispersion, χ² or the deviance may rise by z². Independent fits and constants add their rises.
+
+Each end is reached by the steps of Venzon and Moolgavkar (1988): move as far as the local quadratic allows, then
+minimise again with the function held. The steps are short, so that they cannot leap to a mirror solution.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ...arrays import Floats
+from ..fit import Fit
+from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend
+from ..numerics.linalg import block_diagonal, norms, scaled
+from ..numerics.optimize import r_factor_of_misfit
+from .intervals import wald_interval
+
+MAX_STEPS = 150
+MAX_ROWS_UNREDUCED = 300
+MIN_ROWS_FOR_SHORTCUT = 20_000
+MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a parabola
+MIN_SHARE = 1e-7  # of a step, below which the walk has stalled
+OPEN_AFTER = 30  # times as far out with no rise
+
+
+class Surface(Struct, frozen=True, eq=False, kw_only=True):
+    """One source's rise, ‖r(z)‖² − floor, in coordinates z that are zero at the estimates."""
+
+    misfit: Misfit
+    floor: float
+    bounds: Bounds
+    scales: Floats  # each coordinate's standard error
+    origin: Floats  # θ at z = 0 where z is θ's own displacement, and NaN otherwise
+    to_theta: Floats  # θ = its estimate + to_theta @ z
+
+
+def quadratic_surface(cov_factor: Floats) -> Surface:
+    """The ellipsoid of a covariance LLᵀ."""
+    size = cov_factor.shape[1]
+    return Surface(
+        misfit=lambda z: (-z, np.eye(size)),
+        floor=0.0,
+        bounds=Bounds.none(size),
+        scales=np.ones(size),
+        origin=np.full(size, np.nan),
+        to_theta=cov_factor,
+    )
+
+
+def objective_surface(fit: Fit) -> Surface:
+    if fit.is_exact or fit.estimator.is_quadratic(fit) or _is_plainly_quadratic(fit):
+        return quadratic_surface(fit.cov_factor)
+    objective, root = fit.estimator.misfit(fit), math.sqrt(fit.dispersion)
+    lower, upper = fit.model.bounds or Bounds.none(fit.p)
+
+    def misfit(z: Floats) -> tuple[Floats, Floats]:
+        if not fit.model.is_allowed(fit.theta + z):
+            return np.full(1, np.nan), np.full((fit.p, 1), np.nan)
+        residuals, gradient = objective(fit.theta + z)
+        if fit.n > MAX_ROWS_UNREDUCED and np.isfinite(residuals @ residuals + gradient.sum()):
+            r_factor = r_factor_of_misfit(residuals, gradient)
+            residuals, gradient = r_factor[:, -1], r_factor[:, :-1].T
+        return residuals / root, gradient / root
+
+    return Surface(
+        misfit=misfit,
+        floor=Iterate.at(misfit, np.zeros(fit.p)).objective,
+        bounds=Bounds(lower - fit.theta, upper - fit.theta),
+        scales=norms(fit.cov_factor, axis=1),
+        origin=fit.theta,
+        to_theta=np.eye(fit.p),
+    )
+
+
+def _is_plainly_quadratic(fit: Fit) -> bool:
+    """Whether, on a sample of many rows, the residuals follow their tangent to each end of each Wald interval."""
+    if fit.n < MIN_ROWS_FOR_SHORTCUT:
+        return False
+    rows = np.sort(np.random.default_rng(1).choice(fit.n, MIN_ROWS_FOR_SHORTCUT // 2, replace=False))
+    weights = None if fit.weights is None else fit.weights[rows]
+    misfit = fit.estimator.misfit(structs.replace(fit, frame=fit.frame.take(rows), weights=weights))
+    residuals, gradient = misfit(fit.theta)
+    directions = fit.cov_factor @ scaled(fit.cov_factor.T)
+    for step in (
+        end * each for each in directions.T for end in wald_interval(0, 1, fit.test_df, fit.config.confidence)
+    ):
+        tangent, theta = step @ gradient, fit.theta + step
+        is_free = fit.model.bounds is None or np.array_equal(fit.model.bounds.clip(theta), theta)
+        if not (
+            is_free and np.linalg.norm(residuals - misfit(theta)[0] - tangent) <= MAX_BEND * np.linalg.norm(tangent)
+        ):
+            return False
+    return True
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    """Of independent sources, with their coordinates end to end."""
+    if len(surfaces) == 1:
+        return surfaces[0]
+    cuts = np.cumsum([len(each.scales) for each in surfaces])[:-1]
+
+    def misfit(z: Floats) -> tuple[Floats, Floats]:
+        residuals, gradients = zip(*(each.misfit(own) for each, own in zip(surfaces, np.split(z, cuts))))
+        return np.concatenate(residuals), block_diagonal(gradients)
+
+    return Surface(
+        misfit=misfit,
+        floor=sum(each.floor for each in surfaces),
+        bounds=Bounds(*map(np.concatenate, zip(*(each.bounds for each in surfaces)))),
+        scales=np.concatenate([each.scales for each in surfaces]),
+        origin=np.concatenate([each.origin for each in surfaces]),
+        to_theta=block_diagonal([each.to_theta for each in surfaces]),
+    )
+
+
+def profile_interval(function: Differentiable, surface: Surface, df: float, confidence: float) -> tuple[float, float]:
+    """An end that never closes is infinite."""
+
+    def negated(z: Floats) -> tuple[float, Floats]:
+        value, gradient = function(z)
+        return -value, -gradient
+
+    allowed = wald_interval(0, 1, df, confidence)[1] ** 2
+    return -_Ascent(negated, surface, allowed).greatest(), _Ascent(function, surface, allowed).greatest()
+
+
+class _Ascent:
+    """The walk to a function's greatest value within the region."""
+
+    def __init__(self, function: Differentiable, surface: Surface, allowed: float) -> None:
+        self.function, self.surface, self.allowed = function, surface, allowed
+        self.edge = surface.floor + allowed
+
+    def greatest(self) -> float:
+        inside = point = Iterate.at(self.surface.misfit, np.zeros(len(self.surface.scales)))
+        best, share, obstacle = self.function(inside.theta)[0], 1.0, "none"
+        first_pace, level, steps_on_level = 0.0, inside, 0
+        for _ in range(MAX_STEPS):
+            value, normal = self.function(point.theta)
+            step, pace = self._step_to_edge(point, normal)
+            first_pace = first_pace or pace
+            if abs(point.objective - self.edge) <= 5e-4 * self.allowed and step is not None:
+                return float(value + normal @ step)
+            if point is inside and (step is None or share < MIN_SHARE):
+                is_stopped = obstacle == "wall" or (obstacle == "summit" and pace < first_pace)
+                return best if is_stopped or self._is_on_a_bound(point, step) else math.inf
+            trial, obstacle = self._tried(point, step, share if point is inside else 1.0, best)
+            if trial is None:
+                point, share = inside, share / 3
+                continue
+            point = trial
+            if trial.objective < self.edge:
+                inside, best, share = trial, self.function(trial.theta)[0], min(1.0, 2 * share)
+                if abs(inside.objective - level.objective) > 0.02 * (self.edge - inside.objective):
+                    level, steps_on_level = inside, 0
+                elif (steps_on_level := steps_on_level + 1) > 2 and self._reach(inside) > OPEN_AFTER * self._reach(
+                    level
+                ):
+                    break
+        return math.inf
+
+    def _reach(self, point: Iterate) -> float:
+        return max(1.0, float(np.abs(point.theta / self.surface.scales).max()))
+
+    def _strides(self, z: Floats) -> Floats:
+        """How far each coordinate may go in one step."""
+        return 3 * np.maximum(np.abs(z), math.sqrt(self.allowed) * self.surface.scales)
+
+    def _is_on_a_bound(self, point: Iterate, step: Floats | None) -> bool:
+        return step is None and bool(self.surface.bounds.blocks(point.theta, self.function(point.theta)[1]).any())
+
+    def _step_to_edge(self, point: Iterate, normal: Floats) -> tuple[Floats | None, float]:
+        """By the local quadratic; with the function's gain for a unit of that quadratic's root."""
+        free, strides = np.ones(len(normal), bool), self._strides(point.theta)
+        while True:
+            basis = strides * free / math.sqrt(self.allowed)
+            left, singular, _ = np.linalg.svd(np.hstack([point.gradient * basis[:, None], np.eye(len(basis))]), False)
+            whitened = left.T @ (normal * basis) / singular
+            if not 0 < (pace := math.hypot(*whitened)) < math.inf:
+                return None, 0.0
+            direction = basis * (left @ (whitened / pace / singular))
+            if point.objective > self.edge or not (blocked := self.surface.bounds.blocks(point.theta, direction)).any():
+                break
+            free &= ~blocked
+        fall = float(direction @ point.gradient @ point.residuals)
+        if (square := fall**2 + self.edge - point.objective) < 0:
+            return None, pace
+        return (fall + math.sqrt(square)) * direction, pace
+
+    def _tried(self, point: Iterate, step: Floats | None, share: float, best: float) -> tuple[Iterate | None, str]:
+        """The lowest point with the function's value after this step; or what is in the way."""
+        surface = self.surface
+        if step is None:
+            return None, "wall"
+        z = surface.bounds.clip(point.theta + share * step)
+        if not math.isfinite(value := self.function(z)[0]):
+            return None, "domain"
+        if value <= best:
+            return None, "summit"
+        if math.isinf((start := Iterate.at(surface.misfit, z)).objective) or self._crosses_a_barrier(point.theta, z):
+            return None, "domain"
+
+        def is_negligible(gain: float, objective: float) -> bool:
+            return gain < 1e-6 * self.allowed + 3e-3 * abs(objective - self.edge)
+
+        floor = 1 / self._strides(z)
+        trial = descend(surface.misfit, start, surface.bounds, is_negligible, held=self.function, min_scale=floor)
+        most = 3 * self.allowed if point.objective < self.edge else point.objective - self.edge
+        return (trial, "none") if trial.objective - self.edge < 0.9 * most else (None, "wall")
+
+    def _crosses_a_barrier(self, start: Floats, end: Floats) -> bool:
+        """Where a parameter changes sign, a curve is often singular: a lifetime or a width passes through zero."""
+        before, after = self.surface.origin + start, self.surface.origin + end
+        shares = (before / (before - after))[before * after < 0]
+        points = (start + (share + hair) * (end - start) for share in shares for hair in (-1e-7, 1e-7))
+        return any(Iterate.at(self.surface.misfit, z).objective > self.edge + 4 * self.allowed for z in points)

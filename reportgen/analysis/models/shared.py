@@ -1,0 +1,188 @@
+"""One fit of a curve to several groups, which have some of its parameters in common."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from ...arrays import Floats, Ints
+from ...config.schema import Config
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame, with_group_as_predictor
+from ...errors import ReportError
+from ..diagnostics.verdicts import Check, Remedy
+from ..estimator import SHARING, Estimator, GroupTests, MeanFunction, refuse_unfittable
+from ..fit import Fit, LinearizedFit
+from ..numerics.distributions import TestResult, f_test
+from ..numerics.levenberg_marquardt import Bounds, Iterate, descend
+from ..numerics.linalg import scaled
+from .means.curve import Curve, other_curve
+from .nonlinear import first_guess
+
+
+class JointCurve(MeanFunction):
+    """Its last predictor is the group. `slots` has a row for each group: where the curve's θ stands in this one's."""
+
+    def __init__(self, curve: Curve, groups: Mapping[str | None, ModelFrame], shared: Collection[str]) -> None:
+        self.curve, self.codes = curve, [int(frame.groups[0]) for frame in groups.values() if frame.groups is not None]
+        named = [[name if name in shared else f"{name}[{group}]" for name in curve.names] for group in groups]
+        self.names = list(dict.fromkeys(name for own in named for name in own))
+        self.slots = np.array([list(map(self.names.index, own)) for own in named])
+        sources = np.empty(len(self.names), int)
+        sources[self.slots] = np.arange(len(curve.names))
+        self.units, self.levels = [curve.units[at] for at in sources], [*curve.levels, self.codes]
+        self.bounds = curve.bounds and Bounds(curve.bounds.lower[sources], curve.bounds.upper[sources])
+        self.constants = curve.constants
+
+    def _by_group(self, xs: Sequence[Floats]) -> Iterator[tuple[Ints, Ints, list[Floats]]]:
+        for code, slots in zip(self.codes, self.slots):
+            if len(rows := np.flatnonzero(xs[-1] == code)):
+                yield slots, rows, [x[rows] for x in xs[:-1]]
+
+    def evaluate(self, theta: Floats, xs: Sequence[Floats]) -> tuple[Floats, Floats]:
+        mean, gradient = np.empty(len(xs[0])), np.zeros((len(theta), len(xs[0])))
+        for slots, rows, own in self._by_group(xs):
+            mean[rows], gradient[np.ix_(slots, rows)] = self.curve.evaluate(theta[slots], own)
+        return mean, gradient
+
+    def slopes(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
+        slopes = np.zeros((len(xs), len(xs[0])))
+        for slots, rows, own in self._by_group(xs):
+            slopes[:-1, rows] = self.curve.slopes(theta[slots], own)
+        return list(slopes)
+
+    def for_rows(self, frame: ModelFrame, config: Config) -> "JointCurve":
+        refuse_unfittable(structs.replace(frame, xs=frame.xs[:-1]), len(self.names))
+        return self
+
+    def is_allowed(self, theta: Floats) -> bool:
+        return all(self.curve.is_allowed(theta[slots]) for slots in self.slots)
+
+    def outside_the_data(self, fit: Fit) -> list[str]:
+        """A shared position need lie within the rows of one group only."""
+        verdicts: dict[str, bool] = {}
+        for slots, own in zip(self.slots, split(fit).values()):
+            outside = self.curve.outside_the_data(own)
+            for name, at in zip(self.curve.names, slots):
+                verdicts[self.names[at]] = verdicts.get(self.names[at], True) and name in outside
+        return [name for name, is_outside in verdicts.items() if is_outside]
+
+    def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
+        return other_curve(fit) if check.name == "linearity" else None
+
+    def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
+        """`sharing` frees what is shared. Each other test shares one parameter more."""
+        (fit,), groups = fits, split(fits[0])
+        if fit.has_sandwich_cov or len(groups) < 2:
+            return {}
+        tests: GroupTests = {SHARING: _sharing_test(fit, list(groups.values()))}
+        for name in (name for name in self.curve.names if name not in self.names):
+            tests[name] = None
+            with suppress(ReportError):
+                frames = {group: each.frame for group, each in groups.items()}
+                model = JointCurve(self.curve, frames, [*fit.config.model.shared, name])
+                start = model.gathered([each.theta for each in groups.values()])
+                smaller = fit.estimator.fit(model, fit.frame, fit.config, start, refine=False)
+                tests[name] = f_test(smaller.objective - fit.objective, fit.p - smaller.p, fit.dispersion, fit.test_df)
+        return tests
+
+    def exported(self, tests: GroupTests) -> dict[str, Any]:
+        return {SHARING.strip(): tests.get(SHARING), "equal": {name: tests[name] for name in tests if name != SHARING}}
+
+    def gathered(self, thetas: Sequence[Floats]) -> Floats:
+        """From each group's own θ, with the median of what they share."""
+        return np.array([np.median(np.array(thetas)[self.slots == at]) for at in range(len(self.names))])
+
+
+def split(joint: Fit) -> dict[str | None, Fit]:
+    """Each group's part of the fit, with the joint covariance, dispersion and df."""
+    model, whole = joint.model, joint.frame
+    assert isinstance(model, JointCurve) and whole.spec.group
+    frame = structs.replace(
+        whole,
+        spec=structs.replace(whole.spec, predictors=whole.spec.predictors[:-1], terms=whole.spec.terms[:-1]),
+        xs=whole.xs[:-1],
+        errors=[structs.replace(bars, xs=bars.xs[:-1]) for bars in whole.errors],
+    )
+    shared = {name: getattr(joint, name) for name in Fit.__struct_fields__}
+    fits: dict[str | None, Fit] = {}
+    for code, slots in zip(model.codes, model.slots):
+        rows = np.flatnonzero(whole.xs[-1] == code)
+        own = {
+            "model": model.curve,
+            "frame": frame.take(rows),
+            "theta": joint.theta[slots],
+            "estimates": joint.estimates[slots],
+            "parameter_jacobian": np.eye(len(slots)),
+            "cov_factor": joint.cov_factor[slots],
+            "residuals": joint.residuals[rows],
+            "weights": None if joint.weights is None else joint.weights[rows],
+            "slots": slots,
+        }
+        fits[whole.spec.group.levels[code]] = Fit(**shared | own)
+    return fits
+
+
+def _sharing_test(joint: Fit, groups: list[Fit]) -> TestResult | None:
+    """Against separate fits. One group alone may not tell the parameters apart, so their ranks count, not their p."""
+    objective, rank = 0.0, 0
+    for each in groups:
+        misfit, bounds = each.estimator.misfit(each), each.model.bounds or Bounds.none(each.p)
+        lowest = descend(misfit, Iterate.at(misfit, each.theta), bounds, lambda gain, size: gain < 1e-12 * size)
+        objective += lowest.objective
+        rank += int(np.linalg.matrix_rank(scaled(misfit(each.theta)[1].T), 1e-9))
+    if not joint.p < rank < joint.n:
+        return None
+    variance, df = (1.0, math.inf) if math.isinf(joint.test_df) else (objective / (joint.n - rank), joint.n - rank)
+    return f_test(joint.objective - objective, rank - joint.p, variance, df)
+
+
+def fit_jointly(
+    estimator: Estimator[Any], curve: Curve, whole: ModelFrame, config: Config, near: Fit | None
+) -> tuple[Fit, dict[str | None, ReportError]]:
+    """With the groups that had to be left out, since their own parameters could not be fitted."""
+    groups, shared = whole.by_group(), config.model.shared
+
+    def fit(thetas: Mapping[str | None, Floats]) -> Fit:
+        model = JointCurve(curve.for_rows(whole, config), {group: groups[group] for group in thetas}, shared)
+        frame = with_group_as_predictor(whole.take(np.flatnonzero(np.isin(np.asarray(whole.groups), model.codes))))
+        return estimator.fit(model.for_rows(frame, config), frame, config, model.gathered(list(thetas.values())))
+
+    if near:
+        return fit({group: each.theta for group, each in split(near).items()}), {}
+    thetas, _ = _starts(estimator, curve, groups, config)
+    common = {
+        name: float(np.median([theta[curve.names.index(name)] for theta in thetas.values()]))
+        for name in shared
+        if name in curve.names
+    }
+    failures: dict[str | None, ReportError] = {}
+    if len(common) < len(curve.names):
+        rest = curve.holding(common)
+        own, failures = _starts(estimator, rest, groups, config)
+        values = {group: common | dict(zip(rest.names, theta)) for group, theta in own.items()}
+        thetas = {group: np.array([each[name] for name in curve.names]) for group, each in values.items()}
+    try:
+        return fit(thetas), {}
+    except ReportError:
+        if not 0 < len(failures) < len(groups):
+            raise
+    return fit({group: theta for group, theta in thetas.items() if group not in failures}), failures
+
+
+def _starts(
+    estimator: Estimator[Any], curve: Curve, groups: Mapping[str | None, ModelFrame], config: Config
+) -> tuple[dict[str | None, Floats], dict[str | None, ReportError]]:
+    """Each group's own fit; or where it has none, the reason and a first guess."""
+    thetas, failures = {}, {}
+    for group, frame in groups.items():
+        try:
+            thetas[group] = estimator.fit(curve.for_rows(frame, config), frame, config, refine=False).theta
+        except ReportError as error:
+            if any(fault.line for fault in error.faults):
+                raise
+            thetas[group], failures[group] = first_guess(curve, frame, None), error
+    return thetas, failures
