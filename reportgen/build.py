@@ -146,10 +146,7 @@ class Report(Printable):
         )
 
     def as_member(self) -> Member:
-        checks = [
-            check for analysis in self.analysed.analyses for result in analysis.results for check in result.checks
-        ]
-        concerns = sum(check.verdict == "concern" for check in checks)
+        concerns = sum(len(analysis.concerns) for analysis in self.analysed.analyses)
         failures = "; ".join(self.composer.failures())
         return Member(
             self.job.member or self.name,

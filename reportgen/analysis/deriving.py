@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..config.schema import Config, DerivedKeys
 from ..errors import ReportError, at_key
-from .derived.crossing import crossing_quantity
+from .derived.crossing import crossing_quantity, is_beyond_the_data
 from .derived.derivation import Derivation, crossing_name
 from .derived.quantities import Perturbation, Quantity, constant_quantities, parameter_quantities, undefined_quantity
 from .results import Analysis, FitResults
@@ -31,6 +31,10 @@ def add_derived(analysis: Analysis, perturbations: Mapping[str | None, list[Pert
         values = derivation.values(result.group)
         result.derived = [each for each in values if each.name not in quoted]
         result.quoted = [each for each in values if each.name in quoted]
+        for each in (each for each in values if each.x_at is not None):
+            each.extrapolated = is_beyond_the_data(
+                result.fit, by_group[result.group][crossing_name(each.name)].estimate
+            )
         for check in (check for check in result.checks if check.name == "identifiability"):
             suffix = f"[{result.group}]" if analysis.joint else ""
             check.add_doubt("open", [each.name + suffix for each in result.derived if each.is_open])

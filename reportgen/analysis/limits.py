@@ -23,6 +23,7 @@ class NamedValue(NamedTuple):
     unit: str = ""
     is_statistic: bool = True  # reportgen named it; the user names estimates and constants
     is_shared: bool = False  # two things have this name
+    owner: Estimate | None = None  # the estimate that it is, or is a part of
 
 
 def in_group(name: str, group: str | None) -> str:
@@ -44,7 +45,7 @@ class ResultNames(dict[str, NamedValue]):
         self[name] = named
 
     def add_estimate(self, name: str, found: Any, unit: str | None) -> None:
-        own = NamedValue(found.estimate, found.se, unit or "", is_statistic=False)
+        own = NamedValue(found.estimate, found.se, unit or "", is_statistic=False, owner=found)
         self.add(name, own)
         for field in ("se", "lower", "upper"):
             self.add(f"{name}.{field}", own._replace(value=getattr(found, field)))

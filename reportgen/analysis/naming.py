@@ -19,6 +19,7 @@ def _names_of(result: FitResults) -> ResultNames:
     estimates: list[Parameter | DerivedValue] = [*result.parameters, *result.derived, *result.quoted]
     for estimate in estimates:
         names.add_estimate(estimate.name, estimate, estimate.unit)
+    names = _undefined(names) if result.is_flat else names
     of_fit = {name: value for name, value in structs.asdict(result.summary).items() if value is not None}
     if result.correlation:
         of_fit["r"] = result.correlation.r
@@ -43,10 +44,13 @@ def _names_of(result: FitResults) -> ResultNames:
     return names
 
 
+def _undefined(names: ResultNames) -> ResultNames:
+    return ResultNames({name: each._replace(value=math.nan, se=math.nan, owner=None) for name, each in names.items()})
+
+
 def add_limits(analysis: Analysis, age_hours: float) -> None:
     shared, own = ResultNames(), {result.group: _names_of(result) for result in analysis.results}
-    unfitted = {name: each._replace(value=math.nan, se=math.nan) for name, each in next(iter(own.values())).items()}
-    own |= {group: ResultNames(unfitted) for group in analysis.failures}
+    own |= {group: _undefined(next(iter(own.values()))) for group in analysis.failures}
     shared.add_all({"rows_left_out": NamedValue(analysis.audit.rows_left_out), "age_hours": NamedValue(age_hours)})
     shared.add_constants(analysis.constants)
     for each in analysis.derived:

@@ -46,6 +46,11 @@ class FitResults(Struct, kw_only=True):
     calibration: Calibration | None = None
 
     @property
+    def is_flat(self) -> bool:
+        """The curve fits no better than a constant, so its parameters describe only noise."""
+        return any("flat" in check.doubts for check in self.checks)
+
+    @property
     def residual_tests(self) -> ResidualTests:
         return self.diagnostics.tests if self.diagnostics else {}
 

@@ -165,6 +165,16 @@ def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[For
     return [at_place(value, place, _exponent(largest, place)) for value in numbers]
 
 
+def at_distance(value: float, distance: float) -> FormattedNumber:
+    """A part of a lopsided interval: to two digits of its distance from the next part, and at least two of its own."""
+    if not value or not math.isfinite(value):
+        return at_place(value, 0)
+    place = min(_last_place(value, 2), _last_place(distance, 2) if 0 < distance < math.inf else math.inf)
+    place = max(int(place), _magnitude(value) - MAX_DIGITS)
+    exponent = _exponent(value, place)
+    return at_place(value, place, exponent if abs(value) < 1e7 else _magnitude(value))
+
+
 class Rounder:
     """Rounds an uncertainty by the chosen rule, and the values that it belongs to at the same place."""
 

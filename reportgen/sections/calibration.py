@@ -29,6 +29,8 @@ def calibration(context: SectionContext) -> Iterator[Block]:
         yield _unknowns(context)
     for result in context.results:
         yield Paragraph(context.of_group(result) + " ".join([_detection(context, result), *_linearity(result)]))
+    if context.failures:
+        yield Paragraph(f"With no fit to {listing(context.failures, 'or')}, no unknown there has a value.")
     yield _standards(context)
 
 

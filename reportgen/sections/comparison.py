@@ -3,34 +3,38 @@
 from collections.abc import Iterator
 
 from ..analysis.inference.comparison import ComparedModel
-from ..analysis.results import FitResults
 from ..document.charts import Axis, Line, Mark, Panel, Segments, grid_of
-from ..document.nodes import Block, Figure, Table
-from ..document.rounding import at_place, p_value
+from ..document.nodes import Block, Figure, Paragraph, Table
+from ..document.rounding import at_place
+from ..text import listing
 from .context import SectionContext
 from .models.registry import estimator_wording, mean_wording
+from .phrasing.intervals import zero_test
 from .phrasing.marks import MAX_BARS, axis_of, point_marks
-from .phrasing.wording import F, P, headed, model_name, test_cells
+from .phrasing.wording import F, P, headed, model_name, owned, test_cells
 
 MAX_PANELS = 6
 
 
 def comparison(context: SectionContext) -> Iterator[Block]:
-    models = next((result.comparison for result in context.results if result.comparison), [])
-    if not models:
+    comparisons = context.analysis.comparisons
+    for group, own in comparisons.items():
+        yield from (Paragraph(owned(group, f"“{each.name}” cannot be fitted. {each.error}")) for each in own.failed)
+    if not (by_group := {group: own.models for group, own in comparisons.items() if len(own.models) > 1}):
         return
-    yield from context.wording.comparison(context, models)
-    yield _estimates(context)
+    yield from context.wording.comparison(context, by_group)
+    yield _estimates(context, by_group)
     if not context.is_grouped and not context.is_brief:
+        models = by_group[None]
         panels = [_panel(context, each) for each in models[:MAX_PANELS]]
         caption = headed("The models side by side", f"the first {MAX_PANELS}" if len(models) > MAX_PANELS else "")
         caption += ". Bars are residuals." if any(each.fit.n <= MAX_BARS for each in models[:MAX_PANELS]) else "."
         yield Figure("comparison", caption, grid_of(panels, 115))
 
 
-def _estimates(context: SectionContext) -> Table:
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        for model in result.comparison[result.comparison[0].fit is result.fit :] if result.comparison else ():
+def _estimates(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
+    def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
+        for model in (each for each in models if not any(each.fit is result.fit for result in context.fitted)):
             labels = mean_wording(model.fit).labels(model.fit)
             for each in model.parameters:
                 numbers = context.cells(each)
@@ -39,13 +43,16 @@ def _estimates(context: SectionContext) -> Table:
                     model_name(model),
                     headed(labels[each.name], each.unit),
                     *numbers,
-                    p_value(each.p_value),
+                    zero_test(each)[1],
                     standardized,
                 ]
 
     header = ["Model", "Parameter", "Estimate", "SE", "Lower", "Upper", P, "Std."]
-    table = context.table(
-        "comparison-estimates", f"The other models’ estimates, with {context.level} intervals.", header, rows
+    table = context.table_of(
+        "comparison-estimates",
+        f"The other models’ estimates, with {context.level} intervals.",
+        header,
+        {group: rows(models) for group, models in by_group.items()},
     )
     table.keys += 1
     return table
@@ -81,4 +88,6 @@ def groups(context: SectionContext) -> Iterator[Block]:
             table.add_note(context.mean.group_note)
         if context.standard_errors in ("classical", "rescaled"):
             table.add_note("The tests pool the groups’ scatter.")
+        if context.failures:
+            table.add_note(f"They leave out {listing(context.failures)}, which could not be fitted.")
         yield table

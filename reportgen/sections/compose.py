@@ -154,7 +154,7 @@ class Composer:
     def _combined(self) -> Iterator[Section]:
         values = [(each.name, each) for each in self.report.derived]
         if values:
-            blocks = list(derived_blocks(values, self.report.constants, self.rounder, self.level))
+            blocks = list(derived_blocks(values, self.report.constants, self.rounder, self.level, self.config.derived))
             blocks += [Paragraph(each, "note") for each in conversions(self.report.unit_findings)]
             yield Section("derived", "Combined results", blocks)
 

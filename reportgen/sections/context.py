@@ -1,6 +1,6 @@
 """One analysis as the sections see it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from ..analysis.inference.correlation import Correlation
@@ -10,7 +10,8 @@ from ..analysis.results import Analysis, FitResults
 from ..document.nodes import Table
 from ..document.rounding import Rounder, percent
 from ..text import listing
-from .phrasing.wording import t_symbol
+from .phrasing.intervals import estimate_cells
+from .phrasing.wording import owned, t_symbol
 
 if TYPE_CHECKING:
     from .models.contract import EstimatorWording, MeanWording
@@ -25,6 +26,8 @@ class SectionContext:
         self.analysis, self.rounder, self.wording, self.mean = analysis, rounder, wording, mean
         self.config, self.results, self.frame = analysis.config, analysis.results, analysis.frame
         self.spec, self.is_grouped, self.plots = analysis.frame.spec, analysis.is_grouped, PlotData(analysis)
+        self.fitted, self.failures = analysis.fitted, analysis.failures
+        self.are_fits_separate = self.is_grouped and not analysis.joint
         self.y, self.axis = self.spec.response, self.spec.axis
         self.level = percent(self.config.confidence, 8)
         fit = self.results[0].fit  # for what the config settles, and so all groups share
@@ -51,8 +54,7 @@ class SectionContext:
         return self.only.correlation if is_plain and not self.is_grouped and not self.only.fit.is_exact else None
 
     def cells(self, estimate: Estimate) -> list[str]:
-        """The estimate, its standard error and its interval's ends, rounded together."""
-        return list(self.rounder.values(estimate.estimate, estimate.se, estimate.lower, estimate.upper))
+        return estimate_cells(estimate, self.rounder)
 
     def interval(self, estimate: Estimate) -> str:
         return self.rounder.interval(estimate.estimate, estimate.se, estimate.lower, estimate.upper)
@@ -65,9 +67,25 @@ class SectionContext:
         rows_of: Callable[[FitResults], Iterable[list[str]]],
         note: str = "",
     ) -> Table:
+        return self.table_of(name, caption, header, {result.group: rows_of(result) for result in self.results}, note)
+
+    def table_of_fits(
+        self, name: str, caption: str, header: list[str], rows_of: Callable[[FitResults], Iterable[list[str]]]
+    ) -> Table:
+        """Of what a joint fit has once, and not for each group."""
+        return self.table_of(name, caption, header, {result.group: rows_of(result) for result in self.fitted})
+
+    def table_of(
+        self,
+        name: str,
+        caption: str,
+        header: list[str],
+        by_group: Mapping[str | None, Iterable[list[str]]],
+        note: str = "",
+    ) -> Table:
         """With a first column for the group, if there are groups. A column that is empty throughout is dropped."""
-        group = [self.spec.group.label] if self.spec.group else []
-        rows = [([str(result.group), *row] if group else row) for result in self.results for row in rows_of(result)]
+        group = [self.spec.group.label] if self.spec.group and None not in by_group else []
+        rows = [([str(owner), *row] if group else row) for owner, own in by_group.items() for row in own]
         kept = [at for at in range(len(group + header)) if any(row[at] for row in rows)]
         return Table(
             name,
@@ -79,4 +97,4 @@ class SectionContext:
         )
 
     def of_group(self, result: FitResults) -> str:
-        return f"{result.group}: " if self.is_grouped else ""
+        return owned(result.group, "")

@@ -1,7 +1,7 @@
 """Derived values, and where their uncertainty comes from."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..analysis.derived.derivation import COVARIANCE, DerivedValue
 from ..data.constants import Constant
@@ -10,6 +10,7 @@ from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import Rounder, as_given, at_place, significant
 from ..text import counted, listing
 from .context import SectionContext
+from .phrasing.intervals import estimate_cells, lopsided_note
 from .phrasing.wording import headed, with_unit
 
 
@@ -18,14 +19,21 @@ def derived(context: SectionContext) -> Iterator[Block]:
     values += [
         (f"{each.name}[{result.group}]" if context.is_grouped else each.name, each)
         for result in context.results
-        for each in result.derived
+        for each in [*result.derived, *result.quoted]
     ]
-    yield from derived_blocks(values, context.analysis.constants, context.rounder, context.level)
+    yield from derived_blocks(
+        values, context.analysis.constants, context.rounder, context.level, context.config.derived
+    )
 
 
 def derived_blocks(
-    values: Sequence[tuple[str, DerivedValue]], constants: Mapping[str, Constant], rounder: Rounder, level: str
+    values: Sequence[tuple[str, DerivedValue]],
+    constants: Mapping[str, Constant],
+    rounder: Rounder,
+    level: str,
+    asked: Collection[str],
 ) -> Iterator[Block]:
+    """Only the values that were `asked` for get a budget."""
     if constants:
         yield Paragraph(f"Constants: {listing((_constant(*each, rounder) for each in constants.items()), most=100)}.")
     if not values:
@@ -38,11 +46,11 @@ def derived_blocks(
             [
                 headed(name, each.unit),
                 code(each.formula),
-                *rounder.values(each.estimate, each.se, each.lower, each.upper),
+                *estimate_cells(each, rounder),
                 *(accepted if has_accepted else []),
             ]
         )
-    bent = [name for name, each in values if not each.linear_approximation_holds and each.se > 0]
+    bent = [name for name, each in values if not (each.linear_approximation_holds or each.is_profiled) and each.se > 0]
     notes = []
     if bent:
         notes.append(
@@ -55,8 +63,13 @@ def derived_blocks(
         for name, each in values
         if each.se_statistical is not None and each.se_systematic is not None and each.se > 0
     ]
+    notes += lopsided_note(each for _, each in values)
+    if beyond := [name for name, each in values if each.extrapolated]:
+        notes.append(f"Extrapolated beyond the data: {listing(beyond)}.")
     if any(math.isnan(each.se) for _, each in values):
-        notes.append("A value is undefined where its formula, or its derivative, is not finite.")
+        notes.append(
+            "A value is undefined where its formula or derivative is not finite, or the fit has no one crossing."
+        )
     caption = f"Derived values, with {level} intervals."
     if has_accepted:
         caption += " The distance from the accepted value is in standard errors."
@@ -75,7 +88,7 @@ def derived_blocks(
             at_place(100 * part.share, -1),
         ]
         for name, each in values
-        if each.se > 0
+        if each.se > 0 and each.name in asked
         for part in each.contributions
     ]
     if shares:

@@ -35,9 +35,9 @@ Drawn = tuple[Panel, str]
 
 
 def diagnostics(context: SectionContext) -> Iterator[Block]:
-    if not any(result.diagnostics for result in context.results):
+    if not any(result.diagnostics for result in context.fitted):
         return
-    if all(result.fit.is_exact for result in context.results):
+    if all(result.fit.is_exact for result in context.fitted):
         yield Paragraph("The fit is exact, so there are no residuals to examine.")
         return
     if (chosen := sorted(set(context.config.diagnostics.panels))) and (residuals := context.plots.residuals):
@@ -64,9 +64,9 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     for letter, panel in zip("abc", panels):
         panel.title = f"({letter}) {panel.title}"
     labels = "" if context.spec.ids and context.frame.counts is None else " by line"
-    opening = "Residual plots, each group about its own fit" if context.is_grouped else "Residual plots"
+    opening = "Residual plots, each group about its own fit" if context.are_fits_separate else "Residual plots"
     caption = f"{opening}; the three most extreme points are labelled{labels}."
-    if exact := [result.group for result in context.results if result.fit.is_exact]:
+    if exact := [result.group for result in context.fitted if result.fit.is_exact]:
         caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
     caption = "More residual plots." if name == "influence" else caption
     caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
@@ -174,7 +174,7 @@ def _tests(context: SectionContext) -> Table:
                     p_value(test.p_value if test else math.nan),
                 ]
 
-    table = context.table(
+    table = context.table_of_fits(
         "diagnostic-tests",
         f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.",
         ["Test", "Looks for", "Statistic", "df", P],
@@ -189,7 +189,7 @@ def _tests(context: SectionContext) -> Table:
 def _influential(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         assert result.diagnostics
-        found = context.plots.influential(result.diagnostics, 2 if context.is_grouped else MAX_ROWS_LISTED)
+        found = context.plots.influential(result.diagnostics, 2 if context.are_fits_separate else MAX_ROWS_LISTED)
         for row, residual in zip(found, aligned((each.residual for each in found), 3)):
             sizes = [
                 at_place(row.standardized, -2),
@@ -208,7 +208,9 @@ def _influential(context: SectionContext) -> Table:
         "Leverage",
         DISTANCE,
     ]
-    table = context.table("influential", f"The {row_noun(context.frame)}s that move the fit most.", header, rows)
+    table = context.table_of_fits(
+        "influential", f"The {row_noun(context.frame)}s that move the fit most.", header, rows
+    )
     table.explain_undefined(
         "Measures are undefined for a row that the fit must pass through, or with too few other rows."
     )

@@ -17,7 +17,8 @@ from ..document.nodes import Block, Code, Paragraph
 from ..text import counted, listing
 from .context import SectionContext
 from .data import left_out_table
-from .phrasing.estimates import MAX_IN_A_SENTENCE, has_errors, qualifiers
+from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers
+from .phrasing.intervals import has_errors
 from .phrasing.units import conversions
 from .phrasing.wording import N, P, headed
 from .summary.answers import MAX_RESULTS, asked_for
@@ -63,14 +64,25 @@ def settings_of(config: Config, file: str) -> str:
 
 def methods_paragraph(context: SectionContext) -> Iterator[str]:
     yield from _rows(context)
-    groups = f", separately for each {context.spec.group.label}" if context.spec.group else ""
+    groups, shared = "", context.config.model.shared
+    if group := context.spec.group:
+        groups = (
+            f", to every {group.label} at once with {listing(shared)} shared"
+            if shared
+            else f", separately for each {group.label}"
+        )
     yield f"{context.mean.fitted_clause(context)} by {context.wording.method(context)}{groups} ({_size(context)})."
+    if context.failures:
+        yield f"{listing(context.failures)} could not be fitted."
     yield context.wording.errors(context)
     found = [result.correlation for result in context.results if result.correlation]
     if any(each.upper > each.lower for each in found) and "correlation" in context.wanted:
         yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
     if context.config.derived:
         yield "Uncertainties of derived values were propagated to first order with the full covariance."
+    values = [*context.analysis.derived, *(each for own in context.results for each in [*own.derived, *own.quoted])]
+    if profiled := dict.fromkeys(each.name for each in values if each.is_profiled):
+        yield f"Intervals for {listing(profiled, most=MAX_IN_A_SENTENCE)} were profiled."
     yield from _systematics(context)
     yield from conversions(context.analysis.unit_findings)
     yield from _calibration(context)
@@ -115,7 +127,7 @@ def _checks(context: SectionContext) -> Iterator[str]:
     """Only the tests behind a verdict: one with too few rows to judge by has checked nothing."""
     used = dict.fromkeys(
         name
-        for result in context.results
+        for result in context.fitted
         for check in result.checks
         for key, name in _TESTS.get(check.name, {}).items()
         if check.verdict != "unknown"
@@ -125,7 +137,7 @@ def _checks(context: SectionContext) -> Iterator[str]:
     if used:
         yield (
             f"Residuals were checked with the {listing(used)} {'tests' if len(used) > 1 else 'test'} at {P} < "
-            f"{ALPHA}{', divided among the groups' if context.is_grouped else ''}."
+            f"{ALPHA}{', divided among the groups' if context.are_fits_separate else ''}."
         )
 
 

@@ -5,14 +5,21 @@ from collections.abc import Iterator
 from ..analysis.results import FitResults
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import as_given, at_place, p_value, statistic
+from ..text import listing
 from .context import SectionContext
+from .phrasing.intervals import lopsided_note, zero_test
 from .phrasing.wording import P, headed
 
+MAX_FAILURES_EXPLAINED = 6
 _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 
 
 def parameters(context: SectionContext) -> Iterator[Block]:
     yield _estimates(context)
+    for group, failure in list(context.failures.items())[:MAX_FAILURES_EXPLAINED]:
+        yield Paragraph(f"{group} has no estimates. {failure.error}", "note")
+    if more := list(context.failures)[MAX_FAILURES_EXPLAINED:]:
+        yield Paragraph(f"Nor could {listing(more, 'or', most=100)} be fitted.", "note")
     yield context.wording.goodness(context)
     if context.config.tests:
         yield _tests(context)
@@ -29,8 +36,7 @@ def _estimates(context: SectionContext) -> Table:
             yield [
                 headed(labels[each.name], each.unit),
                 *numbers,
-                statistic(each.statistic),
-                p_value(each.p_value),
+                *zero_test(each),
                 *extras,
             ]
 
@@ -39,7 +45,11 @@ def _estimates(context: SectionContext) -> Table:
         "the parameter is zero."
     )
     header = ["Parameter", "Estimate", "SE", "Lower", "Upper", context.t_symbol, P, "Std.", "VIF"]
-    return context.table("parameters", caption, header, rows, " ".join(context.mean.table_notes(context)))
+    notes = [
+        *context.mean.table_notes(context),
+        *lopsided_note(each for own in context.results for each in own.parameters),
+    ]
+    return context.table("parameters", caption, header, rows, " ".join(notes))
 
 
 def _tests(context: SectionContext) -> Table:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from ..analysis.inference.intervals import Estimate
 from ..analysis.limits import ResultNames
 from ..document.nodes import Picture, Section
 from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
 from ..errors import Fault, FaultCollector, Key, amend_faults
+from .phrasing.intervals import estimate_cells
 
 BEFORE, AFTER = ("introduction", "method"), ("discussion", "conclusion")
+FIELDS = ("se", "lower", "upper")
 # Results without a standard error, each rounded as the report rounds it elsewhere.
 _ROUNDINGS: dict[tuple[str, ...], Callable[[float], str]] = {
     ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out"): whole,
@@ -39,15 +42,19 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
         return names.find(base).unit
-    value, se, _, is_statistic, _ = names.find(name)
+    value, se, _, is_statistic, _, found = names.find(name)
     statistic_name = name.partition("[")[0].rpartition(".")[2] if is_statistic else ""
     kind = field if field == "p_value" else statistic_name
     if isinstance(value, str):
         return value
+    if found and found.is_lopsided:
+        return estimate_cells(found, rounder)[FIELDS.index(field) + 1 if field in FIELDS else 0]
     if se >= 0:
-        estimate = names[base].value if field in ("se", "lower", "upper") and base in names else value
+        estimate = names[base].value if field in FIELDS and base in names else value
         return rounder.values(float(estimate), se, value)[2]
     return next((rounding for kinds, rounding in _ROUNDINGS.items() if kind in kinds), significant)(value)
+
+
 
 
 def named_values(names: ResultNames, rounder: Rounder) -> dict[str, str]:

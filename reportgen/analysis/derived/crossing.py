@@ -42,6 +42,12 @@ def crossing_quantity(fit: Fit, y: float, source: ErrorSource, perturbations: It
     return Quantity(estimate, moves | {source: by_theta(fit, position) @ fit.cov_factor}, unit, at, is_curved=True)
 
 
+def is_beyond_the_data(fit: Fit, amount: float) -> bool:
+    x = fit.frame.axis_values
+    low, high = sorted(amounts_at(fit.frame, [x.min(), x.max()]))
+    return bool(amount < low or amount > high)
+
+
 def _crossing(fit: Fit, y: float) -> float:
     return float(invert(fit, np.array([y])).positions[0])
 

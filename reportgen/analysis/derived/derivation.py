@@ -43,6 +43,8 @@ class DerivedValue(Estimate, kw_only=True):
     linear_approximation_holds: bool
     se_statistical: float | None = None  # both, where a column's systematic uncertainty reaches the value
     se_systematic: float | None = None
+    x_at: float | None = None
+    extrapolated: bool = False  # of `x_at`
 
 
 class Derivation:
@@ -157,6 +159,7 @@ class Derivation:
             df=quantity.df,
             formula=keys.formula or f"x_at: {keys.x_at:.15g}",
             linear_approximation_holds=is_linear,
+            x_at=keys.x_at,
             se_statistical=quantity.se_from(statistical) if is_split else None,
             se_systematic=quantity.se_from(systematic) if is_split else None,
         )

@@ -10,6 +10,8 @@ from msgspec import Struct
 from ...arrays import Floats, Mask
 from ..numerics.distributions import chi_square_quantile, ratio, t_quantile
 
+MAX_ARM_RATIO = 1.5  # for ± to stand for an interval
+
 
 class Estimate(Struct, kw_only=True, omit_defaults=True):
     """The interval need not be symmetric. An end is infinite if it never closes, and NaN if it is undefined."""
@@ -24,6 +26,11 @@ class Estimate(Struct, kw_only=True, omit_defaults=True):
     @property
     def is_open(self) -> bool:
         return math.isinf(self.lower) or math.isinf(self.upper)
+
+    @property
+    def is_lopsided(self) -> bool:
+        shorter, longer = sorted([self.estimate - self.lower, self.upper - self.estimate])
+        return self.is_profiled and (self.is_open or longer > MAX_ARM_RATIO * shorter)
 
     @property
     def excludes_zero(self) -> bool:

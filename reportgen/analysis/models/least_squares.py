@@ -232,12 +232,13 @@ def reweighted(
     frame: ModelFrame, solution: Solution, solve: Callable[[ModelFrame, Floats], Solution]
 ) -> tuple[ModelFrame, Solution]:
     """Fits again until the weights are those of the fitted values."""
-    assert frame.spec.weights
+    formula = frame.spec.weights
+    assert formula
     fitted = frame.y - solution.residuals
     # The unweighted fit may pass through zero where the weighted one does not, so the readings start it off.
     fitted, pace, last_change = np.where(frame.y != 0, frame.y, fitted), 1.0, math.inf
     for _ in range(MAX_REWEIGHTINGS):
-        weights = np.broadcast_to(evaluate(frame.spec.weights, frame.values | {FITTED_VALUE: fitted}), frame.size)
+        weights = np.broadcast_to(evaluate(formula, frame.values | {FITTED_VALUE: fitted}), frame.size)
         if not (fine := (weights > 0) & np.isfinite(weights)).all():
             raise ReportError(
                 f"The fit is {fitted[np.argmin(fine)]:.3g} on line {frame.lines[np.argmin(fine)]}, which gives no "

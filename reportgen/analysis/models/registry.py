@@ -52,7 +52,7 @@ def fit_groups(
         if not curve:
             raise ReportError("Parameters are shared between the groups, so only curves can be compared.", ("model",))
         with _unfittable():
-            joint, errors = fit_jointly(estimator, curve, whole, config, near and near.joint)
+            joint, errors = fit_jointly(estimator, curve, whole, config, near.joint if near else None)
         fits = split(joint)
     for group, frame in frames.items() if joint is None else ():
         try:

@@ -18,7 +18,7 @@ from ..numerics.linalg import centred_products, weighted_mean
 from ..results import Analysis
 from .binning import BinnedPoints, bin_points, bin_points_by_log
 from .curve_grid import Course, course_of, grid_along
-from .effects import Effect, added_variables, effect_of, held_values
+from .effects import Effect, Slice, added_variables, effect_of, held_values, slices_of
 from .qq import QQPlot, qq_plot
 from .residuals import ResidualPlots
 from .simulation import Simulation, simulate, textbook_patterns
@@ -33,8 +33,8 @@ class ColumnSummary(NamedTuple):
 
 class PlotData:
     def __init__(self, analysis: Analysis) -> None:
-        self.results, self.frame, self.config = analysis.results, analysis.frame, analysis.config
-        self.fit = self.results[0].fit  # the only one, in the figures that are not drawn for groups
+        self.fitted, self.frame, self.config = analysis.fitted, analysis.frame, analysis.config
+        self.fit = analysis.results[0].fit  # the only one, in the figures that are not drawn for groups
 
     @cached_property
     def points(self) -> BinnedPoints:
@@ -59,6 +59,12 @@ class PlotData:
             grid = grid_along(fit, low, high)
         return grid, axis_band(fit, grid)
 
+    def components(self, fit: Fit, grid: Floats) -> list[Floats]:
+        return fit.model.components(fit.theta, fit.frame.along_axis(grid))
+
+    def slices(self, fit: Fit, most: int) -> list[Slice]:
+        return slices_of(fit, most)
+
     def course(self, fit: Fit) -> Course | None:
         return course_of(fit)
 
@@ -79,7 +85,7 @@ class PlotData:
     @cached_property
     def residuals(self) -> ResidualPlots | None:
         """None if no fit has any."""
-        fits = [each.diagnostics.fit for each in self.results if each.diagnostics and not each.fit.is_exact]
+        fits = [each.diagnostics.fit for each in self.fitted if each.diagnostics and not each.fit.is_exact]
         return ResidualPlots(fits) if fits else None
 
     def influential(self, diagnostics: Diagnostics, count: int) -> list[Influential]:

@@ -12,7 +12,7 @@ from ...analysis.key_figures import KeyFigure
 from ...document.charts import Axis, Chart, Panel, Rule
 from ...document.inline import link
 from ...document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
-from ...document.rounding import Rounder, shown, whole
+from ...document.rounding import Rounder, at_distance, shown, whole
 from ...text import counted, listing
 from .history import figure_cell, figure_key, figure_label, figure_marks
 
@@ -134,6 +134,9 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
 def _cell(figure: KeyFigure | None, rounder: Rounder) -> str:
     if not figure:
         return ""
+    if figure.se > 0 and math.isnan(figure.lower) != math.isnan(figure.upper):
+        sign, end = (">", figure.lower) if math.isnan(figure.upper) else ("<", figure.upper)
+        return f"{sign} {at_distance(end, abs(figure.value - end))}"
     return shown(rounder.pair(figure.value, figure.se), figure.value) if figure.se > 0 else figure_cell(figure, rounder)
 
 

@@ -14,6 +14,8 @@ from ...document.nodes import Block, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
 
+FLAT = "the curve fits no better than a constant"
+
 
 class AnswerLine(NamedTuple):
     text: str
@@ -65,6 +67,10 @@ class MeanWording(ABC):
     @abstractmethod
     def apa_sentence(self, context: SectionContext) -> str:
         pass
+
+    def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
+        for result in context.results:
+            yield from self.answer(context, result)
 
     def predictors(self, fit: Fit) -> list[Variable]:
         """Those that sentences name."""
@@ -120,8 +126,8 @@ class EstimatorWording(ABC):
         """The table of its summary."""
 
     @abstractmethod
-    def comparison(self, context: SectionContext, models: list[ComparedModel]) -> Iterator[Block]:
-        """How well each model fits, and the tests between them."""
+    def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
+        """How well each model fits, by group, and the tests between them."""
 
     def comparison_title(self, model: ComparedModel) -> str:
         """Of its panel."""

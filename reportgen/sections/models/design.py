@@ -25,10 +25,10 @@ from ..phrasing.estimates import (
     equation,
     estimates,
     estimates_by_group,
-    has_errors,
     is_clear,
     too_many_to_print,
 )
+from ..phrasing.intervals import has_errors
 from ..phrasing.wording import digits_to_tell, f_is, operand, p_is, term_label, value_of, with_unit
 from .contract import AnswerLine, MeanWording
 

@@ -23,7 +23,7 @@ class LeastSquaresWording(EstimatorWording):
         return f"with weights {context.config.weights or 'from the stated uncertainties'}"
 
     def errors(self, context: SectionContext) -> str:
-        kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.results})
+        kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
         how = {
             "classical": "were estimated from the residuals",
             "rescaled": "were rescaled by the observed scatter",
@@ -31,6 +31,12 @@ class LeastSquaresWording(EstimatorWording):
             "hac": f"are Newey–West (Bartlett weights, lag {listing(lags, 'or')})",
         }.get(kind, f"are heteroscedasticity-consistent ({kind.upper()})")
         distribution = "the normal distribution" if kind == "known" else f"Student’s {italic('t')}"
+        if any(each.is_profiled for result in context.fitted for each in result.parameters):
+            criterion = CHI2 if kind == "known" else F
+            return (
+                f"Standard errors {how}, with the curve linearised at the estimates, as it is for bands and for tests "
+                f"of a parameter. The parameters’ {context.level} intervals are profile ({criterion}) intervals."
+            )
         linearised = "" if _is_linear(context) else " with the curve linearised at the estimates"
         text = f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
         return " ".join([*_replaced_starts(context), text])
@@ -98,7 +104,9 @@ class LeastSquaresWording(EstimatorWording):
         scatter = headed(S, "" if context.is_weighted else context.y.unit)
         r_squared = f"Uncentred {R2}" if context.is_through_zero else R2
         header = [N, "df", scatter, r_squared, f"Adjusted {R2}", F, P, CHI2, f"{P} of {CHI2}"]
-        table = context.table("goodness", f"How well the {context.noun} fits. {S} is {meaning}{test}.", header, rows)
+        table = context.table_of_fits(
+            "goodness", f"How well the {context.noun} fits. {S} is {meaning}{test}.", header, rows
+        )
         if context.is_through_zero:
             table.add_note(
                 f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one."
@@ -109,7 +117,7 @@ class LeastSquaresWording(EstimatorWording):
     def variation(self, context: SectionContext) -> Iterator[Block]:
         return variation(context)
 
-    def comparison(self, context: SectionContext, models: list[ComparedModel]) -> Iterator[Block]:
+    def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
         return comparison_blocks(context, models)
 
     def comparison_title(self, model: ComparedModel) -> str:

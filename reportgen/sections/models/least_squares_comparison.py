@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...analysis.inference.comparison import ComparedModel
-from ...analysis.results import FitResults
 from ...document.nodes import Block, Paragraph, Table
 from ...document.rounding import at_place, proportion, significant, whole
 from ...text import counted, listing
@@ -14,12 +15,12 @@ from ..context import SectionContext
 from ..phrasing.wording import R2, S2, F, P, model_name, row_noun, test_cells
 
 
-def comparison_blocks(context: SectionContext, models: list[ComparedModel]) -> Iterator[Block]:
-    if not context.is_grouped:
-        yield Paragraph(" ".join(_sentences(context, models)))
-    yield _fits(context, models)
-    if any(each.nested_test or each.step for result in context.results for each in result.comparison):
-        yield _tests(context)
+def comparison_blocks(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
+    if None in by_group:
+        yield Paragraph(" ".join(_sentences(context, by_group[None])))
+    yield _fits(context, by_group)
+    if any(each.nested_test or each.step for models in by_group.values() for each in models):
+        yield _tests(context, by_group)
 
 
 def variance_of(model: ComparedModel) -> str:
@@ -35,8 +36,8 @@ def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator
             f"Readings are averaged within the levels of each model’s categories, so the main model is fitted to "
             f"{counted(size, noun)}, and {sizes}. Their {S2}, {R2} and AIC cannot be compared."
         )
-    elif size < context.only.fit.n:
-        yield f"All the models are fitted to the same {counted(size, noun)}, of the main fit’s {context.only.fit.n:,}."
+    elif size < context.frame.size:
+        yield f"All the models are fitted to the same {counted(size, noun)}, of the main fit’s {context.frame.size:,}."
     else:
         yield f"All the models are fitted to the same {counted(size, noun)}."
     alike = sorted(
@@ -58,9 +59,9 @@ def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator
         )
 
 
-def _fits(context: SectionContext, models: list[ComparedModel]) -> Table:
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        for each in result.comparison:
+def _fits(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
+    def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
+        for each in models:
             found = each.summary
             criteria = [at_place(value, -1) if each.is_like_main else "" for value in (found.aic, found.bic)]
             yield [
@@ -72,21 +73,21 @@ def _fits(context: SectionContext, models: list[ComparedModel]) -> Table:
                 *criteria,
             ]
 
-    table = context.table(
+    table = context.table_of(
         "comparison",
         f"The models compared. Lower {S2}, AIC and BIC are better.",
         ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"],
-        rows,
+        {group: rows(models) for group, models in by_group.items()},
     )
-    if any(each.fit.model.is_through_zero for each in models):
+    if any(each.fit.model.is_through_zero for models in by_group.values() for each in models):
         table.add_note(f"* No intercept, so {R2} is uncentred.")
     return table
 
 
-def _tests(context: SectionContext) -> Table:
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        for before, each in zip(result.comparison, result.comparison[1:]):
-            main = result.comparison[0]
+def _tests(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
+    def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
+        for before, each in pairwise(models):
+            main = models[0]
             smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
             pairs = [(smaller, larger, each.nested_test), (before, each, None if before is main else each.step)]
             yield from (
@@ -96,4 +97,9 @@ def _tests(context: SectionContext) -> Table:
             )
 
     caption = f"Nested models. A small {P} means that the larger one fits better than chance would explain."
-    return context.table("nested", caption, ["From", "To", f"Δ{R2}", F, "df", P], rows)
+    return context.table_of(
+        "nested",
+        caption,
+        ["From", "To", f"Δ{R2}", F, "df", P],
+        {group: rows(models) for group, models in by_group.items()},
+    )

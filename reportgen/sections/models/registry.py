@@ -3,7 +3,6 @@
 from importlib import import_module
 
 from ...analysis.fit import Fit
-from ...analysis.models.means.curve import Curve
 from .contract import EstimatorWording, MeanWording
 from .curve import CurveWording
 from .design import DesignWording
@@ -15,4 +14,4 @@ def estimator_wording(fit: Fit) -> EstimatorWording:
 
 
 def mean_wording(fit: Fit) -> MeanWording:
-    return CurveWording() if isinstance(fit.model, Curve) else DesignWording()
+    return DesignWording() if fit.config.model.type == "linear" else CurveWording()

@@ -1,12 +1,10 @@
 """Estimates and equations in running text."""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from ...analysis.inference.intervals import Estimate
 from ...analysis.inference.parameters import Parameter
 from ...analysis.results import FitResults
 from ...document.inline import italic, styled
@@ -15,7 +13,8 @@ from ...expressions.syntax import SUPERSCRIPTS
 from ...text import listing
 from ..context import SectionContext
 from ..models.contract import AnswerLine
-from .wording import P, amount_of, digits_to_tell, value_of, with_unit
+from .intervals import statement
+from .wording import P, amount_of, digits_to_tell, value_of
 
 MAX_COEFFICIENTS = 7
 MAX_IN_A_SENTENCE = 30
@@ -25,14 +24,9 @@ MAX_TURNS_COUNTED = 20
 def estimates(context: SectionContext, result: FitResults, between: str = " ") -> list[str]:
     labels = context.mean.labels(result.fit)
     return [
-        labels[each.name] + between + with_unit(context.rounder.pair(each.estimate, each.se), each.unit)
+        statement(labels[each.name], each, each.unit, context.rounder, context.level, between).text
         for each in context.mean.in_order(result)
     ]
-
-
-def has_errors(*estimates: Estimate) -> bool:
-    """Whether any of them is printed with a ±."""
-    return any(each.se > 0 and math.isfinite(each.estimate + each.se) for each in estimates)
 
 
 def estimates_by_group(context: SectionContext, between: str) -> str:

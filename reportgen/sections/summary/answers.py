@@ -9,8 +9,9 @@ from ...document.nodes import Answer
 from ...document.rounding import UNDEFINED, Rounder, as_given, at_place
 from ...text import counted, listing
 from ..context import SectionContext
-from ..models.contract import AnswerLine
-from ..phrasing.estimates import MAX_COEFFICIENTS, has_errors
+from ..models.contract import FLAT, AnswerLine
+from ..phrasing.estimates import MAX_COEFFICIENTS
+from ..phrasing.intervals import has_errors, statement
 from ..phrasing.wording import titled, value_of, with_unit
 
 MAX_RESULTS = 8
@@ -24,7 +25,8 @@ FLAGS = {
 
 
 def answer_lines(context: SectionContext) -> list[AnswerLine]:
-    return asked_for(context) or [line for result in context.results for line in context.mean.answer(context, result)]
+    lines = asked_for(context) or list(context.mean.answers(context))
+    return [*lines, *(AnswerLine(f"{group}: cannot be fitted") for group in context.failures)]
 
 
 def answer(context: SectionContext) -> Answer:
@@ -51,6 +53,8 @@ def asked_for(context: SectionContext) -> list[AnswerLine]:
     lines = [derived_line(each, context.rounder, context.level) for each in context.analysis.derived]
     for result in context.results:
         own = [derived_line(each, context.rounder, context.level) for each in result.derived]
+        if result.is_flat:
+            own = [AnswerLine(f"{each.name} is not determined", [FLAT], [FLAT]) for each in result.derived]
         if calibration := result.calibration:
             unit, addition = calibration.amount.unit, calibration.standard_addition
             if addition:
@@ -62,24 +66,33 @@ def asked_for(context: SectionContext) -> list[AnswerLine]:
 
 def derived_line(value: DerivedValue, rounder: Rounder, level: str) -> AnswerLine:
     if math.isnan(value.estimate):
-        return AnswerLine(f"{value.name} is {UNDEFINED}", [f"{value.formula} has no finite value for this fit"])
-    details, warnings = [], []
-    if value.se_statistical is not None and value.se_systematic is not None and value.se > 0:
+        return AnswerLine(f"{value.name} is {UNDEFINED}", [why_undefined(value)])
+    stated, details, warnings = statement(value.name, value, value.unit, rounder, level), [], []
+    if value.se_statistical is not None and value.se_systematic is not None and stated.has_errors:
         statistical, systematic = (
             rounder.value(each, value.se) for each in (value.se_statistical, value.se_systematic)
         )
         details.append(f"± {statistical} statistical and ± {systematic} systematic")
-    if value.se > 0:
-        details.append(f"{level} interval {rounder.interval(value.estimate, value.se, value.lower, value.upper)}")
-    if math.isfinite(value.distance) and value.accepted is not None:
+    details += stated.details
+    if value.accepted is not None and value.is_lopsided:
+        where = "within" if value.lower <= value.accepted <= value.upper else "outside"
+        details.append(f"the accepted {as_given(value.accepted)} lies {where} the interval")
+    elif math.isfinite(value.distance) and value.accepted is not None:
         side = "above" if value.distance > 0 else "below"
         details.append(
             f"{at_place(abs(value.distance), -1)} standard errors {side} the accepted {as_given(value.accepted)}"
         )
-    if not value.linear_approximation_holds and value.se > 0:
+    if value.extrapolated:
+        warnings.append("extrapolated beyond the data")
+    if not (value.linear_approximation_holds or value.is_profiled) and value.se > 0:
         warnings.append("the formula bends too much over this range for the ± and the interval to be trusted")
-    text = f"{value.name} = {with_unit(rounder.pair(value.estimate, value.se), value.unit)}"
-    return AnswerLine(text, details + warnings, warnings, has_errors(value))
+    return AnswerLine(stated.text, details + warnings, warnings, stated.has_errors)
+
+
+def why_undefined(value: DerivedValue) -> str:
+    if value.x_at is None:
+        return f"{value.formula} has no finite value for this fit"
+    return f"the fit never reaches {as_given(value.x_at)}, or does so more than once"
 
 
 def _unknown_line(context: SectionContext, name: str, unknown: Unknown, unit: object) -> AnswerLine:

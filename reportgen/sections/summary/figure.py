@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...analysis.plotdata.binning import BinnedPoints
+from ...analysis.plotdata.effects import Slice
+from ...analysis.results import FitResults
 from ...data.frame import ModelFrame
 from ...document.charts import Axis, Dots, Ink, Line, Mark, Panel, Segments
 from ...text import listing
 from ..context import SectionContext
 from ..phrasing.marks import MAX_BARS, axis_of, crowding, curve_marks, level_marks, point_marks, x_axis
-from ..phrasing.wording import titled
+from ..phrasing.wording import amount_of, headed, owned, titled
 
 MAX_RINGS = 40
 MAX_LEVELS_DRAWN = 8
@@ -22,6 +24,11 @@ def fit_panel(context: SectionContext) -> tuple[Panel, str]:
     """The picture that suits the model, and its caption."""
     if context.axis:
         return _along_axis(context)
+    slices = [
+        (result, each) for result in context.results for each in context.plots.slices(result.fit, MAX_LEVELS_DRAWN)
+    ]
+    if len({result.group for result, _ in slices}) == len(context.results) and len(slices) <= MAX_LEVELS_DRAWN:
+        return _by_slice(context, slices)
     kinds = sorted(context.spec.predictors, key=lambda each: bool(each.levels))
     is_few = not context.is_grouped and max(map(len, context.only.fit.model.levels)) <= MAX_LEVELS_DRAWN
     if is_few and [bool(each.levels) for each in kinds] == [False, True]:
@@ -48,7 +55,10 @@ def _along_axis(context: SectionContext) -> tuple[Panel, str]:
         near = [each for each in unknowns if each is addition or abs(each.position - middle) < reach]
         is_any_undrawn |= bool(result.calibration and len(near) < len(result.calibration.unknowns) + bool(addition))
         grid, limits = context.plots.curve(result.fit, [each.position for each in near])
-        marks += curve_marks(grid, limits, at if context.is_grouped else "fit", str(result.group or ""))
+        ink: Ink = at if context.is_grouped else "fit"
+        band, line = curve_marks(grid, limits, ink, str(result.group or ""))
+        marks += [line] if result.is_flat else [band, line]
+        marks += [Line(grid, each, True, ink=ink) for each in context.plots.components(result.fit, grid)]
         if near:
             label = "Unknowns, before dilution" if any(each.dilution != 1 for each in near) else "Unknowns"
             label = "Amount in the sample, negated" if near == [addition] else label
@@ -70,6 +80,12 @@ def _along_axis(context: SectionContext) -> tuple[Panel, str]:
     else:
         caption += f" and the {context.level} confidence band for its height."
         caption += f" The fit to {listing(exact)} is exact, and has no band." if exact else ""
+    if flat := [result.group or "" for result in context.results if result.is_flat]:
+        caption += f" A curve that is no better than a constant{headed('', listing(flat, most=6))} has no band."
+    if context.failures:
+        caption += f" There is no curve for {listing(context.failures, 'or', most=6)}."
+    if any(isinstance(mark, Line) and mark.dashed for mark in marks):
+        caption += " Dashes show each peak on the baseline."
     if any(isinstance(mark, Segments) for mark in marks):
         caption += (
             " Bars are one standard uncertainty."
@@ -100,11 +116,12 @@ def data_marks(context: SectionContext) -> list[Mark]:
     if not context.is_grouped or context.plots.points.counts is not None:
         return [*error_bars(context, context.frame, "data"), *point_marks(context.plots.points)]
     marks: list[Mark] = []
-    for ink, result in enumerate(context.results):
-        frame = result.fit.frame
+    frames = {result.group: result.fit.frame for result in context.results}
+    frames |= {group: failure.frame for group, failure in context.failures.items()}
+    for ink, (group, frame) in enumerate(frames.items()):
         marks += [
             *error_bars(context, frame, ink),
-            *point_marks(BinnedPoints(frame.axis_values, frame.y), ink, str(result.group)),
+            *point_marks(BinnedPoints(frame.axis_values, frame.y), ink, str(group)),
         ]
     return marks
 
@@ -126,6 +143,25 @@ def _by_level(context: SectionContext, numeric: int, category: int) -> tuple[Pan
     )
     marks = lines + dots if points.counts is None else dots + lines
     return Panel(axis_of(predictors[numeric]), axis_of(context.y), marks), caption + crowding(dots)
+
+
+def _by_slice(context: SectionContext, slices: list[tuple[FitResults, Slice]]) -> tuple[Panel, str]:
+    first, second = context.spec.predictors
+    lines: list[Mark] = []
+    dots: list[Mark] = []
+    for ink, (result, each) in enumerate(slices):
+        name = f"{second.label} = {amount_of(second, each.value)}"
+        if context.spec.group and context.spec.group.label != second.label:
+            name = owned(result.group, name)
+        lines += curve_marks(each.effect.positions, each.effect.band, ink, name)
+        dots += point_marks(context.plots.points_of(each.x, each.y), ink, name)
+    caption = (
+        f"{context.y.label} against {first.label}, with the fit and its {context.level} confidence band at each "
+        f"{second.label}."
+    )
+    return Panel(
+        axis_of(first), axis_of(context.y), dots + lines if crowding(dots) else lines + dots
+    ), caption + crowding(dots)
 
 
 def _of_levels(context: SectionContext) -> tuple[Panel, str]:

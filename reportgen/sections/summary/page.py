@@ -49,7 +49,7 @@ def summary(context: SectionContext) -> list[Block]:
         Paragraph(bold(trust(context))),
         checks,
         Paragraph(
-            f"A test raises a concern when {P} < {as_given(ALPHA / len(context.results), 2)} and the "
+            f"A test raises a concern when {P} < {as_given(ALPHA / len(context.fitted), 2)} and the "
             "departure is large enough to matter.",
             "note",
         ),

@@ -40,10 +40,14 @@ def _opening(context: SectionContext, has_equation: bool) -> str:
 def _about_groups(context: SectionContext) -> Iterator[str]:
     assert context.spec.group
     sizes = listing((f"{each.group} ({each.fit.n:,})" for each in context.results), most=6)
+    shared = context.config.model.shared
+    how = f"at once, with {listing(shared)} in common," if shared else "separately"
     yield (
-        f"A {context.noun} {context.mean.subject_of_groups(context)} is fitted separately to the "
+        f"A {context.noun} {context.mean.subject_of_groups(context)} is fitted {how} to the "
         f"{row_noun(context.frame)}s of each {context.spec.group.label}: {sizes}."
     )
+    if context.failures:
+        yield f"{listing(context.failures, most=6)} could not be fitted, so any test between groups is of the rest."
     tests = {name: test for name, test in context.analysis.group_tests.items() if test and not math.isnan(test.p_value)}
     if tests:
         yield from context.mean.group_differences(context, tests)

@@ -8,6 +8,7 @@ from ...text import listing
 from ..context import SectionContext
 from ..phrasing.units import unit_finding
 from ..phrasing.wording import CHI2, capital, p_is, row_noun, rows_named, term_label
+from .doubts import parameter_doubts
 from .remedies import remedy_text
 
 NAMES = {
@@ -53,12 +54,15 @@ def verdicts(context: SectionContext) -> Verdicts:
     for worst_result, worst in context.analysis.worst_checks:
         concerns = [
             (result, check)
-            for result in context.results
+            for result in context.fitted
             for check in result.checks
             if check.name == worst.name and check.verdict == "concern"
         ]
+        if worst.name == "identifiability" and worst.verdict == "concern":
+            findings.append(Finding(worst.verdict, NAMES[worst.name], parameter_doubts(context, concerns)))
+            continue
         text, config = _describe(context, worst_result, worst)
-        if context.is_grouped and worst.name != "units" and worst.basis != "no_order":
+        if context.are_fits_separate and worst.name != "units" and worst.basis != "no_order":
             others = listing((result.group for result, _ in concerns if result is not worst_result), most=6)
             if worst.verdict == "ok":
                 text = _sound(context, worst_result, worst, f"{worst_result.group}, the closest: ")
@@ -71,7 +75,7 @@ def verdicts(context: SectionContext) -> Verdicts:
 def trust(context: SectionContext) -> str:
     """Whether to trust the fit, in one sentence."""
     checks = [check for _, check in context.analysis.worst_checks]
-    concerns = [check for result in context.results for check in result.checks if check.verdict == "concern"]
+    concerns = context.analysis.concerns
     unknown = sum(check.verdict == "unknown" for check in checks)
     if not concerns:
         if 2 * unknown > len(checks):
@@ -89,6 +93,8 @@ def trust(context: SectionContext) -> str:
         f"{'one check raises a concern' if len(names) == 1 else f'{len(names)} checks raise concerns'} "
         f"({listing(names)})"
     )
+    if all(result.is_flat for result in context.fitted):
+        return "Do not rely on this fit: it is no better than a constant."
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
     if any(
         changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)
@@ -195,13 +201,8 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
                 f"Other terms nearly duplicate {terms} (VIF {significant(check.size, 3)}), so the separate "
                 "coefficients are uncertain."
             )
-        case "error_bars":
-            guess = "they are too small, or the model is wrong" if check.size > 1 else "they are probably too large"
-            return (
-                f"The scatter is {significant_distinct_from(check.size, [1], 2)} times what the error bars imply "
-                f"({_chi_square(result, check)}): {guess}."
-            )
+    guess = "they are too small, or the model is wrong" if check.size > 1 else "they are probably too large"
     return (
-        f"The data barely pin down {listing(check.subjects)}. Measure over a wider range, or hold a parameter "
-        "with fixed."
+        f"The scatter is {significant_distinct_from(check.size, [1], 2)} times what the error bars imply "
+        f"({_chi_square(result, check)}): {guess}."
     )
