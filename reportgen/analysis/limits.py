@@ -13,6 +13,7 @@ from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
 from ..expressions.syntax import Call, Expression, Name, Text, beside_text, is_condition, names, walk
 from ..text import quoted
 from .derived.quantities import FIELDS, bind_results, unknown_name
+from .inference.intervals import Estimate
 
 VERDICTS = ("ok", "concern", "unknown")
 

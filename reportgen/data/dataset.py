@@ -134,7 +134,15 @@ class Dataset:
             message += (
                 f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
             )
+            message += self._place_hint(row, all_rows)
         return message
+
+    def _place_hint(self, row: int, all_rows: Ints) -> str:
+        lines, first = self.table.lines, all_rows[0]
+        if self.table.reading.across:
+            return f" The table runs across, so line {lines[row]} is column {lines[row]} of the file."
+        is_closing = self.table.reading.first_line and first > 0 and first + len(all_rows) == len(lines)
+        return f" If a footer starts on line {lines[first]}, set last_line: {lines[first - 1]}." if is_closing else ""
 
     def refuse_rows(self, rows: Mask, problem: str) -> None:
         if rows.any():

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from ..analysis.inference.intervals import Estimate
 from ..analysis.limits import ResultNames
 from ..document.nodes import Picture, Section
 from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
@@ -53,8 +52,6 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
         estimate = names[base].value if field in FIELDS and base in names else value
         return rounder.values(float(estimate), se, value)[2]
     return next((rounding for kinds, rounding in _ROUNDINGS.items() if kind in kinds), significant)(value)
-
-
 
 
 def named_values(names: ResultNames, rounder: Rounder) -> dict[str, str]:

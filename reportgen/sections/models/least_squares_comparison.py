@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-
 from itertools import pairwise
 
 import numpy as np

@@ -464,6 +464,15 @@ def test_closing_extremes_are_left_out_but_controls_are_not(rows, fitted):
     assert len(read("s,x,y\n" + body("S{x},{x},{y}") + rows + "\n")[0]) == fitted
 
 
+def test_a_word_among_numbers_gets_a_hint_on_its_place():
+    footed = "x,y\n" + body() + "Checked by,AB\n"
+    with pytest.raises(ReportError, match="footer starts on line 8, set last_line: 7"):
+        read(footed)
+    assert read(footed, {"last_line": 7})[0] == X
+    with pytest.raises(ReportError, match="line 4 is column 4 of the file"):
+        read(across().replace("6.2", "OVER"))
+
+
 def test_units_may_spell_the_names():
     assert read("m,s,t\nkg,m,s\n" + body("{x},{y},9"), x="m", y="s")[:2] == (X, Y)
 
