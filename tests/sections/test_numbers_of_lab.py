@@ -33,7 +33,7 @@ def logistic(x, bottom, top, ec50, hill):
 def test_curve():
     rows = dataset("puromycin").query("state == 'treated'")
     derived = {"ratio": {"formula": "Vmax/Km/1000", "accepted": 3}}
-    printed = report(rows, x="conc", y="rate", model="michaelis_menten", derived=derived)
+    printed = report(rows, x="conc", y="rate", model="michaelis_menten", derived=derived, intervals="wald")
     estimates, covariance, limits_at = curve_fit(lambda x, v, k: v * x / (k + x), rows.conc, rows.rate, [200, 0.1])
     assert_close(estimates, [212.68, 0.06412], 1e-4)  # R's nls
     (panel,), se = printed.panels["fit"], np.sqrt(np.diag(covariance))

@@ -187,7 +187,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
     def checks(self, fit: LeastSquaresFit, diagnostics: Diagnostics | None, alpha: float) -> list[Check]:
         assert diagnostics
-        of_residuals = residual_checks(diagnostics, alpha, FULL_LEVERAGE if isinstance(fit.model, Curve) else 0.99)
+        of_residuals = residual_checks(diagnostics, alpha, 0.99 if isinstance(fit.model, Basis) else FULL_LEVERAGE)
         of_bars = [error_bars_check(fit, alpha)] if fit.frame.errors else []
         checks = with_better_minimum([*of_residuals, *of_bars], fit, fit.r_squared)
         return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))

@@ -20,7 +20,7 @@ from .means.starts import find_start
 class NonlinearLeastSquares(LeastSquares):
     name = "nonlinear"
 
-    def solve(self, model: Curve, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
+    def solve(self, model: MeanFunction, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
         weights = known_weights(frame)
         theta = minimise_curve(model, frame, weighted_misfit(model, frame, weights), start, weights)
         mean, gradient = model.evaluate(theta, frame.xs)
@@ -40,9 +40,12 @@ class Linearization(NamedTuple):
 
 
 def minimise_curve(
-    curve: Curve, frame: ModelFrame, misfit: Misfit, start: Floats | None, weights: Floats | None
+    curve: MeanFunction, frame: ModelFrame, misfit: Misfit, start: Floats | None, weights: Floats | None
 ) -> Floats:
     """θ at the minimum, in its preset's documented form. `weights` serve only to find a start."""
+    if not isinstance(curve, Curve):  # a joint one, which starts from its groups' own fits
+        assert start is not None and curve.bounds
+        return _converged(minimise(misfit, curve.bounds.interior(start), True, frame.size, curve.bounds), curve, frame)
     preset, is_close = curve.preset, start is not None or curve.preset is not None
     if preset and preset.needs_positive_x and (negative := frame.xs[0] < 0).any():
         raise ReportError(
@@ -78,7 +81,7 @@ def first_guess(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floa
     return np.array([values[name] for name in curve.names])
 
 
-def _converged(theta: Floats | None, curve: Curve, frame: ModelFrame) -> Floats:
+def _converged(theta: Floats | None, curve: MeanFunction, frame: ModelFrame) -> Floats:
     if theta is None:
         _refuse_distant_origin(frame, curve)
         raise ReportError(

@@ -27,10 +27,10 @@ from .projection import project_onto_curve
 class OrthogonalDistance(LeastSquares):
     name = "orthogonal"
 
-    def solve(self, model: Basis | Curve, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
+    def solve(self, model: MeanFunction, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
         assert isinstance(model, MeanFunction)
         misfit = _orthogonal_misfit(model, frame)
-        if isinstance(model, Curve):
+        if not isinstance(model, Basis):
             theta = minimise_curve(model, frame, misfit, start, None)
             return solution_at(theta, model, frame, project_onto_curve(model, frame, theta))
         if (found := minimise(misfit, solve_linear(model, frame, None, refine).theta, True, frame.size)) is None:

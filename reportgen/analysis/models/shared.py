@@ -34,7 +34,7 @@ class JointCurve(MeanFunction):
         sources = np.empty(len(self.names), int)
         sources[self.slots] = np.arange(len(curve.names))
         self.units, self.levels = [curve.units[at] for at in sources], [*curve.levels, self.codes]
-        self.bounds = curve.bounds and Bounds(curve.bounds.lower[sources], curve.bounds.upper[sources])
+        self.bounds = Bounds(curve.bounds.lower[sources], curve.bounds.upper[sources])
         self.constants = curve.constants
 
     def _by_group(self, xs: Sequence[Floats]) -> Iterator[tuple[Ints, Ints, list[Floats]]]:

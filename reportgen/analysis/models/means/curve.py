@@ -147,7 +147,7 @@ class Curve(MeanFunction):
         other, free = copy.copy(self), [at for at, name in enumerate(self.names) if name not in values]
         other.keys, other.held = structs.replace(self.keys, fixed=self.keys.fixed | values), self.held | values
         other.names, other.units = [self.names[at] for at in free], [self.units[at] for at in free]
-        other.bounds = self.bounds and Bounds(self.bounds.lower[free], self.bounds.upper[free])
+        other.bounds = Bounds(self.bounds.lower[free], self.bounds.upper[free])
         return other
 
     def is_allowed(self, theta: Floats) -> bool:
