@@ -226,7 +226,7 @@ class Scope:
         raise self.unknown(name)
 
     def resolve_in_weights(self, model: FitKeys, name: str) -> Expression:
-        """In weights, x, y and fitted stand for the predictor, response and fit, unless something else has that name."""
+        """In weights, x, y and fitted are the predictor, response and fit, unless something else has that name."""
         roles = {"y": model.y} | ({"x": model.x[0]} if len(model.x) == 1 else {})
         is_role = name in (*roles, "fitted") and name not in self.config.constants and not self.column(name)
         if is_role and name == "fitted":

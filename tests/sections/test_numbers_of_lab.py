@@ -45,7 +45,7 @@ def test_curve():
     printed.says("scatter about it by s = #", 10.93)
     ratio = np.ravel(delta_method(lambda b: b[:1] / b[1] / 1000, estimates, covariance, 10))
     distance = (ratio[0] - 3) / ratio[1]
-    printed.tabulates("derived", [[*ratio, 3, distance]])
+    printed.tabulates("derived", [[*ratio, 3, distance], 1000 * ratio])  # then Vmax/Km
     printed.says("ratio = # ± #; 90% interval # to #; # standard errors above", *ratio, distance)
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...config import schema
 from ...errors import ReportError, at_key
 from ...expressions.converter import Converter, UnitFinding
-from ...expressions.evaluate import BUILT_IN, differentiate, evaluate
+from ...expressions.evaluate import BUILT_IN, evaluate
 from ...expressions.repeats import refuse_repeat
 from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
 from ...expressions.unit_inference import ConversionFactor, unit_of

@@ -19,7 +19,6 @@ from ..numerics.optimize import minimise
 from .least_squares import LeastSquares, LeastSquaresFit, Solution
 from .linear import solve_linear
 from .means.basis import Basis
-from .means.curve import Curve
 from .nonlinear import minimise_curve, solution_at
 from .projection import project_onto_curve
 

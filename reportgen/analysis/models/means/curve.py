@@ -193,8 +193,6 @@ class Curve(MeanFunction):
         return {"equal": tests}
 
 
-
-
 def _refuse_logarithm(keys: ModelKeys, dataset: Dataset, spec: ModelSpec) -> None:
     """Such a curve takes the logarithm itself. One that is shifted or scaled, as in -log10(c) + 6, is still one."""
     node, columns = spec.predictors[0].expression, dataset.scope.column_names
