@@ -32,7 +32,7 @@ def logistic(x, bottom, top, ec50, hill):
 
 def test_curve():
     rows = dataset("puromycin").query("state == 'treated'")
-    derived = {"ratio": {"formula": "Vmax/Km/1000", "accepted": 3}}
+    derived = {"efficiency": {"formula": "Vmax/Km/1000", "accepted": 3}}
     printed = report(rows, x="conc", y="rate", model="michaelis_menten", derived=derived, intervals="wald")
     estimates, covariance, limits_at = curve_fit(lambda x, v, k: v * x / (k + x), rows.conc, rows.rate, [200, 0.1])
     assert_close(estimates, [212.68, 0.06412], 1e-4)  # R's nls
@@ -45,8 +45,8 @@ def test_curve():
     printed.says("scatter about it by s = #", 10.93)
     ratio = np.ravel(delta_method(lambda b: b[:1] / b[1] / 1000, estimates, covariance, 10))
     distance = (ratio[0] - 3) / ratio[1]
-    printed.tabulates("derived", [[*ratio, 3, distance], 1000 * ratio])  # then Vmax/Km
-    printed.says("ratio = # ± #; 90% interval # to #; # standard errors above", *ratio, distance)
+    printed.tabulates("derived", [[*ratio, 3, distance]])
+    printed.says("efficiency = # ± #; 90% interval # to #; # standard errors above", *ratio, distance)
 
 
 def test_curve_on_a_log_axis():
