@@ -140,12 +140,11 @@ class LeastSquaresWording(EstimatorWording):
 
 
 def _replaced_starts(context: SectionContext) -> Iterator[str]:
-    failed = []
-    for result in context.results:
-        main = "the main model" if result.comparison else ""
-        for name, fit in [(main, result.fit), *((each.name, each.fit) for each in result.comparison[1:])]:
-            if fit.is_start_replaced:
-                failed.append(" in ".join(filter(None, [name, result.group])))
+    fits = [("the main model" if context.config.compare else "", each.group, each.fit) for each in context.fitted]
+    fits += [
+        (each.name, group, each.fit) for group, own in context.analysis.comparisons.items() for each in own.models[1:]
+    ]
+    failed = [" in ".join(filter(None, [name, group])) for name, group, fit in fits if fit.is_start_replaced]
     if failed:
         opening = f"For {listing(failed, most=6)}, the" if any(failed) else "The"
         yield (
