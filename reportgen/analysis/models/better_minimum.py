@@ -75,8 +75,8 @@ def _better_start(curve: Curve, fit: LinearizedFit) -> Remedy | None:
 
 
 def _is_clearly_better(other: Iterate, fit: LinearizedFit) -> bool:
-    """The fit lies outside the other's confidence region, even without the row that gains most: any curve with a pole
-    or a spike can pass through one outlier."""
+    """Whether the fit lies outside the other's confidence region."""
+    # The row that gains most is left aside: any curve with a pole or a spike can pass through one outlier.
     gains = fit.weighted_residuals(slice(None)) ** 2 - other.residuals**2
     gain = float(gains.sum() - gains.max())
     variance = max(other.objective, 1e-16 * fit.rss) / fit.df

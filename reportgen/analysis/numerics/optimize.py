@@ -52,7 +52,9 @@ def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str, ro
     from scipy.optimize import least_squares
 
     at = lru_cache(maxsize=1)(lambda theta: misfit(np.array(theta)))
-    residuals = at(tuple(start))[0]
+    residuals, gradient = at(tuple(start))
+    if not gradient.any():  # as for a peak far from the data; SciPy would spend all its evaluations here
+        return start
     size = np.linalg.norm(residuals) or 1.0
     try:
         return least_squares(
