@@ -15,12 +15,14 @@ from msgspec import Struct, structs
 
 from ...arrays import Floats
 from ..fit import Fit
-from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend
+from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
 from ..numerics.linalg import block_diagonal, norms, scaled
 from ..numerics.optimize import r_factor_of_misfit
 from .intervals import wald_interval
 
 MAX_STEPS = 150
+MAX_LEAPS = 4
+BISECTIONS = 8
 MAX_ROWS_UNREDUCED = 300
 MIN_ROWS_FOR_SHORTCUT = 20_000
 MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a parabola
@@ -137,9 +139,19 @@ class _Ascent:
         self.edge = surface.floor + allowed
 
     def greatest(self) -> float:
-        inside = point = Iterate.at(self.surface.misfit, np.zeros(len(self.surface.scales)))
+        path = [Iterate.at(self.surface.misfit, np.zeros(len(self.surface.scales)))]
+        for _ in range(MAX_LEAPS):
+            if (end := self._walk(path)) is not None:
+                return end
+            if (end := self._leap(path)) is not None:
+                return end
+        return math.inf
+
+    def _walk(self, path: list[Iterate]) -> float | None:
+        """Adds the points inside the region that it passes. None if it is lost on a plateau."""
+        inside = point = level = path[-1]
         best, share, obstacle = self.function(inside.theta)[0], 1.0, "none"
-        first_pace, level, steps_on_level = 0.0, inside, 0
+        first_pace, steps_on_level = 0.0, 0
         for _ in range(MAX_STEPS):
             value, normal = self.function(point.theta)
             step, pace = self._step_to_edge(point, normal)
@@ -148,7 +160,7 @@ class _Ascent:
                 return float(value + normal @ step)
             if point is inside and (step is None or share < MIN_SHARE):
                 is_stopped = obstacle == "wall" or (obstacle == "summit" and pace < first_pace)
-                return best if is_stopped or self._is_on_a_bound(point, step) else math.inf
+                return best if is_stopped or self._is_on_a_bound(point, step) else None
             trial, obstacle = self._tried(point, step, share if point is inside else 1.0, best)
             if trial is None:
                 point, share = inside, share / 3
@@ -156,13 +168,55 @@ class _Ascent:
             point = trial
             if trial.objective < self.edge:
                 inside, best, share = trial, self.function(trial.theta)[0], min(1.0, 2 * share)
+                path.append(inside)
+                steps_on_level += 1
                 if abs(inside.objective - level.objective) > 0.02 * (self.edge - inside.objective):
                     level, steps_on_level = inside, 0
-                elif (steps_on_level := steps_on_level + 1) > 2 and self._reach(inside) > OPEN_AFTER * self._reach(
-                    level
-                ):
+                elif steps_on_level > 2 and self._reach(inside) > OPEN_AFTER * self._reach(level):
                     break
-        return math.inf
+        return None
+
+    def _leap(self, path: list[Iterate]) -> float | None:
+        """Off a plateau, where the function may only be idle while another parameter runs away, as a slope does when
+        a sigmoid becomes a step. Holds it further on: the end if the region stops short of there, else None."""
+        values = [self.function(each.theta)[0] for each in path]
+        low, gain = values[-1], values[-1] - values[0]
+        if len(path) < 3 or not values[-1] - values[-3] < gain / 4:
+            return math.inf
+        starts, high = [path[-1], path[len(path) // 3], path[0]], low + gain / 10
+        if (landed := self._held_at(high, starts)) is None:
+            return math.inf
+        if landed.objective < self.edge:
+            path.append(landed)
+            return None
+        for _ in range(BISECTIONS):
+            found = self._held_at(middle := (low + high) / 2, starts)
+            if found and found.objective < self.edge:
+                low, starts = middle, [found, *starts[-2:]]
+            else:
+                high = middle
+        return (low + high) / 2
+
+    def _held_at(self, value: float, starts: list[Iterate]) -> Iterate | None:
+        """A point inside the region where the function has this value; else one outside, if any can be reached."""
+        surface, found = self.surface, None
+        for start in starts:
+            z = restored(start.theta, self.function, value, 1 / self._strides(start.theta), surface.bounds)
+            if z is None or self._crosses_a_barrier(start.theta, z):
+                continue
+            moved = Iterate.at(surface.misfit, z)
+            if math.isfinite(moved.objective) and (found := self._lowest(moved)).objective < self.edge:
+                break
+        return found
+
+    def _lowest(self, start: Iterate) -> Iterate:
+        """With the function held."""
+
+        def is_negligible(gain: float, objective: float) -> bool:
+            return gain < 1e-6 * self.allowed + 3e-3 * abs(objective - self.edge)
+
+        surface, floor = self.surface, 1 / self._strides(start.theta)
+        return descend(surface.misfit, start, surface.bounds, is_negligible, held=self.function, min_scale=floor)
 
     def _reach(self, point: Iterate) -> float:
         return max(1.0, float(np.abs(point.theta / self.surface.scales).max()))
@@ -204,12 +258,7 @@ class _Ascent:
             return None, "summit"
         if math.isinf((start := Iterate.at(surface.misfit, z)).objective) or self._crosses_a_barrier(point.theta, z):
             return None, "domain"
-
-        def is_negligible(gain: float, objective: float) -> bool:
-            return gain < 1e-6 * self.allowed + 3e-3 * abs(objective - self.edge)
-
-        floor = 1 / self._strides(z)
-        trial = descend(surface.misfit, start, surface.bounds, is_negligible, held=self.function, min_scale=floor)
+        trial = self._lowest(start)
         most = 3 * self.allowed if point.objective < self.edge else point.objective - self.edge
         return (trial, "none") if trial.objective - self.edge < 0.9 * most else (None, "wall")
 

@@ -74,7 +74,7 @@ def descend(
         for _ in range(MAX_TRIES):
             theta: Floats | None = bounds.clip(point.theta + step_for(damping))
             if held and theta is not None:
-                theta = _restored(theta, held, level, np.where(free, scale, np.inf), bounds)
+                theta = restored(theta, held, level, np.where(free, scale, np.inf), bounds)
             if theta is not None and (trial := Iterate.at(misfit, theta)).objective < point.objective:
                 break
             damping = max(8 * damping, 1e-6)
@@ -105,7 +105,7 @@ def _steps(
     return lambda damping: directions @ (effects * singular / (singular**2 + damping)), float(effects @ effects), free
 
 
-def _restored(theta: Floats, held: Differentiable, level: float, scale: Floats, bounds: Bounds) -> Floats | None:
+def restored(theta: Floats, held: Differentiable, level: float, scale: Floats, bounds: Bounds) -> Floats | None:
     """The nearest point of the level set, by Newton's method."""
     for _ in range(12):
         value, normal = held(theta)
