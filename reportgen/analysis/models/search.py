@@ -16,7 +16,7 @@ from ...expressions.evaluate import differentiate
 from ..numerics.levenberg_marquardt import Iterate, descend
 from .means.curve import Curve, slot
 from .means.sampling import Sampler, linear_parameters, usages
-from .means.searches.separable import _coefficients
+from .means.searches.separable import best_coefficients
 from .means.symmetry import rewritings
 
 MAX_ROWS = 50_000  # that the search looks at
@@ -119,7 +119,7 @@ class _Search:
             basis = np.stack([np.broadcast_to(slopes[name] * rows.root, left.shape) for name in self.linear], axis=1)
             scale = np.abs(basis).max(axis=2)
             scaled = np.nan_to_num(basis / scale[:, :, None], copy=False)
-            trials[:, self.is_linear] = _coefficients(scaled, left[:, None])[:, 0] / scale
+            trials[:, self.is_linear] = best_coefficients(scaled, left[:, None])[:, 0] / scale
             trials = self.curve.bounds.clip(trials)
             left = left - (trials[:, None, self.is_linear] @ basis)[:, 0]
         return trials, np.fmin(np.einsum("tn,tn->t", left, left), np.inf)

@@ -13,6 +13,7 @@ from ....errors import ReportError
 from ...estimator import GroupTests
 from ...fit import Fit, LinearizedFit
 from ...numerics.distributions import TestResult, f_test
+from ...numerics.levenberg_marquardt import Bounds
 from ...numerics.linalg import dependent_columns, r_factor_of
 from ...numerics.optimize import minimise, r_factor_of_misfit
 from .nesting import nested_test
@@ -98,7 +99,8 @@ def _equal_by_sharing(fits: Sequence[Fit], shared: int, variance: float, df: flo
 
     start = np.concatenate([fit.theta for fit in fits])[distinct]
     start[shared] = np.median([fit.theta[shared] for fit in fits])
-    theta = minimise(joint, start, True, sum(fit.n for fit in fits))
+    bounds = Bounds(*(ends[distinct % p] for ends in fits[0].model.bounds or Bounds.none(p)))
+    theta = minimise(joint, start, True, sum(fit.n for fit in fits), bounds)
     if theta is None:
         return None
     return f_test(float(np.sum(joint(theta)[0] ** 2)) - sum(fit.objective for fit in fits), len(fits) - 1, variance, df)

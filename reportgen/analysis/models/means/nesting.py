@@ -53,7 +53,7 @@ def _can_imitate(large: Fit, small: Fit) -> bool:
         return False
     fitted = small.fitted(slice(None))
     misfit = large.estimator.misfit(structs.replace(large, frame=structs.replace(large.frame, y=fitted)))
-    if (theta := gauss_newton(misfit, large.theta)) is None:
+    if (theta := gauss_newton(misfit, large.theta, large.model.bounds)) is None:
         return False
     residuals, gradient = misfit(theta)
     is_reached = np.linalg.norm(residuals) <= 1e-11 * np.linalg.norm(small.weighted(fitted, slice(None)))

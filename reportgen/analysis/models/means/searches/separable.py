@@ -123,7 +123,7 @@ class SeparableProblem(Struct, frozen=True):
             slopes = differentiate(parse(self.formula), {**values, "x": self.x}, moved)[1]
             gradient = np.array([slopes[name] * np.sqrt(self.weights) for name in moved])
             gradient[bounds.lower == bounds.upper] = 0
-            return residuals, gradient - _coefficients(basis, gradient) @ basis
+            return residuals, gradient - best_coefficients(basis, gradient) @ basis
 
         first = Iterate.at(misfit, bounds.clip(np.array([start[name] for name in moved])))
         last = descend(misfit, first, bounds, lambda gain, rss: gain <= tolerance * rss, max_steps=MAX_STEPS)
@@ -151,7 +151,7 @@ class SeparableProblem(Struct, frozen=True):
         while True:  # one that passes a bound is held there, and the others are solved for again
             free = basis * is_free[..., None]
             rest = target - ((solved * scale * ~is_free)[..., None, :] @ basis)[..., 0, :]
-            wanted = _coefficients(free, rest[..., None, :])[..., 0, :]
+            wanted = best_coefficients(free, rest[..., None, :])[..., 0, :]
             # An amplitude of exactly 0 would leave the shape with no gradient.
             wanted = np.where(wanted == 0, 1e-17 * np.abs(wanted).max(axis=-1, keepdims=True), wanted)
             wanted /= np.where(scale > 0, scale, np.inf)
@@ -163,7 +163,7 @@ class SeparableProblem(Struct, frozen=True):
         return {**given, **dict(zip(linear, np.moveaxis(solved, -1, 0)))}, residuals, free
 
 
-def _coefficients(basis: Floats, targets: Floats) -> Floats:
+def best_coefficients(basis: Floats, targets: Floats) -> Floats:
     """Of each target on the rows of the basis, for a stack of such problems at once."""
     count, size = basis.shape[-2:]
     stacked = np.zeros((*basis.shape[:-2], count + targets.shape[-2], size + count))
