@@ -105,8 +105,7 @@ def study(name: str) -> bool:
 
 
 if __name__ == "__main__":
-    print(
-        "| curve | n | σ, of the range | fitted | parameters | derived value | worst by Wald |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    print("| curve | n | σ, of the range | fitted | parameters | derived value | worst by Wald |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     targets_met = [study(name) for name in sys.argv[1:] or EXPERIMENTS]
     sys.exit(not all(targets_met))

@@ -46,9 +46,9 @@ def test_every_model_prints_in_every_format(name, tmp_path):
     tex = files["report.tex"].partition(b"\\begin{document}")[2]
     figures = len(re.findall(r"Figure \d+\.", html))
     assert figures == sum(each.endswith(".svg") for each in files) == tex.count(b"\\includegraphics")
-    assert files["report-csv/residuals.csv"].count(b"\n") - 1 == sum(
-        each["fit"]["n"] for each in results.get("groups", {"fits": [results]})["fits"]
-    )
+    whole = results.get("groups", results)
+    fits = [whole] if "fit" in whole else whole["fits"]
+    assert files["report-csv/residuals.csv"].count(b"\n") - 1 == sum(each["fit"]["n"] for each in fits)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from .quantities import Quantity, bind_results, of_formula, unknown_name
 MAX_BEND = 0.25  # of the interval's half-width
 MAX_NESTED = 30
 COVARIANCE = "covariance"
-_WITHOUT_UNIT = (0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)  # any other number may convert a unit, or carry one
+_WITHOUT_UNIT = (0, 0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)  # any other number may convert a unit, or carry one
 
 
 class Contribution(Struct):

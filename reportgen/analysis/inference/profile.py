@@ -59,9 +59,10 @@ def objective_surface(fit: Fit) -> Surface:
         return quadratic_surface(fit.cov_factor)
     objective, root = fit.estimator.misfit(fit), math.sqrt(fit.dispersion)
     lower, upper = fit.model.bounds or Bounds.none(fit.p)
+    side = fit.model.is_allowed(fit.theta)  # a fixed parameter may force the other form
 
     def misfit(z: Floats) -> tuple[Floats, Floats]:
-        if not fit.model.is_allowed(fit.theta + z):
+        if fit.model.is_allowed(fit.theta + z) != side:
             return np.full(1, np.nan), np.full((fit.p, 1), np.nan)
         residuals, gradient = objective(fit.theta + z)
         if fit.n > MAX_ROWS_UNREDUCED and np.isfinite(residuals @ residuals + gradient.sum()):

@@ -62,9 +62,9 @@ def minimise_curve(
             line=frame.lines[np.argmin(finite)],
         )
     theta = _converged(minimise(misfit, start, is_close, frame.size, curve.bounds), curve, frame)
-    if not preset or preset.is_canonical(found := curve.held | dict(zip(curve.names, theta))):
+    if not preset or not (mirrored := preset.mirrored(found := curve.held | dict(zip(curve.names, theta)))):
         return theta
-    if (mirrored := preset.mirrored(found)).keys() <= set(curve.names):
+    if mirrored.keys() <= set(curve.names):
         start = np.array([(found | mirrored)[name] for name in curve.names])
         return _converged(minimise(misfit, start, True, frame.size, curve.bounds), curve, frame)
     if advice := preset.held_the_wrong_way(found, curve.keys.fixed):

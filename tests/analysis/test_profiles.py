@@ -1,0 +1,148 @@
+"""Profile intervals against R's exact roots, closed forms and brute force."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from printed import dataset
+from scipy import optimize, stats
+
+import reportgen
+
+BOD = {"x": [1, 2, 3, 4, 5, 7], "y": [8.3, 10.3, 19, 16, 15.6, 19.8]}  # Marske (1967), as kept in R
+UPTAKE = {"type": "formula", "formula": "A*(1 - exp(-k*x))", "start": {"A": 20, "k": 0.5}}
+DOSES = np.array([0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10000.0])
+
+
+def analysed(data, **keys):
+    return reportgen.analyze({"x": "x", "y": "y", **keys}, data=data)
+
+
+def results(data, **keys):
+    found = analysed(data, **keys).to_dict()
+    return found | {each["name"]: each for each in found["parameters"] + found.get("derived", []) + found["checks"]}
+
+
+def ends(estimate):
+    return [estimate["lower"], estimate["upper"]]
+
+
+def sigmoid(x, bottom, top, ec50, hill):
+    with np.errstate(all="ignore"):
+        return bottom + (top - bottom) / (1 + (ec50 / x) ** hill)
+
+
+def lowest_rss(curve, x, y, start, weights=1):
+    return 2 * optimize.least_squares(lambda theta: (y - curve(x, *theta)) * np.sqrt(weights), start, xtol=1e-13).cost
+
+
+def test_parameters_and_a_derived_value_match_the_roots_in_r():
+    found = results(BOD, model=UPTAKE, derived={"half_life": "ln(2)/k"})
+    assert_allclose(ends(found["A"]), [14.049364, 38.456198], rtol=1e-4)
+    assert_allclose(ends(found["k"]), [0.13139775, 1.8081696], rtol=1e-4)
+    assert_allclose(ends(found["half_life"]), np.log(2) / np.array([1.8081696, 0.13139775]), rtol=1e-4)
+    assert found["identifiability"]["verdict"] == "ok"
+
+
+def test_wald_on_request():
+    k = results(BOD, model=UPTAKE, intervals="wald")["k"]
+    assert_allclose(ends(k), 0.5310914 + np.array([-1, 1]) * stats.t.ppf(0.975, 4) * 0.2030821, rtol=1e-5)
+
+
+@pytest.mark.parametrize("intervals", ["profile", "wald"])
+def test_an_open_end_is_a_concern_whichever_interval_is_printed(intervals):
+    found = results(BOD, model=UPTAKE, confidence="99%", intervals=intervals)
+    assert found["identifiability"]["verdict"] == "concern"
+    assert (found["A"]["upper"] is None) == (intervals == "profile")
+
+
+def test_an_open_end_prints_as_a_bound_and_fails_a_limit():
+    report = analysed(BOD, model=UPTAKE, confidence="99%", limits=["A.lower > 5", "A.upper > 5"])
+    found = report.to_dict()
+    assert [each["passed"] for each in found["limits"]] == [True, False]
+    assert f"A > {found['parameters'][0]['lower']:.1f}" in str(report)
+
+
+def test_a_lopsided_interval_stands_in_place_of_the_plus_minus():
+    data = {"x": [0, 0.1, 1, 10, 100, 1e3, 1e4, 1e5], "y": [103, 92, 104, 71, 29, -5, 9, -3]}
+    assert "ec50 = 31 (95% interval 9.4 to 105)" in str(analysed(data, model="logistic4"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("has_bars", [False, True])
+def test_rss_has_risen_by_just_the_allowance_at_each_end(seed, has_bars):
+    x, random = DOSES.repeat(2), np.random.default_rng(seed)
+    y = random.normal(sigmoid(x, 0, 100, 100, -1), 5)
+    found = results({"x": x, "y": y}, model="logistic4", columns={"y": {"uncertainty": 5}} if has_bars else {})
+    rss, theta = found["fit"]["rss"], [each["estimate"] for each in found["parameters"]]
+    allowance = stats.chi2.ppf(0.95, 1) if has_bars else rss / 16 * stats.f.ppf(0.95, 1, 16)
+    for at, parameter in enumerate(found["parameters"]):
+        for end in ends(parameter):
+
+            def held(x, *others, at=at, end=end):
+                return sigmoid(x, *np.insert(others, at, end))
+
+            risen = lowest_rss(held, x, y, np.delete(theta, at), 1 / 25 if has_bars else 1)
+            assert risen - rss == pytest.approx(allowance, rel=2e-3)
+
+
+def test_a_midpoint_keeps_its_lower_end_where_the_slope_has_none():
+    """The curve may as well be a step just past 3000, but not before it."""
+    rows = dataset("screen").query("Compound == 'C'")
+    found = results({"x": rows.iloc[:, 1], "y": rows.iloc[:, 2]}, model="logistic4")
+    assert (found["hill"]["lower"], found["ec50"]["upper"]) == (None, None)
+    assert found["ec50"]["lower"] == pytest.approx(3000, rel=0.02)
+
+
+def test_a_pole_opens_an_end():
+    data = {"x": [1, 2, 3, 4, 5], "y": [1.0, 2.2, 1.1, 2.9, 2.0]}
+    found = results(data, derived={"inverse": "1/slope"})
+    assert found["slope"]["lower"] < 0
+    assert ends(found["inverse"]) == [pytest.approx(1 / found["slope"]["upper"], rel=1e-3), None]
+
+
+def test_a_bent_formula_of_a_line_carries_the_ends_over():
+    found = results({"x": [1, 2, 3, 4], "y": [3.1, 3.8, 5.6, 5.9]}, derived={"A": "exp(intercept)"})
+    assert_allclose(ends(found["A"]), np.exp(ends(found["intercept"])), rtol=1e-3)
+
+
+def test_x_at_on_a_line_is_fieller():
+    x, y = np.array([0, 3, 6, 9, 12, 18.0]), np.array([100.9, 99.6, 99.8, 98.1, 98.0, 96.4])
+    found = results({"x": x, "y": y}, derived={"life": {"x_at": 95}, "never": "life - life"})
+    (b, a), covariance = np.polyfit(x, y, 1, cov=True)
+    (bb, ab), (_, aa) = covariance * stats.t.ppf(0.975, 4) ** 2
+    roots = np.roots([b * b - bb, 2 * ((a - 95) * b - ab), (a - 95) ** 2 - aa])
+    assert_allclose(ends(found["life"]), np.sort(roots), rtol=1e-4)
+    assert found["life"]["extrapolated"]
+    assert found["never"]["se"] == 0
+
+
+def test_x_at_undoes_a_transform_of_x():
+    data, keys = {"x": [1, 10, 100, 1000], "y": [0.1, 0.9, 2.1, 2.9]}, {"derived": {"at": {"x_at": 2}}}
+    logged = results(data | {"x": np.log10(data["x"])}, **keys)["at"]
+    found = reportgen.analyze({"x": "log10(x)", "y": "y", **keys}, data=data).to_dict()["derived"][0]
+    assert_allclose([found["estimate"], *ends(found)], 10 ** np.array([logged["estimate"], *ends(logged)]), rtol=1e-3)
+
+
+def test_x_at_beyond_a_plateau_is_undefined():
+    assert results(BOD, model=UPTAKE, derived={"at": {"x_at": 30}})["at"]["estimate"] is None
+
+
+def test_a_bound_closes_an_end():
+    found = results(BOD, model=UPTAKE | {"bounds": {"A": {"max": 25}}})
+    assert_allclose(ends(found["A"]), [14.049364, 25], rtol=1e-4)
+
+
+def test_many_rows_give_walds_interval():
+    x = np.linspace(0, 10, 30_000)
+    tau = results({"x": x, "y": np.random.default_rng(0).normal(np.exp(-x / 3), 0.02)}, model="decay")["tau"]
+    assert_allclose(np.array(ends(tau)) - tau["estimate"], [-1.96 * tau["se"], 1.96 * tau["se"]], rtol=1e-3)
+
+
+def test_weights_from_the_fit_match_a_gamma_model():
+    import statsmodels.api as sm
+
+    x = np.linspace(1, 10, 15)
+    y = np.exp(1 + 0.3 * x) * np.random.default_rng(1).normal(1, 0.1, 15)
+    found = results({"x": x, "y": y}, model="exponential", weights="1/fitted^2")
+    truth = sm.GLM(y, sm.add_constant(x), sm.families.Gamma(sm.families.links.Log())).fit(tol=1e-14)
+    assert_allclose([found["rate"]["estimate"], found["rate"]["se"]], [truth.params[1], truth.bse[1]], rtol=1e-6)
