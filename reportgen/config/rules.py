@@ -11,6 +11,7 @@ from ..text import quoted
 from .schema import AnalysisKeys, ComparisonKeys, Config, FitKeys, Part, TextKeys
 
 A = TypeVar("A", bound=AnalysisKeys)
+LINKS = {"poisson": ("log", "identity"), "binomial": ("logit", "probit", "cloglog")}  # the default first
 
 
 def overridden(config: A, by: FitKeys) -> A:
@@ -105,9 +106,34 @@ def _derived_conflicts(config: Config) -> Iterator[Fault]:
             yield Fault('Give either "formula" or "x_at".', ("derived", name))
 
 
+def _family_conflicts(config: Config) -> Iterator[Fault]:
+    model, family = config.model, config.model.family
+    for name, needed in {"exposure": "poisson", "trials": "binomial"}.items():
+        if getattr(model, name) and family != needed:
+            yield Fault(f'This needs "family: {needed}" beside it.', ("model", name))
+    if model.link and model.link not in LINKS.get(family, ()):
+        needed = next(name for name, links in LINKS.items() if model.link in links)
+        yield Fault(f'The {model.link} link needs "family: {needed}" beside it.', ("model", "link"))
+    elif model.link and model.type != "linear":
+        yield Fault("A curve is the mean itself, so it takes no link.", ("model", "link"))
+    if family == "normal":
+        return
+    if config.weights:
+        yield Fault(f"The variance of a {family} fit follows from its mean, so it takes no weights.", ("weights",))
+    if config.average:
+        yield Fault(f"A mean is not a count, and a {family} fit needs none. Fit the rows themselves.", ("average",))
+    if config.calibration:
+        message = f"Calibration assumes normal scatter. To read a value off a {family} fit, use x_at under derived."
+        yield Fault(message, ("calibration",))
+    if config.standard_errors not in ("classical", "rescaled"):
+        message = f'A {family} fit takes "classical", or "rescaled" to allow for extra scatter.'
+        yield Fault(message, ("standard_errors",))
+
+
 def _fit_conflicts(config: Config) -> Iterator[Fault]:
     model = config.model
     yield from _duplicates(config.x, "x")
+    yield from _family_conflicts(config)
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
     curve_keys = {"start": model.start, "fixed": model.fixed, "bounds": model.bounds, "shared": model.shared}
     for name, used in (curve_keys if model.type == "linear" else linear_keys).items():

@@ -40,6 +40,8 @@ ModelType = Literal[
     "segmented",
     "formula",
 ]
+Family = Literal["normal", "poisson", "binomial"]
+LinkName = Literal["log", "identity", "logit", "probit", "cloglog"]
 Level = Literal["brief", "standard", "full"]
 SectionName = Literal[
     "summary",
@@ -100,7 +102,7 @@ class ColumnKeys(Keys):
     systematic: Annotated[str, about("An uncertainty that all rows share: an offset, or a gain such as `2%`.")] = ""
     type: Annotated[Literal["number", "category"] | None, about("Overrides what the cells suggest.")] = None
     case: Annotated[Literal["keep", "ignore"] | None, about("Whether letter case tells levels apart.")] = None
-    reference: Annotated[str, about("The level of a category that the others are measured from.")] = ""
+    reference: Annotated[str, about("The level that the others are measured from; of `y`, the non-event.")] = ""
 
 
 class BoundKeys(Keys):
@@ -120,6 +122,14 @@ class ModelKeys(Keys):
     bounds: Annotated[dict[str, BoundKeys], about("Limits on a curve's parameters.")] = {}
     shared: Annotated[list[str], about("With `group`, the parameters of a curve that all groups have in common.")] = []
     count: Annotated[int | None, about("With `type: peaks`, how many.", ge=1, le=MAX_PEAKS)] = None
+    family: Annotated[Family, about("`poisson` for counts; `binomial` for yes or no, or successes in trials.")] = (
+        "normal"
+    )
+    link: Annotated[LinkName | None, about("With a `family`, the scale of the terms; `log` or `logit` if absent.")] = (
+        None
+    )
+    exposure: Annotated[str, about("With `family: poisson`, a column that multiplies the mean, such as time.")] = ""
+    trials: Annotated[str, about("With `family: binomial`, a column or number that `y` is counted out of.")] = ""
 
 
 class TestKeys(Keys):

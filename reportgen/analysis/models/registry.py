@@ -27,6 +27,8 @@ ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
 
 
 def estimator_for(config: Config, frame: ModelFrame) -> Estimator[Any]:
+    if config.model.family != "normal":
+        raise ReportError("This family cannot be fitted yet.", ("model", "family"))
     name = next(name for name, applies in ESTIMATORS.items() if applies(config, frame))
     return import_module(f".{name}", __package__).ESTIMATOR
 
