@@ -29,6 +29,8 @@ COLUMNS["doublet"] = 5 * np.exp(-((time - 5) ** 2) / 2) + 3 * np.exp(-((time - 8
 COLUMNS["wave"] = 2 * np.sin(2 * time + 1) + 3 + 0.1 * noise
 COLUMNS["ringing"] = 4 * np.exp(-time / 5) * np.sin(2 * time + 1) + 0.1 * noise
 COLUMNS["corner"] = 2 + np.abs(x - 5.4) + 0.1 * noise
+COLUMNS["unit"] = np.arange(SIZE) % 9
+COLUMNS["own level"] = COLUMNS["y (m)"] + 3 * np.sin(COLUMNS["unit"])
 UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
 
 _MODELS = {
@@ -40,6 +42,16 @@ _MODELS = {
     "weighted": {"weights": "1/x", "predict": [5]},
     "robust": {"standard_errors": "hc3"},
     "newey-west": {"standard_errors": "hac", "order": "day"},
+    "subjects": {
+        "subject": "unit",
+        "predict": [5],
+        "derived": {"half": {"x_at": 15}},
+        "compare": [{"model": {"degree": 2}}],
+    },
+    "subjects-in-groups": {"subject": "unit", "group": "site", "derived": {"gap": "slope[north] - slope[west]"}},
+    "subjects-on-a-curve": {"y": "saturating", "model": "michaelis_menten", "subject": "unit", "weights": "1/x"},
+    "few-subjects": {"x": ["x", "z", "time"], "y": "w", "subject": "site"},
+    "repeated-id": {"y": "own level", "id": "unit", "standard_errors": "hc3"},
     "dates": {"x": "day", "predict": ["2024-04-01"]},
     "multiple": {"x": ["x", "z", "site"], "y": "w", "compare": [{"name": "Logs", "y": "log(w + 20)"}]},
     "product": {"x": ["x", "site", "x * site"], "predict": [{"x": 2, "site": "west"}]},

@@ -14,8 +14,9 @@ from msgspec import Struct, structs
 from ..arrays import Floats, Ints, fill_by_blocks
 from ..config.schema import Config
 from ..data.frame import ModelFrame
-from .numerics.distributions import ratio
-from .numerics.linalg import norms, weighted
+from .inference.subjects import SubjectErrors, hotelling_test
+from .numerics.distributions import TestResult, ratio
+from .numerics.linalg import norms, wald_test, weighted
 
 if TYPE_CHECKING:
     from .estimator import Estimator, MeanFunction
@@ -32,12 +33,13 @@ class Fit(Struct, frozen=True, kw_only=True):
     estimates: Floats  # (p,) the printed parameters
     parameter_jacobian: Floats  # (p, p) their derivatives by θ
     cov_factor: Floats  # (p, q) L, where Cov(θ) = LLᵀ
-    standard_errors: str  # how that was found: `known`, or the config's choice
+    standard_errors: str  # how that was found: `known`, `cr2`, or the config's choice
     df: int  # of the residuals
     objective: float  # what was minimised, such as RSS
     dispersion: float  # the variance of a row of weight 1
     residuals: Floats  # (n,) y less the fitted values
     weights: Floats | None  # (n,)
+    subject_errors: SubjectErrors | None = None
     is_start_replaced: bool = False  # the config's start failed, and a search found another
     slots: Ints | None = None  # if it is one group's part of a joint fit: where its θ stands in that fit's
 
@@ -55,12 +57,24 @@ class Fit(Struct, frozen=True, kw_only=True):
 
     @property
     def has_sandwich_cov(self) -> bool:
-        return self.standard_errors.startswith("h")
+        return self.standard_errors.startswith(("h", "cr"))
 
     @property
     def test_df(self) -> float:
-        """Of Student's t; infinite where the dispersion is known."""
+        """Of Student's t; infinite where the dispersion is known. With subjects, only the most: see `df_of`."""
+        if self.subject_errors:
+            return self.subject_errors.count - 1
         return math.inf if self.standard_errors == "known" else self.df
+
+    def df_of(self, loadings: Floats) -> Any:
+        """Of t, for estimates whose gradients times `cov_factor` are these rows: one number, or one for each."""
+        return self.subject_errors.df(loadings) if self.subject_errors else self.test_df
+
+    def wald_test(self, effects: Floats, loadings: Floats) -> TestResult:
+        """That such estimates are all zero."""
+        if self.subject_errors:
+            return hotelling_test(effects, [(self.subject_errors, loadings)])
+        return wald_test(effects, loadings, self.test_df)
 
     @property
     def parameter_cov_factor(self) -> Floats:

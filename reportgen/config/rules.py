@@ -130,9 +130,23 @@ def _family_conflicts(config: Config) -> Iterator[Fault]:
         yield Fault(message, ("standard_errors",))
 
 
+def _subject_conflicts(config: Config) -> Iterator[Fault]:
+    reasons = {
+        "standard_errors": config.standard_errors != "classical"
+        and "errors by subject already allow for unequal scatter, and for any link within a subject",
+        "model": config.model.family != "normal" and "errors by subject are for least-squares fits, not for a family",
+        "average": config.average and "a mean would mix the rows of several subjects",
+        "calibration": config.calibration and "unknowns and detection limits take every reading as independent",
+    }
+    for key, reason in reasons.items():
+        if config.subject and reason:
+            yield Fault(f'"{key}" and "subject" cannot be combined: {reason}. Remove one.', (key,))
+
+
 def _fit_conflicts(config: Config) -> Iterator[Fault]:
     model = config.model
     yield from _duplicates(config.x, "x")
+    yield from _subject_conflicts(config)
     yield from _family_conflicts(config)
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
     curve_keys = {"start": model.start, "fixed": model.fixed, "bounds": model.bounds, "shared": model.shared}

@@ -226,6 +226,7 @@ class ComparisonKeys(FitKeys, kw_only=True):
 class AnalysisKeys(FitKeys):
     data: Annotated[DataKeys, about("The data file, and how to read it.")] = field(default_factory=DataKeys)
     id: Annotated[str, about("The column that labels rows in tables and plots.")] = ""
+    subject: Annotated[str, about("The column of what was measured repeatedly; errors allow for that.")] = ""
     order: Annotated[str, about("The column of run order, for the independence check.")] = ""
     where: Annotated[str, about("Fit only the rows that meet this condition.")] = ""
     exclude: Annotated[list[Exclusion], about("Rows to leave out.")] = []

@@ -17,6 +17,7 @@ from .dataset import Dataset
 from .scope import FITTED_VALUE
 from .shift import Shift
 from .spec import ModelSpec, model_spec, usable_rows
+from .timing import is_time
 from .variables import Term, Variable, check_levels
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
@@ -51,6 +52,7 @@ class ModelFrame(Struct, kw_only=True):
     errors: list[ErrorBars] = []
     order: Floats | None = None
     groups: Ints | None = None
+    subjects: Ints | None = None
     counts: Floats | None = None  # with `average`: the readings behind each row, and their standard deviation
     spreads: Floats | None = None
     shift: Shift | None = None  # that was applied to x and y
@@ -62,6 +64,15 @@ class ModelFrame(Struct, kw_only=True):
     @property
     def has_x_errors(self) -> bool:
         return any(np.any(x) for bars in self.errors for x in bars.xs)
+
+    @property
+    def is_ordered_by_x(self) -> bool:
+        """Whether the run order follows a predictor, so that a wrong shape makes neighbours alike."""
+        if self.order is None:
+            return False
+        order = np.argsort(self.order, kind="stable")
+        steps = (np.diff(x[order]) for x, each in zip(self.xs, self.spec.predictors) if not each.levels)
+        return any((each >= 0).all() or (each <= 0).all() for each in steps)
 
     @property
     def axis_values(self) -> Floats:
@@ -114,7 +125,7 @@ class ModelFrame(Struct, kw_only=True):
                 return values.take(np.arange(self.size)[rows])
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays = ("y", "lines", "weights", "order", "groups", "counts", "spreads")
+        arrays = ("y", "lines", "weights", "order", "groups", "subjects", "counts", "spreads")
         return structs.replace(
             self,
             xs=list(map(cut, self.xs)),
@@ -171,10 +182,13 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
     frame.errors = error_bars(spec, values, frame.size)
     frame.order = computed(spec.order) if spec.order else None
     frame.groups = computed(spec.group).astype(int) if spec.group else None
+    frame.subjects = computed(spec.subject).astype(int) if spec.subject else None
     for each, x in zip(spec.predictors, frame.xs):
         if each.levels:
             check_levels(each, len(np.unique(x)))
     frame.values |= {name: computed(each) for name, each in (spec.inputs | spec.outputs).items() if _is_numbers(each)}
+    if frame.order is None:
+        frame.order = _rising_time(frame)
     if spec.average:
         frame = _averaged(frame, computed(spec.average))
     if shift:
@@ -188,6 +202,16 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
                 "The weight of this mean is not a finite number above zero.", line=frame.lines[np.argmin(fine)]
             )
     return frame
+
+
+def _rising_time(frame: ModelFrame) -> Floats | None:
+    """A column behind x that is plainly time, and rises from row to row in every group."""
+    for name in (name for name, each in frame.spec.inputs.items() if is_time(each) and _is_numbers(each)):
+        times, groups = frame.values[name], np.zeros(frame.size, int) if frame.groups is None else frame.groups
+        order = np.argsort(groups, kind="stable")
+        if ((np.diff(times[order]) > 0) | (np.diff(groups[order]) > 0)).all():
+            return times
+    return None
 
 
 def _is_numbers(each: Variable) -> bool:

@@ -31,6 +31,7 @@ class ModelSpec(Struct, kw_only=True):
     order: Variable | None
     group: Variable | None
     average: Variable | None
+    subject: Variable | None
     ids: Column | None
     series: Column | None  # which stacked column each row came from
 
@@ -68,7 +69,7 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
     timed = [
         each for each in inputs.values() if each.column and each.column.kind in ("date", "clock") and not each.levels
     ]
-    group = optional("group")
+    group, subject = optional("group"), optional("subject")
     return ModelSpec(
         response=response,
         predictors=predictors,
@@ -80,6 +81,7 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
         order=optional("order") or next(iter(timed), None),
         group=group and as_category(dataset, group),
         average=optional("average"),
+        subject=subject and as_category(dataset, subject),
         ids=dataset.column(config.id) if config.id else None,
         series=dataset.table.columns[SERIES] if config.data.stack else None,
     )
@@ -133,7 +135,7 @@ def systematics(dataset: Dataset, spec: ModelSpec) -> list[Shift]:
 def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     """The ledger after leaving out incomplete rows. Any other row that cannot be fitted is an error."""
     row_filter = dataset.row_filter.copy()
-    optional = [each for each in (spec.order, spec.group, spec.average) if each]
+    optional = [each for each in (spec.order, spec.group, spec.average, spec.subject) if each]
     variables = [spec.response, *spec.predictors, *optional]
     numeric = [each for each in variables if not each.levels]
     extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]

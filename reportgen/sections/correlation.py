@@ -14,11 +14,20 @@ from .context import SectionContext
 from .phrasing.marks import axis_of, crowding, point_marks, x_axis
 from .phrasing.wording import P, R, T, digits_to_tell, p_is
 
+_NO_TEST = "It has no interval or test here, since those take every row as independent."
+
 
 def correlation(context: SectionContext) -> Iterator[Block]:
     if not (found := next((result.correlation for result in context.results if result.correlation), None)):
         return
-    if context.is_grouped:
+    if context.is_grouped and context.spec.subject:
+        yield context.table(
+            "correlation",
+            f"{'Weighted' if context.is_weighted else 'Pearson’s'} {R} in each group. {_NO_TEST}",
+            [R],
+            lambda result: [[proportion(result.correlation.r)]] if result.correlation else [],
+        )
+    elif context.is_grouped:
         yield context.table(
             "correlation",
             f"{'Weighted' if context.is_weighted else 'Pearson’s'} {R} in each group, with its "
@@ -50,7 +59,9 @@ def _sentences(context: SectionContext, found: Correlation) -> Iterator[str]:
     r, lower, upper = _with_interval(found)
     interval = f" ({context.level} interval {lower} to {upper})" if found.upper > found.lower else ""
     yield f"{name} of {context.y.label} with {context.predictors} is {R} = {r}{interval}."
-    if found.se:
+    if fit.subject_errors:
+        yield _NO_TEST
+    elif found.se:
         is_same = (
             fit.model.has_intercept and fit.standard_errors in ("classical", "rescaled") and not fit.frame.has_x_errors
         )

@@ -180,6 +180,8 @@ def _tests(context: SectionContext) -> Table:
         ["Test", "Looks for", "Statistic", "df", P],
         rows,
     )
+    if context.spec.subject:
+        table.add_note("The tests of shape allow for the subjects; the others take every row as independent.")
     if context.frame.order is None:
         table.add_note("Durbin–Watson takes the rows in the file’s order, which may mean nothing.")
     table.explain_undefined("A test is undefined where there are too few rows or distinct values for it.")

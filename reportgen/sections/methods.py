@@ -131,6 +131,7 @@ def _checks(context: SectionContext) -> Iterator[str]:
         for check in result.checks
         for key, name in _TESTS.get(check.name, {}).items()
         if check.verdict != "unknown"
+        and check.basis not in ("subjects", "repeated_id")
         and result.residual_tests.get(key)
         and (key != "mandel" or result.fit.df <= MAX_DF_FOR_MANDEL)
     )

@@ -8,7 +8,7 @@ from ..document.rounding import as_given, at_place, p_value, statistic
 from ..text import listing
 from .context import SectionContext
 from .phrasing.intervals import lopsided_note, zero_test
-from .phrasing.wording import P, headed
+from .phrasing.wording import P, degrees, headed
 
 MAX_FAILURES_EXPLAINED = 6
 _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
@@ -36,6 +36,7 @@ def _estimates(context: SectionContext) -> Table:
             yield [
                 headed(labels[each.name], each.unit),
                 *numbers,
+                degrees(each.df),
                 *zero_test(each),
                 *extras,
             ]
@@ -44,9 +45,10 @@ def _estimates(context: SectionContext) -> Table:
         f"Estimates, with standard errors (SE) and {context.level} confidence intervals. Each {P} tests whether "
         "the parameter is zero."
     )
-    header = ["Parameter", "Estimate", "SE", "Lower", "Upper", context.t_symbol, P, "Std.", "VIF"]
+    header = ["Parameter", "Estimate", "SE", "Lower", "Upper", "df", context.t_symbol, P, "Std.", "VIF"]
     notes = [
         *context.mean.table_notes(context),
+        *([f"Errors and df are by {context.spec.subject.label}."] if context.spec.subject else []),
         *lopsided_note(each for own in context.results for each in own.parameters),
     ]
     return context.table("parameters", caption, header, rows, " ".join(notes))

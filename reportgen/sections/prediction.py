@@ -24,7 +24,7 @@ def prediction(context: SectionContext) -> Iterator[Block]:
     yield Paragraph(
         f"A confidence interval says where the mean of {context.y.label} lies, and narrows as rows are added. "
         f"A prediction interval says where one new {row_noun(context.frame)} will fall, "
-        "and is never narrower than the scatter."
+        f"{'from a new subject, ' if context.spec.subject else ''}and is never narrower than the scatter."
     )
     if context.config.predict:
         yield _table(context)

@@ -29,5 +29,5 @@ def profiled(fit: Fit, label: str = "") -> ProfiledFit:
             if is_printed:
                 parameter.lower, parameter.upper, parameter.is_profiled = *ends, True
     if fit.has_sandwich_cov:
-        source = source._replace(surface=quadratic_surface(fit.cov_factor))
+        source = source._replace(surface=quadratic_surface(fit.cov_factor), subject_errors=fit.subject_errors)
     return ProfiledFit(source, parameters, open_names)

@@ -17,6 +17,7 @@ from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
 from ..inference.profile import Surface, joined, profile_interval, quadratic_surface
+from ..inference.subjects import SubjectErrors
 
 RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
@@ -31,6 +32,10 @@ class ErrorSource(NamedTuple):
     label: str = ""  # in a budget; a fit's share goes under its parameters' names instead
     kind: Literal["fit", "constant", "column"] = "fit"
     surface: Surface = quadratic_surface(np.eye(1))  # where it may lie, for a profile interval
+    subject_errors: SubjectErrors | None = None
+
+    def df_of(self, loading: Floats) -> float:
+        return float(self.subject_errors.df(loading[None])[0]) if self.subject_errors else self.df
 
     @property
     def is_systematic(self) -> bool:
@@ -60,7 +65,9 @@ class Uncertain(Struct):
         """By Welch and Satterthwaite; with one source, its own."""
         se = self.se
         spread = (
-            sum((math.hypot(*loading) / se) ** 4 / source.df for source, loading in self.loadings.items()) if se else 0
+            sum((math.hypot(*loading) / se) ** 4 / source.df_of(loading) for source, loading in self.loadings.items())
+            if se
+            else 0
         )
         return 1 / spread if spread else math.inf
 

@@ -61,9 +61,9 @@ def secure_remedies(
         return tried[written]
 
     for remedy in (check.remedy for check in checks if check.remedy):
-        if not remedy.keys.keys() & {*_AT_STAKE, "standard_errors"}:
+        if not remedy.keys.keys() & {*_AT_STAKE, "standard_errors", "subject"}:
             continue
-        if remedy.kind == "start":  # the same model, so every name keeps its meaning
+        if remedy.kind in ("start", "subject"):  # the same model, so every name keeps its meaning
             remedy.keys = remedy.keys if works(remedy.keys) else {}
             continue
         (key,) = remedy.keys

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ...config.schema import Config, Exclusion
 from ...data.frame import AVERAGED, ModelFrame
+from ...data.timing import has_arbitrary_zero
 from ...data.variables import Variable
 from ...errors import ReportError
 from ...expressions.syntax import as_name
@@ -59,7 +60,8 @@ def for_unequal_scatter(fit: LinearizedFit) -> Remedy:
 
 def _weight_power(fit: LinearizedFit) -> int:
     """The likeliest k for weights of 1/xᵏ; zero if none can be tried."""
-    if not fit.frame.spec.axis or fit.weights is not None or fit.frame.axis_values.min() <= 0:
+    axis = fit.frame.spec.axis
+    if not axis or has_arbitrary_zero(axis) or fit.weights is not None or fit.frame.axis_values.min() <= 0:
         return 0
     thin = thinned(fit.frame)
     x = thin.axis_values / np.exp(np.log(thin.axis_values).mean())
@@ -86,6 +88,8 @@ def for_non_normality(fit: LinearizedFit, may_take_logs: bool) -> Remedy:
         keys = {"y": f"log({as_written(response)})"}
     else:
         keys = {} if fit.has_sandwich_cov else {"standard_errors": _sandwich(fit)}
+    if fit.subject_errors:
+        return Remedy("by_subject", keys, False)
     remedy = judged(Remedy(_sandwich(fit), keys), fit, with_standard_errors(fit, _sandwich(fit)))
     remedy.shift = float(np.mean(np.abs(residuals) * fit.s <= half_width))
     return remedy

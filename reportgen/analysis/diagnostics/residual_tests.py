@@ -9,8 +9,9 @@ from msgspec import Struct
 from ...arrays import Floats, Ints, factorize, largest, map_blocks
 from ..fit import LinearizedFit
 from ..inference.sandwich import run_order
+from ..inference.subjects import LoneSubjectError, subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value
-from ..numerics.linalg import explained, r_factor_of, solved
+from ..numerics.linalg import explained, norms, r_factor_of, solved
 from .normality import MAX_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
 MANY_LEVELS = 100
@@ -85,16 +86,36 @@ def bend_of(fit: LinearizedFit) -> Floats:
 
 def _reset(fit: LinearizedFit, is_line: bool) -> tuple[TestResult | None, TestResult | None]:
     """Ramsey's test with the fitted values' square and cube, and the same with the square alone."""
-    r_factor = _with_powers(fit, is_line)[1]
+    columns, r_factor = _with_powers(fit, is_line)
 
-    def test(columns: Floats) -> TestResult | None:
-        extra, df = explained(columns, fit.p)
+    def test(kept: Floats) -> TestResult | None:
+        extra, df = explained(kept, fit.p)
         if not df or fit.df <= df:
             return None
+        if fit.frame.subjects is not None:
+            return _added_by_subject(fit, fit.frame.subjects, columns, r_factor[: fit.p + df, : fit.p + df])
         left = max(fit.rss - extra, 1e-16 * fit.rss)
         return f_test(extra, df, left / (fit.df - df), fit.df - df, extra / fit.rss)
 
     return test(r_factor), test(np.delete(r_factor, -2, axis=1))
+
+
+def _added_by_subject(
+    fit: LinearizedFit, subjects: Ints, columns: Callable[[slice], Floats], r_factor: Floats
+) -> TestResult | None:
+    """Of the columns that `r_factor` has beyond the fit's own, against how the subjects differ in them."""
+    size, lengths = len(r_factor), norms(r_factor, axis=0)
+    if not (np.abs(r_factor.diagonal()) > 1e-9 * lengths)[fit.p :].all():
+        return None
+    to_added = np.linalg.inv(r_factor).T[fit.p :]
+    added = np.hstack(map_blocks(fit.n, lambda block: to_added @ fit.weighted(columns(block)[:size], block), size))
+    effects = added @ (residuals := fit.weighted_residuals(slice(None)))
+    try:
+        errors = subject_errors(lambda rows: added[:, rows], residuals - effects @ added, subjects)
+    except LoneSubjectError:
+        return None
+    extra = float(effects @ effects)
+    return errors.pooled_test(extra, len(added), np.eye(len(added)), extra / fit.rss)
 
 
 def _durbin_watson(fit: LinearizedFit) -> TestResult | None:
@@ -140,14 +161,17 @@ def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
     residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
     misfits = np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)
     misfit = float(misfits.sum())
-    pure = fit.rss - misfit
+    pure, replicates = fit.rss - misfit, fit.n
+    if fit.frame.subjects is not None:  # a subject's rows at one x are one replicate
+        cells, replicates = factorize(codes.astype(float), fit.frame.subjects.astype(float))
+        pure = float(np.sum(np.bincount(cells, residuals) ** 2 / np.bincount(cells, fit.weights))) - misfit
     if pure <= 1e-12 * fit.rss:
         return None
-    variance = pure / (fit.n - levels)
+    variance = pure / (replicates - levels)
     excess = misfit - variance * (levels - fit.p)
     if levels > MANY_LEVELS:
         # These may be chance ties, whose scatter says little of the other rows'. So each level answers for itself.
         repeats = np.bincount(codes) - 1
         own = np.bincount(codes, residuals * fit.residuals) - misfits
         excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
-    return f_test(misfit, levels - fit.p, variance, fit.n - levels, excess / fit.rss)
+    return f_test(misfit, levels - fit.p, variance, replicates - levels, excess / fit.rss)

@@ -45,6 +45,8 @@ def correlation_of(fit: LinearizedFit, origin: float) -> Correlation:
     r = r if unexplained else math.copysign(1, r)
     se = math.sqrt(unexplained / (fit.n - 2))
     lower, upper = correlation_interval(r, fit.n, fit.config.confidence)
+    if fit.subject_errors:  # its test and its interval count every row as independent
+        se = lower = upper = math.nan
     offset, reverse = mean_x - origin, ratio(sxy, syy)
     total_weight = fit.n if fit.weights is None else float(fit.weights.sum())
     return Correlation(

@@ -42,9 +42,9 @@ def critical_value(confidence: float, df: float) -> float:
     return t_quantile(0.5 + confidence / 2, df)
 
 
-def wald_interval(estimate: Any, se: Any, df: float, confidence: float) -> tuple[Any, Any]:
+def wald_interval(estimate: Any, se: Any, df: Any, confidence: float) -> tuple[Any, Any]:
     """estimate ± t·se, of numbers or of arrays."""
-    half_width = critical_value(confidence, df) * se
+    half_width = (np.vectorize(critical_value) if np.ndim(df) else critical_value)(confidence, df) * se
     return estimate - half_width, estimate + half_width
 
 

@@ -1,5 +1,6 @@
 """Parameters with their intervals, and tests of them."""
 
+import numpy as np
 from msgspec import Struct
 
 from ...errors import ReportError, suggestion
@@ -14,6 +15,7 @@ class Parameter(Estimate, kw_only=True):
     statistic: float
     p_value: float
     unit: str = ""
+    df: float | None = None  # with subjects, where each parameter has its own
     standardized: float | None = None
     vif: float | None = None
 
@@ -37,10 +39,10 @@ class ParameterTest(Struct):
 def parameters_of(fit: Fit) -> list[Parameter]:
     """With Wald's tests and intervals."""
     errors = norms(fit.parameter_cov_factor, axis=1).tolist()
-    found = []
-    for name, estimate, se, unit in zip(fit.model.names, fit.estimates.tolist(), errors, fit.model.units):
-        t, (lower, upper) = ratio(estimate, se), wald_interval(estimate, se, fit.test_df, fit.config.confidence)
-        p_value = t_p_value(t, fit.test_df)
+    dfs, found = np.broadcast_to(fit.df_of(fit.parameter_cov_factor), len(errors)).tolist(), []
+    for name, estimate, se, df, unit in zip(fit.model.names, fit.estimates.tolist(), errors, dfs, fit.model.units):
+        t, (lower, upper) = ratio(estimate, se), wald_interval(estimate, se, df, fit.config.confidence)
+        p_value = t_p_value(t, df)
         found.append(
             Parameter(
                 name=name,
@@ -51,6 +53,7 @@ def parameters_of(fit: Fit) -> list[Parameter]:
                 statistic=t,
                 p_value=p_value,
                 unit=str(unit),
+                df=df if fit.subject_errors else None,
             )
         )
     return found
@@ -66,6 +69,6 @@ def tests_of(fit: Fit, parameters: list[Parameter]) -> list[ParameterTest]:
             hint = suggestion(test.parameter, fit.model.names, "parameters")
             raise ReportError(f"{quoted(test.parameter)} is not a parameter of this model.{hint}", ("tests", index))
         t = ratio(parameter.estimate - test.value, parameter.se)
-        p_value = t_p_value(t, fit.test_df, test.alternative)
+        p_value = t_p_value(t, parameter.df or fit.test_df, test.alternative)
         found.append(ParameterTest(parameter.name, test.value, test.alternative, t, p_value))
     return found

@@ -77,8 +77,9 @@ def solved_column(
 def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
     """The variance of a new row with these column values and this y; NaN if its weight cannot be known."""
     frame, spec = fit.frame, fit.frame.spec
+    variance = fit.subject_errors.row_variance if fit.subject_errors else fit.dispersion
     if fit.weights is None:
-        return np.full(np.shape(y), fit.dispersion)
+        return np.full(np.shape(y), variance)
     raw_y = solved_column(spec.response, spec.outputs, y, inputs, frame)
     values = frame.constants | dict(inputs) | dict([raw_y] if raw_y else []) | {FITTED_VALUE: y}
     try:
@@ -88,7 +89,7 @@ def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
             share = sum(bars.y**2 for bars in error_bars(spec, values, len(y), of_y_only=True))
     except KeyError:
         share = np.nan
-    return fit.dispersion * np.broadcast_to(np.where((share > 0) & np.isfinite(share), share, np.nan), np.shape(y))
+    return variance * np.broadcast_to(np.where((share > 0) & np.isfinite(share), share, np.nan), np.shape(y))
 
 
 def axis_inputs(frame: ModelFrame, positions: Any) -> dict[str, Any]:
@@ -101,7 +102,13 @@ def axis_inputs(frame: ModelFrame, positions: Any) -> dict[str, Any]:
 def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any]) -> PredictionBand:
     mean, se = fit.mean_and_se(xs)
     new_se, level = np.sqrt(se**2 + new_variance(fit, inputs, mean)), (fit.test_df, fit.config.confidence)
-    return PredictionBand(mean, se, *wald_interval(mean, se, *level), *wald_interval(mean, new_se, *level))
+    if not fit.subject_errors:
+        return PredictionBand(mean, se, *wald_interval(mean, se, *level), *wald_interval(mean, new_se, *level))
+    df = fit.df_of(fit.model.evaluate(fit.theta, xs)[1].T @ fit.cov_factor)
+    # Both variances come from the same subjects, so their df do not add up: each brings its own t.
+    lower, upper = wald_interval(mean, se, df, fit.config.confidence)
+    reach = np.hypot(upper - mean, wald_interval(0, np.sqrt(new_variance(fit, inputs, mean)), *level)[1])
+    return PredictionBand(mean, se, lower, upper, mean - reach, mean + reach)
 
 
 def axis_band(fit: Fit, positions: Floats) -> PredictionBand:

@@ -15,6 +15,7 @@ from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ..fit import LinearizedFit
 from ..numerics.linalg import sum_of_products
+from .subjects import MIN_SUBJECTS, LoneSubjectError, subject_errors
 
 L = TypeVar("L", bound=LinearizedFit)
 
@@ -24,6 +25,32 @@ def with_standard_errors(fit: L, kind: str) -> L:
     factor = _sandwich_factor(fit, kind) if kind.startswith("h") else math.sqrt(dispersion) * np.eye(fit.p)
     return structs.replace(
         fit, standard_errors=kind, dispersion=dispersion, effects_cov_factor=factor, cov_factor=fit.r_inverse @ factor
+    )
+
+
+def with_subject_errors(fit: L, subjects: Ints) -> L:
+    if (count := np.count_nonzero(np.bincount(subjects))) < MIN_SUBJECTS:
+        raise ReportError(
+            f"Too few subjects: errors by subject rest on how they differ, which takes at least {MIN_SUBJECTS}, and "
+            f"these rows have {count}. To compare so few, list the column under x instead.",
+            ("subject",),
+        )
+    try:
+        errors = subject_errors(fit.q_factor, fit.weighted_residuals(slice(None)), subjects)
+    except LoneSubjectError as lone:
+        raise ReportError(
+            f"The subject on line {fit.frame.lines[lone.row]} alone sets part of the fit, so no other shows how far "
+            "that part may be off. Each term, and each level of a category, needs rows from several subjects; the "
+            "subjects' own column cannot be in x.",
+            ("subject",),
+        ) from None
+    return structs.replace(
+        fit,
+        standard_errors="cr2",
+        subject_errors=errors,
+        dispersion=fit.rss / fit.df,
+        effects_cov_factor=errors.factor,
+        cov_factor=fit.r_inverse @ errors.factor,
     )
 
 

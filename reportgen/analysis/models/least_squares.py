@@ -17,6 +17,7 @@ from ...data.scope import FITTED_VALUE
 from ...errors import ReportError
 from ...expressions.evaluate import evaluate
 from ..diagnostics.checks import error_bars_check, residual_checks
+from ..diagnostics.independence import with_independence
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, for_non_normality, for_unequal_scatter, other_errors, without_rows
 from ..diagnostics.residual_tests import Diagnostics, residual_tests
@@ -27,10 +28,10 @@ from ..inference.correlation import Correlation, correlation_of
 from ..inference.intervals import variance_interval
 from ..inference.parameters import AnovaRow, Parameter, parameters_of
 from ..inference.prediction import is_beyond_leverage
-from ..inference.sandwich import with_standard_errors
+from ..inference.sandwich import with_standard_errors, with_subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
 from ..numerics.levenberg_marquardt import Misfit
-from ..numerics.linalg import dependent_columns, norms, r_factor_of, sum_of_products, weighted, weighted_mean
+from ..numerics.linalg import dependent_columns, norms, r_factor_of, scaled, sum_of_products, weighted, weighted_mean
 from .better_minimum import with_better_minimum
 from .means.basis import Basis
 from .means.curve import Curve
@@ -79,6 +80,8 @@ class LeastSquaresSummary(Struct, kw_only=True, omit_defaults=True):
     f_p_value: float
     aic: float
     bic: float
+    f_df: float | None = None  # of its denominator, with subjects
+    subjects: int | None = None
     chi_square: float | None = None
     chi_square_p_value: float | None = None
 
@@ -126,6 +129,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         )
         if fit.is_exact and isinstance(model, Curve):
             _refuse_idle_parameters(fit)
+        if frame.subjects is not None:
+            return with_subject_errors(fit, frame.subjects)
         # With error bars, `classical` takes them as known; without, there is nothing for `rescaled` to rescale.
         meanings = {"classical": "known"} if frame.errors else {"rescaled": "classical"}
         return with_standard_errors(fit, meanings.get(config.standard_errors, config.standard_errors))
@@ -137,6 +142,10 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         return isinstance(fit.model, Basis)
 
     def against_a_constant(self, fit: LeastSquaresFit) -> TestResult | None:
+        if fit.subject_errors and not fit.is_exact:
+            rows = slice(None)
+            course = fit.q_factor(rows) @ fit.weighted(fit.frame.y - weighted_mean(fit.frame.y, fit.weights), rows)
+            return fit.subject_errors.pooled_test(fit.sst - fit.rss, max(fit.p - 1, 1), scaled(course[:, None]).T)
         return None if fit.is_exact else f_test(fit.sst - fit.rss, max(fit.p - 1, 1), fit.dispersion, fit.test_df)
 
     def parameters(self, fit: LeastSquaresFit) -> list[Parameter]:
@@ -152,6 +161,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         log_weights = 0.0 if fit.weights is None else float(np.log(fit.weights).sum())
         deviance = n * (math.log(2 * math.pi * rss / n) + 1) - log_weights if rss else math.nan
         lower, upper = variance_interval(rss, df, fit.config.confidence)
+        if fit.subject_errors:  # these count every row as independent
+            lower = upper = deviance = math.nan
         return LeastSquaresSummary(
             n=n,
             df=df,
@@ -165,6 +176,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             adj_r_squared=1 - (1 - fit.r_squared) * (n if fit.model.is_through_zero else n - 1) / df,
             f=overall.statistic,
             f_p_value=overall.p_value,
+            f_df=overall.df[1] if fit.subject_errors and isinstance(overall.df, tuple) else None,
+            subjects=fit.subject_errors.count if fit.subject_errors else None,
             aic=deviance + 2 * (fit.p + 1),
             bic=deviance + math.log(n) * (fit.p + 1),
             chi_square=rss if fit.frame.errors else None,
@@ -190,6 +203,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         of_residuals = residual_checks(diagnostics, alpha, 0.99 if isinstance(fit.model, Basis) else FULL_LEVERAGE)
         of_bars = [error_bars_check(fit, alpha)] if fit.frame.errors else []
         checks = with_better_minimum([*of_residuals, *of_bars], fit, fit.r_squared)
+        checks = with_independence(checks, fit, alpha)
         return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:

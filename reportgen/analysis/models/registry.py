@@ -56,6 +56,8 @@ def fit_groups(
         with _unfittable():
             joint, errors = fit_jointly(estimator, curve, whole, config, near.joint if near else None)
         fits = split(joint)
+    else:
+        _refuse_subjects_across_groups(whole)
     for group, frame in frames.items() if joint is None else ():
         try:
             with _unfittable():
@@ -70,6 +72,20 @@ def fit_groups(
         raise _in_group(first, group)
     failures = {group: FailedGroup(frames[group], error.faults[0].message) for group, error in errors.items()}
     return GroupFits(_rows_fitted(whole, list(fits.values())), fits, joint, failures)
+
+
+def _refuse_subjects_across_groups(whole: ModelFrame) -> None:
+    if whole.subjects is None or whole.groups is None or not (whole.spec.subject and whole.spec.group):
+        return
+    _, first, codes = np.unique(whole.subjects, return_index=True, return_inverse=True)
+    if (strays := whole.groups != whole.groups[first][codes]).any():
+        row, subject, group = int(np.argmax(strays)), whole.spec.subject, whole.spec.group.name
+        raise ReportError(
+            f"{subject.name} {subject.levels[whole.subjects[row]]} is in more than one {group}, so the groups' fits "
+            f"are not independent. List {group} under x instead, or use by for a report on each. If the groups only "
+            "reuse labels, give each subject its own.",
+            line=whole.lines[row],
+        )
 
 
 def _unfittable() -> AbstractContextManager[None]:

@@ -41,7 +41,7 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
         if "y" in own:
             yield (*prefix, "y"), model.y, False
     yield from (((name,), getattr(config, name), False) for name in ("order", "where", "average"))
-    yield from (((name,), getattr(config, name), True) for name in ("id", "group", "by"))
+    yield from (((name,), getattr(config, name), True) for name in ("id", "group", "subject", "by"))
     for name, constant in config.constants.items():
         yield from ((("constants", name, key), getattr(constant, key), False) for key in ("mean", "where"))
     if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):

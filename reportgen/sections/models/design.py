@@ -29,7 +29,7 @@ from ..phrasing.estimates import (
     too_many_to_print,
 )
 from ..phrasing.intervals import has_errors
-from ..phrasing.wording import digits_to_tell, f_is, operand, p_is, term_label, value_of, with_unit
+from ..phrasing.wording import degrees, digits_to_tell, f_is, operand, p_is, term_label, value_of, with_unit
 from .contract import AnswerLine, MeanWording
 
 MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
@@ -125,13 +125,17 @@ class DesignWording(MeanWording):
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
             fit, labels = result.fit, self.labels(result.fit)
-            df = f"({fit.df})" if math.isfinite(fit.test_df) else ""
+
+            def test(each: Parameter) -> str:
+                df = f"({degrees(each.df or fit.df)})" if math.isfinite(fit.test_df) else ""
+                return f", {context.t_symbol}{df} = {statistic(each.statistic)}, {apa_p(each.p_value)}"
+
             yield from context.wording.apa_overall(result)
             yield from apa_estimates(
                 context,
                 result.parameters[context.has_intercept :],
                 lambda each: italic("b") if _is_line(context) else f"{labels[each.name]}, {italic('b')}",
-                lambda each: f", {context.t_symbol}{df} = {statistic(each.statistic)}, {apa_p(each.p_value)}",
+                test,
             )
 
         return apa_statement(context, _regression(context), ",", parts)
@@ -238,6 +242,8 @@ def _terms(context: SectionContext, result: FitResults) -> str:
             if clear and result.fit.model.has_intercept
             else ""
         )
+    if math.isnan(result.summary.f_p_value + sum(row.p_value for row in result.anova)):
+        return ""
     if not clear:
         return (
             f"Together the terms help to predict {y} ({p_is(result.summary.f_p_value)}), but none clearly adds "

@@ -23,6 +23,9 @@ class LeastSquaresWording(EstimatorWording):
         return f"with weights {context.config.weights or 'from the stated uncertainties'}"
 
     def errors(self, context: SectionContext) -> str:
+        if subject := context.spec.subject:
+            count = sum(each.summary.subjects for each in context.fitted)
+            return " ".join([*_replaced_starts(context), _by_subject(context, subject.label, count)])
         kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
         how = {
             "classical": "were estimated from the residuals",
@@ -43,7 +46,9 @@ class LeastSquaresWording(EstimatorWording):
 
     def assumptions(self, context: SectionContext) -> str:
         errors = ["roughly normal"] if context.standard_errors == "hac" else ["independent", "roughly normal"]
-        if context.standard_errors == "known":
+        if subject := context.spec.subject:
+            errors[0] = f"independent from one {subject.label} to another"
+        elif context.standard_errors == "known":
             errors.append("of the stated size")
         elif not context.has_sandwich_cov:
             errors.append("of variance inverse to the weights" if context.is_weighted else "of equal variance")
@@ -111,6 +116,8 @@ class LeastSquaresWording(EstimatorWording):
             table.add_note(
                 f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one."
             )
+        if context.spec.subject and _is_linear(context):
+            table.add_note(f"df counts the rows, and serves only {S}; {F} has its own, from the subjects.")
         table.keys -= 1
         return table
 
@@ -126,7 +133,7 @@ class LeastSquaresWording(EstimatorWording):
     def apa_overall(self, result: FitResults) -> Iterator[str]:
         fit, found = result.fit, result.summary
         if math.isfinite(found.f):
-            df = degrees((fit.p - fit.model.has_intercept, fit.test_df))
+            df = degrees((fit.p - fit.model.has_intercept, found.f_df or fit.test_df))
             name = f"uncentred {R2}" if fit.model.is_through_zero else R2
             yield (
                 f"{name} = {without_zero(proportion(found.r_squared, 2))}, "
@@ -137,6 +144,16 @@ class LeastSquaresWording(EstimatorWording):
         if not context.is_weighted:
             return super().residual_label(context)
         return "Residual in error bars" if context.frame.errors else "Weighted residual"
+
+
+def _by_subject(context: SectionContext, label: str, count: int) -> str:
+    linearised = "" if _is_linear(context) else ", with the curve linearised at the estimates"
+    has_joint_tests = _is_linear(context) or context.analysis.group_tests or context.config.compare
+    return (
+        f"Standard errors are cluster-robust (CR2), by {label} ({count:,} subjects){linearised}. The {context.level} "
+        f"intervals and the tests use Student’s {italic('t')}, with Bell and McCaffrey’s degrees of freedom for each "
+        f"estimate{f'; {F} tests use Hotelling’s approximation' if has_joint_tests else ''}."
+    )
 
 
 def _replaced_starts(context: SectionContext) -> Iterator[str]:

@@ -61,8 +61,8 @@ def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator
 def _fits(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
     def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
         for each in models:
-            found = each.summary
-            criteria = [at_place(value, -1) if each.is_like_main else "" for value in (found.aic, found.bic)]
+            found, is_ranked = each.summary, each.is_like_main and not context.spec.subject
+            criteria = [at_place(value, -1) if is_ranked else "" for value in (found.aic, found.bic)]
             yield [
                 f"{model_name(each)}*" if each.fit.model.is_through_zero else model_name(each),
                 whole(each.fit.p),
@@ -74,7 +74,7 @@ def _fits(context: SectionContext, by_group: dict[str | None, list[ComparedModel
 
     table = context.table_of(
         "comparison",
-        f"The models compared. Lower {S2}, AIC and BIC are better.",
+        f"The models compared. Lower {f'{S2} is' if context.spec.subject else f'{S2}, AIC and BIC are'} better.",
         ["Model", "Parameters", S2, R2, f"Adjusted {R2}", "AIC", "BIC"],
         {group: rows(models) for group, models in by_group.items()},
     )

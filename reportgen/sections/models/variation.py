@@ -23,7 +23,7 @@ def variation(context: SectionContext) -> Iterator[Block]:
             f"RSS = {significant(found.rss)}, "
             f"and from {about} to SST = {significant(found.sst)}; {R2} is 1 − RSS/SST."
         )
-        if not fit.is_exact:
+        if not (fit.is_exact or fit.subject_errors):
             unit = context.y.unit**2 if fit.weights is None else ""
             digits = max(3, digits_to_tell(found.s_squared, found.s_squared_upper - found.s_squared_lower, 2))
             text += (
@@ -95,7 +95,9 @@ def _anova(context: SectionContext) -> Table:
         )
     if context.config.model.degree > 1 and len(context.spec.predictors) == 1:
         notes.append(f"The row for {context.predictors} covers all its powers.")
-    if context.has_sandwich_cov or context.standard_errors == "known":
+    if subject := context.spec.subject:
+        notes.append(f"{F} and its df come from the errors by {subject.label}, not from the mean squares.")
+    elif context.has_sandwich_cov or context.standard_errors == "known":
         notes.append(f"{F} uses the fit’s own covariance, so it is not the ratio of mean squares.")
     return context.table(
         "anova", "Analysis of variance.", ["Source", "df", "Sum of squares", "Mean square", F, P], rows, " ".join(notes)

@@ -60,6 +60,8 @@ def qualifiers(context: SectionContext) -> list[str]:
     if context.is_weighted:
         notes.append("weighted")
     notes += context.mean.qualifiers(context)
+    if subject := context.spec.subject:
+        return [*notes, f"standard errors clustered by {subject.label}"]
     return [*notes, f"{context.standard_errors.upper()} standard errors"] if context.has_sandwich_cov else notes
 
 

@@ -49,7 +49,8 @@ def p_is(p: float) -> str:
 
 def degrees(df: float | tuple[float, float] | None) -> str:
     return ", ".join(
-        "∞" if math.isinf(each) else f"{each:.0f}" for each in (df if isinstance(df, tuple) else [df] if df else [])
+        "∞" if math.isinf(each) else f"{each:.1f}".removesuffix(".0")
+        for each in (df if isinstance(df, tuple) else [df] if df else [])
     )
 
 

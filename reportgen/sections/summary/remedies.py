@@ -31,9 +31,11 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
         text += " Amounts read off the fit still take the scatter as equal."
     if check.name == "outliers" and len(check.rows) > MAX_ROWS_EXCLUDED and remedy.changes_answer:
         text += " If they hold a code such as −999, list it under missing."
+    if remedy.kind == "hac" and check.test and check.test.statistic < 2 and result.fit.frame.is_ordered_by_x:
+        text = f"A {context.noun} of the wrong shape does that too, so try another model first. {text}"
     if not remedy.keys:
         return text, ""
-    (key,) = remedy.keys
+    key, *others = remedy.keys
     action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
     if remedy.kind == "start":
         action = "To use that start for every group" if context.is_grouped else "To use that start"
@@ -42,6 +44,7 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
     elif key == "standard_errors" and (check.name == "normality" or is_read_off):
         action = "To use robust errors"
     edit = f"replace your {key} line with" if key in as_tree(context.config) else "add"
+    edit = "set these keys" if others else edit
     return f"{text} {action}, {'set this in the part' if context.analysis.name else edit}:", as_yaml(remedy.keys)
 
 
@@ -51,6 +54,16 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
     match remedy.kind:
         case "allowed_for":
             return "The standard errors already allow for this."
+        case "by_subject":
+            return "Errors by subject depend little on that, but prediction intervals may be off."
+        case "after_independence":
+            return "See to Independence first: errors that take each row as independent would not mend this."
+        case "after_shape":
+            return "The wrong shape accounts for that, so see to Shape: other standard errors would not mend it."
+        case "no_subject":
+            return (
+                "The standard errors may be far too small, and errors by subject need more subjects behind each term."
+            )
         case "rests_on_rows":
             return (
                 f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
@@ -94,6 +107,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         "without_term": f"without {term_label(context.spec, remedy.term)}",
         "rescaled": "with errors rescaled by the scatter",
         "weights": f"with weights {remedy.term}",
+        "subject": f"with errors by {context.config.id}",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = context.mean.in_a_sentence(fit, before.name)

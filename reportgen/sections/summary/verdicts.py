@@ -62,7 +62,7 @@ def verdicts(context: SectionContext) -> Verdicts:
             findings.append(Finding(worst.verdict, NAMES[worst.name], parameter_doubts(context, concerns)))
             continue
         text, config = _describe(context, worst_result, worst)
-        if context.are_fits_separate and worst.name != "units" and worst.basis != "no_order":
+        if context.are_fits_separate and worst.name != "units" and worst.basis not in ("no_order", "subjects"):
             others = listing((result.group for result, _ in concerns if result is not worst_result), most=6)
             if worst.verdict == "ok":
                 text = _sound(context, worst_result, worst, f"{worst_result.group}, the closest: ")
@@ -134,6 +134,12 @@ def _sound(context: SectionContext, result: FitResults, check: Check, whose: str
     if check.basis == "negligible" and check.test:
         return "A departure can be detected, but it is too small to matter."
     match check.name:
+        case "independence" if subject := context.spec.subject:
+            count = sum(each.summary.subjects for each in context.fitted)
+            return (
+                f"The standard errors allow for rows of one {subject.label} being alike, and take the {count:,} "
+                "subjects as independent."
+            )
         case "influence" if check.basis == "in_line":
             return (
                 f"{capital(rows_named(result.fit.frame, check.rows))} has much pull (Cook’s distance "
@@ -176,6 +182,8 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
             return f"The scatter is wider in some parts of the data than in others{evidence}."
         case "normality":
             return f"The residuals are not normally distributed{evidence}."
+        case "independence" if check.basis == "repeated_id" and check.test:
+            return f"Rows with the same {context.config.id} have residuals that are alike ({p_is(check.test.p_value)})."
         case "independence":
             return (
                 "Neighbouring residuals "

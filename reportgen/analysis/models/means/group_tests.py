@@ -12,6 +12,7 @@ from ....data.frame import ModelFrame, with_group_as_predictor
 from ....errors import ReportError
 from ...estimator import GroupTests
 from ...fit import Fit, LinearizedFit
+from ...inference.subjects import hotelling_test
 from ...numerics.distributions import TestResult, f_test
 from ...numerics.levenberg_marquardt import Bounds
 from ...numerics.linalg import dependent_columns, r_factor_of
@@ -70,6 +71,8 @@ def _in_basis_of(pooled: Fit, fit: LinearizedFit) -> Floats:
 
 def _equal_by_wald(fits: Sequence[Fit], contrasts: Sequence[Floats], df: float) -> TestResult | None:
     """That Cθ is the same in every fit: the misfit of one common value, with each fit weighted by its precision."""
+    if fits[0].subject_errors:
+        return _equal_by_subject(fits, contrasts)
     blocks = []
     for fit, contrast in zip(fits, contrasts):
         root: Any = np.linalg.qr((contrast @ fit.cov_factor).T, mode="r")
@@ -78,6 +81,16 @@ def _equal_by_wald(fits: Sequence[Fit], contrasts: Sequence[Floats], df: float) 
         blocks.append(np.linalg.solve(root.T, np.column_stack([np.eye(len(root)), contrast @ fit.theta])))
     r_factor: Any = np.linalg.qr(np.vstack(blocks), mode="r")
     return f_test(float(r_factor[-1, -1] ** 2), (len(fits) - 1) * len(contrasts[0]), 1.0, df)
+
+
+def _equal_by_subject(fits: Sequence[Fit], contrasts: Sequence[Floats]) -> TestResult | None:
+    """The same, as each fit's difference from the first."""
+    signs = np.vstack([-np.ones(len(fits) - 1), np.eye(len(fits) - 1)])
+    maps = [np.kron(own[:, None], contrast) for own, contrast in zip(signs, contrasts)]
+    effects = np.sum([each @ fit.theta for each, fit in zip(maps, fits)], axis=0)
+    parts = [(fit.subject_errors, each @ fit.cov_factor) for each, fit in zip(maps, fits) if fit.subject_errors]
+    test = hotelling_test(effects, parts)
+    return test if test.df else None
 
 
 def _equal_by_sharing(fits: Sequence[Fit], shared: int, variance: float, df: float) -> TestResult | None:

@@ -6,7 +6,7 @@ from msgspec import structs
 from ....arrays import Floats
 from ...fit import Fit, LinearizedFit
 from ...numerics.distributions import TestResult, f_test
-from ...numerics.linalg import norms, r_factor_of, scaled, wald_test
+from ...numerics.linalg import norms, r_factor_of, scaled
 from ...numerics.optimize import gauss_newton
 from .basis import Basis
 
@@ -16,7 +16,7 @@ def nested_test(small: LinearizedFit, large: LinearizedFit) -> TestResult | None
     by_objective = f_test(small.objective - large.objective, large.p - small.p, large.dispersion, large.test_df)
     if held := _held_in_small(small, large):
         at = [large.model.names.index(name) for name in held]
-        by_wald = wald_test(large.estimates[at] - list(held.values()), large.parameter_cov_factor[at], large.df)
+        by_wald = large.wald_test(large.estimates[at] - list(held.values()), large.parameter_cov_factor[at])
         return by_wald if large.has_sandwich_cov else by_objective
     if not (isinstance(small.model, Basis) and isinstance(large.model, Basis)):
         return by_objective if not large.has_sandwich_cov and _can_imitate(large, small) else None
@@ -31,7 +31,7 @@ def nested_test(small: LinearizedFit, large: LinearizedFit) -> TestResult | None
         return by_objective
     inside = both[: large.p, large.p :] * np.sign(both.diagonal()[: large.p, None])
     added = np.linalg.qr(inside, mode="complete")[0][:, small.p :].T
-    return wald_test(added @ large.r_factor @ large.theta, added @ large.effects_cov_factor, large.df)
+    return large.wald_test(added @ large.r_factor @ large.theta, added @ large.effects_cov_factor)
 
 
 def _held_in_small(small: Fit, large: Fit) -> dict[str, float]:

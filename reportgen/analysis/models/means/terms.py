@@ -8,7 +8,7 @@ from ...diagnostics.verdicts import Check
 from ...fit import LinearizedFit
 from ...inference.parameters import AnovaRow, Parameter
 from ...numerics.distributions import TestResult, ratio
-from ...numerics.linalg import centred_products, norms, scaled, wald_test
+from ...numerics.linalg import centred_products, norms, scaled
 from .basis import Basis
 
 
@@ -52,7 +52,7 @@ def wald_sum_of_squares(fit: LinearizedFit, tested: list[int], ignored: list[int
     if fit.model.has_intercept:
         theta = theta * (np.arange(fit.p) > 0)  # it drops out, and would only bring its rounding
     effects = directions.T @ (fit.r_factor @ theta)
-    return float(effects @ effects), wald_test(effects, directions.T @ fit.effects_cov_factor, fit.test_df)
+    return float(effects @ effects), fit.wald_test(effects, directions.T @ fit.effects_cov_factor)
 
 
 def annotate_coefficients(fit: LinearizedFit, parameters: list[Parameter]) -> None:
