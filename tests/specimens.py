@@ -22,6 +22,7 @@ COLUMNS = {
     "name": [f"S{at}" for at in range(SIZE)],
 }
 COLUMNS["effect"] = 100 / (1 + COLUMNS["dose"] / 2) + 2 * noise
+COLUMNS["spoiled"] = COLUMNS["y (m)"] + 25 * np.isin(np.arange(SIZE), range(20, 26))
 COLUMNS["time"] = time = np.linspace(0, 12, SIZE)
 COLUMNS["two phases"] = 6 * np.exp(-time / 0.6) + 4 * np.exp(-time / 4) + 1 + 0.02 * noise
 COLUMNS["colony"] = 9 / (1 + np.exp(5 - x)) + 0.1 * noise
@@ -41,6 +42,10 @@ _MODELS = {
     "log-log": {"x": "log(x)", "y": "log(y)", "predict": [5]},
     "weighted": {"weights": "1/x", "predict": [5]},
     "robust": {"standard_errors": "hc3"},
+    "mm": {"y": "spoiled", "model": {"method": "robust"}, "predict": [5], "compare": [{"model": "linear"}]},
+    "mm-groups": {"y": "spoiled", "model": {"method": "robust"}, "group": "site", "weights": "1/x"},
+    "mm-multiple": {"x": ["x", "z", "site"], "y": "spoiled", "model": {"method": "robust"}, "compare": [{"x": "x"}]},
+    "masked": {"y": "spoiled", "compare": [{"model": {"method": "robust"}}, {"model": {"degree": 2}}]},
     "newey-west": {"standard_errors": "hac", "order": "day"},
     "subjects": {
         "subject": "unit",

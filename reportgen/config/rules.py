@@ -100,6 +100,20 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
             yield Fault('This needs a "tolerance" for the other standards.', ("calibration", "lowest_tolerance"))
 
 
+def _robust_conflicts(config: Config) -> Iterator[Fault]:
+    model = config.model
+    reasons = {
+        "is offered for linear models only, not for curves": model.type != "linear",
+        f"is of measurements, not of the {model.family} family": model.family != "normal",
+        'has sandwich standard errors of its own, so it takes no "standard_errors"': config.standard_errors
+        != "classical",
+        "takes the rows as independent, so it cannot allow for subjects": config.subject,
+        "would set standards aside unasked, so it cannot serve a calibration": config.calibration,
+    }
+    for reason in (reason for reason, applies in reasons.items() if applies and model.method == "robust"):
+        yield Fault(f"A robust fit {reason}. Remove one or the other.", ("model", "method"))
+
+
 def _derived_conflicts(config: Config) -> Iterator[Fault]:
     for name, keys in config.derived.items():
         if bool(keys.formula) == (keys.x_at is not None):
@@ -147,6 +161,7 @@ def _fit_conflicts(config: Config) -> Iterator[Fault]:
     model = config.model
     yield from _duplicates(config.x, "x")
     yield from _subject_conflicts(config)
+    yield from _robust_conflicts(config)
     yield from _family_conflicts(config)
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
     curve_keys = {"start": model.start, "fixed": model.fixed, "bounds": model.bounds, "shared": model.shared}

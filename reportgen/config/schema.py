@@ -19,6 +19,7 @@ Share = NewType("Share", float)  # written 0.95, 95 or 95%
 Prose = NewType("Prose", str)  # keeps its line breaks
 
 FormatName = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
+Method = Literal["least-squares", "robust"]
 Rounding = Literal["two-digits", "one-digit", "pdg"]
 StandardErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "rescaled"]
 ModelType = Literal[
@@ -116,6 +117,9 @@ class ModelKeys(Keys):
     degree: Annotated[int, about("The degree of a polynomial.", ge=1, le=MAX_DEGREE)] = 1
     intercept: Annotated[bool, about("`false` forces the fit through zero.")] = True
     center: Annotated[bool, about("Subtracts its mean from each numeric predictor.")] = False
+    method: Annotated[Method, about("`robust` fits a linear model so that outliers count little or nothing.")] = (
+        "least-squares"
+    )
     formula: Annotated[str, about("With `type: formula`, the curve.")] = ""
     start: Annotated[dict[str, float], about("A starting value for each parameter of a curve.")] = {}
     fixed: Annotated[dict[str, float], about("Parameters of a curve to hold at a value.")] = {}

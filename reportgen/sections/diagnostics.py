@@ -36,6 +36,7 @@ Drawn = tuple[Panel, str]
 
 def diagnostics(context: SectionContext) -> Iterator[Block]:
     if not any(result.diagnostics for result in context.fitted):
+        yield from context.wording.diagnostics(context)
         return
     if all(result.fit.is_exact for result in context.fitted):
         yield Paragraph("The fit is exact, so there are no residuals to examine.")

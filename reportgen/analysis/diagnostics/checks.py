@@ -7,7 +7,8 @@ import numpy as np
 from ...arrays import rows_where
 from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult, chi_square_above, t_p_value
-from .influence import beyond_bonferroni, standing_apart
+from .influence import beyond_bonferroni
+from .masking import masked_outliers
 from .residual_tests import Diagnostics
 from .verdicts import Check, Verdict
 
@@ -19,7 +20,6 @@ MIN_ROWS = 8  # to judge the shape or the spread of residuals
 MIN_DF = 4  # to judge anything else
 MAX_DF_FOR_MANDEL = 5  # with so few, the second term of RESET leaves too little to test against
 MIN_STEPS = 50  # of y's last decimal place, for a misfit of one step to be mere rounding
-MIN_TO_MASK = 20  # rows, for a median to show outliers that hide each other
 
 
 def residual_checks(diagnostics: Diagnostics, alpha: float, highest_leverage: float) -> list[Check]:
@@ -45,7 +45,7 @@ def residual_checks(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
         by_test("equal_variance", ["breusch_pagan"], enough=some_rows),
         normality,
         by_test("independence", ["durbin_watson"] if some_df else [], MIN_SERIAL_CORRELATION, some_rows),
-        _outliers(fit, tests["outlier"], alpha, normality.verdict != "concern"),
+        _outliers(fit, tests["outlier"], alpha),
         influence_check(diagnostics, alpha, highest_leverage),
     ]
     if any(check.verdict == "concern" for check in checks) and _is_rounding(fit):
@@ -76,15 +76,15 @@ def _excused_by_rounding(check: Check) -> Check:
     return check
 
 
-def _outliers(fit: LinearizedFit, test: TestResult | None, alpha: float, is_normal: bool) -> Check:
-    if test and test.p_value < alpha:
-        rows = beyond_bonferroni(fit, alpha)
+def _outliers(fit: LinearizedFit, test: TestResult | None, alpha: float) -> Check:
+    rows = beyond_bonferroni(fit, alpha) if test and test.p_value < alpha else np.empty(0, int)
+    if test and not np.isin(masked := masked_outliers(fit, alpha), rows).all():
+        return Check("outliers", "concern", "masked", rows=masked.tolist())
+    if len(rows):
         # Each one's squared standardised residual is the share of RSS that would go with it, times df.
         if np.sum(fit.standardized(rows) ** 2) > MIN_OUTLIER_SHARE * fit.df:
             return Check("outliers", "concern", "outlier", test, rows.tolist())
         return Check("outliers", "ok", "negligible", test)
-    if test and not is_normal and fit.n >= MIN_TO_MASK and len(rows := standing_apart(fit)):
-        return Check("outliers", "concern", "masked", rows=rows.tolist())
     if not test or fit.df < MIN_DF:
         return Check("outliers", "unknown", "exact" if fit.is_exact else "few_rows")
     return Check("outliers", "ok", "outlier", test)

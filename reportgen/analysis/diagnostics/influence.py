@@ -8,7 +8,6 @@ from ..fit import FULL_LEVERAGE, LinearizedFit
 from ..numerics.distributions import t_quantile
 
 MAX_INFLUENTIAL = 10
-FAR_OUT = 15  # median absolute deviations, which is ten standard deviations of a normal
 
 
 class Influential(Struct):
@@ -25,15 +24,6 @@ def beyond_bonferroni(fit: LinearizedFit, alpha: float) -> Ints:
     """Every row that the outlier test would reject."""
     cut = -t_quantile(alpha / (2 * fit.n), fit.df - 1) * (1 - 1e-9)
     return rows_where(fit.n, lambda block: np.abs(fit.studentized(block)) > cut)
-
-
-def standing_apart(fit: LinearizedFit) -> Ints:
-    """Outliers so many that they swell s: rows far out by the median's measure, with a clear gap before them."""
-    residuals = fit.weighted_residuals(slice(None))
-    sizes = np.abs(residuals - np.median(residuals))
-    is_far = sizes > FAR_OUT * np.median(sizes)
-    has_gap = sizes[is_far].min(initial=np.inf) > 2 * sizes[~is_far].max() > 0
-    return np.flatnonzero(is_far & has_gap)
 
 
 def influential_rows(fit: LinearizedFit) -> Ints:

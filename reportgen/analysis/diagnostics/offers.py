@@ -21,12 +21,15 @@ _AT_STAKE = {
     "weights": (*_IN_UNITS_OF_Y, "lod", "loq"),
     "average": (*_IN_UNITS_OF_Y, "n", "df", "lod", "loq"),
 }
+# A robust fit keeps the parameters and their meaning, and has none of these.
+_OF_LEAST_SQUARES = (*_IN_UNITS_OF_Y, "r", "r_squared", "adj_r_squared", "f", "f_p_value", "checks.normality")
 _REDEFINING = {"model", "x", "y"}
 _NAMES = {
     "offset": "With an offset",
     "intercept": "With an intercept",
     "without_term": "Without {term}",
     "weights": "Weighted",
+    "robust": "Robust",
 }
 
 
@@ -67,9 +70,11 @@ def secure_remedies(
             remedy.keys = remedy.keys if works(remedy.keys) else {}
             continue
         (key,) = remedy.keys
-        at_stake = [*_AT_STAKE.get(key, ()), *(parameters if key in _REDEFINING else ())]
+        redefines = key in _REDEFINING and remedy.kind != "robust"
+        at_stake = [*_AT_STAKE.get(key, ()), *(parameters if redefines else ())]
+        at_stake += _OF_LEAST_SQUARES if remedy.kind == "robust" else ()
         is_used = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in at_stake)
-        if is_used or (is_relied_on and key in _REDEFINING) or not works(remedy.keys):
+        if is_used or (is_relied_on and redefines) or not works(remedy.keys):
             beside = _beside(remedy, config)
             remedy.keys = beside if beside and works(beside) else {}
 

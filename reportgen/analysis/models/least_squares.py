@@ -218,6 +218,10 @@ class LeastSquares(Estimator[LeastSquaresFit]):
                 return other_errors(fit, "rescaled") if fit.standard_errors == "known" else allowed_for()
             case "normality":
                 return for_non_normality(fit, may_take_logs=isinstance(fit.model, Basis))
+            case "outliers" if check.basis == "masked":
+                from .robust import robust_remedy  # which is built on this module
+
+                return robust_remedy(fit, check.rows) or without_rows(fit, check.rows, is_pattern)
             case "outliers" | "influence":
                 return without_rows(fit, check.rows, is_pattern)
         return fit.model.remedy(check, fit, dataset)

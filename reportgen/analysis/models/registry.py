@@ -20,6 +20,7 @@ from .shared import fit_jointly, split
 
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
+    "robust": lambda config, frame: config.model.method == "robust",
     "orthogonal": lambda config, frame: frame.has_x_errors,
     "nonlinear": lambda config, frame: config.model.type != "linear",
     "linear": lambda config, frame: True,

@@ -4,11 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from ...analysis.diagnostics.verdicts import Check
 from ...analysis.fit import Fit
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.inference.parameters import Parameter
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
+from ...arrays import Ints
 from ...data.variables import Variable
 from ...document.nodes import Block, Table
 from ..context import SectionContext
@@ -132,6 +136,27 @@ class EstimatorWording(ABC):
     def comparison_title(self, model: ComparedModel) -> str:
         """Of its panel."""
         return model_name(model)
+
+    def overall_p_value(self, result: FitResults) -> float:
+        """Of the test that no term matters."""
+        test = result.fit.estimator.against_a_constant(result.fit)
+        return test.p_value if test else np.nan
+
+    def finding(self, context: SectionContext, result: FitResults, check: Check) -> str:
+        """What a check found, if it has words of its own for that."""
+        return ""
+
+    def qualifiers(self, context: SectionContext) -> list[str]:
+        """What a reader of the numbers alone must know of how they were found."""
+        return [f"{context.standard_errors.upper()} standard errors"] if context.has_sandwich_cov else []
+
+    def set_aside(self, fit: Fit) -> Ints:
+        """The rows that it gave no weight, which figures mark."""
+        return np.empty(0, int)
+
+    def diagnostics(self, context: SectionContext) -> Iterator[Block]:
+        """In place of the residual plots and tests, if it has none of those."""
+        return iter(())
 
     def variation(self, context: SectionContext) -> Iterator[Block]:
         return iter(())

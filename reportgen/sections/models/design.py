@@ -73,11 +73,11 @@ class DesignWording(MeanWording):
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if _is_line(context):
             yield from _slope(context, result)
-        elif result.summary.f_p_value >= 1 - context.config.confidence:
+        elif (overall := context.wording.overall_p_value(result)) >= 1 - context.config.confidence:
             rival = "a constant" if context.has_intercept else "zero"
             yield (
                 f"These data do not show that the {context.noun} predicts {context.y.label} better than {rival} does "
-                f"({p_is(result.summary.f_p_value)})."
+                f"({p_is(overall)})."
             )
         elif context.axis:
             yield from course(context, result)
@@ -242,13 +242,11 @@ def _terms(context: SectionContext, result: FitResults) -> str:
             if clear and result.fit.model.has_intercept
             else ""
         )
-    if math.isnan(result.summary.f_p_value + sum(row.p_value for row in result.anova)):
+    if math.isnan(context.wording.overall_p_value(result) + sum(row.p_value for row in result.anova)):
         return ""
     if not clear:
-        return (
-            f"Together the terms help to predict {y} ({p_is(result.summary.f_p_value)}), but none clearly adds "
-            "to the others."
-        )
+        overall = p_is(context.wording.overall_p_value(result))
+        return f"Together the terms help to predict {y} ({overall}), but none clearly adds to the others."
     rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" if unclear else ""
     adds = "adds" if len(clear) == 1 else "each add"
     return f"At the {context.level} level, {listing(clear, most=6)} {adds} to what the other terms tell of {y}{rest}."

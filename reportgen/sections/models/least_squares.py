@@ -15,6 +15,7 @@ from ..phrasing.estimates import apa_p, without_zero
 from ..phrasing.wording import CHI2, R2, F, N, P, S, degrees, headed, model_name, row_noun, with_unit
 from .contract import EstimatorWording
 from .least_squares_comparison import comparison_blocks, variance_of
+from .registry import estimator_wording
 from .variation import variation
 
 
@@ -121,11 +122,21 @@ class LeastSquaresWording(EstimatorWording):
         table.keys -= 1
         return table
 
+    def overall_p_value(self, result: FitResults) -> float:
+        return result.summary.f_p_value
+
     def variation(self, context: SectionContext) -> Iterator[Block]:
         return variation(context)
 
     def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
-        return comparison_blocks(context, models)
+        """A model that is fitted in another way has none of these measures, and its own wording compares it."""
+        wordings = {id(each): estimator_wording(each.fit) for own in models.values() for each in own}
+        others = dict.fromkeys(each for each in wordings.values() if not isinstance(each, LeastSquaresWording))
+        alike = {group: [each for each in own if wordings[id(each)] not in others] for group, own in models.items()}
+        if any(len(own) > 1 for own in alike.values()):
+            yield from comparison_blocks(context, alike)
+        for wording in others:
+            yield from wording.comparison(context, models)
 
     def comparison_title(self, model: ComparedModel) -> str:
         return f"{model_name(model)}: s² = {variance_of(model)}"

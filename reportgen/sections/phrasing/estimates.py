@@ -62,7 +62,7 @@ def qualifiers(context: SectionContext) -> list[str]:
     notes += context.mean.qualifiers(context)
     if subject := context.spec.subject:
         return [*notes, f"standard errors clustered by {subject.label}"]
-    return [*notes, f"{context.standard_errors.upper()} standard errors"] if context.has_sandwich_cov else notes
+    return [*notes, *context.wording.qualifiers(context)]
 
 
 def apa_statement(

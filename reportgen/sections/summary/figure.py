@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.fit import Fit
 from ...analysis.plotdata.binning import BinnedPoints
 from ...analysis.plotdata.effects import Slice
 from ...analysis.results import FitResults
+from ...arrays import Floats, Ints
 from ...data.frame import ModelFrame
 from ...document.charts import Axis, Dots, Ink, Line, Mark, Panel, Segments
 from ...text import listing
@@ -18,10 +20,34 @@ from ..phrasing.wording import amount_of, headed, owned, titled
 
 MAX_RINGS = 40
 MAX_LEVELS_DRAWN = 8
+LEVEL_OFFSET = 0.08  # of a level's points to one side, and of its mean to the other
 
 
 def fit_panel(context: SectionContext) -> tuple[Panel, str]:
-    """The picture that suits the model, and its caption."""
+    """The picture that suits the model, with a ring round any row that the fit sets aside, and its caption."""
+    panel, caption = _picture(context)
+    aside = [(each.fit, rows) for each in context.results if len(rows := context.wording.set_aside(each.fit))]
+    if not aside:
+        return panel, caption
+    x = np.concatenate([_across(context, panel, fit, rows) for fit, rows in aside])
+    y = np.concatenate([fit.frame.y[rows] for fit, rows in aside])
+    step = -(-len(y) // MAX_BARS)
+    panel.marks.append(Dots(x[::step], y[::step], "large", ink="alert", label="Set aside"))
+    which = "the points" if step == 1 else f"one in {step:,} of the points"
+    return panel, f"{caption} Rings mark {which} that the fit sets aside."
+
+
+def _across(context: SectionContext, panel: Panel, fit: Fit, rows: Ints) -> Floats:
+    """Where the picture has these rows."""
+    if context.axis:
+        return fit.frame.axis_values[rows]
+    for predictor, x in zip(context.spec.predictors, fit.frame.xs):
+        if panel.x == axis_of(predictor):
+            return x[rows] - (LEVEL_OFFSET if predictor.levels else 0)
+    return fit.fitted(rows)
+
+
+def _picture(context: SectionContext) -> tuple[Panel, str]:
     if context.axis:
         return _along_axis(context)
     slices = [
@@ -167,8 +193,8 @@ def _by_slice(context: SectionContext, slices: list[tuple[FitResults, Slice]]) -
 def _of_levels(context: SectionContext) -> tuple[Panel, str]:
     frame, predictor = context.frame, context.spec.predictors[0]
     effect = context.plots.effect(0, [0])
-    marks = point_marks(context.plots.points_of(frame.xs[0], frame.y, -0.08), small=True)
-    marks += level_marks(effect.positions + 0.08, effect.band)
+    marks = point_marks(context.plots.points_of(frame.xs[0], frame.y, -LEVEL_OFFSET), small=True)
+    marks += level_marks(effect.positions + LEVEL_OFFSET, effect.band)
     caption = (
         f"{context.y.label} at each {predictor.label}, beside its fitted mean and {context.level} confidence interval."
     )

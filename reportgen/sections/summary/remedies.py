@@ -92,7 +92,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
                 added += f" ({remedy.term})"
             scatter = (
                 f", and takes {S} from {significant(math.sqrt(fit.dispersion), 3)} to {significant(remedy.s, 3)}"
-                if not fit.frame.errors
+                if not (fit.frame.errors or math.isnan(remedy.s))
                 else ""
             )
             return (
@@ -108,6 +108,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         "rescaled": "with errors rescaled by the scatter",
         "weights": f"with weights {remedy.term}",
         "subject": f"with errors by {context.config.id}",
+        "robust": "with a robust fit, which discounts them",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = context.mean.in_a_sentence(fit, before.name)

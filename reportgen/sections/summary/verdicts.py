@@ -33,6 +33,7 @@ TESTS = {
     "durbin_watson": "Durbin–Watson",
     "outlier": "Bonferroni",
 }
+_UPSET_BY_OUTLIERS = ("linearity", "equal_variance", "normality", "independence", "influence")
 _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
@@ -119,7 +120,9 @@ def _describe(context: SectionContext, result: FitResults, check: Check) -> tupl
         return _UNKNOWN[check.basis], ""
     if check.verdict == "ok":
         return _sound(context, result, check), ""
-    text = _concern(context, result, check)
+    text = context.wording.finding(context, result, check) or _concern(context, result, check)
+    if check.name in _UPSET_BY_OUTLIERS and any(each.basis == "masked" for each in result.checks):
+        text += " The outliers may be the cause, so look at them first."
     if not (remedy := check.remedy):
         return text, ""
     consequence, line = remedy_text(context, result, check, remedy)
@@ -131,6 +134,8 @@ def _evidence(check: Check, whose: str = "") -> str:
 
 
 def _sound(context: SectionContext, result: FitResults, check: Check, whose: str = "") -> str:
+    if own := context.wording.finding(context, result, check):
+        return own
     if check.basis == "negligible" and check.test:
         return "A departure can be detected, but it is too small to matter."
     match check.name:

@@ -1,0 +1,138 @@
+"""Outliers that hide each other, by swelling s or by pulling the fit their way. They are sought from a robust fit.
+
+A curve is taken as its tangent. Rows count only if a gap parts them from the rest, chance would not give such a set,
+and neither a bend nor a widening scatter accounts for them.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from ...arrays import Floats, Ints, Mask, rows_where
+from ..fit import LinearizedFit
+from ..numerics.bisquare import Bisquare, Effort, sample_of, whitening
+from ..numerics.distributions import f_test
+from .verdicts import ALPHA
+
+MAX_ROWS_SEARCHED = 300  # or twenty for each parameter
+MAX_STARTS = 60
+MAX_SEARCH_CELLS = 5_000_000  # starts × rows × parameters²
+MIN_DF_LEFT = 4
+MIN_SIZE = 3  # in robust standard deviations
+MAX_SIZE_REFITTED = 2.5
+MIN_GAP = 1.75  # the nearest outlier's distance over the farthest other row's
+MAX_LEFT_BY_A_BEND = 0.15  # of the RSS that the rows add
+MIN_REMOTENESS = 4  # the rows' least leverage over the others' greatest
+MIN_LEAD = 4  # in deviance, over a widening scatter
+SCATTER_TRENDS = np.linspace(-16, 16, 33)  # the change in log variance from the first row to the last
+
+
+class Sample:
+    """Some of a fit's rows as a linear problem, with the weights taken in and the residuals for y."""
+
+    def __init__(self, fit: LinearizedFit, rows: Ints) -> None:
+        self.fit, self.rows = fit, rows
+        self.design, self.y = fit.q_factor(rows), fit.weighted_residuals(rows) / fit.s
+        self.all = np.ones(len(rows), bool)
+
+    def fitted_to(self, kept: Mask) -> tuple[Floats, Floats]:
+        """The least-squares coefficients, and the matrix that gives leverages."""
+        transform = whitening(self.design, kept.astype(float))
+        return (transform @ self.design[:, kept] @ self.y[kept]) @ transform, transform
+
+    def rss(self, kept: Mask, added: Floats | None = None) -> float:
+        columns = (self.design if added is None else np.vstack([self.design, added]))[:, kept].T
+        residuals = self.y[kept] - columns @ np.linalg.lstsq(columns, self.y[kept], rcond=None)[0]
+        return max(float(residuals @ residuals), 1e-24)
+
+    def positions(self, kept: Mask) -> Floats:
+        """Along the axis; or if there is none, along the fit to the rows that are kept."""
+        fit, rows = self.fit, self.rows
+        if fit.frame.spec.axis:
+            return fit.frame.axis_values[rows]
+        return fit.fitted(rows) + fit.s * (fit.r_inverse @ self.fitted_to(kept)[0]) @ fit.gradient(rows)
+
+    def is_beyond_chance(self, kept: Mask, alpha: float) -> bool:
+        """The F test of leaving out k rows, with Bonferroni's allowance for every set of every size.
+
+        Its p is an incomplete beta function, bounded here by a geometric series so that it cannot underflow.
+        """
+        n, k = len(kept), int(np.sum(~kept))
+        a, b, share = (n - k - len(self.design)) / 2, k / 2, self.rss(kept) / self.rss(self.all)
+        if (rest := 1 - share * max((a + b) / (a + 1), 1)) <= 0:
+            return False
+        log_p = a * math.log(share) + b * math.log1p(-share) - math.log(a * rest) - special.betaln(a, b)
+        return bool(log_p + _log_choices(n, k) + math.log(k * (k - 1)) < math.log(alpha))
+
+    def is_a_bend(self, kept: Mask) -> bool:
+        """Whether a square and a cube would bring the other rows in."""
+        positions, k = self.positions(kept), int(np.sum(~kept))
+        level = (positions - positions.mean()) / (np.ptp(positions) or 1)
+        powers = self.fit.weighted(np.array([level**2, level**3]), self.rows)
+        powers /= np.abs(powers).max() or 1
+        rss, df = self.rss(kept), int(kept.sum()) - len(self.design)
+        if self.rss(self.all, powers) - rss > MAX_LEFT_BY_A_BEND * (self.rss(self.all) - rss):
+            return False
+        leverage = np.sum((self.fitted_to(kept)[1] @ self.design) ** 2, axis=0)
+        if leverage[~kept].min() < MIN_REMOTENESS * leverage[kept].max():
+            return True
+        # A cubic can reach any remote cluster. So a square must do, or the other rows must bend too.
+        bent = self.rss(kept, powers[:1])
+        is_reached = f_test(self.rss(self.all, powers[:1]) - rss, max(k - 1, 1), rss / df, df).p_value > ALPHA
+        return is_reached or f_test(rss - bent, 1, bent / max(df - 1, 1), max(df - 1, 1)).p_value < 0.05
+
+    def is_a_spread(self, kept: Mask) -> bool:
+        """Whether a scatter that grows along the fit is about as likely as two kinds of row."""
+        coefficients, transform = self.fitted_to(kept)
+        n, leverage = len(kept), np.sum((transform @ self.design) ** 2, axis=0)
+        residuals = (self.y - coefficients @ self.design) / np.sqrt(np.where(kept, 1, 1 + leverage))
+        near, far = max(float(np.mean(residuals[kept] ** 2)), 1e-24), residuals[~kept]
+        variance = max(float(far.var()), float(far.mean()) ** 2 / 25, near)
+        as_two = (n - len(far)) * math.log(near) + len(far) * math.log(variance) + 2 * _log_choices(n, len(far))
+        positions = self.positions(kept)
+        ordered = np.sort(positions)
+        ranks = (np.searchsorted(ordered, positions) + np.searchsorted(ordered, positions, "right")) / (2 * n) - 0.5
+        as_trend = n * math.log(np.min(np.exp(-np.outer(SCATTER_TRENDS, ranks)) @ residuals**2) / n)
+        return as_trend < as_two + MIN_LEAD
+
+
+def _log_choices(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def searched_rows(fit: LinearizedFit) -> Ints:
+    return sample_of(fit.leverage, max(MAX_ROWS_SEARCHED, 20 * fit.p))
+
+
+def masked_outliers(fit: LinearizedFit, alpha: float) -> Ints:
+    """Two or more rows, or none. They are judged on a sample, and only then sought among all the rows."""
+    none = np.empty(0, int)
+    if fit.is_exact or fit.df < MIN_DF_LEFT + 2:
+        return none
+    sample = Sample(fit, searched_rows(fit))
+    design, n = sample.design, len(sample.rows)
+    if not (np.isfinite(design).all() and np.isfinite(sample.y).all()):
+        return none
+    starts = min(MAX_STARTS, MAX_SEARCH_CELLS // (n * fit.p**2))
+    robust = Bisquare(design, sample.y, 1e-10).search(Effort(starts, 1, 0.03))
+    coefficients, transform = sample.fitted_to(np.abs(robust.residuals) <= MAX_SIZE_REFITTED * robust.scale)
+
+    def sizes_of(rows: slice | Ints) -> Floats:
+        basis = fit.q_factor(rows)
+        residuals = fit.weighted_residuals(rows) / fit.s - coefficients @ basis
+        return np.abs(residuals) / np.sqrt(1 + np.sum((transform @ basis) ** 2, axis=0))
+
+    sizes = sizes_of(sample.rows)
+    # Where y takes few values, most rows may lie exactly on a fit, and a row one step away is no outlier.
+    steps = np.diff(np.unique(fit.frame.y[sample.rows]))
+    resolution = np.median(fit.weighted(np.full(n, steps.min() if len(steps) else 0.0), sample.rows)) / fit.s
+    ordered = np.maximum(np.sort(sizes)[::-1], resolution)
+    counts = np.arange(2, min((n - fit.p) // 2, n - fit.p - MIN_DF_LEFT) + 1)
+    nearest, farthest = ordered[counts - 1], ordered[counts]
+    for count in counts[(nearest > MIN_SIZE * robust.scale) & (nearest > MIN_GAP * farthest)][::-1]:
+        cut = (ordered[count - 1] + ordered[count]) / 2
+        kept = sizes < cut
+        if sample.is_beyond_chance(kept, alpha) and not (sample.is_a_bend(kept) or sample.is_a_spread(kept)):
+            return rows_where(fit.n, lambda block: sizes_of(block) >= cut)  # noqa: B023
+    return none
