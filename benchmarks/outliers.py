@@ -20,6 +20,7 @@ CASES: dict[str, Case] = {
     "the last fifth 10σ high": lambda x, noise, some: (np.sort(x), noise + 10 * some[::-1]),
     "a fifth 20σ off, either way": lambda x, noise, some: (x, noise + 20 * some * np.sign(noise[::-1])),
     "a fifth at x ≈ 20, 30σ low": lambda x, noise, some: (np.where(some, 19 + x / 5, x), noise - 30 * some),
+    "a fifth at x ≈ 50, 100σ low": lambda x, noise, some: (np.where(some, 49 + x / 5, x), noise - 100 * some),
     "sound": lambda x, noise, some: (x, noise),
     "a bow 10σ deep": lambda x, noise, some: (x, noise + 10 * ((x - 5) / 5) ** 2),
     "exponential growth to 150σ": lambda x, noise, some: (x, noise + np.exp(x / 2)),
@@ -59,7 +60,7 @@ def robust_trial(random: Generator, n: int, share: float) -> tuple[bool, bool]:
 
 def coverage(runs: int) -> None:
     print("\n| rows | 10σ high | slope covered | any concern |\n|--:|--:|--:|--:|")
-    for n, share in [(10, 0), (30, 0), (30, 0.2), (100, 0)]:
+    for n, share in [(10, 0), (30, 0), (30, 0.2), (100, 0), (300, 0)]:
         random = np.random.default_rng(5)
         covered, warned = np.mean([robust_trial(random, n, share) for _ in range(runs)], axis=0)
         print(f"| {n} | {share:.0%} | {covered:.1%} | {warned:.1%} |", flush=True)

@@ -24,6 +24,7 @@ MAX_SIZE_REFITTED = 2.5
 MIN_GAP = 1.75  # the nearest outlier's distance over the farthest other row's
 MAX_LEFT_BY_A_BEND = 0.15  # of the RSS that the rows add
 MIN_REMOTENESS = 4  # the rows' least leverage over the others' greatest
+MAX_STEP = 0.4  # between neighbours, as a share of the range, for rows to be evenly spread
 MIN_LEAD = 4  # in deviance, over a widening scatter
 SCATTER_TRENDS = np.linspace(-16, 16, 33)  # the change in log variance from the first row to the last
 
@@ -67,20 +68,26 @@ class Sample:
 
     def is_a_bend(self, kept: Mask) -> bool:
         """Whether a square and a cube would bring the other rows in."""
-        positions, k = self.positions(kept), int(np.sum(~kept))
+        positions = self.positions(kept)
         level = (positions - positions.mean()) / (np.ptp(positions) or 1)
         powers = self.fit.weighted(np.array([level**2, level**3]), self.rows)
         powers /= np.abs(powers).max() or 1
         rss, df = self.rss(kept), int(kept.sum()) - len(self.design)
         if self.rss(self.all, powers) - rss > MAX_LEFT_BY_A_BEND * (self.rss(self.all) - rss):
             return False
-        leverage = np.sum((self.fitted_to(kept)[1] @ self.design) ** 2, axis=0)
-        if leverage[~kept].min() < MIN_REMOTENESS * leverage[kept].max():
+        if not self._is_remote_cluster(kept, positions):
             return True
-        # A cubic can reach any remote cluster. So a square must do, or the other rows must bend too.
+        # Some parabola reaches any remote cluster, so the other rows must bend too.
         bent = self.rss(kept, powers[:1])
-        is_reached = f_test(self.rss(self.all, powers[:1]) - rss, max(k - 1, 1), rss / df, df).p_value > ALPHA
-        return is_reached or f_test(rss - bent, 1, bent / max(df - 1, 1), max(df - 1, 1)).p_value < 0.05
+        return f_test(rss - bent, 1, bent / max(df - 1, 1), max(df - 1, 1)).p_value < ALPHA
+
+    def _is_remote_cluster(self, kept: Mask, positions: Floats) -> bool:
+        """Far from the rest and close together, and not just the next step of a series such as 1, 10, 100."""
+        leverage = np.sum((self.fitted_to(kept)[1] @ self.design) ** 2, axis=0)
+        steps, nearest = np.diff(np.sort(positions[kept])), leverage[~kept].min()
+        is_remote = MIN_REMOTENESS * leverage[kept].max() < nearest
+        is_close = leverage[~kept].max() < MIN_REMOTENESS * nearest
+        return bool(is_remote and is_close and steps.max() < MAX_STEP * steps.sum())
 
     def is_a_spread(self, kept: Mask) -> bool:
         """Whether a scatter that grows along the fit is about as likely as two kinds of row."""
