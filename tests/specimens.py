@@ -32,6 +32,11 @@ COLUMNS["ringing"] = 4 * np.exp(-time / 5) * np.sin(2 * time + 1) + 0.1 * noise
 COLUMNS["corner"] = 2 + np.abs(x - 5.4) + 0.1 * noise
 COLUMNS["unit"] = np.arange(SIZE) % 9
 COLUMNS["own level"] = COLUMNS["y (m)"] + 3 * np.sin(COLUMNS["unit"])
+counting = np.random.default_rng(4)
+COLUMNS["live (s)"] = live = np.tile([1.0, 2.0], SIZE // 2)
+COLUMNS["clicks"] = counting.poisson(live * (30 * np.exp(-x / 3) + 1))
+COLUMNS["dead"] = counting.binomial(20, 1 / (1 + np.exp(3 - x / 2)))
+COLUMNS["fate"] = np.where(counting.random(SIZE) < 1 / (1 + np.exp(2 - x / 3)), "sick", "healthy").tolist()
 UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
 
 _MODELS = {
@@ -93,6 +98,31 @@ _MODELS = {
     "sine": {"x": "time", "y": "wave", "model": "sine"},
     "damped-sine": {"x": "time", "y": "ringing", "model": "damped_sine"},
     "segmented": {"y": "corner", "model": "segmented"},
+    "yes-or-no": {
+        "x": ["x", "site"],
+        "y": "fate",
+        "compare": [{"x": "x"}],
+        "model": {"family": "binomial"},
+        "predict": [{"x": 3, "site": "west"}],
+    },
+    "ld50": {
+        "y": "dead",
+        "model": {"family": "binomial", "trials": 20, "link": "probit"},
+        "group": "site",
+        "derived": {"LD50": {"x_at": 0.5}},
+    },
+    "separated": {"y": "x > 6", "model": {"family": "binomial"}, "predict": [2]},
+    "rates": {
+        "y": "clicks",
+        "model": {"family": "poisson", "exposure": "live"},
+        "standard_errors": "rescaled",
+        "predict": [3, {"x": 3, "live": 10}],
+    },
+    "counted-decay": {
+        "y": "clicks",
+        "model": {"type": "decay", "family": "poisson", "exposure": "live", "shared": ["tau"]},
+        "group": "site",
+    },
     "formula": {
         "x": ["x", "z"],
         "y": "w",

@@ -22,6 +22,7 @@ from .diagnostics.residual_tests import Diagnostics
 from .diagnostics.verdicts import Check, Remedy
 from .fit import Fit, LinearizedFit
 from .inference.correlation import Correlation
+from .inference.intervals import wald_interval
 from .inference.parameters import AnovaRow, Parameter, parameters_of
 from .numerics.distributions import TestResult
 from .numerics.levenberg_marquardt import Bounds, Misfit
@@ -130,6 +131,17 @@ class Estimator(ABC, Generic[F]):
     def is_quadratic(self, fit: F) -> bool:
         """Whether the objective is taken as a parabola in θ, so that Wald's intervals need no profile."""
         return False
+
+    def departure_from_parabola(self, fit: F) -> float | None:
+        """How far a profile's ends lie from Wald's, in half-widths. None leaves it to the misfit's rows to show."""
+        return None
+
+    def mean_interval(self, fit: F, xs: Sequence[Floats], mean: Floats, se: Floats) -> tuple[Floats, Floats]:
+        return wald_interval(mean, se, fit.test_df, fit.config.confidence)
+
+    def doubts(self, fit: F) -> list[str]:
+        """Its own reasons for the Parameters check to be a concern."""
+        return []
 
     def against_a_constant(self, fit: F) -> TestResult | None:
         """That y does not depend on x at all."""

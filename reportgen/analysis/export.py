@@ -142,11 +142,12 @@ def _comparison(comparison: Comparison) -> list[JsonObject]:
 
 
 def _compared(entry: ComparedModel) -> JsonObject:
-    tests = {
-        name: msgspec.structs.asdict(test) for name, test in _present(f_test=entry.nested_test, step=entry.step).items()
-    }
+    key = "f_test" if entry.nested_test and isinstance(entry.nested_test.df, tuple) else "likelihood_ratio"
+    found = _present(**{key: entry.nested_test}, step=entry.step)
+    tests = {name: msgspec.structs.asdict(test) for name, test in found.items()}
     for test in tests.values():
-        test["delta_r_squared"] = test.pop("effect")
+        if (effect := test.pop("effect")) is not None:
+            test["delta_r_squared"] = effect
     return {"name": entry.name, "parameters": entry.parameters, "fit": entry.summary, **tests}
 
 

@@ -136,6 +136,13 @@ class LinearizedFit(Fit, frozen=True, kw_only=True):
         """r = √w·e / (s√(1 − h))"""
         return self.weighted_residuals(rows) / ((self.s or math.nan) * np.sqrt(self.one_minus_leverage(rows)))
 
+    def plotted_residuals(self, rows: slice | Ints) -> Floats:
+        """Those that are normal, with equal scatter, if the model is right."""
+        return self.weighted_residuals(rows)
+
+    def plotted_standardized(self, rows: slice | Ints) -> Floats:
+        return self.standardized(rows)
+
     def studentized(self, rows: slice | Ints) -> Floats:
         """r√((df − 1)/(df − r²)), which takes s from the other rows."""
         r = self.standardized(rows)

@@ -51,6 +51,11 @@ class FitResults(Struct, kw_only=True):
         return any("flat" in check.doubts for check in self.checks)
 
     @property
+    def is_separated(self) -> bool:
+        """Some estimates run off to infinity, so their values are arbitrary."""
+        return any("separated" in check.doubts for check in self.checks)
+
+    @property
     def residual_tests(self) -> ResidualTests:
         return self.diagnostics.tests if self.diagnostics else {}
 

@@ -82,6 +82,9 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
     yield from _derived_conflicts(config)
     yield from _duplicates([entry.name for entry in config.compare], "compare")
     for index, entry in enumerate(config.compare):
+        if (family := config.model.family) != overridden(config, entry).model.family:
+            message = f'Only models of one family can be compared. Give this one "family: {family}" too, or use parts.'
+            yield Fault(message, ("compare", index, "model"))
         for fault in _fit_conflicts(overridden(config, entry)):
             yield _relocated(fault, entry, ("compare", index))
     for index, exclusion in enumerate(config.exclude):

@@ -49,6 +49,7 @@ class ModelFrame(Struct, kw_only=True):
     lines: Ints
     rows: Ints | None = None  # positions in the table, unless they are all of them
     weights: Floats | None = None
+    sizes: Floats | None = None  # the exposures or trials, if y is a count divided by them
     errors: list[ErrorBars] = []
     order: Floats | None = None
     groups: Ints | None = None
@@ -125,7 +126,7 @@ class ModelFrame(Struct, kw_only=True):
                 return values.take(np.arange(self.size)[rows])
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays = ("y", "lines", "weights", "order", "groups", "subjects", "counts", "spreads")
+        arrays = ("y", "lines", "weights", "sizes", "order", "groups", "subjects", "counts", "spreads")
         return structs.replace(
             self,
             xs=list(map(cut, self.xs)),
@@ -179,6 +180,9 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
         lines=lines,
         rows=rows,
     )
+    if spec.counted and spec.counted.size:
+        frame.sizes = np.broadcast_to(computed(spec.counted.size), frame.size)
+        frame.y = np.rint(computed(spec.counted.count)) / frame.sizes
     frame.errors = error_bars(spec, values, frame.size)
     frame.order = computed(spec.order) if spec.order else None
     frame.groups = computed(spec.group).astype(int) if spec.group else None

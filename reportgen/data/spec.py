@@ -11,6 +11,7 @@ from ..errors import ReportError, at_key
 from ..expressions.syntax import Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from .column import Column
+from .counts import Counted, check_counts, counted_response, refuse_error_bars
 from .dataset import Dataset
 from .row_filter import RowFilter
 from .scope import FITTED_VALUE, SERIES
@@ -34,6 +35,7 @@ class ModelSpec(Struct, kw_only=True):
     subject: Variable | None
     ids: Column | None
     series: Column | None  # which stacked column each row came from
+    counted: Counted | None = None  # what the response is made of, if it is a count
 
     @property
     def are_weights_fitted(self) -> bool:
@@ -59,11 +61,16 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
         with at_key(key):
             return variable(dataset, getattr(config, key), key == "average") if getattr(config, key) else None
 
+    counted = counted_response(dataset, config)
     with at_key("y"):
-        response = variable(dataset, config.y)
+        response = counted.response if counted else variable(dataset, config.y)
+    behind_y = counted.variables if counted else [response]
     predictors, terms = terms_of(dataset, config)
     inputs = {name: each for predictor in predictors for name, each in _behind(dataset, predictor).items()}
-    uncertainties = _uncertainties(dataset, [response, *predictors])
+    uncertainties = _uncertainties(dataset, [*behind_y, *predictors])
+    if counted:
+        refuse_error_bars(dataset, counted, uncertainties)
+        uncertainties = {}
     if uncertainties and config.weights:
         raise ReportError("The columns' uncertainties already give the weights. Use one or the other.", ("weights",))
     timed = [
@@ -75,7 +82,8 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
         predictors=predictors,
         terms=terms,
         inputs=inputs,
-        outputs=_behind(dataset, response),
+        outputs={name: each for part in behind_y for name, each in _behind(dataset, part).items()},
+        counted=counted,
         weights=dataset.scope.bind_weights(config) if config.weights else None,
         uncertainties=uncertainties,
         order=optional("order") or next(iter(timed), None),
@@ -88,7 +96,7 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
 
 
 def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
-    if isinstance(found.expression, Name | Defined):
+    if isinstance(found.expression, Name | Defined) and found.expression.name not in dataset.constants:
         return {found.expression.name: found}
     return {
         name: Variable(
@@ -136,7 +144,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     """The ledger after leaving out incomplete rows. Any other row that cannot be fitted is an error."""
     row_filter = dataset.row_filter.copy()
     optional = [each for each in (spec.order, spec.group, spec.average, spec.subject) if each]
-    variables = [spec.response, *spec.predictors, *optional]
+    variables = [*(spec.counted.variables if spec.counted else [spec.response]), *spec.predictors, *optional]
     numeric = [each for each in variables if not each.levels]
     extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
@@ -156,6 +164,8 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
             dataset.refuse_rows(
                 bad, f"{each.name} has no finite value, since {cells}. Leave such rows out with where or exclude."
             )
+    if spec.counted:
+        check_counts(dataset, spec.counted, row_filter)
     if spec.weights and not (spec.average or spec.are_weights_fitted):
         weights = dataset.evaluate(spec.weights)
         _refuse_bad_weights(dataset, weights, row_filter.active)

@@ -11,7 +11,7 @@ from .context import SectionContext
 from .models.registry import estimator_wording, mean_wording
 from .phrasing.intervals import zero_test
 from .phrasing.marks import MAX_BARS, axis_of, point_marks
-from .phrasing.wording import F, P, headed, model_name, owned, test_cells
+from .phrasing.wording import P, headed, model_name, owned, symbol_of, test_cells
 
 MAX_PANELS = 6
 
@@ -83,7 +83,8 @@ def groups(context: SectionContext) -> Iterator[Block]:
     rows = [[context.mean.group_hypothesis(context, name), *test_cells(test)] for name, test in tests.items() if test]
     if rows:
         caption = f"Tests between the groups. A small {P} is evidence against the hypothesis."
-        table = Table("groups", caption, ["Hypothesis", F, "df", P], rows)
+        symbol = symbol_of(next(filter(None, tests.values())))
+        table = Table("groups", caption, ["Hypothesis", symbol, "df", P], rows)
         if context.mean.group_note:
             table.add_note(context.mean.group_note)
         if context.standard_errors in ("classical", "rescaled"):

@@ -24,6 +24,8 @@ DISTANCE = "Cook’s distance"
 _LOOKS_FOR = {
     "reset": ("A bend", F),
     "lack_of_fit": ("Misfit beyond the replicates’ scatter", F),
+    "curvature": ("A bend", CHI2),
+    "pearson": ("More scatter than chance gives", CHI2),
     "mandel": ("A better fit with a square", F),
     "breusch_pagan": ("Unequal scatter", CHI2),
     "shapiro_wilk": ("Residuals that are not normal", italic("W")),
@@ -41,7 +43,9 @@ def diagnostics(context: SectionContext) -> Iterator[Block]:
     if all(result.fit.is_exact for result in context.fitted):
         yield Paragraph("The fit is exact, so there are no residuals to examine.")
         return
-    if (chosen := sorted(set(context.config.diagnostics.panels))) and (residuals := context.plots.residuals):
+    if (chosen := sorted({*context.config.diagnostics.panels} & {*context.wording.panels})) and (
+        residuals := context.plots.residuals
+    ):
         # Two rows as one figure would often leave half a page empty above it.
         rows = (
             {"diagnostics": chosen}
@@ -93,13 +97,23 @@ def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
 
 def _against_normal(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     plot, labels = residuals.against_normal(context.config.confidence)
-    panel = Panel(Axis("Normal quantile"), Axis(STANDARDISED), [*normal_marks(plot), Notes(*labels)], "Normal Q–Q")
-    return panel, f"Normal residuals follow the line, mostly within its {context.level} band."
+    panel = Panel(
+        Axis(context.wording.qq_axis),
+        Axis(context.wording.standardised_label),
+        [*normal_marks(plot), Notes(*labels)],
+        context.wording.qq_title,
+    )
+    return panel, f"{context.wording.sound_residuals} follow the line, mostly within its {context.level} band."
 
 
 def _scale_location(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     marks = _scatter(residuals.scale_location())
-    panel = Panel(_fitted_axis(context), Axis("√|standardised residual|", span=[0]), marks, "Scale–location")
+    panel = Panel(
+        _fitted_axis(context),
+        Axis(f"√|{context.wording.standardised_label.lower()}|", span=[0]),
+        marks,
+        "Scale–location",
+    )
     return panel, "A sloping line means unequal scatter."
 
 
@@ -168,7 +182,7 @@ def _tests(context: SectionContext) -> Table:
                 test = result.residual_tests[name]
                 size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
                 yield [
-                    f"{capital(TESTS[name])}, {symbol}",
+                    f"{capital(TESTS[name])}, {F if test and isinstance(test.df, tuple) else symbol}",
                     purpose,
                     size,
                     degrees(test.df if test else None),
@@ -183,7 +197,7 @@ def _tests(context: SectionContext) -> Table:
     )
     if context.spec.subject:
         table.add_note("The tests of shape allow for the subjects; the others take every row as independent.")
-    if context.frame.order is None:
+    if context.frame.order is None and any("durbin_watson" in each.residual_tests for each in context.fitted):
         table.add_note("Durbin–Watson takes the rows in the file’s order, which may mean nothing.")
     table.explain_undefined("A test is undefined where there are too few rows or distinct values for it.")
     return table

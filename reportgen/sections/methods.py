@@ -26,7 +26,8 @@ from .summary.page import MAX_REASONS
 
 # Each check's tests, as they are named in a paper.
 _TESTS = {
-    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit", "mandel": "Mandel"},
+    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit", "mandel": "Mandel", "curvature": "curvature (score)"},
+    "dispersion": {"pearson": "Pearson dispersion"},
     "equal_variance": {"breusch_pagan": "Breusch–Pagan (Koenker)"},
     "normality": {"shapiro_wilk": "Shapiro–Wilk", "jarque_bera": "Jarque–Bera"},
     "independence": {"durbin_watson": "Durbin–Watson"},

@@ -16,6 +16,7 @@ _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 
 def parameters(context: SectionContext) -> Iterator[Block]:
     yield _estimates(context)
+    yield from context.mean.tables(context)
     for group, failure in list(context.failures.items())[:MAX_FAILURES_EXPLAINED]:
         yield Paragraph(f"{group} has no estimates. {failure.error}", "note")
     if more := list(context.failures)[MAX_FAILURES_EXPLAINED:]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..analysis.inference.intervals import Estimate
 from ..analysis.inference.prediction import Prediction
 from ..analysis.results import FitResults
 from ..document.charts import Chart, Dots, Line, Mark, Panel
@@ -19,6 +20,10 @@ def prediction(context: SectionContext) -> Iterator[Block]:
     has_figure = (
         context.axis and not context.is_grouped and context.only.fit.dispersion and "prediction" in context.wanted
     )
+    if not context.wording.has_prediction_intervals:
+        if context.config.predict:
+            yield from [_table_of_means(context), *([_figure(context)] if has_figure else [])]
+        return
     if not (has_figure or context.config.predict):
         return
     yield Paragraph(
@@ -47,6 +52,7 @@ def _first_header(context: SectionContext) -> str:
     return "At" if is_named else titled(next(iter(context.spec.inputs.values())))
 
 
+_EXTRAPOLATED = "An extrapolated value lies outside the data, where nothing shows that the model holds."
 _LIMITS = ["Mean, lower", "Mean, upper", "New, lower", "New, upper"]
 
 
@@ -61,7 +67,7 @@ def _table(context: SectionContext) -> Table:
     every = [each for result in context.results for each in result.predictions]
     notes = []
     if any(each.extrapolated for each in every):
-        notes.append("An extrapolated value lies outside the data, where nothing shows that the model holds.")
+        notes.append(_EXTRAPOLATED)
     if any(math.isnan(each.new_lower) for each in every):
         notes.append("The prediction interval is undefined where a new row’s weight is not known.")
     caption = (
@@ -71,6 +77,24 @@ def _table(context: SectionContext) -> Table:
     return context.table(
         "predictions", caption, [_first_header(context), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
     )
+
+
+def _table_of_means(context: SectionContext) -> Table:
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for each in result.predictions:
+            ends = {"lower": each.mean_lower, "upper": each.mean_upper}
+            se = math.nan if math.isnan(each.mean_lower) else each.se
+            mean = Estimate(name="", estimate=each.estimate, se=se, **ends, is_profiled=True)
+            notes = {"the count in that exposure": each.exposure, "extrapolated": each.extrapolated}
+            yield [_at(each), *context.cells(mean), "; ".join(note for note, applies in notes.items() if applies)]
+
+    caption = f"Predicted {titled(context.y)}, with {context.level} confidence intervals for the mean."
+    header = [_first_header(context), "Estimate", "SE", "Lower", "Upper", "Note"]
+    table = context.table("predictions", caption, header, rows)
+    if any(each.extrapolated for result in context.results for each in result.predictions):
+        table.add_note(_EXTRAPOLATED)
+    table.explain_undefined("An interval is undefined where the data do not bound the mean, or it is out of range.")
+    return table
 
 
 def _original_scale(context: SectionContext) -> Table:
@@ -127,8 +151,10 @@ def _figure(context: SectionContext) -> Figure:
         f", inside the prediction band for new {row_noun(context.frame)}s."
         if has_new
         else ". There is no prediction band, since a new row’s weight is not known."
+        if context.wording.has_prediction_intervals
+        else "."
     )
-    if len(near) < len(asked):
+    if len(near) < sum(each.position is not None for each in asked):
         caption += " Predictions far beyond the data are not drawn."
     return Figure(
         "prediction",

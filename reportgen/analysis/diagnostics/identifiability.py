@@ -22,4 +22,6 @@ def identifiability_check(fit: Fit, open_names: list[str]) -> Check:
     check = Check("identifiability", "ok")
     for basis, names in doubts.items():
         check.add_doubt(basis, names)
+    for basis in fit.estimator.doubts(fit):
+        check.add_doubt(basis, fit.model.names)
     return check

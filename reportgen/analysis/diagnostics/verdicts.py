@@ -13,7 +13,7 @@ ALPHA = 0.01
 Verdict = Literal["ok", "concern", "unknown"]
 CHECKS = (
     "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
-    "collinearity", "error_bars", "identifiability", "units",
+    "collinearity", "dispersion", "error_bars", "identifiability", "units",
 )  # fmt: skip
 
 
@@ -48,5 +48,5 @@ class Check(Struct):
     @property
     def severity(self) -> tuple[int, float]:
         if self.doubts:
-            return 2, -("flat", "open", "outside", "bound").index(self.basis)
+            return 2, -("flat", "separated", "open", "outside", "bound", "edge").index(self.basis)
         return ("ok", "unknown", "concern").index(self.verdict), -self.test.p_value if self.test else self.size

@@ -15,7 +15,7 @@ from ...data.scope import FITTED_VALUE
 from ...data.variables import Variable
 from ...errors import ReportError, at_key, suggestion
 from ...expressions.evaluate import evaluate, solve_for
-from ...expressions.syntax import Call, mentions, walk
+from ...expressions.syntax import Call, mentions, names, walk
 from ...text import listing, quoted
 from ..fit import Fit, LinearizedFit
 from .intervals import wald_interval
@@ -53,6 +53,7 @@ class Prediction(Struct, kw_only=True, omit_defaults=True):
     extrapolated: bool
     original_scale: BackTransformed | None = None
     position: float | None = None  # on the fit's axis, if it has one
+    exposure: float | None = None  # if one was given, so that the rest is of a count and not of a rate
 
 
 def solved_column(
@@ -78,6 +79,8 @@ def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
     """The variance of a new row with these column values and this y; NaN if its weight cannot be known."""
     frame, spec = fit.frame, fit.frame.spec
     variance = fit.subject_errors.row_variance if fit.subject_errors else fit.dispersion
+    if spec.counted:  # a new count is not normal about its mean
+        return np.full(np.shape(y), np.nan)
     if fit.weights is None:
         return np.full(np.shape(y), variance)
     raw_y = solved_column(spec.response, spec.outputs, y, inputs, frame)
@@ -103,7 +106,8 @@ def band(fit: Fit, xs: Sequence[Floats], inputs: Mapping[str, Any]) -> Predictio
     mean, se = fit.mean_and_se(xs)
     new_se, level = np.sqrt(se**2 + new_variance(fit, inputs, mean)), (fit.test_df, fit.config.confidence)
     if not fit.subject_errors:
-        return PredictionBand(mean, se, *wald_interval(mean, se, *level), *wald_interval(mean, new_se, *level))
+        ends = fit.estimator.mean_interval(fit, xs, mean, se)
+        return PredictionBand(mean, se, *ends, *wald_interval(mean, new_se, *level))
     df = fit.df_of(fit.model.evaluate(fit.theta, xs)[1].T @ fit.cov_factor)
     # Both variances come from the same subjects, so their df do not add up: each brings its own t.
     lower, upper = wald_interval(mean, se, df, fit.config.confidence)
@@ -124,6 +128,8 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
             values = band(fit, xs, inputs)
             if not np.isfinite(values.estimate).all():
                 raise ReportError("The model has no finite value there.")
+        if exposure := _exposure(fit.frame, inputs):
+            values = PredictionBand(*(each * exposure for each in values))
         on_axis = xs[0] if len(xs) == 1 else inputs[next(iter(spec.inputs))]
         found.append(
             Prediction(
@@ -131,10 +137,24 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
                 **{name: float(each[0]) for name, each in values._asdict().items()},
                 extrapolated=fit.estimator.is_extrapolated(fit, xs),
                 original_scale=_back_transformed(fit, values, inputs),
-                position=float(on_axis[0]) if spec.axis else None,
+                position=float(on_axis[0]) if spec.axis and not exposure else None,
+                exposure=exposure,
             )
         )
     return found
+
+
+def _exposure(frame: ModelFrame, inputs: Mapping[str, Floats]) -> float | None:
+    """If the point gives the columns behind it, and not merely as predictors."""
+    counted = frame.spec.counted
+    if not (counted and counted.size) or counted.is_bounded:
+        return None
+    needed = set(names(counted.size.expression)) - frame.constants.keys()
+    if not needed <= inputs.keys() or needed <= frame.spec.inputs.keys():
+        return None
+    if not (exposure := float(evaluate(counted.size.expression, frame.constants | dict(inputs))[0])) > 0:
+        raise ReportError("The exposure must be above zero.")
+    return exposure
 
 
 def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:
@@ -173,7 +193,8 @@ def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float
 
 
 def _back_transformed(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
-    spec = fit.frame.spec
+    if (spec := fit.frame.spec).counted:
+        return None
     scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
     if spec.response.is_plain or not (solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)):
         return None

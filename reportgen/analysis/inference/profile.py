@@ -84,6 +84,8 @@ def _is_plainly_quadratic(fit: Fit) -> bool:
     """Whether, on a sample of many rows, the residuals follow their tangent to each end of each Wald interval."""
     if fit.n < MIN_ROWS_FOR_SHORTCUT:
         return False
+    if (departure := fit.estimator.departure_from_parabola(fit)) is not None:
+        return departure <= MAX_BEND
     rows = np.sort(np.random.default_rng(1).choice(fit.n, MIN_ROWS_FOR_SHORTCUT // 2, replace=False))
     weights = None if fit.weights is None else fit.weights[rows]
     misfit = fit.estimator.misfit(structs.replace(fit, frame=fit.frame.take(rows), weights=weights))

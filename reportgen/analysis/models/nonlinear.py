@@ -45,7 +45,7 @@ def minimise_curve(
     """θ at the minimum, in its preset's documented form. `weights` serve only to find a start."""
     if not isinstance(curve, Curve):  # a joint one, which starts from its groups' own fits
         assert start is not None and curve.bounds
-        return _converged(minimise(misfit, curve.bounds.interior(start), True, frame.size, curve.bounds), curve, frame)
+        return converged(minimise(misfit, curve.bounds.interior(start), True, frame.size, curve.bounds), curve, frame)
     preset, is_close = curve.preset, start is not None or curve.preset is not None
     if preset and preset.needs_positive_x and (negative := frame.xs[0] < 0).any():
         raise ReportError(
@@ -61,12 +61,12 @@ def minimise_curve(
             "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
             line=frame.lines[np.argmin(finite)],
         )
-    theta = _converged(minimise(misfit, start, is_close, frame.size, curve.bounds), curve, frame)
+    theta = converged(minimise(misfit, start, is_close, frame.size, curve.bounds), curve, frame)
     if not preset or not (mirrored := preset.mirrored(found := curve.held | dict(zip(curve.names, theta)))):
         return theta
     if mirrored.keys() <= set(curve.names):
         start = np.array([(found | mirrored)[name] for name in curve.names])
-        return _converged(minimise(misfit, start, True, frame.size, curve.bounds), curve, frame)
+        return converged(minimise(misfit, start, True, frame.size, curve.bounds), curve, frame)
     if advice := preset.held_the_wrong_way(found, curve.keys.fixed):
         raise ReportError(advice, ("model", "fixed"))
     return theta
@@ -81,7 +81,7 @@ def first_guess(curve: Curve, frame: ModelFrame, weights: Floats | None) -> Floa
     return np.array([values[name] for name in curve.names])
 
 
-def _converged(theta: Floats | None, curve: MeanFunction, frame: ModelFrame) -> Floats:
+def converged(theta: Floats | None, curve: MeanFunction, frame: ModelFrame) -> Floats:
     if theta is None:
         _refuse_distant_origin(frame, curve)
         raise ReportError(
@@ -92,9 +92,7 @@ def _converged(theta: Floats | None, curve: MeanFunction, frame: ModelFrame) -> 
     return theta
 
 
-def solution_at(theta: Floats, model: MeanFunction, frame: ModelFrame, tangent: Linearization) -> Solution:
-    gradient = weighted(tangent.gradient, tangent.weights)
-    r_factor = r_factor_of(frame.size, lambda block: gradient[:, block], len(theta))
+def refuse_undetermined(r_factor: Floats, model: MeanFunction, frame: ModelFrame) -> None:
     if len(dependent := dependent_columns(r_factor)):
         _refuse_distant_origin(frame, model)
         names = listing(model.names[at] for at in dependent)
@@ -104,6 +102,12 @@ def solution_at(theta: Floats, model: MeanFunction, frame: ModelFrame, tangent: 
             "simplify the model, or give better values under start.",
             ("model",),
         )
+
+
+def solution_at(theta: Floats, model: MeanFunction, frame: ModelFrame, tangent: Linearization) -> Solution:
+    gradient = weighted(tangent.gradient, tangent.weights)
+    r_factor = r_factor_of(frame.size, lambda block: gradient[:, block], len(theta))
+    refuse_undetermined(r_factor, model, frame)
     r_inverse = np.linalg.inv(r_factor)
     return Solution(
         theta=theta,

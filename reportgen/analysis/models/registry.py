@@ -14,6 +14,7 @@ from ...data.shift import Shift
 from ...errors import UNFITTABLE, ReportError, amend_faults
 from ..estimator import Estimator
 from ..fit import FailedGroup, Fit
+from .counts.links import LinkedDesign, link_name
 from .means.curve import Curve
 from .means.design import Design
 from .shared import fit_jointly, split
@@ -21,6 +22,7 @@ from .shared import fit_jointly, split
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
     "robust": lambda config, frame: config.model.method == "robust",
+    "likelihood": lambda config, frame: config.model.family != "normal",
     "orthogonal": lambda config, frame: frame.has_x_errors,
     "nonlinear": lambda config, frame: config.model.type != "linear",
     "linear": lambda config, frame: True,
@@ -28,8 +30,6 @@ ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
 
 
 def estimator_for(config: Config, frame: ModelFrame) -> Estimator[Any]:
-    if config.model.family != "normal":
-        raise ReportError("This family cannot be fitted yet.", ("model", "family"))
     name = next(name for name, applies in ESTIMATORS.items() if applies(config, frame))
     return import_module(f".{name}", __package__).ESTIMATOR
 
@@ -48,6 +48,7 @@ def fit_groups(
     config, whole = data.config, data.frame(shift)
     estimator, frames = estimator_for(config, whole), whole.by_group()
     curve = None if config.model.type == "linear" else Curve(config.model, data.dataset, data.spec)
+    design = Design if link_name(config.model) == "identity" else LinkedDesign
     fits: dict[str | None, Fit] = {}
     errors: dict[str | None, ReportError] = {}
     joint = None
@@ -62,7 +63,7 @@ def fit_groups(
     for group, frame in frames.items() if joint is None else ():
         try:
             with _unfittable():
-                model = curve.for_rows(frame, config) if curve else Design.of(frame, config)
+                model = curve.for_rows(frame, config) if curve else design.of(frame, config)
                 fits[group] = estimator.fit(model, frame, config, near.fits[group].theta if near else None)
         except ReportError as error:
             if group is None or any(fault.line for fault in error.faults):

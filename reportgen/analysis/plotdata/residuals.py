@@ -34,13 +34,13 @@ class ResidualPlots:
         self.starts = np.cumsum([0, *(fit.n for fit in fits)])
         self.n = int(self.starts[-1])
         self.fitted = self._joined(lambda fit: fit.fitted)
-        self.residual = self._joined(lambda fit: fit.weighted_residuals)
+        self.residual = self._joined(lambda fit: fit.plotted_residuals)
         self.leverage = self._joined(lambda fit: fit.leverage.__getitem__)
-        self.p = self._joined(lambda fit: np.broadcast_to(np.float32(fit.p), fit.n).__getitem__)
+        self.distance = self._joined(lambda fit: fit.cooks_distance)
         self.lines = self._joined(lambda fit: fit.frame.lines.__getitem__)  # type: ignore[arg-type,return-value]
         # Single precision is finer than any plot, and halves the memory and the sorting.
         self.standardized: Floats = np.empty(self.n, np.float32)
-        of_rows = self._joined(lambda fit: fit.standardized)
+        of_rows = self._joined(lambda fit: fit.plotted_standardized)
         map_blocks(self.n, lambda block: self.standardized.__setitem__(block, of_rows(block)))
         self.outlying = largest(self.n, lambda block: np.abs(self.standardized[block]), LABELLED)
         self.influential = largest(self.n, self.distance, LABELLED)
@@ -53,9 +53,6 @@ class ResidualPlots:
     def odds(self, rows: slice | Ints) -> Floats:
         leverage = self.leverage(rows).astype(np.float32)
         return leverage / (1 - leverage)
-
-    def distance(self, rows: slice | Ints) -> Floats:
-        return self.standardized[rows] ** 2 * self.odds(rows) / self.p(rows)
 
     def root_size(self, rows: slice | Ints) -> Floats:
         return np.sqrt(np.abs(self.standardized[rows]))

@@ -40,6 +40,8 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
         yield from (((*prefix, "x", index), text, False) for index, text in enumerate(model.x) if "x" in own)
         if "y" in own:
             yield (*prefix, "y"), model.y, False
+        if "model" in own:
+            yield from (((*prefix, "model", key), getattr(model.model, key), False) for key in ("exposure", "trials"))
     yield from (((name,), getattr(config, name), False) for name in ("order", "where", "average"))
     yield from (((name,), getattr(config, name), True) for name in ("id", "group", "subject", "by"))
     for name, constant in config.constants.items():
@@ -51,5 +53,5 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
 
 def models(config: Config) -> Iterator[tuple[Key, Config, tuple[str, ...]]]:
     """The main model and those to compare: each one's key, its settings, and those that it gives itself."""
-    yield (), config, ("x", "y", "weights")
+    yield (), config, ("x", "y", "weights", "model")
     yield from ((("compare", at), overridden(config, each), each.given) for at, each in enumerate(config.compare))

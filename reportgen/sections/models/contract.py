@@ -95,6 +95,10 @@ class MeanWording(ABC):
         """Under the table of estimates."""
         return iter(())
 
+    def tables(self, context: SectionContext) -> Iterator[Table]:
+        """That follow it."""
+        return iter(())
+
     def qualifiers(self, context: SectionContext) -> list[str]:
         """What a reader of the numbers alone would otherwise take wrongly."""
         return []
@@ -103,11 +107,18 @@ class MeanWording(ABC):
         return f"Equal {name}"
 
     group_note = ""  # under the table of tests between groups
+    open_advice = "Measure over a wider range, or hold a parameter with fixed."
     misfit_advice = ""  # when its shape is a concern, and no remedy was found
 
 
 class EstimatorWording(ABC):
     """How it is fitted."""
+
+    panels: tuple[int, ...] = (1, 2, 3, 4, 5, 6)  # the diagnostic plots that suit it
+    standardised_label = "Standardised residual"
+    sound_residuals = "Normal residuals"  # what follows the line of a Q–Q plot
+    qq_title, qq_axis = "Normal Q–Q", "Normal quantile"
+    has_prediction_intervals = True
 
     @abstractmethod
     def method(self, context: SectionContext) -> str:
@@ -132,6 +143,10 @@ class EstimatorWording(ABC):
     @abstractmethod
     def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
         """How well each model fits, by group, and the tests between them."""
+
+    def meaning(self, context: SectionContext) -> Iterator[str]:
+        """Page one's sentences on what y is taken to be."""
+        return iter(())
 
     def comparison_title(self, model: ComparedModel) -> str:
         """Of its panel."""

@@ -36,14 +36,16 @@ MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
 
 
 class DesignWording(MeanWording):
+    open_advice = "Add rows, over a wider range."
+
     def noun(self, fit: Fit) -> str:
-        return "line" if _design(fit).is_line else "curve" if fit.frame.spec.axis else "model"
+        return "line" if design_of(fit).is_line else "curve" if fit.frame.spec.axis else "model"
 
     def predictors(self, fit: Fit) -> list[Variable]:
-        return fit.frame.spec.predictors if _design(fit).is_line else super().predictors(fit)
+        return fit.frame.spec.predictors if design_of(fit).is_line else super().predictors(fit)
 
     def labels(self, fit: Fit) -> dict[str, str]:
-        design = _design(fit)
+        design = design_of(fit)
         labels = [
             " × ".join(factor_label(design, factor, False) for factor in column) or "intercept"
             for column in design.columns
@@ -57,7 +59,7 @@ class DesignWording(MeanWording):
         return f"the {label}" if label in ("slope", "intercept") else f"the coefficient of {label}"
 
     def in_order(self, result: FitResults) -> list[Parameter]:
-        return result.parameters[::-1] if _design(result.fit).is_line else result.parameters
+        return result.parameters[::-1] if design_of(result.fit).is_line else result.parameters
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
         return _sum(context, result)
@@ -81,7 +83,7 @@ class DesignWording(MeanWording):
             )
         elif context.axis:
             yield from course(context, result)
-        elif not result.fit.is_exact:
+        elif result.anova and not result.fit.is_exact:
             yield _terms(context, result)
 
     def fitted_clause(self, context: SectionContext) -> str:
@@ -127,6 +129,8 @@ class DesignWording(MeanWording):
             fit, labels = result.fit, self.labels(result.fit)
 
             def test(each: Parameter) -> str:
+                if each.is_lopsided:
+                    return ""
                 df = f"({degrees(each.df or fit.df)})" if math.isfinite(fit.test_df) else ""
                 return f", {context.t_symbol}{df} = {statistic(each.statistic)}, {apa_p(each.p_value)}"
 
@@ -141,13 +145,13 @@ class DesignWording(MeanWording):
         return apa_statement(context, _regression(context), ",", parts)
 
 
-def _design(fit: Fit) -> Design:
+def design_of(fit: Fit) -> Design:
     assert isinstance(fit.model, Design)
     return fit.model
 
 
 def _is_line(context: SectionContext) -> bool:
-    return all(_design(result.fit).is_line for result in context.results)
+    return all(design_of(result.fit).is_line for result in context.results)
 
 
 def _listed_terms(context: SectionContext) -> str:
@@ -168,7 +172,7 @@ def _references(context: SectionContext) -> Iterator[tuple[str, str]]:
     """Each category's label, and the level that the others are measured from, by group where that differs."""
     found: dict[str, dict[str, list[str | None]]] = {}
     for result in context.results:
-        for variable, level in _design(result.fit).references():
+        for variable, level in design_of(result.fit).references():
             found.setdefault(variable.label, {}).setdefault(level, []).append(result.group)
     for label, levels in found.items():
         by_group = (f"{level} (in {listing(groups, most=6)})" for level, groups in levels.items())
@@ -189,7 +193,7 @@ def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
 
 
 def _sum(context: SectionContext, result: FitResults) -> str:
-    design = _design(result.fit)
+    design = design_of(result.fit)
     text = ""
     for number, column in zip(
         _coefficients(context.rounder, result.fit, [each.se for each in result.parameters]), design.columns
@@ -211,6 +215,12 @@ def _coefficients(rounder: Rounder, fit: Fit, errors: list[float]) -> list[str]:
     return list(map(rounder.value, fit.estimates.tolist(), scales))
 
 
+def one_step(x: Variable) -> str:
+    if x.is_date:
+        return "day"
+    return f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}" if str(x.unit) else f"unit of {x.label}"
+
+
 def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
     slope, x, y = result.parameters[-1], context.spec.predictors[0], context.y
     interval = context.interval(slope)
@@ -221,12 +231,9 @@ def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
         )
         return
     size = with_unit(context.rounder.value(abs(slope.estimate), slope.se), y.unit)
-    step = f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}" if str(x.unit) else f"unit of {x.label}"
-    step = "day" if x.is_date else step
     evidence = f" (slope’s {context.level} interval {interval}; {p_is(slope.p_value)})" if slope.se > 0 else ""
-    yield (
-        f"Along it, {y.label} {'rises' if slope.estimate > 0 else 'falls'} by {size} for each further {step}{evidence}."
-    )
+    direction = "rises" if slope.estimate > 0 else "falls"
+    yield f"Along it, {y.label} {direction} by {size} for each further {one_step(x)}{evidence}."
     functions = {each.expression.operation if isinstance(each.expression, Call) else "" for each in (x, y)}
     if functions in ({"log"}, {"log10"}, {"log2"}):
         yield "Without the logarithms this is a power law, and the slope is its exponent."
@@ -236,6 +243,7 @@ def _terms(context: SectionContext, result: FitResults) -> str:
     y = context.y.label
     clear = [term_label(context.spec, row.name) for row in result.anova if is_clear(context, row.p_value)]
     unclear = [term_label(context.spec, row.name) for row in result.anova if not is_clear(context, row.p_value)]
+    overall = p_is(context.wording.overall_p_value(result))
     if len(result.anova) == 1:
         return (
             f"The mean of {y} is not the same at every level of {context.predictors} ({p_is(result.anova[0].p_value)})."
@@ -245,7 +253,6 @@ def _terms(context: SectionContext, result: FitResults) -> str:
     if math.isnan(context.wording.overall_p_value(result) + sum(row.p_value for row in result.anova)):
         return ""
     if not clear:
-        overall = p_is(context.wording.overall_p_value(result))
         return f"Together the terms help to predict {y} ({overall}), but none clearly adds to the others."
     rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" if unclear else ""
     adds = "adds" if len(clear) == 1 else "each add"

@@ -26,7 +26,7 @@ class LeastSquaresWording(EstimatorWording):
     def errors(self, context: SectionContext) -> str:
         if subject := context.spec.subject:
             count = sum(each.summary.subjects for each in context.fitted)
-            return " ".join([*_replaced_starts(context), _by_subject(context, subject.label, count)])
+            return " ".join([*replaced_starts(context), _by_subject(context, subject.label, count)])
         kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
         how = {
             "classical": "were estimated from the residuals",
@@ -43,7 +43,7 @@ class LeastSquaresWording(EstimatorWording):
             )
         linearised = "" if _is_linear(context) else " with the curve linearised at the estimates"
         text = f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
-        return " ".join([*_replaced_starts(context), text])
+        return " ".join([*replaced_starts(context), text])
 
     def assumptions(self, context: SectionContext) -> str:
         errors = ["roughly normal"] if context.standard_errors == "hac" else ["independent", "roughly normal"]
@@ -167,7 +167,7 @@ def _by_subject(context: SectionContext, label: str, count: int) -> str:
     )
 
 
-def _replaced_starts(context: SectionContext) -> Iterator[str]:
+def replaced_starts(context: SectionContext) -> Iterator[str]:
     fits = [("the main model" if context.config.compare else "", each.group, each.fit) for each in context.fitted]
     fits += [
         (each.name, group, each.fit) for group, own in context.analysis.comparisons.items() for each in own.models[1:]

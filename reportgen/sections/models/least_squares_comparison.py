@@ -1,8 +1,6 @@
 """Least-squares fits beside each other."""
 
-import math
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from ...document.rounding import at_place, proportion, significant, whole
 from ...text import counted, listing
 from ..context import SectionContext
 from ..phrasing.wording import R2, S2, F, P, model_name, row_noun, test_cells
+from .compared import NESTED, lowest_aic, nested_pairs, same_rows
 
 
 def comparison_blocks(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
@@ -35,20 +34,9 @@ def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator
             f"Readings are averaged within the levels of each model’s categories, so the main model is fitted to "
             f"{counted(size, noun)}, and {sizes}. Their {S2}, {R2} and AIC cannot be compared."
         )
-    elif size < context.frame.size:
-        yield f"All the models are fitted to the same {counted(size, noun)}, of the main fit’s {context.frame.size:,}."
     else:
-        yield f"All the models are fitted to the same {counted(size, noun)}."
-    alike = sorted(
-        (each for each in models if each.is_like_main and math.isfinite(each.summary.aic)),
-        key=lambda each: each.summary.aic,
-    )
-    if len(alike) > 1:
-        gap = alike[1].summary.aic - alike[0].summary.aic
-        yield (
-            f"The lowest AIC belongs to “{model_name(alike[0])}”, by {at_place(gap, -1)}"
-            + (", which is too little to choose on." if gap < 2 else ".")
-        )
+        yield same_rows(context, size)
+    yield from lowest_aic(models)
     if unlike := [
         f"“{each.name}”" for each in models if not (each.is_like_main or any(each is other for other in regrouped))
     ]:
@@ -85,20 +73,12 @@ def _fits(context: SectionContext, by_group: dict[str | None, list[ComparedModel
 
 def _tests(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
     def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
-        for before, each in pairwise(models):
-            main = models[0]
-            smaller, larger = sorted([main, each], key=lambda model: model.fit.p)
-            pairs = [(smaller, larger, each.nested_test), (before, each, None if before is main else each.step)]
-            yield from (
-                [model_name(small), model_name(large), at_place(test.effect or 0, -3), *test_cells(test)]
-                for small, large, test in pairs
-                if test
-            )
+        for small, large, test in nested_pairs(models):
+            yield [small, large, at_place(test.effect or 0, -3), *test_cells(test)]
 
-    caption = f"Nested models. A small {P} means that the larger one fits better than chance would explain."
     return context.table_of(
         "nested",
-        caption,
+        NESTED,
         ["From", "To", f"Δ{R2}", F, "df", P],
         {group: rows(models) for group, models in by_group.items()},
     )

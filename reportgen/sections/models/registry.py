@@ -3,9 +3,11 @@
 from importlib import import_module
 
 from ...analysis.fit import Fit
+from ...analysis.models.counts.links import link_name
 from .contract import EstimatorWording, MeanWording
 from .curve import CurveWording
 from .design import DesignWording
+from .linked import LinkedWording
 
 
 def estimator_wording(fit: Fit) -> EstimatorWording:
@@ -14,4 +16,6 @@ def estimator_wording(fit: Fit) -> EstimatorWording:
 
 
 def mean_wording(fit: Fit) -> MeanWording:
+    if link_name(fit.config.model) != "identity":
+        return LinkedWording()
     return DesignWording() if fit.config.model.type == "linear" else CurveWording()

@@ -54,8 +54,12 @@ def degrees(df: float | tuple[float, float] | None) -> str:
     )
 
 
+def symbol_of(test: TestResult) -> str:
+    return F if isinstance(test.df, tuple) else CHI2
+
+
 def f_is(test: TestResult) -> str:
-    return f"{F}({degrees(test.df)}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
+    return f"{symbol_of(test)}({degrees(test.df)}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
 
 
 def t_symbol(fit: Fit) -> str:

@@ -22,6 +22,10 @@ _DOUBTS = {
         "The fit stops at the bounds on {}, so standard errors and tests are only a guide.",
     ),
 }
+_OF_THE_FIT = {
+    "separated": "There is separation: the predictors mark off rows that all have no events, or only events.",
+    "edge": "The fitted mean reaches the end of its possible range, so standard errors and tests are only a guide.",
+}
 
 
 def parameter_doubts(context: SectionContext, concerns: list[tuple[FitResults, Check]]) -> str:
@@ -37,7 +41,7 @@ def parameter_doubts(context: SectionContext, concerns: list[tuple[FitResults, C
             f"There are doubts in {counted(len(rest), 'more group')}: {listing(rest, most=6)}."
         ]
     if any(check.basis in ("open", "outside") for _, check in concerns):
-        texts.append("Measure over a wider range, or hold a parameter with fixed.")
+        texts.append(context.mean.open_advice)
     return " ".join(texts)
 
 
@@ -46,4 +50,4 @@ def _doubts(check: Check) -> Iterator[str]:
         yield f"{capital(FLAT)}, so its parameters describe only noise."
         return
     for basis, names in check.doubts.items():
-        yield _DOUBTS[basis][len(names) > 1].format(listing(names, most=6))
+        yield _OF_THE_FIT.get(basis) or _DOUBTS[basis][len(names) > 1].format(listing(names, most=6))

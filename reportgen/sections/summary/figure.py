@@ -108,6 +108,8 @@ def _along_axis(context: SectionContext) -> tuple[Panel, str]:
         caption += f" The fit to {listing(exact)} is exact, and has no band." if exact else ""
     if flat := [result.group or "" for result in context.results if result.is_flat]:
         caption += f" A curve that is no better than a constant{headed('', listing(flat, most=6))} has no band."
+    if any(result.is_separated for result in context.results):
+        caption += " Where outcomes are separated, there is no band, and the curve’s steepness is arbitrary."
     if context.failures:
         caption += f" There is no curve for {listing(context.failures, 'or', most=6)}."
     if any(isinstance(mark, Line) and mark.dashed for mark in marks):

@@ -14,9 +14,11 @@ from ..phrasing.wording import amount_of, p_is, row_noun, span_of
 def sentences(context: SectionContext, has_equation: bool) -> Iterator[str]:
     if context.is_grouped:
         yield from _about_groups(context)
+        yield from context.wording.meaning(context)
         return
     result, y = context.only, context.frame.y
     yield _opening(context, has_equation)
+    yield from context.wording.meaning(context)
     if not np.ptp(y[:1000]) and not np.ptp(y):
         yield f"{context.y.label} is {amount_of(context.y, y[0])} in every row, so there is no variation to explain."
     else:
@@ -32,7 +34,7 @@ def _opening(context: SectionContext, has_equation: bool) -> str:
     if axis := context.axis:
         x = context.frame.axis_values
         rows += f", with {axis.label} from {span_of(axis, x.min(), x.max())}"
-    if has_equation or context.only.fit.p > MAX_COEFFICIENTS:
+    if has_equation or context.only.is_separated or context.only.fit.p > MAX_COEFFICIENTS:
         return f"The {context.noun} is fitted to {rows}."
     return f"The {context.noun} {equation(context, context.only)} is fitted to {rows}."
 

@@ -19,6 +19,7 @@ NAMES = {
     "outliers": "Outliers",
     "influence": "Influence",
     "collinearity": "Collinearity",
+    "dispersion": "Dispersion",
     "error_bars": "Error bars",
     "identifiability": "Parameters",
     "units": "Units",
@@ -32,12 +33,16 @@ TESTS = {
     "jarque_bera": "Jarque–Bera",
     "durbin_watson": "Durbin–Watson",
     "outlier": "Bonferroni",
+    "curvature": "curvature",
+    "pearson": "Pearson",
 }
 _UPSET_BY_OUTLIERS = ("linearity", "equal_variance", "normality", "independence", "influence")
 _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
     "untestable": "These data leave nothing to test it with.",
+    "few_counts": "Too few rows expect enough counts to tell.",
+    "separated": "Not checked, since the outcomes are separated.",
     "no_order": "Not checked, since no “order” key names a column of run order.",
 }
 _SOUND = {
@@ -45,6 +50,7 @@ _SOUND = {
     "equal_variance": "No clear trend in the size of the residuals",
     "normality": "No clear departure from normal residuals",
     "independence": "No clear link between neighbouring residuals",
+    "dispersion": "No clear scatter beyond what chance gives such counts",
     "outliers": "No {row} stands clearly apart",
 }
 
@@ -157,7 +163,8 @@ def _sound(context: SectionContext, result: FitResults, check: Check, whose: str
             )
         case "collinearity":
             # The table of estimates has a VIF for each of a term's coefficients, which may be larger.
-            whose = " of a whole term" if result.fit.p - result.fit.model.has_intercept > len(result.anova) else ""
+            terms = sum(not each.is_added for each in context.spec.terms)
+            whose = " of a whole term" if result.fit.p - result.fit.model.has_intercept > terms else ""
             return f"The terms can be told apart (largest VIF{whose} {significant_distinct_from(check.size, [10], 2)})."
         case "error_bars":
             return f"The scatter is consistent with the error bars ({whose}{_chi_square(result, check)})."
@@ -183,6 +190,11 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
             has_level = context.config.model.intercept
             text = f"The data {'bend' if has_level else 'stray'} away from the {context.noun}{evidence}."
             return text if check.remedy else f"{text} {context.mean.misfit_advice}".strip()
+        case "dispersion":
+            return (
+                f"The counts’ variance about the {context.noun} is {significant(check.size, 2)} times what chance "
+                f"alone gives{evidence}: events may come in clusters, or the model may lack something."
+            )
         case "equal_variance":
             return f"The scatter is wider in some parts of the data than in others{evidence}."
         case "normality":

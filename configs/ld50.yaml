@@ -1,0 +1,13 @@
+# Tobacco budworm moths, in batches of 20: Collett (1991), as in Venables and Ripley's MASS.
+data: data/budworm.csv
+x: log2(dose)
+y: dead
+model: {family: binomial, trials: total}
+group: sex
+columns:
+  dose: {unit: µg}
+derived:
+  LD50: {x_at: 0.5}
+  potency: LD50[F]/LD50[M]
+title: Budworm deaths against dose
+output: ../output

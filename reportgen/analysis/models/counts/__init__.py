@@ -1,0 +1,1 @@
+"""The parts of a fit to counts: their distributions, links, scoring and checks."""

@@ -1,0 +1,131 @@
+"""The checks of a fit to counts: its shape, its dispersion, and rows that pull on it."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from ....arrays import Floats
+from ....errors import ReportError
+from ...diagnostics.residual_tests import Diagnostics, ResidualTests
+from ...diagnostics.verdicts import Check
+from ...fit import LinearizedFit
+from ...numerics.distributions import TestResult, chi_square_above, f_test
+from ...numerics.linalg import explained, r_factor_of
+from .families import Means, family_of, sizes_of
+from .links import LinkedDesign
+
+MIN_VARIANCE = 0.5  # of a count, for it to show extra scatter
+MIN_DISPERSION_DF = 1.5
+MIN_DISPERSION = 1.1  # that matters
+MIN_BEND = 0.001  # of χ² for each row
+MIN_EVENTS = 5  # and non-events, to judge a shape
+MAX_ROWS_REFITTED = 3
+
+
+def as_chi_square(test: TestResult | None) -> TestResult | None:
+    """An F test against a known variance, in its usual form."""
+    if test and isinstance(test.df, tuple) and math.isinf(test.df[1]):
+        return TestResult(test.statistic * test.df[0], test.df[0], test.p_value, test.effect)
+    return test
+
+
+def tests_of_counts(fit: LinearizedFit, is_separated: bool) -> ResidualTests:
+    assert fit.frame.spec.counted
+    if fit.frame.spec.counted.outcomes:  # one trial has no room for extra scatter
+        return {"curvature": None if is_separated else _curvature(fit, None)}
+    pearson = _pearson(fit)
+    return {"curvature": None if is_separated else _curvature(fit, pearson), "pearson": pearson}
+
+
+def _pearson(fit: LinearizedFit) -> TestResult | None:
+    """Over the rows that expect enough, against a χ² scaled to allow for their kurtosis. Its effect is χ²/df."""
+    assert fit.weights is not None
+    sizes = sizes_of(fit.frame)
+    rows = np.flatnonzero(sizes**2 / fit.weights >= MIN_VARIANCE)
+    rest = 1 - fit.leverage[rows]
+    if (df := float(rest.sum())) < MIN_DISPERSION_DF:
+        return None
+    mean, statistic = fit.fitted(rows), float(np.sum(fit.weighted_residuals(rows) ** 2))
+    scale = 1 + float(rest**2 @ (family_of(fit.frame).kurtosis(Means(mean, 1 - mean)) / sizes[rows])) / (2 * df)
+    return TestResult(statistic, round(df, 6), chi_square_above(statistic / scale, df / scale), statistic / df)
+
+
+def _curvature(fit: LinearizedFit, pearson: TestResult | None) -> TestResult | None:
+    """The score test of a square and a cube: of the one predictor, or else of the fit, on the link's scale."""
+    model, frame = fit.model, fit.frame
+    events = float(frame.y @ sizes_of(frame))
+    if min(events, family_of(frame).highest * float(sizes_of(frame).sum()) - events) < MIN_EVENTS:
+        return None
+    is_line = (isinstance(model, LinkedDesign) and model.is_line) or model.constant_slope(fit) is not None
+
+    def level_and_slope(rows: slice) -> tuple[Floats, Floats | float]:
+        xs = [x[rows] for x in frame.xs]
+        if not isinstance(model, LinkedDesign):
+            return xs[0] if is_line else fit.fitted(rows), 1.0
+        eta = fit.theta @ model.basis(xs)
+        return xs[0] if is_line else eta, model.link.inverse(eta)[1]
+
+    probe = level_and_slope(slice(None, None, fit.n // 1000 + 1))[0]
+    centre = float(probe.mean()) if model.has_intercept else 0.0
+    scale = float(np.abs(probe - centre).max()) or 1.0
+
+    def columns(block: slice) -> Floats:
+        level, slope = level_and_slope(block)
+        level = (level - centre) / scale
+        square = level * level * slope
+        return fit.weighted(np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]]), block)
+
+    extra, df = explained(r_factor_of(fit.n, columns, fit.p + 3), fit.p)
+    if not df:
+        return None
+    return _against_scatter(fit, extra, df, fit.rss - extra, fit.df - df, pearson, extra / fit.n)
+
+
+def _against_scatter(
+    fit: LinearizedFit, extra: float, df: int, left: float, left_df: int, pearson: TestResult | None, effect: float
+) -> TestResult | None:
+    """By χ²; or by F where what is left is itself too scattered, so that overdispersion raises one concern only."""
+    is_scattered = pearson and left_df > 0 and chi_square_above(left, left_df) < 0.05
+    if is_scattered:
+        return f_test(extra, df, left / left_df, left_df, effect)
+    return as_chi_square(f_test(extra, df, 1.0, math.inf, effect))
+
+
+def checks_of_counts(diagnostics: Diagnostics, alpha: float, is_separated: bool) -> list[Check]:
+    tests = diagnostics.tests
+    if is_separated:
+        checks = [Check(name, "unknown", "separated") for name in ("linearity", "influence")]
+    else:
+        checks = [_by_test("linearity", "curvature", tests, alpha, MIN_BEND), _influence(diagnostics, alpha)]
+    if "pearson" in tests:
+        checks.append(_by_test("dispersion", "pearson", tests, alpha, MIN_DISPERSION))
+    return checks
+
+
+def _by_test(name: str, basis: str, tests: ResidualTests, alpha: float, least: float) -> Check:
+    if not (test := tests[basis]):
+        return Check(name, "unknown", "few_counts" if name == "dispersion" else "untestable")
+    size = test.effect or 0
+    if test.p_value < alpha and size > least:
+        return Check(name, "concern", basis, test, size=size)
+    return Check(name, "ok", "negligible" if test.p_value < alpha else basis, test, size=size)
+
+
+def _influence(diagnostics: Diagnostics, alpha: float) -> Check:
+    """A Cook's distance above 1, of a row without which the deviance falls by more than any one row explains."""
+    fit = diagnostics.fit
+    rows = diagnostics.influential[np.isfinite(fit.cooks_distance(diagnostics.influential))][:MAX_ROWS_REFITTED]
+    if fit.df < 2 or not len(rows):
+        return Check("influence", "unknown", "few_rows")
+    distances = fit.cooks_distance(rows).tolist()
+    for row, distance in zip(rows.tolist(), distances):
+        if distance > 1:
+            with suppress(ReportError):
+                other = fit.refit(fit.frame.take(np.delete(np.arange(fit.n), row)))
+                fall, pearson = fit.objective - other.objective, diagnostics.tests.get("pearson")
+                test = _against_scatter(fit, fall, 1, other.rss, other.df, pearson, 0)
+                if test and test.p_value < alpha / MAX_ROWS_REFITTED:
+                    return Check("influence", "concern", "distance", rows=[row], size=distance)
+    basis = "distance" if distances[0] <= 1 else "in_line"
+    return Check("influence", "ok", basis, rows=[int(rows[0])], size=distances[0])

@@ -1,0 +1,290 @@
+"""Maximum likelihood for counts and proportions, with standard errors from the expected information."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ...arrays import Floats, map_blocks
+from ...config.schema import Config
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame
+from ...errors import ReportError
+from ..diagnostics.influence import influential_rows
+from ..diagnostics.remedies import allowed_for, other_errors, without_rows
+from ..diagnostics.residual_tests import Diagnostics
+from ..diagnostics.verdicts import CHECKS, Check, Remedy
+from ..estimator import Estimator, GroupTests, MeanFunction
+from ..fit import Fit
+from ..inference.intervals import wald_interval
+from ..inference.sandwich import with_standard_errors
+from ..numerics import double_double as dd
+from ..numerics.distributions import TestResult, f_test
+from ..numerics.levenberg_marquardt import Bounds, Misfit
+from ..numerics.linalg import norms, r_factor_of, scaled
+from ..numerics.optimize import minimise
+from .counts.checks import as_chi_square, checks_of_counts, tests_of_counts
+from .counts.families import Means, family_of, sizes_of
+from .counts.fit import LikelihoodFit
+from .counts.links import LinkedDesign, link_name
+from .counts.scoring import MIN_EXPECTED, deviance_misfit, row_terms, score_design, starting_means
+from .linear import solve_linear
+from .means.basis import Basis
+from .means.curve import Curve, other_curve
+from .means.nesting import nested_test
+from .nonlinear import converged, minimise_curve, refuse_undetermined
+from .search import lowest_minimum
+
+MAX_ROWS_SAMPLED = 10_000
+MAX_LINK_SE = 30  # beyond which a mean's interval says nothing
+
+
+class LikelihoodSummary(Struct, kw_only=True):
+    n: int
+    df: int
+    deviance: float
+    null_deviance: float
+    null_p_value: float
+    pearson_chi_square: float
+    dispersion: float
+    aic: float
+    bic: float
+
+
+class MaximumLikelihood(Estimator[LikelihoodFit]):
+    name = "likelihood"
+
+    def fit(
+        self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
+    ) -> LikelihoodFit:
+        _refuse_one_outcome(frame)
+        is_separated = is_start_replaced = False
+        if isinstance(model, LinkedDesign):
+            theta, is_separated = score_design(model, frame)
+        else:
+            theta, is_start_replaced = _maximum(model, frame, start)
+        residuals, weights, deviances, leverage = np.empty((4, frame.size))
+
+        def weighted_gradient(block: slice) -> Floats:
+            _, gradient, residuals[block], weights[block], deviances[block] = row_terms(model, frame, theta, block)
+            return gradient * np.sqrt(weights[block])
+
+        def fill_leverage(block: slice) -> None:
+            q_factor = r_inverse.T @ model.evaluate(theta, [x[block] for x in frame.xs])[1]
+            leverage[block] = np.einsum("ij,ij->j", q_factor, q_factor) * weights[block]
+
+        r_factor = r_factor_of(frame.size, weighted_gradient, len(theta))
+        refuse_undetermined(r_factor, model, frame)
+        r_inverse = np.linalg.inv(r_factor)
+        map_blocks(frame.size, fill_leverage, len(theta))
+        fit = LikelihoodFit(
+            estimator=self,
+            model=model,
+            config=config,
+            frame=frame,
+            theta=theta,
+            estimates=model.estimates(dd.widened(theta)) if isinstance(model, Basis) else theta,
+            parameter_jacobian=model.parameter_jacobian if isinstance(model, Basis) else np.eye(len(theta)),
+            cov_factor=r_inverse,
+            standard_errors="known",
+            df=frame.size - len(theta),
+            objective=max(float(deviances.sum()), 1e-300),  # counts that lie on the fit are still uncertain
+            dispersion=1.0,
+            residuals=residuals,
+            weights=weights,
+            is_start_replaced=is_start_replaced,
+            r_factor=r_factor,
+            r_inverse=r_inverse,
+            effects_cov_factor=np.eye(len(theta)),
+            points=frame.xs,
+            leverage=leverage,
+            rss=float(residuals**2 @ weights),
+            null_deviance=_null_deviance(model, frame),
+            is_separated=is_separated,
+            is_on_edge=not isinstance(model, LinkedDesign) and _is_on_edge(frame, residuals, leverage),
+        )
+        if config.standard_errors != "rescaled":
+            return fit
+        if fit.rss < 1e-5:
+            raise ReportError("The fit passes through every row, so there is no scatter to rescale the errors by.")
+        return with_standard_errors(fit, "rescaled")
+
+    def misfit(self, fit: LikelihoodFit) -> Misfit:
+        return deviance_misfit(fit.model, fit.frame)
+
+    def departure_from_parabola(self, fit: LikelihoodFit) -> float:
+        """By the deviance that the fit itself expects, on rows drawn by their leverage so no rare level is lost."""
+        chances = fit.leverage / fit.leverage.sum()
+        rows = np.random.default_rng(1).choice(fit.n, MAX_ROWS_SAMPLED, p=chances)
+        sizes = sizes_of(fit.frame)[rows] / (chances[rows] * MAX_ROWS_SAMPLED)
+        frame = structs.replace(fit.frame.take(rows), y=fit.fitted(rows), sizes=sizes)
+        here, bounds = row_terms(fit.model, frame, fit.theta, slice(None)), fit.model.bounds or Bounds.none(fit.p)
+
+        def departure(step: Floats) -> float:
+            if not np.array_equal(bounds.clip(theta := fit.theta + step), theta):
+                return math.inf
+            rise = row_terms(fit.model, frame, theta, slice(None)).deviances.sum()
+            return abs(np.sqrt(rise / ((step @ here.gradient) ** 2 @ here.weights)) - 1)
+
+        directions, ends = fit.cov_factor @ scaled(fit.cov_factor.T), wald_interval(0, 1, *_level(fit))
+        return float(np.max([departure(end * each) for each in directions.T for end in ends]))
+
+    def mean_interval(
+        self, fit: LikelihoodFit, xs: Sequence[Floats], mean: Floats, se: Floats
+    ) -> tuple[Floats, Floats]:
+        """On the link's scale. With no link, it stops at the ends of y's range."""
+        if not isinstance(model := fit.model, LinkedDesign):
+            highest = family_of(fit.frame).highest
+            is_possible = (mean > -MIN_EXPECTED - se) & (mean < highest + MIN_EXPECTED + se)
+            ends = super().mean_interval(fit, xs, mean, se)
+            lower, upper = np.where(is_possible, np.clip(ends, 0, highest), np.nan)
+            return lower, upper
+        basis = model.basis(xs)
+        spread = norms(fit.cov_factor.T @ basis, axis=0)
+        ends = wald_interval(fit.theta @ basis, np.where(spread < MAX_LINK_SE, spread, np.nan), *_level(fit))
+        lower, upper = model.link.inverse(np.array(ends))[0].mean
+        return lower, upper
+
+    def against_a_constant(self, fit: LikelihoodFit) -> TestResult | None:
+        """Of a curve. That a linear model's terms add nothing is a finding, and no fault."""
+        return None if isinstance(fit.model, Basis) else against_null(fit)
+
+    def doubts(self, fit: LikelihoodFit) -> list[str]:
+        return [name for name, holds in {"separated": fit.is_separated, "edge": fit.is_on_edge}.items() if holds]
+
+    def summary(self, fit: LikelihoodFit) -> LikelihoodSummary:
+        saturated = float(family_of(fit.frame).saturated(fit.frame.y, sizes_of(fit.frame)).sum())
+        # A quasi-likelihood is no likelihood, and has no AIC.
+        twice_negated = fit.objective - 2 * saturated if fit.standard_errors == "known" else math.nan
+        test = against_null(fit)
+        return LikelihoodSummary(
+            n=fit.n,
+            df=fit.df,
+            deviance=fit.objective,
+            null_deviance=fit.null_deviance,
+            null_p_value=test.p_value if test else math.nan,
+            pearson_chi_square=fit.rss,
+            dispersion=fit.dispersion,
+            aic=twice_negated + 2 * fit.p,
+            bic=twice_negated + math.log(fit.n) * fit.p,
+        )
+
+    def diagnostics(self, fit: LikelihoodFit) -> Diagnostics:
+        return Diagnostics(fit, tests_of_counts(fit, fit.is_separated), influential_rows(fit))
+
+    def checks(self, fit: LikelihoodFit, diagnostics: Diagnostics | None, alpha: float) -> list[Check]:
+        assert diagnostics
+        of_mean = [] if fit.is_separated else fit.model.checks(fit)
+        checks = [*checks_of_counts(diagnostics, alpha, fit.is_separated), *of_mean]
+        return sorted(checks, key=lambda each: CHECKS.index(each.name))
+
+    def remedy(self, check: Check, fit: LikelihoodFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
+        match check.name:
+            case "dispersion":
+                return other_errors(fit, "rescaled") if fit.standard_errors == "known" else allowed_for()
+            case "influence":
+                return without_rows(fit, check.rows, is_pattern)
+            case "linearity" if not isinstance(fit.model, Basis):
+                return other_curve(fit)
+        with suppress(ReportError):
+            return fit.model.remedy(check, fit, dataset)
+        return None
+
+    def is_comparable(self, fit: LikelihoodFit, other: Fit) -> bool:
+        """The same counts. Their exposures may differ, but not their trials."""
+        if not (isinstance(other, LikelihoodFit) and other.config.model.family == fit.config.model.family):
+            return False
+        counts = (np.rint(each.frame.y * sizes_of(each.frame)) for each in (fit, other))
+        return np.array_equal(*counts) and (family_of(fit.frame).highest > 1 or _have_same_sizes(fit, other))
+
+    def nested_test(self, small: LikelihoodFit, large: LikelihoodFit) -> TestResult | None:
+        if not _have_same_sizes(small, large):
+            return None
+        if not (isinstance(small.model, Basis) and isinstance(large.model, Basis)):
+            return as_chi_square(nested_test(small, large))
+        designs = large.model, small.model
+
+        def both_bases(block: slice) -> Floats:
+            return np.vstack([each.basis([x[block] for x in fit.points]) for each, fit in zip(designs, (large, small))])
+
+        both = scaled(r_factor_of(large.n, both_bases, large.p + small.p))
+        is_inside = norms(both[large.p :, large.p :], axis=0).max() < 1e-8
+        if not is_inside or link_name(small.config.model) != link_name(large.config.model):
+            return None
+        fall = small.objective - large.objective
+        return as_chi_square(f_test(fall, large.p - small.p, large.dispersion, large.test_df))
+
+    def group_tests(self, frame: ModelFrame, fits: Sequence[LikelihoodFit]) -> GroupTests:
+        return {name: as_chi_square(test) for name, test in fits[0].model.group_tests(frame, fits).items()}
+
+
+ESTIMATOR = MaximumLikelihood()
+
+
+def against_null(fit: LikelihoodFit) -> TestResult | None:
+    """Against a constant; or if a linear model has no intercept, against coefficients that are all zero."""
+    df = fit.p if fit.model.is_through_zero else max(fit.p - 1, 1)
+    if math.isnan(fit.null_deviance):
+        return None
+    return as_chi_square(f_test(fit.null_deviance - fit.objective, df, fit.dispersion, fit.test_df))
+
+
+def _level(fit: Fit) -> tuple[float, float]:
+    return fit.test_df, fit.config.confidence
+
+
+def _have_same_sizes(one: Fit, other: Fit) -> bool:
+    return np.array_equal(sizes_of(one.frame), sizes_of(other.frame))
+
+
+def _refuse_one_outcome(frame: ModelFrame) -> None:
+    if not frame.y.any() or (frame.y == family_of(frame).highest).all():
+        which = "Every trial is an event" if frame.y.any() else "No row has an event"
+        raise ReportError(f"{which}, so there is nothing to fit.", ("y",))
+
+
+def _maximum(model: MeanFunction, frame: ModelFrame, start: Floats | None) -> tuple[Floats, bool]:
+    """Of a mean with no link; with whether a formula's stated start failed, and a search replaced it."""
+    misfit, own = deviance_misfit(model, frame), starting_means(frame).mean
+    mean = (own + np.average(own, weights=sizes_of(frame))) / 2
+    weights = sizes_of(frame) / family_of(frame).variance(Means(mean, 1 - mean))
+    if isinstance(model, Basis):
+        start = solve_linear(model, frame, weights, refine=False).theta
+        return converged(minimise(misfit, start, True, frame.size), model, frame), False
+    try:
+        return minimise_curve(model, frame, misfit, start, weights), False
+    except ReportError:
+        if start is None and isinstance(model, Curve) and not model.preset:
+            with suppress(ReportError):
+                if (found := lowest_minimum(model, frame, weights)) is not None:
+                    return minimise_curve(model, frame, misfit, found, weights), True
+        raise
+
+
+def _null_deviance(model: MeanFunction, frame: ModelFrame) -> float:
+    sizes = sizes_of(frame)
+    if not model.is_through_zero:
+        mean = np.array([np.average(frame.y, weights=sizes)])
+        means = Means(mean, 1 - mean)
+    elif isinstance(model, LinkedDesign):
+        means = model.link.inverse(np.zeros(1))[0]
+    else:
+        return math.nan
+    return sum(
+        map_blocks(frame.size, lambda block: float(family_of(frame).deviance(frame.y[block], means) @ sizes[block]))
+    )
+
+
+def _is_on_edge(frame: ModelFrame, residuals: Floats, leverage: Floats) -> bool:
+    """Whether the fit rests on rows where its mean is at an end of its range. It is an error if their y is not."""
+    mean, margin, highest = frame.y - residuals, MIN_EXPECTED / sizes_of(frame), family_of(frame).highest
+    is_low, is_high = mean < margin, mean > highest - margin
+    if (is_impossible := (is_low & (frame.y > 0)) | (is_high & (frame.y < highest))).any():
+        raise ReportError(
+            f"The fitted mean leaves no chance for what was counted on line {frame.lines[np.argmax(is_impossible)]}. "
+            "Give the model a background, or free the one that is fixed.",
+            ("model",),
+        )
+    return bool(leverage[is_low | is_high].sum() > 0.5)
