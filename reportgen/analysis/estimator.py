@@ -26,6 +26,7 @@ from .inference.intervals import wald_interval
 from .inference.parameters import AnovaRow, Parameter, parameters_of
 from .numerics.distributions import TestResult
 from .numerics.levenberg_marquardt import Bounds, Misfit
+from .numerics.linalg import norms
 
 F = TypeVar("F", bound=Fit)
 GroupTests = dict[str, TestResult | None]
@@ -61,6 +62,10 @@ class MeanFunction(ABC):
     def constant_slope(self, fit: Fit) -> float | None:
         """The mean's derivative along the axis, if it is the same everywhere."""
         return None
+
+    def on_link_scale(self, fit: Fit, y: float) -> tuple[Fit, float]:
+        """The fit and a value of its mean, on a scale where it does not level off, and so is easier to invert."""
+        return fit, y
 
     def is_allowed(self, theta: Floats) -> bool:
         """False where θ is another way of writing a curve that is reported otherwise."""
@@ -135,6 +140,10 @@ class Estimator(ABC, Generic[F]):
     def departure_from_parabola(self, fit: F) -> float | None:
         """How far a profile's ends lie from Wald's, in half-widths. None leaves it to the misfit's rows to show."""
         return None
+
+    def profile_scales(self, fit: F) -> Floats:
+        """About how far each of θ moves before the objective has risen by 1."""
+        return norms(fit.cov_factor, axis=1)
 
     def mean_interval(self, fit: F, xs: Sequence[Floats], mean: Floats, se: Floats) -> tuple[Floats, Floats]:
         return wald_interval(mean, se, fit.test_df, fit.config.confidence)

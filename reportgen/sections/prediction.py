@@ -22,7 +22,9 @@ def prediction(context: SectionContext) -> Iterator[Block]:
     )
     if not context.wording.has_prediction_intervals:
         if context.config.predict:
-            yield from [_table_of_means(context), *([_figure(context)] if has_figure else [])]
+            yield _table_of_means(context)
+            if has_figure:
+                yield _figure(context)
         return
     if not (has_figure or context.config.predict):
         return

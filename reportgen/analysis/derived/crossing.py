@@ -19,12 +19,16 @@ def crossing_quantity(fit: Fit, y: float, source: ErrorSource, perturbations: It
     """From f(x, θ) = y, its gradient by θ is −∇f/f′."""
     if not fit.frame.spec.axis:
         raise ReportError("x_at needs a model of one numeric column.")
+    moves = {
+        each.source: each.effect(
+            lambda moved: amounts_at(moved.frame, [_crossing(*moved.model.on_link_scale(moved, y))])
+        )
+        for each in perturbations
+    }
+    fit, y = fit.model.on_link_scale(fit, y)
     unit, position = amount_variable(fit.frame).unit, _crossing(fit, y)
     if math.isnan(estimate := float(amounts_at(fit.frame, position))):
         return undefined_quantity(unit)
-    moves = {
-        each.source: each.effect(lambda moved: amounts_at(moved.frame, [_crossing(moved, y)])) for each in perturbations
-    }
     to_theta, last = theta_map(fit, source), [position]
 
     def by_theta(moved: Fit, position: float) -> Floats:

@@ -30,7 +30,8 @@ class Estimate(Struct, kw_only=True, omit_defaults=True):
     @property
     def is_lopsided(self) -> bool:
         shorter, longer = sorted([self.estimate - self.lower, self.upper - self.estimate])
-        return self.is_profiled and (self.is_open or longer > MAX_ARM_RATIO * shorter)
+        is_narrower_than_se = shorter + longer < self.se
+        return self.is_profiled and (self.is_open or longer > MAX_ARM_RATIO * shorter or is_narrower_than_se)
 
     @property
     def excludes_zero(self) -> bool:

@@ -74,7 +74,7 @@ def objective_surface(fit: Fit) -> Surface:
         misfit=misfit,
         floor=Iterate.at(misfit, np.zeros(fit.p)).objective,
         bounds=Bounds(lower - fit.theta, upper - fit.theta),
-        scales=norms(fit.cov_factor, axis=1),
+        scales=fit.estimator.profile_scales(fit),
         origin=fit.theta,
         to_theta=np.eye(fit.p),
     )

@@ -131,6 +131,17 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         directions, ends = fit.cov_factor @ scaled(fit.cov_factor.T), wald_interval(0, 1, *_level(fit))
         return float(np.max([departure(end * each) for each in directions.T for end in ends]))
 
+    def profile_scales(self, fit: LikelihoodFit) -> Floats:
+        """Standard errors are far too large under separation, and far too small where a mean is near zero."""
+        scales = super().profile_scales(fit)
+        if fit.is_separated:
+            return np.minimum(scales, np.abs(fit.theta).max() / 20)
+        if not fit.is_on_edge:
+            return scales
+        roots = np.sqrt(np.minimum(np.asarray(fit.weights), sizes_of(fit.frame) ** 2))
+        r_factor = r_factor_of(fit.n, lambda block: fit.gradient(block) * roots[block], fit.p)
+        return np.maximum(scales, 1 / norms(r_factor, axis=0))
+
     def mean_interval(
         self, fit: LikelihoodFit, xs: Sequence[Floats], mean: Floats, se: Floats
     ) -> tuple[Floats, Floats]:
@@ -196,8 +207,8 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         """The same counts. Their exposures may differ, but not their trials."""
         if not (isinstance(other, LikelihoodFit) and other.config.model.family == fit.config.model.family):
             return False
-        counts = (np.rint(each.frame.y * sizes_of(each.frame)) for each in (fit, other))
-        return np.array_equal(*counts) and (family_of(fit.frame).highest > 1 or _have_same_sizes(fit, other))
+        own, others = (np.rint(each.frame.y * sizes_of(each.frame)) for each in (fit, other))
+        return np.array_equal(own, others) and (family_of(fit.frame).highest > 1 or _have_same_sizes(fit, other))
 
     def nested_test(self, small: LikelihoodFit, large: LikelihoodFit) -> TestResult | None:
         if not _have_same_sizes(small, large):

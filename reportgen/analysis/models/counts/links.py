@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 from scipy import special
 
 from ....arrays import Floats
@@ -73,6 +74,10 @@ class LinkedDesign(Design):
     def slopes(self, theta: Floats, xs: Sequence[Floats]) -> list[Floats]:
         slope = self.link.inverse(theta @ self.basis(xs))[1]
         return [each * slope for each in super().slopes(theta, xs)]
+
+    def on_link_scale(self, fit: Fit, y: float) -> tuple[Fit, float]:
+        eta = float(self.link.of_mean(np.array(y)))
+        return structs.replace(fit, model=Design(fit.frame, fit.config.model)), eta if np.isfinite(eta) else np.nan
 
     def constant_slope(self, fit: Fit) -> None:
         return None
