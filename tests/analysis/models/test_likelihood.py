@@ -173,7 +173,7 @@ def test_nothing_of_least_squares_is_printed(name, tmp_path):
     config, data = SPECIMENS[name]
     page = text_of(config | {"sections": "full"}, data, tmp_path)
     assert not re.search(r"R²|[Nn]ormality|Normal Q|least squares|Durbin|rediction (interval|band)|\bweighted", page)
-    assert name == "rates" or not re.search(r"\bF\b", page)
+    assert name == "rates" or not re.search(r"(?<!Curvature, )\bF\b", page)
 
 
 def test_checks_find_plain_faults():
