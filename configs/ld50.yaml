@@ -1,4 +1,4 @@
-# Tobacco budworm moths, in batches of 20: Collett (1991), as in Venables and Ripley's MASS.
+# Tobacco budworm moths, in batches of 20: from Collett (1991).
 data: data/budworm.csv
 x: log2(dose)
 y: dead

@@ -11,7 +11,8 @@ from ..errors import ReportError, at_key
 from ..expressions.syntax import Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from .column import Column
-from .counts import Counted, check_counts, counted_response, refuse_error_bars
+from .counts.response import Counted, counted_response
+from .counts.validation import check_counts, refuse_error_bars
 from .dataset import Dataset
 from .row_filter import RowFilter
 from .scope import FITTED_VALUE, SERIES

@@ -16,7 +16,7 @@ from msgspec import Struct, structs
 from ...arrays import Floats
 from ..fit import Fit
 from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
-from ..numerics.linalg import block_diagonal, norms, scaled
+from ..numerics.linalg import block_diagonal, scaled
 from ..numerics.optimize import r_factor_of_misfit
 from .intervals import wald_interval
 

@@ -22,7 +22,8 @@ def test_the_misfit_is_the_objective_and_is_least_at_the_fit(name):
     for fit in fits_of(name):
         misfit = fit.estimator.misfit(fit)
         assert np.sum(misfit(fit.theta)[0] ** 2) == pytest.approx(fit.objective, rel=1e-6, abs=1e-20 * fit.n)
-        for step in [] if fit.is_exact else np.vstack([fit.cov_factor.T, -fit.cov_factor.T]) / 100:
+        has_minimum = not (fit.is_exact or "separated" in fit.estimator.doubts(fit))
+        for step in [] if not has_minimum else np.vstack([fit.cov_factor.T, -fit.cov_factor.T]) / 100:
             assert np.sum(misfit(fit.theta + step)[0] ** 2) >= fit.objective * (1 - 1e-9)
 
 
