@@ -105,6 +105,7 @@ _MODELS = {
         "model": {"family": "binomial"},
         "predict": [{"x": 3, "site": "west"}],
     },
+    "two-risks": {"x": ["x", "z"], "y": "fate", "model": {"family": "binomial"}, "intervals": "wald"},
     "ld50": {
         "y": "dead",
         "model": {"family": "binomial", "trials": 20, "link": "probit"},

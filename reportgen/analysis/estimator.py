@@ -63,6 +63,10 @@ class MeanFunction(ABC):
         """The mean's derivative along the axis, if it is the same everywhere."""
         return None
 
+    def inverse_link(self, eta: Floats) -> Floats | None:
+        """The mean where its terms add up to η, if they do so on a scale other than its own."""
+        return None
+
     def on_link_scale(self, fit: Fit, y: float) -> tuple[Fit, float]:
         """The fit and a value of its mean, on a scale where it does not level off, and so is easier to invert."""
         return fit, y

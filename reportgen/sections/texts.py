@@ -17,7 +17,7 @@ _ROUNDINGS: dict[tuple[str, ...], Callable[[float], str]] = {
     ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out"): whole,
     ("r", "r_squared", "adj_r_squared"): proportion,
     ("f", "chi_square"): statistic,
-    ("p_value", "f_p_value", "chi_square_p_value"): p_value,
+    ("p_value", "f_p_value", "chi_square_p_value", "null_p_value"): p_value,
     ("aic", "bic"): lambda value: at_place(value, -1),
     ("s", "lod", "loq", "s_squared_lower", "s_squared_upper"): lambda value: significant(value, 3),
     ("max_rsd",): lambda value: significant(value, 2),

@@ -48,6 +48,15 @@ class PlotData:
     def against_fitted(self, fit: Fit) -> BinnedPoints:
         return bin_points(fit.n, lambda block: (fit.fitted(block), fit.frame.y[block]))
 
+    def along_link(self, fit: Fit) -> tuple[BinnedPoints, Floats, Floats] | None:
+        """y against the sum of the terms, and the curve through them. None if that sum is the mean itself."""
+        if fit.model.inverse_link(np.zeros(1)) is None:
+            return None
+        linear = fit.model.on_link_scale(fit, math.nan)[0]
+        eta = fit.per_row(lambda block: linear.mean([x[block] for x in fit.frame.xs]), fit.p)
+        grid = np.linspace(eta.min(), eta.max(), 200)
+        return self.points_of(eta, fit.frame.y), grid, np.asarray(fit.model.inverse_link(grid))
+
     def curve(self, fit: Fit, reaching: Sequence[float] = (), is_even: bool = False) -> tuple[Floats, PredictionBand]:
         """The fit with its bands, over its own rows and any further positions. `is_even` is for a linear axis."""
         x = fit.frame.axis_values

@@ -18,7 +18,7 @@ from ..phrasing.wording import capital, p_is
 from .contract import AnswerLine
 from .design import DesignWording, design_of, one_step
 
-MAX_LOG_RATIO = 12  # beyond which a ratio for one unit tells a reader nothing
+MAX_LOG_RATIO = 25  # beyond which a ratio for one unit tells a reader nothing
 _INVERSES = {"log": "exp({})", "logit": "1/(1 + exp(−({})))", "probit": "Φ({})", "cloglog": "1 − exp(−exp({}))"}
 _RATIOS = {"log": "rate ratio", "logit": "odds ratio", "cloglog": "hazard ratio"}
 
@@ -54,7 +54,7 @@ class LinkedWording(DesignWording):
             return
         yield from course(context, result)
         yield f"It predicts {y} better than {rival} ({p_is(p)})."
-        if len(context.spec.predictors) > 1 and any(_ratios(result)):
+        if len(context.spec.predictors) > 1 and len(list(_ratios(result))) == result.fit.p - 1 <= MAX_COEFFICIENTS:
             yield f"Each {_ratio_name(result.fit)} holds the other predictors fixed."
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:

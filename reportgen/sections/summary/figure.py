@@ -61,7 +61,19 @@ def _picture(context: SectionContext) -> tuple[Panel, str]:
         return _by_level(context, *map(context.spec.predictors.index, kinds))
     if len(kinds) == 1 and len(kinds[0].levels) <= 3 * MAX_LEVELS_DRAWN and not context.is_grouped:
         return _of_levels(context)
-    return observed_against_fitted(context)
+    return _along_link(context) or observed_against_fitted(context)
+
+
+def _along_link(context: SectionContext) -> tuple[Panel, str] | None:
+    dots: list[Mark] = []
+    lines: list[Mark] = []
+    for at, result in enumerate(context.results):
+        if not (found := context.plots.along_link(result.fit)):
+            return None
+        dots += point_marks(found[0], at if context.is_grouped else "data", str(result.group or ""))
+        lines.append(Line(*found[1:], ink="faint" if context.is_grouped else "fit"))
+    caption = f"{context.y.label} against the sum of the model’s terms, with the curve that turns that sum into a mean."
+    return Panel(Axis("Linear predictor"), axis_of(context.y), dots + lines), caption + crowding(dots)
 
 
 def _along_axis(context: SectionContext) -> tuple[Panel, str]:

@@ -168,7 +168,7 @@ def test_the_page_says_which_word_is_the_event(columns, event, sign, tmp_path):
     assert f"Odds ratio per unit of x = {np.exp(sign * 0.5436967):.2f}" in page
 
 
-@pytest.mark.parametrize("name", ["yes-or-no", "ld50", "separated", "rates", "counted-decay"])
+@pytest.mark.parametrize("name", ["yes-or-no", "two-risks", "ld50", "separated", "rates", "counted-decay"])
 def test_nothing_of_least_squares_is_printed(name, tmp_path):
     config, data = SPECIMENS[name]
     page = text_of(config | {"sections": "full"}, data, tmp_path)

@@ -75,6 +75,9 @@ class LinkedDesign(Design):
         slope = self.link.inverse(theta @ self.basis(xs))[1]
         return [each * slope for each in super().slopes(theta, xs)]
 
+    def inverse_link(self, eta: Floats) -> Floats:
+        return self.link.inverse(eta)[0].mean
+
     def on_link_scale(self, fit: Fit, y: float) -> tuple[Fit, float]:
         eta = float(self.link.of_mean(np.array(y)))
         return structs.replace(fit, model=Design(fit.frame, fit.config.model)), eta if np.isfinite(eta) else np.nan
