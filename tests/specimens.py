@@ -37,6 +37,7 @@ COLUMNS["live (s)"] = live = np.tile([1.0, 2.0], SIZE // 2)
 COLUMNS["clicks"] = counting.poisson(live * (30 * np.exp(-x / 3) + 1))
 COLUMNS["dead"] = counting.binomial(20, 1 / (1 + np.exp(3 - x / 2)))
 COLUMNS["fate"] = np.where(counting.random(SIZE) < 1 / (1 + np.exp(2 - x / 3)), "sick", "healthy").tolist()
+COLUMNS["counts"] = np.round(30 * np.exp(-x / 4) + 4 + noise)
 UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
 
 _MODELS = {
@@ -62,6 +63,8 @@ _MODELS = {
     "subjects-on-a-curve": {"y": "saturating", "model": "michaelis_menten", "subject": "unit", "weights": "1/x"},
     "few-subjects": {"x": ["x", "z", "time"], "y": "w", "subject": "site"},
     "repeated-id": {"y": "own level", "id": "unit", "standard_errors": "hc3"},
+    "zeros-and-ones": {"y": "y > 17"},
+    "root-n": {"y": "counts", "model": "decay", "columns": {"counts": {"uncertainty": "sqrt(counts)"}}},
     "dates": {"x": "day", "predict": ["2024-04-01"]},
     "multiple": {"x": ["x", "z", "site"], "y": "w", "compare": [{"name": "Logs", "y": "log(w + 20)"}]},
     "product": {"x": ["x", "site", "x * site"], "predict": [{"x": 2, "site": "west"}]},

@@ -35,6 +35,7 @@ from .inference.averages import averages_of
 from .inference.parameters import Parameter, parameters_of, tests_of
 from .inference.prediction import predictions_of
 from .limits import ResultNames, judge
+from .models.recounting import add_response_checks
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
 from .results import Analysis, FitResults, ReportResults
@@ -69,6 +70,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             failures=fitted.failures,
             group_tests=_group_tests(fitted),
         )
+        add_response_checks({each.group: each.checks for each in analysis.fitted}, fitted, data)
         if config.compare:
             add_comparison(analysis, data, fitted)
         _secure_remedies(analysis, dataset, run.mentions)

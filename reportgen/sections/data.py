@@ -128,6 +128,10 @@ def _rows(context: SectionContext) -> Table:
     for label, column in (
         (context.config.id, spec.ids),
         ("Series", spec.series),
+        (
+            spec.subject and spec.subject.label,
+            spec.subject and context.config.subject != context.config.id and spec.subject.column,
+        ),
         (spec.group and spec.group.label, spec.group and spec.group.column),
     ):
         if column:

@@ -23,6 +23,7 @@ _AT_STAKE = {
 }
 # A robust fit keeps the parameters and their meaning, and has none of these.
 _OF_LEAST_SQUARES = (*_IN_UNITS_OF_Y, "r", "r_squared", "adj_r_squared", "f", "f_p_value", "checks.normality")
+_OF_GAUSSIAN_ERRORS = ("chi_square", "chi_square_p_value", "checks.error_bars", "checks.equal_variance")
 _REDEFINING = {"model", "x", "y"}
 _NAMES = {
     "offset": "With an offset",
@@ -69,14 +70,23 @@ def secure_remedies(
         if remedy.kind in ("start", "subject"):  # the same model, so every name keeps its meaning
             remedy.keys = remedy.keys if works(remedy.keys) else {}
             continue
+        if remedy.kind in ("family", "link"):  # no other family can be compared with this one
+            lost = [*_OF_LEAST_SQUARES, *_OF_GAUSSIAN_ERRORS, *(parameters if remedy.kind == "link" else ())]
+            is_needed = _names_any(text, lost) or (is_relied_on and remedy.kind == "link")
+            remedy.keys = remedy.keys if not is_needed and works(remedy.keys) else {}
+            continue
         (key,) = remedy.keys
         redefines = key in _REDEFINING and remedy.kind != "robust"
         at_stake = [*_AT_STAKE.get(key, ()), *(parameters if redefines else ())]
         at_stake += _OF_LEAST_SQUARES if remedy.kind == "robust" else ()
-        is_used = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in at_stake)
+        is_used = _names_any(text, at_stake)
         if is_used or (is_relied_on and redefines) or not works(remedy.keys):
             beside = _beside(remedy, config)
             remedy.keys = beside if beside and works(beside) else {}
+
+
+def _names_any(text: str, names: Iterable[str]) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
 
 def _beside(remedy: Remedy, config: Config) -> dict[str, Any]:

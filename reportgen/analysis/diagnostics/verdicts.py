@@ -12,7 +12,7 @@ from ..numerics.distributions import TestResult
 ALPHA = 0.01
 Verdict = Literal["ok", "concern", "unknown"]
 CHECKS = (
-    "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
+    "response", "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
     "collinearity", "dispersion", "error_bars", "identifiability", "units",
 )  # fmt: skip
 

@@ -218,7 +218,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
                 return other_errors(fit, "rescaled") if fit.standard_errors == "known" else allowed_for()
             case "normality":
                 return for_non_normality(fit, may_take_logs=isinstance(fit.model, Basis))
-            case "outliers" if check.basis == "masked":
+            case "outliers" if check.basis == "masked" and not fit.subject_errors:
                 from .robust import robust_remedy  # which is built on this module
 
                 return robust_remedy(fit, check.rows) or without_rows(fit, check.rows, is_pattern)

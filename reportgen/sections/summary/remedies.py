@@ -15,6 +15,7 @@ _CHANGES = {
     False: "This changes the answer little",
     None: "This changes the estimates little",
 }
+_FAMILIES = {"binomial": "a binomial model", "poisson": "a Poisson model"}
 _OFFERS = {
     "compare": "To see that model beside this one",
     "y": "The residuals are skewed; to try logarithms",
@@ -33,6 +34,8 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
         text += " If they hold a code such as −999, list it under missing."
     if remedy.kind == "hac" and check.test and check.test.statistic < 2 and result.fit.frame.is_ordered_by_x:
         text = f"A {context.noun} of the wrong shape does that too, so try another model first. {text}"
+    if remedy.kind in ("family", "link") and not remedy.keys:
+        text += f" It takes family: {remedy.term} under model, and changes to the keys that rely on this fit."
     if not remedy.keys:
         return text, ""
     key, *others = remedy.keys
@@ -58,11 +61,19 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
             return "Errors by subject depend little on that, but prediction intervals may be off."
         case "after_independence":
             return "See to Independence first: errors that take each row as independent would not mend this."
+        case "after_response":
+            return "Counted data do that, so see to Response first."
+        case "no_family":
+            return f"That calls for family: {remedy.term} under model, which cannot be fitted as the config stands."
+        case "link":
+            text = f"{verdict}: {_FAMILIES[remedy.term]} moves the fit by up to {significant(remedy.shift, 2)}"
+            return f"{text}, and has intervals that follow the counts."
         case "after_shape":
             return "The wrong shape accounts for that, so see to Shape: other standard errors would not mend it."
         case "no_subject":
             return (
-                "The standard errors may be far too small, and errors by subject need more subjects behind each term."
+                "The standard errors may be far too small. Errors by subject would allow for that, but take three "
+                "subjects or more, and no term that one alone sets, as it does when their column is in x."
             )
         case "rests_on_rows":
             return (
@@ -109,6 +120,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         "weights": f"with weights {remedy.term}",
         "subject": f"with errors by {context.config.id}",
         "robust": "with a robust fit, which discounts them",
+        "family": f"in {_FAMILIES.get(remedy.term)}",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = context.mean.in_a_sentence(fit, before.name)

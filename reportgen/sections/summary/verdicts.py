@@ -12,6 +12,7 @@ from .doubts import parameter_doubts
 from .remedies import remedy_text
 
 NAMES = {
+    "response": "Response",
     "linearity": "Shape",
     "equal_variance": "Equal scatter",
     "normality": "Normality",
@@ -44,6 +45,11 @@ _UNKNOWN = {
     "few_counts": "Too few rows expect enough counts to tell.",
     "separated": "Not checked, since the outcomes are separated.",
     "no_order": "Not checked, since no “order” key names a column of run order.",
+}
+_COUNTED = {
+    "binary": "{y} is always 0 or 1, but least squares takes it as a measurement with no such limits.",
+    "proportion": "{y} looks like a count out of a total, whose scatter shrinks towards none and all.",
+    "root_n": "The counts are small, and √N error bars give the low ones too much weight, which pulls the fit down.",
 }
 _SOUND = {
     "linearity": "No clear departure from the {noun}",
@@ -104,7 +110,8 @@ def trust(context: SectionContext) -> str:
         return "Do not rely on this fit: it is no better than a constant."
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
     if any(
-        changed and check.name in ("linearity", "outliers", "influence") for check, changed in zip(concerns, changes)
+        changed and check.name in ("response", "linearity", "outliers", "influence")
+        for check, changed in zip(concerns, changes)
     ):
         which = "it" if len(names) == 1 else "at least one"
         return f"Do not rely on this fit as it is: {raised}, and {which} changes the answer."
@@ -182,6 +189,8 @@ def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
     fit, evidence = result.fit, _evidence(check)
     rows, is_one = capital(rows_named(fit.frame, check.rows)), len(check.rows) == 1
     match check.name:
+        case "response":
+            return _COUNTED[check.basis].format(y=context.y.label)
         case "linearity" if check.basis == "local_minimum":
             return "The fit has settled in a local minimum, which is not the best."
         case "linearity" if check.basis == "lack_of_fit":

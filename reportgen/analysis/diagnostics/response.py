@@ -1,0 +1,154 @@
+"""Whether a response that is fitted by least squares was counted, and so needs a family."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame
+from ...expressions.evaluate import evaluate
+from ...expressions.syntax import Call, Defined, Expression, Name, Number, as_name, names
+from ..fit import Fit
+from ..numerics.distributions import chi_square_above
+
+MAX_TRIALS = 500
+MAX_FEW_TRIALS = 30
+MAX_SMALL_COUNT = 50
+MIN_SQUARED_BIAS = 0.1  # √N error bars pull a level down by √Σ(1/N) of its standard errors
+CONVERSIONS = (10, 12, 24, 60, 100)  # divisors that as often change a unit
+_COUNTING = re.compile(
+    r"n|no|num|number|counts?|trials?|attempts?|tested|exposed|treated|sown|inspected|dead|deaths?|died|killed|alive|"
+    r"surviv\w+|germinated|hatched|success\w*|positives?|correct|hits?|events?|cases|respon(ded|ders)|defect\w*|"
+    r"fail\w*|passed|infected|affected"
+)
+
+
+class CountedResponse(NamedTuple):
+    basis: str  # binary, proportion or root_n
+    count: str = ""  # as the config would write it; empty if y is too involved to take apart
+    size: str = ""  # the trials or the exposure
+    scale: float = 1.0  # y = offset + scale·count/size
+    offset: float = 0.0
+    is_logged: bool = False  # y = log(count/size)
+
+    @property
+    def family(self) -> str:
+        return "poisson" if self.basis == "root_n" else "binomial"
+
+
+def counted_response(frame: ModelFrame, fits: list[Fit], dataset: Dataset) -> CountedResponse | None:
+    if frame.counts is not None:
+        return None
+    response, first = frame.spec.response, frame.y[0]
+    if (found := _proportion(frame, fits, dataset)) is not None:
+        return found
+    if first in (0, 1) and not response.unit.spelling and np.isin(frame.y, (0, 1)).all() and np.ptp(frame.y):
+        return CountedResponse("binary", response.name)
+    return _root_n(frame)
+
+
+def _taken_apart(node: Expression) -> tuple[float, float, Expression, Expression] | None:
+    """As offset + scale·count/size."""
+    match node:
+        case Defined(_, body):
+            return _taken_apart(body)
+        case Call("-", (Number(whole), rest)) if found := _taken_apart(rest):
+            return whole - found[0], -found[1], *found[2:]
+        case Call("*", (Number(factor), rest) | (rest, Number(factor))) if found := _taken_apart(rest):
+            return factor * found[0], factor * found[1], *found[2:]
+        case Call("/", (Call("*", (Number(factor), count) | (count, Number(factor))), size)):
+            return 0.0, factor, count, size
+        case Call("/", (count, size)):
+            return 0.0, 1.0, count, size
+    return None
+
+
+def _written(node: Expression) -> str:
+    """Of a name, a number, or a sum or difference of them; else empty."""
+    match node:
+        case Name(name) | Defined(name, _):
+            return as_name(name)
+        case Number(value):
+            return f"{value:.15g}"
+        case Call("+" | "-" as sign, (left, Name() | Defined() | Number() as right)) if before := _written(left):
+            return f"{before} {sign} {_written(right)}"
+    return ""
+
+
+def _are_counts(values: Floats) -> bool:
+    return bool(((values >= 0) & (values == np.round(values))).all())
+
+
+def _proportion(frame: ModelFrame, fits: list[Fit], dataset: Dataset) -> CountedResponse | None:
+    """Two measurements in whole units can look the same, so it takes a sign of counting too."""
+    if not (parts := _taken_apart(frame.spec.response.expression)):
+        return None
+    offset, scale, count, size = parts
+    used = [*names(count), *names(size)]
+    if not (names(count) and _written(count) and _written(size)) or sorted([offset, offset + scale]) not in (
+        [0, 1],
+        [0, 100],
+    ):
+        return None
+    if any(name in dataset.units and dataset.units[name].spelling for name in used):
+        return None
+    counts, sizes = (np.broadcast_to(evaluate(each, frame.values), frame.size) for each in (count, size))
+    if not (_are_counts(counts) and _are_counts(sizes - counts)) or np.median(sizes) > MAX_TRIALS:
+        return None
+    words = (word.lower() for name in used for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+    is_named = any(map(_COUNTING.fullmatch, words))
+    if isinstance(size, Number) and size.value in CONVERSIONS:
+        is_likely = bool(counts.max() == size.value and np.isin(counts, (0, size.value)).sum() > 2)
+    else:
+        is_planned = not np.ptp(sizes) or np.median(sizes) <= MAX_FEW_TRIALS
+        is_likely = bool(
+            is_planned or (counts == 0).any() or (counts == sizes).any() or "total" in map(str.lower, used)
+        )
+    if not (is_named or (is_likely and _scatters_as_counts(fits, counts / sizes, sizes, scale))):
+        return None
+    return CountedResponse("proportion", _written(count), _written(size), scale, offset)
+
+
+def _scatters_as_counts(fits: list[Fit], shares: Floats, sizes: Floats, scale: float) -> bool:
+    """Counts can scatter more than chance gives, but not far less."""
+    df = max(sum(fit.n - fit.p for fit in fits), 1)
+    by_chance = scale**2 * float(np.mean(shares * (1 - shares) / sizes))
+    scatter = sum(float(fit.residuals @ fit.residuals) for fit in fits)
+    return not by_chance or scatter > df * by_chance / 2 or chi_square_above(scatter / by_chance, df) < 0.99
+
+
+def _root_n(frame: ModelFrame) -> CountedResponse | None:
+    node = frame.spec.response.expression
+    for name, uncertainty in frame.spec.uncertainties.items():
+        if name not in frame.spec.outputs and name not in names(node):
+            continue
+        counts, bars = evaluate(Name(name), frame.values), evaluate(uncertainty, frame.values)
+        if _are_counts(counts) and _are_roots(bars, counts) and _are_small(counts):
+            return _form_of(node, name)
+    return None
+
+
+def _are_roots(bars: Floats, counts: Floats) -> bool:
+    """√N or √(N + 1), perhaps rounded, with anything for an empty bin."""
+    slack = 0.5 if _are_counts(bars) else 0.051
+    fits = (np.sqrt(counts) - slack <= bars) & (bars <= np.sqrt(counts + 1) + slack)
+    return bool(np.ptp(bars) > 0 and (fits | (counts == 0)).all())
+
+
+def _are_small(counts: Floats) -> bool:
+    return bool(counts.min() < MAX_SMALL_COUNT and np.sum(1 / np.maximum(counts, 1)) > MIN_SQUARED_BIAS)
+
+
+def _form_of(node: Expression, column: str) -> CountedResponse:
+    match node:
+        case Name(name) | Defined(name, _) if name == column:
+            return CountedResponse("root_n", _written(node))
+        case Defined(_, body):
+            return _form_of(body, column)
+        case Call("/", (Name(name) | Defined(name, _) as count, size)) if name == column and _written(size):
+            return CountedResponse("root_n", _written(count), _written(size))
+        case Call("log", (inner,)) if not (found := _form_of(inner, column)).is_logged:
+            return found._replace(is_logged=True)
+    return CountedResponse("root_n")

@@ -1,0 +1,97 @@
+"""Least squares on counted responses is noticed, and ordinary ratios and whole numbers are left alone."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import yaml
+from numpy.testing import assert_allclose
+
+import reportgen
+
+random = np.random.default_rng(1)
+X = np.arange(12.0)
+DEAD = np.array([0, 1, 1, 4, 6, 9, 13, 14, 18, 19, 20, 20])
+COUNTS = np.array([21, 12, 16, 6, 11, 3, 7, 2, 5, 1, 4, 1])
+HEIGHT = random.integers(155, 195, 12)
+DATA = {
+    "x": X,
+    "dead": DEAD,
+    "alive": 20 - DEAD,
+    "total": np.full(12, 20),
+    "k": DEAD,
+    "yes": np.array([0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
+    "N": COUNTS,
+    "u": np.sqrt(COUNTS).round(1),
+    "many": 200 * COUNTS,
+    "t": np.tile([2.0, 3], 6),
+    "height": HEIGHT,
+    "waist": random.integers(65, 110, 12),
+    "length": 5 * X + random.integers(0, 3, 12),
+    "part (g)": DEAD,
+    "whole (g)": np.full(12, 20),
+}
+ROOT_N = {"columns": {"N": {"uncertainty": "sqrt(N)"}}}
+
+
+def analyse(**keys):
+    return reportgen.analyze({"x": "x", **keys}, data=DATA).to_dict()
+
+
+def response_of(**keys):
+    return next((check for check in analyse(**keys)["checks"] if check["name"] == "response"), None)
+
+
+def remedied(**keys):
+    return [each["estimate"] for each in analyse(**keys | yaml.safe_load(response_of(**keys)["remedy"]))["parameters"]]
+
+
+@pytest.mark.parametrize("y", ["dead/total", "100*dead/total", "dead/total*100", "dead/(dead + alive)", "k/20"])
+def test_a_count_over_a_total_gets_a_logistic_fit(y):
+    expected = sm.GLM(np.column_stack([DEAD, 20 - DEAD]), sm.add_constant(X), sm.families.Binomial()).fit()
+    assert response_of(y=y)["changes_answer"]
+    assert_allclose(remedied(y=y), expected.params, rtol=1e-6)
+
+
+def test_zeros_and_ones_lose_their_robust_errors_too():
+    expected = sm.Logit(DATA["yes"], sm.add_constant(X)).fit(disp=0).params
+    assert_allclose(remedied(y="yes", standard_errors="hc3"), expected, rtol=1e-6)
+
+
+def test_root_n_keeps_the_meaning_of_the_parameters():
+    a, b = sm.GLM(COUNTS, sm.add_constant(X), sm.families.Poisson()).fit().params
+    assert_allclose(remedied(y="log(N)", **ROOT_N), [a, b], rtol=1e-6)
+    decay = {"type": "decay", "fixed": {"offset": 0}}
+    assert_allclose(remedied(y="N", model=decay, columns={"N": {"uncertainty": "u"}}), [np.exp(a), -1 / b], rtol=1e-5)
+    assert "link: identity" in response_of(y="N", **ROOT_N)["remedy"]
+    assert "exposure: t" in response_of(y="N/t", model="exponential", **ROOT_N)["remedy"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"y": "dead/total", "derived": {"LD50": "(0.5 - intercept)/slope"}},
+        {"y": "100*dead/total", "derived": {"LD50": {"x_at": 50}}},
+        {"y": "yes", "subject": "N"},
+        {"y": "N - 0.5", **ROOT_N},
+    ],
+)
+def test_no_line_is_offered_that_would_break_the_config(keys):
+    assert "remedy" not in response_of(**keys)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"y": "waist/height"},
+        {"y": "length/100"},
+        {"y": "length/60"},
+        {"y": "part/whole"},
+        {"y": "N"},
+        {"y": "N", "columns": {"N": {"uncertainty": 2}}},
+        {"y": "N", "columns": {"N": {"uncertainty": "10%"}}},
+        {"y": "many", "columns": {"many": {"uncertainty": "sqrt(many)"}}},
+        {"y": "yes", "model": {"family": "binomial"}},
+    ],
+)
+def test_other_responses_are_left_alone(keys):
+    assert response_of(**keys) is None
