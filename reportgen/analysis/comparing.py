@@ -34,17 +34,13 @@ def add_comparison(analysis: Analysis, main: ModelData, fitted: GroupFits) -> No
     def parameters(fit: Fit) -> list[Parameter]:
         return known.get(id(fit)) or profiled(fit).parameters
 
-    for group, fit in _whole_fits(fitted).items():
+    for group, fit in fitted.whole_fits.items():
         found = [
             (name, own if isinstance(own, str) else own.get(group, "It lacks these rows.")) for name, own in attempts
         ]
         models = compare(fit, [(name, each) for name, each in found if not isinstance(each, str)], parameters)
         failed = [FailedModel(at, name, each) for at, (name, each) in enumerate(found) if isinstance(each, str)]
         analysis.comparisons[group] = Comparison(models, failed)
-
-
-def _whole_fits(fitted: GroupFits) -> dict[str | None, Fit]:
-    return {None: fitted.joint} if fitted.joint else fitted.fits
 
 
 def _attempt(data: ModelData, jointly: bool) -> Mapping[str | None, Fit | str] | str:
@@ -57,4 +53,4 @@ def _attempt(data: ModelData, jointly: bool) -> Mapping[str | None, Fit | str] |
         return error.faults[0].message
     if fitted.joint and fitted.failures:
         return next(iter(fitted.failures.values())).error
-    return {**_whole_fits(fitted), **{group: each.error for group, each in fitted.failures.items()}}
+    return {**fitted.whole_fits, **{group: each.error for group, each in fitted.failures.items()}}

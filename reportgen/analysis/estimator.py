@@ -19,6 +19,7 @@ from ..errors import TOO_FEW_ROWS, ReportError
 from ..expressions.units import Unit
 from ..text import counted
 from .diagnostics.residual_tests import Diagnostics
+from .diagnostics.response import FamilyOffer
 from .diagnostics.verdicts import Check, Remedy
 from .fit import Fit, LinearizedFit
 from .inference.correlation import Correlation
@@ -174,6 +175,10 @@ class Estimator(ABC, Generic[F]):
 
     def remedy(self, check: Check, fit: F, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         """`is_pattern` says that the config serves many files, so that no line can be excluded."""
+        return None
+
+    def family_offer(self, frame: ModelFrame, fits: Sequence[F], dataset: Dataset) -> FamilyOffer | None:
+        """If y was counted, and this estimator takes it as a measurement. `frame` has the rows of all the fits."""
         return None
 
     def is_extrapolated(self, fit: F, xs: Sequence[Floats]) -> bool:

@@ -35,9 +35,9 @@ from .inference.averages import averages_of
 from .inference.parameters import Parameter, parameters_of, tests_of
 from .inference.prediction import predictions_of
 from .limits import ResultNames, judge
-from .models.recounting import add_response_checks
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
+from .recounting import add_response_checks
 from .results import Analysis, FitResults, ReportResults
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ..arrays import Floats
 from ..config.schema import Config
 from ..errors import ReportError, at_key
-from ..expressions.syntax import Defined, Expression, Name, mentions, walk, written_names
+from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from .column import Column
 from .counts.response import Counted, counted_response
@@ -173,9 +173,11 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
         row_filter.remove(weights == 0, "zero weight")
     for name, expression in spec.uncertainties.items():
         sizes = dataset.evaluate(expression)
+        is_root = isinstance(expression, Call) and expression.operation == "sqrt"
+        hint = " For counts, use family: poisson under model, where zero is an ordinary count." if is_root else ""
         dataset.refuse_rows(
             ~((sizes > 0) & np.isfinite(sizes)) & row_filter.active,
-            f"The uncertainty of {name} is zero, negative or absent. Give one above zero, or exclude the row.",
+            f"The uncertainty of {name} is zero, negative or absent. Give one above zero, or exclude the row.{hint}",
         )
     for line, sign in dataset.table.suspects.items():
         dataset.refuse_rows(

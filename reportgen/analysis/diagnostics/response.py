@@ -1,9 +1,11 @@
 """Whether a response that is fitted by least squares was counted, and so needs a family."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from msgspec import Struct, structs
 
 from ...arrays import Floats
 from ...data.dataset import Dataset
@@ -25,7 +27,7 @@ _COUNTING = re.compile(
 )
 
 
-class CountedResponse(NamedTuple):
+class CountedResponse(Struct):
     basis: str  # binary, proportion or root_n
     count: str = ""  # as the config would write it; empty if y is too involved to take apart
     size: str = ""  # the trials or the exposure
@@ -38,7 +40,13 @@ class CountedResponse(NamedTuple):
         return "poisson" if self.basis == "root_n" else "binomial"
 
 
-def counted_response(frame: ModelFrame, fits: list[Fit], dataset: Dataset) -> CountedResponse | None:
+class FamilyOffer(Struct):
+    response: CountedResponse
+    keys: dict[str, Any]
+    keeps_parameters: bool  # they mean in that family what they mean now
+
+
+def counted_response(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
     if frame.counts is not None:
         return None
     response, first = frame.spec.response, frame.y[0]
@@ -81,16 +89,14 @@ def _are_counts(values: Floats) -> bool:
     return bool(((values >= 0) & (values == np.round(values))).all())
 
 
-def _proportion(frame: ModelFrame, fits: list[Fit], dataset: Dataset) -> CountedResponse | None:
+def _proportion(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
     """Two measurements in whole units can look the same, so it takes a sign of counting too."""
     if not (parts := _taken_apart(frame.spec.response.expression)):
         return None
     offset, scale, count, size = parts
     used = [*names(count), *names(size)]
-    if not (names(count) and _written(count) and _written(size)) or sorted([offset, offset + scale]) not in (
-        [0, 1],
-        [0, 100],
-    ):
+    is_share = sorted([offset, offset + scale]) in ([0, 1], [0, 100])
+    if not (is_share and names(count) and _written(count) and _written(size)):
         return None
     if any(name in dataset.units and dataset.units[name].spelling for name in used):
         return None
@@ -111,7 +117,7 @@ def _proportion(frame: ModelFrame, fits: list[Fit], dataset: Dataset) -> Counted
     return CountedResponse("proportion", _written(count), _written(size), scale, offset)
 
 
-def _scatters_as_counts(fits: list[Fit], shares: Floats, sizes: Floats, scale: float) -> bool:
+def _scatters_as_counts(fits: Sequence[Fit], shares: Floats, sizes: Floats, scale: float) -> bool:
     """Counts can scatter more than chance gives, but not far less."""
     df = max(sum(fit.n - fit.p for fit in fits), 1)
     by_chance = scale**2 * float(np.mean(shares * (1 - shares) / sizes))
@@ -150,5 +156,5 @@ def _form_of(node: Expression, column: str) -> CountedResponse:
         case Call("/", (Name(name) | Defined(name, _) as count, size)) if name == column and _written(size):
             return CountedResponse("root_n", _written(count), _written(size))
         case Call("log", (inner,)) if not (found := _form_of(inner, column)).is_logged:
-            return found._replace(is_logged=True)
+            return structs.replace(found, is_logged=True)
     return CountedResponse("root_n")

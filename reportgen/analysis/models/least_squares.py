@@ -21,6 +21,7 @@ from ..diagnostics.independence import with_independence
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, for_non_normality, for_unequal_scatter, other_errors, without_rows
 from ..diagnostics.residual_tests import Diagnostics, residual_tests
+from ..diagnostics.response import FamilyOffer
 from ..diagnostics.verdicts import CHECKS, Check, Remedy
 from ..estimator import Estimator, GroupTests, MeanFunction
 from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
@@ -33,6 +34,7 @@ from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import dependent_columns, norms, r_factor_of, scaled, sum_of_products, weighted, weighted_mean
 from .better_minimum import with_better_minimum
+from .family_offer import family_offer
 from .means.basis import Basis
 from .means.curve import Curve
 from .means.nesting import nested_test
@@ -225,6 +227,9 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             case "outliers" | "influence":
                 return without_rows(fit, check.rows, is_pattern)
         return fit.model.remedy(check, fit, dataset)
+
+    def family_offer(self, frame: ModelFrame, fits: Sequence[LeastSquaresFit], dataset: Dataset) -> FamilyOffer | None:
+        return family_offer(frame, fits, dataset)
 
     def is_extrapolated(self, fit: LeastSquaresFit, xs: Sequence[Floats]) -> bool:
         has_leverage = len(fit.frame.spec.inputs) > 1 and isinstance(fit, LinearizedFit)

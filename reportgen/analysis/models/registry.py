@@ -40,6 +40,11 @@ class GroupFits(Struct):
     joint: Fit | None = None  # of which those are parts, if they share parameters
     failures: dict[str | None, FailedGroup] = {}
 
+    @property
+    def whole_fits(self) -> dict[str | None, Fit]:
+        """Those that were really made."""
+        return {None: self.joint} if self.joint else self.fits
+
 
 def fit_groups(
     data: ModelData, shift: Shift | None = None, near: GroupFits | None = None, jointly: bool = False

@@ -7,6 +7,7 @@ import yaml
 from numpy.testing import assert_allclose
 
 import reportgen
+from reportgen.errors import ReportError
 
 random = np.random.default_rng(1)
 X = np.arange(12.0)
@@ -55,6 +56,11 @@ def test_a_count_over_a_total_gets_a_logistic_fit(y):
 def test_zeros_and_ones_lose_their_robust_errors_too():
     expected = sm.Logit(DATA["yes"], sm.add_constant(X)).fit(disp=0).params
     assert_allclose(remedied(y="yes", standard_errors="hc3"), expected, rtol=1e-6)
+
+
+def test_an_empty_bin_with_root_n_points_to_the_family():
+    with pytest.raises(ReportError, match="family: poisson"):
+        analyse(y="dead", columns={"dead": {"uncertainty": "sqrt(dead)"}})
 
 
 def test_root_n_keeps_the_meaning_of_the_parameters():

@@ -1,0 +1,42 @@
+"""The family, and its keys, for a counted response that is fitted as a measurement."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import structs
+
+from ...config.schema import Config
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame
+from ..diagnostics.response import CountedResponse, FamilyOffer, counted_response
+from ..fit import Fit
+
+
+def family_offer(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> FamilyOffer | None:
+    if not (found := counted_response(frame, fits, dataset)):
+        return None
+    config = fits[0].config
+    is_logistic = found.family == "binomial" and config.model.type == "linear"
+    return FamilyOffer(found, _family_keys(found, config), not is_logistic and found.scale == 1)
+
+
+def _family_keys(found: CountedResponse, config: Config) -> dict[str, Any]:
+    """Empty if numbers in the config are on a scale that the family would not keep."""
+    model, is_linear = config.model, config.model.type == "linear"
+    has_levels = any(each.x_at is not None for each in config.derived.values())
+    is_rescaled = found.is_logged or found.scale != 1
+    if not found.count or (is_rescaled and (has_levels or model.start or model.fixed or model.bounds)):
+        return {}
+    if found.is_logged and not is_linear:
+        return {}
+    changes: dict[str, Any] = {
+        "family": found.family,
+        "exposure" if found.family == "poisson" else "trials": found.size,
+    }
+    if found.family == "poisson" and is_linear and not found.is_logged:
+        changes["link"] = "identity"
+    keys: dict[str, Any] = {"model": structs.replace(model, **changes)}
+    if found.size or found.is_logged:
+        keys["y"] = found.count
+    defaults = {"weights": "", "standard_errors": "classical"}
+    return keys | {key: value for key, value in defaults.items() if getattr(config, key) not in (value, "rescaled")}

@@ -1,0 +1,56 @@
+"""The `response` check: least squares on a counted y, against the family that suits it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from ..config.rules import conflicts
+from ..data.frame import ModelData
+from ..errors import ReportError
+from .diagnostics.alternatives import WIDTH_THAT_MATTERS, exceeds_band, judged
+from .diagnostics.response import FamilyOffer
+from .diagnostics.verdicts import Check, Remedy
+from .fit import Fit, LinearizedFit
+from .models.registry import GroupFits, fit_groups
+
+
+def add_response_checks(checks: Mapping[str | None, list[Check]], fitted: GroupFits, data: ModelData) -> None:
+    """`checks` are each group's, or under None those of the one fit."""
+    fits = fitted.whole_fits
+    if not (offer := next(iter(fits.values())).estimator.family_offer(fitted.frame, list(fits.values()), data.dataset)):
+        return
+    found, others = offer.response, _refitted(data, offer.keys)
+    for group, own in checks.items():
+        other = others.get(group)
+        remedy = _compared(fits[group], other, offer) if other else Remedy("no_family", term=found.family)
+        # These follow from the response, and their own remedies cannot be combined with a family.
+        symptoms = ["equal_variance", "normality", *(["linearity"] if remedy.kind == "link" else [])]
+        symptoms += ["outliers"] if found.basis == "binary" else []
+        for check in (check for check in own if other and check.name in symptoms and check.verdict == "concern"):
+            check.remedy = Remedy("after_response", changes_answer=remedy.changes_answer)
+        own.append(Check("response", "concern", found.basis, remedy=remedy))
+
+
+def _refitted(data: ModelData, keys: dict[str, Any]) -> dict[str | None, Fit]:
+    config = structs.replace(data.config, compare=[], **keys)
+    if not keys or any(conflicts(config, has_data=True)):
+        return {}
+    try:
+        return fit_groups(ModelData(data.dataset, config).on_rows(data.rows)).whole_fits
+    except ReportError:
+        return {}
+
+
+def _compared(fit: Fit, other: Fit, offer: FamilyOffer) -> Remedy:
+    """By the parameters if they keep their meaning, and otherwise by the fitted values and their errors."""
+    found, keys = offer.response, offer.keys
+    if offer.keeps_parameters and isinstance(other, LinearizedFit):
+        return judged(Remedy("family", keys, term=found.family), fit, other)
+    (mean, se), (share, share_se) = fit.mean_and_se(fit.frame.xs), other.mean_and_se(other.frame.xs)
+    moves = np.abs(found.offset + found.scale * share - mean)
+    widening = float(np.median(np.abs(np.log(abs(found.scale) * share_se / se))))
+    is_impossible = mean.min() < 0 or mean.max() > abs(found.scale)
+    changes = bool(is_impossible or exceeds_band(moves, fit) or widening > np.log(WIDTH_THAT_MATTERS))
+    return Remedy("link", keys, changes, term=found.family, shift=float(moves.max()))
