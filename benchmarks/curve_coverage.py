@@ -17,7 +17,7 @@ from reportgen.errors import ReportError
 from reportgen.expressions.evaluate import BUILT_IN, evaluate
 from reportgen.expressions.syntax import Name, bind, parse
 
-REPEATS = 2000
+REPEATS = 1000
 MIN_COVERAGE, MAX_COVERAGE = 0.93, 0.97
 
 

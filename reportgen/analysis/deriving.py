@@ -37,7 +37,9 @@ def add_derived(analysis: Analysis, perturbations: Mapping[str | None, list[Pert
             )
         for check in (check for check in result.checks if check.name == "identifiability"):
             suffix = f"[{result.group}]" if analysis.joint else ""
-            check.add_doubt("open", [each.name + suffix for each in result.derived if each.is_open])
+            check.add_doubt(
+                "open", [each.name + suffix for each in (result.derived if check.doubts else values) if each.is_open]
+            )
     for group in analysis.failures:
         derivation.values(group)  # so that other parts can name them
     analysis.derived = derivation.values(None) if analysis.is_grouped else []

@@ -43,6 +43,7 @@ class MeanFunction(ABC):
     lowest_x = -math.inf  # where it is defined
     has_log_axis = False  # it is drawn against the logarithm of x
     has_slices = False  # a second predictor of few values is drawn as a curve for each
+    kinked: Collection[str] = ()  # the parameters that move a corner, as a knot does
     constants: Collection[str] = ()  # the names in it, beside those in x
 
     @abstractmethod
@@ -64,6 +65,10 @@ class MeanFunction(ABC):
     def is_allowed(self, theta: Floats) -> bool:
         """False where θ is another way of writing a curve that is reported otherwise."""
         return True
+
+    def looks(self, frame: ModelFrame) -> float:
+        """At about how many separate places its fit may find a feature, as a peak's does along x."""
+        return 1
 
     def outside_the_data(self, fit: Fit) -> list[str]:
         """The parameters that are positions along x, and lie beyond every row."""

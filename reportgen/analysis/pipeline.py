@@ -75,7 +75,8 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         shifts = shifts_of(data, results[0].fit, name)
         for column in (shift.target.name for source, shift in shifts.items() if source.kind == "column"):
             analysis.systematics[dataset.label(column)] = dataset.keys(column).systematic
-        is_propagated = config.derived or config.calibration or name
+        analysis.shifting = [source.label for source in shifts if source.kind == "constant"]
+        is_propagated = config.derived or config.calibration or name or results[0].fit.model.quoted([results[0].fit])
         perturbations = perturb(
             fitted.fits, shifts if is_propagated else {}, lambda shift: fit_groups(data, shift, fitted).fits
         )
@@ -144,14 +145,14 @@ def _results_of(
 
 
 def _examined(fit: Fit, dataset: Dataset, label: str, alpha: float, run: RunContext) -> FitResults:
-    estimator, (source, parameters, open_names) = fit.estimator, profiled(fit, label)
+    estimator, (source, parameters, profiles) = fit.estimator, profiled(fit, label)
     diagnostics = estimator.diagnostics(fit)
     checks = estimator.checks(fit, diagnostics, alpha)
     for check in checks:
         if check.verdict == "concern":
             check.remedy = check.remedy or estimator.remedy(check, fit, dataset, run.is_pattern)
     if not estimator.is_quadratic(fit):
-        checks.append(identifiability_check(fit, open_names))
+        checks.append(identifiability_check(fit, parameters, profiles))
     return FitResults(
         fit=fit,
         source=source,
@@ -206,6 +207,9 @@ def _add_calibration(
         code = None if result.fit.frame.groups is None else result.fit.frame.groups[0]
         own = [each for each in readings if each.group in (None, code)]
         result.calibration = calibrate(result.fit, keys, own, perturbations[result.group])
+        for unknown in result.calibration.unknowns if result.is_flat else ():
+            unknown.estimate = unknown.se = unknown.lower = unknown.upper = unknown.position = math.nan
+            unknown.flag = "ambiguous"
 
 
 def _add_units_check(analysis: Analysis, dataset: Dataset) -> None:

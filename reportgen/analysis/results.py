@@ -73,6 +73,7 @@ class Analysis(Struct, kw_only=True):
     names: ResultNames = field(default_factory=ResultNames)
     quantities: dict[str, Quantity] = {}
     unit_findings: list[UnitFinding] = []
+    shifting: list[str] = []  # the uncertain constants in the model, which the parameters' errors leave out
     systematics: dict[str, str] = {}  # as the config has them, by the column's label
 
     @property

@@ -235,6 +235,12 @@ def mentions(expression: Expression, name: str, into_definitions: bool = True) -
     return any(isinstance(node, Name | Defined) and node.name == name for node in walk(expression, into_definitions))
 
 
+def names_at_kinks(expression: Expression) -> list[str]:
+    """Those inside a function whose slope jumps."""
+    kinks = (node for node in walk(expression) if isinstance(node, Call) and node.operation in ("abs", *EXTREMA))
+    return list(dict.fromkeys(name for node in kinks for name in names(node)))
+
+
 def beside_text(expression: Expression) -> list[str]:
     """The names that are compared with text, once for each comparison."""
     calls = [node.arguments for node in walk(expression) if isinstance(node, Call)]

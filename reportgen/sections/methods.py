@@ -99,6 +99,8 @@ def _rows(context: SectionContext) -> Iterator[str]:
 
 
 def _systematics(context: SectionContext) -> Iterator[str]:
+    if constants := context.analysis.shifting:
+        yield f"The parameters’ standard errors and intervals leave out the uncertainty of {listing(constants)}."
     if sizes := [f"{size} in {label}" for label, size in context.analysis.systematics.items()]:
         yield (
             f"A systematic uncertainty of {listing(sizes)} is shared by all rows. It enters derived values and amounts "

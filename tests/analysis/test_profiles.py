@@ -7,6 +7,7 @@ from printed import dataset
 from scipy import optimize, stats
 
 import reportgen
+from reportgen.errors import ReportError
 
 BOD = {"x": [1, 2, 3, 4, 5, 7], "y": [8.3, 10.3, 19, 16, 15.6, 19.8]}  # Marske (1967), as kept in R
 UPTAKE = {"type": "formula", "formula": "A*(1 - exp(-k*x))", "start": {"A": 20, "k": 0.5}}
@@ -146,3 +147,57 @@ def test_weights_from_the_fit_match_a_gamma_model():
     found = results({"x": x, "y": y}, model="exponential", weights="1/fitted^2")
     truth = sm.GLM(y, sm.add_constant(x), sm.families.Gamma(sm.families.links.Log())).fit(tol=1e-14)
     assert_allclose([found["rate"]["estimate"], found["rate"]["se"]], [truth.params[1], truth.bse[1]], rtol=1e-6)
+
+
+def test_an_interval_that_only_a_bound_closes_is_a_concern():
+    keys = {"model": UPTAKE | {"bounds": {"A": {"max": 60}, "k": {"max": 9}}}}
+    assert results(BOD, **keys, confidence="99%")["identifiability"]["verdict"] == "concern"
+    assert results(BOD, model=UPTAKE | {"bounds": {"A": {"max": 25}}})["identifiability"]["verdict"] == "ok"
+
+
+def test_a_fit_that_its_bounds_forbid_says_so():
+    with pytest.raises(ReportError, match=r"Without them, k is 0\.531"):
+        analysed(BOD, model=UPTAKE | {"bounds": {"k": {"max": 0}, "A": {"min": 0}}})
+
+
+def test_a_robust_interval_that_takes_in_zero_against_the_profile_is_a_concern():
+    found = results(BOD, model="rise", standard_errors="hc3")
+    assert found["tau"]["lower"] < 0
+    assert found["identifiability"]["verdict"] == "concern"
+
+
+def test_kinks_in_a_derived_value():
+    found = results(BOD, model=UPTAKE, derived={"most": "max(A, 25)", "gap": "abs(A - 20)"})
+    assert_allclose(ends(found["most"]), [25, 38.456198], rtol=1e-4)
+    assert_allclose(ends(found["gap"]), [0, 18.456198], rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_broken_lines_ends_are_the_widest_over_every_knot(seed):
+    x = np.linspace(0, 13, 14)
+    y = np.random.default_rng(seed).normal(6 + 0.7 * np.minimum(x - 6.5, 0) - 0.3 * np.maximum(x - 6.5, 0), 0.5)
+    found = results({"x": x, "y": y}, model="segmented")
+    edge, extremes = found["fit"]["rss"] * (1 + stats.f.ppf(0.95, 1, 10) / 10), []
+    for knot in np.linspace(*ends(found["knot"]), 2000):
+        design = np.column_stack([np.ones(14), np.minimum(x - knot, 0), np.maximum(x - knot, 0)])
+        best, (rss,), *_ = np.linalg.lstsq(design, y)
+        reach = np.sqrt(max(edge - rss, 0) * np.linalg.inv(design.T @ design).diagonal())
+        extremes += [best - reach, best + reach]
+    for name, lower, upper in zip(["level", "slope1", "slope2"], np.min(extremes, 0), np.max(extremes, 0), strict=True):
+        assert_allclose(ends(found[name]), [lower, upper], atol=0.01 * (upper - lower))
+
+
+def test_a_sine_is_seldom_found_in_noise():
+    def is_trusted(seed):
+        data = {"x": np.arange(40.0), "y": np.random.default_rng(seed).normal(size=40)}
+        try:
+            return results(data, model="sine")["identifiability"]["verdict"] == "ok"
+        except ReportError:
+            return False
+
+    assert sum(map(is_trusted, range(20))) <= 2
+
+
+def test_a_walk_that_overflows_ends_open():
+    data = {"x": np.arange(40.0), "y": np.random.default_rng(8).normal(size=40)}
+    assert results(data, model="gaussian")["identifiability"]["verdict"] == "concern"

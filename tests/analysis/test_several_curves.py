@@ -96,3 +96,9 @@ def test_a_compared_model_that_fails_keeps_its_place():
     peak, power = reportgen.analyze({"x": "x", "y": "y", "compare": compare}, data).to_dict()["comparison"]
     assert peak["error"].startswith("Too few rows")
     assert power["parameters"][1]["estimate"] == pytest.approx(1, abs=0.1)
+
+
+def test_an_inactive_group_does_not_stop_a_shared_fit():
+    fits = by_name(screen(model={"type": "logistic4", "shared": ["top", "bottom", "hill"]}).to_dict()["groups"]["fits"])
+    for name, truth in {"A": 24, "B": 310, "C": 22_000}.items():
+        assert by_name(fits[name]["parameters"])["ec50"]["estimate"] == pytest.approx(truth, rel=0.25)

@@ -136,7 +136,7 @@ class Derivation:
         se = quantity.se if math.isfinite(estimate + quantity.se) else math.nan
         lower, upper = wald_interval(estimate, se, quantity.df, self.confidence)
         is_linear = _is_nearly_linear(definition, inputs, quantity, self.confidence)
-        if is_profiled := self.may_profile and se > 0 and (quantity.is_curved or not is_linear):
+        if is_profiled := self.may_profile and se >= 0 and quantity.varies and (quantity.is_curved or not is_linear):
             lower, upper = quantity.profile(self.confidence)
         parts = {
             each.removesuffix(f"[{group}]").replace(crossing_name(name), "fit").strip(): (slope, inputs[each])

@@ -3,31 +3,47 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from ..fit import Fit
 from ..inference.parameters import Parameter
 from ..inference.profile import objective_surface, quadratic_surface
+from ..numerics.levenberg_marquardt import Bounds
 from .quantities import ErrorSource, parameter_quantities
 
 
 class ProfiledFit(NamedTuple):
     source: ErrorSource
     parameters: list[Parameter]
-    open_names: list[str]  # by the objective's own profile, whatever intervals are printed
+    profiles: list[Parameter]  # by the objective itself, whatever intervals are printed
 
 
 def profiled(fit: Fit, label: str = "") -> ProfiledFit:
     """With a sandwich covariance, the region is that covariance's ellipsoid, which gives Wald's intervals."""
-    surface, parameters, open_names = objective_surface(fit), fit.estimator.parameters(fit), []
-    source = ErrorSource(label, fit.test_df, surface=surface)
-    is_printed = fit.config.intervals == "profile" and not fit.has_sandwich_cov
-    is_walked = np.isfinite(surface.origin).all()
-    for parameter, quantity in zip(parameters, parameter_quantities(fit, source).values()):
-        if quantity.is_curved and parameter.se > 0:
-            ends = quantity.profile(fit.config.confidence) if is_walked else (parameter.lower, parameter.upper)
-            open_names += [parameter.name] if np.isinf(ends).any() else []
-            if is_printed:
-                parameter.lower, parameter.upper, parameter.is_profiled = *ends, True
+    source, wald = ErrorSource(label, fit.test_df, surface=objective_surface(fit)), fit.estimator.parameters(fit)
+    profiles = _profiles(fit, source, wald)
     if fit.has_sandwich_cov:
-        source = source._replace(surface=quadratic_surface(fit.cov_factor))
-    return ProfiledFit(source, parameters, open_names)
+        return ProfiledFit(source._replace(surface=quadratic_surface(fit.cov_factor)), wald, profiles)
+    return ProfiledFit(source, profiles if fit.config.intervals == "profile" else wald, profiles)
+
+
+def without_bounds(fit: Fit, parameters: list[Parameter]) -> list[Parameter]:
+    """Their profiles, as the data alone would have them."""
+    surface = structs.replace(objective_surface(fit), bounds=Bounds.none(fit.p))
+    return _profiles(fit, ErrorSource("", fit.test_df, surface=surface), parameters)
+
+
+def _profiles(fit: Fit, source: ErrorSource, parameters: list[Parameter]) -> list[Parameter]:
+    quantities, is_walked = parameter_quantities(fit, source), np.isfinite(source.surface.origin).all()
+
+    def profile(parameter: Parameter) -> Parameter:
+        if not (quantities[parameter.name].is_curved and parameter.se > 0):
+            return parameter
+        ends = (
+            quantities[parameter.name].profile(fit.config.confidence)
+            if is_walked
+            else (parameter.lower, parameter.upper)
+        )
+        return structs.replace(parameter, lower=ends[0], upper=ends[1], is_profiled=True)
+
+    return list(map(profile, parameters))

@@ -3,16 +3,17 @@
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...arrays import Floats
 from ...data.constants import Constant
 from ...errors import ReportError, suggestion
 from ...expressions.evaluate import differentiate
-from ...expressions.syntax import Expression, as_name, bind, parse, tokens
+from ...expressions.syntax import Expression, as_name, bind, names_at_kinks, parse, tokens
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
@@ -78,17 +79,31 @@ class Quantity(Uncertain):
     unit: Unit
     at: Function
     is_curved: bool = False  # it rests on a curve or an inversion, so its interval is profiled in any case
+    guides: list["Quantity"] = []  # those that move a kink in it
+
+    @property
+    def varies(self) -> bool:
+        """As max(a, 3) may, though its slope is zero."""
+        return any(each.se > 0 for each in [self, *self.guides])
 
     def profile(self, confidence: float) -> tuple[float, float]:
-        sources = [source for source in self.loadings if self.se_from([source])]
+        guides = [each for each in self.guides if each.se]
+        sources = [
+            source
+            for source in self.loadings
+            if any(source in each.loadings and each.se_from([source]) for each in [self, *guides])
+        ]
         cuts = np.cumsum([len(source.surface.scales) for source in sources])[:-1]
         at_rest = {source: np.zeros(len(source.surface.scales)) for source in self.loadings}
 
-        def function(z: Floats) -> tuple[float, Floats]:
-            value, gradient = self.at(at_rest | dict(zip(sources, np.split(z, cuts) if len(cuts) else [z])))
+        def function(quantity: Quantity, z: Floats) -> tuple[float, Floats]:
+            value, gradient = quantity.at(at_rest | dict(zip(sources, np.split(z, cuts) if len(cuts) else [z])))
             return value, np.concatenate([gradient.get(source, at_rest[source]) for source in sources])
 
-        return profile_interval(function, joined([source.surface for source in sources]), self.df, confidence)
+        surface, df = joined([source.surface for source in sources]), (self if self.se else guides[0]).df
+        return profile_interval(
+            partial(function, self), surface, df, confidence, [partial(function, each) for each in guides]
+        )
 
 
 class Perturbation(NamedTuple):
@@ -141,7 +156,8 @@ def parameter_quantities(
         loadings = {each: rows[at] for each, rows in moves.items()}
         found[name] = _linear(float(fit.estimates[at]), loadings, unit, {source: gradients[at]})
         found[name].is_curved = not fit.estimator.is_quadratic(fit)
-    return found
+    guides = [each for name, each in found.items() if name in fit.model.kinked]
+    return {name: structs.replace(each, guides=guides) for name, each in found.items()}
 
 
 def _chained(parts: Iterable[tuple[float, Mapping[ErrorSource, Floats]]]) -> dict[ErrorSource, Floats]:
@@ -164,7 +180,9 @@ def of_formula(formula: Expression, inputs: Mapping[str, Quantity], unit: Unit) 
     loadings = {source: 0 * each for part in inputs.values() for source, each in part.loadings.items()}
     loadings |= _chained((slope, inputs[name].loadings) for name, slope in slopes.items())
     is_curved = any(each.is_curved for each in inputs.values())
-    quantity = Quantity(float(estimate) if np.isfinite(estimate) else math.nan, loadings, unit, at, is_curved)
+    guides = [inputs[name] for name in names_at_kinks(formula)]
+    guides += {id(guide): guide for each in inputs.values() for guide in each.guides}.values()
+    quantity = Quantity(float(estimate) if np.isfinite(estimate) else math.nan, loadings, unit, at, is_curved, guides)
     return quantity, {name: float(slope) for name, slope in slopes.items()}
 
 

@@ -2,24 +2,38 @@
 
 from itertools import compress
 
+from ..derived.profiling import without_bounds
 from ..fit import Fit
+from ..inference.parameters import Parameter
 from ..numerics.levenberg_marquardt import Bounds
 from .verdicts import Check
 
 FLAT_ABOVE = 0.05  # the p of the test against a constant
 
 
-def identifiability_check(fit: Fit, open_names: list[str]) -> Check:
-    """`open_names` are the parameters whose profile interval has an end that never closes."""
+def identifiability_check(fit: Fit, printed: list[Parameter], profiles: list[Parameter]) -> Check:
+    """Its subjects are the parameters whose interval stops at a bound."""
     test, bounds = fit.estimator.against_a_constant(fit), fit.model.bounds or Bounds.none(fit.p)
     is_on_bound = (fit.theta <= bounds.lower) | (fit.theta >= bounds.upper)
+    stopped = [
+        each
+        for each, lower, upper in zip(profiles, *bounds)
+        if not each.is_open and min(each.lower - lower, upper - each.upper) <= 1e-3 * (each.upper - each.lower)
+    ]
+    freed = without_bounds(fit, stopped) if stopped and not is_on_bound.any() else []
     doubts = {
-        "flat": fit.model.names if test and not test.p_value < FLAT_ABOVE else [],
-        "open": open_names,
+        "flat": fit.model.names if test and not test.p_value * fit.model.looks(fit.frame) < FLAT_ABOVE else [],
+        "open": [each.name for each in profiles if each.is_open],
         "outside": fit.model.outside_the_data(fit),
         "bound": list(compress(fit.model.names, is_on_bound)),
+        "closed_by_bound": [each.name for each in freed if each.is_open],
+        "symmetric": [
+            own.name
+            for own, each in zip(printed, profiles)
+            if each.is_lopsided and not each.is_open and each.excludes_zero and not own.excludes_zero
+        ],
     }
-    check = Check("identifiability", "ok")
+    check = Check("identifiability", "ok", subjects=[each.name for each in stopped], size=len(stopped))
     for basis, names in doubts.items():
         check.add_doubt(basis, names)
     return check

@@ -15,6 +15,7 @@ CHECKS = (
     "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
     "collinearity", "error_bars", "identifiability", "units",
 )  # fmt: skip
+DOUBTS = ("flat", "open", "outside", "bound", "closed_by_bound", "symmetric")  # of Parameters, the worst first
 
 
 class Remedy(Struct):
@@ -48,5 +49,5 @@ class Check(Struct):
     @property
     def severity(self) -> tuple[int, float]:
         if self.doubts:
-            return 2, -("flat", "open", "outside", "bound").index(self.basis)
+            return 2, -DOUBTS.index(self.basis)
         return ("ok", "unknown", "concern").index(self.verdict), -self.test.p_value if self.test else self.size

@@ -16,17 +16,19 @@ from msgspec import Struct, structs
 from ...arrays import Floats
 from ..fit import Fit
 from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
-from ..numerics.linalg import block_diagonal, norms, scaled
+from ..numerics.linalg import block_diagonal, finite_svd, norms, scaled
 from ..numerics.optimize import r_factor_of_misfit
 from .intervals import wald_interval
 
 MAX_STEPS = 150
+MAX_EVALUATIONS = 3000  # for one end, which then counts as open
 MAX_LEAPS = 4
 BISECTIONS = 8
 MAX_ROWS_UNREDUCED = 300
 MIN_ROWS_FOR_SHORTCUT = 20_000
 MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a parabola
 MIN_SHARE = 1e-7  # of a step, below which the walk has stalled
+POLE_AFTER = 100  # times as steep as at the start
 OPEN_AFTER = 30  # times as far out with no rise
 
 
@@ -121,26 +123,55 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
     )
 
 
-def profile_interval(function: Differentiable, surface: Surface, df: float, confidence: float) -> tuple[float, float]:
-    """An end that never closes is infinite."""
+def profile_interval(
+    function: Differentiable, surface: Surface, df: float, confidence: float, guides: Sequence[Differentiable] = ()
+) -> tuple[float, float]:
+    """An end that never closes is infinite. A kink can hide a further end from the walk, so it is also sought from
+    the ends of the `guides`, which are what moves the kinks."""
+    allowed, landmarks = wald_interval(0, 1, df, confidence)[1] ** 2, []
+    for ascent in (_Ascent(each, surface, allowed) for guide in guides for each in (guide, _negated(guide))):
+        if math.isfinite(ascent.greatest()):
+            landmarks += [Iterate.at(surface.misfit, share * ascent.last.theta) for share in (0.5, 0.99)]
+    lower, upper = (_Ascent(each, surface, allowed).greatest(landmarks) for each in (_negated(function), function))
+    return -lower, upper
 
+
+def _negated(function: Differentiable) -> Differentiable:
     def negated(z: Floats) -> tuple[float, Floats]:
         value, gradient = function(z)
         return -value, -gradient
 
-    allowed = wald_interval(0, 1, df, confidence)[1] ** 2
-    return -_Ascent(negated, surface, allowed).greatest(), _Ascent(function, surface, allowed).greatest()
+    return negated
 
 
 class _Ascent:
     """The walk to a function's greatest value within the region."""
 
     def __init__(self, function: Differentiable, surface: Surface, allowed: float) -> None:
-        self.function, self.surface, self.allowed = function, surface, allowed
-        self.edge = surface.floor + allowed
+        self.function, self.allowed, self.evaluations = function, allowed, 0
 
-    def greatest(self) -> float:
-        path = [Iterate.at(self.surface.misfit, np.zeros(len(self.surface.scales)))]
+        def counted(z: Floats) -> tuple[Floats, Floats]:
+            self.evaluations += 1
+            return surface.misfit(z)
+
+        self.surface = structs.replace(surface, misfit=counted)
+        self.edge = surface.floor + allowed
+        self.last = Iterate.at(surface.misfit, np.zeros(len(surface.scales)))  # where the walk has got to
+
+    def greatest(self, landmarks: Sequence[Iterate] = ()) -> float:
+        centre, value = self.last, self.function(self.last.theta)[0]
+        end = self._from(centre) if self.function(centre.theta)[1].any() else value
+        for landmark in landmarks:
+            if math.isfinite(end) and not self._is_beyond(landmark, end):
+                landmark = self._held_at(end + 0.003 * (end - value), [landmark]) or centre
+            end = self._from(self._lowest(landmark)) if self._is_beyond(landmark, end) else end
+        return end
+
+    def _is_beyond(self, point: Iterate, end: float) -> bool:
+        return point.objective < self.edge and self.function(point.theta)[0] > end
+
+    def _from(self, start: Iterate) -> float:
+        path = [start]
         for _ in range(MAX_LEAPS):
             if (end := self._walk(path)) is not None:
                 return end
@@ -154,19 +185,23 @@ class _Ascent:
         best, share, obstacle = self.function(inside.theta)[0], 1.0, "none"
         first_pace, steps_on_level = 0.0, 0
         for _ in range(MAX_STEPS):
+            if self.evaluations > MAX_EVALUATIONS:
+                return math.inf
             value, normal = self.function(point.theta)
             step, pace = self._step_to_edge(point, normal)
             first_pace = first_pace or pace
             if abs(point.objective - self.edge) <= 5e-4 * self.allowed and step is not None:
                 return float(value + normal @ step)
             if point is inside and (step is None or share < MIN_SHARE):
-                is_stopped = obstacle == "wall" or (obstacle == "summit" and pace < first_pace)
-                return best if is_stopped or self._is_on_a_bound(point, step) else None
+                if obstacle == "summit" and pace < POLE_AFTER * first_pace:
+                    # That of a square or an absolute value is zero, which is only ever approached.
+                    return best if abs(best) > 1e-4 * abs(self.function(path[0].theta)[0]) else 0.0
+                return best if obstacle == "wall" or self._is_on_a_bound(point, step) else None
             trial, obstacle = self._tried(point, step, share if point is inside else 1.0, best)
             if trial is None:
                 point, share = inside, share / 3
                 continue
-            point = trial
+            point = self.last = trial
             if trial.objective < self.edge:
                 inside, best, share = trial, self.function(trial.theta)[0], min(1.0, 2 * share)
                 path.append(inside)
@@ -234,12 +269,13 @@ class _Ascent:
         free, strides = np.ones(len(normal), bool), self._strides(point.theta)
         while True:
             basis = strides * free / math.sqrt(self.allowed)
-            left, singular, _ = np.linalg.svd(np.hstack([point.gradient * basis[:, None], np.eye(len(basis))]), False)
+            left, singular, _ = finite_svd(np.hstack([point.gradient * basis[:, None], np.eye(len(basis))]))
             whitened = left.T @ (normal * basis) / singular
             if not 0 < (pace := math.hypot(*whitened)) < math.inf:
                 return None, 0.0
             direction = basis * (left @ (whitened / pace / singular))
-            if point.objective > self.edge or not (blocked := self.surface.bounds.blocks(point.theta, direction)).any():
+            blocked = self.surface.bounds.blocks(point.theta, direction) & free
+            if point.objective > self.edge or not blocked.any():
                 break
             free &= ~blocked
         fall = float(direction @ point.gradient @ point.residuals)

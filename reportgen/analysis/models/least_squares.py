@@ -1,5 +1,6 @@
 """What the least-squares estimators share. They minimise Σwe², and differ in how they find θ."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from ...data.frame import ModelFrame
 from ...data.scope import FITTED_VALUE
 from ...errors import ReportError
 from ...expressions.evaluate import evaluate
+from ...text import listing
 from ..diagnostics.checks import error_bars_check, residual_checks
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, for_non_normality, for_unequal_scatter, other_errors, without_rows
@@ -29,7 +31,7 @@ from ..inference.parameters import AnovaRow, Parameter, parameters_of
 from ..inference.prediction import is_beyond_leverage
 from ..inference.sandwich import with_standard_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
-from ..numerics.levenberg_marquardt import Misfit
+from ..numerics.levenberg_marquardt import Bounds, Misfit
 from ..numerics.linalg import dependent_columns, norms, r_factor_of, sum_of_products, weighted, weighted_mean
 from .better_minimum import with_better_minimum
 from .means.basis import Basis
@@ -95,11 +97,30 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         try:
             return self.solve(model, frame, start, refine), False
         except ReportError:
-            if start is None and isinstance(model, Curve) and not model.preset:
+            if start is None and isinstance(model, Curve):
                 with suppress(ReportError):
-                    if (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
+                    if not model.preset and (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
                         return self.solve(model, frame, found, refine), True
+                self._blame_the_bounds(model, frame)
             raise
+
+    def _blame_the_bounds(self, curve: Curve, frame: ModelFrame) -> None:
+        """If the fit succeeds without them, and lies outside."""
+        free, outside = copy.copy(curve), []
+        free.bounds = Bounds.none(len(curve.names))
+        with suppress(ReportError):
+            if curve.keys.bounds:
+                theta = self.solve(free, frame, None, False).theta
+                outside = [
+                    f"{name} is {value:.3g}"
+                    for name, value, inside in zip(curve.names, theta, curve.bounds.clip(theta))
+                    if value != inside
+                ]
+        if outside:
+            raise ReportError(
+                f"The curve cannot be fitted within its bounds. Without them, {listing(outside)}. Widen the bounds.",
+                ("model", "bounds"),
+            ) from None
 
     def fit(
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True

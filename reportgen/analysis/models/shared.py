@@ -36,6 +36,7 @@ class JointCurve(MeanFunction):
         self.units, self.levels = [curve.units[at] for at in sources], [*curve.levels, self.codes]
         self.bounds = Bounds(curve.bounds.lower[sources], curve.bounds.upper[sources])
         self.constants = curve.constants
+        self.kinked = [name for name, at in zip(self.names, sources) if curve.names[at] in curve.kinked]
 
     def _by_group(self, xs: Sequence[Floats]) -> Iterator[tuple[Ints, Ints, list[Floats]]]:
         for code, slots in zip(self.codes, self.slots):
@@ -60,6 +61,9 @@ class JointCurve(MeanFunction):
 
     def is_allowed(self, theta: Floats) -> bool:
         return all(self.curve.is_allowed(theta[slots]) for slots in self.slots)
+
+    def looks(self, frame: ModelFrame) -> float:
+        return self.curve.looks(frame)
 
     def outside_the_data(self, fit: Fit) -> list[str]:
         """A shared position need lie within the rows of one group only."""
@@ -153,24 +157,32 @@ def fit_jointly(
 
     if near:
         return fit({group: each.theta for group, each in split(near).items()}), {}
-    thetas, _ = _starts(estimator, curve, groups, config)
-    common = {
-        name: float(np.median([theta[curve.names.index(name)] for theta in thetas.values()]))
-        for name in shared
-        if name in curve.names
-    }
-    failures: dict[str | None, ReportError] = {}
+    thetas, failures = _starts(estimator, curve, groups, config)
+    sound = [theta for group, theta in thetas.items() if group not in failures] or list(thetas.values())
+    common = {name: float(np.median(values)) for name, values in zip(curve.names, zip(*sound)) if name in shared}
+    suspects = [failures]
     if len(common) < len(curve.names):
         rest = curve.holding(common)
-        own, failures = _starts(estimator, rest, groups, config)
+        own, even_so = _starts(estimator, rest, groups, config)
         values = {group: common | dict(zip(rest.names, theta)) for group, theta in own.items()}
         thetas = {group: np.array([each[name] for name in curve.names]) for group, each in values.items()}
+        suspects = [even_so, failures | even_so]
     try:
         return fit(thetas), {}
-    except ReportError:
-        if not 0 < len(failures) < len(groups):
-            raise
-    return fit({group: theta for group, theta in thetas.items() if group not in failures}), failures
+    except ReportError as error:
+        for left_out in [
+            *suspects,
+            {group: error for group, frame in groups.items() if _is_flat(curve, frame, thetas[group])},
+        ]:
+            if 0 < len(left_out) < len(groups):
+                with suppress(ReportError):
+                    return fit({group: theta for group, theta in thetas.items() if group not in left_out}), left_out
+        raise
+
+
+def _is_flat(curve: Curve, frame: ModelFrame, theta: Floats) -> bool:
+    """Whether this curve is hardly nearer the rows than their mean is."""
+    return not np.mean((frame.y - curve.evaluate(theta, frame.xs)[0]) ** 2) < 0.7 * np.var(frame.y)
 
 
 def _starts(

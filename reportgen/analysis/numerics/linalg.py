@@ -102,3 +102,8 @@ def block_diagonal(blocks: Sequence[Floats]) -> Floats:
         matrix[row : row + each.shape[0], column : column + each.shape[1]] = each
         row, column = row + each.shape[0], column + each.shape[1]
     return matrix
+
+
+def finite_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The thin SVD; that of zeros if an entry has overflowed, on which LAPACK may never return."""
+    return np.linalg.svd(matrix if np.isfinite(matrix).all() else np.zeros_like(matrix), full_matrices=False)

@@ -26,7 +26,7 @@ from ..phrasing.estimates import (
     too_many_to_print,
 )
 from ..phrasing.intervals import has_errors, statement
-from ..phrasing.wording import operand, owned, p_is
+from ..phrasing.wording import capital, operand, owned, p_is
 from .contract import FLAT, AnswerLine, MeanWording
 
 
@@ -51,7 +51,7 @@ class CurveWording(MeanWording):
         own, owner = [each for each in result.parameters if each.name not in context.config.model.shared], result.group
         count = context.config.model.count
         if result.is_flat:
-            yield AnswerLine(owned(owner, f"{context.y.label} shows no clear change with {context.predictors}"), [FLAT])
+            yield AnswerLine(owned(owner, FLAT) if owner else capital(FLAT))
         elif count:
             for suffix in map(str, range(1, count + 1)):
                 of_peak = [

@@ -19,7 +19,7 @@ FLAGS = {
     "below_range": "below the lowest standard",
     "above_range": "above the highest standard",
     "below_loq": "below the limit of quantitation",
-    "ambiguous": "the curve meets this reading more than once",
+    "ambiguous": "the curve is flat, or meets this reading more than once",
     "no_reading": "no reading",
 }
 
@@ -40,6 +40,10 @@ def answer(context: SectionContext) -> Answer:
     if not asked_for(context):
         if context.analysis.systematics:
             notes.append(f"It leaves out the systematic uncertainty of {listing(context.analysis.systematics)}.")
+        if constants := context.analysis.shifting:
+            notes.append(
+                f"The parameters leave out the uncertainty of {listing(constants)}; a derived value includes it."
+            )
         notes += _units(context)
     return answer_box(lines[:MAX_RESULTS], " ".join(notes))
 

@@ -12,6 +12,11 @@ from ..phrasing.wording import capital
 MAX_GROUPS_DESCRIBED = 4
 # For one name, and for several.
 _DOUBTS = {
+    "closed_by_bound": ("Only its bound closes the interval of {}.", "Only their bounds close the intervals of {}."),
+    "symmetric": (
+        "The symmetric interval of {} misleads: it takes in zero, which its profile excludes.",
+        "The symmetric intervals of {} mislead: they take in zero, which their profiles exclude.",
+    ),
     "open": (
         "The data do not pin down {}: its interval never closes.",
         "The data do not pin down {}: their intervals never close.",
@@ -43,7 +48,7 @@ def parameter_doubts(context: SectionContext, concerns: list[tuple[FitResults, C
 
 def _doubts(check: Check) -> Iterator[str]:
     if "flat" in check.doubts:
-        yield f"{capital(FLAT)}, so its parameters describe only noise."
+        yield f"{capital(FLAT)}, so its parameters mean nothing."
         return
     for basis, names in check.doubts.items():
         yield _DOUBTS[basis][len(names) > 1].format(listing(names, most=6))

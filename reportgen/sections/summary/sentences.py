@@ -51,6 +51,8 @@ def _about_groups(context: SectionContext) -> Iterator[str]:
     tests = {name: test for name, test in context.analysis.group_tests.items() if test and not math.isnan(test.p_value)}
     if tests:
         yield from context.mean.group_differences(context, tests)
+    elif shared and context.has_sandwich_cov:
+        yield "With robust errors, the sharing is not tested."
     elif len(context.results) > 1:
         yield "The groups cannot be tested against each other."
     else:

@@ -150,6 +150,9 @@ def _sound(context: SectionContext, result: FitResults, check: Check, whose: str
             return f"The terms can be told apart (largest VIF{whose} {significant_distinct_from(check.size, [10], 2)})."
         case "error_bars":
             return f"The scatter is consistent with the error bars ({whose}{_chi_square(result, check)})."
+        case "identifiability" if check.subjects:
+            stopped = listing(check.subjects, most=6)
+            return f"The data pin down every parameter, though a bound cuts short the interval of {stopped}."
         case "identifiability":
             return "The data pin down every parameter."
     return _SOUND[check.name].format(noun=context.noun, row=row_noun(context.frame)) + f"{_evidence(check, whose)}."

@@ -18,7 +18,18 @@ from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
 from ....expressions.converter import Converter
 from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
-from ....expressions.syntax import Call, Defined, Expression, Name, as_name, bind, names, parse, written_names
+from ....expressions.syntax import (
+    Call,
+    Defined,
+    Expression,
+    Name,
+    as_name,
+    bind,
+    names,
+    names_at_kinks,
+    parse,
+    written_names,
+)
 from ....expressions.unit_inference import FITTED
 from ....expressions.units import Unit, unstated
 from ....text import listing, quoted
@@ -82,6 +93,7 @@ class Curve(MeanFunction):
         if self.has_log_axis:
             _refuse_logarithm(keys, dataset, spec)
         self.constants = [name for name in names(self.expression) if name in dataset.constants and name not in every]
+        self.kinked = names_at_kinks(self.expression)
         self.units = [units.get(name, unstated(name)) for name in self.names]
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
@@ -152,6 +164,11 @@ class Curve(MeanFunction):
 
     def is_allowed(self, theta: Floats) -> bool:
         return not self.preset or bool(self.preset.is_canonical(self._values(theta, [])))
+
+    def looks(self, frame: ModelFrame) -> float:
+        if not (self.preset and set(self.preset.scanned) & set(self.names)):
+            return 1
+        return max(1, (len(np.unique(frame.xs[0])) - len(self.names)) / 2)
 
     def outside_the_data(self, fit: Fit) -> list[str]:
         x, roles = fit.frame.xs[0], self.preset.parameters if self.preset else {}

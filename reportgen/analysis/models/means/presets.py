@@ -25,6 +25,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     # A position must lie within the data, and a dose within the positive ones, for the data to pin it down.
     parameters: dict[str, Role]
     search: Search  # for a start
+    scanned: tuple[str, ...] = ()  # a place or a frequency, at some value of which noise will look like a signal
     needs_positive_x: bool = False
     lowest_x: float = -math.inf  # to which it may be extrapolated
     has_log_axis: bool = False
@@ -144,6 +145,7 @@ def _peaks(count: int) -> Preset:
         parameters={f"{name}{number}": role for number in numbers for name, role in roles.items()}
         | {"offset": "free", "slope": "free"},
         search=lambda problem: several_peaks(problem, count),
+        scanned=tuple(f"center{number}" for number in numbers),
         is_canonical=is_canonical,
         mirrored=lambda values: _changes(values, from_the_left(values, count)),
         quoted=lambda values: {name: each for number in numbers for name, each in _gaussian_measures(number).items()},
@@ -249,6 +251,7 @@ PRESETS = {
         formula=f"{gaussian('')} + offset",
         parameters={"height": "free", "center": "position", "width": "free", "offset": "free"},
         search=lambda problem: single_peak(problem, "width", 1),
+        scanned=("center",),
         is_canonical=lambda values: values["width"] > 0,
         mirrored=lambda values: _changes(values, {"width": abs(values["width"])}),
         quoted=lambda values: _gaussian_measures(""),
@@ -257,6 +260,7 @@ PRESETS = {
         formula="height/(1 + (2*(x - center)/fwhm)^2) + offset",
         parameters={"height": "free", "center": "position", "fwhm": "free", "offset": "free"},
         search=lambda problem: single_peak(problem, "fwhm", 2),
+        scanned=("center",),
         is_canonical=lambda values: values["fwhm"] > 0,
         mirrored=lambda values: _changes(values, {"fwhm": abs(values["fwhm"])}),
         quoted=lambda values: {"area": "pi*height*fwhm/2"},
@@ -266,6 +270,7 @@ PRESETS = {
         formula="amplitude*sin(2*pi*frequency*x + phase) + offset",
         parameters={"amplitude": "free", "frequency": "free", "phase": "free", "offset": "free"},
         search=lambda problem: sine(problem, is_damped=False),
+        scanned=("frequency",),
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
         quoted=lambda values: {"period": "1/frequency"},
@@ -275,6 +280,7 @@ PRESETS = {
         parameters={"amplitude": "free", "tau": "free", "frequency": "free", "phase": "free", "offset": "free"},
         search=lambda problem: sine(problem, is_damped=True),
         is_scaled_at_zero=True,
+        scanned=("frequency",),
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
         quoted=lambda values: (
