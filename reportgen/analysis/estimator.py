@@ -70,6 +70,10 @@ class MeanFunction(ABC):
         """At about how many separate places its fit may find a feature, as a peak's does along x."""
         return 1
 
+    def group_trends(self, fit: Fit) -> dict[str, float]:
+        """Of a joint fit: for each group with parameters of its own, the p of its test against a constant."""
+        return {}
+
     def outside_the_data(self, fit: Fit) -> list[str]:
         """The parameters that are positions along x, and lie beyond every row."""
         return []

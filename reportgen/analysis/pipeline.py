@@ -67,7 +67,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             results=results,
             joint=joint,
             failures=fitted.failures,
-            group_tests=_group_tests(fitted),
+            group_tests=_group_tests(fitted, results),
         )
         if config.compare:
             add_comparison(analysis, data, fitted)
@@ -173,11 +173,14 @@ def _answered(result: FitResults, dataset: Dataset, group: str | None) -> FitRes
     return structs.replace(result, group=group, tests=tests, predictions=predictions, averages=averages_of(fit.frame))
 
 
-def _group_tests(fitted: GroupFits) -> GroupTests:
-    first, *others = fits = [fitted.joint] if fitted.joint else list(fitted.fits.values())
+def _group_tests(fitted: GroupFits, results: list[FitResults]) -> GroupTests:
+    separate = [each.fit for each in results if not each.is_flat]
+    if len(results if fitted.joint else separate) < 2:
+        return {}
+    first, *others = fits = [fitted.joint] if fitted.joint else separate
     # Where a group lacks a level, coefficients of one name may be measured from different references.
     are_alike = all((fit.model.names, fit.model.levels) == (first.model.names, first.model.levels) for fit in others)
-    return first.estimator.group_tests(fitted.frame, fits) if len(fitted.fits) > 1 and are_alike else {}
+    return first.estimator.group_tests(fitted.frame, fits) if are_alike else {}
 
 
 def _free_intercept(fit: Fit) -> Parameter | None:

@@ -47,8 +47,8 @@ class FitResults(Struct, kw_only=True):
 
     @property
     def is_flat(self) -> bool:
-        """The curve fits no better than a constant, so its parameters describe only noise."""
-        return any("flat" in check.doubts for check in self.checks)
+        """The curve fits no better than a constant, so its parameters mean nothing."""
+        return any("flat" in check.doubts or self.group in check.doubts.get("flat_group", ()) for check in self.checks)
 
     @property
     def residual_tests(self) -> ResidualTests:

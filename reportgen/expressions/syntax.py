@@ -33,6 +33,7 @@ FUNCTIONS = (
     "erf",
 )
 EXTREMA = ("min", "max")  # of two arguments, so a header such as `min (°C)` is no call
+KINKED = ("abs", *EXTREMA)  # their slope jumps
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -235,10 +236,9 @@ def mentions(expression: Expression, name: str, into_definitions: bool = True) -
     return any(isinstance(node, Name | Defined) and node.name == name for node in walk(expression, into_definitions))
 
 
-def names_at_kinks(expression: Expression) -> list[str]:
-    """Those inside a function whose slope jumps."""
-    kinks = (node for node in walk(expression) if isinstance(node, Call) and node.operation in ("abs", *EXTREMA))
-    return list(dict.fromkeys(name for node in kinks for name in names(node)))
+def names_inside(expression: Expression, functions: tuple[str, ...]) -> list[str]:
+    calls = (node for node in walk(expression) if isinstance(node, Call) and node.operation in functions)
+    return list(dict.fromkeys(name for node in calls for name in names(node)))
 
 
 def beside_text(expression: Expression) -> list[str]:

@@ -88,6 +88,6 @@ def groups(context: SectionContext) -> Iterator[Block]:
             table.add_note(context.mean.group_note)
         if context.standard_errors in ("classical", "rescaled"):
             table.add_note("The tests pool the groups’ scatter.")
-        if context.failures:
-            table.add_note(f"They leave out {listing(context.failures)}, which could not be fitted.")
+        if context.untested:
+            table.add_note(f"They leave out {listing(context.untested)}, where no curve was found.")
         yield table

@@ -28,6 +28,7 @@ class SectionContext:
         self.spec, self.is_grouped, self.plots = analysis.frame.spec, analysis.is_grouped, PlotData(analysis)
         self.fitted, self.failures = analysis.fitted, analysis.failures
         self.are_fits_separate = self.is_grouped and not analysis.joint
+        self.untested = [*self.failures, *(each.group for each in self.fitted if each.is_flat and each.group)]
         self.y, self.axis = self.spec.response, self.spec.axis
         self.level = percent(self.config.confidence, 8)
         fit = self.results[0].fit  # for what the config settles, and so all groups share

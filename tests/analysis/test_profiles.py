@@ -152,7 +152,7 @@ def test_weights_from_the_fit_match_a_gamma_model():
 def test_an_interval_that_only_a_bound_closes_is_a_concern():
     keys = {"model": UPTAKE | {"bounds": {"A": {"max": 60}, "k": {"max": 9}}}}
     assert results(BOD, **keys, confidence="99%")["identifiability"]["verdict"] == "concern"
-    assert results(BOD, model=UPTAKE | {"bounds": {"A": {"max": 25}}})["identifiability"]["verdict"] == "ok"
+    assert results(BOD, model=UPTAKE | {"bounds": {"A": {"max": 30}}})["identifiability"]["verdict"] == "ok"
 
 
 def test_a_fit_that_its_bounds_forbid_says_so():

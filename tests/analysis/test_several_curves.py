@@ -102,3 +102,14 @@ def test_an_inactive_group_does_not_stop_a_shared_fit():
     fits = by_name(screen(model={"type": "logistic4", "shared": ["top", "bottom", "hill"]}).to_dict()["groups"]["fits"])
     for name, truth in {"A": 24, "B": 310, "C": 22_000}.items():
         assert by_name(fits[name]["parameters"])["ec50"]["estimate"] == pytest.approx(truth, rel=0.25)
+
+
+@pytest.mark.parametrize("shared", [[], ["width"]])
+def test_a_blank_is_no_peak(shared):
+    x, random = np.tile(np.linspace(0, 10, 41), 3), np.random.default_rng(2)
+    heights, groups = np.repeat([20, 15, 0], 41), np.repeat(["a", "b", "blank"], 41)
+    data = {"x": x, "y": random.normal(heights * np.exp(-((x - 5) ** 2) / 2), 1), "g": groups}
+    config = {"x": "x", "y": "y", "group": "g", "model": {"type": "gaussian", "shared": shared}}
+    found = reportgen.analyze(config | {"limits": ["height > -100"]}, data).to_dict()
+    assert [each["passed"] for each in found["limits"]] == [True, True, False]
+    assert by_name(found["checks"])["identifiability"]["verdict"] == "concern"

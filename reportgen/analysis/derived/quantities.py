@@ -13,7 +13,7 @@ from ...arrays import Floats
 from ...data.constants import Constant
 from ...errors import ReportError, suggestion
 from ...expressions.evaluate import differentiate
-from ...expressions.syntax import Expression, as_name, bind, names_at_kinks, parse, tokens
+from ...expressions.syntax import KINKED, Expression, as_name, bind, names_inside, parse, tokens
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
@@ -180,7 +180,7 @@ def of_formula(formula: Expression, inputs: Mapping[str, Quantity], unit: Unit) 
     loadings = {source: 0 * each for part in inputs.values() for source, each in part.loadings.items()}
     loadings |= _chained((slope, inputs[name].loadings) for name, slope in slopes.items())
     is_curved = any(each.is_curved for each in inputs.values())
-    guides = [inputs[name] for name in names_at_kinks(formula)]
+    guides = [inputs[name] for name in names_inside(formula, KINKED)]
     guides += {id(guide): guide for each in inputs.values() for guide in each.guides}.values()
     quantity = Quantity(float(estimate) if np.isfinite(estimate) else math.nan, loadings, unit, at, is_curved, guides)
     return quantity, {name: float(slope) for name, slope in slopes.items()}

@@ -8,6 +8,7 @@ from ..inference.parameters import Parameter
 from ..numerics.levenberg_marquardt import Bounds
 from .verdicts import Check
 
+MAX_CUT = 2.5  # times as wide without the bounds; one bound alone halves a symmetric interval at most
 FLAT_ABOVE = 0.05  # the p of the test against a constant
 
 
@@ -23,10 +24,15 @@ def identifiability_check(fit: Fit, printed: list[Parameter], profiles: list[Par
     freed = without_bounds(fit, stopped) if stopped and not is_on_bound.any() else []
     doubts = {
         "flat": fit.model.names if test and not test.p_value * fit.model.looks(fit.frame) < FLAT_ABOVE else [],
+        "flat_group": [group for group, p in fit.model.group_trends(fit).items() if not p < FLAT_ABOVE],
         "open": [each.name for each in profiles if each.is_open],
         "outside": fit.model.outside_the_data(fit),
         "bound": list(compress(fit.model.names, is_on_bound)),
-        "closed_by_bound": [each.name for each in freed if each.is_open],
+        "closed_by_bound": [
+            each.name
+            for each, cut in zip(freed, stopped)
+            if each.upper - each.lower > MAX_CUT * (cut.upper - cut.lower)
+        ],
         "symmetric": [
             own.name
             for own, each in zip(printed, profiles)

@@ -15,7 +15,7 @@ CHECKS = (
     "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
     "collinearity", "error_bars", "identifiability", "units",
 )  # fmt: skip
-DOUBTS = ("flat", "open", "outside", "bound", "closed_by_bound", "symmetric")  # of Parameters, the worst first
+DOUBTS = ("flat", "flat_group", "open", "outside", "bound", "closed_by_bound", "symmetric")  # the worst first
 
 
 class Remedy(Struct):

@@ -18,7 +18,7 @@ from ..estimator import SHARING, Estimator, GroupTests, MeanFunction, refuse_unf
 from ..fit import Fit, LinearizedFit
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Bounds, Iterate, descend
-from ..numerics.linalg import scaled
+from ..numerics.linalg import scaled, weighted_mean
 from .means.curve import Curve, other_curve
 from .nonlinear import first_guess
 
@@ -64,6 +64,16 @@ class JointCurve(MeanFunction):
 
     def looks(self, frame: ModelFrame) -> float:
         return self.curve.looks(frame)
+
+    def group_trends(self, fit: Fit) -> dict[str, float]:
+        if not (count := sum(name not in self.names for name in self.curve.names)) or fit.is_exact:
+            return {}
+        trends = {}
+        for group, own in split(fit).items():
+            about_mean = own.weighted(own.frame.y - weighted_mean(own.frame.y, own.weights), slice(None))
+            gain = float(np.sum(about_mean**2 - own.weighted_residuals(slice(None)) ** 2))
+            trends[str(group)] = f_test(gain, count, fit.dispersion, fit.test_df).p_value * self.curve.looks(own.frame)
+        return trends
 
     def outside_the_data(self, fit: Fit) -> list[str]:
         """A shared position need lie within the rows of one group only."""

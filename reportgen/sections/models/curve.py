@@ -43,7 +43,7 @@ class CurveWording(MeanWording):
 
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
         first, shared = context.results[0], context.config.model.shared
-        if common := [each for each in first.parameters if each.name in shared and not first.is_flat]:
+        if common := [each for each in first.parameters if each.name in shared and not context.fitted[0].is_flat]:
             yield from (line._replace(text=f"All groups: {line.text}") for line in _lines(context, common))
         yield from super().answers(context)
 
@@ -111,7 +111,8 @@ class CurveWording(MeanWording):
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
-            return apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
+            found = apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
+            return iter([FLAT]) if result.is_flat else found
 
         return apa_statement(context, self.fitted_clause(context), ":", parts)
 

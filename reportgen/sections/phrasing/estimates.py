@@ -12,7 +12,7 @@ from ...document.rounding import p_value
 from ...expressions.syntax import SUPERSCRIPTS
 from ...text import listing
 from ..context import SectionContext
-from ..models.contract import AnswerLine
+from ..models.contract import FLAT, AnswerLine
 from .intervals import statement
 from .wording import P, amount_of, digits_to_tell, value_of
 
@@ -31,7 +31,12 @@ def estimates(context: SectionContext, result: FitResults, between: str = " ") -
 
 def estimates_by_group(context: SectionContext, between: str) -> str:
     return "; ".join(
-        context.of_group(each) + listing(estimates(context, each, between), most=MAX_IN_A_SENTENCE)
+        context.of_group(each)
+        + (
+            f"no estimates, as {FLAT}"
+            if each.is_flat
+            else listing(estimates(context, each, between), most=MAX_IN_A_SENTENCE)
+        )
         for each in context.results
     )
 

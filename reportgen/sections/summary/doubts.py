@@ -12,7 +12,14 @@ from ..phrasing.wording import capital
 MAX_GROUPS_DESCRIBED = 4
 # For one name, and for several.
 _DOUBTS = {
-    "closed_by_bound": ("Only its bound closes the interval of {}.", "Only their bounds close the intervals of {}."),
+    "closed_by_bound": (
+        "Its bounds, more than the data, set the interval of {}.",
+        "Their bounds, more than the data, set the intervals of {}.",
+    ),
+    "flat_group": (
+        "For {}, the curve fits no better than a constant, so its own parameters mean nothing.",
+        "For {}, the curve fits no better than a constant, so their own parameters mean nothing.",
+    ),
     "symmetric": (
         "The symmetric interval of {} misleads: it takes in zero, which its profile excludes.",
         "The symmetric intervals of {} mislead: they take in zero, which their profiles exclude.",

@@ -101,6 +101,8 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         f"{verdict}: {means}, {label} is {context.rounder.pair(after.estimate, after.se)}, against "
         f"{context.rounder.pair(before.estimate, before.se)}."
     )
+    if remedy.kind == fit.standard_errors:
+        text = "The standard errors are already robust."
     if check.name == "normality" and not math.isnan(remedy.shift):
         text += (
             f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.frame)}s lie within "

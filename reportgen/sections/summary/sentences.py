@@ -47,9 +47,11 @@ def _about_groups(context: SectionContext) -> Iterator[str]:
         f"{row_noun(context.frame)}s of each {context.spec.group.label}: {sizes}."
     )
     if context.failures:
-        yield f"{listing(context.failures, most=6)} could not be fitted, so any test between groups is of the rest."
+        yield f"{listing(context.failures, most=6)} could not be fitted."
     tests = {name: test for name, test in context.analysis.group_tests.items() if test and not math.isnan(test.p_value)}
     if tests:
+        if context.untested:
+            yield f"Tests between groups leave out {listing(context.untested, most=6)}."
         yield from context.mean.group_differences(context, tests)
     elif shared and context.has_sandwich_cov:
         yield "With robust errors, the sharing is not tested."

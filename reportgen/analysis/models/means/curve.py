@@ -19,6 +19,7 @@ from ....errors import ReportError, at_key, suggestion
 from ....expressions.converter import Converter
 from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ....expressions.syntax import (
+    KINKED,
     Call,
     Defined,
     Expression,
@@ -26,7 +27,7 @@ from ....expressions.syntax import (
     as_name,
     bind,
     names,
-    names_at_kinks,
+    names_inside,
     parse,
     written_names,
 )
@@ -93,7 +94,7 @@ class Curve(MeanFunction):
         if self.has_log_axis:
             _refuse_logarithm(keys, dataset, spec)
         self.constants = [name for name in names(self.expression) if name in dataset.constants and name not in every]
-        self.kinked = names_at_kinks(self.expression)
+        self.kinked = names_inside(self.expression, KINKED)
         self.units = [units.get(name, unstated(name)) for name in self.names]
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
@@ -166,7 +167,8 @@ class Curve(MeanFunction):
         return not self.preset or bool(self.preset.is_canonical(self._values(theta, [])))
 
     def looks(self, frame: ModelFrame) -> float:
-        if not (self.preset and set(self.preset.scanned) & set(self.names)):
+        scanned = self.preset.scanned if self.preset else names_inside(self.expression, ("sin", "cos"))
+        if not set(scanned) & set(self.names):
             return 1
         return max(1, (len(np.unique(frame.xs[0])) - len(self.names)) / 2)
 
