@@ -47,8 +47,8 @@ class FitResults(Struct, kw_only=True):
 
     @property
     def is_flat(self) -> bool:
-        """The curve fits no better than a constant, so its parameters describe only noise."""
-        return any("flat" in check.doubts for check in self.checks)
+        """The curve fits no better than a constant, so its parameters mean nothing."""
+        return any("flat" in check.doubts or self.group in check.doubts.get("flat_group", ()) for check in self.checks)
 
     @property
     def is_separated(self) -> bool:
@@ -78,6 +78,7 @@ class Analysis(Struct, kw_only=True):
     names: ResultNames = field(default_factory=ResultNames)
     quantities: dict[str, Quantity] = {}
     unit_findings: list[UnitFinding] = []
+    shifting: list[str] = []  # the uncertain constants in the model, which the parameters' errors leave out
     systematics: dict[str, str] = {}  # as the config has them, by the column's label
 
     @property

@@ -33,6 +33,7 @@ FUNCTIONS = (
     "erf",
 )
 EXTREMA = ("min", "max")  # of two arguments, so a header such as `min (°C)` is no call
+KINKED = ("abs", *EXTREMA)  # their slope jumps
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -233,6 +234,11 @@ def names(expression: Expression) -> list[str]:
 
 def mentions(expression: Expression, name: str, into_definitions: bool = True) -> bool:
     return any(isinstance(node, Name | Defined) and node.name == name for node in walk(expression, into_definitions))
+
+
+def names_inside(expression: Expression, functions: tuple[str, ...]) -> list[str]:
+    calls = (node for node in walk(expression) if isinstance(node, Call) and node.operation in functions)
+    return list(dict.fromkeys(name for node in calls for name in names(node)))
 
 
 def beside_text(expression: Expression) -> list[str]:

@@ -15,6 +15,8 @@ CHECKS = (
     "response", "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
     "collinearity", "dispersion", "error_bars", "identifiability", "units",
 )  # fmt: skip
+# Why Parameters may be a concern, the worst first.
+DOUBTS = ("flat", "flat_group", "separated", "open", "outside", "bound", "edge", "closed_by_bound", "symmetric")
 
 
 class Remedy(Struct):
@@ -48,5 +50,5 @@ class Check(Struct):
     @property
     def severity(self) -> tuple[int, float]:
         if self.doubts:
-            return 2, -("flat", "separated", "open", "outside", "bound", "edge").index(self.basis)
+            return 2, -DOUBTS.index(self.basis)
         return ("ok", "unknown", "concern").index(self.verdict), -self.test.p_value if self.test else self.size

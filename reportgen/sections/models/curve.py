@@ -26,7 +26,7 @@ from ..phrasing.estimates import (
     too_many_to_print,
 )
 from ..phrasing.intervals import has_errors, statement
-from ..phrasing.wording import operand, owned, p_is
+from ..phrasing.wording import capital, operand, owned, p_is
 from .contract import FLAT, AnswerLine, MeanWording
 
 
@@ -43,7 +43,7 @@ class CurveWording(MeanWording):
 
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
         first, shared = context.results[0], context.config.model.shared
-        if common := [each for each in first.parameters if each.name in shared and not first.is_flat]:
+        if common := [each for each in first.parameters if each.name in shared and not context.fitted[0].is_flat]:
             yield from (line._replace(text=f"All groups: {line.text}") for line in _lines(context, common))
         yield from super().answers(context)
 
@@ -51,7 +51,7 @@ class CurveWording(MeanWording):
         own, owner = [each for each in result.parameters if each.name not in context.config.model.shared], result.group
         count = context.config.model.count
         if result.is_flat:
-            yield AnswerLine(owned(owner, f"{context.y.label} shows no clear change with {context.predictors}"), [FLAT])
+            yield AnswerLine(owned(owner, FLAT) if owner else capital(FLAT))
         elif count:
             for suffix in map(str, range(1, count + 1)):
                 of_peak = [
@@ -111,7 +111,8 @@ class CurveWording(MeanWording):
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
-            return apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
+            found = apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
+            return iter([FLAT]) if result.is_flat else found
 
         return apa_statement(context, self.fitted_clause(context), ":", parts)
 
