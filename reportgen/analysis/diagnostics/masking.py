@@ -22,6 +22,7 @@ MIN_DF_LEFT = 4
 MIN_SIZE = 3  # in robust standard deviations
 MAX_SIZE_REFITTED = 2.5
 MIN_GAP = 1.75  # the nearest outlier's distance over the farthest other row's
+WIDE_GAP = 3  # a narrower one serves only for outliers of about one size, since a long tail has such gaps
 MAX_LEFT_BY_A_BEND = 0.15  # of the RSS that the rows add
 MIN_REMOTENESS = 4  # the rows' least leverage over the others' greatest
 MAX_STEP = 0.4  # between neighbours, as a share of the range, for rows to be evenly spread
@@ -57,14 +58,17 @@ class Sample:
     def is_beyond_chance(self, kept: Mask, alpha: float) -> bool:
         """The F test of leaving out k rows, with Bonferroni's allowance for every set of every size.
 
-        Its p is an incomplete beta function, bounded here by a geometric series so that it cannot underflow.
+        Half of alpha goes to runs of neighbours, of which there are far fewer. The p is an incomplete beta function,
+        bounded here by a geometric series so that it cannot underflow.
         """
         n, k = len(kept), int(np.sum(~kept))
         a, b, share = (n - k - len(self.design)) / 2, k / 2, self.rss(kept) / self.rss(self.all)
         if (rest := 1 - share * max((a + b) / (a + 1), 1)) <= 0:
             return False
         log_p = a * math.log(share) + b * math.log1p(-share) - math.log(a * rest) - special.betaln(a, b)
-        return bool(log_p + _log_choices(n, k) + math.log(k * (k - 1)) < math.log(alpha))
+        is_a_run = np.ptp(np.flatnonzero(~kept[np.argsort(self.positions(kept), kind="stable")])) == k - 1
+        log_sets = math.log(n) if is_a_run else _log_choices(n, k)
+        return bool(log_p + log_sets + math.log(2 * k * (k - 1)) < math.log(alpha))
 
     def is_a_bend(self, kept: Mask) -> bool:
         """Whether a square and a cube would bring the other rows in."""
@@ -73,7 +77,8 @@ class Sample:
         powers = self.fit.weighted(np.array([level**2, level**3]), self.rows)
         powers /= np.abs(powers).max() or 1
         rss, df = self.rss(kept), int(kept.sum()) - len(self.design)
-        if self.rss(self.all, powers) - rss > MAX_LEFT_BY_A_BEND * (self.rss(self.all) - rss):
+        left = self.rss(self.all, powers) - rss
+        if left > MAX_LEFT_BY_A_BEND * (self.rss(self.all) - rss):
             return False
         if not self._is_remote_cluster(kept, positions):
             return True
@@ -137,7 +142,8 @@ def masked_outliers(fit: LinearizedFit, alpha: float) -> Ints:
     ordered = np.maximum(np.sort(sizes)[::-1], resolution)
     counts = np.arange(2, min((n - fit.p) // 2, n - fit.p - MIN_DF_LEFT) + 1)
     nearest, farthest = ordered[counts - 1], ordered[counts]
-    for count in counts[(nearest > MIN_SIZE * robust.scale) & (nearest > MIN_GAP * farthest)][::-1]:
+    gaps = np.clip((ordered[0] / nearest) ** 2, MIN_GAP, WIDE_GAP)
+    for count in counts[(nearest > MIN_SIZE * robust.scale) & (nearest > gaps * farthest)][::-1]:
         cut = (ordered[count - 1] + ordered[count]) / 2
         kept = sizes < cut
         if sample.is_beyond_chance(kept, alpha) and not (sample.is_a_bend(kept) or sample.is_a_spread(kept)):
