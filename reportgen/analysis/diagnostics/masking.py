@@ -142,7 +142,7 @@ def masked_outliers(fit: LinearizedFit, alpha: float) -> Ints:
     ordered = np.maximum(np.sort(sizes)[::-1], resolution)
     counts = np.arange(2, min((n - fit.p) // 2, n - fit.p - MIN_DF_LEFT) + 1)
     nearest, farthest = ordered[counts - 1], ordered[counts]
-    gaps = np.clip((ordered[0] / nearest) ** 2, MIN_GAP, WIDE_GAP)
+    gaps = np.clip((ordered[counts // 4] / ordered[3 * counts // 4]) ** 2, MIN_GAP, WIDE_GAP)
     for count in counts[(nearest > MIN_SIZE * robust.scale) & (nearest > gaps * farthest)][::-1]:
         cut = (ordered[count - 1] + ordered[count]) / 2
         kept = sizes < cut
