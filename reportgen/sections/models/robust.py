@@ -54,19 +54,22 @@ class RobustWording(EstimatorWording):
     def set_aside(self, fit: Fit) -> Ints:
         return _robust(fit).set_aside
 
+    def meaning(self, context: SectionContext) -> Iterator[str]:
+        row = row_noun(context.frame)
+        yield f"The fit is robust: the farther a {row} lies from the {context.noun}, the less it counts."
+        if any(each.fit.df < MIN_DF_FOR_INTERVALS and not each.fit.is_exact for each in context.fitted):
+            yield f"With so few {row}s, a robust fit’s intervals tend to be too narrow."
+
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         fit, row = _robust(result.fit), row_noun(context.frame)
         aside = fit.set_aside.tolist()
-        yield f"The fit is robust: the farther a {row} lies from the {context.noun}, the less it counts."
-        yield f"It sets aside {_named(fit.frame, aside)}." if aside else f"It sets no {row} aside."
+        yield f"The fit sets aside {_named(fit.frame, aside)}." if aside else f"The fit sets no {row} aside."
         rows = f"{'other ' if aside else ''}{row}s"
         if fit.is_exact:
             yield f"The {rows} fit the {context.noun} exactly, so no scatter is left to give an uncertainty."
             return
         if fit.weights is None:
             yield f"A robust measure of the scatter is {S} = {with_unit(significant(fit.s, 3), context.y.unit)}."
-        if fit.df < MIN_DF_FOR_INTERVALS:
-            yield f"With so few {row}s, a robust fit’s intervals tend to be too narrow."
 
     def finding(self, context: SectionContext, result: FitResults, check: Check) -> str:
         fit, row, noun = result.fit, row_noun(context.frame), context.noun
