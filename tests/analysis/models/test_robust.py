@@ -118,7 +118,7 @@ def test_the_page_names_and_marks_the_rows_and_has_nothing_of_least_squares(tmp_
         {"x": "year", "y": "calls", "data": str(DATA / "phones.csv"), "sections": "full"} | ROBUST
     )
     page = re.sub(r"(?s)<style>.*?</style>|<[^>]+>", "", report.save(tmp_path / "r.html").read_text("utf-8"))
-    assert "It sets aside lines 16–22." in page and "Rings mark the points" in page
+    assert "The fit sets aside lines 16–22." in page and "Rings mark the points" in page
     assert not re.search(r"R²|\bF\b|Normality|Shapiro|Cook|RSS", page)
 
 
