@@ -201,3 +201,10 @@ def test_a_sine_is_seldom_found_in_noise():
 def test_a_walk_that_overflows_ends_open():
     data = {"x": np.arange(40.0), "y": np.random.default_rng(8).normal(size=40)}
     assert results(data, model="gaussian")["identifiability"]["verdict"] == "concern"
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_under_separation_the_midpoint_lies_between_the_doses(link):
+    data, model = {"x": [1, 2, 4, 8, 16], "y": [0, 0, 0, 10, 10]}, {"family": "binomial", "trials": 10, "link": link}
+    found = results(data, x="log(x)", model=model, derived={"LD50": {"x_at": 0.5}})
+    assert_allclose(ends(found["LD50"]), [4, 8], rtol=0.01)

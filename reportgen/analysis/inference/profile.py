@@ -219,8 +219,8 @@ class _Ascent:
         a sigmoid becomes a step. Holds it further on: the end if the region stops short of there, else None."""
         values = [self.function(each.theta)[0] for each in path]
         low, gain = values[-1], values[-1] - values[0]
-        if len(path) < 3 or not values[-1] - values[-3] < gain / 4:
-            return math.inf
+        if len(path) < 3 or not (low - values[-3] < gain / 4 or low - values[-2] < 1.5 * (values[-2] - values[-3])):
+            return math.inf  # it is running away itself
         starts, high = [path[-1], path[len(path) // 3], path[0]], low + gain / 10
         if (landed := self._held_at(high, starts)) is None:
             return math.inf
