@@ -37,8 +37,10 @@ class LinkedWording(DesignWording):
         if result.is_separated:
             yield from _bounds(context, result)
         elif ratios and len(ratios) == result.fit.p - 1 <= MAX_COEFFICIENTS:
+            counted = context.spec.counted
+            event = f" of “{counted.outcomes[1]}”" if counted and counted.outcomes and counted.count.levels else ""
             for label, ratio in ratios:
-                stated = statement(f"{capital(name)} {label}", ratio, "", context.rounder, context.level)
+                stated = statement(f"{capital(name)}{event} {label}", ratio, "", context.rounder, context.level)
                 yield AnswerLine(context.of_group(result) + stated.text, stated.details, has_errors=stated.has_errors)
         else:
             yield from super().answer(context, result)

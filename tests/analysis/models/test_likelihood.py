@@ -165,7 +165,7 @@ def test_the_page_says_which_word_is_the_event(columns, event, sign, tmp_path):
     config = {"x": "x", "y": "y", "model": BINOMIAL, "columns": columns}
     page = text_of(config, data, tmp_path)
     assert f"The event is “{event}”" in page
-    assert f"Odds ratio per unit of x = {np.exp(sign * 0.5436967):.2f}" in page
+    assert f"Odds ratio of “{event}” per unit of x = {np.exp(sign * 0.5436967):.2f}" in page
 
 
 @pytest.mark.parametrize("name", ["yes-or-no", "two-risks", "ld50", "separated", "rates", "counted-decay"])
