@@ -14,7 +14,7 @@ from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...errors import TOO_FEW_ROWS, ReportError
 from ..diagnostics.alternatives import judged
-from ..diagnostics.checks import HIGH_LEVERAGE, MIN_DF, residual_checks
+from ..diagnostics.checks import HIGH_LEVERAGE, MIN_DF, MIN_EFFECT, MIN_ROWS, residual_checks
 from ..diagnostics.masking import Sample, searched_rows
 from ..diagnostics.remedies import allowed_for, without_rows
 from ..diagnostics.residual_tests import Diagnostics
@@ -24,7 +24,7 @@ from ..fit import Fit, LinearizedFit
 from ..inference.parameters import AnovaRow
 from ..inference.prediction import is_beyond_leverage
 from ..numerics.bisquare import M_TUNING, Bisquare, Effort, covariance_factor, robustness_weights, sample_of
-from ..numerics.distributions import TestResult
+from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import weighted
 from .least_squares import LeastSquaresFit, Solution, reweighted, weighted_misfit
@@ -150,7 +150,7 @@ class Robust(Estimator[RobustFit]):
         kept = _least_squares(fit, np.flatnonzero(fit.robustness))
         tested = {each.name: each for each in residual_checks(LEAST_SQUARES.diagnostics(kept), alpha, 1.0)}
         shape = Check("linearity", "concern", "bend_set_aside") if _sets_a_bend_aside(fit) else tested["linearity"]
-        of_residuals = [shape, tested["equal_variance"], tested["independence"]]
+        of_residuals = [shape, _scatter_check(fit, tested["equal_variance"], alpha), tested["independence"]]
         return [*of_residuals, _outliers_check(fit), _influence_check(fit), *fit.model.checks(kept)]
 
     def remedy(self, check: Check, fit: RobustFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
@@ -230,6 +230,37 @@ def _sets_a_bend_aside(fit: RobustFit) -> bool:
     rows = searched_rows(fit)
     kept = fit.robustness[rows] > 0
     return bool(not fit.is_exact and np.sum(~kept) > 1 and Sample(fit, rows).is_a_bend(kept))
+
+
+def _scatter_check(fit: RobustFit, of_kept: Check, alpha: float) -> Check:
+    """Where scatter is wide, sound rows are set aside and the rest look even. Ranks let every row be counted."""
+    if of_kept.verdict == "concern" or fit.is_exact or not len(fit.set_aside):
+        return of_kept
+    fitted, sizes = fit.fitted(slice(None)), np.abs(fit.standardized(slice(None)))
+    is_counted = np.isfinite(sizes)
+    if _sets_one_run_aside(fit, fitted):
+        is_counted[fit.set_aside] = False
+    fitted, sizes = fitted[is_counted], sizes[is_counted]
+    if len(sizes) < MIN_ROWS or not (np.ptp(fitted) and np.ptp(sizes)):
+        return of_kept
+    share, df = float(np.corrcoef(_ranks(fitted), _ranks(sizes))[0, 1] ** 2), len(sizes) - 2
+    test = f_test(share, 1, max(1 - share, 1e-16) / df, df, share)
+    is_clear = test.p_value < alpha and share > MIN_EFFECT
+    return Check("equal_variance", "concern", "spearman", test) if is_clear else of_kept
+
+
+def _sets_one_run_aside(fit: RobustFit, fitted: Floats) -> bool:
+    """Neighbours that all lie on one side of the fit are a shift, and no sign of scatter."""
+    aside, kept = fitted[fit.set_aside], fitted[fit.robustness > 0]
+    is_one_sided = not np.ptp(np.sign(fit.residuals[fit.set_aside]))
+    is_broken = np.any((kept >= aside.min()) & (kept <= aside.max()))
+    return bool(len(aside) > 1 and is_one_sided and not is_broken)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Ties share their mean rank."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[codes]
 
 
 def _outliers_check(fit: RobustFit) -> Check:

@@ -101,7 +101,7 @@ class RobustWording(EstimatorWording):
                 return f"No {row} is far enough from the {noun} to be set aside."
             case "leverage", "ok":
                 return f"No {row} alone sets part of the fit (largest leverage {significant(check.size, 2)})."
-            case "breusch_pagan", "concern" if len(self.set_aside(fit)):
+            case "breusch_pagan" | "spearman", "concern" if len(self.set_aside(fit)):
                 return (
                     "The scatter is wider in some parts of the data than in others, so sound "
                     f"{row}s may be set aside there. Weights would allow for that."
@@ -155,7 +155,8 @@ class RobustWording(EstimatorWording):
         if fits:
             yield Paragraph(
                 f"Shape, equal scatter and independence are tested on the {row_noun(context.frame)}s that are not set "
-                "aside, about a least-squares fit to those alone.",
+                "aside, about a least-squares fit to those alone. Scatter is also tested by the ranks of the robust "
+                "fit’s residuals.",
                 "note",
             )
 

@@ -143,3 +143,18 @@ def test_the_remedy_is_safe_to_paste():
     assert remedy_of({"limits": ["r_squared > 0"]}, y=SPOILED) == {"compare": [{"name": "Robust", **ROBUST}]}
     curve = remedy_of({"model": "exponential"}, y=5 * np.exp(X / 5) + NOISE + 60 * IN_CLUSTER)
     assert [each["line"] - 1 for each in curve["exclude"]] == CLUSTER
+
+
+def test_proportional_scatter_is_not_hidden_by_the_rows_set_aside():
+    x = np.repeat([1, 2, 5, 10, 20, 50, 100.0], 3)
+    y = [1.02, 0.97, 1.01, 2.05, 1.93, 2.02, 5.1, 4.8, 5.15, 10.3, 9.6, 10.2]
+    y += [20.7, 19.3, 20.4, 52, 48, 51, 104, 96, 103.5]
+    found = check_of("equal_variance", ROBUST, x=x, y=y)
+    assert (found.verdict, found.basis) == ("concern", "spearman")
+    assert "sound rows may be set aside" in reportgen.analyze(LINE | ROBUST, {"x": x, "y": y})._repr_html_()
+
+
+@pytest.mark.parametrize("rows", [[3, 14, 27], range(22, 30)])
+def test_gross_outliers_are_not_unequal_scatter(rows):
+    y = 1 + 2 * X + NOISE + 40 * np.isin(np.arange(30), rows)
+    assert check_of("equal_variance", ROBUST, y=y).verdict == "ok"
