@@ -15,16 +15,18 @@ from .diagnostics.verdicts import Check, Remedy
 from .fit import Fit, LinearizedFit
 from .models.registry import GroupFits, fit_groups
 
+MIN_SHIFT = 1e-6  # of a probability; less is what the search leaves
+
 
 def add_response_checks(checks: Mapping[str | None, list[Check]], fitted: GroupFits, data: ModelData) -> None:
     """`checks` are each group's, or under None those of the one fit."""
     fits = fitted.whole_fits
     if not (offer := next(iter(fits.values())).estimator.family_offer(fitted.frame, list(fits.values()), data.dataset)):
         return
-    found, others = offer.response, _refitted(data, offer.keys)
+    found, (others, refusal) = offer.response, _refitted(data, offer.keys)
     for group, own in checks.items():
         other = others.get(group)
-        remedy = _compared(fits[group], other, offer) if other else Remedy("no_family", term=found.family)
+        remedy = _compared(fits[group], other, offer) if other else _by_hand(offer, refusal)
         # These follow from the response, and their own remedies cannot be combined with a family.
         symptoms = ["equal_variance", "normality", *(["linearity"] if remedy.kind == "link" else [])]
         symptoms += ["outliers"] if found.basis == "binary" else []
@@ -33,14 +35,27 @@ def add_response_checks(checks: Mapping[str | None, list[Check]], fitted: GroupF
         own.append(Check("response", "concern", found.basis, remedy=remedy))
 
 
-def _refitted(data: ModelData, keys: dict[str, Any]) -> dict[str | None, Fit]:
+def _refitted(data: ModelData, keys: dict[str, Any]) -> tuple[dict[str | None, Fit], str]:
+    """The fits, or why there are none."""
     config = structs.replace(data.config, compare=[], **keys)
-    if not keys or any(conflicts(config, has_data=True)):
-        return {}
+    if not keys:
+        return {}, ""
+    if faults := list(conflicts(config, has_data=True)):
+        return {}, faults[0].message
     try:
-        return fit_groups(ModelData(data.dataset, config).on_rows(data.rows)).whole_fits
-    except ReportError:
-        return {}
+        return fit_groups(ModelData(data.dataset, config).on_rows(data.rows)).whole_fits, ""
+    except ReportError as error:
+        return {}, error.faults[0].message
+
+
+def _by_hand(offer: FamilyOffer, refusal: str) -> Remedy:
+    """What stands in the way, where there are no keys to paste."""
+    found = offer.response
+    if offer.keys:
+        return Remedy("no_family", term=found.family, refusal=refusal)
+    if found.family == "binomial":
+        return Remedy("family_of_share")
+    return Remedy("family_of_log" if found.is_logged else "family_of_count", term=found.family)
 
 
 def _compared(fit: Fit, other: Fit, offer: FamilyOffer) -> Remedy:
@@ -53,4 +68,5 @@ def _compared(fit: Fit, other: Fit, offer: FamilyOffer) -> Remedy:
     widening = float(np.median(np.abs(np.log(abs(found.scale) * share_se / se))))
     is_impossible = mean.min() < 0 or mean.max() > abs(found.scale)
     changes = bool(is_impossible or exceeds_band(moves, fit) or widening > np.log(WIDTH_THAT_MATTERS))
-    return Remedy("link", keys, changes, term=found.family, shift=float(moves.max()))
+    shift = float(moves.max()) if moves.max() > MIN_SHIFT * abs(found.scale) else 0.0
+    return Remedy("link", keys, changes, term=found.family, shift=shift)

@@ -137,6 +137,10 @@ def _family_conflicts(config: Config) -> Iterator[Fault]:
         return
     if config.weights:
         yield Fault(f"The variance of a {family} fit follows from its mean, so it takes no weights.", ("weights",))
+    for name, keys in config.derived.items():
+        if family == "binomial" and keys.x_at is not None and not 0 < keys.x_at < 1:
+            message = 'In a binomial fit this is a probability, above 0 and below 1, as in "x_at: 0.5" for half.'
+            yield Fault(message, ("derived", name, "x_at"))
     if config.average:
         yield Fault(f"A mean is not a count, and a {family} fit needs none. Fit the rows themselves.", ("average",))
     if config.calibration:

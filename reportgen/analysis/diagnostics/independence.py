@@ -24,16 +24,24 @@ def with_independence(checks: list[Check], fit: LinearizedFit, alpha: float) -> 
     serial = by_name["independence"]
     if fit.subject_errors:
         by_name["independence"] = Check("independence", "ok", "subjects")
-    elif (ids := _repeated_ids(fit.frame)) is not None and (test := _likeness(fit, ids, alpha)):
-        remedy = _by_subject(fit, ids)
-        by_name["independence"] = Check("independence", "concern", "repeated_id", test, remedy=remedy)
-        # Errors that take each row as independent would be advice in the wrong direction.
-        for check in (by_name["equal_variance"], by_name["normality"]):
-            if check.verdict == "concern":
-                check.remedy = Remedy("after_independence", changes_answer=remedy.changes_answer)
+    elif (by_id := with_repeated_ids(checks, fit, alpha)) is not checks:
+        return by_id
     elif serial.verdict == by_name["linearity"].verdict == "concern" and _is_only_the_bend(fit, serial, alpha):
         serial.remedy = Remedy("after_shape")
     return list(by_name.values())
+
+
+def with_repeated_ids(checks: list[Check], fit: LinearizedFit, alpha: float) -> list[Check]:
+    """The same list, unless an id explains the residuals."""
+    if (ids := _repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
+        return checks
+    remedy = _by_subject(fit, ids)
+    # Errors that take each row as independent would be advice in the wrong direction.
+    for check in checks:
+        if check.name in ("equal_variance", "normality", "dispersion") and check.verdict == "concern":
+            check.remedy = Remedy("after_independence", changes_answer=remedy.changes_answer)
+    concern = Check("independence", "concern", "repeated_id", test, remedy=remedy)
+    return list(({check.name: check for check in checks} | {concern.name: concern}).values())
 
 
 def _repeated_ids(frame: ModelFrame) -> Ints | None:
@@ -54,8 +62,13 @@ def _likeness(fit: LinearizedFit, ids: Ints, alpha: float) -> TestResult | None:
     if fit.is_exact or not len(rows):
         return None
     codes = np.unique(ids[rows], return_inverse=True)[1]
-    left, fitted = fit.weighted_residuals(rows), fit.fitted(rows)
-    root = fit.weighted(np.ones(len(rows)), rows)
+    root: Floats
+    if fit.frame.spec.counted:  # quantile residuals, since Pearson's are far from normal where counts are small
+        left, root = fit.plotted_residuals(rows), np.ones(len(rows))
+        total = float(left @ left)
+    else:
+        left, root, total = fit.weighted_residuals(rows), fit.weighted(np.ones(len(rows)), rows), fit.rss
+    fitted = fit.fitted(rows)
     trend = root * (fitted - fitted.mean())
     floor, df, tests = 1e-12 * float(trend @ trend), len(rows) - fit.p + 1, []
     for column, least in ((root, 0.0), (trend - _within(trend, root, codes), floor)):
@@ -64,8 +77,8 @@ def _likeness(fit: LinearizedFit, ids: Ints, alpha: float) -> TestResult | None:
         explained = _within(left, column, codes)
         left, df = left - explained, df - count
         if count > 1 and df >= MIN_DF:
-            extra, variance = float(explained @ explained), max(float(left @ left), 1e-16 * fit.rss) / df
-            tests.append(f_test(extra, count - 1, variance, df, (extra - (count - 1) * variance) / fit.rss))
+            extra, variance = float(explained @ explained), max(float(left @ left), 1e-16 * total) / df
+            tests.append(f_test(extra, count - 1, variance, df, (extra - (count - 1) * variance) / total))
     # A slight likeness matters too, where each id has many rows: it multiplies a mean's variance by F.
     clear = [
         structs.replace(test, p_value=test.p_value * len(tests))
@@ -82,6 +95,10 @@ def _within(values: Floats, column: Floats, codes: Ints) -> Floats:
 
 
 def _by_subject(fit: LinearizedFit, ids: Ints) -> Remedy:
+    if fit.frame.spec.counted:
+        return Remedy("sum_by_id")
+    if fit.config.model.method == "robust":
+        return Remedy("average_by_id")
     keys = {"subject": fit.config.id} | (
         {} if fit.config.standard_errors == "classical" else {"standard_errors": "classical"}
     )

@@ -28,7 +28,7 @@ _COUNTING = re.compile(
 
 
 class CountedResponse(Struct):
-    basis: str  # binary, proportion or root_n
+    basis: str  # binary, proportion, root_n or inverse_n
     count: str = ""  # as the config would write it; empty if y is too involved to take apart
     size: str = ""  # the trials or the exposure
     scale: float = 1.0  # y = offset + scale·count/size
@@ -37,7 +37,7 @@ class CountedResponse(Struct):
 
     @property
     def family(self) -> str:
-        return "poisson" if self.basis == "root_n" else "binomial"
+        return "poisson" if self.basis in ("root_n", "inverse_n") else "binomial"
 
 
 class FamilyOffer(Struct):
@@ -54,7 +54,7 @@ def counted_response(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -
         return found
     if first in (0, 1) and not response.unit.spelling and np.isin(frame.y, (0, 1)).all() and np.ptp(frame.y):
         return CountedResponse("binary", response.name)
-    return _root_n(frame)
+    return _root_n(frame) or _inverse_n(frame, fits, dataset)
 
 
 def _taken_apart(node: Expression) -> tuple[float, float, Expression, Expression] | None:
@@ -118,11 +118,15 @@ def _proportion(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Cou
 
 
 def _scatters_as_counts(fits: Sequence[Fit], shares: Floats, sizes: Floats, scale: float) -> bool:
-    """Counts can scatter more than chance gives, but not far less."""
-    df = max(sum(fit.n - fit.p for fit in fits), 1)
     by_chance = scale**2 * float(np.mean(shares * (1 - shares) / sizes))
     scatter = sum(float(fit.residuals @ fit.residuals) for fit in fits)
-    return not by_chance or scatter > df * by_chance / 2 or chi_square_above(scatter / by_chance, df) < 0.99
+    return not by_chance or _reaches_chance(fits, scatter / by_chance)
+
+
+def _reaches_chance(fits: Sequence[Fit], chi_square: float) -> bool:
+    """Counts can scatter more than chance gives, but not far less."""
+    df = max(sum(fit.n - fit.p for fit in fits), 1)
+    return chi_square > df / 2 or chi_square_above(chi_square, df) < 0.99
 
 
 def _root_n(frame: ModelFrame) -> CountedResponse | None:
@@ -133,6 +137,29 @@ def _root_n(frame: ModelFrame) -> CountedResponse | None:
         counts, bars = evaluate(Name(name), frame.values), evaluate(uncertainty, frame.values)
         if _are_counts(counts) and _are_roots(bars, counts) and _are_small(counts):
             return _form_of(node, name)
+    return None
+
+
+def _inverse_n(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
+    """Measurements in whole units are weighted so too, but they have a unit, or scatter less."""
+    if frame.weights is None or frame.spec.are_weights_fitted:
+        return None
+    node = frame.spec.response.expression
+    for name in names(node):
+        form, unit = _form_of(node, name), dataset.units[name].spelling if name in dataset.units else ""
+        if not form.count or form.is_logged or (unit and not _COUNTING.fullmatch(unit)):
+            continue
+        counts = np.broadcast_to(evaluate(Name(name), frame.values), frame.size)
+        if not (_are_counts(counts) and np.ptp(counts) and _are_small(counts)):
+            continue
+        seen = counts > 0  # an empty bin may have any weight
+        weights, count, y = frame.weights[seen], counts[seen], frame.y[seen]
+        variances = (count, count + 1, y, y * y / count)  # the last two differ from the first if y is a rate
+        if np.ptp(weights) and any(np.allclose(weights * each / (weights[0] * each[0]), 1) for each in variances):
+            residuals = np.concatenate([fit.residuals for fit in fits])
+            by_chance = float(np.sum(y * y / count)) / frame.size
+            if _reaches_chance(fits, float(residuals @ residuals) / by_chance):
+                return structs.replace(form, basis="inverse_n")
     return None
 
 

@@ -26,6 +26,7 @@ class Remedy(Struct):
     before: Parameter | None = None  # the parameter that moves most
     after: Parameter | None = None
     term: str = ""
+    refusal: str = ""  # why the alternative cannot be fitted
     s: float = math.nan  # the alternative's scatter
     shift: float = math.nan  # the largest move of a fitted value, or the share of rows inside their intervals
 

@@ -12,6 +12,7 @@ from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...errors import ReportError
+from ..diagnostics.independence import with_repeated_ids
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, other_errors, without_rows
 from ..diagnostics.residual_tests import Diagnostics
@@ -189,6 +190,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         assert diagnostics
         of_mean = [] if fit.is_separated else fit.model.checks(fit)
         checks = [*checks_of_counts(diagnostics, alpha, fit.is_separated), *of_mean]
+        checks = checks if fit.is_separated else with_repeated_ids(checks, fit, alpha)
         return sorted(checks, key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LikelihoodFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:

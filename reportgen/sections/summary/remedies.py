@@ -36,6 +36,8 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
         text = f"A {context.noun} of the wrong shape does that too, so try another model first. {text}"
     if remedy.kind in ("family", "link") and not remedy.keys:
         text += f" It takes family: {remedy.term} under model, and changes to the keys that rely on this fit."
+    if remedy.keys.get("weights") == "":
+        text += " It takes no weights, so remove that key or leave it empty."
     if not remedy.keys:
         return text, ""
     key, *others = remedy.keys
@@ -64,16 +66,43 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         case "after_response":
             return "Counted data do that, so see to Response first."
         case "no_family":
-            return f"That calls for family: {remedy.term} under model, which cannot be fitted as the config stands."
+            return f"That calls for family: {remedy.term} under model, but that fit is refused. {remedy.refusal}"
+        case "family_of_count":
+            return (
+                f"That calls for family: {remedy.term} under model, with the count itself as y. Move the rest of y "
+                "into the model, such as a background into its formula, or a counting time into exposure."
+            )
+        case "family_of_share":
+            return (
+                "That calls for family: binomial under model, with the count as y and the total as trials. It fits "
+                "the probability of what is counted, so restate any x_at, start, fixed or bounds for a y from 0 to 1, "
+                "as in x_at: 0.5."
+            )
+        case "family_of_log":
+            return (
+                "That calls for family: poisson under model, with the count itself as y. Restate the model, and any "
+                "x_at, for the count instead of its logarithm."
+            )
         case "link":
-            text = f"{verdict}: {_FAMILIES[remedy.term]} moves the fit by up to {significant(remedy.shift, 2)}"
-            return f"{text}, and has intervals that follow the counts."
+            move = f"moves the fit by up to {significant(remedy.shift, 2)}" if remedy.shift else "gives the same fit"
+            return f"{verdict}: {_FAMILIES[remedy.term]} {move}, and has intervals that follow the counts."
         case "after_shape":
             return "The wrong shape accounts for that, so see to Shape: other standard errors would not mend it."
         case "no_subject":
             return (
                 "The standard errors may be far too small. Errors by subject would allow for that, but take three "
                 "subjects or more, and no term that one alone sets, as it does when their column is in x."
+            )
+        case "sum_by_id":
+            return (
+                f"The standard errors may be far too small. Sum the rows of each {context.config.id} into one, with "
+                f"their total {'trials' if fit.config.model.family == 'binomial' else 'exposure'}; or, if x varies "
+                "among them, fit by least squares, which takes a subject key."
+            )
+        case "average_by_id":
+            return (
+                f"The standard errors may be far too small. Average the rows of each {context.config.id} into one; "
+                "or, if x varies among them, fit by least squares, which takes a subject key."
             )
         case "rests_on_rows":
             return (

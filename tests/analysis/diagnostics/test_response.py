@@ -101,3 +101,46 @@ def test_no_line_is_offered_that_would_break_the_config(keys):
 )
 def test_other_responses_are_left_alone(keys):
     assert response_of(**keys) is None
+
+
+def page_of(data=DATA, **keys):
+    return reportgen.analyze({"x": "x", **keys}, data=data)._repr_html_()
+
+
+@pytest.mark.parametrize("weights", ["1/N", "1/y", "1/(N + 1)"])
+def test_inverse_weights_on_small_counts_get_a_poisson_fit(weights):
+    a, b = sm.GLM(COUNTS, sm.add_constant(X), sm.families.Poisson()).fit().params
+    assert_allclose(remedied(y="N", model="exponential", weights=weights), [np.exp(a), b], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("y", "weights"), [("height", "1/y^2"), ("many", "1/y"), ("N", "1/fitted"), ("length + 1", "1/y")]
+)
+def test_other_weights_are_left_alone(y, weights):
+    assert response_of(y=y, model="exponential", weights=weights) is None
+
+
+def test_whole_measurements_that_scatter_little_are_not_counts():
+    assert "looks like small counts" not in page_of({"x": X, "y": DATA["length"] + 5}, y="y", weights="1/y")
+
+
+def test_a_binomial_x_at_is_a_probability():
+    with pytest.raises(ReportError, match=r"probability.*x_at: 0\.5"):
+        analyse(y="dead", model={"family": "binomial", "trials": 20}, derived={"LD50": {"x_at": 10}})
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"y": "100*dead/total", "derived": {"LD50": {"x_at": 50}}}, "as in x_at: 0.5"),
+        ({"y": "N - 2", **ROOT_N}, "a background into its formula"),
+        ({"y": "dead/total", "calibration": {}}, "use x_at under derived"),
+        ({"y": "N", "model": "exponential", "weights": "1/N"}, "takes no weights, so remove"),
+    ],
+)
+def test_the_remedy_says_what_to_change(keys, advice):
+    assert advice in page_of(**keys)
+
+
+def test_a_fit_that_does_not_move_is_called_the_same():
+    assert "gives the same fit" in page_of({"x": ["a"] * 6 + ["b"] * 6, "y": DATA["yes"]}, y="y")
