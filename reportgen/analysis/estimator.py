@@ -206,11 +206,12 @@ class Estimator(ABC, Generic[F]):
         return {}
 
 
-def refuse_unfittable(frame: ModelFrame, parameters: int) -> None:
-    if frame.size <= parameters:
+def refuse_unfittable(frame: ModelFrame, parameters: int, needs_spare_row: bool = True) -> None:
+    if frame.size < (needed := parameters + needs_spare_row):
         left = counted(frame.size, "row" if frame.counts is None else "mean")
+        spare = " and leave a degree of freedom" if frame.spec.counted else " and to measure the scatter"
         raise ReportError(
-            f"Too few rows: the model needs at least {parameters + 1}, to fit it and to measure the scatter, and has "
+            f"Too few rows: the model needs at least {needed}, to fit it{spare if needs_spare_row else ''}, and has "
             f"{left} to use.",
             code=TOO_FEW_ROWS,
         )

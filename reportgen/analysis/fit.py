@@ -118,7 +118,7 @@ class LinearizedFit(Fit, frozen=True, kw_only=True):
 
     @property
     def s(self) -> float:
-        return math.sqrt(self.rss / self.df)
+        return math.sqrt(self.rss / (self.df or math.nan))
 
     def gradient(self, rows: slice | Ints) -> Floats:
         return self.model.evaluate(self.theta, [x[rows] for x in self.points])[1]

@@ -43,6 +43,9 @@ def diagnostics(context: SectionContext) -> Iterator[Block]:
     if all(result.fit.is_exact for result in context.fitted):
         yield Paragraph("The fit is exact, so there are no residuals to examine.")
         return
+    if not any(result.fit.df for result in context.fitted):
+        yield Paragraph("The model has a parameter for each row, so there are no residuals to examine.")
+        return
     if (chosen := sorted({*context.config.diagnostics.panels} & {*context.wording.panels})) and (
         residuals := context.plots.residuals
     ):
@@ -71,7 +74,7 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     labels = "" if context.spec.ids and context.frame.counts is None else " by line"
     opening = "Residual plots, each group about its own fit" if context.are_fits_separate else "Residual plots"
     caption = f"{opening}; the three most extreme points are labelled{labels}."
-    if exact := [result.group for result in context.fitted if result.fit.is_exact]:
+    if exact := [result.group for result in context.fitted if result.fit.is_exact or not result.fit.df]:
         caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
     caption = "More residual plots." if name == "influence" else caption
     caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
@@ -206,6 +209,8 @@ def _tests(context: SectionContext) -> Table:
 def _influential(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         assert result.diagnostics
+        if not result.fit.df:
+            return
         found = context.plots.influential(result.diagnostics, 2 if context.are_fits_separate else MAX_ROWS_LISTED)
         for row, residual in zip(found, aligned((each.residual for each in found), 3)):
             sizes = [

@@ -52,6 +52,8 @@ def larger_model(kind: str, keys: dict[str, Any], other: LinearizedFit, fit: Fit
 
 
 def is_better(larger: Fit, fit: Fit) -> bool:
+    if not larger.df:  # only counts are fitted so, and their variance is known
+        return f_test(fit.objective - larger.objective, larger.p - fit.p, 1.0, larger.test_df).p_value < 0.05
     return (
         larger.is_exact
         or f_test(fit.objective - larger.objective, larger.p - fit.p, larger.objective / larger.df, larger.df).p_value

@@ -94,7 +94,9 @@ class PlotData:
     @cached_property
     def residuals(self) -> ResidualPlots | None:
         """None if no fit has any."""
-        fits = [each.diagnostics.fit for each in self.fitted if each.diagnostics and not each.fit.is_exact]
+        fits = [
+            each.diagnostics.fit for each in self.fitted if each.diagnostics and each.fit.df and not each.fit.is_exact
+        ]
         return ResidualPlots(fits) if fits else None
 
     def influential(self, diagnostics: Diagnostics, count: int) -> list[Influential]:

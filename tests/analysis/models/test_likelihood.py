@@ -214,3 +214,35 @@ def test_root_n_error_bars_are_let_through_and_empty_rows_are_counted():
 def test_what_cannot_be_fitted_is_refused_with_the_cause(y, model, keys, said):
     with pytest.raises(ReportError, match=said):
         analysed({"x": [1, 2, 3, 4], "y": y}, model, **keys)
+
+
+@pytest.mark.parametrize(
+    ("model", "ratio", "variance"),
+    [
+        (BINOMIAL | {"trials": "m"}, 7 / 27, 1 / 30 + 1 / 70 + 1 / 10 + 1 / 90),
+        (POISSON | {"exposure": "m"}, 1 / 3, 1 / 30 + 1 / 10),
+    ],
+)
+def test_two_counts_are_enough_for_their_ratio(model, ratio, variance, tmp_path):
+    data = {"x": ["a", "b"], "y": [30, 10], "m": [100, 100]}
+    found = analysed(data, model)
+    assert column(found, "estimate")[1] == pytest.approx(np.log(ratio))
+    assert column(found, "se")[1] == pytest.approx(np.sqrt(variance))
+    assert {check(found, name)["verdict"] for name in ("linearity", "dispersion", "influence")} == {"unknown"}
+    assert "no residuals to examine" in text_of(
+        {"x": "x", "y": "y", "model": model, "sections": "full"}, data, tmp_path
+    )
+    with pytest.raises(ReportError, match="needs at least 3"):
+        analysed(data, model, standard_errors="rescaled")
+
+
+@pytest.mark.parametrize(
+    ("terms", "data"),
+    [
+        ("x", {"x": [1, 2, 3], "y": [10, 80, 20]}),
+        (["x", "z"], {"x": list("abab"), "z": list("uuvv"), "y": [5, 70, 55, 60]}),
+    ],
+)
+def test_a_misfit_is_reported_when_one_more_term_would_use_every_row(terms, data, tmp_path):
+    config = {"x": terms, "y": "y", "model": BINOMIAL | {"trials": 100}, "sections": "full"}
+    assert re.search(r"Concern\s*Shape", text_of(config, data, tmp_path))

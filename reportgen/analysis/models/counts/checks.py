@@ -98,7 +98,9 @@ def checks_of_counts(diagnostics: Diagnostics, alpha: float, is_separated: bool)
         checks = [Check(name, "unknown", "separated") for name in ("linearity", "influence")]
     else:
         checks = [_by_test("linearity", "curvature", tests, alpha, MIN_BEND), _influence(diagnostics, alpha)]
-    if "pearson" in tests:
+    if not diagnostics.fit.df:
+        checks.append(Check("dispersion", "unknown", "few_rows"))
+    elif "pearson" in tests:
         checks.append(_by_test("dispersion", "pearson", tests, alpha, MIN_DISPERSION))
     return checks
 

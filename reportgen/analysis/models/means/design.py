@@ -18,9 +18,11 @@ from .terms import annotate_coefficients, anova_of, collinearity_check
 class Design(Basis, MeanFunction):
     @classmethod
     def of(cls, frame: ModelFrame, config: Config) -> "Design":
-        refuse_unfittable(frame, len(frame.spec.terms) + config.model.intercept)
+        counted = frame.spec.counted  # a count's variance follows from its mean
+        needs_spare_row = not counted or bool(counted.outcomes) or config.standard_errors == "rescaled"
+        refuse_unfittable(frame, len(frame.spec.terms) + config.model.intercept, needs_spare_row)
         design = cls(frame, config.model)
-        refuse_unfittable(frame, len(design.names))
+        refuse_unfittable(frame, len(design.names), needs_spare_row)
         return design
 
     def for_rows(self, frame: ModelFrame, config: Config) -> "Design":
