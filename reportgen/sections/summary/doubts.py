@@ -25,8 +25,8 @@ _DOUBTS = {
         "The symmetric intervals of {} mislead: they take in zero, which their profiles exclude.",
     ),
     "open": (
-        "The data do not pin down {}: its interval never closes.",
-        "The data do not pin down {}: their intervals never close.",
+        "The data do not pin down {}: it has no limit on at least one side.",
+        "The data do not pin down {}: each has no limit on at least one side.",
     ),
     "outside": ("The estimate of {} lies outside the data.", "The estimates of {} lie outside the data."),
     "bound": (

@@ -42,7 +42,7 @@ _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
     "untestable": "These data leave nothing to test it with.",
-    "few_counts": "Too few rows expect enough counts to tell.",
+    "few_counts": "Too few rows, or too few counts in them, to tell.",
     "separated": "Not checked, since the outcomes are separated.",
     "no_order": "Not checked, since no “order” key names a column of run order.",
 }
