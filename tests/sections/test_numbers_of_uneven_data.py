@@ -8,6 +8,7 @@ from scipy import optimize, stats
 from statsmodels.formula.api import ols, wls
 
 import reportgen
+from reportgen.analysis.diagnostics.influence import beyond_bonferroni
 from reportgen.document.charts import Line
 from reportgen.document.nodes import Table
 
@@ -64,7 +65,7 @@ def test_a_row_just_inside_the_two_sided_limit_is_no_outlier():
     first, second = np.sort(ols("y ~ x", rows).fit().outlier_test()["bonf(p)"])[:2]
     assert first < 0.01 < second < 0.02
     (analysis,) = reportgen.analyze({"x": "x", "y": "y"}, rows)._printable.analysed.analyses
-    assert [check.rows for check in analysis.results[0].checks if check.name == "outliers"] == [[50]]
+    assert beyond_bonferroni(analysis.results[0].fit, 0.01).tolist() == [50]
 
 
 def test_decision_limit_through_zero_has_no_term_for_an_intercept():

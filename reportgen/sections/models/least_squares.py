@@ -24,9 +24,11 @@ class LeastSquaresWording(EstimatorWording):
         return f"with weights {context.config.weights or 'from the stated uncertainties'}"
 
     def errors(self, context: SectionContext) -> str:
+        return " ".join([*replaced_starts(context), self._errors(context)])
+
+    def _errors(self, context: SectionContext) -> str:
         if subject := context.spec.subject:
-            count = sum(each.summary.subjects for each in context.fitted)
-            return " ".join([*replaced_starts(context), _by_subject(context, subject.label, count)])
+            return _by_subject(context, subject.label, sum(each.summary.subjects for each in context.fitted))
         kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
         how = {
             "classical": "were estimated from the residuals",
@@ -42,8 +44,7 @@ class LeastSquaresWording(EstimatorWording):
                 f"of a parameter. The parameters’ {context.level} intervals are profile ({criterion}) intervals."
             )
         linearised = "" if _is_linear(context) else " with the curve linearised at the estimates"
-        text = f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
-        return " ".join([*replaced_starts(context), text])
+        return f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
 
     def assumptions(self, context: SectionContext) -> str:
         errors = ["roughly normal"] if context.standard_errors == "hac" else ["independent", "roughly normal"]
