@@ -31,11 +31,13 @@ def with_independence(checks: list[Check], fit: LinearizedFit, alpha: float) -> 
     return list(by_name.values())
 
 
-def with_repeated_ids(checks: list[Check], fit: LinearizedFit, alpha: float) -> list[Check]:
-    """The same list, unless an id explains the residuals."""
+def with_repeated_ids(
+    checks: list[Check], fit: LinearizedFit, alpha: float, remedy: Remedy | None = None
+) -> list[Check]:
+    """The same list, unless an id explains the residuals. The remedy is `subject`, unless another is given."""
     if (ids := _repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
         return checks
-    remedy = _by_subject(fit, ids)
+    remedy = remedy or _by_subject(fit, ids)
     # Errors that take each row as independent would be advice in the wrong direction.
     for check in checks:
         if check.name in ("equal_variance", "normality", "dispersion") and check.verdict == "concern":
@@ -95,10 +97,6 @@ def _within(values: Floats, column: Floats, codes: Ints) -> Floats:
 
 
 def _by_subject(fit: LinearizedFit, ids: Ints) -> Remedy:
-    if fit.frame.spec.counted:
-        return Remedy("sum_by_id")
-    if fit.config.model.method == "robust":
-        return Remedy("average_by_id")
     keys = {"subject": fit.config.id} | (
         {} if fit.config.standard_errors == "classical" else {"standard_errors": "classical"}
     )

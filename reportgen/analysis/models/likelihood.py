@@ -190,7 +190,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         assert diagnostics
         of_mean = [] if fit.is_separated else fit.model.checks(fit)
         checks = [*checks_of_counts(diagnostics, alpha, fit.is_separated), *of_mean]
-        checks = checks if fit.is_separated else with_repeated_ids(checks, fit, alpha)
+        checks = checks if fit.is_separated else with_repeated_ids(checks, fit, alpha, Remedy("sum_by_id"))
         return sorted(checks, key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LikelihoodFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:

@@ -152,7 +152,7 @@ class Robust(Estimator[RobustFit]):
         tested = {each.name: each for each in residual_checks(LEAST_SQUARES.diagnostics(kept), alpha, 1.0)}
         shape = Check("linearity", "concern", "bend_set_aside") if _sets_a_bend_aside(fit) else tested["linearity"]
         of_residuals = [shape, _scatter_check(fit, tested["equal_variance"], alpha), tested["independence"]]
-        of_residuals = with_repeated_ids(of_residuals, kept, alpha)
+        of_residuals = with_repeated_ids(of_residuals, kept, alpha, Remedy("average_by_id"))
         return [*of_residuals, _outliers_check(fit), _influence_check(fit), *fit.model.checks(kept)]
 
     def remedy(self, check: Check, fit: RobustFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:

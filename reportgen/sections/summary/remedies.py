@@ -96,7 +96,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         case "sum_by_id":
             return (
                 f"The standard errors may be far too small. Sum the rows of each {context.config.id} into one, with "
-                f"their total {'trials' if fit.config.model.family == 'binomial' else 'exposure'}; or, if x varies "
+                "their total trials or exposure; or, if x varies "
                 "among them, fit by least squares, which takes a subject key."
             )
         case "average_by_id":
