@@ -19,7 +19,7 @@ Share = NewType("Share", float)  # written 0.95, 95 or 95%
 Prose = NewType("Prose", str)  # keeps its line breaks
 
 FormatName = Literal["html", "pdf", "json", "docx", "tex", "csv", "figures"]
-Method = Literal["least-squares", "robust"]
+Method = Literal["least-squares", "robust", "deming", "weighted_deming", "passing_bablok"]
 Rounding = Literal["two-digits", "one-digit", "pdg"]
 StandardErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "hac", "rescaled"]
 ModelType = Literal[
@@ -72,6 +72,7 @@ class DataKeys(Keys):
     short_for: ClassVar[str] = "path"
     path: Annotated[str, about("The data file. A pattern such as `runs/*.csv` makes a batch.")] = ""
     sheet: Annotated[str, about("A workbook's sheet, by name or by number from 1.")] = ""
+    layout: Annotated[str, about("Of a plate, a second file that says what is in each well.")] = ""
     header: Annotated[int | Literal[False] | None, about("The line of the column names, or `false`.", ge=1)] = None
     last_line: Annotated[int | None, about("The table's last line.", ge=1)] = None
     delimiter: Annotated[str, about("One character, `tab`, `spaces` or `wide spaces`.")] = ""
@@ -117,8 +118,11 @@ class ModelKeys(Keys):
     degree: Annotated[int, about("The degree of a polynomial.", ge=1, le=MAX_DEGREE)] = 1
     intercept: Annotated[bool, about("`false` forces the fit through zero.")] = True
     center: Annotated[bool, about("Subtracts its mean from each numeric predictor.")] = False
-    method: Annotated[Method, about("`robust` fits a linear model so that outliers count little or nothing.")] = (
+    method: Annotated[Method, about("`robust` discounts outliers; the last three compare two methods.")] = (
         "least-squares"
+    )
+    error_ratio: Annotated[float | None, about("In a Deming fit, x's error variance over y's; 1 if absent.", gt=0)] = (
+        None
     )
     formula: Annotated[str, about("With `type: formula`, the curve.")] = ""
     start: Annotated[dict[str, float], about("A starting value for each parameter of a curve.")] = {}
@@ -169,19 +173,21 @@ class UnknownKeys(Keys):
     name: Annotated[str, about("The sample's name.")]
     readings: Annotated[list[float | dict[str, float]], about("Raw readings; mappings if `y` uses several columns.")]
     dilution: Annotated[float, about("The factor that the result is multiplied by.", gt=0)] = 1.0
+    nominal: Annotated[float | None, about("The known amount, which makes it a control.")] = None
     weight: Annotated[float | None, about("A reading's weight, in a weighted fit.", gt=0)] = None
     uncertainty: Annotated[float | None, about("One reading's standard uncertainty.", gt=0)] = None
 
 
 class UnknownRows(Keys):
-    where: Annotated[str, about("The table's rows that are unknowns, which are then not fitted.")]
+    where: Annotated[str, about("The rows that are unknowns; by default, those with a name and no x.")] = ""
     name: Annotated[str, about("The column that names them; rows that share a name are replicates.")] = ""
     dilution: Annotated[str, about("A column, or a number.")] = ""
+    nominal: Annotated[str, about("The column of known amounts; an unknown that has one is a control.")] = ""
 
 
 class DetectionKeys(Keys):
     short_for: ClassVar[str] = "method"
-    method: Annotated[Literal["ich", "din32645"], about("The convention.")] = "ich"
+    method: Annotated[Literal["ich", "intercept", "blanks", "din32645"], about("The convention.")] = "ich"
     alpha: Annotated[Share, about("DIN 32645's error probability.", gt=0, lt=0.5)] = Share(0.01)
 
 
@@ -189,8 +195,11 @@ class CalibrationKeys(Keys):
     unknowns: Annotated[list[UnknownKeys] | UnknownRows, about("Samples to read off the fit: a list, or rows.")] = []
     interval: Annotated[Literal["wald", "fieller"], about("The unknowns' intervals.")] = "wald"
     detection: Annotated[DetectionKeys, about("Detection limits.")] = field(default_factory=DetectionKeys)
-    tolerance: Annotated[Share | None, about("The error allowed in back-calculated standards.", gt=0)] = None
+    tolerance: Annotated[Share | None, about("The error allowed in standards and controls.", gt=0)] = None
     lowest_tolerance: Annotated[Share | None, about("The error allowed at the lowest standard.", gt=0)] = None
+    accept: Annotated[Literal["all", "m10"], about("Which standards and controls must pass: all, or by ICH M10.")] = (
+        "all"
+    )
     standard_addition: Annotated[bool, about("Finds the amount in the unspiked sample.")] = False
 
 
