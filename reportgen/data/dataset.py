@@ -36,6 +36,9 @@ class Dataset:
         self.constants = given_constants(config)
         self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
         self.unknown_rows: Ints = np.empty(0, int)
+        self.excluded_unknowns: Ints = np.empty(0, int)
+        self.excluded: Mask = np.zeros(len(table.lines), bool)
+        self.is_aside: Mask = np.zeros(len(table.lines), bool)  # never meant for the fit, whether excluded or not
         self.merged_levels: dict[str, Variants] = {}
         self._set_units()
         if config.by:
@@ -54,6 +57,11 @@ class Dataset:
 
     def add_constant(self, name: str, constant: Constant) -> None:
         self.constants[name], self.values[name], self.units[name] = constant, constant.value, constant.unit
+
+    def put_aside(self, rows: Mask, reason: str) -> Ints:
+        """For another use, or for none, so that they do not count as lost."""
+        self.is_aside |= rows
+        return self.row_filter.remove(rows, reason, lost=False)
 
     def _replace(self, column: Column) -> None:
         self.table.columns[column.name] = self.values[column.name] = column

@@ -11,6 +11,7 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
+from .assay.rows import named_without_x
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
@@ -23,23 +24,31 @@ def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Da
     """`is_member` is of a batch, whose exclusions and unknowns may all belong to other members."""
     dataset = Dataset(table, config)
     apply_exclusions(dataset, is_member)
-    if config.calibration and isinstance(unknowns := config.calibration.unknowns, UnknownRows):
+    unknowns = config.calibration and config.calibration.unknowns
+    if isinstance(unknowns, UnknownRows) and unknowns.where:
         with at_key("calibration", "unknowns", "where"):
             # A plate with no unknowns is an ordinary night in a batch; alone, it is more likely a typo.
-            rows = (_meeting if is_member else _matching)(dataset, unknowns.where)
-        dataset.unknown_rows = dataset.row_filter.remove(rows, "an unknown", lost=False)
+            _set_unknowns(dataset, (_meeting if is_member else _matching)(dataset, unknowns.where))
     sources = {}
     for name, keys in config.constants.items():
         if keys.mean:
             with at_key("constants", name):
                 sources[name] = _matching(dataset, keys.where)
-                dataset.add_constant(name, _mean(dataset, name, keys, sources[name]))
+                dataset.add_constant(name, _mean(dataset, name, keys, sources[name] & dataset.row_filter.active))
     for name, rows in sources.items():
-        dataset.row_filter.remove(rows, f"used for the constant {name}", lost=False)
+        dataset.put_aside(rows, f"used for the constant {name}")
+    if isinstance(unknowns, UnknownRows) and not unknowns.where:
+        with at_key("calibration", "unknowns"):
+            _set_unknowns(dataset, named_without_x(dataset, unknowns, is_member))
     if config.where:
         with at_key("where"):
-            dataset.row_filter.remove(~_matching(dataset, config.where), OUTSIDE_WHERE, lost=False)
+            dataset.put_aside(~_matching(dataset, config.where), OUTSIDE_WHERE)
     return dataset
+
+
+def _set_unknowns(dataset: Dataset, rows: Mask) -> None:
+    dataset.excluded_unknowns = np.flatnonzero(rows & dataset.excluded)
+    dataset.unknown_rows = dataset.put_aside(rows, "an unknown")
 
 
 def apply_exclusions(dataset: Dataset, is_member: bool) -> None:
@@ -56,6 +65,7 @@ def apply_exclusions(dataset: Dataset, is_member: bool) -> None:
                 span = f"{dataset.table.lines[0]} to {dataset.table.lines[-1]}"
                 raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
         dataset.row_filter.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
+        dataset.excluded[rows] = True
 
 
 def _on_line(dataset: Dataset, line: int) -> Ints:
@@ -74,7 +84,7 @@ def _with_label(column: Column, label: str, is_member: bool) -> Ints:
 
 
 def _meeting(dataset: Dataset, text: str) -> Mask:
-    """The active rows that meet a condition. Those for which it cannot be told are left out."""
+    """The rows that meet a condition, active or not. Those for which it cannot be told are left out."""
     expression = dataset.bind(text)
     if not is_condition(expression):
         raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
@@ -82,12 +92,12 @@ def _meeting(dataset: Dataset, text: str) -> Mask:
     undecided = np.isnan(truth) & dataset.row_filter.active
     dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided)
     dataset.row_filter.remove(undecided, f"no value for the condition {text}")
-    return (truth == 1) & dataset.row_filter.active
+    return truth == 1
 
 
 def _matching(dataset: Dataset, text: str) -> Mask:
     rows = _meeting(dataset, text)
-    if not rows.any():
+    if not (rows & dataset.row_filter.active).any():
         compared = [
             name
             for name in dataset.scope.column_names(dataset.scope.bind(text))

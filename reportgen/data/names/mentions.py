@@ -47,7 +47,7 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
     for name, constant in config.constants.items():
         yield from ((("constants", name, key), getattr(constant, key), False) for key in ("mean", "where"))
     if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):
-        for key in ("where", "name", "dilution"):
+        for key in ("where", "name", "dilution", "nominal"):
             yield ("calibration", "unknowns", key), getattr(rows, key), key == "name"
 
 

@@ -1,0 +1,1 @@
+"""Standards, blanks and samples."""
