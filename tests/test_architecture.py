@@ -76,10 +76,10 @@ def modules(*folders):
 
 
 def asks_for_a_kind(node):
-    """`isinstance(fit.model, …)`, `type(fit.estimator)`, `config.model.type`, `fit.estimator.name` and the like."""
+    """`isinstance(fit.model, …)`, `type(fit.estimator)`, `config.model.type`, `spec.counted` and the like."""
     if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "type", "hasattr", "getattr"):
         return bool(re.search(r"(model|estimator|fit|summary|wording|mean)$", ast.unparse(node.args[0])))
-    kinds = r".*(model\.(type|family|method|preset|is_line)|estimator\.name)"
+    kinds = r".*(model\.(type|family|method|preset|is_line)|estimator\.name|\.counted)"
     return isinstance(node, ast.Attribute) and bool(re.fullmatch(kinds, ast.unparse(node)))
 
 

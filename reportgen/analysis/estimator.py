@@ -5,19 +5,16 @@ Any estimator may take any mean function. Code outside `models/` uses them only 
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
 from msgspec import Struct
 
 from ..arrays import Floats
 from ..config.schema import Config
 from ..data.dataset import Dataset
 from ..data.frame import ModelFrame
-from ..errors import TOO_FEW_ROWS, ReportError
 from ..expressions.units import Unit
-from ..text import counted
 from .diagnostics.residual_tests import Diagnostics
 from .diagnostics.response import FamilyOffer
 from .diagnostics.verdicts import Check, Remedy
@@ -128,6 +125,7 @@ class Estimator(ABC, Generic[F]):
     """One way of fitting. `name` is that of its module in `models/`, and of its wording in `sections/models/`."""
 
     name: ClassVar[str]
+    variance_follows_mean: ClassVar[bool] = False  # as a count's does, so that its weights are the estimator's own
 
     @abstractmethod
     def fit(
@@ -161,6 +159,10 @@ class Estimator(ABC, Generic[F]):
 
     def mean_interval(self, fit: F, xs: Sequence[Floats], mean: Floats, se: Floats) -> tuple[Floats, Floats]:
         return wald_interval(mean, se, fit.test_df, fit.config.confidence)
+
+    def exposure_at(self, fit: F, inputs: Mapping[str, Floats]) -> float | None:
+        """What multiplies the mean at a point with these columns' values, if the mean is a rate."""
+        return None
 
     def doubts(self, fit: F) -> list[str]:
         """Its own reasons for the Parameters check to be a concern."""
@@ -204,22 +206,3 @@ class Estimator(ABC, Generic[F]):
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[F]) -> GroupTests:
         return {}
-
-
-def refuse_unfittable(frame: ModelFrame, parameters: int, needs_spare_row: bool = True) -> None:
-    if frame.size < (needed := parameters + needs_spare_row):
-        left = counted(frame.size, "row" if frame.counts is None else "mean")
-        spare = " and leave a degree of freedom" if frame.spec.counted else " and to measure the scatter"
-        raise ReportError(
-            f"Too few rows: the model needs at least {needed}, to fit it{spare if needs_spare_row else ''}, and has "
-            f"{left} to use.",
-            code=TOO_FEW_ROWS,
-        )
-    for predictor, x in zip(frame.spec.predictors, frame.xs):
-        if x[0] == x[-1] and not np.ptp(x):
-            value = predictor.levels[int(x[0])] if predictor.levels else f"{x[0]:g}"
-            raise ReportError(
-                f"{predictor.name} is {value} in every fitted row, so its effect cannot be estimated. Choose "
-                "a predictor that varies.",
-                ("x",),
-            )

@@ -56,6 +56,18 @@ class Fit(Struct, frozen=True, kw_only=True):
         return self.objective == 0
 
     @property
+    def is_weighted(self) -> bool:
+        """By the config's weights or error bars, as against any that the estimator works with."""
+        return self.weights is not None and not self.estimator.variance_follows_mean
+
+    @property
+    def row_variance(self) -> float:
+        """Of a new row of weight 1; NaN if that is not normal about the mean."""
+        if self.estimator.variance_follows_mean:
+            return math.nan
+        return self.subject_errors.row_variance if self.subject_errors else self.dispersion
+
+    @property
     def has_sandwich_cov(self) -> bool:
         return self.standard_errors.startswith(("h", "cr"))
 

@@ -43,6 +43,11 @@ class ModelSpec(Struct, kw_only=True):
         return bool(self.weights and mentions(self.weights, FITTED_VALUE))
 
     @property
+    def is_y_transformed(self) -> bool:
+        """A rate or a proportion is not: it is what a count's model is about."""
+        return not (self.counted or self.response.is_plain)
+
+    @property
     def are_predictors_free(self) -> bool:
         """Whether one can vary while the others are held: not so for x and log(x)."""
         return len(self.inputs) >= len(self.predictors)

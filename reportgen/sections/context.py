@@ -33,7 +33,7 @@ class SectionContext:
         self.level = percent(self.config.confidence, 8)
         fit = self.results[0].fit  # for what the config settles, and so all groups share
         self.standard_errors, self.has_sandwich_cov = fit.standard_errors, fit.has_sandwich_cov
-        self.is_weighted, self.has_log_axis = fit.weights is not None and not self.spec.counted, fit.model.has_log_axis
+        self.is_weighted, self.has_log_axis = fit.is_weighted, fit.model.has_log_axis
         self.has_intercept, self.is_through_zero = fit.model.has_intercept, fit.model.is_through_zero
         self.t_symbol = t_symbol(fit)
         self.noun = mean.noun(fit)

@@ -64,13 +64,11 @@ def _likeness(fit: LinearizedFit, ids: Ints, alpha: float) -> TestResult | None:
     if fit.is_exact or not len(rows):
         return None
     codes = np.unique(ids[rows], return_inverse=True)[1]
-    root: Floats
-    if fit.frame.spec.counted:  # quantile residuals, since Pearson's are far from normal where counts are small
-        left, root = fit.plotted_residuals(rows), np.ones(len(rows))
-        total = float(left @ left)
-    else:
-        left, root, total = fit.weighted_residuals(rows), fit.weighted(np.ones(len(rows)), rows), fit.rss
-    fitted = fit.fitted(rows)
+    left = fit.plotted_residuals(rows)  # Pearson's are far from normal where counts are small
+    root = fit.weighted(np.ones(len(rows)), rows) if fit.is_weighted else np.ones(len(rows))
+    fitted, total = fit.fitted(rows), float(left @ left)
+    if not total:
+        return None
     trend = root * (fitted - fitted.mean())
     floor, df, tests = 1e-12 * float(trend @ trend), len(rows) - fit.p + 1, []
     for column, least in ((root, 0.0), (trend - _within(trend, root, codes), floor)):

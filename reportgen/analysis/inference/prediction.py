@@ -15,7 +15,7 @@ from ...data.scope import FITTED_VALUE
 from ...data.variables import Variable
 from ...errors import ReportError, at_key, suggestion
 from ...expressions.evaluate import evaluate, solve_for
-from ...expressions.syntax import Call, mentions, names, walk
+from ...expressions.syntax import Call, mentions, walk
 from ...text import listing, quoted
 from ..fit import Fit, LinearizedFit
 from .intervals import wald_interval
@@ -77,11 +77,8 @@ def solved_column(
 
 def new_variance(fit: Fit, inputs: Mapping[str, Any], y: Any) -> Floats:
     """The variance of a new row with these column values and this y; NaN if its weight cannot be known."""
-    frame, spec = fit.frame, fit.frame.spec
-    variance = fit.subject_errors.row_variance if fit.subject_errors else fit.dispersion
-    if spec.counted:  # a new count is not normal about its mean
-        return np.full(np.shape(y), np.nan)
-    if fit.weights is None:
+    frame, spec, variance = fit.frame, fit.frame.spec, fit.row_variance
+    if not fit.is_weighted:
         return np.full(np.shape(y), variance)
     raw_y = solved_column(spec.response, spec.outputs, y, inputs, frame)
     values = frame.constants | dict(inputs) | dict([raw_y] if raw_y else []) | {FITTED_VALUE: y}
@@ -128,7 +125,7 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
             values = band(fit, xs, inputs)
             if not np.isfinite(values.estimate).all():
                 raise ReportError("The model has no finite value there.")
-        if exposure := _exposure(fit.frame, inputs):
+        if exposure := fit.estimator.exposure_at(fit, inputs):
             values = PredictionBand(*(each * exposure for each in values))
         on_axis = xs[0] if len(xs) == 1 else inputs[next(iter(spec.inputs))]
         found.append(
@@ -142,19 +139,6 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
             )
         )
     return found
-
-
-def _exposure(frame: ModelFrame, inputs: Mapping[str, Floats]) -> float | None:
-    """If the point gives the columns behind it, and not merely as predictors."""
-    counted = frame.spec.counted
-    if not (counted and counted.size) or counted.is_bounded:
-        return None
-    needed = set(names(counted.size.expression)) - frame.constants.keys()
-    if not needed <= inputs.keys() or needed <= frame.spec.inputs.keys():
-        return None
-    if not (exposure := float(evaluate(counted.size.expression, frame.constants | dict(inputs))[0])) > 0:
-        raise ReportError("The exposure must be above zero.")
-    return exposure
 
 
 def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:
@@ -193,10 +177,11 @@ def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float
 
 
 def _back_transformed(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
-    if (spec := fit.frame.spec).counted:
-        return None
+    spec = fit.frame.spec
     scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
-    if spec.response.is_plain or not (solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)):
+    if not spec.is_y_transformed or not (
+        solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)
+    ):
         return None
     name, raw = solved
     step = abs(values.estimate[0]) * 1e-6 or 1e-9

@@ -1,10 +1,8 @@
 """What the least-squares estimators share. They minimise Σwe², and differ in how they find θ."""
 
-import copy
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +12,7 @@ from ...arrays import Floats
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
-from ...data.scope import FITTED_VALUE
 from ...errors import ReportError
-from ...expressions.evaluate import evaluate
-from ...text import listing
 from ..diagnostics.checks import error_bars_check, residual_checks
 from ..diagnostics.independence import with_independence
 from ..diagnostics.influence import influential_rows
@@ -33,18 +28,15 @@ from ..inference.parameters import AnovaRow, Parameter, parameters_of
 from ..inference.prediction import is_beyond_leverage
 from ..inference.sandwich import with_standard_errors, with_subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
-from ..numerics.levenberg_marquardt import Bounds, Misfit
-from ..numerics.linalg import dependent_columns, norms, r_factor_of, scaled, sum_of_products, weighted, weighted_mean
+from ..numerics.levenberg_marquardt import Misfit
+from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted_mean
 from .better_minimum import with_better_minimum
 from .family_offer import family_offer
 from .means.basis import Basis
 from .means.curve import Curve
 from .means.nesting import nested_test
 from .means.terms import wald_sum_of_squares
-from .search import lowest_minimum
-
-EXACT_TOLERANCE = 1e-14
-MAX_REWEIGHTINGS = 200
+from .solving import Solution, reweighted, solve_or_search, sums_of_squares, weighted_misfit
 
 
 class LeastSquaresFit(LinearizedFit, frozen=True, kw_only=True):
@@ -53,20 +45,6 @@ class LeastSquaresFit(LinearizedFit, frozen=True, kw_only=True):
     @property
     def r_squared(self) -> float:
         return 1 - ratio(self.rss, self.sst)
-
-
-class Solution(Struct, kw_only=True):
-    """The minimum, as a solver finds it. The fields are those of a LinearizedFit."""
-
-    theta: Floats
-    estimates: Floats
-    parameter_jacobian: Floats
-    r_factor: Floats
-    r_inverse: Floats
-    points: list[Floats]
-    weights: Floats | None
-    residuals: Floats
-    leverage: Floats
 
 
 class LeastSquaresSummary(Struct, kw_only=True, omit_defaults=True):
@@ -95,45 +73,13 @@ class LeastSquares(Estimator[LeastSquaresFit]):
     def solve(self, model: Any, frame: ModelFrame, start: Floats | None, refine: bool) -> Solution:
         pass
 
-    def _solve_or_search(
-        self, model: MeanFunction, frame: ModelFrame, start: Floats | None, refine: bool
-    ) -> tuple[Solution, bool]:
-        """With whether a formula's stated start failed, and was replaced by the best that a search found."""
-        try:
-            return self.solve(model, frame, start, refine), False
-        except ReportError:
-            if start is None and isinstance(model, Curve):
-                with suppress(ReportError):
-                    if not model.preset and (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
-                        return self.solve(model, frame, found, refine), True
-                self._blame_the_bounds(model, frame)
-            raise
-
-    def _blame_the_bounds(self, curve: Curve, frame: ModelFrame) -> None:
-        """If the fit succeeds without them, and lies outside."""
-        free, outside = copy.copy(curve), []
-        free.bounds = Bounds.none(len(curve.names))
-        with suppress(ReportError):
-            if curve.keys.bounds:
-                theta = self.solve(free, frame, None, False).theta
-                outside = [
-                    f"{name} is {value:.3g}"
-                    for name, value, inside in zip(curve.names, theta, curve.bounds.clip(theta))
-                    if value != inside
-                ]
-        if outside:
-            raise ReportError(
-                f"The curve cannot be fitted within its bounds. Without them, {listing(outside)}. Widen the bounds.",
-                ("model", "bounds"),
-            ) from None
-
     def fit(
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
     ) -> LeastSquaresFit:
-        solution, is_start_replaced = self._solve_or_search(model, frame, start, refine)
+        solution, is_start_replaced = solve_or_search(self.solve, model, frame, start, refine)
         if frame.spec.are_weights_fitted and frame.weights is None:
             frame, solution = reweighted(frame, solution, lambda each, theta: self.solve(model, each, theta, refine))
-        rss, sst = _sums_of_squares(solution, model, frame)
+        rss, sst = sums_of_squares(solution, model, frame)
         fit = LeastSquaresFit(
             estimator=self,
             model=model,
@@ -270,77 +216,6 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[LeastSquaresFit]) -> GroupTests:
         return fits[0].model.group_tests(frame, fits)
-
-
-def reweighted(
-    frame: ModelFrame, solution: Solution, solve: Callable[[ModelFrame, Floats], Solution]
-) -> tuple[ModelFrame, Solution]:
-    """Fits again until the weights are those of the fitted values."""
-    formula = frame.spec.weights
-    assert formula
-    fitted = frame.y - solution.residuals
-    # The unweighted fit may pass through zero where the weighted one does not, so the readings start it off.
-    fitted, pace, last_change = np.where(frame.y != 0, frame.y, fitted), 1.0, math.inf
-    for _ in range(MAX_REWEIGHTINGS):
-        weights = np.broadcast_to(evaluate(formula, frame.values | {FITTED_VALUE: fitted}), frame.size)
-        if not (fine := (weights > 0) & np.isfinite(weights)).all():
-            raise ReportError(
-                f"The fit is {fitted[np.argmin(fine)]:.3g} on line {frame.lines[np.argmin(fine)]}, which gives no "
-                "weight that is finite and above zero. Change the weights, or leave the row out.",
-                ("weights",),
-            )
-        frame = structs.replace(frame, weights=weights)
-        solution = solve(frame, solution.theta)
-        moves = frame.y - solution.residuals - fitted
-        if (change := float(np.max(np.abs(moves) / np.maximum(np.abs(fitted), 1e-300)))) < 1e-9:
-            return frame, solution
-        pace = pace if change < last_change else max(pace / 2, 0.1)
-        fitted, last_change = fitted + pace * moves, change
-    raise ReportError("The weights from the fit did not settle. Use weights from x or y instead.", ("weights",))
-
-
-def known_weights(frame: ModelFrame) -> Floats | None:
-    """Those that do not depend on the fit."""
-    if not frame.errors or frame.has_x_errors:
-        return frame.weights
-    weights = 1 / np.sum([bars.y**2 for bars in frame.errors], axis=0)
-    if not (fine := np.isfinite(weights) & (weights > 0)).all():
-        raise ReportError(
-            f"Carried through {frame.spec.response.name}, this row's uncertainty is zero or infinite. Exclude the row.",
-            line=frame.lines[np.argmin(fine)],
-        )
-    return weights
-
-
-def weighted_misfit(model: MeanFunction, frame: ModelFrame, weights: Floats | None) -> Misfit:
-    root = 1.0 if weights is None else np.sqrt(weights)
-
-    def misfit(theta: Floats) -> tuple[Floats, Floats]:
-        mean, gradient = model.evaluate(theta, frame.xs)
-        return (frame.y - mean) * root, gradient * root
-
-    return misfit
-
-
-def _sums_of_squares(solution: Solution, model: MeanFunction, frame: ModelFrame) -> tuple[float, float]:
-    """RSS and SST. If the residuals are only rounding, they are set to zero, and so are estimates that are."""
-    y, weights = frame.y, solution.weights
-    level = 0.0 if model.is_through_zero else weighted_mean(y, weights)
-
-    def columns(block: slice) -> Floats:
-        return weighted(np.array([solution.residuals[block], y[block] - level, y[block]]), weights, block)
-
-    rss, sst, size = map(float, sum_of_products(frame.size, columns, 4).diagonal())
-    if not math.isfinite(size) or (size < 1e-280 and y.any()):
-        raise ReportError(
-            "The values are too large or small to work with. Rescale them by a power of ten, as in y: Mass*1e100."
-        )
-    if rss > EXACT_TOLERANCE**2 * size:
-        return rss, sst
-    rounding = EXACT_TOLERANCE * math.sqrt(size) * norms(solution.parameter_jacobian @ solution.r_inverse, axis=1)
-    solution.residuals = np.zeros(frame.size)
-    solution.estimates = np.where(np.abs(solution.estimates) <= rounding, 0.0, solution.estimates)
-    return 0.0, sst
 
 
 def _refuse_idle_parameters(fit: LeastSquaresFit) -> None:

@@ -1,7 +1,7 @@
 """Maximum likelihood for counts and proportions, with standard errors from the expected information."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +12,8 @@ from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...errors import ReportError
+from ...expressions.evaluate import evaluate
+from ...expressions.syntax import names
 from ..diagnostics.independence import with_repeated_ids
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import allowed_for, other_errors, without_rows
@@ -56,6 +58,7 @@ class LikelihoodSummary(Struct, kw_only=True):
 
 class MaximumLikelihood(Estimator[LikelihoodFit]):
     name = "likelihood"
+    variance_follows_mean = True
 
     def fit(
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
@@ -159,6 +162,18 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         lower, upper = model.link.inverse(np.array(ends))[0].mean
         return lower, upper
 
+    def exposure_at(self, fit: LikelihoodFit, inputs: Mapping[str, Floats]) -> float | None:
+        """If the point gives the columns behind it, and not merely as predictors."""
+        frame, counted = fit.frame, fit.frame.spec.counted
+        if not (counted and counted.size) or counted.is_bounded:
+            return None
+        needed = set(names(counted.size.expression)) - frame.constants.keys()
+        if not needed <= inputs.keys() or needed <= frame.spec.inputs.keys():
+            return None
+        if not (exposure := float(evaluate(counted.size.expression, frame.constants | dict(inputs))[0])) > 0:
+            raise ReportError("The exposure must be above zero.")
+        return exposure
+
     def against_a_constant(self, fit: LikelihoodFit) -> TestResult | None:
         """Of a curve. That a linear model's terms add nothing is a finding, and no fault."""
         return None if isinstance(fit.model, Basis) else against_null(fit)
@@ -202,7 +217,8 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
             case "linearity" if not isinstance(fit.model, Basis):
                 return other_curve(fit)
         with suppress(ReportError):
-            return fit.model.remedy(check, fit, dataset)
+            remedy = fit.model.remedy(check, fit, dataset)
+            return remedy and structs.replace(remedy, s=math.nan)  # counts have no s
         return None
 
     def is_comparable(self, fit: LikelihoodFit, other: Fit) -> bool:

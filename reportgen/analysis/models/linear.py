@@ -8,8 +8,9 @@ from ...errors import ReportError
 from ...text import listing
 from ..numerics import double_double as dd
 from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted, weighted_mean
-from .least_squares import LeastSquares, Solution, known_weights
+from .least_squares import LeastSquares
 from .means.basis import Basis
+from .solving import Solution, known_weights
 
 CHEAP_CELLS = 50_000  # rows × parameters that are refined as a matter of course
 ILL_CONDITIONED = 1e5

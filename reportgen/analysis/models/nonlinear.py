@@ -12,9 +12,10 @@ from ..estimator import MeanFunction
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import dependent_columns, r_factor_of, weighted
 from ..numerics.optimize import minimise
-from .least_squares import LeastSquares, Solution, known_weights, weighted_misfit
+from .least_squares import LeastSquares
 from .means.curve import Curve
 from .means.starts import find_start
+from .solving import Solution, known_weights, weighted_misfit
 
 
 class NonlinearLeastSquares(LeastSquares):

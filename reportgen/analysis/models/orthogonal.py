@@ -16,11 +16,12 @@ from ..numerics import double_double as dd
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import weighted
 from ..numerics.optimize import minimise
-from .least_squares import LeastSquares, LeastSquaresFit, Solution
+from .least_squares import LeastSquares, LeastSquaresFit
 from .linear import solve_linear
 from .means.basis import Basis
 from .nonlinear import minimise_curve, solution_at
 from .projection import project_onto_curve
+from .solving import Solution
 
 
 class OrthogonalDistance(LeastSquares):

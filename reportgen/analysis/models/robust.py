@@ -28,12 +28,13 @@ from ..numerics.bisquare import M_TUNING, Bisquare, Effort, covariance_factor, r
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import weighted
-from .least_squares import LeastSquaresFit, Solution, reweighted, weighted_misfit
+from .least_squares import LeastSquaresFit
 from .linear import ESTIMATOR as LEAST_SQUARES
 from .linear import solve_linear
 from .means.design import Design
 from .means.nesting import nested_test
 from .means.terms import wald_sum_of_squares
+from .solving import Solution, reweighted, weighted_misfit
 
 MAX_ROWS_SEARCHED = 1000  # or twenty for each parameter
 MIN_STARTS, MAX_STARTS = 20, 500

@@ -14,12 +14,13 @@ from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, with_group_as_predictor
 from ...errors import ReportError
 from ..diagnostics.verdicts import Check, Remedy
-from ..estimator import SHARING, Estimator, GroupTests, MeanFunction, refuse_unfittable
+from ..estimator import SHARING, Estimator, GroupTests, MeanFunction
 from ..fit import Fit, LinearizedFit
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Bounds, Iterate, descend
 from ..numerics.linalg import scaled, weighted_mean
 from .means.curve import Curve, other_curve
+from .means.refusals import refuse_unfittable
 from .nonlinear import first_guess
 
 

@@ -132,7 +132,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
                 added += f" ({remedy.term})"
             scatter = (
                 f", and takes {S} from {significant(math.sqrt(fit.dispersion), 3)} to {significant(remedy.s, 3)}"
-                if not (fit.frame.errors or context.spec.counted or math.isnan(remedy.s))
+                if not (fit.frame.errors or math.isnan(remedy.s))
                 else ""
             )
             return (

@@ -37,12 +37,13 @@ from ....text import listing, quoted
 from ...diagnostics.alternatives import exceeds_band, is_better, larger_model
 from ...diagnostics.residual_tests import bend_of
 from ...diagnostics.verdicts import Check, Remedy
-from ...estimator import GroupTests, MeanFunction, refuse_unfittable
+from ...estimator import GroupTests, MeanFunction
 from ...fit import Fit, LinearizedFit
 from ...numerics.levenberg_marquardt import Bounds
 from .curve_units import solve_units
 from .group_tests import equal_parameters
 from .presets import preset_of
+from .refusals import refuse_unfittable
 
 
 def slot(position: int) -> str:

@@ -6,11 +6,12 @@ from ....config.schema import Config
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
 from ...diagnostics.verdicts import Check, Remedy
-from ...estimator import GroupTests, MeanFunction, refuse_unfittable
+from ...estimator import GroupTests, MeanFunction
 from ...fit import Fit, LinearizedFit
 from ...inference.parameters import AnovaRow, Parameter
 from .basis import Basis
 from .group_tests import equal_slopes_and_intercepts
+from .refusals import refuse_unfittable
 from .term_search import larger_design, without_term
 from .terms import annotate_coefficients, anova_of, collinearity_check
 
