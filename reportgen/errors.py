@@ -18,10 +18,12 @@ class Fault(NamedTuple):
     file: str = ""
     line: int = 0
     code: str = ""  # for a fault that a caller adds to, or recovers from
+    well: str = ""
 
     def __str__(self) -> str:
         key = ".".join(part for part in self.key if isinstance(part, str))
-        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else "", key]))
+        line, well = f"line {self.line}" if self.line else "", self.well and f"well {self.well}"
+        place = ", ".join(filter(None, [self.file, line, well, key]))
         return printable(f"{place}: {self.message}" if place else self.message)
 
 
@@ -34,15 +36,16 @@ class ReportError(Exception):
         file: The name of the file at fault.
         line: Its line, from 1; 0 if there is none.
         code: Names the kind of fault, for code that recovers from it.
+        well: On a plate, the well at fault.
 
     Attributes:
         faults: Every fault found, each with a `message`, `key`, `file` and `line`.
     """
 
     def __init__(
-        self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0, code: str = ""
+        self, fault: str | list[Fault], key: Key = (), *, file: str = "", line: int = 0, code: str = "", well: str = ""
     ) -> None:
-        self.faults = [Fault(fault, key, file, int(line), code)] if isinstance(fault, str) else fault
+        self.faults = [Fault(fault, key, file, int(line), code, well)] if isinstance(fault, str) else fault
         super().__init__(self.faults)
 
     def __str__(self) -> str:

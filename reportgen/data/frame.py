@@ -36,9 +36,14 @@ class RowId(NamedTuple):
     line: int
     label: str = ""  # from the `id` column
     series: str = ""  # the stacked column that it came from
+    well: str = ""  # on a plate, where it stands for the line
+
+    @property
+    def place(self) -> str:
+        return self.well or str(self.line)
 
     def __str__(self) -> str:
-        return self.label or str(self.line)
+        return self.label or self.place
 
 
 class ModelFrame(Struct, kw_only=True):
@@ -47,6 +52,7 @@ class ModelFrame(Struct, kw_only=True):
     xs: list[Floats]
     values: dict[str, Any]  # the columns behind them, and the constants
     lines: Ints
+    wells: Any = None  # on a plate, each row's well; a line then holds many rows
     rows: Ints | None = None  # positions in the table, unless they are all of them
     weights: Floats | None = None
     sizes: Floats | None = None  # the exposures or trials, if y is a count divided by them
@@ -96,13 +102,32 @@ class ModelFrame(Struct, kw_only=True):
         return row if self.rows is None else int(self.rows[row])
 
     def row_id(self, row: int) -> RowId:
-        line = int(self.lines[row])
+        line, well = int(self.lines[row]), "" if self.wells is None else str(self.wells[row])
         if self.counts is not None:  # a mean is known by its first reading's line alone
-            return RowId(line)
+            return RowId(line, well=well)
         label, series = (
             column.cell(self.position(row)) if column else "" for column in (self.spec.ids, self.spec.series)
         )
-        return RowId(line, label, series)
+        return RowId(line, label, series, well)
+
+    @property
+    def place_noun(self) -> str:
+        return "line" if self.wells is None else "well"
+
+    def place(self, row: int) -> str:
+        """`line 7` or `well B3`."""
+        return f"{self.place_noun} {self.row_id(row).place}"
+
+    def fault(self, row: int, message: str) -> ReportError:
+        found = self.row_id(row)
+        return ReportError(message, line=found.line, well=found.well)
+
+    @property
+    def sequence(self) -> Ints:
+        """Numbers that tell the rows' places apart: their lines, or on a plate their wells, counted row by row."""
+        if self.wells is None:
+            return self.lines
+        return 1 + (np.arange(self.size) if self.rows is None else self.rows)
 
     @property
     def from_group_order(self) -> Ints | slice:
@@ -126,7 +151,7 @@ class ModelFrame(Struct, kw_only=True):
                 return values.take(np.arange(self.size)[rows])
             return values[rows] if isinstance(values, np.ndarray) else values
 
-        arrays = ("y", "lines", "weights", "sizes", "order", "groups", "subjects", "counts", "spreads")
+        arrays = ("y", "lines", "wells", "weights", "sizes", "order", "groups", "subjects", "counts", "spreads")
         return structs.replace(
             self,
             xs=list(map(cut, self.xs)),
@@ -202,9 +227,7 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
             raise ReportError("With average, weights cannot use a column of text.", ("weights",))
         frame.weights = np.broadcast_to(evaluate(spec.weights, frame.values), frame.size)
         if not (fine := (frame.weights > 0) & np.isfinite(frame.weights)).all():
-            raise ReportError(
-                "The weight of this mean is not a finite number above zero.", line=frame.lines[np.argmin(fine)]
-            )
+            raise frame.fault(int(np.argmin(fine)), "The weight of this mean is not a finite number above zero.")
     return frame
 
 

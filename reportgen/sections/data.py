@@ -11,10 +11,10 @@ from ..data.table import Reading
 from ..data.variables import Variable
 from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import aligned_as_given, at_place, ordinal, significant, whole
+from ..document.rounding import aligned_as_given, at_place, significant, whole
 from ..text import counted, listing
 from .context import SectionContext
-from .phrasing.wording import N, digits_to_tell, line_ranges, titled, value_of
+from .phrasing.wording import N, digits_to_tell, line_ranges, place_cell, place_heading, titled, value_of
 
 MAX_ROWS_PRINTED = 60
 MAX_CORRELATED = 10
@@ -124,7 +124,7 @@ def _rows(context: SectionContext) -> Table:
     shown = {
         name: each for name, each in (spec.inputs | spec.outputs).items() if isinstance(frame.values[name], np.ndarray)
     }
-    header, columns = ["Line"], [list[str](map(ordinal, frame.lines.tolist()))]
+    header, columns = [place_heading(frame)], [[place_cell(frame.row_id(row)) for row in range(frame.size)]]
     for label, column in (
         (context.config.id, spec.ids),
         ("Series", spec.series),

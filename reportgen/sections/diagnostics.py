@@ -8,14 +8,28 @@ import numpy as np
 from ..analysis.fit import FULL_LEVERAGE
 from ..analysis.plotdata.residuals import ResidualPlots, Scatter
 from ..analysis.results import FitResults
+from ..data.frame import RowId
 from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
 from ..document.inline import italic
 from ..document.nodes import Block, Figure, Paragraph, Table
-from ..document.rounding import aligned, at_place, ordinal, p_value, proportion, significant, statistic
+from ..document.rounding import aligned, at_place, p_value, proportion, significant, statistic
 from ..text import listing
 from .context import SectionContext
 from .phrasing.marks import crowding, normal_marks, point_marks
-from .phrasing.wording import CHI2, F, P, T, capital, degrees, headed, row_noun
+from .phrasing.wording import (
+    CHI2,
+    F,
+    P,
+    T,
+    capital,
+    degrees,
+    headed,
+    label_of,
+    place_cell,
+    place_heading,
+    row_noun,
+    sequence_label,
+)
 from .summary.verdicts import TESTS
 
 MAX_ROWS_LISTED = 5
@@ -71,7 +85,7 @@ def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
     panels = [panel for panel, _ in drawn]
     for letter, panel in zip("abc", panels):
         panel.title = f"({letter}) {panel.title}"
-    labels = "" if context.spec.ids and context.frame.counts is None else " by line"
+    labels = "" if context.spec.ids and context.frame.counts is None else f" by {context.frame.place_noun}"
     opening = "Residual plots, each group about its own fit" if context.are_fits_separate else "Residual plots"
     caption = f"{opening}; the three most extreme points are labelled{labels}."
     if exact := [result.group for result in context.fitted if result.fit.is_exact or not result.fit.df]:
@@ -124,7 +138,7 @@ def _distances(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
     thinned = "; each bar is the tallest of its neighbours" if len(lines) < residuals.n else ""
-    panel = Panel(Axis("Line", "count"), Axis(DISTANCE), marks, DISTANCE)
+    panel = Panel(Axis(sequence_label(context.frame), "count"), Axis(DISTANCE), marks, DISTANCE)
     return panel, f"A tall bar is a {row_noun(context.frame)} that moves the fit{thinned}."
 
 
@@ -219,10 +233,10 @@ def _influential(context: SectionContext) -> Table:
                 significant(row.leverage, 2),
                 significant(row.cooks_distance, 2),
             ]
-            yield [ordinal(row.line), "" if row.id == str(row.line) else row.id, residual, *sizes]
+            yield [place_cell(named := RowId(row.line, row.id, well=row.well)), label_of(named), residual, *sizes]
 
     header = [
-        "Line",
+        place_heading(context.frame),
         context.config.id,
         headed("Residual", context.y.unit),
         "Standardised",

@@ -10,7 +10,7 @@ from ..numerics.distributions import t_quantile
 MAX_INFLUENTIAL = 10
 
 
-class Influential(Struct):
+class Influential(Struct, omit_defaults=True):
     line: int
     id: str
     residual: float
@@ -18,6 +18,7 @@ class Influential(Struct):
     studentized: float
     leverage: float
     cooks_distance: float
+    well: str = ""
 
 
 def beyond_bonferroni(fit: LinearizedFit, alpha: float) -> Ints:
@@ -37,6 +38,6 @@ def describe_rows(fit: LinearizedFit, rows: Ints) -> list[Influential]:
     leverage = np.where(fit.leverage[rows] >= FULL_LEVERAGE, 1.0, fit.leverage[rows])
     measures = (fit.residuals[rows], fit.standardized(rows), fit.studentized(rows), leverage, fit.cooks_distance(rows))
     return [
-        Influential(int(fit.frame.lines[row]), str(fit.frame.row_id(row)), *values)
-        for row, values in zip(rows, np.array(measures).T.tolist())
+        Influential(named.line, str(named), *values, well=named.well)  # type: ignore[misc]
+        for named, values in zip(map(fit.frame.row_id, rows), np.array(measures).T.tolist())
     ]

@@ -39,7 +39,7 @@ def with_subject_errors(fit: L, subjects: Ints) -> L:
         errors = subject_errors(fit.q_factor, fit.weighted_residuals(slice(None)), subjects)
     except LoneSubjectError as lone:
         raise ReportError(
-            f"The subject on line {fit.frame.lines[lone.row]} alone sets part of the fit, so no other shows how far "
+            f"The subject on {fit.frame.place(lone.row)} alone sets part of the fit, so no other shows how far "
             "that part may be off. Each term, and each level of a category, needs rows from several subjects; the "
             "subjects' own column cannot be in x.",
             ("subject",),
@@ -67,9 +67,9 @@ def newey_west_lag(size: int) -> int:
 
 def _sandwich_factor(fit: LinearizedFit, kind: str) -> Floats:
     if kind in ("hc2", "hc3") and np.isnan(rest := fit.one_minus_leverage(slice(None))).any():
-        raise ReportError(
+        raise fit.frame.fault(
+            int(np.argmax(np.isnan(rest))),
             f"The fit must pass through this row, so {kind.upper()} errors are undefined. Use hc1.",
-            line=fit.frame.lines[np.argmax(np.isnan(rest))],
         )
     order, lag = (run_order(fit.frame), newey_west_lag(fit.n)) if kind == "hac" else (None, 0)
 

@@ -312,7 +312,7 @@ def _is_on_edge(frame: ModelFrame, residuals: Floats, leverage: Floats) -> bool:
     is_low, is_high = mean < margin, mean > highest - margin
     if (is_impossible := (is_low & (frame.y > 0)) | (is_high & (frame.y < highest))).any():
         raise ReportError(
-            f"The fitted mean leaves no chance for what was counted on line {frame.lines[np.argmax(is_impossible)]}. "
+            f"The fitted mean leaves no chance for what was counted on {frame.place(int(np.argmax(is_impossible)))}. "
             "Give the model a background, or free the one that is fixed.",
             ("model",),
         )

@@ -49,18 +49,18 @@ def minimise_curve(
         return converged(minimise(misfit, curve.bounds.interior(start), True, frame.size, curve.bounds), curve, frame)
     preset, is_close = curve.preset, start is not None or curve.preset is not None
     if preset and preset.needs_positive_x and (negative := frame.xs[0] < 0).any():
-        raise ReportError(
+        raise frame.fault(
+            int(np.argmax(negative)),
             f"{frame.spec.predictors[0].name} is negative, and a {curve.keys.type} curve needs the amount "
             "itself, not its logarithm.",
-            line=frame.lines[np.argmax(negative)],
         )
     start = curve.bounds.interior(first_guess(curve, frame, weights) if start is None else start)
     mean, gradient = curve.evaluate(start, frame.xs)
     if not (finite := np.isfinite(mean) & np.isfinite(gradient).all(axis=0)).all():
         _refuse_distant_origin(frame, curve)
-        raise ReportError(
+        raise frame.fault(
+            int(np.argmin(finite)),
             "With its starting values, the curve has no finite value at this row. Change start, or leave the row out.",
-            line=frame.lines[np.argmin(finite)],
         )
     theta = converged(minimise(misfit, start, is_close, frame.size, curve.bounds), curve, frame)
     if not preset or not (mirrored := preset.mirrored(found := curve.held | dict(zip(curve.names, theta)))):

@@ -87,11 +87,11 @@ def _refuse_subjects_across_groups(whole: ModelFrame) -> None:
     _, first, codes = np.unique(whole.subjects, return_index=True, return_inverse=True)
     if (strays := whole.groups != whole.groups[first][codes]).any():
         row, subject, group = int(np.argmax(strays)), whole.spec.subject, whole.spec.group.name
-        raise ReportError(
+        raise whole.fault(
+            row,
             f"{subject.name} {subject.levels[whole.subjects[row]]} is in more than one {group}, so the groups' fits "
             f"are not independent. List {group} under x instead, or use by for a report on each. If the groups only "
             "reuse labels, give each subject its own.",
-            line=whole.lines[row],
         )
 
 

@@ -89,7 +89,7 @@ def reweighted(
         weights = np.broadcast_to(evaluate(formula, frame.values | {FITTED_VALUE: fitted}), frame.size)
         if not (fine := (weights > 0) & np.isfinite(weights)).all():
             raise ReportError(
-                f"The fit is {fitted[np.argmin(fine)]:.3g} on line {frame.lines[np.argmin(fine)]}, which gives no "
+                f"The fit is {fitted[np.argmin(fine)]:.3g} on {frame.place(int(np.argmin(fine)))}, which gives no "
                 "weight that is finite and above zero. Change the weights, or leave the row out.",
                 ("weights",),
             )
@@ -109,9 +109,9 @@ def known_weights(frame: ModelFrame) -> Floats | None:
         return frame.weights
     weights = 1 / np.sum([bars.y**2 for bars in frame.errors], axis=0)
     if not (fine := np.isfinite(weights) & (weights > 0)).all():
-        raise ReportError(
+        raise frame.fault(
+            int(np.argmin(fine)),
             f"Carried through {frame.spec.response.name}, this row's uncertainty is zero or infinite. Exclude the row.",
-            line=frame.lines[np.argmin(fine)],
         )
     return weights
 

@@ -37,7 +37,7 @@ class ResidualPlots:
         self.residual = self._joined(lambda fit: fit.plotted_residuals)
         self.leverage = self._joined(lambda fit: fit.leverage.__getitem__)
         self.distance = self._joined(lambda fit: fit.cooks_distance)
-        self.lines = self._joined(lambda fit: fit.frame.lines.__getitem__)  # type: ignore[arg-type,return-value]
+        self.lines = self._joined(lambda fit: fit.frame.sequence.__getitem__)  # type: ignore[arg-type,return-value]
         # Single precision is finer than any plot, and halves the memory and the sorting.
         self.standardized: Floats = np.empty(self.n, np.float32)
         of_rows = self._joined(lambda fit: fit.plotted_standardized)

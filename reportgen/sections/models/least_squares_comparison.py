@@ -27,7 +27,7 @@ def variance_of(model: ComparedModel) -> str:
 
 def _sentences(context: SectionContext, models: list[ComparedModel]) -> Iterator[str]:
     size, noun = models[0].fit.n, row_noun(context.frame)
-    regrouped = [each for each in models if not np.array_equal(each.fit.frame.lines, models[0].fit.frame.lines)]
+    regrouped = [each for each in models if not np.array_equal(each.fit.frame.sequence, models[0].fit.frame.sequence)]
     if regrouped:
         sizes = listing(f"“{each.name}” to {each.fit.n:,}" for each in regrouped)
         yield (

@@ -15,11 +15,26 @@ from ...data.frame import ModelFrame
 from ...document.charts import Axis, Chart, Mark, Panel, Rule
 from ...document.inline import italic
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import aligned, at_place, ordinal, significant, whole
+from ...document.rounding import aligned, at_place, significant, whole
 from ...text import counted, listing
 from ..context import SectionContext
 from ..phrasing.marks import crowding, point_marks
-from ..phrasing.wording import N, P, S, headed, lines_named, model_name, row_noun, rows_named, test_cells, with_unit
+from ..phrasing.wording import (
+    N,
+    P,
+    S,
+    headed,
+    label_of,
+    lines_named,
+    model_name,
+    place_cell,
+    place_heading,
+    row_noun,
+    rows_named,
+    sequence_label,
+    test_cells,
+    with_unit,
+)
 from .contract import EstimatorWording
 
 MAX_ROWS_LISTED = 20
@@ -171,7 +186,7 @@ def _robust(fit: Fit) -> RobustFit:
 
 def _named(frame: ModelFrame, rows: list[int]) -> str:
     """As ranges of lines, if a line is all that names a row."""
-    if frame.spec.ids or frame.spec.series or frame.counts is not None:
+    if frame.spec.ids or frame.spec.series or frame.counts is not None or frame.wells is not None:
         return rows_named(frame, rows)
     return lines_named(frame.lines[rows[:1000]].tolist(), len(rows))
 
@@ -186,7 +201,7 @@ def _residual_figure(context: SectionContext, fits: list[RobustFit]) -> Figure:
     fitted = np.concatenate([fit.fitted(every) for fit in fits])
     sizes = np.concatenate([fit.weighted_residuals(every) / fit.s for fit in fits])
     weights = np.concatenate([fit.robustness for fit in fits])
-    lines = np.concatenate([fit.frame.lines for fit in fits]).astype(float)
+    lines = np.concatenate([fit.frame.sequence for fit in fits]).astype(float)
     kept, row = weights > 0, row_noun(context.frame)
     residuals: list[Mark] = [
         Rule(0, ink="faint"),
@@ -195,7 +210,9 @@ def _residual_figure(context: SectionContext, fits: list[RobustFit]) -> Figure:
     by_line = point_marks(context.plots.points_of(lines, weights), small=True)
     panels = [
         Panel(Axis(headed("Fitted value", context.y.unit)), Axis("Residual / s"), residuals, "(a) Residuals"),
-        Panel(Axis("Line", "count"), Axis("Weight", span=[0, 1]), by_line, "(b) Robustness weights"),
+        Panel(
+            Axis(sequence_label(context.frame), "count"), Axis("Weight", span=[0, 1]), by_line, "(b) Robustness weights"
+        ),
     ]
     caption = (
         f"(a) Residuals of the {row}s that are kept; a bend means the wrong shape. (b) How much each {row} counts, "
@@ -213,12 +230,24 @@ def _rows_set_aside(context: SectionContext) -> Table:
         aside = np.sort(aside[np.argsort(-np.abs(fit.weighted_residuals(aside)), kind="stable")[:MAX_ROWS_LISTED]])
         cells = zip(aside, aligned(fit.residuals[aside].tolist(), 3), fit.weighted_residuals(aside).tolist())
         for row, residual, size in cells:
-            line, label, series = fit.frame.row_id(row)
-            yield [ordinal(line), label, series, residual, at_place(size / fit.s, -1) if fit.s else ""]
+            named = fit.frame.row_id(row)
+            yield [
+                place_cell(named),
+                label_of(named),
+                named.series,
+                residual,
+                at_place(size / fit.s, -1) if fit.s else "",
+            ]
 
     is_cut = any(each.summary.rows_set_aside > MAX_ROWS_LISTED for each in context.fitted)
     caption = headed(
         f"The {row_noun(context.frame)}s set aside", f"a fit’s {MAX_ROWS_LISTED} farthest" if is_cut else ""
     )
-    header = ["Line", context.config.id, "Series", headed("Residual", context.y.unit), f"In units of {S}"]
+    header = [
+        place_heading(context.frame),
+        context.config.id,
+        "Series",
+        headed("Residual", context.y.unit),
+        f"In units of {S}",
+    ]
     return context.table_of_fits("set-aside", f"{caption}.", header, rows)

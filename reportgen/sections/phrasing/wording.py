@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 from ...analysis.fit import Fit
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.numerics.distributions import TestResult
-from ...data.frame import ModelFrame
+from ...data.frame import ModelFrame, RowId
 from ...data.spec import ModelSpec
 from ...data.variables import Variable
 from ...document.inline import italic
-from ...document.rounding import as_given, p_value, statistic, superscript
+from ...document.rounding import as_given, ordinal, p_value, statistic, superscript
 from ...text import listing
 
 MAX_LINES_NAMED = 6
@@ -95,14 +95,31 @@ def row_noun(frame: ModelFrame) -> str:
 
 
 def rows_named(frame: ModelFrame, rows: Sequence[int]) -> str:
-    """`line 7`, or `lines 7 (S3) and 9 (S5)`."""
-    names = []
-    for row in sorted(rows)[:MAX_LINES_NAMED]:
-        line, label, series = frame.row_id(row)
-        names.append(headed(str(line), ", ".join(filter(None, [label if label != str(line) else "", series]))))
+    """`line 7`, `lines 7 (S3) and 9 (S5)`, or `wells A1 and B2`."""
+    names = [
+        headed(each.place, ", ".join(filter(None, [label_of(each), each.series])))
+        for each in map(frame.row_id, sorted(rows)[:MAX_LINES_NAMED])
+    ]
     plural = "s" if len(rows) > 1 else ""
-    lines = f"line{plural} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
-    return lines if frame.counts is None else f"the mean{plural} from {lines}"
+    places = f"{frame.place_noun}{plural} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
+    return places if frame.counts is None else f"the mean{plural} from {places}"
+
+
+def label_of(row: RowId) -> str:
+    """Its id, unless that only repeats its line or well."""
+    return "" if row.label == row.place else row.label
+
+
+def place_heading(frame: ModelFrame) -> str:
+    return capital(frame.place_noun)
+
+
+def place_cell(row: RowId) -> str:
+    return row.well or ordinal(row.line)
+
+
+def sequence_label(frame: ModelFrame) -> str:
+    return "Line" if frame.wells is None else "Well, counted row by row"
 
 
 def _runs(lines: Iterable[int]) -> list[list[int]]:

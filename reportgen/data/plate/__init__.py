@@ -1,0 +1,1 @@
+"""Microplates: their wells, and what a config means on one."""
