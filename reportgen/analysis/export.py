@@ -122,7 +122,7 @@ def _fit_results(result: FitResults, comparison: Comparison | None) -> JsonObjec
             averages=result.averages,
             derived=result.derived,
             quoted=result.quoted,
-            calibration=result.calibration and _calibration(result.calibration, result),
+            calibration=result.calibration and _calibration(result.calibration),
         ),
     }
 
@@ -151,14 +151,15 @@ def _compared(entry: ComparedModel) -> JsonObject:
     return {"name": entry.name, "parameters": entry.parameters, "fit": entry.summary, **tests}
 
 
-def _calibration(calibration: Calibration, result: FitResults) -> JsonObject:
+def _calibration(calibration: Calibration) -> JsonObject:
     standards = calibration.standards
     columns = {
-        "line": result.fit.frame.lines,
+        "line": standards.frame.lines,
         "nominal": standards.nominal,
         "back_calculated": standards.back_calculated,
         "error_percent": standards.error_percent,
         "passed": np.where(np.isnan(standards.allowed_percent), None, ~standards.failed),  # type: ignore[call-overload]
+        "rejected": standards.rejected,
     }
     addition = calibration.standard_addition
     return {
@@ -167,7 +168,9 @@ def _calibration(calibration: Calibration, result: FitResults) -> JsonObject:
         "detection": calibration.detection,
         "standards": [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))],
         **_present(
+            standard_levels=calibration.standard_levels,
+            control_levels=calibration.control_levels,
             standard_addition=addition
-            and {name: getattr(addition, name) for name in ("estimate", "se", "lower", "upper")}
+            and {name: getattr(addition, name) for name in ("estimate", "se", "lower", "upper")},
         ),
     }

@@ -42,7 +42,7 @@ class HistoryEntry(Struct):
 
 
 def key_figures(report: ReportResults) -> list[KeyFigure]:
-    """The answers first, then the parameters, R², s, and whatever else a limit names."""
+    """The controls and the answers first, then the parameters, R², s, and whatever else a limit names."""
     wanted = [each.name for each in report.derived]
     bounds: dict[str, list[float]] = {}
     for prefix, limits in [
@@ -53,6 +53,10 @@ def key_figures(report: ReportResults) -> list[KeyFigure]:
             for name in limit.values:
                 full = prefix + (name if prefix + name in report.names else in_group(name, limit.group))
                 bounds.setdefault(_shortest(full, report.names), []).extend(limit.bounds.get(name, []))
+    for analysis in report.analyses:
+        for name, ends in _controls(analysis).items():
+            wanted.append(_prefix(analysis) + name)
+            bounds.setdefault(wanted[-1], []).extend(ends)
     wanted += [
         _shortest(_prefix(analysis) + name, report.names)
         for analysis in report.analyses
@@ -91,6 +95,18 @@ def _shortest(name: str, names: ResultNames) -> str:
 
 def _prefix(analysis: Analysis) -> str:
     return f"{analysis.name}." if analysis.name else ""
+
+
+def _controls(analysis: Analysis) -> dict[str, list[float]]:
+    """Each one's name, and the amounts between which it passes."""
+    tolerance = analysis.config.calibration and analysis.config.calibration.tolerance
+    return {
+        in_group(f"unknowns.{each.name}", result.group): [
+            each.nominal * (1 + side * tolerance) for side in (-1, 1) if tolerance
+        ]
+        for result in analysis.results
+        for each in (result.calibration.controls[:MAX_OF_A_KIND] if result.calibration else ())
+    }
 
 
 def _main_names(analysis: Analysis) -> list[str]:

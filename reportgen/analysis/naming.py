@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
 from msgspec import structs
 
 from ..errors import FaultCollector
+from .calibration.acceptance import CRITERIA, criteria_of
 from .derived.derivation import DerivedValue
 from .inference.parameters import Parameter
 from .limits import Limit, NamedValue, ResultNames, judge, uses
@@ -35,8 +35,7 @@ def _names_of(result: FitResults) -> ResultNames:
             names.add_estimate(f"unknowns.{unknown.name}", unknown, unit)
         if calibration.standard_addition:
             names.add_estimate("standard_addition", calibration.standard_addition, unit)
-        is_judged = not np.isnan(calibration.standards.allowed_percent).all()
-        plain["failed_standards"] = int(calibration.standards.failed.sum()) if is_judged else math.nan
+        plain |= calibration.figures
         plain["flagged_unknowns"] = sum(bool(unknown.flag) for unknown in calibration.unknowns)
         plain |= {"lod": calibration.detection.lod, "loq": calibration.detection.loq}
     plain |= {f"fit.{name}": value for name, value in of_fit.items()}  # for when the user has taken the short name
@@ -68,13 +67,9 @@ def add_limits(analysis: Analysis, age_hours: float) -> None:
         return [judge(rule, known, group) for group, known in scopes.items()]
 
     analysis.limits = judged_limits(analysis.config.limits, limits_of)
-    calibration = analysis.config.calibration
-    if (
-        calibration
-        and calibration.tolerance
-        and not any(name.startswith("failed_standards") for limit in analysis.limits for name in limit.values)
-    ):
-        analysis.limits += limits_of("failed_standards == 0")
+    named = {name.partition("[")[0] for limit in analysis.limits for name in limit.values}
+    for name in criteria_of(analysis.config.calibration) if analysis.config.calibration else ():
+        analysis.limits += [] if name in named else limits_of(CRITERIA[name])
 
 
 def judged_limits(rules: list[str], limits_of: Callable[[str], list[Limit]]) -> list[Limit]:

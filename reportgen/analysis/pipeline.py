@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from msgspec import Struct, structs
 
-from ..config.schema import CalibrationKeys, Config
+from ..config.schema import Config
 from ..data.constants import given_constants
 from ..data.dataset import Dataset
-from ..data.frame import ModelData
+from ..data.frame import ModelData, ModelFrame
 from ..data.selection import select_rows
 from ..data.table import DataTable
 from ..errors import TOO_FEW_ROWS, ReportError, amend_faults, in_file
@@ -19,6 +19,8 @@ from ..expressions.unit_inference import needs_kelvin
 from ..text import listing
 from .calibration.calibrate import calibrate
 from .calibration.readings import readings_of
+from .calibration.scatter import with_growing_scatter
+from .calibration.standards import reject_failures
 from .comparing import add_comparison
 from .derived.derivation import Derivation
 from .derived.perturbation import perturb, shifts_of
@@ -56,6 +58,11 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         data = ModelData(dataset, config)
         with _mentioning(data):
             fitted = fit_groups(data)
+        offered = {group: fit.frame for group, fit in fitted.fits.items()}
+        if config.calibration and not data.spec.axis:
+            raise ReportError("Calibration needs a model of one numeric column.", ("calibration",))
+        if config.calibration and config.calibration.accept == "m10":
+            data, fitted = reject_failures(data, fitted, config.calibration)
         for group in fitted.failures:
             data.leave_out(str(group), f"the group {group} cannot be fitted")
         joint, results = _results_of(fitted, dataset, name, run)
@@ -85,7 +92,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         add_derived(analysis, perturbations)
         _add_units_check(analysis, dataset)
         if config.calibration:
-            _add_calibration(analysis, dataset, config.calibration, perturbations)
+            _add_calibration(analysis, dataset, offered, perturbations)
         add_limits(analysis, run.age_hours)
     return analysis
 
@@ -150,6 +157,8 @@ def _examined(fit: Fit, dataset: Dataset, label: str, alpha: float, run: RunCont
     estimator, (source, parameters, profiles) = fit.estimator, profiled(fit, label)
     diagnostics = estimator.diagnostics(fit)
     checks = estimator.checks(fit, diagnostics, alpha)
+    if fit.config.calibration and diagnostics:
+        checks = with_growing_scatter(checks, diagnostics.fit, alpha)
     for check in checks:
         if check.verdict == "concern":
             check.remedy = check.remedy or estimator.remedy(check, fit, dataset, run.is_pattern)
@@ -204,17 +213,26 @@ def _secure_remedies(analysis: Analysis, dataset: Dataset, mentions: list[str]) 
 
 
 def _add_calibration(
-    analysis: Analysis, dataset: Dataset, keys: CalibrationKeys, perturbations: dict[str | None, list[Perturbation]]
+    analysis: Analysis,
+    dataset: Dataset,
+    offered: dict[str | None, ModelFrame],
+    perturbations: dict[str | None, list[Perturbation]],
 ) -> None:
     readings = readings_of(dataset, analysis.frame.spec)
     _refuse_orphans([each.group for each in readings], analysis)
     for result in analysis.results:
         code = None if result.fit.frame.groups is None else result.fit.frame.groups[0]
         own = [each for each in readings if each.group in (None, code)]
-        result.calibration = calibrate(result.fit, keys, own, perturbations[result.group])
-        for unknown in result.calibration.unknowns if result.is_flat else ():
-            unknown.estimate = unknown.se = unknown.lower = unknown.upper = unknown.position = math.nan
-            unknown.flag = "ambiguous"
+        result.calibration = calibrate(
+            result.fit, offered[result.group], dataset, own, perturbations[result.group], result.is_flat
+        )
+    if all(
+        each.calibration and each.calibration.detection.undefined_because == "few_blanks" for each in analysis.results
+    ):
+        raise ReportError(
+            f"This needs two blanks or more: rows with a reading, in which {listing(analysis.frame.spec.inputs)} is 0.",
+            ("calibration", "detection"),
+        )
 
 
 def _add_units_check(analysis: Analysis, dataset: Dataset) -> None:

@@ -99,6 +99,8 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
     if calibration := config.calibration:
         if isinstance(calibration.unknowns, list):
             yield from _duplicates([unknown.name for unknown in calibration.unknowns], "calibration", "unknowns")
+        if calibration.accept == "m10" and config.average:
+            yield Fault("M10 judges each standard, not their means. Remove one or the other.", ("average",))
         if calibration.lowest_tolerance and not calibration.tolerance:
             yield Fault('This needs a "tolerance" for the other standards.', ("calibration", "lowest_tolerance"))
 

@@ -202,6 +202,11 @@ class CalibrationKeys(Keys):
     )
     standard_addition: Annotated[bool, about("Finds the amount in the unspiked sample.")] = False
 
+    def __post_init__(self) -> None:
+        if self.accept == "m10":
+            self.tolerance = self.tolerance or Share(0.15)
+            self.lowest_tolerance = self.lowest_tolerance or max(self.tolerance, Share(0.2))
+
 
 class TextKeys(Keys):
     introduction: Annotated[Prose, about("Markdown, or a `.md` file; follows page one.")] = Prose("")

@@ -10,6 +10,7 @@ from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
+from .assay.rows import set_blanks_aside
 from .column import Column
 from .counts.response import Counted, counted_response
 from .counts.validation import check_counts, refuse_error_bars
@@ -160,6 +161,9 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
             row_filter.remove(each.column.labels[0] < 0, f"no value for {each.name}")
     for column in columns:
         row_filter.remove(np.isnan(column.values), f"no value for {column.name}")
+    fixed_weights = None if spec.average or spec.are_weights_fitted else spec.weights
+    if (calibration := dataset.config.calibration) and spec.axis and not calibration.standard_addition:
+        set_blanks_aside(dataset, [each.expression for each in spec.predictors], fixed_weights, row_filter)
     for each in numeric:
         if each.column is None:
             bad = ~np.isfinite(dataset.evaluate(each.expression)) & row_filter.active
@@ -172,8 +176,8 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
             )
     if spec.counted:
         check_counts(dataset, spec.counted, row_filter)
-    if spec.weights and not (spec.average or spec.are_weights_fitted):
-        weights = dataset.evaluate(spec.weights)
+    if fixed_weights:
+        weights = dataset.evaluate(fixed_weights)
         _refuse_bad_weights(dataset, weights, row_filter.active)
         row_filter.remove(weights == 0, "zero weight")
     for name, expression in spec.uncertainties.items():

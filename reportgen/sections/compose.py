@@ -24,7 +24,7 @@ from ..errors import FaultCollector, Key
 from ..text import file_name
 from .averages import averages
 from .batch.history import history
-from .calibration import calibration
+from .calibration.tables import calibration
 from .comparison import comparison, groups
 from .context import SectionContext
 from .correlation import correlation
@@ -39,8 +39,8 @@ from .parameters import parameters
 from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
 from .prediction import prediction
-from .summary.answers import MAX_RESULTS, answer, answer_box, answer_lines, derived_line
-from .summary.limits import compared, limit_blocks, named_limits
+from .summary.answers import answer, answer_box, derived_line, shown_lines
+from .summary.limits import limit_blocks, worded_limits
 from .summary.page import left_out, merged_levels, summary
 from .summary.verdicts import NAMES, trust
 from .teaching.reading_r import reading_r
@@ -160,9 +160,9 @@ class Composer:
 
     def failures(self) -> list[str]:
         return [
-            owned(owner, f"{limit.rule} ({compared(limit)})")
-            for owner, limit in named_limits(self.report)
-            if not limit.passed
+            owned(each.owner, f"{each.name} ({each.text})" if each.is_rule else f"{each.name}: {each.text}")
+            for each in worded_limits(self.report)
+            if not each.passed
         ]
 
     def headline(self) -> list[str]:
@@ -174,7 +174,7 @@ class Composer:
         lines += filter(None, [self._unit_concern()])
         for context in self.contexts:
             own = [
-                *map(_in_a_line, answer_lines(context)[:MAX_RESULTS]),
+                *map(_in_a_line, shown_lines(context)),
                 left_out(context.analysis),
                 *merged_levels(context.analysis),
                 trust(context),

@@ -15,6 +15,7 @@ from ..config.schema import Config
 from ..document.inline import code, italic
 from ..document.nodes import Block, Code, Paragraph
 from ..text import counted, listing
+from .calibration.tables import methods_of_calibration
 from .context import SectionContext
 from .data import left_out_table
 from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers
@@ -86,7 +87,7 @@ def methods_paragraph(context: SectionContext) -> Iterator[str]:
         yield f"Intervals for {listing(profiled, most=MAX_IN_A_SENTENCE)} were profiled."
     yield from _systematics(context)
     yield from conversions(context.analysis.unit_findings)
-    yield from _calibration(context)
+    yield from methods_of_calibration(context)
     yield from _checks(context)
 
 
@@ -112,18 +113,6 @@ def _systematics(context: SectionContext) -> Iterator[str]:
 def _size(context: SectionContext) -> str:
     frame = context.frame
     return f"{N} = {frame.size:,}{'' if frame.counts is None else ' means'}{' in all' if context.is_grouped else ''}"
-
-
-def _calibration(context: SectionContext) -> Iterator[str]:
-    keys, found = context.config.calibration, [each.calibration for each in context.results if each.calibration]
-    if not keys:
-        return
-    if any(each.unknowns for each in found):
-        yield f"Amounts were found by inverting the fit, with {keys.interval.title()} intervals."
-    if keys.standard_addition:
-        yield "The amount in the sample was found by standard addition, from where the fit meets zero signal."
-    if any(not each.detection.undefined_because for each in found):
-        yield f"Detection limits follow {'ICH Q2' if keys.detection.method == 'ich' else 'DIN 32645'}."
 
 
 def _checks(context: SectionContext) -> Iterator[str]:

@@ -68,7 +68,7 @@ def test_every_model_prints_in_every_format(name, tmp_path):
         ("weighted", "weighted correlation", "ordinary least squares"),
         ("robust", "HC3", "the same test as the slope’s"),
         ("error-bars", "they are too small", "No check raises"),
-        ("calibration", "6 of the 36 standards are outside the tolerance", "PASS"),
+        ("calibration", "30 of the 36 standards read back within", "PASS"),
     ],
 )
 def test_sentences_follow_the_data(name, said, unsaid, tmp_path):

@@ -95,7 +95,7 @@ def test_statistical_and_systematic_parts_of_a_derived_value():
 
 def test_the_lowest_standard_has_its_own_tolerance():
     standards = table("standards", calibration={"tolerance": "15%", "lowest_tolerance": "20%"})
-    assert_says(standards.caption, "The tolerance is #%, and #% at the lowest standard", 15, 20)
+    assert_says(standards.caption, "The tolerance is ±#% (±#% at the lowest)", 15, 20)
 
 
 @pytest.mark.parametrize(("sign", "word"), [(1, "more"), (-1, "less")])

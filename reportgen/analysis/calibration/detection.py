@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from ...arrays import Floats
 from ...config.schema import DetectionKeys
 from ..fit import Fit
 from ..numerics.distributions import t_quantile
 from ..numerics.linalg import centred_products
+from .inversion import nominal_amounts, read_back
 
 
 class Detection(Struct):
@@ -16,22 +18,55 @@ class Detection(Struct):
     decision_limit: float = math.nan
     lod: float = math.nan
     loq: float = math.nan
-    undefined_because: str | None = None  # weighted, curved, transformed or no_scatter
+    undefined_because: str | None = None  # weighted, curved, transformed, no_intercept, few_blanks or no_scatter
+    sigma: float = math.nan  # on y's scale
+    blanks: int = 0  # how many that is the standard deviation of
 
 
-def detection_limits(fit: Fit, keys: DetectionKeys, is_on_own_scale: bool) -> Detection:
+ICH_MULTIPLES = np.array([3.3, 10.0])  # of σ, for the LOD and the LOQ
+
+
+def detection_limits(fit: Fit, keys: DetectionKeys, blanks: Floats) -> Detection:
+    """`blanks` are the signals at an amount of zero."""
+    if keys.method == "blanks":
+        return _from_blanks(fit, blanks)
     slope = fit.model.constant_slope(fit)
     reasons = {
         "curved": slope is None,
-        "weighted": fit.weights is not None,
-        "transformed": not is_on_own_scale,
+        "weighted": fit.weights is not None and keys.method != "intercept",
+        "transformed": not np.array_equal(nominal_amounts(fit.frame), fit.frame.axis_values),
+        "no_intercept": keys.method == "intercept" and not fit.model.has_intercept,
         "no_scatter": fit.is_exact or not slope,
     }
     if reason := next((reason for reason, applies in reasons.items() if applies), None):
         return Detection(keys.method, undefined_because=reason)
-    spread = math.sqrt(fit.dispersion) / abs(slope or math.nan)
-    if keys.method == "ich":
-        return Detection("ich", math.nan, 3.3 * spread, 10 * spread)
+    sigma = float(fit.mean_and_se([np.zeros(1)])[1][0]) if keys.method == "intercept" else math.sqrt(fit.dispersion)
+    spread = sigma / abs(slope or math.nan)
+    if keys.method == "din32645":
+        return structs.replace(_by_din_32645(fit, keys, spread), sigma=sigma)
+    lod, loq = (ICH_MULTIPLES * spread).tolist()
+    return Detection(keys.method, lod=lod, loq=loq, sigma=sigma)
+
+
+def _from_blanks(fit: Fit, blanks: Floats) -> Detection:
+    """Where the fit has moved by those multiples of σ from its own value at zero."""
+    frame, found = fit.frame, Detection("blanks", blanks=len(blanks))
+    nominal = nominal_amounts(frame)
+    at_zero = fit.mean(frame.predictors_at(dict.fromkeys(frame.spec.inputs, np.zeros(1))))
+    reasons = {
+        "few_blanks": len(blanks) < 2,
+        "transformed": not np.isfinite(at_zero).all(),
+        "no_scatter": not (len(blanks) and np.ptp(blanks)),
+    }
+    found.undefined_because = next((reason for reason, applies in reasons.items() if applies), None)
+    if not found.undefined_because:
+        found.sigma = float(np.std(blanks, ddof=1))
+        direction = np.sign(fit.fitted(np.argmax(nominal, keepdims=True)) - at_zero)
+        found.lod, found.loq = read_back(fit, at_zero + direction * ICH_MULTIPLES * found.sigma).tolist()
+    return found
+
+
+def _by_din_32645(fit: Fit, keys: DetectionKeys, spread: float) -> Detection:
     (mean,), sums = (
         centred_products(fit.frame.xs)
         if fit.model.has_intercept

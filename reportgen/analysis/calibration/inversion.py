@@ -89,12 +89,22 @@ def amounts_at(frame: ModelFrame, positions: Any) -> Floats:
     return np.where(is_beyond & (sides < 0), np.nan, amounts)
 
 
-def stretch(frame: ModelFrame, position: float) -> float:
+def stretch(frame: ModelFrame, positions: Any) -> Any:
     """How fast the amount changes along the axis."""
     assert frame.spec.axis
-    inputs = axis_inputs(frame, position)
+    inputs = axis_inputs(frame, positions)
     slopes = differentiate(frame.spec.axis.expression, frame.constants | inputs, inputs)[1] if inputs else {"": 1.0}
-    return float(1 / np.float64(*slopes.values()))
+    return np.ones_like(positions, float) / next(iter(slopes.values()))
+
+
+def nominal_amounts(frame: ModelFrame) -> Floats:
+    """Of each row, as the file has it."""
+    solved = axis_inputs(frame, frame.axis_values)
+    return frame.values[next(iter(solved))] if solved else frame.axis_values
+
+
+def read_back(fit: Fit, ys: Floats) -> Floats:
+    return amounts_at(fit.frame, invert(fit, ys).positions)
 
 
 def amount_variable(frame: ModelFrame) -> Variable:

@@ -1,5 +1,7 @@
 """The readings of unknown samples, from the config or from the table."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, row_values
 from ...data.spec import ModelSpec
 from ...errors import ReportError, at_key
+from ...expressions.conversion import factor_between
 from ...expressions.evaluate import differentiate, evaluate
+from ...expressions.unit_inference import variable_unit
 from ...text import listing, quoted
 
 
@@ -23,6 +27,10 @@ class Readings(Struct):
     uncertainty: float | None = None  # of one reading, on y's scale
     group: int | None = None
     unread: list[str] = []  # cells that hold a word, such as OVRFLW
+    lost: int = 0  # rows with such a word, or with nothing
+    nominal: float = math.nan
+    has_x: bool = False
+    rows: list[int] = []  # in the table
 
 
 def readings_of(dataset: Dataset, spec: ModelSpec) -> list[Readings]:
@@ -43,6 +51,8 @@ def _listed(dataset: Dataset, spec: ModelSpec, unknown: schema.UnknownKeys) -> R
     # A raw reading goes through computed columns too, as the standards' did.
     in_file = dataset.scope.column_names(spec.response.expression)
     rows = []
+    if not unknown.readings:
+        raise ReportError(f"{unknown.name} has no reading. Give one, or remove it from the list.")
     for reading in unknown.readings:
         if not isinstance(reading, dict):
             behind = list(spec.outputs) if len(spec.outputs) > 1 else in_file
@@ -65,7 +75,8 @@ def _listed(dataset: Dataset, spec: ModelSpec, unknown: schema.UnknownKeys) -> R
     uncertainty = unknown.uncertainty
     if uncertainty and len(slopes) == 1:
         uncertainty *= float(np.sqrt(np.mean(np.square(*slopes.values()))))
-    return Readings(unknown.name, values, unknown.dilution, unknown.weight, uncertainty)
+    nominal = math.nan if unknown.nominal is None else unknown.nominal
+    return Readings(unknown.name, values, unknown.dilution, unknown.weight, uncertainty, nominal=nominal)
 
 
 def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> list[Readings]:
@@ -73,7 +84,8 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
     chosen = np.zeros(len(dataset.table.lines), bool)
     chosen[rows] = True
     factor = dataset.scope.bind(keys.dilution or "1")
-    dataset.refuse_unreadable(dataset.numeric_columns([factor]), chosen)
+    numbers = [factor, *([dataset.scope.bind(keys.nominal)] if keys.nominal else [])]
+    dataset.refuse_unreadable(dataset.numeric_columns(numbers), chosen)
     behind_y = dataset.numeric_columns([spec.response.expression])
     dilutions = np.nan_to_num(dataset.evaluate(factor), nan=1.0)
     dataset.refuse_rows(chosen & (dilutions <= 0), "The dilution must be above zero.")
@@ -85,33 +97,81 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
     groups = spec.group.column.labels[0] if spec.group and spec.group.column else None
     if groups is not None and spec.group:
         dataset.refuse_rows(chosen & (groups < 0), f"This unknown has no {spec.group.name}, so no fit applies to it.")
-    labels = dataset.column(keys.name) if keys.name else spec.ids
-    members: dict[tuple[str, int | None], dict[float, list[int]]] = {}
+    labels, nominals = dataset.column(keys.name) if keys.name else spec.ids, nominals_of(dataset, spec)
+    has_x = np.any([each.numbers() > 0 for each in dataset.numeric_columns(x.expression for x in spec.predictors)], 0)
+    members: dict[tuple[str, int | None], list[int]] = {}
     for row in rows.tolist():
         name = (labels and labels.cell(row)) or f"line {dataset.table.lines[row]}"
-        by_dilution = members.setdefault((name, None if groups is None else int(groups[row])), {})
-        by_dilution.setdefault(float(dilutions[row]), []).append(row)
+        members.setdefault((name, None if groups is None else int(groups[row])), []).append(row)
     found = []
-    for (name, group), by_dilution in members.items():
-        for dilution, own in by_dilution.items():
-            read: Ints = np.array(own)[has_cells[own]]
-            values = {
-                column: value
-                for column, value in row_values(dataset, spec, read).items()
-                if not isinstance(value, float)
-            }
-            usable = {
-                column: value for column, value in values.items() if not np.isnan(getattr(value, "values", value)).all()
-            }
-            unread = [
+    for (name, group), named in members.items():
+        for label, own, nominal in _replicates(dataset, name, named, dilutions, nominals):
+            words = [
                 each.cell(row)
                 for row in own
                 for each in behind_y
                 if each.unreadable is not None and each.unreadable[row]
             ]
-            label = f"{name} ×{dilution:g}" if len(by_dilution) > 1 else name
-            found.append(Readings(label, usable, dilution, group=group, unread=unread))
+            read: Ints = np.array(own)[has_cells[own]]
+            if abs(nominal) > 0 and not (len(read) or words):
+                dataset.refuse_rows(
+                    np.isin(np.arange(len(chosen)), own),
+                    f"The control {label} has no reading. Give one, or exclude it with a reason.",
+                )
+            found.append(
+                Readings(
+                    label,
+                    _columns_at(dataset, spec, read),
+                    float(dilutions[own[0]]),
+                    group=group,
+                    unread=words,
+                    lost=len(own) - len(read),
+                    nominal=nominal,
+                    has_x=bool(has_x[own].any()),
+                    rows=own,
+                )
+            )
     return found
+
+
+def nominals_of(dataset: Dataset, spec: ModelSpec) -> Floats:
+    """Each row's known amount, in the unit of the standards; NaN where it has none."""
+    keys = dataset.config.calibration and dataset.config.calibration.unknowns
+    if not (isinstance(keys, schema.UnknownRows) and keys.nominal):
+        return np.full(len(dataset.table.lines), np.nan)
+    expression = dataset.scope.bind(keys.nominal)
+    own, wanted = variable_unit(expression, dataset.units), next(iter(spec.inputs.values())).unit
+    factor = factor_between(own, wanted) if own.known and wanted.known and str(own) != str(wanted) else 1.0
+    if not factor:
+        raise ReportError(f"{keys.nominal} is in {own}, which cannot be converted to the standards' {wanted}.")
+    return dataset.evaluate(expression) * factor
+
+
+def _replicates(
+    dataset: Dataset, name: str, rows: list[int], dilutions: Floats, nominals: Floats
+) -> Iterator[tuple[str, list[int], float]]:
+    """The rows of one name, apart by nominal amount and by dilution: each set's label, rows and nominal amount."""
+    levels = sorted({each for each in nominals[rows].tolist() if not math.isnan(each)})
+    if len(levels) > 1:
+        dataset.refuse_rows(
+            np.isin(np.arange(len(nominals)), rows) & np.isnan(nominals),
+            f"{name} has several nominal amounts, and none here. Give this reading its own.",
+        )
+    for nominal in levels or [math.nan]:
+        at_level = [row for row in rows if len(levels) < 2 or nominals[row] == nominal]
+        label = f"{name} {nominal:g}" if len(levels) > 1 else name
+        for dilution in (factors := dict.fromkeys(dilutions[at_level].tolist())):
+            own = [row for row in at_level if dilutions[row] == dilution]
+            yield f"{label} ×{dilution:g}" if len(factors) > 1 else label, own, nominal
+
+
+def _columns_at(dataset: Dataset, spec: ModelSpec, rows: Ints) -> dict[str, Any]:
+    """Those that have a value there."""
+    return {
+        column: value
+        for column, value in row_values(dataset, spec, rows).items()
+        if not (isinstance(value, float) or np.isnan(getattr(value, "values", value)).all())
+    }
 
 
 def signals(readings: Readings, frame: ModelFrame) -> Floats:

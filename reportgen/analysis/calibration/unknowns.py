@@ -1,24 +1,30 @@
 """Amounts read off a fit.
 
 An unknown x₀ is where the fit f meets the mean of its m readings, and se² = (v/m + Var f(x₀)) / f′(x₀)², where v is
-the variance of one reading.
+the variance of one reading. That is the standards' v, unless the readings scatter clearly more than it allows.
 """
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Mask
+from ...config.schema import CalibrationKeys
+from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ..derived.quantities import ErrorSource, Perturbation, Uncertain
+from ..diagnostics.verdicts import ALPHA
 from ..fit import Fit
 from ..inference.intervals import Estimate, interval_by_test, wald_interval
 from ..inference.prediction import axis_inputs, new_variance
-from .inversion import amounts_at, invert, slope_along, stretch
+from ..numerics.distributions import f_test, ratio
+from .inversion import amounts_at, invert, read_back, slope_along, stretch
 from .readings import Readings, signals
+
+MAX_CV = 0.15  # of replicates, if there is no tolerance
 
 
 class Unknown(Estimate, kw_only=True, omit_defaults=False):
@@ -27,8 +33,25 @@ class Unknown(Estimate, kw_only=True, omit_defaults=False):
     dilution: float
     position: float = math.nan  # on the fit's axis, before dilution
     flag: str | None = None
+    bound: float = math.nan  # the end of the range that it lies beyond
     weight_assumed: bool = False
     unread: list[str] = []  # cells that hold a word in place of a reading
+    lost: int = 0  # rows with such a word, or with nothing
+    amounts: list[float] = []  # of each reading
+    cv_percent: float = math.nan
+    replicates_disagree: bool = False
+    nominal: float = math.nan
+    error_percent: float = math.nan
+    passed: bool | None = None
+
+    @property
+    def is_above(self) -> bool:
+        """Of one that has a bound."""
+        return self.flag == "above_range" or self.estimate > self.bound
+
+    @property
+    def is_control(self) -> bool:
+        return abs(self.nominal) > 0
 
 
 def _unknown(name: str, readings: int, signal: float, dilution: float, **more: Any) -> Unknown:
@@ -37,29 +60,65 @@ def _unknown(name: str, readings: int, signal: float, dilution: float, **more: A
     return Unknown(name=name, readings=readings, signal=signal, dilution=dilution, **undefined, **more)
 
 
-def read_off(fit: Fit, readings: Readings, perturbations: Sequence[Perturbation], interval: str) -> Unknown:
-    frame = fit.frame
-    ys = signals(readings, frame)
-    if not len(ys):
-        return _unknown(readings.name, 0, math.nan, readings.dilution, flag="no_reading")
-    unknown = _unknown(readings.name, len(ys), float(ys.mean()), readings.dilution)
-    inverse = invert(fit, np.array([unknown.signal]))
-    unknown.position = float(inverse.positions[0])
-    if not np.isfinite(amounts_at(frame, unknown.position)):
-        is_high = inverse.is_high[0] if math.isnan(unknown.position) else unknown.position > frame.axis_values.max()
-        is_rising = stretch(frame, float(np.median(frame.axis_values))) > 0
-        unknown.flag = (
-            "ambiguous" if inverse.is_ambiguous[0] else "above_range" if is_high == is_rising else "below_range"
-        )
-        return unknown
-    variance = _reading_variance(fit, readings, unknown) / len(ys)
+def cv_percent(amounts: Floats) -> float:
+    return 100 * ratio(float(np.std(amounts, ddof=1)), abs(float(amounts.mean()))) if len(amounts) > 1 else math.nan
 
-    def amount_under(perturbed: Fit) -> Floats:
-        signal = signals(readings, perturbed.frame).mean(keepdims=True)
-        return amounts_at(perturbed.frame, invert(perturbed, signal).positions)
 
-    moves = {perturbation.source: perturbation.effect(amount_under) for perturbation in perturbations}
-    return _with_interval(fit, unknown, variance, bool(readings.uncertainty), moves, interval)
+def _mean_signals(every: Sequence[Readings], frame: ModelFrame) -> Floats:
+    return np.array([ys.mean() if len(ys := signals(each, frame)) else np.nan for each in every])
+
+
+def read_off(
+    fit: Fit, every: Sequence[Readings], perturbations: Sequence[Perturbation], keys: CalibrationKeys
+) -> list[Unknown]:
+    """All at once, since a curve is inverted by bisection."""
+    if not every:
+        return []
+    frame, ys, means = fit.frame, [signals(each, fit.frame) for each in every], _mean_signals(every, fit.frame)
+    inverse = invert(fit, means)
+    amounts = np.split(read_back(fit, np.concatenate(ys)), np.cumsum(list(map(len, ys))))
+    has_amount = np.isfinite(amounts_at(frame, inverse.positions))
+    is_high = np.where(np.isnan(inverse.positions), inverse.is_high, inverse.positions > frame.axis_values.max())
+    is_above = is_high == (stretch(frame, float(np.median(frame.axis_values))) > 0)
+    unknowns, errors = [], {}
+    for at, readings in enumerate(every):
+        unknown = _unknown(readings.name, len(ys[at]), float(means[at]), readings.dilution)
+        unknown.unread, unknown.lost, unknown.nominal = readings.unread, readings.lost, readings.nominal
+        unknown.position, unknown.amounts = float(inverse.positions[at]), (amounts[at] * readings.dilution).tolist()
+        unknown.cv_percent = cv_percent(amounts[at])
+        if not unknown.readings:
+            unknown.flag = "no_reading"
+        elif not has_amount[at]:
+            unknown.flag = "ambiguous" if inverse.is_ambiguous[at] else "above_range" if is_above[at] else "below_range"
+        else:
+            errors[at] = _error_of_mean(fit, readings, unknown, ys[at], keys.tolerance or MAX_CV)
+        unknowns.append(unknown)
+    if errors:
+        found = [every[at] for at in errors]
+        moves = {
+            each.source: each.effect(lambda moved: read_back(moved, _mean_signals(found, moved.frame)))
+            for each in perturbations
+        }
+        _add_intervals(fit, [unknowns[at] for at in errors], list(errors.values()), moves, keys.interval)
+    return unknowns
+
+
+class MeanError(NamedTuple):
+    """Of the mean of an unknown's readings."""
+
+    se: float
+    df: float | None  # None if it rests on the fit's own s
+
+
+def _error_of_mean(fit: Fit, readings: Readings, unknown: Unknown, ys: Floats, tolerance: float) -> MeanError:
+    variance, count = _reading_variance(fit, readings, unknown), len(ys)
+    # An undefined CV is of a reading that the curve cannot reach, or of a mean of zero.
+    if count > 1 and not unknown.cv_percent <= 100 * tolerance and (own := float(np.var(ys, ddof=1))):
+        test = f_test(own * (count - 1), count - 1, variance, math.inf if readings.uncertainty else fit.test_df)
+        if not variance or test.p_value < ALPHA:
+            unknown.replicates_disagree = True
+            return MeanError(math.sqrt(own / count), count - 1)
+    return MeanError(math.sqrt(variance / count), math.inf if readings.uncertainty else None)
 
 
 def _reading_variance(fit: Fit, readings: Readings, unknown: Unknown) -> float:
@@ -83,29 +142,31 @@ def _reading_variance(fit: Fit, readings: Readings, unknown: Unknown) -> float:
     return variance * readings_in_a_mean
 
 
-def _with_interval(
-    fit: Fit,
-    unknown: Unknown,
-    variance: float,
-    is_known: bool,
-    moves: dict[ErrorSource, Floats],
-    interval: str,
-) -> Unknown:
-    at = np.array([unknown.position])
-    slope, rate = abs(float(slope_along(fit, at)[0])) or math.nan, abs(stretch(fit.frame, unknown.position))
-    from_fit, from_reading = float(fit.mean_and_se(fit.frame.along_axis(at))[1][0]), math.sqrt(variance)
-    loadings = {ErrorSource("fit", fit.test_df): np.array([from_fit, 0.0 if is_known else from_reading])}
-    loadings[ErrorSource("reading", math.inf)] = np.array([from_reading if is_known else 0.0])
-    signal = Uncertain(unknown.signal, loadings | {source: move / rate * slope for source, move in moves.items()})
-    se = signal.se / slope
-    ends = wald_interval(unknown.position, se, signal.df, fit.config.confidence)
-    if interval == "fieller" and se:
-        ends = interval_by_test(partial(_is_rejected, fit, signal, signal.se**2 - from_fit**2), unknown.position, se)
-    estimate, *limits = (amounts_at(fit.frame, np.array([unknown.position, *ends])) * unknown.dilution).tolist()
-    lower, upper = limits if stretch(fit.frame, unknown.position) > 0 else limits[::-1]
-    unknown.estimate, unknown.se = estimate, se * rate * unknown.dilution
-    unknown.lower, unknown.upper = lower if lower <= estimate else math.nan, upper if upper >= estimate else math.nan
-    return unknown
+def _add_intervals(
+    fit: Fit, unknowns: list[Unknown], errors: list[MeanError], moves: dict[ErrorSource, Floats], interval: str
+) -> None:
+    frame, positions = fit.frame, np.array([each.position for each in unknowns])
+    slopes, rates = np.abs(slope_along(fit, positions)), stretch(frame, positions)
+    slopes = np.where(slopes > 0, slopes, np.nan) * np.ones(len(positions))
+    from_fit, ends = fit.mean_and_se(frame.along_axis(positions))[1], []
+    for at, (unknown, error) in enumerate(zip(unknowns, errors)):
+        loadings = {source: move[[at]] * slopes[at] / rates[at] for source, move in moves.items()}
+        loadings[ErrorSource("fit", fit.test_df)] = np.array([from_fit[at], 0.0 if error.df else error.se])
+        loadings[ErrorSource("readings", error.df or math.inf)] = np.array([error.se if error.df else 0.0])
+        signal = Uncertain(unknown.signal, loadings)
+        se = float(signal.se / slopes[at])
+        if interval == "fieller" and se:
+            is_rejected = partial(_is_rejected, fit, signal, signal.se**2 - from_fit[at] ** 2)
+            ends.append(interval_by_test(is_rejected, unknown.position, se))
+        else:
+            ends.append(wald_interval(unknown.position, se, signal.df, fit.config.confidence))
+        unknown.se = se * abs(float(rates[at])) * unknown.dilution
+    amounts = amounts_at(frame, np.column_stack([positions, ends]).ravel()).reshape(-1, 3)
+    for unknown, own, rate in zip(unknowns, amounts, rates):
+        unknown.estimate, *limits = (own * unknown.dilution).tolist()
+        lower, upper = limits if rate > 0 else limits[::-1]
+        unknown.lower = lower if lower <= unknown.estimate else math.nan
+        unknown.upper = upper if upper >= unknown.estimate else math.nan
 
 
 def standard_addition(fit: Fit, perturbations: Sequence[Perturbation], interval: str) -> Unknown:
@@ -116,16 +177,10 @@ def standard_addition(fit: Fit, perturbations: Sequence[Perturbation], interval:
     if amounts_at(fit.frame, 0.0) != 0:
         raise ReportError("Standard addition needs x to be the amount added.", ("calibration", "standard_addition"))
 
-    def crossing(each: Fit) -> Floats:
-        return invert(each, np.zeros(1)).positions
-
-    moves = {
-        perturbation.source: perturbation.effect(lambda each: amounts_at(each.frame, crossing(each)))
-        for perturbation in perturbations
-    }
-    found = _with_interval(
-        fit, _unknown("standard_addition", 0, 0.0, 1.0, position=float(crossing(fit)[0])), 0.0, False, moves, interval
-    )
+    zero = np.zeros(1)
+    moves = {each.source: each.effect(lambda moved: read_back(moved, zero)) for each in perturbations}
+    found = _unknown("standard_addition", 0, 0.0, 1.0, position=float(invert(fit, zero).positions[0]))
+    _add_intervals(fit, [found], [MeanError(0.0, None)], moves, interval)
     found.estimate, found.lower, found.upper = -found.estimate, -found.upper, -found.lower
     return found
 

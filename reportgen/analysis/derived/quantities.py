@@ -22,7 +22,7 @@ from ..inference.subjects import SubjectErrors
 
 RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name
-_OF_CALIBRATION = r"(lod|loq|unknowns|failed_standards|flagged_unknowns|standard_addition)\b"
+_OF_CALIBRATION = r"(lod|loq|unknowns|failed_standards|failed_controls|flagged_unknowns|standard_addition)\b"
 
 
 class ErrorSource(NamedTuple):

@@ -48,14 +48,14 @@ def residual_checks(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
         _outliers(fit, tests["outlier"], alpha),
         influence_check(diagnostics, alpha, highest_leverage),
     ]
-    if any(check.verdict == "concern" for check in checks) and _is_rounding(fit):
+    if any(check.verdict == "concern" for check in checks) and is_rounding(fit):
         checks = list(map(_excused_by_rounding, checks))
     if fit.frame.order is None:
         checks[3] = Check("independence", "unknown", "no_order")
     return checks
 
 
-def _is_rounding(fit: LinearizedFit) -> bool:
+def is_rounding(fit: LinearizedFit) -> bool:
     """Whether no residual is more than one step in y's last decimal place, where y spans many such steps."""
     y, worst = fit.frame.y, max(fit.residuals.max(), -fit.residuals.min())
     if not worst:

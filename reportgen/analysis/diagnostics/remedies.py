@@ -1,7 +1,9 @@
 """Remedies that keep the mean function: other errors, weights or rows. None is ever applied."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -18,12 +20,10 @@ from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
 from .verdicts import Remedy
 
-if TYPE_CHECKING:
-    pass
-
 MAX_ROWS_EXCLUDED = 10
 ROWS_TO_CHOOSE_ON = 2000
 MAX_WEIGHT_POWER = 4
+REWEIGHTINGS = 5
 
 
 def _sandwich(fit: LinearizedFit) -> str:
@@ -44,33 +44,55 @@ def as_written(variable: Variable) -> str:
 
 def for_unequal_scatter(fit: LinearizedFit) -> Remedy:
     """Robust errors mend the parameters' intervals. Only weights mend those of new rows and of unknowns."""
-    power = _weight_power(fit) if fit.has_sandwich_cov or fit.config.calibration else 0
-    keys = {}
-    if power and (axis := fit.frame.spec.axis):
-        keys["weights"] = f"{'1/' if power > 0 else ''}{as_written(axis)}{f'^{abs(power)}' if abs(power) > 1 else ''}"
-    if keys and fit.config.calibration:
+    found = _likeliest_weights(fit) if fit.has_sandwich_cov or fit.config.calibration else None
+    keys = {"weights": found[0]} if found else {}
+    if found and fit.config.calibration:
         with suppress(ReportError):
-            weighted = fit.refit(structs.replace(fit.frame, weights=fit.frame.axis_values**-power))
-            return judged(Remedy("weights", keys, term=keys["weights"]), fit, weighted)
+            return judged(Remedy("weights", keys, term=found[0]), fit, found[1](fit.frame))
     remedy = Remedy("allowed_for", keys, False) if fit.has_sandwich_cov else other_errors(fit, _sandwich(fit))
     if fit.config.calibration and not remedy.changes_answer:
         remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
     return remedy
 
 
-def _weight_power(fit: LinearizedFit) -> int:
-    """The likeliest k for weights of 1/xᵏ; zero if none can be tried."""
-    axis = fit.frame.spec.axis
-    if not axis or has_arbitrary_zero(axis) or fit.weights is not None or fit.frame.axis_values.min() <= 0:
-        return 0
-    thin = thinned(fit.frame)
-    x = thin.axis_values / np.exp(np.log(thin.axis_values).mean())
-    # With weights whose product is 1, the least weighted RSS marks the likeliest power.
-    sums = {}
-    for power in range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1):
+def _likeliest_weights(fit: LinearizedFit) -> tuple[str, Callable[[ModelFrame], LinearizedFit]] | None:
+    """As the config would have them, and what fits a frame with them. None if none can be tried, or are better."""
+    frame, axis, is_calibration = fit.frame, fit.frame.spec.axis, bool(fit.config.calibration)
+    if not axis or frame.errors or (fit.weights is not None and not is_calibration):
+        return None
+    lowest = frame.axis_values.min()
+    has_blanks = lowest == 0 and fit.config.calibration and not fit.config.calibration.standard_addition
+    if is_calibration and fit.config.model.degree == 1 and fit.model.constant_slope(fit) is None and frame.y.min() > 0:
+        base, weigh, powers = "fitted", _by_signal, range(3)
+    elif not has_arbitrary_zero(axis) and (lowest > 0 or (has_blanks and frame.counts is None)):
+        base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1)
+    else:
+        return None
+    thin, sums = thinned(frame), {}
+    for power in powers:
         with suppress(ReportError):
-            sums[power] = fit.refit(structs.replace(thin, weights=x**-power)).rss
-    return min(sums, key=sums.__getitem__, default=0)
+            weighted = weigh(fit, power, thin)
+            # With weights whose product is 1, the least weighted RSS marks the likeliest power.
+            sums[power] = weighted.rss / np.exp(np.log(np.asarray(weighted.weights)).mean())
+    power = min(sums, key=sums.__getitem__, default=0)
+    text = f"{'1/' if power > 0 else ''}{base}{f'^{abs(power)}' if abs(power) > 1 else ''}"
+    is_new = power and fit.config.weights.replace(" ", "") not in (text, text.replace(base, "x"))
+    return (text, partial(weigh, fit, power)) if is_new else None
+
+
+def _by_amount(fit: LinearizedFit, power: int, frame: ModelFrame) -> LinearizedFit:
+    """Without the blanks, which such weights set aside."""
+    frame = frame if frame.axis_values.min() > 0 else frame.take(np.flatnonzero(frame.axis_values > 0))
+    return fit.refit(structs.replace(frame, weights=(frame.axis_values / frame.axis_values.max()) ** -power))
+
+
+def _by_signal(fit: LinearizedFit, power: int, frame: ModelFrame) -> LinearizedFit:
+    signal = frame.y
+    for _ in range(REWEIGHTINGS if power else 1):
+        fit = fit.refit(structs.replace(frame, weights=signal**-power))
+        if (signal := fit.fitted(slice(None))).min() <= 0:
+            raise ReportError("The fit reaches zero, where it gives no weight.")
+    return fit
 
 
 def thinned(frame: ModelFrame) -> ModelFrame:

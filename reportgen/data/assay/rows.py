@@ -79,12 +79,11 @@ def set_blanks_aside(
             row_filter.remove(blanks & ~np.isfinite(dataset.evaluate(expression)), f"a blank, with {reason}", False)
 
 
-def blank_rows(dataset: Dataset, predictors: Sequence[Expression], fitted: Mask) -> Mask:
+def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: int) -> Mask:
     """The rows at zero, fitted or not; unless excluded, or outside `where` for more than being zero."""
     rows = at_zero(dataset, predictors) & ~dataset.excluded
     rows[dataset.unknown_rows] = False
     if dataset.config.where:
-        a_standard = int(np.argmax(fitted))
         amounts = {
             each.name: np.full(len(rows), each.values[a_standard]) for each in dataset.numeric_columns(predictors)
         }

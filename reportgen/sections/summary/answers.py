@@ -2,31 +2,30 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
-from ...analysis.calibration.unknowns import Unknown
 from ...analysis.derived.derivation import DerivedValue
 from ...document.nodes import Answer
 from ...document.rounding import UNDEFINED, Rounder, as_given, at_place
 from ...text import counted, listing
+from ..calibration.detection import detection_lines
+from ..calibration.samples import sample_lines
 from ..context import SectionContext
 from ..models.contract import FLAT, AnswerLine
 from ..phrasing.estimates import MAX_COEFFICIENTS
-from ..phrasing.intervals import has_errors, statement
-from ..phrasing.wording import titled, value_of, with_unit
+from ..phrasing.intervals import statement
+from ..phrasing.wording import titled, value_of
 
 MAX_RESULTS = 8
-FLAGS = {
-    "below_range": "below the lowest standard",
-    "above_range": "above the highest standard",
-    "below_loq": "below the limit of quantitation",
-    "ambiguous": "the curve is flat, or meets this reading more than once",
-    "no_reading": "no reading",
-}
 
 
 def answer_lines(context: SectionContext) -> list[AnswerLine]:
     lines = asked_for(context) or list(context.mean.answers(context))
     return [*lines, *(AnswerLine(f"{group}: cannot be fitted") for group in context.failures)]
+
+
+def shown_lines(context: SectionContext) -> list[AnswerLine]:
+    return [*answer_lines(context)[:MAX_RESULTS], *islice(detection_lines(context), MAX_RESULTS // 2)]
 
 
 def answer(context: SectionContext) -> Answer:
@@ -36,7 +35,7 @@ def answer(context: SectionContext) -> Answer:
         notes.append(f"The tables give {counted(len(lines) - MAX_RESULTS, 'more result')}.")
         unknowns = [each for result in context.results if result.calibration for each in result.calibration.unknowns]
         if flagged := sum(bool(each.flag) for each in unknowns):
-            notes.append(f"Of all {len(unknowns)} unknowns, {flagged} {'is' if flagged == 1 else 'are'} flagged.")
+            notes.append(f"Of all {len(unknowns):,} samples, {flagged} {'is' if flagged == 1 else 'are'} flagged.")
     if not asked_for(context):
         if context.analysis.systematics:
             notes.append(f"It leaves out the systematic uncertainty of {listing(context.analysis.systematics)}.")
@@ -45,7 +44,7 @@ def answer(context: SectionContext) -> Answer:
                 f"The parameters leave out the uncertainty of {listing(constants)}; a derived value includes it."
             )
         notes += _units(context)
-    return answer_box(lines[:MAX_RESULTS], " ".join(notes))
+    return answer_box(shown_lines(context), " ".join(notes))
 
 
 def answer_box(lines: list[AnswerLine], note: str) -> Answer:
@@ -59,11 +58,7 @@ def asked_for(context: SectionContext) -> list[AnswerLine]:
         own = [derived_line(each, context.rounder, context.level) for each in result.derived]
         if result.is_flat:
             own = [AnswerLine(f"{each.name} is not determined", [FLAT], [FLAT]) for each in result.derived]
-        if calibration := result.calibration:
-            unit, addition = calibration.amount.unit, calibration.standard_addition
-            if addition:
-                own.append(_unknown_line(context, "In the sample, by standard addition", addition, unit))
-            own += [_unknown_line(context, each.name, each, unit) for each in calibration.unknowns]
+        own += sample_lines(context, result)
         lines += [line._replace(text=context.of_group(result) + line.text) for line in own]
     return lines
 
@@ -99,17 +94,6 @@ def why_undefined(value: DerivedValue) -> str:
     return f"the fit never reaches {as_given(value.x_at)}, or does so more than once"
 
 
-def _unknown_line(context: SectionContext, name: str, unknown: Unknown, unit: object) -> AnswerLine:
-    warnings = [flag_of(unknown)] if unknown.flag else []
-    if math.isnan(unknown.estimate):
-        return AnswerLine(f"{name}: no value", warnings, warnings)
-    details = [f"{context.level} interval {context.interval(unknown)}", *warnings] if unknown.se > 0 else [*warnings]
-    if unknown.dilution != 1:
-        details.append(f"includes the dilution of {as_given(unknown.dilution)}")
-    text = f"{name}: {with_unit(context.rounder.pair(unknown.estimate, unknown.se), unit)}"
-    return AnswerLine(text, details, warnings, has_errors(unknown))
-
-
 def _units(context: SectionContext) -> Iterator[str]:
     variables = [context.y, *context.spec.predictors]
     stated = [titled(each) for each in variables if str(each.unit) and not each.is_date]
@@ -118,11 +102,3 @@ def _units(context: SectionContext) -> Iterator[str]:
         yield f"Units: {', '.join(stated)}."
     if any("log(" in each.label for each in variables if not each.is_plain):
         yield "log is the natural logarithm."
-
-
-def flag_of(unknown: Unknown) -> str:
-    if not unknown.unread:
-        return FLAGS.get(unknown.flag or "", "")
-    where = f" in {counted(len(unknown.unread), 'row')}" if unknown.readings else ""
-    cells = listing((f"“{each}”" for each in dict.fromkeys(unknown.unread)), most=3)
-    return f"{FLAGS['no_reading']}{where}: the file says {cells}"

@@ -3,41 +3,58 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...analysis.limits import Limit
-from ...analysis.results import ReportResults
+from ...analysis.results import Analysis, ReportResults
 from ...document.inline import code
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts
 from ...document.rounding import as_given, significant_distinct_from
 from ...expressions.syntax import as_name
 from ...text import counted
+from ..calibration.acceptance import criterion
 from ..phrasing.wording import owned
 
 MAX_PASSES_SHOWN = 12
 
 
-def named_limits(report: ReportResults) -> list[tuple[str, Limit]]:
-    own = [(analysis.name, limit) for analysis in report.analyses for limit in analysis.limits] + [
-        ("", limit) for limit in report.limits
-    ]
-    return [(", ".join(filter(None, [part, limit.group])), limit) for part, limit in own]
+class WordedLimit(NamedTuple):
+    passed: bool
+    owner: str  # its part and group
+    name: str
+    text: str
+    is_rule: bool  # the name is the rule as it was written
+
+
+def worded_limits(report: ReportResults) -> list[WordedLimit]:
+    def worded(limit: Limit, analysis: Analysis | None) -> WordedLimit:
+        owner = ", ".join(filter(None, [analysis.name if analysis else "", limit.group]))
+        words = criterion(analysis, limit) if analysis else None
+        return WordedLimit(limit.passed, owner, *(words or (limit.rule, compared(limit))), not words)
+
+    own = [worded(limit, analysis) for analysis in report.analyses for limit in analysis.limits]
+    return own + [worded(limit, None) for limit in report.limits]
 
 
 def limit_blocks(report: ReportResults) -> Iterator[Block]:
-    if not (limits := named_limits(report)):
+    if not (limits := worded_limits(report)):
         return
-    failed = [each for each in limits if not each[1].passed]
+    failed = [each for each in limits if not each.passed]
     if failed:
         yield Status(
             "fail", f"{len(failed)} of {counted(len(limits), 'limit')} {'is' if len(failed) == 1 else 'are'} not met."
         )
     else:
         yield Status("pass", "The limit is met." if len(limits) == 1 else f"All {len(limits)} limits are met.")
-    shown = failed + [each for each in limits if each[1].passed][:MAX_PASSES_SHOWN]
+    shown = failed + [each for each in limits if each.passed][:MAX_PASSES_SHOWN]
     yield Verdicts(
         [
-            Finding("pass" if limit.passed else "fail", code(limit.rule), owned(owner, compared(limit)))
-            for owner, limit in shown
+            Finding(
+                "pass" if each.passed else "fail",
+                code(each.name) if each.is_rule else each.name,
+                owned(each.owner, each.text),
+            )
+            for each in shown
         ]
     )
     if unshown := len(limits) - len(shown):

@@ -8,6 +8,8 @@ from ...document.inline import bold
 from ...document.nodes import Block, Figure, Paragraph
 from ...document.rounding import as_given
 from ...text import counted, listing
+from ..calibration.acceptance import criterion, standards_passing
+from ..calibration.samples import cautions
 from ..context import SectionContext
 from ..phrasing.wording import MAX_LINES_NAMED, P, line_ranges, lines_named
 from .answers import answer, answer_lines
@@ -39,6 +41,7 @@ def summary(context: SectionContext) -> list[Block]:
                     [
                         *sentences(context, has_equation),
                         *standards_failing(context),
+                        *cautions(context),
                         left_out(context.analysis),
                         *merged_levels(context.analysis),
                     ],
@@ -57,18 +60,18 @@ def summary(context: SectionContext) -> list[Block]:
 
 
 def standards_failing(context: SectionContext) -> list[str]:
-    found = []
-    for result in context.results:
-        if result.calibration and (failed := result.calibration.standards.failed).any():
-            lines = lines_named(result.fit.frame.lines[failed].tolist())
-            verb = "is" if failed.sum() == 1 else "are"
-            found.append(
-                bold(
-                    f"{context.of_group(result)}{failed.sum():,} of the {len(failed):,} standards {verb} outside "
-                    f"the tolerance ({lines})."
-                )
-            )
-    return found
+    """Unless the criteria above already name them."""
+    if any(
+        criterion(context.analysis, each)
+        for each in context.analysis.limits
+        if {"failed_standards", "m10.standards"} & {*each.values}
+    ):
+        return []
+    return [
+        bold(context.of_group(result) + standards_passing(result.calibration, keys))
+        for result in context.results
+        if (keys := context.config.calibration) and result.calibration and result.calibration.standards.failures
+    ]
 
 
 def merged_levels(analysis: Analysis) -> list[str]:

@@ -1,0 +1,93 @@
+"""Whether a run is accepted: its controls, each level's bias and precision, and the limits that follow."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats, Mask
+from ...config.schema import CalibrationKeys
+from .standards import MIN_SHARE_PASSING, Standards, error_percent, is_within
+from .unknowns import Unknown, cv_percent
+
+MAX_LEVELS = 200
+# The limit that each name is held to, unless the config has one of its own for it.
+CRITERIA = {
+    "failed_standards": "failed_standards == 0",
+    "failed_controls": "failed_controls == 0",
+    "m10.standards": f"m10.standards >= {MIN_SHARE_PASSING}",
+    "m10.levels": "m10.levels >= 6",
+    "m10.controls": "m10.controls >= 2/3",
+    "m10.worst_level": "m10.worst_level >= 1/2",
+}
+
+
+class Level(Struct):
+    """The readings of the standards, or of the controls, at one nominal amount."""
+
+    nominal: float
+    n: int
+    passed: int | None  # how many are within the tolerance
+    mean: float  # of those that have an amount, and were not rejected
+    bias_percent: float
+    cv_percent: float
+
+
+def _levels(nominal: Floats, amounts: Floats, passed: Mask | None) -> list[Level]:
+    distinct, levels = np.unique(nominal[nominal != 0]), []
+    for level in distinct.tolist() if len(distinct) <= MAX_LEVELS else ():
+        own = amounts[(at := nominal == level) & np.isfinite(amounts)]
+        mean = float(own.mean()) if len(own) else math.nan
+        count = None if passed is None else int(passed[at].sum())
+        levels.append(Level(level, int(at.sum()), count, mean, 100 * (mean - level) / abs(level), cv_percent(own)))
+    return levels
+
+
+def standard_levels(standards: Standards) -> list[Level]:
+    amounts = np.where(standards.rejected, np.nan, standards.back_calculated)
+    return _levels(standards.nominal, amounts, ~standards.failed if standards.judged else None)
+
+
+def control_levels(controls: Sequence[Unknown], excluded: Floats, tolerance: float | None) -> list[Level]:
+    """A reading that is lost counts as one that failed. So does one for each nominal amount in `excluded`."""
+    readings = [(each.nominal, amount) for each in controls for amount in [*each.amounts, *[math.nan] * each.lost]]
+    nominal, amounts = np.array([*readings, *((each, math.nan) for each in excluded)]).reshape(-1, 2).T
+    return _levels(nominal, amounts, is_within(error_percent(amounts, nominal), 100 * tolerance) if tolerance else None)
+
+
+def judge_control(control: Unknown, tolerance: float | None) -> None:
+    """A mean that is right by the chance of two wrong readings does not pass, nor does one beside an overflow."""
+    control.error_percent = float(error_percent(np.array(control.estimate), np.array(control.nominal)))
+    if tolerance:
+        is_near = bool(is_within(np.array(control.error_percent), 100 * tolerance))
+        control.passed = is_near and not (control.replicates_disagree or control.unread)
+
+
+def acceptance_figures(
+    standards: Standards, controls: Sequence[Unknown], levels: Sequence[Level], keys: CalibrationKeys
+) -> dict[str, float]:
+    """By the names of CRITERIA. With nothing to judge, a figure is undefined, and so meets no limit."""
+    judged = [each.passed for each in controls if each.passed is not None]
+    figures = {
+        "failed_standards": standards.failures if standards.judged else math.nan,
+        "failed_controls": judged.count(False) if judged else math.nan,
+    }
+    if keys.accept != "m10":
+        return figures
+    is_sound = ~standards.failed & (standards.nominal != 0)
+    return figures | {
+        "m10.standards": (standards.judged - standards.failures) / (standards.judged or math.nan),
+        "m10.levels": len(np.unique(standards.nominal[is_sound])),
+        "m10.controls": sum(each.passed or 0 for each in levels) / (sum(each.n for each in levels) or math.nan),
+        "m10.worst_level": min(((each.passed or 0) / each.n for each in levels), default=math.nan),
+    }
+
+
+def criteria_of(keys: CalibrationKeys) -> list[str]:
+    """The names that a run is judged on."""
+    unknowns = keys.unknowns
+    has_controls = any(each.nominal for each in unknowns) if isinstance(unknowns, list) else bool(unknowns.nominal)
+    if keys.accept == "m10":
+        return ["m10.standards", "m10.levels", *(["m10.controls", "m10.worst_level"] if has_controls else [])]
+    return ["failed_standards", *(["failed_controls"] if has_controls else [])] if keys.tolerance else []

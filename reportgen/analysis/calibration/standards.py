@@ -1,0 +1,87 @@
+"""Standards read back from the fit, and the leaving out of those that fail, as ICH M10 asks."""
+
+from contextlib import suppress
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats, Mask
+from ...config.schema import CalibrationKeys
+from ...data.frame import ModelData, ModelFrame
+from ...errors import ReportError
+from ..fit import Fit
+from ..models.registry import GroupFits, fit_groups
+from .inversion import nominal_amounts, read_back
+
+MIN_SHARE_PASSING = 0.75
+MAX_STANDARDS_FOR_M10 = 500
+REJECTED = "a standard outside the tolerance"
+
+
+class Standards(Struct):
+    frame: ModelFrame  # with any that were rejected
+    nominal: Floats
+    back_calculated: Floats
+    error_percent: Floats
+    allowed_percent: Floats  # NaN where none is judged
+    failed: Mask
+    rejected: Mask  # left out of the fit for failing, so they fail whatever they now read
+    absent: int = 0  # under M10, those that are excluded or have no reading
+
+    @property
+    def judged(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.allowed_percent))) + self.absent
+
+    @property
+    def failures(self) -> int:
+        return int(np.count_nonzero(self.failed)) + self.absent
+
+
+def error_percent(found: Floats, nominal: Floats) -> Floats:
+    return np.where(nominal != 0, 100 * (found - nominal) / np.abs(nominal), np.nan)
+
+
+def is_within(errors: Floats, allowed: Floats | float) -> Mask:
+    return np.abs(errors) <= allowed * (1 + 1e-12)
+
+
+def standards_of(fit: Fit, offered: ModelFrame, keys: CalibrationKeys) -> Standards:
+    """`offered` has the rows before any was rejected. The wider tolerance stays with the lowest of those."""
+    nominal, back = nominal_amounts(offered), read_back(fit, offered.y)
+    errors = error_percent(back, nominal)
+    allowed = np.where(nominal != 0, 100 * (keys.tolerance or np.nan), np.nan)
+    if keys.lowest_tolerance:
+        allowed[nominal == np.min(nominal[nominal != 0])] = 100 * keys.lowest_tolerance
+    rejected = np.zeros(offered.size, bool)
+    if fit.n < offered.size:
+        rejected = ~np.isin(list(map(offered.position, range(offered.size))), np.asarray(fit.frame.rows))
+    failed = rejected | (~np.isnan(allowed) & ~is_within(errors, allowed))
+    return Standards(offered, nominal, back, errors, allowed, failed, rejected)
+
+
+def reject_failures(data: ModelData, fitted: GroupFits, keys: CalibrationKeys) -> tuple[ModelData, GroupFits]:
+    """The worst of each fit, in turn, until none fails or so many have gone that the run is lost."""
+    offered = {group: fit.frame for group, fit in fitted.fits.items()}
+    if max(frame.size for frame in offered.values()) > MAX_STANDARDS_FOR_M10:
+        message = f"M10 refits for each failed standard, so it takes at most {MAX_STANDARDS_FOR_M10} of them."
+        raise ReportError(message, ("calibration", "accept"))
+    while worst := [row for group, fit in fitted.fits.items() for row in _worst(fit, offered[group], keys)]:
+        rows, without = data.rows.copy(), None
+        rows[worst] = False
+        with suppress(ReportError):
+            without = fit_groups(data.on_rows(rows))
+        if not without or without.fits.keys() != fitted.fits.keys():
+            break
+        data.dataset.row_filter.remove(np.array(worst), REJECTED)
+        data, fitted = ModelData(data.dataset, data.config), without
+    return data, fitted
+
+
+def _worst(fit: Fit, offered: ModelFrame, keys: CalibrationKeys) -> list[int]:
+    """The table's row of the standard that passes its tolerance by the largest factor, if one can be spared."""
+    found = standards_of(fit, offered, keys)
+    failing = np.flatnonzero(found.failed & ~found.rejected)
+    if not len(failing) or found.rejected.sum() + 1 > (1 - MIN_SHARE_PASSING) * found.judged:
+        return []
+    excess = np.nan_to_num(np.abs(found.error_percent) / found.allowed_percent, nan=np.inf)
+    return [offered.position(int(failing[np.argmax(excess[failing])]))]

@@ -1,0 +1,1 @@
+"""Samples, controls and standards."""
