@@ -105,10 +105,10 @@ def test_unknowns():
     se = s / slope * np.sqrt(1 / 3 + 1 / 12 + (amount - x.mean()) ** 2 / (11 * x.var()))
     diluted = interval(10 * amount, 10 * se, 10)
     assert_at(marks(*printed.panels["fit"], Dots)[-1], [amount], [0.153])
-    printed.tabulates("unknowns", [[3, 0.153, 10, *diluted]])
+    printed.tabulates("unknowns", [[0.153, 10, 100 * 0.003 / (0.153 - intercept), *diluted]])
     printed.says("Well: # ± #; 90% interval # to #", *diluted)
-    printed.says("(3.3 s/|slope|) is #", 3.3 * s / slope)
-    printed.says("(10 s/|slope|) is #", 10 * s / slope)
+    printed.says("LOD #, LOQ #", 3.3 * s / slope, 10 * s / slope)
+    printed.says("(LOD) is # and the limit of quantitation (LOQ) is #", 3.3 * s / slope, 10 * s / slope)
     found = (STANDARDS.Absorbance - intercept) / slope
     printed.tabulates("standards", np.column_stack([range(1, 13), x, found, 100 * (found / x - 1)]))
 
