@@ -54,7 +54,7 @@ def _by_hand(offer: FamilyOffer, refusal: str) -> Remedy:
     if offer.keys:
         return Remedy("no_family", term=found.family, refusal=refusal)
     if found.family == "binomial":
-        return Remedy("family_of_share")
+        return Remedy("family_of_share" if found.count else "family_of_hidden_counts")
     return Remedy("family_of_log" if found.is_logged else "family_of_count", term=found.family)
 
 
@@ -64,9 +64,10 @@ def _compared(fit: Fit, other: Fit, offer: FamilyOffer) -> Remedy:
     if offer.keeps_parameters and isinstance(other, LinearizedFit):
         return judged(Remedy("family", keys, term=found.family), fit, other)
     (mean, se), (share, share_se) = fit.mean_and_se(fit.frame.xs), other.mean_and_se(other.frame.xs)
-    moves = np.abs(found.offset + found.scale * share - mean)
-    widening = float(np.median(np.abs(np.log(abs(found.scale) * share_se / se))))
-    is_impossible = mean.min() < 0 or mean.max() > abs(found.scale)
+    scale = np.asarray(other.frame.sizes if found.basis == "out_of" else found.scale)
+    moves = np.abs(found.offset + scale * share - mean)
+    widening = float(np.median(np.abs(np.log(np.abs(scale) * share_se / se))))
+    is_impossible = mean.min() < 0 or (mean > np.abs(scale)).any()
     changes = bool(is_impossible or exceeds_band(moves, fit) or widening > np.log(WIDTH_THAT_MATTERS))
     shift = float(moves.max()) if moves.max() > MIN_SHIFT * abs(found.scale) else 0.0
     return Remedy("link", keys, changes, term=found.family, shift=shift)

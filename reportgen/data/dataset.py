@@ -27,14 +27,14 @@ MAX_CELLS_NAMED = 5
 
 class Dataset:
     def __init__(self, table: DataTable, config: Config) -> None:
-        self.table, self.config = structs.replace(table, columns=dict(table.columns)), config
+        self.table, self.config = structs.replace(table, columns=table.columns | table.spare), config
         self.units: dict[str, Unit] = {}
         self.converter = Converter(self.units)
         self.scope = ConvertingScope(config, table.headers, self.converter)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
         self.row_filter = RowFilter(table)
         self.constants = given_constants(config)
-        self.values: dict[str, Any] = {**table.columns, **{name: each.value for name, each in self.constants.items()}}
+        self.values: dict[str, Any] = self.table.columns | {name: each.value for name, each in self.constants.items()}
         self.unknown_rows: Ints = np.empty(0, int)
         self.excluded_unknowns: Ints = np.empty(0, int)
         self.excluded: Mask = np.zeros(len(table.lines), bool)

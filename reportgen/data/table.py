@@ -39,7 +39,8 @@ class DataTable(Struct):
     left_out_counts: dict[str, int] = {}  # by reason
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
     hidden: list[int] = []  # lines that the sheet hides
+    spare: dict[str, Column] = {}  # unused columns that may show y to be counted
 
     def take(self, rows: Ints) -> "DataTable":
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return structs.replace(self, columns=columns, lines=self.lines[rows])
+        columns, spare = ({name: each.take(rows) for name, each in own.items()} for own in (self.columns, self.spare))
+        return structs.replace(self, columns=columns, spare=spare, lines=self.lines[rows])

@@ -18,8 +18,8 @@ from .scope import ROW_NUMBER, Scope, split_unit
 class Request:
     """What a config asks of a file. A survey reads every column, to show them to the user."""
 
-    def __init__(self, config: Config, is_survey: bool = False) -> None:
-        self.config, self.is_survey = config, is_survey
+    def __init__(self, config: Config, is_survey: bool = False, spare: Iterable[str] = ()) -> None:
+        self.config, self.is_survey, self.spare = config, is_survey, dict.fromkeys(spare, False)
         self.stacked = [name for columns in config.data.stack.values() for name in columns]
 
     def holds(self, headers: list[str]) -> bool:
@@ -52,7 +52,7 @@ class Request:
 
     def wanted(self, headers: list[str]) -> dict[str, bool]:
         """The columns to read, and whether as text."""
-        return dict.fromkeys(headers, False) if self.is_survey else columns_used(self.config, headers)
+        return dict.fromkeys(headers, False) if self.is_survey else columns_used(self.config, headers) | self.spare
 
     def responses(self, headers: list[str]) -> set[str]:
         """The file's columns behind y."""

@@ -1,13 +1,14 @@
 """Whether a response that is fitted by least squares was counted, and so needs a family."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats
+from ...data.counts.names import COUNTING, GAIN, LOSS, MAX_TRIALS, OUTCOME, TOTAL, speaks_of
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...expressions.evaluate import evaluate
@@ -15,20 +16,17 @@ from ...expressions.syntax import Call, Defined, Expression, Name, Number, as_na
 from ..fit import Fit
 from ..numerics.distributions import chi_square_above
 
-MAX_TRIALS = 500
 MAX_FEW_TRIALS = 30
 MAX_SMALL_COUNT = 50
+MAX_HIDDEN_TRIALS = 50  # that are sought from the shares alone
+MAX_COINCIDENCE = 1e-3  # the chance that measurements would pass for shares of whole numbers
 MIN_SQUARED_BIAS = 0.1  # √N error bars pull a level down by √Σ(1/N) of its standard errors
+_SHARE = re.compile(r"(?i)%|percent|pct|mortality|survival|germination|rate")
 CONVERSIONS = (10, 12, 24, 60, 100)  # divisors that as often change a unit
-_COUNTING = re.compile(
-    r"n|no|num|number|counts?|trials?|attempts?|tested|exposed|treated|sown|inspected|dead|deaths?|died|killed|alive|"
-    r"surviv\w+|germinated|hatched|success\w*|positives?|correct|hits?|events?|cases|respon(ded|ders)|defect\w*|"
-    r"fail\w*|passed|infected|affected"
-)
 
 
 class CountedResponse(Struct):
-    basis: str  # binary, proportion, root_n or inverse_n
+    basis: str  # binary, proportion, out_of (y is the count itself), share (of counts not at hand), root_n or inverse_n
     count: str = ""  # as the config would write it; empty if y is too involved to take apart
     size: str = ""  # the trials or the exposure
     scale: float = 1.0  # y = offset + scale·count/size
@@ -54,7 +52,7 @@ def counted_response(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -
         return found
     if first in (0, 1) and not response.unit.spelling and np.isin(frame.y, (0, 1)).all() and np.ptp(frame.y):
         return CountedResponse("binary", response.name)
-    return _root_n(frame) or _inverse_n(frame, fits, dataset)
+    return _behind_a_column(frame, fits, dataset) or _root_n(frame) or _inverse_n(frame, fits, dataset)
 
 
 def _taken_apart(node: Expression) -> tuple[float, float, Expression, Expression] | None:
@@ -103,8 +101,7 @@ def _proportion(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Cou
     counts, sizes = (np.broadcast_to(evaluate(each, frame.values), frame.size) for each in (count, size))
     if not (_are_counts(counts) and _are_counts(sizes - counts)) or np.median(sizes) > MAX_TRIALS:
         return None
-    words = (word.lower() for name in used for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
-    is_named = any(map(_COUNTING.fullmatch, words))
+    is_named = any(speaks_of(COUNTING, name) for name in used)
     if isinstance(size, Number) and size.value in CONVERSIONS:
         is_likely = bool(counts.max() == size.value and np.isin(counts, (0, size.value)).sum() > 2)
     else:
@@ -117,8 +114,83 @@ def _proportion(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Cou
     return CountedResponse("proportion", _written(count), _written(size), scale, offset)
 
 
-def _scatters_as_counts(fits: Sequence[Fit], shares: Floats, sizes: Floats, scale: float) -> bool:
-    by_chance = scale**2 * float(np.mean(shares * (1 - shares) / sizes))
+def _behind_a_column(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
+    """y is one column: a count whose total is elsewhere in the file, or a share that was worked out beforehand."""
+    node, y, unit = frame.spec.response.expression, frame.y, frame.spec.response.unit.spelling
+    if not isinstance(node, Name) or unit not in ("", "%") or y.min() < 0 or not np.ptp(y):
+        return None
+    columns = _count_columns(frame, dataset)
+    is_named, totals = speaks_of(OUTCOME, node.name), dict(_totals(columns, node.name))
+    scale = 1.0 if y.max() <= 1 and not unit else 100.0
+    step = _last_place(y) / scale
+    for size, sizes in totals.items():
+        for count, counts in columns.items():
+            is_share = count != node.name and (counts <= sizes).all() and _agree(y / scale, counts / sizes, step)
+            if is_share and _coincidence(y / scale, step) < MAX_COINCIDENCE:
+                return CountedResponse("proportion", as_name(count), size, scale)
+    may_be_share = bool(_SHARE.search(node.name))
+    for size, sizes in totals.items() if node.name in columns else ():
+        spans = (y == sizes).any() and ((y == 0).any() or not np.ptp(sizes))
+        is_likely = (is_named and not may_be_share) or (spans and _scatters_as_counts(fits, y / sizes, sizes, sizes))
+        if is_likely and (y <= sizes).all():
+            return CountedResponse("out_of", as_name(node.name), size, float(np.mean(sizes)))
+    if y.max() > scale or (node.name in columns and not may_be_share):
+        return None
+    # With no counts at hand, the shares must fall on the steps of some total, and scatter as counts do.
+    few = y[:MAX_TRIALS] / scale
+    guesses = [n for n in range(2, MAX_HIDDEN_TRIALS + 1) if is_named and _on_steps(few, n, step)]
+    for sizes in [*totals.values(), *(np.full(frame.size, n) for n in guesses[:1])]:
+        if _on_steps(y / scale, sizes, step) and _scatters_as_counts(fits, y / scale, sizes, scale):
+            return CountedResponse("share", scale=scale)
+    return None
+
+
+def _count_columns(frame: ModelFrame, dataset: Dataset) -> dict[str, Floats]:
+    """Those of whole numbers with no unit, in the fitted rows; but no predictor."""
+    rows = slice(None) if frame.rows is None else frame.rows
+    return {
+        name: column.values[rows]
+        for name, column in dataset.table.columns.items()
+        if column.kind == "number" and not (column.doubt or name in dataset.units or name in frame.spec.inputs)
+        if _are_counts(column.values[rows])
+    }
+
+
+def _totals(columns: dict[str, Floats], response: str) -> Iterator[tuple[str, Floats]]:
+    """Each as the config would write it: a column named as a total, or the sum of two opposite outcomes."""
+    named = [[name] for name in columns if name != response and speaks_of(TOTAL, name) and not speaks_of(OUTCOME, name)]
+    pairs = [[a, b] for a in columns for b in columns if a != b and speaks_of(LOSS, a) and speaks_of(GAIN, b)]
+    for parts in named + pairs:
+        sizes = np.sum([columns[name] for name in parts], axis=0)
+        is_serial = (np.diff(sizes) == 1).mean() > 0.5  # "Number" may only number the rows
+        if sizes.min() > 0 and np.median(sizes) <= MAX_TRIALS and not is_serial:
+            yield " + ".join(map(as_name, parts)), sizes
+
+
+def _last_place(values: Floats) -> float:
+    """The step to which they were rounded."""
+    few = values[:MAX_TRIALS]
+    return next((10.0**-places for places in range(7) if np.allclose(few, few.round(places), rtol=1e-12, atol=0)), 1e-7)
+
+
+def _agree(shares: Floats, exact: Floats, step: float) -> bool:
+    return bool((np.abs(shares - exact) <= 0.501 * step).all())
+
+
+def _coincidence(shares: Floats, chances: Floats | float) -> float:
+    """Of every distinct share matching, each with its chance. None and all match any total."""
+    rows = np.unique(shares, return_index=True)[1]
+    return float(np.prod(np.minimum(np.broadcast_to(chances, len(shares))[rows[shares[rows] % 1 > 0]], 1)))
+
+
+def _on_steps(shares: Floats, sizes: Floats | int, step: float) -> bool:
+    return (
+        _agree(shares, np.round(shares * sizes) / sizes, step) and _coincidence(shares, step * sizes) < MAX_COINCIDENCE
+    )
+
+
+def _scatters_as_counts(fits: Sequence[Fit], shares: Floats, sizes: Floats, scale: Floats | float) -> bool:
+    by_chance = float(np.mean(scale**2 * shares * (1 - shares) / sizes))
     scatter = sum(float(fit.residuals @ fit.residuals) for fit in fits)
     return not by_chance or _reaches_chance(fits, scatter / by_chance)
 
@@ -147,7 +219,7 @@ def _inverse_n(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Coun
     node = frame.spec.response.expression
     for name in names(node):
         form, unit = _form_of(node, name), dataset.units[name].spelling if name in dataset.units else ""
-        if not form.count or form.is_logged or (unit and not _COUNTING.fullmatch(unit)):
+        if not form.count or form.is_logged or (unit and not COUNTING.fullmatch(unit)):
             continue
         counts = np.broadcast_to(evaluate(Name(name), frame.values), frame.size)
         if not (_are_counts(counts) and np.ptp(counts) and _are_small(counts)):

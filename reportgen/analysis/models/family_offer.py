@@ -36,7 +36,7 @@ def _family_keys(found: CountedResponse, config: Config) -> dict[str, Any]:
     if found.family == "poisson" and is_linear and not found.is_logged:
         changes["link"] = "identity"
     keys: dict[str, Any] = {"model": structs.replace(model, **changes)}
-    if found.size or found.is_logged:
+    if (found.size and found.basis != "out_of") or found.is_logged:
         keys["y"] = found.count
     defaults = {"weights": "", "standard_errors": "classical"}
     return keys | {key: value for key, value in defaults.items() if getattr(config, key) not in (value, "rescaled")}

@@ -6,7 +6,7 @@ import io
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from ...config.schema import Config
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
 from ..column import SECONDS_A_DAY, Column
+from ..counts.names import spare_headers
 from ..scope import ROW_NUMBER
 from ..table import DataTable
 from ..usage import Request, used_together
@@ -37,11 +38,22 @@ def table_of(data: Input, config: Config) -> DataTable:
     if isinstance(data.content, DataTable):
         return data.content
     table = _read(data, Request(config))
+    table.spare = _spare_columns(data, table, config)
     _align_dates(table, config)
     table = stacked(table, config)
     if table.hidden and not config.data.hidden:
         refuse_hidden(table, config)
     return table
+
+
+def _spare_columns(data: Input, table: DataTable, config: Config) -> dict[str, Column]:
+    """By a reading of their own, so that nothing in them can change the rows that are fitted, or stop the report."""
+    with suppress(ReportError):
+        if headers := spare_headers(table, config):
+            wider = _read(data, Request(config, spare=headers))
+            if np.array_equal(wider.lines, table.lines):
+                return {name: wider.columns[name] for name in headers if name in wider.columns}
+    return {}
 
 
 def _align_dates(table: DataTable, config: Config) -> None:

@@ -78,6 +78,11 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
                 "the probability of what is counted, so restate any x_at, start, fixed or bounds for a y from 0 to 1, "
                 "as in x_at: 0.5."
             )
+        case "family_of_hidden_counts":
+            return (
+                "If it was counted, put the counts and their totals in the data. Then use family: binomial under "
+                "model, with the count as y and the total as trials."
+            )
         case "family_of_log":
             return (
                 "That calls for family: poisson under model, with the count itself as y. Restate the model, and any "

@@ -49,6 +49,8 @@ _UNKNOWN = {
 _COUNTED = {
     "binary": "{y} is always 0 or 1, but least squares takes it as a measurement with no such limits.",
     "proportion": "{y} looks like a count out of a total, whose scatter shrinks towards none and all.",
+    "out_of": "{y} looks like a count out of a total in the data, so its scatter shrinks towards none and all.",
+    "share": "{y} moves in the steps of a count out of a total, whose scatter shrinks towards none and all.",
     "root_n": "The counts are small, and √N error bars give the low ones too much weight, which pulls the fit down.",
     "inverse_n": "{y} looks like small counts, and weights of 1/N favour the low ones, which pulls the fit down.",
 }

@@ -144,3 +144,66 @@ def test_the_remedy_says_what_to_change(keys, advice):
 
 def test_a_fit_that_does_not_move_is_called_the_same():
     assert "gives the same fit" in page_of({"x": ["a"] * 6 + ["b"] * 6, "y": DATA["yes"]}, y="y")
+
+
+TOTALS = np.array([20, 19, 21, 20, 18, 20, 22, 20, 21, 19, 20, 20])
+SHARES = DEAD / TOTALS
+
+
+def csv_of(folder, columns):
+    rows = [columns, *zip(*columns.values())]
+    (path := folder / "assay.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return {"data": str(path), "x": "x", "y": list(columns)[1]}
+
+
+def responses(config):
+    return [check for check in reportgen.analyze(config).to_dict()["checks"] if check["name"] == "response"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Dead": DEAD, "Total": TOTALS},
+        {"No. dead": DEAD, "No. exposed": TOTALS, "Number": X + 21},
+        {"Dead": DEAD, "Alive": TOTALS - DEAD},
+        {"r": DEAD, "n": TOTALS},
+        {"p": SHARES, "Dead": DEAD, "Total": TOTALS},
+        {"Effect (%)": (100 * SHARES).round(1), "Dead": DEAD, "Alive": TOTALS - DEAD},
+        {"Mortality": (100 * SHARES).round(), "n": TOTALS, "n_dead": DEAD},
+    ],
+)
+def test_counts_and_totals_are_found_in_columns_that_the_config_does_not_name(columns, tmp_path):
+    config = csv_of(tmp_path, {"x": X} | columns)
+    (check,) = responses(config)
+    found = reportgen.analyze(config | yaml.safe_load(check["remedy"])).to_dict()["parameters"]
+    expected = sm.GLM(np.column_stack([DEAD, TOTALS - DEAD]), sm.add_constant(X), sm.families.Binomial()).fit()
+    assert_allclose([each["estimate"] for each in found], expected.params, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"p": SHARES.round(3), "n": TOTALS}, {"Mortality (%)": 5 * DEAD}, {"Survival": (1 - DEAD / 24).round(3)}],
+)
+def test_shares_without_their_counts_are_known_by_their_steps(columns):
+    assert "put the counts and their totals in the data" in page_of({"x": X} | columns, y=next(iter(columns)))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Survival (%)": (90 - 6 * X + 7 * np.sin(5 * X)).round(1), "n": np.full(12, 3)},
+        {"Survival (%)": (90 - 6 * X + 7 * np.sin(5 * X)).round(), "n": np.full(12, 100)},
+        {"Cover (%)": 5 * DEAD},
+        {"Midterm": 30 + DEAD, "Total": 75 + DEAD + COUNTS},
+        {"Dead": DEAD, "n": np.full(12, 3)},
+        {"Dead": DEAD},
+        {"Dead (g)": DEAD, "Total (g)": TOTALS},
+        {"Dead": DEAD, "Total": ["many", *TOTALS[1:]]},
+    ],
+)
+def test_measurements_beside_a_total_are_left_alone(columns, tmp_path):
+    assert responses(csv_of(tmp_path, {"x": X} | columns)) == []
+
+
+def test_a_ragged_column_that_the_config_does_not_use_stops_nothing():
+    assert "Summary" in page_of({"x": X, "dead": DEAD, "total": [20]}, y="dead")
