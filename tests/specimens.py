@@ -38,6 +38,7 @@ COLUMNS["clicks"] = counting.poisson(live * (30 * np.exp(-x / 3) + 1))
 COLUMNS["dead"] = counting.binomial(20, 1 / (1 + np.exp(3 - x / 2)))
 COLUMNS["fate"] = np.where(counting.random(SIZE) < 1 / (1 + np.exp(2 - x / 3)), "sick", "healthy").tolist()
 COLUMNS["counts"] = np.round(30 * np.exp(-x / 4) + 4 + noise)
+COLUMNS["retest (m)"] = 1.05 * COLUMNS["y (m)"] + np.random.default_rng(5).normal(size=SIZE)
 UNKNOWNS = [{"name": "A", "readings": [12, 12.5]}, {"name": "B", "readings": [90], "dilution": 5}]
 
 _MODELS = {
@@ -52,6 +53,14 @@ _MODELS = {
     "mm-groups": {"y": "spoiled", "model": {"method": "robust"}, "group": "site", "weights": "1/x"},
     "mm-multiple": {"x": ["x", "z", "site"], "y": "spoiled", "model": {"method": "robust"}, "compare": [{"x": "x"}]},
     "masked": {"y": "spoiled", "compare": [{"model": {"method": "robust"}}, {"model": {"degree": 2}}]},
+    "deming": {"x": "retest", "model": {"method": "deming"}, "predict": [10, 90], "derived": {"at": {"x_at": 15}}},
+    "weighted-deming": {"x": "retest", "model": {"method": "weighted_deming"}, "group": "site", "predict": [10]},
+    "passing-bablok": {
+        "x": "retest",
+        "model": {"method": "passing_bablok"},
+        "predict": [10],
+        "compare": [{"model": "linear"}, {"model": {"method": "deming"}}],
+    },
     "newey-west": {"standard_errors": "hac", "order": "day"},
     "subjects": {
         "subject": "unit",

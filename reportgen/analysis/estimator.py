@@ -19,9 +19,11 @@ from .diagnostics.residual_tests import Diagnostics
 from .diagnostics.response import FamilyOffer
 from .diagnostics.verdicts import Check, Remedy
 from .fit import Fit, LinearizedFit
+from .inference.agreement import Agreement
 from .inference.correlation import Correlation
 from .inference.intervals import wald_interval
 from .inference.parameters import AnovaRow, Parameter, parameters_of
+from .inference.prediction import Prediction
 from .numerics.distributions import TestResult
 from .numerics.levenberg_marquardt import Bounds, Misfit
 from .numerics.linalg import norms
@@ -180,6 +182,14 @@ class Estimator(ABC, Generic[F]):
 
     def correlation(self, fit: F) -> Correlation | None:
         return None
+
+    def agreement(self, fit: F) -> Agreement | None:
+        """If x and y measure the same thing."""
+        return None
+
+    def completed(self, fit: F, prediction: Prediction) -> Prediction:
+        """With what only it can say there, and without what it cannot."""
+        return prediction
 
     def diagnostics(self, fit: F) -> Diagnostics | None:
         return None

@@ -119,6 +119,7 @@ def _fit_results(result: FitResults, comparison: Comparison | None) -> JsonObjec
         "checks": list(map(_check, result.checks)),
         **_present(
             comparison=comparison and _comparison(comparison),
+            agreement=result.agreement,
             averages=result.averages,
             derived=result.derived,
             quoted=result.quoted,

@@ -52,6 +52,10 @@ class Fit(Struct, frozen=True, kw_only=True):
         return len(self.theta)
 
     @property
+    def s(self) -> float:
+        return math.sqrt(self.dispersion)
+
+    @property
     def is_exact(self) -> bool:
         return self.objective == 0
 

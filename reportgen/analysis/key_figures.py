@@ -116,6 +116,7 @@ def _main_names(analysis: Analysis) -> list[str]:
         answers = [each.name for each in result.derived]
         if calibration and calibration.standard_addition:
             answers.append("standard_addition")
+        answers += result.agreement.main_names if result.agreement else []
         parameters = sorted((each.name for each in result.parameters), key=lambda name: name == "intercept")
         for kind, names in zip(kinds, [answers, parameters, ["fit.r_squared"], ["fit.s"]]):
             kind += [in_group(name, result.group) for name in names]

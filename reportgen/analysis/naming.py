@@ -26,6 +26,11 @@ def _names_of(result: FitResults) -> ResultNames:
     plain: dict[str, float | str] = dict(of_fit)
     plain |= {f"checks.{check.name}": check.verdict for check in result.checks}
     plain["concerns"] = sum(check.verdict == "concern" for check in result.checks)
+    for prefix, found in result.agreement.by_prefix.items() if result.agreement else ():
+        unit = str(result.fit.frame.spec.response.unit) if found is result.agreement else "%"
+        for each in found.estimates:
+            names.add_estimate(prefix + each.name, each, unit)
+        plain[f"{prefix}sd"] = found.sd
     if result.averages:
         spreads = [each.rsd_percent for each in result.averages if not math.isnan(each.rsd_percent)]
         plain["max_rsd"] = max(spreads, default=math.nan)

@@ -17,6 +17,7 @@ from .diagnostics.unit_check import units_check
 from .diagnostics.verdicts import CHECKS, Check
 from .estimator import GroupTests
 from .fit import FailedGroup, Fit
+from .inference.agreement import Agreement
 from .inference.averages import Average
 from .inference.comparison import Comparison
 from .inference.correlation import Correlation
@@ -54,6 +55,10 @@ class FitResults(Struct, kw_only=True):
     def is_separated(self) -> bool:
         """Some estimates run off to infinity, so their values are arbitrary."""
         return any("separated" in check.doubts for check in self.checks)
+
+    @property
+    def agreement(self) -> Agreement | None:
+        return self.fit.estimator.agreement(self.fit)
 
     @property
     def residual_tests(self) -> ResidualTests:

@@ -12,6 +12,7 @@ from .schema import AnalysisKeys, ComparisonKeys, Config, FitKeys, Part, TextKey
 
 A = TypeVar("A", bound=AnalysisKeys)
 LINKS = {"poisson": ("log", "identity"), "binomial": ("logit", "probit", "cloglog")}  # the default first
+COMPARING_METHODS = ("deming", "weighted_deming", "passing_bablok")
 
 
 def overridden(config: A, by: FitKeys) -> A:
@@ -119,6 +120,29 @@ def _robust_conflicts(config: Config) -> Iterator[Fault]:
         yield Fault(f"A robust fit {reason}. Remove one or the other.", ("model", "method"))
 
 
+def _comparing_conflicts(config: Config) -> Iterator[Fault]:
+    model = config.model
+    if model.error_ratio and model.method not in ("deming", "weighted_deming"):
+        yield Fault('This needs "method: deming" or "method: weighted_deming" beside it.', ("model", "error_ratio"))
+    reasons = {
+        "takes one x, the reference method": len(config.x) > 1,
+        "is a straight line, not a curve": model.type != "linear",
+        'is a straight line, so it takes no "degree"': model.degree != 1,
+        "needs its intercept, which is the constant bias": not model.intercept,
+        'reads the constant bias at zero, so it takes no "center"': model.center,
+        f"is of measurements, not of the {model.family} family": model.family != "normal",
+        'takes no "weights"; weighted_deming finds its own': config.weights,
+        'has intervals of its own, so it takes no "standard_errors"': config.standard_errors != "classical",
+        'takes the pairs as independent, so it takes no "subject"; "average" makes one pair of each': config.subject,
+        "has errors in x, so it cannot serve a calibration": config.calibration,
+        'by passing_bablok has no standard errors for "tests"; a limit such as slope.lower > 0.9 needs none': (
+            config.tests and model.method == "passing_bablok"
+        ),
+    }
+    for reason in (reason for reason, applies in reasons.items() if applies and model.method in COMPARING_METHODS):
+        yield Fault(f"A comparison of methods {reason}. Remove one or the other.", ("model", "method"))
+
+
 def _derived_conflicts(config: Config) -> Iterator[Fault]:
     for name, keys in config.derived.items():
         if bool(keys.formula) == (keys.x_at is not None):
@@ -171,6 +195,7 @@ def _fit_conflicts(config: Config) -> Iterator[Fault]:
     yield from _duplicates(config.x, "x")
     yield from _subject_conflicts(config)
     yield from _robust_conflicts(config)
+    yield from _comparing_conflicts(config)
     yield from _family_conflicts(config)
     linear_keys = {"degree": model.degree != 1, "intercept": not model.intercept, "center": model.center}
     curve_keys = {"start": model.start, "fixed": model.fixed, "bounds": model.bounds, "shared": model.shared}

@@ -54,6 +54,7 @@ Writer = Callable[[SectionContext], Iterable[Block]]
 # Name, title, writer, and whether `sections` must ask for it; the others appear when the config calls for them.
 RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("parameters", "Estimates", parameters, True),
+    ("agreement", "Bias and agreement", lambda context: context.wording.agreement(context), False),
     ("groups", "Differences between groups", groups, False),
     ("derived", "Derived values and constants", derived, False),
     ("calibration", "Calibration", calibration, False),

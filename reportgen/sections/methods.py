@@ -41,8 +41,9 @@ def methods(context: SectionContext) -> Iterator[Block]:
     yield Paragraph(" ".join(methods_paragraph(context)))
     if not context.is_brief:
         yield Paragraph(context.wording.assumptions(context))
-        yield Paragraph("The result, to paste in plain style and in APA style:")
-        yield from (Paragraph(text, "quote") for text in (plain_sentence(context), context.mean.apa_sentence(context)))
+        apa = context.mean.apa_sentence(context)
+        yield Paragraph("The result, to paste in plain style and in APA style:" if apa else "The result, to paste:")
+        yield from (Paragraph(text, "quote") for text in (plain_sentence(context), apa) if text)
     if "data" not in context.wanted and (len(audit.left_out_counts) > MAX_REASONS or len(audit.left_out) > 6):
         yield from left_out_table(context.analysis)
     versions = (

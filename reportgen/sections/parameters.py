@@ -42,17 +42,20 @@ def _estimates(context: SectionContext) -> Table:
                 *extras,
             ]
 
-    caption = (
-        f"Estimates, with standard errors (SE) and {context.level} confidence intervals. Each {P} tests whether "
-        "the parameter is zero."
-    )
     header = ["Parameter", "Estimate", "SE", "Lower", "Upper", "df", context.t_symbol, P, "Std.", "VIF"]
     notes = [
         *context.mean.table_notes(context),
         *([f"Errors and df are by {context.spec.subject.label}."] if context.spec.subject else []),
         *lopsided_note(each for own in context.results for each in own.parameters),
     ]
-    return context.table("parameters", caption, header, rows, " ".join(notes))
+    table = context.table("parameters", "", header, rows, " ".join(notes))
+    table.caption = (
+        f"Estimates, with standard errors (SE) and {context.level} confidence intervals."
+        if "SE" in table.header
+        else f"Estimates, with {context.level} confidence intervals."
+    )
+    table.caption += f" Each {P} tests whether the parameter is zero." if P in table.header else ""
+    return table
 
 
 def _tests(context: SectionContext) -> Table:

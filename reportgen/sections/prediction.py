@@ -17,6 +17,8 @@ from .phrasing.wording import row_noun, titled
 
 
 def prediction(context: SectionContext) -> Iterator[Block]:
+    if not context.wording.has_prediction_section:
+        return
     has_figure = (
         context.axis and not context.is_grouped and context.only.fit.dispersion and "prediction" in context.wanted
     )

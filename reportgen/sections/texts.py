@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..analysis.limits import ResultNames
 from ..document.nodes import Picture, Section
-from ..document.rounding import Rounder, at_place, p_value, proportion, significant, statistic, whole
+from ..document.rounding import UNDEFINED, Rounder, at_place, p_value, proportion, significant, statistic, whole
 from ..errors import Fault, FaultCollector, Key, amend_faults
 from .phrasing.intervals import estimate_cells
 
@@ -47,7 +47,7 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     if isinstance(value, str):
         return value
     if found and found.is_lopsided:
-        return estimate_cells(found, rounder)[FIELDS.index(field) + 1 if field in FIELDS else 0]
+        return estimate_cells(found, rounder)[FIELDS.index(field) + 1 if field in FIELDS else 0] or UNDEFINED
     if se >= 0:
         estimate = names[base].value if field in FIELDS and base in names else value
         return rounder.values(float(estimate), se, value)[2]

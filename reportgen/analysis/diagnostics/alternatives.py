@@ -16,7 +16,7 @@ WIDTH_THAT_MATTERS = 1.25
 MIN_MOVE = 0.25  # of what would matter alone, for a sign won or lost to count
 
 
-def judged(remedy: Remedy, fit: Fit, other: LinearizedFit) -> Remedy:
+def judged(remedy: Remedy, fit: Fit, other: Fit) -> Remedy:
     """The answer changes if an estimate moves by its se, an interval by a quarter, or a sign is won or lost."""
     after = {each.name: each for each in parameters_of(other)}
     if "slope" in after and len(other.frame.spec.terms) < len(fit.frame.spec.terms):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...config.convert import convert
 from ...config.reference import as_tree, as_yaml
-from ...config.rules import conflicts, overridden
+from ...config.rules import COMPARING_METHODS, conflicts, overridden
 from ...config.schema import MAX_COMPARED, Config
 from ...errors import FaultCollector, ReportError
 from .verdicts import Check, Remedy
@@ -31,6 +31,8 @@ _NAMES = {
     "without_term": "Without {term}",
     "weights": "Weighted",
     "robust": "Robust",
+    "deming": "Deming",
+    "weighted_deming": "Weighted Deming",
 }
 
 
@@ -76,7 +78,7 @@ def secure_remedies(
             remedy.keys = remedy.keys if not is_needed and works(remedy.keys) else {}
             continue
         (key,) = remedy.keys
-        redefines = key in _REDEFINING and remedy.kind != "robust"
+        redefines = key in _REDEFINING and remedy.kind not in ("robust", *COMPARING_METHODS)
         at_stake = [*_AT_STAKE.get(key, ()), *(parameters if redefines else ())]
         at_stake += _OF_LEAST_SQUARES if remedy.kind == "robust" else ()
         is_used = _names_any(text, at_stake)

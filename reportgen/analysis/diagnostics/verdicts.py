@@ -13,7 +13,7 @@ ALPHA = 0.01
 Verdict = Literal["ok", "concern", "unknown"]
 CHECKS = (
     "response", "linearity", "equal_variance", "normality", "independence", "outliers", "influence",
-    "collinearity", "dispersion", "error_bars", "identifiability", "units",
+    "collinearity", "dispersion", "error_bars", "identifiability", "range", "ties", "agreement", "same_units", "units",
 )  # fmt: skip
 # Why Parameters may be a concern, the worst first.
 DOUBTS = ("flat", "flat_group", "separated", "open", "outside", "bound", "edge", "closed_by_bound", "symmetric")

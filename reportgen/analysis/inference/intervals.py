@@ -28,7 +28,15 @@ class Estimate(Struct, kw_only=True, omit_defaults=True):
         return math.isinf(self.lower) or math.isinf(self.upper)
 
     @property
+    def lacks_se(self) -> bool:
+        """Its interval comes from ranks or from resampling, and is all that there is."""
+        return math.isnan(self.se) and self.lower <= self.upper
+
+    @property
     def is_lopsided(self) -> bool:
+        """Whether the interval must stand in place of a ±."""
+        if self.lacks_se:
+            return True
         shorter, longer = sorted([self.estimate - self.lower, self.upper - self.estimate])
         is_narrower_than_se = shorter + longer < self.se
         return self.is_profiled and (self.is_open or longer > MAX_ARM_RATIO * shorter or is_narrower_than_se)

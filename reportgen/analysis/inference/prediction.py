@@ -18,6 +18,7 @@ from ...expressions.evaluate import evaluate, solve_for
 from ...expressions.syntax import Call, mentions, walk
 from ...text import listing, quoted
 from ..fit import Fit, LinearizedFit
+from .agreement import Bias
 from .intervals import wald_interval
 
 
@@ -54,6 +55,7 @@ class Prediction(Struct, kw_only=True, omit_defaults=True):
     original_scale: BackTransformed | None = None
     position: float | None = None  # on the fit's axis, if it has one
     exposure: float | None = None  # if one was given, so that the rest is of a count and not of a rate
+    bias: Bias | None = None  # if x and y measure the same thing
 
 
 def solved_column(
@@ -136,9 +138,10 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
                 original_scale=_back_transformed(fit, values, inputs),
                 position=float(on_axis[0]) if spec.axis and not exposure else None,
                 exposure=exposure,
+                bias=None,
             )
         )
-    return found
+    return [fit.estimator.completed(fit, each) for each in found]
 
 
 def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:

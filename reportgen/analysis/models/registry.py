@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from ...config.rules import COMPARING_METHODS
 from ...config.schema import Config
 from ...data.frame import ModelData, ModelFrame
 from ...data.shift import Shift
@@ -22,6 +23,7 @@ from .shared import fit_jointly, split
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
     "robust": lambda config, frame: config.model.method == "robust",
+    "agreement": lambda config, frame: config.model.method in COMPARING_METHODS,
     "likelihood": lambda config, frame: config.model.family != "normal",
     "orthogonal": lambda config, frame: frame.has_x_errors,
     "nonlinear": lambda config, frame: config.model.type != "linear",

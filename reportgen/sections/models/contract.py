@@ -14,6 +14,7 @@ from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...arrays import Ints
 from ...data.variables import Variable
+from ...document.charts import Panel
 from ...document.nodes import Block, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
@@ -119,6 +120,7 @@ class EstimatorWording(ABC):
     sound_residuals = "Normal residuals"  # what follows the line of a Q–Q plot
     qq_title, qq_axis = "Normal Q–Q", "Normal quantile"
     has_prediction_intervals = True
+    has_prediction_section = True
 
     @abstractmethod
     def method(self, context: SectionContext) -> str:
@@ -171,6 +173,14 @@ class EstimatorWording(ABC):
 
     def diagnostics(self, context: SectionContext) -> Iterator[Block]:
         """In place of the residual plots and tests, if it has none of those."""
+        return iter(())
+
+    def pictured(self, context: SectionContext, panel: Panel, caption: str) -> tuple[list[Panel], str]:
+        """Page one's figure, with anything that it adds to the picture of the fit."""
+        return [panel], caption
+
+    def agreement(self, context: SectionContext) -> Iterator[Block]:
+        """If x and y measure the same thing."""
         return iter(())
 
     def variation(self, context: SectionContext) -> Iterator[Block]:

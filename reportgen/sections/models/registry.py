@@ -4,6 +4,7 @@ from importlib import import_module
 
 from ...analysis.fit import Fit
 from ...analysis.models.counts.links import link_name
+from ...config.rules import COMPARING_METHODS
 from .contract import EstimatorWording, MeanWording
 from .curve import CurveWording
 from .design import DesignWording
@@ -16,6 +17,10 @@ def estimator_wording(fit: Fit) -> EstimatorWording:
 
 
 def mean_wording(fit: Fit) -> MeanWording:
+    if fit.config.model.method in COMPARING_METHODS:
+        from .pairs.line import PairedLineWording
+
+        return PairedLineWording()
     if link_name(fit.config.model) != "identity":
         return LinkedWording()
     return DesignWording() if fit.config.model.type == "linear" else CurveWording()

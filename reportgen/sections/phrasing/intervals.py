@@ -28,11 +28,15 @@ def estimate_cells(found: Estimate, rounder: Rounder) -> list[str]:
     if not found.is_lopsided:
         return list(rounder.values(found.estimate, found.se, found.lower, found.upper))
     arms = found.estimate - found.lower, found.upper - found.estimate
+    if found.lacks_se and 0 < sum(arms) < math.inf:  # a quarter of the interval is about a standard error
+        estimate, _, lower, upper = rounder.values(found.estimate, sum(arms) / 4, found.lower, found.upper)
+        return [estimate, "", lower, upper]
     ends = (
         at_distance(end, arm) if math.isfinite(end) else shown(OPEN, math.nan)
         for end, arm in zip((found.lower, found.upper), arms)
     )
-    return [at_distance(found.estimate, min(arm or math.inf for arm in arms)), significant(found.se, 2), *ends]
+    se = "" if found.lacks_se else significant(found.se, 2)
+    return [at_distance(found.estimate, min(arm or math.inf for arm in arms)), se, *ends]
 
 
 def statement(
@@ -59,7 +63,8 @@ def statement(
 
 def lopsided_note(estimates: Iterable[Estimate]) -> list[str]:
     lopsided = [each for each in estimates if each.is_lopsided]
-    notes = ["Where an interval is lopsided, go by it, and not by the SE or a test from it."] if lopsided else []
+    notes = ["Where an interval is lopsided, go by it, and not by the SE or a test from it."]
+    notes *= any(not each.lacks_se for each in lopsided)
     return (
         [*notes, "An open end is one that the data do not bound."] if any(each.is_open for each in lopsided) else notes
     )
@@ -67,4 +72,5 @@ def lopsided_note(estimates: Iterable[Estimate]) -> list[str]:
 
 def zero_test(found: Parameter) -> list[str]:
     """Its statistic and p. They rest on the SE, so they are left out where the interval shows that to mislead."""
-    return ["", ""] if found.is_lopsided else [statistic(found.statistic), p_value(found.p_value)]
+    is_untested = found.se > 0 and math.isnan(found.statistic)
+    return ["", ""] if found.is_lopsided or is_untested else [statistic(found.statistic), p_value(found.p_value)]

@@ -23,7 +23,7 @@ MAX_REASONS = 4
 def summary(context: SectionContext) -> list[Block]:
     found = answer(context)
     has_equation = any(line.is_equation for line in answer_lines(context))
-    panel, caption = fit_panel(context)
+    panels, caption = context.wording.pictured(context, *fit_panel(context))
     checks = verdicts(context)
     # The figure gives way, so that the checks stay on the page.
     crowding = (
@@ -48,7 +48,13 @@ def summary(context: SectionContext) -> list[Block]:
                 )
             )
         ),
-        Figure("fit", caption, Chart([panel], min(215, max(125, 275 - 10 * crowding)), width=0.8)),
+        Figure(
+            "fit",
+            caption,
+            Chart(
+                panels, min(215, max(125, 275 - 60 * len(panels[1:]) - 10 * crowding)), width=1 if panels[1:] else 0.8
+            ),
+        ),
         Paragraph(bold(trust(context))),
         checks,
         Paragraph(

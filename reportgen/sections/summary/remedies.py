@@ -155,6 +155,8 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
         "subject": f"with errors by {context.config.id}",
         "robust": "with a robust fit, which discounts them",
         "family": f"in {_FAMILIES.get(remedy.term)}",
+        "deming": "by Deming regression",
+        "weighted_deming": "by weighted Deming regression",
         "hac": "with Newey–West errors",
     }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
     label = context.mean.in_a_sentence(fit, before.name)

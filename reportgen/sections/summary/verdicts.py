@@ -23,6 +23,10 @@ NAMES = {
     "dispersion": "Dispersion",
     "error_bars": "Error bars",
     "identifiability": "Parameters",
+    "range": "Range",
+    "ties": "Rounding",
+    "agreement": "Limits of agreement",
+    "same_units": "Same units",
     "units": "Units",
 }
 TESTS = {
@@ -38,6 +42,7 @@ TESTS = {
     "pearson": "Pearson",
 }
 _UPSET_BY_OUTLIERS = ("linearity", "equal_variance", "normality", "independence", "influence")
+_OF_THE_ESTIMATES = ("response", "linearity", "outliers", "influence", "range", "ties", "same_units")
 _UNKNOWN = {
     "few_rows": "Too few rows to tell.",
     "exact": "The fit is exact, so there are no residuals to check.",
@@ -112,10 +117,7 @@ def trust(context: SectionContext) -> str:
     if all(result.is_flat for result in context.fitted):
         return "Do not rely on this fit: it is no better than a constant."
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
-    if any(
-        changed and check.name in ("response", "linearity", "outliers", "influence")
-        for check, changed in zip(concerns, changes)
-    ):
+    if any(changed and check.name in _OF_THE_ESTIMATES for check, changed in zip(concerns, changes)):
         which = "it" if len(names) == 1 else "at least one"
         return f"Do not rely on this fit as it is: {raised}, and {which} changes the answer."
     is_shape_in_doubt = any(check.name == "linearity" and changed is None for check, changed in zip(concerns, changes))

@@ -1,0 +1,166 @@
+"""The line through two methods' results, in words: how it differs from the line of identity."""
+
+import math
+from collections.abc import Iterator
+
+from ....analysis.fit import Fit
+from ....analysis.inference.agreement import Bias
+from ....analysis.inference.intervals import Estimate
+from ....analysis.models.pairs.fit import PairedFit
+from ....analysis.results import FitResults
+from ....document.inline import styled
+from ....document.rounding import as_given, at_place, significant, significant_distinct_from
+from ...context import SectionContext
+from ...phrasing.estimates import estimates_by_group
+from ...phrasing.intervals import estimate_cells
+from ...phrasing.wording import amount_of, with_unit
+from ..contract import AnswerLine
+from ..design import DesignWording
+
+WIDE = 0.1  # a bias of this share of a typical result would matter to most assays
+MAX_LEVELS_SHOWN = 3
+
+
+class PairedLineWording(DesignWording):
+    def equation(self, context: SectionContext, result: FitResults) -> str:
+        intercept, slope = (context.cells(each)[0] for each in result.parameters)
+        return f"{intercept} {'−' if slope[0] == '−' else '+'} {slope.lstrip('−')} × {context.predictors}"
+
+    def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+        intercept, slope = result.parameters
+        owner = context.of_group(result)
+        details = [_stated(context, "slope", slope, 1), _stated(context, "intercept", intercept, 0, intercept.unit)]
+        line = styled("equation", f"{context.y.label} = {self.equation(context, result)}")
+        yield AnswerLine(owner + line, details, is_equation=True)
+        doubts = ["the constant bias is borderline"] * _is_borderline(result)
+        yield AnswerLine(owner + verdict(result), doubts, doubts)
+        if context.is_grouped or _obstacle(result):
+            return
+        for each in result.predictions[:MAX_LEVELS_SHOWN]:
+            if each.bias and context.axis and each.position is not None:
+                bias, warnings = as_estimate(each.bias), ["extrapolated beyond the data"] * each.extrapolated
+                size = with_unit(context.cells(bias)[0], context.y.unit)
+                size += f" ({at_place(each.bias.percent, -1)}%)" if math.isfinite(each.bias.percent) else ""
+                details = [f"{context.level} interval {interval(context, bias, 0)}", *warnings]
+                level = amount_of(context.axis, each.position)
+                level = level if context.axis.is_plain else f"{context.axis.label} = {level}"
+                yield AnswerLine(f"Bias at {level}: {size}", details, warnings)
+
+    def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
+        fit, (intercept, slope), level = paired(result.fit), result.parameters, context.level
+        if _obstacle(result) or fit.is_exact:
+            yield f"{verdict(result)}."
+            return
+        gains = {"low": _percent(slope.lower - 1), "high": _percent(slope.upper - 1)}
+        if _differs(slope, 1):
+            yield f"The slope differs from 1: there is a proportional bias of {_percent(slope.estimate - 1)}."
+        elif slope.is_open:
+            yield f"The slope’s {level} interval is open, so these data say nothing of proportional bias."
+        else:
+            yield (
+                "The slope does not differ clearly from 1, though a proportional bias from {low} to {high} is "
+                "possible.".format(**gains)
+            )
+        if _differs(intercept, 0):
+            size = with_unit(context.cells(intercept)[0], intercept.unit)
+            yield f"The intercept differs from 0: there is a constant bias of {size}."
+            if _is_borderline(result):
+                yield "That is borderline, since the bootstrap’s interval for the intercept includes 0."
+        elif not intercept.is_open:
+            ends = with_unit(interval(context, intercept, 0), intercept.unit)
+            yield f"The intercept does not differ clearly from 0, though a constant bias from {ends} is possible."
+        if _is_wide(result):
+            yield "Intervals this wide cannot show that the methods agree; more samples over a wider range would help."
+
+    def fitted_clause(self, context: SectionContext) -> str:
+        return f"{context.y.label} was compared with the reference method, {context.predictors},"
+
+    def plain_result(self, context: SectionContext) -> str:
+        gave = "gave, for" if context.is_grouped else "gave"
+        return (
+            f"A comparison of {context.y.label} with {context.predictors} {gave} {estimates_by_group(context, ' = ')}"
+        )
+
+    def apa_sentence(self, context: SectionContext) -> str:
+        return ""
+
+
+def paired(fit: Fit) -> PairedFit:
+    assert isinstance(fit, PairedFit)
+    return fit
+
+
+def as_estimate(bias: Bias) -> Estimate:
+    return Estimate(name="", estimate=bias.estimate, se=bias.se, lower=bias.lower, upper=bias.upper)
+
+
+def interval(context: SectionContext, found: Estimate, null: float) -> str:
+    """An end has the digits that it takes to show on which side of `null` it lies."""
+    lower, upper = (
+        significant_distinct_from(value, [null], 1) if value != null and _reads_as(text, null) else text
+        for text, value in zip(estimate_cells(found, context.rounder)[2:], (found.lower, found.upper))
+    )
+    return f"{lower} to {upper}"
+
+
+def _reads_as(text: str, value: float) -> bool:
+    return (text.rstrip("0").removesuffix(".") if "." in text else text) == as_given(value)
+
+
+def _stated(context: SectionContext, name: str, found: Estimate, null: float, unit: str = "") -> str:
+    value = with_unit(context.cells(found)[0], unit)
+    if found.se == 0:
+        return f"{name} {value}"
+    return f"{name} {value} ({context.level} interval {interval(context, found, null)})"
+
+
+def _percent(share: float) -> str:
+    return f"{'+' * (share > 0)}{significant(100 * share, 2)}%"
+
+
+def _differs(found: Estimate, null: float) -> bool:
+    return found.lower > null or found.upper < null
+
+
+def _is_borderline(result: FitResults) -> bool:
+    """The intercept's rank interval allows for the slope's error alone, and so can be too narrow."""
+    fit = paired(result.fit)
+    if not fit.ranked or _obstacle(result) or not _differs(result.parameters[0], 0):
+        return False
+    lower, upper = fit.resampled_intercept
+    return lower <= 0 <= upper
+
+
+def _is_wide(result: FitResults) -> bool:
+    """Whether intervals that show no bias are wide enough to hide a large one."""
+    (intercept, slope), typical = result.parameters, float(abs(result.fit.frame.xs[0]).mean())
+    widest = max(slope.upper - slope.lower, (intercept.upper - intercept.lower) / typical)
+    return widest > 2 * WIDE and not (_differs(slope, 1) or _differs(intercept, 0))
+
+
+def _obstacle(result: FitResults) -> str:
+    """Why the line says nothing of bias, if a check has found that."""
+    reasons = {
+        "same_units": "Bias cannot be judged: the methods do not report on one scale",
+        "range": "Bias cannot be judged: the methods do not rise together closely enough",
+        "ties": "Bias cannot be judged: the results are rounded too coarsely",
+        "linearity": "No one bias holds: the relation is not a straight line",
+    }
+    spoiling = {check.name for check in result.checks if check.remedy and check.remedy.changes_answer}
+    return next((reason for name, reason in reasons.items() if name in spoiling), "")
+
+
+def verdict(result: FitResults) -> str:
+    intercept, slope = result.parameters
+    if obstacle := _obstacle(result):
+        return obstacle
+    match _differs(slope, 1), _differs(intercept, 0):
+        case True, True:
+            return "There is both a proportional and a constant bias"
+        case True, False:
+            return "There is a proportional bias; no constant bias is shown"
+        case False, True:
+            return "There is a constant bias; no proportional bias is shown"
+    if _is_wide(result):
+        return "The intervals are too wide to show or to rule out a bias"
+    return "No proportional or constant bias is shown"
