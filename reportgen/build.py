@@ -109,7 +109,9 @@ class Report(Printable):
     def __init__(self, job: Job, draw_formula: Callable[[str, bool], object] = figures.formula) -> None:
         self.name, self.theme = job.name, job.theme
         self.analysed = analyse(job)
-        self.job = structs.replace(job, inputs=[structs.replace(each, content=None) for each in job.inputs])
+        self.job = structs.replace(
+            job, inputs=[structs.replace(each, content=None, layout=None) for each in job.inputs]
+        )
         self.status = self.analysed.status
         self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
         self.warnings = [plain(f"FAIL  {failure}") for failure in self.composer.failures()]
@@ -139,6 +141,11 @@ class Report(Printable):
         """A member of `by` has its own hash, so that a change in another member's rows is none in its."""
         hashes = [
             data.own_hash or analysis.audit.sha256 for data, analysis in zip(self.job.inputs, self.analysed.analyses)
+        ]
+        hashes += [
+            analysis.audit.layout.sha256
+            for data, analysis in zip(self.job.inputs, self.analysed.analyses)
+            if analysis.audit.layout and not data.own_hash
         ]
         settings = hashlib.sha256(settings_of(self.job.config, "").encode()).hexdigest()
         return HistoryEntry(

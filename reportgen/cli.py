@@ -62,6 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     source.add_argument("--example", metavar="NAME", help="copy this example and its data here")
     init.add_argument("--x", default="", metavar="COLUMN", help="the predictor")
     init.add_argument("--y", default="", metavar="COLUMN", help="the response")
+    init.add_argument("--layout", type=Path, metavar="FILE", help="of a plate, the file that says what is in each well")
     return parser
 
 

@@ -25,7 +25,7 @@ from ..running.inputs import Inputs
 from ..running.members import JobSource
 from ..running.plan import Options, build_time, plan_of
 from ..sections.data import reading_in_words
-from ..sections.phrasing.wording import lines_named
+from ..sections.phrasing.wording import places_named
 from ..text import counted, printable
 
 ROWS_SHOWN = 5
@@ -82,13 +82,13 @@ def _check(job: Job, in_full: bool) -> list[str]:
 
 
 def _audit(name: str, audit: RowAudit) -> Iterator[str]:
-    yield f"{name}: {counted(audit.rows_read, 'row')} read, {audit.rows_used:,} fitted."
+    yield f"{name}: {counted(audit.rows_read, audit.noun)} read, {audit.rows_used:,} fitted."
     if audit.reading.across and audit.left_out_counts:
         yield "  The table runs across, so each line below is a column of the file."
     for reason, count in audit.left_out_counts.items():
-        lines = audit.lines_for(reason)
-        where = f" ({lines_named(lines, count)})" if lines else ""
-        yield f"  Left out, {reason}: {counted(count, 'row')}{where}"
+        rows = audit.listed_for(reason)
+        where = f" ({places_named(rows, count)})" if rows else ""
+        yield f"  Left out, {reason}: {counted(count, audit.noun)}{where}"
 
 
 def described(column: Column) -> str:
@@ -121,8 +121,8 @@ def _reading(table: DataTable, config: Config) -> Iterator[str]:
         _as_declared(each, units.get(each.name, "")) for each in islice(table.columns.values(), MAX_COLUMNS_SHOWN)
     ]
     rows = range(min(ROWS_SHOWN, len(table.lines)))
-    place = "column" if table.reading.across else "line"
-    grid = [["column", "holds", *(f"{place} {table.lines[row]}" for row in rows)]]
+    places = [f"column {table.lines[row]}" if table.reading.across else table.place(row) for row in rows]
+    grid = [["column", "holds", *places]]
     grid += [[column.name, described(column), *(_cell(column, row) for row in rows)] for column in columns]
     widths = [max(map(len, cells)) for cells in zip(*grid)]
     yield from ("  " + "  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)

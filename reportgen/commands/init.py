@@ -25,6 +25,7 @@ from ..running.plan import Options, build_time, plan_of
 from ..text import one_line, printable, quoted
 from ..writers import Theme
 from .check import described
+from .plate_columns import plate_columns
 
 EXAMPLES = Path(__file__).parent.parent / "configs"
 MAX_PAIRS_TRIED = 12
@@ -38,7 +39,7 @@ _OPTIONS = """
 # model: {{degree: 2}}     # or exponential, decay, decay2, rise, growth, power, michaelis_menten, logistic4,
 #                        # logistic5, gaussian, lorentzian, peaks, sine, damped_sine, segmented
 # predict: [{middle:.3g}]
-# exclude: [{{line: {line}, reason: say why}}]
+# exclude: [{{{place}, reason: say why}}]
 # derived: {{offset: 2*intercept}}     # worked out from the parameters, with its uncertainty
 # calibration: {{unknowns: [{{name: Sample 1, readings: [{reading:.3g}]}}]}}     # finds the x of a reading
 # sections: brief        # or standard, full
@@ -52,7 +53,7 @@ def main(arguments: Namespace) -> int:
     files = (
         _example(arguments.example)
         if arguments.example is not None
-        else _config_for(arguments.data, arguments.x, arguments.y)
+        else _config_for(arguments.data, arguments.x, arguments.y, arguments.layout)
     )
     config = next(iter(files))
     # Two examples may share a data file, which is then already as it should be.
@@ -88,13 +89,18 @@ def _example(name: str) -> dict[Path, bytes]:
     return files | {config: files[config].replace(b"../output", b"output")}
 
 
-def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
+def _config_for(path: Path, x: str, y: str, layout: Path | None) -> dict[Path, bytes]:
     data = Input(one_line(path.name), read_file(path))
+    data.layout = Input(one_line(layout.name), read_file(layout)) if layout else None
     table = every_column(data, Config(x=[x or y], y=y or x) if x or y else Config())
     # Named, the sheet stays the one described here even if others have the same columns.
     table = _turned(data, table) if not (x or y) else table
-    source = DataKeys(path=path.as_posix(), sheet=table.reading.sheet or "")
-    errors = _error_columns(table)
+    sheets = {each.sheet for each in table.reading.grids if each.file == data.name}
+    sheet = table.reading.sheet if len(sheets) < 2 else None
+    source = DataKeys(path=path.as_posix(), sheet=sheet or "", layout=layout.as_posix() if layout else "")
+    errors, samples = _error_columns(table), ""
+    if table.plate:
+        x, y, samples = plate_columns(table, path, x, y)
     x, y = _working_pair(data, source, table, x, y, errors)
     lines = [
         "# The file's columns:",
@@ -105,13 +111,16 @@ def _config_for(path: Path, x: str, y: str) -> dict[Path, bytes]:
         f"data: {inline(source)}",
         f"x: {inline(x)}",
         f"y: {inline(y)}",
+        *[f"calibration: {{unknowns: {inline({'name': samples})}}}"] * bool(samples),
         _OPTIONS.format(
             columns=_column_options(table, x, y, errors),
             middle=_middle(table, x),
             reading=_middle(table, y),
-            line=table.lines[0],
+            place=f"line: {table.lines[0]}" if table.wells is None else f"id: {table.wells[0]}",
         ),
     ]
+    if samples:  # a key cannot come twice
+        lines[-1] = re.sub(r"# calibration:.*\n", "", lines[-1])
     unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
     return {Path(f"{unpacked.stem}.yaml"): "\n".join(lines).encode()}
 

@@ -36,6 +36,7 @@ class Column(Cells):
         doubt: ReportError | None = None,
         is_converted: bool = False,
         is_categorical: bool = False,
+        source: tuple[str, dict[str, int]] | None = None,
     ) -> None:
         self.name, self.values, self.kind = name, values, kind
         self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
@@ -44,6 +45,7 @@ class Column(Cells):
         self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
         self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
         self.is_categorical = is_categorical  # its source gave it that type
+        self.source = source  # of a plate's grid: its file, and the line of each well
 
     def numbers(self) -> Floats:
         if self.doubt:

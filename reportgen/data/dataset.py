@@ -18,6 +18,7 @@ from .column import Column
 from .constants import Constant, given_constants
 from .converting import ConvertingScope
 from .levels import Variants, ambiguous_case, case_variants, may_mean_case, respelt
+from .plate.keys import with_wells_as_ids
 from .row_filter import RowFilter
 from .scope import SERIES, split_unit
 from .table import DataTable
@@ -27,6 +28,7 @@ MAX_CELLS_NAMED = 5
 
 class Dataset:
     def __init__(self, table: DataTable, config: Config) -> None:
+        config = with_wells_as_ids(config, table)
         self.table, self.config = structs.replace(table, columns=table.columns | table.spare), config
         self.units: dict[str, Unit] = {}
         self.converter = Converter(self.units)
@@ -122,12 +124,12 @@ class Dataset:
         return list(found.values())
 
     def refuse_unreadable(self, columns: Iterable[Column], rows: Mask) -> None:
-        faults = []
+        faults: list[Fault] = []
         for column in columns:
             column.numbers()
             bad = np.empty(0, int) if column.unreadable is None else np.flatnonzero(column.unreadable & rows)
             for row in bad[:MAX_CELLS_NAMED]:
-                faults.append(Fault(self._unreadable(column, row, bad), line=int(self.table.lines[row])))
+                faults += self.table.fault(row, self._unreadable(column, row, bad), column).faults
         if faults:
             raise ReportError(faults)
 
@@ -139,6 +141,11 @@ class Dataset:
         if row == all_rows[:MAX_CELLS_NAMED][-1]:
             more = len(all_rows) - MAX_CELLS_NAMED
             message += f" Nor {'is' if more == 1 else 'are'} {counted(more, 'more cell')}." if more > 0 else ""
+            if self.table.plate:
+                return (
+                    f"{message} To leave the well out, put exclude: [{{id: {self.table.well(row)}, reason: say why}}] "
+                    f"in the config; or put missing: [{text}] under data to leave out all such wells."
+                )
             message += (
                 f" Correct the cell, exclude the line, or put missing: [{text}] under data to leave such rows out."
             )
@@ -154,7 +161,9 @@ class Dataset:
 
     def refuse_rows(self, rows: Mask, problem: str) -> None:
         if rows.any():
-            lines = np.unique(self.table.lines[rows])
-            if len(lines) > 1:
-                problem += f" The same holds on {'line' if len(lines) == 2 else 'lines'} {listing(lines[1:], most=8)}."
-            raise ReportError(problem, line=lines[0])
+            wells = [] if self.table.wells is None else self.table.wells[rows].tolist()
+            others = list(dict.fromkeys(wells) or np.unique(self.table.lines[rows]))[1:]
+            if others:
+                noun = ("in well" if wells else "on line") + "s" * (len(others) > 1)
+                problem += f" The same holds {noun} {listing(others, most=8)}."
+            raise self.table.fault(int(np.argmax(rows)), problem)

@@ -203,6 +203,7 @@ def model_frame(dataset: Dataset, spec: ModelSpec, active: Any, shift: Shift | N
         xs=list(map(computed, spec.predictors)),
         values=moved,
         lines=lines,
+        wells=dataset.table.wells if rows is None or dataset.table.wells is None else dataset.table.wells[rows],
         rows=rows,
     )
     if spec.counted and spec.counted.size:

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from ..arrays import Ints, Mask
 from .levels import Variants
-from .table import MAX_LINES_LISTED, DataTable, LeftOut, Reading
+from .table import MAX_LINES_LISTED, DataTable, LayoutFile, LeftOut, Reading
 
 OUTSIDE_WHERE = "outside where"
+EMPTY_WELL = "empty in the layout"
 
 
 class RowAudit(Struct, omit_defaults=True):
@@ -23,10 +24,18 @@ class RowAudit(Struct, omit_defaults=True):
     left_out_counts: dict[str, int]
     rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
     merged_levels: dict[str, Variants] = {}  # by column
+    layout: LayoutFile | None = None
+
+    @property
+    def noun(self) -> str:
+        return "well" if self.reading.is_plate else "row"
+
+    def listed_for(self, reason: str) -> list[LeftOut]:
+        """They may be fewer than are counted."""
+        return [row for row in self.left_out if row.reason == reason]
 
     def lines_for(self, reason: str) -> list[int]:
-        """Those that are listed, which may be fewer than are counted."""
-        return [row.line for row in self.left_out if row.reason == reason]
+        return [row.line for row in self.listed_for(reason)]
 
 
 class RowFilter:
@@ -38,6 +47,7 @@ class RowFilter:
         self.listed = list(table.left_out)
         self.counts = Counter(table.left_out_counts)
         self.lost = self.counts.total()
+        self._most_listed = len(table.lines) if table.plate else MAX_LINES_LISTED
 
     def copy(self) -> "RowFilter":
         other = RowFilter(self.table)
@@ -51,13 +61,13 @@ class RowFilter:
             self.active[leaving] = False
             self.counts[reason] += len(leaving)
             self.lost += len(leaving) if lost else 0
-            if reason != OUTSIDE_WHERE:
-                self.listed += [LeftOut(line, reason) for line in self.table.lines[leaving[:MAX_LINES_LISTED]].tolist()]
+            if reason not in (OUTSIDE_WHERE, EMPTY_WELL):
+                self.listed += self.table.left_out_at(leaving[: self._most_listed], reason)
         return leaving
 
     def audit(self, merged_levels: dict[str, Variants]) -> RowAudit:
         table, used = self.table, int(np.count_nonzero(self.active))
-        listed = sorted(self.listed, key=lambda row: row.line)[:MAX_LINES_LISTED]
+        listed = sorted(self.listed, key=lambda row: row.line)[: self._most_listed]
         return RowAudit(
             file=table.file,
             sha256=table.sha256,
@@ -68,4 +78,5 @@ class RowFilter:
             left_out_counts=dict(self.counts),
             rows_left_out=self.lost,
             merged_levels=merged_levels,
+            layout=table.layout,
         )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
@@ -15,7 +15,8 @@ from .column import Column
 from .counts.response import Counted, counted_response
 from .counts.validation import check_counts, refuse_error_bars
 from .dataset import Dataset
-from .row_filter import RowFilter
+from .plate.wells import COLUMN, ROW
+from .row_filter import EMPTY_WELL, RowFilter
 from .scope import FITTED_VALUE, SERIES
 from .shift import Shift, systematic_shifts
 from .variables import Term, Variable, as_category, terms_of, variable
@@ -97,7 +98,7 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
         group=group and as_category(dataset, group),
         average=optional("average"),
         subject=subject and as_category(dataset, subject),
-        ids=dataset.column(config.id) if config.id else None,
+        ids=dataset.column(dataset.config.id) if dataset.config.id else None,
         series=dataset.table.columns[SERIES] if config.data.stack else None,
     )
 
@@ -155,6 +156,8 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     numeric = [each for each in variables if not each.levels]
     extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
+    if dataset.table.plate:
+        row_filter.remove(empty_wells(dataset, spec), EMPTY_WELL, lost=False)
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
         if each.levels and each.column:
@@ -195,6 +198,15 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
             "under data.",
         )
     return row_filter
+
+
+def empty_wells(dataset: Dataset, spec: ModelSpec) -> Mask:
+    """Those with no name, and with no x; or with no reading, where x is only the well's place."""
+    table, scope = dataset.table, dataset.scope
+    assert table.plate and table.wells is not None
+    behind_x = {name for each in spec.predictors for name in scope.column_names(each.expression)} - {ROW, COLUMN}
+    columns = [table.columns[name] for name in behind_x or scope.column_names(spec.response.expression)]
+    return np.all([each.labels[0] < 0 for each in columns], axis=0) & ~np.isin(table.wells, list(table.plate.named))
 
 
 def _is_from_cells(expression: Expression) -> bool:

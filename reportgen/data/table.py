@@ -1,11 +1,33 @@
 """A table as read: typed columns, each row's line, and the rows that did not make it."""
 
+from typing import Any
+
 from msgspec import Struct, structs
 
 from ..arrays import Ints
+from ..errors import ReportError
 from .column import Column
 
 MAX_LINES_LISTED = 1000
+
+
+class GridReading(Struct, omit_defaults=True):
+    """Where a column of a plate was found."""
+
+    name: str
+    file: str
+    line: int  # of its column numbers
+    sheet: str | None = None
+
+
+class LayoutFile(Struct):
+    file: str
+    sha256: str
+
+
+class Plate(Struct):
+    wells: list[str]  # all of them, even in a table that has only some
+    named: set[str]  # those that have a name or a kind
 
 
 class Reading(Struct, omit_defaults=True):
@@ -21,11 +43,14 @@ class Reading(Struct, omit_defaults=True):
     first_line: int | None = None
     last_line: int | None = None
     across: bool = False  # the table runs across, and every "line" is the number of a column
+    is_plate: bool = False
+    grids: list[GridReading] = []
 
 
-class LeftOut(Struct):
+class LeftOut(Struct, omit_defaults=True):
     line: int
     reason: str
+    well: str = ""
 
 
 class DataTable(Struct):
@@ -40,7 +65,31 @@ class DataTable(Struct):
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
     hidden: list[int] = []  # lines that the sheet hides
     spare: dict[str, Column] = {}  # unused columns that may show y to be counted
+    wells: Any = None  # on a plate, each row's well; a line then holds many rows
+    plate: Plate | None = None
+    layout: LayoutFile | None = None
+
+    def well(self, row: int) -> str:
+        return "" if self.wells is None else str(self.wells[row])
+
+    def place(self, row: int) -> str:
+        """`line 7` or `well B3`."""
+        return f"well {self.well(row)}" if self.plate else f"line {self.lines[row]}"
+
+    def fault(self, row: int, message: str, column: Column | None = None) -> ReportError:
+        """On a plate, each column has lines of its own, and perhaps another file."""
+        file, lines = (column and column.source) or ("", {})
+        return ReportError(message, file=file, line=lines.get(self.well(row), self.lines[row]), well=self.well(row))
+
+    def left_out_at(self, rows: Ints, reason: str) -> list[LeftOut]:
+        return [LeftOut(line, reason, self.well(row)) for row, line in zip(rows.tolist(), self.lines[rows].tolist())]
 
     def take(self, rows: Ints) -> "DataTable":
         columns, spare = ({name: each.take(rows) for name, each in own.items()} for own in (self.columns, self.spare))
-        return structs.replace(self, columns=columns, spare=spare, lines=self.lines[rows])
+        return structs.replace(
+            self,
+            columns=columns,
+            spare=spare,
+            lines=self.lines[rows],
+            wells=None if self.wells is None else self.wells[rows],
+        )

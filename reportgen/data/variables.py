@@ -154,10 +154,11 @@ def _refuse_unread_numbers(dataset: Dataset, found: Variable) -> None:
     if 2 * is_numeric.sum() > len(rows):
         unread = rows[is_numeric & np.isnan(column.values[rows])]
         row = int(unread[0] if len(unread) else rows[0])
-        raise ReportError(
+        raise dataset.table.fault(
+            row,
             f"Most cells of {column.name} start with a number, but {quoted(column.cell(row))} cannot be read as one. "
             f"Correct the cells; or, if they are levels, put {found.name}: {{type: category}} under columns.",
-            line=dataset.table.lines[row],
+            column,
         )
 
 

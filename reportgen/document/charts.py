@@ -110,6 +110,26 @@ class Chart(Struct):
     width: float = 1.0  # as a share of the text's
 
 
+class WellMark(Struct):
+    row: int  # from the top
+    column: int
+    ink: Ink | None  # of its fill
+    state: Literal["", "left_out", "failed", "flagged"] = ""
+    name: str = ""
+    reading: str = ""
+    size: float = 0.0  # the reading, from 0 for the lowest to 1 for the highest; NaN if it has none
+
+
+class PlateMap(Chart, kw_only=True):
+    """A microplate from above, in place of panels."""
+
+    rows: list[str]
+    columns_named: list[str]
+    wells: list[WellMark]
+    legend: list[WellMark]  # each under its name
+    has_text: bool  # or else a dot's size gives the reading
+
+
 def grid_of(panels: list[Panel], height: float) -> Chart:
     """Three across, or two where that fills every row."""
     return Chart(panels, height, 2 if len(panels) in (2, 4) else 3)

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 if TYPE_CHECKING:
     from ..document.charts import Chart
+    from .layout import ChartLayout
+    from .plate_layout import PlateLayout
 
 FONTS = Path(__file__).parent.parent / "templates" / "fonts"
 TEXT_WIDTH = 470  # points
@@ -34,11 +36,17 @@ def prepare() -> None:
     from . import images  # noqa: F401
 
 
+def layout_of(chart: "Chart") -> "ChartLayout | PlateLayout":
+    from ..document.charts import PlateMap
+    from .layout import ChartLayout
+    from .plate_layout import PlateLayout
+
+    return PlateLayout(chart) if isinstance(chart, PlateMap) else ChartLayout(chart)
+
+
 def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> Artwork:
     """All that a page's layout needs. The charts are only measured, which takes no matplotlib."""
-    from .layout import ChartLayout
-
-    layouts = {name: ChartLayout(chart) for name, chart in charts.items()}
+    layouts = {name: layout_of(chart) for name, chart in charts.items()}
     return Artwork(
         {name: Drawing(each.width, each.height, {}) for name, each in layouts.items()},
         {key: formula(*key) for key in formulas},

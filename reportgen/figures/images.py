@@ -17,9 +17,10 @@ from matplotlib.textpath import TextPath
 from ..document.charts import Chart
 from ..errors import ReportError
 from ..text import quoted
-from . import FORMULA_SIZE, Drawing, ImageKind
+from . import FORMULA_SIZE, Drawing, ImageKind, layout_of
 from .canvas import INK, Canvas
 from .layout import ChartLayout
+from .plate_render import render_plate
 from .render import render_chart
 from .settings import isolated_rc
 
@@ -55,7 +56,8 @@ def _with_attributes(tag: re.Match[bytes]) -> bytes:
 
 def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
     with isolated_rc():
-        canvas = render_chart(ChartLayout(chart))
+        layout = layout_of(chart)
+        canvas = render_chart(layout) if isinstance(layout, ChartLayout) else render_plate(layout)
         return Drawing(canvas.width, canvas.height, {kind: _savefig(canvas.figure, kind, name) for kind in kinds})
 
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 
@@ -13,14 +14,16 @@ import numpy as np
 from msgspec import structs
 
 from ..config.rules import analysis_configs
+from ..config.schema import Config
 from ..data.dataset import Dataset
 from ..data.readers.input import Input
 from ..data.readers.read import table_of
 from ..data.selection import apply_exclusions
-from ..data.table import DataTable
+from ..data.table import DataTable, LeftOut
 from ..errors import ReportError, at_key, in_file
 from ..job import Job
 from ..sections.batch.index import Member
+from ..sections.phrasing.wording import places_named
 from ..text import counted, file_name, listing, one_line
 from .assets import assets_of
 from .inputs import Inputs
@@ -46,6 +49,8 @@ class JobSource:
             built=built,
             is_pattern=bool(plan.matches),
         )
+        with plan.source.locating():
+            self.layouts = [self._layout(config, placing) for _, config, placing in analysis_configs(plan.config)]
         self.count = len(plan.matches) or 1  # as far as is known yet
         self.notes: list[str] = []
         self._names: set[str] = set()
@@ -58,7 +63,7 @@ class JobSource:
         names = names_of(plan.matches)
         for path in sorted(names, key=names.__getitem__):
             try:
-                job = structs.replace(self.prototype, member=names[path], inputs=[self._read(path)])
+                job = structs.replace(self.prototype, member=names[path], inputs=[self._read(path, self.layouts[0])])
                 yield from self._split(job) if plan.config.by else [self._member(job.member, job.inputs[0])]
             except ReportError as error:
                 yield failed_member(names[path], error, plan.folder)
@@ -66,19 +71,24 @@ class JobSource:
     def single_job(self) -> Job:
         found = []
         with self.plan.source.locating():
-            for _, config, placing in analysis_configs(self.plan.config):
+            for (_, config, placing), layout in zip(analysis_configs(self.plan.config), self.layouts):
                 given = self.plan.given if config.data.path == self.plan.config.data.path else None
                 with placing, at_key("data", "path"):
-                    found.append(given or self._read(self.plan.path(config.data.path)))
+                    data = given or self._read(self.plan.path(config.data.path))
+                found.append(structs.replace(data, layout=layout))
         return structs.replace(self.prototype, inputs=found)
 
     def first_file(self) -> Input:
         """Whole, before it is split."""
-        return self._read(self.plan.matches[0]) if self.plan.matches else self.single_job().inputs[0]
+        return self._read(self.plan.matches[0], self.layouts[0]) if self.plan.matches else self.single_job().inputs[0]
 
-    def _read(self, path: Path) -> Input:
+    def _layout(self, config: Config, placing: AbstractContextManager[None]) -> Input | None:
+        with placing, at_key("data", "layout"):
+            return self._read(self.plan.path(config.data.layout)) if config.data.layout else None
+
+    def _read(self, path: Path, layout: Input | None = None) -> Input:
         age = age_in_hours(path)  # first, so that old bytes never get a newer file's age
-        return Input(one_line(path.name), self.inputs.read(path), age)
+        return Input(one_line(path.name), self.inputs.read(path), age, layout=layout)
 
     def _member(self, name: str, data: Input) -> Job:
         """A name that had to change gets a hash of itself, so that its file does not depend on the other members."""
@@ -113,11 +123,8 @@ class JobSource:
                         f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
                         f"of {MAX_MEMBERS:,}."
                     )
-        if len(unassigned := np.unique(table.lines[dataset.row_filter.active & (codes < 0)])):
-            self.notes.append(
-                f"In {data.name}, {counted(len(unassigned), 'row')} with no {config.by} went into no report: "
-                f"{'lines' if len(unassigned) > 1 else 'line'} {listing(unassigned.tolist())}."
-            )
+        if unassigned := table.left_out_at(np.flatnonzero(dataset.row_filter.active & (codes < 0)), ""):
+            self.notes.append(f"In {data.name}, {_without_a_report(unassigned, config.by)}")
         self.count += len(present) - 1
         for code in present:
             own = table.take(column.rows_at(code))
@@ -125,6 +132,12 @@ class JobSource:
                 f"{job.member} {levels[code]}" if job.is_pattern else levels[code],
                 Input(data.name, own, data.age_hours, _hash_of(own) if config.history else ""),
             )
+
+
+def _without_a_report(rows: list[LeftOut], by: str) -> str:
+    places, is_plate = list(dict.fromkeys(row.well or row.line for row in rows)), bool(rows[0].well)
+    named = places_named(rows) if is_plate else f"{'lines' if len(places) > 1 else 'line'} {listing(places)}"
+    return f"{counted(len(places), 'well' if is_plate else 'row')} with no {by} went into no report: {named}."
 
 
 def names_of(paths: list[Path]) -> dict[Path, str]:

@@ -88,6 +88,8 @@ def plan_of(config: Path | Mapping[str, Any], options: Options, inputs: Inputs, 
     with source.locating():
         for part, own, placing in analysis_configs(keys):
             written = own.data.path
+            if own.data.layout:
+                inputs.note(plan.path(own.data.layout))
             if plan.given is None or written != keys.data.path:
                 with placing, at_key("data", "path"):
                     if any(sign in written for sign in "*?[") and not os.path.exists(plan.path(written)):  # noqa: PTH110
@@ -113,7 +115,12 @@ def _matches(plan: Plan, pattern: str, part: str, inputs: Inputs) -> list[Path]:
         re.escape(stem) + r"(([\\/][^\\/]+)?(\.(html|pdf|json|docx|tex)|-(csv|tex|figures)[\\/].+)|\.history\.sqlite.*)"
     )
     pattern = os.path.expanduser(pattern)  # noqa: PTH111
-    if found := inputs.search(plan.folder, pattern, lambda path: bool(ours.fullmatch(canonical_path(path)))):
+    layout = plan.config.data.layout and canonical_path(plan.path(plan.config.data.layout))
+
+    def is_no_member(path: Path) -> bool:
+        return (name := canonical_path(path)) == layout or bool(ours.fullmatch(name))
+
+    if found := inputs.search(plan.folder, pattern, is_no_member):
         return found
     raise ReportError(f'No file matches "{plan.folder / pattern}".')
 

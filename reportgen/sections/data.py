@@ -6,6 +6,7 @@ import numpy as np
 
 from ..analysis.results import Analysis
 from ..arrays import Floats
+from ..data.plate.keys import names_wells
 from ..data.row_filter import OUTSIDE_WHERE
 from ..data.table import Reading
 from ..data.variables import Variable
@@ -14,7 +15,7 @@ from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import aligned_as_given, at_place, significant, whole
 from ..text import counted, listing
 from .context import SectionContext
-from .phrasing.wording import N, digits_to_tell, line_ranges, place_cell, place_heading, titled, value_of
+from .phrasing.wording import N, digits_to_tell, place_cell, place_heading, place_ranges, titled, value_of
 
 MAX_ROWS_PRINTED = 60
 MAX_CORRELATED = 10
@@ -28,7 +29,7 @@ def data(context: SectionContext) -> Iterator[Block]:
     if frame.counts is not None:
         fitted += f", as {counted(frame.size, 'mean')}"
     source = "the data frame" if audit.file == "data frame" else audit.file
-    opening = f"Of the {counted(audit.rows_read, 'row')} in {source}, {fitted}."
+    opening = f"Of the {counted(audit.rows_read, audit.noun)} in {source}, {fitted}."
     yield Paragraph(f"{opening} {reading_in_words(audit.reading)}".strip())
     yield from left_out_table(context.analysis)
     variables = list(zip([*context.spec.predictors, context.y], [*frame.xs, frame.y]))
@@ -47,6 +48,8 @@ def data(context: SectionContext) -> Iterator[Block]:
 def reading_in_words(reading: Reading) -> str:
     if reading.first_line is None:
         return ""
+    if reading.is_plate:
+        return _plate_in_words(reading)
     parts = [f"sheet {reading.sheet}"] if reading.sheet else []
     place = "column" if reading.across else "line"
     names = "names in column" if reading.across else "column names on line"
@@ -58,20 +61,34 @@ def reading_in_words(reading: Reading) -> str:
     on = "in" if reading.across else "on"
     parts += [f"units {on} {place} {reading.units_line}"] if reading.units_line else []
     parts.append(f"data {on} {place}s {reading.first_line} to {reading.last_line}")
-    if reading.delimiter:
-        parts.append(f"{_DELIMITERS.get(reading.delimiter, reading.delimiter)} between cells")
-        parts.append(
-            {".": "decimal points", ",": "decimal commas"}.get(reading.decimal or "", "decimal commas and points")
-        )
-        parts.append(str(reading.encoding).upper())
-    return f"It was read as: {', '.join(parts)}."
+    return f"It was read as: {', '.join([*parts, *_dialect(reading)])}."
+
+
+def _dialect(reading: Reading) -> list[str]:
+    if not reading.delimiter:
+        return []
+    return [
+        f"{_DELIMITERS.get(reading.delimiter, reading.delimiter)} between cells",
+        {".": "decimal points", ",": "decimal commas"}.get(reading.decimal or "", "decimal commas and points"),
+        str(reading.encoding).upper(),
+    ]
+
+
+def _plate_in_words(reading: Reading) -> str:
+    dialect = f", with {listing(_dialect(reading))}" if reading.delimiter else ""
+    sources = [
+        f"{each.name} from under line {each.line} of {each.file}{f', sheet {each.sheet}' if each.sheet else ''}"
+        for each in reading.grids
+        if each.line
+    ]
+    return f"It was read as a plate{dialect}: {'; '.join(sources)}." if sources else "It was read as a plate."
 
 
 def left_out_table(analysis: Analysis) -> Iterator[Table]:
     audit, rows = analysis.audit, []
     for reason, count in audit.left_out_counts.items():
-        listed = audit.lines_for(reason)
-        ranges = line_ranges(listed)
+        listed = audit.listed_for(reason)
+        ranges = place_ranges(listed)
         is_cut = len(listed) < count or len(ranges) > MAX_RANGES_LISTED
         lines = ", ".join([*ranges[:MAX_RANGES_LISTED], "and more"] if is_cut else ranges)
         rows.append(
@@ -82,7 +99,9 @@ def left_out_table(analysis: Analysis) -> Iterator[Table]:
             ]
         )
     if rows:
-        yield Table("left-out", "Rows that are not fitted.", ["Reason", "Rows", "Lines"], rows)
+        is_plate = audit.reading.is_plate
+        header = ["Reason", "Number", "Wells"] if is_plate else ["Reason", "Rows", "Lines"]
+        yield Table("left-out", "Wells that are not fitted." if is_plate else "Rows that are not fitted.", header, rows)
 
 
 def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
@@ -126,7 +145,7 @@ def _rows(context: SectionContext) -> Table:
     }
     header, columns = [place_heading(frame)], [[place_cell(frame.row_id(row)) for row in range(frame.size)]]
     for label, column in (
-        (context.config.id, spec.ids),
+        (context.config.id, None if frame.wells is not None and names_wells(context.config) else spec.ids),
         ("Series", spec.series),
         (
             spec.subject and spec.subject.label,
@@ -145,4 +164,10 @@ def _rows(context: SectionContext) -> Table:
             if each.levels or each.is_date
             else list(aligned_as_given(values, 12 if each.column else 5))
         )
-    return Table("rows", "The fitted rows.", header, [list(row) for row in zip(*columns)], may_fold=True)
+    return Table(
+        "rows",
+        "The fitted rows." if frame.wells is None else "The fitted wells.",
+        header,
+        [list(row) for row in zip(*columns)],
+        may_fold=True,
+    )

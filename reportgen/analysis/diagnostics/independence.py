@@ -35,7 +35,7 @@ def with_repeated_ids(
     checks: list[Check], fit: LinearizedFit, alpha: float, remedy: Remedy | None = None
 ) -> list[Check]:
     """The same list, unless an id explains the residuals. The remedy is `subject`, unless another is given."""
-    if (ids := _repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
+    if not fit.config.id or (ids := _repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
         return checks
     remedy = remedy or _by_subject(fit, ids)
     # Errors that take each row as independent would be advice in the wrong direction.

@@ -10,6 +10,8 @@ from msgspec import structs
 
 from ...config.schema import Config, Exclusion
 from ...data.frame import AVERAGED, ModelFrame
+from ...data.plate.keys import names_wells
+from ...data.plate.wells import WELL
 from ...data.timing import has_arbitrary_zero
 from ...data.variables import Variable
 from ...errors import ReportError
@@ -145,6 +147,12 @@ def _leaving_out(frame: ModelFrame, config: Config, rows: list[int], is_pattern:
         return {"where": " and ".join([f"({config.where})", *tests] if config.where else tests)}
     if is_pattern:
         return {}  # any line would reach the other files too
-    ids = map(frame.row_id, sorted(rows))
-    added = [Exclusion(line=each.line, series=each.series, reason="say why") for each in ids]
+    ids = list(map(frame.row_id, sorted(rows)))
+    if frame.wells is not None and not names_wells(config):  # an id may stand for several wells
+        tests = [f'{WELL} != "{well}"' for well in dict.fromkeys(each.well for each in ids)]
+        return {"where": " and ".join([f"({config.where})", *tests] if config.where else tests)}
+    added = [
+        Exclusion(line=None if each.well else each.line, id=each.well, series=each.series, reason="say why")
+        for each in ids
+    ]
     return {"exclude": [*config.exclude, *added]}

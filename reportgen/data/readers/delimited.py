@@ -44,7 +44,7 @@ class DelimitedFile:
         return find_layout(self.head, self.request, self.aligned)
 
     def head(self) -> Iterator[Row]:
-        return self._rows(self.delimiter)
+        return self.rows(self.delimiter)
 
     def _lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(self.content), 1):
@@ -52,7 +52,7 @@ class DelimitedFile:
                 raise ReportError(f"This line is longer than the limit of {MAX_LINE_BYTES >> 10} kB.", line=number)
             yield line.decode().rstrip("\r\n")
 
-    def _rows(self, delimiter: str) -> Iterator[Row]:
+    def rows(self, delimiter: str) -> Iterator[Row]:
         lines = enumerate(self._lines(), 1)
         for number, line in lines:
             # A name wrapped inside its cell runs over several lines.
@@ -92,7 +92,7 @@ class DelimitedFile:
         scores = {each: delimiter_score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         for each in (each for each in DELIMITERS if scores[each] > 0.3 * best):
-            if header := find_header(islice(self._rows(each), start + HEAD_ROWS // 10), self.request):
+            if header := find_header(islice(self.rows(each), start + HEAD_ROWS // 10), self.request):
                 return loosened_delimiter(
                     each, list(islice(self._lines(), header.line - 1, header.line + 10 * ROWS_SAMPLED))
                 )

@@ -11,3 +11,4 @@ class Input(Struct):
     content: Any  # a file's bytes, a data frame, or a DataTable that is already read
     age_hours: float = math.nan
     own_hash: str = ""  # of a member's own rows, where one file is split among reports
+    layout: "Input | None" = None  # of a plate

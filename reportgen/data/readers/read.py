@@ -12,25 +12,30 @@ import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
-from ...config.schema import Config
+from ...config.schema import Config, DataKeys
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
 from ..column import SECONDS_A_DAY, Column
 from ..counts.names import spare_headers
 from ..scope import ROW_NUMBER
-from ..table import DataTable
+from ..table import DataTable, LayoutFile
 from ..usage import Request, used_together
 from .delimited import DelimitedFile
 from .frames import read_frame, read_parquet
 from .grid import transposed_grid
 from .hidden import refuse_hidden, without_hidden
 from .input import Input
+from .plates.choice import is_plate, refuse_column_numbers
+from .plates.joining import Layers
+from .plates.layer import Layer
+from .plates.sources import layers_of_sheets, layers_of_table, layers_of_text
 from .records import is_json, read_json
 from .stack import stacked
 from .tabulate import fill_down, tabulate
 from .values.interpret import mask
 
 MAX_GUNZIPPED_BYTES = 512 * 2**20
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def table_of(data: Input, config: Config) -> DataTable:
@@ -74,7 +79,9 @@ def every_column(data: Input, config: Config) -> DataTable:
 
 def _read(data: Input, request: Request) -> DataTable:
     with in_file(data.name):
-        if isinstance(data.content, bytes):
+        if data.layout:
+            table = _with_layout(data, data.layout, request)
+        elif isinstance(data.content, bytes):
             table = _read_file(data.name, data.content, request)
         else:
             table = _filled_down(read_frame(data.content, request.config.data, request.wanted), request)
@@ -103,14 +110,14 @@ def _read_file(name: str, content: bytes, request: Request) -> DataTable:
             content = _gunzipped(content)
         if content.startswith(b"PAR1"):
             table = _filled_down(read_parquet(content, options, request.wanted), request)
-        elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            table = _read_sheet(content, request)
+        elif content.startswith(_WORKBOOKS):
+            table = _read_sheet(name, content, request)
         elif options.sheet:
             raise ReportError("This file is text, and has no sheets. Remove this key.", ("data", "sheet"))
         elif is_json(content):
             table = _filled_down(read_json(content, options, request.wanted), request)
         else:
-            table = _read_text(content, request)
+            table = _read_text(name, content, request)
     finally:
         hashing.join()
     pa.default_memory_pool().release_unused()
@@ -143,10 +150,18 @@ def _with_hint(hint: Callable[[], str]) -> Iterator[None]:
         yield
 
 
-def _read_sheet(content: bytes, request: Request) -> DataTable:
-    from .workbook import Workbook
+def _read_sheet(name: str, content: bytes, request: Request) -> DataTable:
+    from .spreadsheet import worksheets
+    from .workbook import Workbook, grid_of, open_sheets
 
-    book = Workbook(content, request)
+    sheets = worksheets(content)
+    candidates = open_sheets(sheets, request.config.data.sheet)
+    layers = Layers(layers_of_sheets(name, candidates, request.config.data, False), [], request)
+    if is_plate(
+        layers, {one_line(each.name): grid_of(each, request).head for each in candidates if layers.own}, request
+    ):
+        return layers.table()
+    book = Workbook(sheets, request)
     across = transposed_grid(book.grid.head, request, merged=book.grid.merged)
     with _with_hint(lambda: book.hint):
         table = tabulate(across or book.grid, ".")
@@ -155,13 +170,58 @@ def _read_sheet(content: bytes, request: Request) -> DataTable:
     else:
         book.mark(table)
     table.reading.sheet, table.reading.decimal, table.reading.across = one_line(book.sheet.name), None, bool(across)
+    refuse_column_numbers(table, layers.own)
     return table
 
 
-def _read_text(content: bytes, request: Request) -> DataTable:
+def _read_text(name: str, content: bytes, request: Request) -> DataTable:
     file = DelimitedFile(content, request)
+    layers = Layers(layers_of_text(name, file, False), [], request)
+    if is_plate(layers, {"": file.head}, request):
+        return layers.table()
     across = transposed_grid(file.head, request, file.aligned)
     with _with_hint(lambda: "" if request.config.data.encoding else encoding_hint(content, request.texts)):
         table = tabulate(across or file, file.usual_decimal)
     table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
+    refuse_column_numbers(table, layers.own)
     return table
+
+
+def _with_layout(data: Input, layout: Input, request: Request) -> DataTable:
+    options = request.config.data
+    # The layout is another program's file, so the keys that say how to read the plate's do not bind it.
+    encoding = "" if layout.content.decode(errors="ignore").encode() == layout.content else options.encoding
+    own_keys = Request(structs.replace(request.config, data=DataKeys(encoding=encoding)))
+    own, others = _layers_of(data, request), _layers_of(layout, own_keys)
+    if layout.content == data.content:  # another sheet of the plate's own workbook
+        others = [each for each in others if each.sheet not in {each.sheet for each in own}]
+    table = Layers(own, others, request).table()
+    table.file, table.layout = data.name, LayoutFile(layout.name, hashlib.sha256(layout.content).hexdigest())
+    if isinstance(data.content, bytes):
+        table.sha256 = hashlib.sha256(data.content).hexdigest()
+    else:
+        table.sha256 = every_column(Input(data.name, data.content), Config()).sha256
+    return table
+
+
+def _layers_of(data: Input, request: Request) -> list[Layer]:
+    """Of a file that must be a plate's, or a layout."""
+    content, options = data.content, request.config.data
+    with in_file(data.name):
+        if isinstance(content, bytes) and content.startswith(b"\x1f\x8b"):
+            content = _gunzipped(content)
+        if not isinstance(content, bytes) or content.startswith(b"PAR1") or is_json(content):
+            layers = layers_of_table(data.name, every_column(Input(data.name, content), Config()))
+        elif content.startswith(_WORKBOOKS):
+            from .spreadsheet import worksheets
+            from .workbook import open_sheets
+
+            layers = layers_of_sheets(data.name, open_sheets(worksheets(content), options.sheet), options, True)
+        else:
+            layers = layers_of_text(data.name, DelimitedFile(content, request), True)
+        if not layers:
+            raise ReportError(
+                "No wells were found. A plate and its layout must each have a grid, with rows lettered A, B, C… under "
+                "columns numbered 1, 2, 3…, or else a table with a Well column."
+            )
+    return layers

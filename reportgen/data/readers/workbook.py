@@ -11,17 +11,16 @@ from .grid import Grid, transposed_grid
 from .layout.detection import HEAD_ROWS
 from .layout.header import named_header
 from .layout.profile import Row
-from .spreadsheet import Worksheet, cell_text, worksheets
+from .spreadsheet import Worksheet, cell_text
 
 UNSAVED = "no saved value. Open the workbook in a spreadsheet program and save it, so that its formulas are worked out."
 
 
 class Workbook:
-    def __init__(self, content: bytes, request: Request) -> None:
-        self.request = request
-        self.sheets = worksheets(content)
+    def __init__(self, sheets: list[Worksheet], request: Request) -> None:
+        self.request, self.sheets = request, sheets
         self.sheet, self.is_certain = self._choose()
-        self.grid = self._grid(self.sheet)
+        self.grid = grid_of(self.sheet, request)
 
     @property
     def hint(self) -> str:
@@ -57,7 +56,7 @@ class Workbook:
 
     def _choose(self) -> tuple[Worksheet, bool]:
         wanted = self.request.config.data.sheet
-        candidates = [self._named(wanted)] if wanted else [each for each in self.sheets if not each.is_hidden]
+        candidates = open_sheets(self.sheets, wanted)
         filled = [each for each in candidates if each.rows]
         if not filled:
             hidden = [quoted(each.name) for each in self.sheets if each.is_hidden and not wanted]
@@ -70,23 +69,26 @@ class Workbook:
             raise ReportError(f"The sheets {names} all hold these columns. Choose one with sheet: under data.")
         return (holding[0], True) if holding else (max(filled, key=lambda each: len(each.rows)), False)
 
-    def _named(self, wanted: str) -> Worksheet:
-        spellings = {str(at): each for at, each in enumerate(self.sheets, 1)}
-        spellings |= {one_line(each.name).casefold(): each for each in self.sheets}
-        if wanted.casefold() not in spellings:
-            hint = suggestion(wanted, [each.name for each in self.sheets], "sheets")
-            raise ReportError(f"There is no sheet {quoted(wanted)}.{hint}", ("data", "sheet"))
-        return spellings[wanted.casefold()]
-
     def _holding(self, sheets: list[Worksheet]) -> list[Worksheet]:
         def has_header(sheet: Worksheet) -> bool:
-            return bool(named_header(lambda: islice(self._grid(sheet).head(), HEAD_ROWS), self.request))
+            return bool(named_header(lambda: islice(grid_of(sheet, self.request).head(), HEAD_ROWS), self.request))
 
         return list(filter(has_header, sheets)) or [
-            each for each in sheets if transposed_grid(self._grid(each).head, self.request)
+            each for each in sheets if transposed_grid(grid_of(each, self.request).head, self.request)
         ]
 
-    def _grid(self, sheet: Worksheet) -> Grid:
-        return Grid(
-            sheet.rows, self.request, sheet.merged, partial(cell_text, decimal=self.request.config.data.decimal)
-        )
+
+def open_sheets(sheets: list[Worksheet], wanted: str) -> list[Worksheet]:
+    """The one that is named, or else those that are not hidden."""
+    if not wanted:
+        return [each for each in sheets if not each.is_hidden]
+    spellings = {str(at): each for at, each in enumerate(sheets, 1)}
+    spellings |= {one_line(each.name).casefold(): each for each in sheets}
+    if wanted.casefold() not in spellings:
+        hint = suggestion(wanted, [each.name for each in sheets], "sheets")
+        raise ReportError(f"There is no sheet {quoted(wanted)}.{hint}", ("data", "sheet"))
+    return [spellings[wanted.casefold()]]
+
+
+def grid_of(sheet: Worksheet, request: Request) -> Grid:
+    return Grid(sheet.rows, request, sheet.merged, partial(cell_text, decimal=request.config.data.decimal))

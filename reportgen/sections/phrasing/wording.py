@@ -9,7 +9,9 @@ from ...analysis.fit import Fit
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.numerics.distributions import TestResult
 from ...data.frame import ModelFrame, RowId
+from ...data.plate.wells import well_ranges
 from ...data.spec import ModelSpec
+from ...data.table import LeftOut
 from ...data.variables import Variable
 from ...document.inline import italic
 from ...document.rounding import as_given, ordinal, p_value, statistic, superscript
@@ -143,6 +145,22 @@ def lines_named(lines: Sequence[int], count: int = 0) -> str:
     more = max(count, len(lines)) - sum(line <= runs[kept - 1][1] for line in lines)
     words = [*ranges[:kept], f"{more:,} more"] if more else ranges
     return f"{'line' if len(words) == 1 and runs[0][0] == runs[0][1] else 'lines'} {listing(words)}"
+
+
+def place_ranges(rows: Sequence[LeftOut]) -> list[str]:
+    """`2–4` of lines, and `A3–H4` of wells."""
+    wells = [text for text, _ in well_ranges(row.well for row in rows)]
+    return wells or line_ranges(row.line for row in rows)
+
+
+def places_named(rows: Sequence[LeftOut], count: int = 0) -> str:
+    """As `lines_named`, or on a plate `wells A3–H4, B7 and 30 more`."""
+    if not (ranges := well_ranges(row.well for row in rows)):
+        return lines_named([row.line for row in rows], count)
+    kept = len(ranges) if len(ranges) <= MAX_LINES_NAMED else MAX_LINES_NAMED - 1
+    more = sum(size for _, size in ranges[kept:])
+    words = [*(text for text, _ in ranges[:kept]), *[f"{more:,} more"] * bool(more)]
+    return f"{'well' if len(ranges) == ranges[0][1] == 1 else 'wells'} {listing(words)}"
 
 
 def operand(variable: Variable) -> str:

@@ -1,0 +1,1 @@
+"""A plate's wells, after the fit."""

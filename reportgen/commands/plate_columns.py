@@ -1,0 +1,58 @@
+"""For `init` on a plate: which grids hold the amounts, the readings and the samples' names."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..data.column import Column
+from ..data.plate.wells import LETTERS, position_of
+from ..data.table import DataTable
+from ..errors import ReportError
+from ..text import listing, quoted
+
+MAX_SHARE_OF_STANDARDS = 0.75
+
+
+def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, str, str]:
+    """x and y, unless they are given; and the names, if some wells have one and no x."""
+    grids = [table.columns[each.name] for each in table.reading.grids if each.name in table.columns]
+    in_layout = {each.name for each in table.reading.grids if each.file != table.file}
+    numeric = [each for each in grids if each.kind == "number" and np.isfinite(each.values).any()]
+    most = max((_filled(each).sum() for each in numeric if each.name not in in_layout), default=0)
+    # Every well has a reading, and only the standards an amount.
+    amounts = [
+        each for each in numeric if each.name in in_layout or _filled(each).sum() < MAX_SHARE_OF_STANDARDS * most
+    ]
+    amounts.sort(key=lambda each: len(each.labels[1]) < 3)
+    x = x or next((each.name for each in amounts if each.name != y), "")
+    y = y or next((each.name for each in numeric if each not in amounts and each.name != x), "")
+    if not (x and y):
+        raise ReportError(_how_to_write_a_layout(table, path), file=table.file)
+    names = (each for each in grids if each.kind == "text" and x in table.columns)
+    return x, y, next((each.name for each in names if (_filled(each) & ~_filled(table.columns[x])).any()), "")
+
+
+def _filled(column: Column) -> np.ndarray:
+    return column.labels[0] >= 0
+
+
+def _how_to_write_a_layout(table: DataTable, path: Path) -> str:
+    assert table.plate
+    positions = [position for well in table.plate.wells if (position := position_of(well))]
+    rows, columns = (sorted(set(each)) for each in zip(*positions))
+
+    def grid(name: str, start: int, cells: list[str]) -> list[str]:
+        filled = [[*[""] * start, cell, cell, *[""] * len(columns)][: len(columns)] for cell in cells]
+        lines = [[name, *(str(each + 1) for each in columns)], *([LETTERS[at], *row] for at, row in zip(rows, filled))]
+        return [*map(",".join, lines), *["…"] * (len(rows) > len(cells))]
+
+    example = "\n    ".join(["", *grid("Conc", 0, ["100", "50"]), "", *grid("Sample", 2, ["S1", "S2"])])
+    found = listing(quoted(each.name) for each in table.reading.grids)
+    file = quoted(str(path)) if " " in str(path) else path
+    return (
+        f"This is a plate of {len(positions):,} wells, with readings ({found}) but no layout that gives the standards' "
+        f"amounts. Write one as grids like the plate's, with unused wells empty:\n{example}\n\n"
+        "Or list the wells under a header such as Well,Conc,Sample. Save it as layout.csv, and run:\n\n"
+        f"    reportgen init {file} --layout layout.csv\n\n"
+        "If the file is an ordinary table, name two of its columns with --x and --y."
+    )

@@ -1,0 +1,172 @@
+"""Layers, joined by well, to a table."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+from msgspec import structs
+
+from ....arrays import text_to_arrow
+from ....errors import Fault, ReportError, amend_faults
+from ....text import listing, quoted
+from ...column import Column
+from ...plate.wells import COLUMN, FORMATS, LETTERS, ROW, WELL, Position, well_name
+from ...scope import split_unit
+from ...table import DataTable, GridReading, Plate, Reading
+from ...usage import Request
+from ..values.cells import DASHES, is_word
+from ..values.interpret import parse_column
+from .layer import Layer
+
+_OWN = {name.casefold() for name in (WELL, ROW, COLUMN)}
+
+
+class Layers:
+    """Those of the plate's own file, and then those of its layout."""
+
+    def __init__(self, own: list[Layer], layout: list[Layer], request: Request) -> None:
+        self.own, self.layout, self.request = own, layout, request
+        self.all = [*own, *layout]
+
+    @cached_property
+    def clashing(self) -> dict[str, list[str]]:
+        """The names that several grids have, each with the numbers that tell them apart."""
+        uses = Counter(layer.name for layer in self.all)
+        clashing: dict[str, list[str]] = {}
+        for number, layer in enumerate(self.all, 1):
+            if layer.name and uses[layer.name] > 1:
+                clashing.setdefault(layer.name, []).append(f"grid{number} ({layer.where})")
+        return clashing
+
+    @cached_property
+    def by_header(self) -> dict[str, Layer]:
+        found: dict[str, Layer] = {}
+        for number, layer in enumerate(self.all, 1):
+            is_taken = (
+                layer.name in self.clashing or layer.name.casefold() in _OWN or re.fullmatch(r"(?i)grid\d+", layer.name)
+            )
+            name, numbered = "" if is_taken else layer.name, f"grid{number}"
+            found |= dict.fromkeys([name or numbered, *[numbered] * (numbered in self.request.names)], layer)
+        return found
+
+    @property
+    def headers(self) -> list[str]:
+        return [WELL, ROW, COLUMN, *self.by_header]
+
+    @property
+    def hold_the_model(self) -> bool:
+        return self.request.holds([*self.headers, *self.clashing])
+
+    def table(self) -> DataTable:
+        request, options = self.request, self.request.config.data
+        used = self._wanted()
+        layers = {header: layer for header, layer in self.by_header.items() if header in used}
+        responses = request.responses(self.headers)
+        read = [layer for header, layer in layers.items() if header in responses and layer in self.own]
+        plate = next(iter(read), self.own[0])
+        self._check(plate, [*layers.values(), *self.layout])
+        wells = sorted(plate.cells)
+        names = list(map(well_name, wells))
+        lines = np.array([plate.cells[well].line for well in wells])
+        own = {WELL: names, ROW: [LETTERS[row] for row, _ in wells]}
+        columns = {name: _text_column(name, cells) for name, cells in own.items() if name in used or name == WELL}
+        columns |= {COLUMN: Column(COLUMN, np.array([column + 1.0 for _, column in wells]))} if COLUMN in used else {}
+        for header, layer in layers.items():
+            columns[header] = self._column(header, layer, wells, header in responses)
+        # What tells that a well is in use, apart from x: its name, even if the config has no use for that.
+        naming = [layer for header, layer in self.by_header.items() if used.get(header) or _is_of_words(layer)]
+        named = {well for layer in naming if layer not in read for well in wells if self._text(layer, well)}
+        hidden = {well for layer in layers.values() for well in layer.hidden if self._text(layer, well)}
+        if hidden and options.hidden != "keep":
+            raise ReportError(
+                f"Some wells are hidden in the sheet: {listing(map(well_name, sorted(hidden)))}. To use them, put "
+                "hidden: keep under data; to leave some out, exclude those by id as well."
+            )
+        return DataTable(
+            file="",
+            sha256="",
+            reading=Reading(
+                plate.line,
+                delimiter=plate.delimiter,
+                decimal=plate.delimiter and (options.decimal or plate.decimal or plate.usual_decimal),
+                encoding=plate.encoding,
+                sheet=plate.sheet or None,
+                first_line=int(lines.min()),
+                last_line=int(lines.max()),
+                is_plate=True,
+                grids=[
+                    GridReading(header, each.file, each.line, each.sheet or None) for header, each in layers.items()
+                ],
+            ),
+            headers=self.headers,
+            columns=columns,
+            lines=lines,
+            wells=np.array(names),
+            plate=Plate(names, set(map(well_name, named))),
+        )
+
+    def _wanted(self) -> dict[str, bool]:
+        request = self.request
+        if request.config.data.fill_down:
+            raise ReportError("On a plate, write each well's own value in the layout.", ("data", "fill_down"))
+        for name, grids in self.clashing.items():
+            if request.asks(name) and not request.is_survey:
+                raise ReportError(
+                    f"{quoted(name)} could mean {listing(grids, 'or')}. Write one of those numbered names."
+                )
+        hint = "" if self.layout else " If what is in each well is in another file, name it with layout: under data."
+        with amend_faults(lambda fault: fault._replace(message=f"{fault.message} The file is read as a plate.{hint}")):
+            return request.wanted(self.headers)
+
+    def _check(self, plate: Layer, others: list[Layer]) -> None:
+        if faults := [fault._replace(file=each.file) for each in (plate, *others) for fault in each.faults]:
+            raise ReportError(faults)
+        for layer in () if self.request.is_survey else others:
+            outside = [well for well in sorted(layer.cells) if well not in plate.cells and self._text(layer, well)]
+            # A part of a plate may be read under the layout of the whole, and a list names only the wells that it has.
+            is_whole = plate.shape in FORMATS and min(plate.cells) == (0, 0)
+            is_unlike = not layer.cells.keys() >= plate.cells.keys() or (is_whole and layer.shape != plate.shape)
+            if layer.is_grid and plate.is_grid and is_unlike:
+                message = (
+                    f"This grid has {layer.extent}, but the plate ({plate.where}) has {plate.extent}. Check that the "
+                    "two belong together. A layout needs all of the plate's rows and columns, with unused wells empty."
+                )
+                raise ReportError([Fault(message, file=layer.file, line=layer.line)])
+            if outside:
+                raise ReportError(
+                    f"The plate ({plate.where}) has {plate.extent}, and nothing for "
+                    f"{listing(map(well_name, outside), most=5)}. Check that this layout belongs to it.",
+                    file=layer.file,
+                    line=layer.cells[outside[0]].line,
+                )
+
+    def _text(self, layer: Layer, well: Position, is_reading: bool = False) -> str:
+        """A merged cell names all its wells, but one reading must not count several times."""
+        text = layer.cells[well].text if well in layer.cells else ""
+        text = text if is_reading else layer.merged.get(well, text)
+        return "" if text in DASHES or text in self.request.config.data.missing else text
+
+    def _column(self, header: str, layer: Layer, wells: list[Position], is_reading: bool) -> Column:
+        options = self.request.config.data
+        lines = np.array([layer.cells[well].line if well in layer.cells else layer.line for well in wells])
+        cells = text_to_arrow(self._text(layer, well, is_reading) for well in wells)
+        decimal = layer.decimal or options.decimal
+        if layer in self.layout:  # which may have been saved in another country's way
+            options = structs.replace(options, decimal=None)
+        column = parse_column(header, cells, lines, options, decimal, layer.usual_decimal)
+        if column.doubt:
+            column.doubt = ReportError([fault._replace(file=layer.file) for fault in column.doubt.faults])
+        column.unit = column.unit or ("" if header == layer.name else split_unit(layer.name)[1])
+        column.source = layer.file, dict(zip(map(well_name, wells), lines.tolist()))
+        return column
+
+
+def _text_column(name: str, cells: list[str]) -> Column:
+    size = len(cells)
+    return Column(name, np.full(size, np.nan), "text", text=text_to_arrow(cells), unreadable=np.ones(size, bool))
+
+
+def _is_of_words(layer: Layer) -> bool:
+    filled = [cell.text for cell in layer.cells.values() if cell.text]
+    return 2 * sum(map(is_word, filled)) > len(filled)
