@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, text_to_arrow
 from ..config.reference import as_yaml
+from ..data.frame import ModelFrame
 from .calibration.calibrate import Calibration
 from .diagnostics.influence import describe_rows
 from .diagnostics.verdicts import Check
@@ -46,13 +47,17 @@ def rows_of(analysis: Analysis) -> dict[str, Any]:
         "series": frame.counts is None and spec.series,
         "group": spec.group and spec.group.column,
     }
-    columns: dict[str, Any] = {"line": frame.lines} | {
+    columns: dict[str, Any] = _places(frame) | {
         name: column.as_read(positions) for name, column in labels.items() if column
     }
     for role, each, values in [*zip(repeat("x"), spec.predictors, frame.xs), ("y", spec.response, frame.y)]:
         name = f"{role}: {each.name}" if each.name in (*columns, *measures[0]) else each.name
         columns[name] = each.column.as_read(positions) if each.column and each.levels else values
     return columns | {name: np.concatenate([each[name] for each in measures])[order] for name in measures[0]}
+
+
+def _places(frame: ModelFrame) -> dict[str, Any]:
+    return {"line": frame.lines} | ({} if frame.wells is None else {"well": text_to_arrow(frame.wells)})
 
 
 def _row_measures(result: FitResults) -> dict[str, Floats]:
@@ -155,7 +160,7 @@ def _compared(entry: ComparedModel) -> JsonObject:
 def _calibration(calibration: Calibration) -> JsonObject:
     standards = calibration.standards
     columns = {
-        "line": standards.frame.lines,
+        **_places(standards.frame),
         "nominal": standards.nominal,
         "back_calculated": standards.back_calculated,
         "error_percent": standards.error_percent,

@@ -39,6 +39,7 @@ from .inference.prediction import predictions_of
 from .limits import ResultNames, judge
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
+from .plate.wells import wells_of
 from .recounting import add_response_checks
 from .results import Analysis, FitResults, ReportResults
 
@@ -93,6 +94,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         _add_units_check(analysis, dataset)
         if config.calibration:
             _add_calibration(analysis, dataset, offered, perturbations)
+        analysis.wells = wells_of(data, [each.calibration for each in results if each.calibration])
         add_limits(analysis, run.age_hours)
     return analysis
 

@@ -24,6 +24,7 @@ from .inference.correlation import Correlation
 from .inference.parameters import AnovaRow, Parameter, ParameterTest
 from .inference.prediction import Prediction
 from .limits import Limit, ResultNames
+from .plate.wells import Well
 
 
 class FitResults(Struct, kw_only=True):
@@ -85,6 +86,7 @@ class Analysis(Struct, kw_only=True):
     unit_findings: list[UnitFinding] = []
     shifting: list[str] = []  # the uncertain constants in the model, which the parameters' errors leave out
     systematics: dict[str, str] = {}  # as the config has them, by the column's label
+    wells: list[Well] = []  # of a plate
 
     @property
     def fitted(self) -> list[FitResults]:

@@ -91,8 +91,6 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
     for index, exclusion in enumerate(config.exclude):
         if (exclusion.line is None) == (not exclusion.id):
             yield Fault('Give either "line" or "id".', ("exclude", index))
-        elif exclusion.id and not config.id:
-            yield Fault('To exclude by id, name the column of ids with "id:".', ("exclude", index))
     for name, constant in config.constants.items():
         from_rows = constant.mean and constant.where and constant.value is None
         if not from_rows and (constant.value is None or constant.mean or constant.where):

@@ -38,6 +38,7 @@ from .models.registry import estimator_wording, mean_wording
 from .parameters import parameters
 from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
+from .plate.map import plate
 from .prediction import prediction
 from .summary.answers import answer, answer_box, derived_line, shown_lines
 from .summary.limits import limit_blocks, worded_limits
@@ -58,6 +59,7 @@ RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("groups", "Differences between groups", groups, False),
     ("derived", "Derived values and constants", derived, False),
     ("calibration", "Calibration", calibration, False),
+    ("plate", "Plate", plate, False),
     ("averages", "Repeated readings", averages, False),
     ("comparison", "Other models", comparison, False),
     ("effects", "Each predictor’s part", effects, False),

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 
 import numpy
 import scipy
@@ -50,8 +51,9 @@ def methods(context: SectionContext) -> Iterator[Block]:
         f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy "
         f"{scipy.__version__}"
     )
+    layout = f" Layout: {audit.layout.file}, SHA-256 {code(audit.layout.sha256)}." if audit.layout else ""
     yield Paragraph(
-        f"Data: {audit.file}, SHA-256 {code(audit.sha256)}. Built with "
+        f"Data: {audit.file}, SHA-256 {code(audit.sha256)}.{layout} Built with "
         f"{versions}{'.' if context.is_brief else ', from these settings:'}",
         "note",
     )
@@ -61,7 +63,8 @@ def methods(context: SectionContext) -> Iterator[Block]:
 
 def settings_of(config: Config, file: str) -> str:
     """The keys that the numbers depend on. Folders are left out, since they are the machine's."""
-    keys = structs.replace(config, data=structs.replace(config.data, path=file))
+    layout = PureWindowsPath(config.data.layout).name  # which knows both kinds of slash
+    keys = structs.replace(config, data=structs.replace(config.data, path=file, layout=layout))
     return as_yaml(keys, ("output", "text", "title", "author", "sections", "history"))
 
 
@@ -96,7 +99,8 @@ def _rows(context: SectionContext) -> Iterator[str]:
     if context.config.where:
         yield f"Only rows where {code(context.config.where)} were fitted."
     if count := context.analysis.audit.rows_left_out:
-        yield f"{counted(count, 'row was', 'rows were')} left out."
+        noun = context.analysis.audit.noun
+        yield f"{counted(count, f'{noun} was', f'{noun}s were')} left out."
     if context.spec.average:
         yield f"Readings at the same {context.spec.average.label} were averaged."
 

@@ -11,7 +11,7 @@ from ...text import counted, listing
 from ..calibration.acceptance import criterion, standards_passing
 from ..calibration.samples import cautions
 from ..context import SectionContext
-from ..phrasing.wording import MAX_LINES_NAMED, P, line_ranges, lines_named
+from ..phrasing.wording import MAX_LINES_NAMED, P, place_ranges, places_named
 from .answers import answer, answer_lines
 from .figure import fit_panel
 from .sentences import sentences
@@ -93,15 +93,15 @@ def merged_levels(analysis: Analysis) -> list[str]:
 def left_out(analysis: Analysis) -> str:
     audit, parts = analysis.audit, []
     for reason, count in audit.left_out_counts.items():
-        lines = audit.lines_for(reason)
-        is_listed = count == len(lines) and len(line_ranges(lines)) <= MAX_LINES_NAMED
+        rows = audit.listed_for(reason)
+        is_listed = count == len(rows) and len(place_ranges(rows)) <= MAX_LINES_NAMED
         if reason == OUTSIDE_WHERE:
-            parts.append(f"{counted(count, 'row')} outside {analysis.config.where}")
+            parts.append(f"{counted(count, audit.noun)} outside {analysis.config.where}")
         else:
-            parts.append(f"{lines_named(lines) if is_listed else counted(count, 'row')} ({reason})")
+            parts.append(f"{places_named(rows) if is_listed else counted(count, audit.noun)} ({reason})")
     if len(parts) > MAX_REASONS:
         return (
-            f"Of {audit.rows_read:,} rows read, {audit.rows_read - audit.rows_used:,} are not fitted; "
+            f"Of {audit.rows_read:,} {audit.noun}s read, {audit.rows_read - audit.rows_used:,} are not fitted; "
             "a table gives the reasons."
         )
     return f"Not fitted: {'; '.join(parts)}." if parts else ""

@@ -1,0 +1,81 @@
+"""The plate from above: what each well held, its reading, and whether it was left out or failed."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...analysis.plate.wells import Role, State, Well
+from ...data.plate.wells import LETTERS, position_of
+from ...document.charts import Ink, PlateMap, WellMark
+from ...document.nodes import Block, Figure
+from ...document.rounding import aligned, aligned_as_given, as_given
+from ..context import SectionContext
+from ..phrasing.wording import titled
+
+MAX_COLUMNS_WITH_TEXT = 24
+_ROLES: dict[Role, tuple[str, Ink | None]] = {
+    "point": ("Measurement", "fit"),
+    "standard": ("Standard", "fit"),
+    "blank": ("Blank", "faint"),
+    "constant": ("Reference", 3),
+    "control": ("Control", 5),
+    "sample": ("Sample", 2),
+    "other": ("Not used", None),
+    "empty": ("Not used", None),
+}
+_STATES: dict[State, str] = {"left_out": "Left out", "failed": "Failed", "flagged": "Flagged"}
+
+
+def plate(context: SectionContext) -> Iterator[Block]:
+    if not (wells := context.analysis.wells):
+        return
+    positions = [position for each in wells if (position := position_of(each.well))]
+    rows, columns = (range(min(each), max(each) + 1) for each in zip(*positions))
+    has_text = max(len(columns), 1.5 * len(rows)) <= MAX_COLUMNS_WITH_TEXT
+    values = np.array([each.y for each in wells])
+    low, high = values[np.isfinite(values)].min(), values[np.isfinite(values)].max()
+    sizes = np.where(np.isfinite(values), (values - low) / (high - low or 1), np.nan)
+    readings = _readings(wells) if has_text else [""] * len(wells)
+    marks = [
+        WellMark(row - rows[0], column - columns[0], _ROLES[each.role][1], each.state, _name(each), reading, size)
+        for each, (row, column), reading, size in zip(wells, positions, readings, sizes.tolist())
+    ]
+    roles, states = {each.role for each in wells}, {each.state for each in wells}
+    fills = dict(look for role, look in _ROLES.items() if role in roles)
+    legend = [WellMark(0, 0, ink, name=name) for name, ink in fills.items()]
+    legend += [WellMark(0, 0, None, state, name) for state, name in _STATES.items() if state in states]
+    chart = PlateMap(
+        [],
+        rows=[LETTERS[row] for row in rows],
+        columns_named=[str(column + 1) for column in columns],
+        wells=marks,
+        legend=legend,
+        has_text=has_text,
+    )
+    yield Figure("plate", _caption(context, has_text, low, high), chart)
+
+
+def _name(well: Well) -> str:
+    has_amount = well.role in ("point", "standard", "blank") and math.isfinite(well.x)
+    return as_given(well.x, 4) if has_amount else well.name
+
+
+def _readings(wells: list[Well]) -> list[str]:
+    """As the reader wrote them, unless they have many digits."""
+    values = [each.y for each in wells if math.isfinite(each.y)]
+    given = aligned_as_given(values)
+    texts = iter(given if max(map(len, given)) < 8 else aligned(values, 4))
+    return [next(texts) if math.isfinite(each.y) else each.word for each in wells]
+
+
+def _caption(context: SectionContext, has_text: bool, low: float, high: float) -> str:
+    y = titled(context.y)
+    if not has_text:
+        return f"The plate. A larger dot is a higher {y}, from {as_given(low, 4)} to {as_given(high, 4)}."
+    if not context.axis:
+        return f"The plate, with {y} in each well."
+    x = titled(next(iter(context.spec.inputs.values())))
+    if any(each.name for each in context.analysis.wells):
+        return f"The plate. Each well shows its {x} or its name, and under that its {y}."
+    return f"The plate. Each well shows its {x}, and under that its {y}."
