@@ -16,7 +16,7 @@ from ...data.timing import has_arbitrary_zero
 from ...data.variables import Variable
 from ...errors import ReportError
 from ...expressions.syntax import as_name
-from ..fit import FULL_LEVERAGE, LinearizedFit
+from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
 from ..inference.intervals import wald_interval
 from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
@@ -119,7 +119,7 @@ def for_non_normality(fit: LinearizedFit, may_take_logs: bool) -> Remedy:
     return remedy
 
 
-def without_rows(fit: LinearizedFit, rows: list[int], is_pattern: bool) -> Remedy:
+def without_rows(fit: Fit, rows: list[int], is_pattern: bool) -> Remedy:
     try:
         other = fit.refit(fit.frame.take(np.delete(np.arange(fit.n), rows)))
     except ReportError:

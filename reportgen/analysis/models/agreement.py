@@ -154,7 +154,7 @@ class MethodComparison(Estimator[PairedFit]):
 
     def remedy(self, check: Check, fit: PairedFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         """A Passing–Bablok line hardly feels an outlier."""
-        return without_rows(fit, check.rows, is_pattern) if check.name == "outliers" and not fit.ranked else None  # type: ignore[arg-type]
+        return without_rows(fit, check.rows, is_pattern) if check.name == "outliers" and not fit.ranked else None
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[PairedFit]) -> GroupTests:
         """Wald's, of the slopes about their mean."""

@@ -12,6 +12,7 @@ import pytest
 from scipy import optimize, stats
 
 import reportgen
+from reportgen.analysis.key_figures import key_figures
 from reportgen.analysis.models.pairs import deming, passing_bablok
 from reportgen.analysis.numerics import pairwise_slopes
 from reportgen.errors import ReportError
@@ -200,6 +201,7 @@ def spoiled(rows):
         ("weighted_deming", pairs(sd=0, cv=0.04), set()),
         ("deming", pairs(5000, decimals=0), set()),
         ("passing_bablok", pairs(5000, decimals=0), {"ties"}),
+        ("passing_bablok", pairs(2000, slope=1.045, decimals=1, sd=0.07, low=7), {"ties"}),
         ("deming", spoiled(4), {"outliers"}),
         ("passing_bablok", spoiled(1), {"outliers"}),
         ("deming", pairs(slope=1.2, intercept=-1), {"agreement"}),
@@ -290,3 +292,17 @@ def test_what_a_method_cannot_take_is_refused(method, data, keys, message):
             {"x": "x", "y": "y", "model": {"method": method} if isinstance(method, str) else method} | keys,
             {"x": list(data[0]), "y": list(data[1])},
         )
+
+
+def test_a_constant_bias_that_only_the_ranks_show_is_called_borderline(tmp_path):
+    x, y = pairs(100, decimals=6)
+    found = results("passing_bablok", x, y, predict=[0])
+    ranks, resampled = found["parameters"][0]["lower"], found["predictions"][0]["mean_lower"]
+    assert resampled < ranks
+    assert "borderline" in page(compared("passing_bablok", x, y - (ranks + resampled) / 2), tmp_path)
+    assert "borderline" not in page(compared("passing_bablok", x, y + 1), tmp_path)
+
+
+def test_a_history_follows_the_limits_of_agreement():
+    analysed = compared("passing_bablok", *pairs())._printable.analysed
+    assert {"slope", "agreement.bias", "agreement.upper_limit"} <= {each.name for each in key_figures(analysed)}

@@ -18,7 +18,7 @@ from ...inference.parameters import Parameter
 from ..least_squares import LeastSquaresFit
 from ..linear import ESTIMATOR as LEAST_SQUARES
 from .fit import PairedFit
-from .passing_bablok import cusum_test, passing_bablok
+from .passing_bablok import RankedLine, cusum_test, passing_bablok
 from .scatter import (
     Spread,
     clear_departure,
@@ -35,6 +35,7 @@ HOPELESS_CORRELATION = 0.5
 ODD_FACTOR, MAX_FACTOR = 1.5, 3  # between two methods in one unit
 MIN_FANNING = 0.02  # the squared rank correlation of the residuals' sizes with the level
 MAX_BEND = 0.05  # of the residuals' variance, for the line still to be of use
+MAX_PULL = 1 / 3  # of ties on the slope, in widths of its interval without them
 MIN_CUSUM_DISTANCE = 0.1
 MAX_PAIRS_RANKED = 20_000
 
@@ -47,7 +48,9 @@ def checks_of(fit: PairedFit, slope: Parameter, alpha: float) -> list[Check]:
         unknown = [Check(name, "unknown", "exact" if fit.is_exact else "few_rows") for name in names]
         return [*unknown, _range_check(fit, kept), *_ties_check(fit), units]
     x, y = unrounded(fit.frame.xs[0], fit.frame.y)
-    line = _resistant_line(fit, x, y)
+    some = np.argsort(x + y)[:: 1 if fit.ranked else fit.n // MAX_PAIRS_RANKED + 1]
+    resistant = passing_bablok(x[some], y[some], fit.config.confidence)
+    line = resistant.line if np.isfinite(resistant.line).all() else fit.estimates
     scatter = scatter_about(line, x, y, fit.ratio)
     outliers = outliers_of(scatter, alpha / 2)
     kept[outliers] = False
@@ -60,16 +63,10 @@ def checks_of(fit: PairedFit, slope: Parameter, alpha: float) -> list[Check]:
         *(each for each in serial if each.verdict != "unknown"),
         Check("outliers", "concern" if len(outliers) else "ok", "apart", rows=outliers.tolist()),
         _range_check(fit, kept),
-        *_ties_check(fit),
+        *_ties_check(fit, resistant),
         *([_limits_check(fit.agreement.scale, x, y, kept, alpha)] if fit.agreement else []),
         units,
     ]
-
-
-def _resistant_line(fit: PairedFit, x: Floats, y: Floats) -> Floats:
-    some = np.argsort(x + y)[:: fit.n // MAX_PAIRS_RANKED + 1]
-    line = passing_bablok(x[some], y[some], fit.config.confidence).line
-    return line if np.isfinite(line).all() and fit.estimates[1] > 0 else fit.estimates
 
 
 def _least_squares(fit: PairedFit, scatter: Spread, kept: Mask) -> LeastSquaresFit:
@@ -120,10 +117,15 @@ def _range_check(fit: PairedFit, kept: Mask) -> Check:
     return Check("range", "concern", basis, size=0.0 if math.isnan(r) else r, remedy=_spoiling())
 
 
-def _ties_check(fit: PairedFit) -> list[Check]:
+def _ties_check(fit: PairedFit, untied: RankedLine | None = None) -> list[Check]:
+    """Rounding piles slopes up on simple fractions, 1 above all, and the median sticks there."""
     if not fit.ranked:
         return []
-    return [Check("ties", "concern", "stuck", remedy=_spoiling()) if fit.is_stuck_on_ties else Check("ties", "ok")]
+    if fit.is_stuck_on_ties:
+        return [Check("ties", "concern", "stuck", remedy=_spoiling())]
+    if untied and abs(untied.line[1] - fit.estimates[1]) > MAX_PULL * (untied.upper[1] - untied.lower[1]):
+        return [Check("ties", "concern", "pulled", size=float(untied.line[1]))]
+    return [Check("ties", "ok")]
 
 
 def _limits_check(scale: str, x: Floats, y: Floats, kept: Mask, alpha: float) -> Check:

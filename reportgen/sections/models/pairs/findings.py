@@ -1,5 +1,7 @@
 """What the checks of a comparison of methods found."""
 
+from msgspec import structs
+
 from ....analysis.diagnostics.verdicts import Check
 from ....analysis.results import FitResults
 from ....document.rounding import proportion, significant
@@ -55,13 +57,19 @@ def finding_of(context: SectionContext, result: FitResults, check: Check) -> str
             return _RANGE[check.basis].format(r=f"{R} = {proportion(check.size)}")
         case "agreement" if fit.agreement:
             return _LIMITS[check.basis or fit.agreement.scale].format(p=p)
+        case "ties" if check.basis == "pulled":
+            untied = context.cells(structs.replace(result.parameters[1], estimate=check.size))[0]
+            return (
+                f"Rounding ties many results, which pulls the slope: with the ties broken at random it is {untied}. "
+                "Use results with more digits, or a Deming fit."
+            )
         case "ties" if is_concern:
             return (
                 "The results are rounded so coarsely that the slope sticks at one value, and its interval has no "
                 "width. Use results with more digits, or a Deming fit."
             )
         case "ties":
-            return "Tied results do not fix the slope."
+            return "Ties among rounded results hardly move the slope."
         case "same_units":
             return _units(context, check)
     return ""

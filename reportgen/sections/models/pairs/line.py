@@ -8,12 +8,11 @@ from ....analysis.inference.agreement import Bias
 from ....analysis.inference.intervals import Estimate
 from ....analysis.models.pairs.fit import PairedFit
 from ....analysis.results import FitResults
-from ....document.inline import styled
 from ....document.rounding import as_given, at_place, significant, significant_distinct_from
 from ...context import SectionContext
-from ...phrasing.estimates import estimates_by_group
+from ...phrasing.estimates import equation, estimates_by_group
 from ...phrasing.intervals import estimate_cells
-from ...phrasing.wording import amount_of, with_unit
+from ...phrasing.wording import amount_of, operand, with_unit
 from ..contract import AnswerLine
 from ..design import DesignWording
 
@@ -24,14 +23,15 @@ MAX_LEVELS_SHOWN = 3
 class PairedLineWording(DesignWording):
     def equation(self, context: SectionContext, result: FitResults) -> str:
         intercept, slope = (context.cells(each)[0] for each in result.parameters)
-        return f"{intercept} {'−' if slope[0] == '−' else '+'} {slope.lstrip('−')} × {context.predictors}"
+        return (
+            f"{intercept} {'−' if slope[0] == '−' else '+'} {slope.lstrip('−')} × {operand(context.spec.predictors[0])}"
+        )
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
         intercept, slope = result.parameters
         owner = context.of_group(result)
         details = [_stated(context, "slope", slope, 1), _stated(context, "intercept", intercept, 0, intercept.unit)]
-        line = styled("equation", f"{context.y.label} = {self.equation(context, result)}")
-        yield AnswerLine(owner + line, details, is_equation=True)
+        yield AnswerLine(owner + equation(context, result), details, is_equation=True)
         doubts = ["the constant bias is borderline"] * _is_borderline(result)
         yield AnswerLine(owner + verdict(result), doubts, doubts)
         if context.is_grouped or _obstacle(result):
