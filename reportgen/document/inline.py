@@ -6,11 +6,14 @@ built with f-strings, and nothing that a user types can be taken for markup.
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal, NamedTuple
 
-Style = Literal["italic", "bold", "code", "math", "equation", "link"]
+Style = Literal["italic", "bold", "code", "math", "equation", "link", "sub", "sup"]
 _OPEN, _THEN, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
 _MARK = re.compile(f"{_OPEN}(\\w+) ([^{_THEN}]*){_THEN}|{_CLOSE}")
+NO_BREAK = "\xa0"
+_TIED = re.compile(r" [=±<>≤≥] [−(]?[\d.]|(?<=[\d)]) × 10(?=[⁻⁰¹²³⁴-⁹])")
 
 
 class Span(NamedTuple):
@@ -52,5 +55,18 @@ def spans(text: str) -> Iterator[Span]:
         start = mark.end()
 
 
+def has_styles(text: str) -> bool:
+    return _OPEN in text
+
+
 def plain(text: str) -> str:
-    return _MARK.sub("", text)
+    if has_styles(text):
+        pieces = groupby(spans(text), lambda span: "sup" in span.styles)
+        texts = ((is_raised, "".join(span.text for span in run)) for is_raised, run in pieces)
+        text = "".join(f"^({each})" if is_raised else each for is_raised, each in texts)
+    return text.replace(NO_BREAK, " ")
+
+
+def tied(text: str) -> str:
+    """With no place for a line to break in `= 5`, `5 ± 2` or `5 × 10³`."""
+    return _TIED.sub(lambda found: found[0].replace(" ", NO_BREAK), text)

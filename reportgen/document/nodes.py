@@ -10,14 +10,26 @@ from msgspec import Struct, structs
 
 from .charts import Chart
 from .inline import plain, spans
+from .language import tr, tr_noop
 from .rounding import UNDEFINED, FormattedNumber
 
 Badge = Literal["ok", "concern", "unknown", "pass", "fail", "error"]
-WORDS = {"ok": "OK", "concern": "Concern", "unknown": "Unknown", "pass": "PASS", "fail": "FAIL", "error": "ERROR"}
+_WORDS = {
+    "ok": tr_noop("OK"),
+    "concern": tr_noop("Concern"),
+    "unknown": tr_noop("Unknown"),
+    "pass": tr_noop("PASS"),
+    "fail": tr_noop("FAIL"),
+    "error": tr_noop("ERROR"),
+}
 SIGNS = {"ok": "✓", "concern": "▲", "unknown": "○", "pass": "✓", "fail": "■", "error": "■"}
 LINE_WIDTH = 100  # characters of a table that fit across the page
 MIN_RUN_ROWS = 6
 WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
+
+
+def verdict_words() -> dict[str, str]:
+    return {verdict: tr(word) for verdict, word in _WORDS.items()}
 
 
 class Paragraph(Struct):
@@ -29,8 +41,16 @@ class Formula(Struct):
     tex: str
 
 
+class Equation(Struct):
+    """A model on a line of its own. Unlike a Formula it is text, so it can hold any label, and needs no drawing."""
+
+    line: str
+    parts: list[str | tuple[str, str]]  # the same, with fractions as a numerator and a denominator
+
+
 class Code(Struct):
     text: str
+    is_for_screen: bool = False  # of use to the config's author alone, so not printed
 
 
 class Bullets(Struct):
@@ -49,7 +69,7 @@ class Finding(Struct):
     verdict: Badge
     name: str
     text: str
-    config: str = ""  # a line to paste
+    config: str = ""  # what to put in the config, which only a screen shows
 
 
 class Verdicts(Struct):
@@ -97,6 +117,11 @@ class Table(Struct):
         if not self.is_numeric(column) or " " in longest:
             return [""] * len(tails)
         return ["" if tail is None else re.sub(r"\d", "0", longest[len(tail) :]) for tail in tails]
+
+    def heading_padding(self, column: int) -> str:
+        """That of the usual cell, so that a short heading stands over digits, not over room kept for a long cell."""
+        paddings = sorted(self._padding(column), key=len)
+        return paddings[len(paddings) // 2] if paddings and len(plain(self.header[column])) < 8 else ""
 
     def width(self, column: int, wrapped: bool = True) -> int:
         """In characters."""
@@ -155,7 +180,7 @@ class Figure(Struct):
     number: int = 0
 
 
-Block = Paragraph | Formula | Code | Bullets | Answer | Verdicts | Status | Table | Figure
+Block = Paragraph | Formula | Equation | Code | Bullets | Answer | Verdicts | Status | Table | Figure
 
 
 class Section(Struct):
@@ -172,8 +197,10 @@ class Document(Struct):
     built: datetime
     sections: list[Section]
     subtitle: str = ""
+    heading: str = ""  # the title with its styles
 
     def __post_init__(self) -> None:
+        self.heading, self.title = self.title, plain(self.title)
         _number_sections(self.sections, "")
         names: Counter[tuple[type, str]] = Counter()
         for kind in (Table, Figure):

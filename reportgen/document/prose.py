@@ -51,6 +51,11 @@ def _line(node: Node) -> int:
     return (node.map[0] if node.map else 0) + later + 1
 
 
+def _with_common_powers(text: str) -> str:
+    """So that `{h} ± {h.se}` reads (6.59 ± 0.15) × 10⁻³⁴."""
+    return re.sub(r"(−?\d[\d.,]*)( × 10[⁻⁰¹²³⁴-⁹]+)\s?±\s?(\d[\d.,]*)\2(?![⁰¹²³⁴-⁹])", r"(\1 ± \3)\2", text)
+
+
 def image_paths(markdown: str) -> Iterator[tuple[str, int]]:
     for node in Node(_parser().parse(markdown)).walk():
         if node.type == "image":
@@ -107,17 +112,17 @@ class MarkdownReader(Struct):
                 text += self._text(node)
                 continue
             if text.strip():
-                yield Paragraph(text.strip())
+                yield Paragraph(_with_common_powers(text.strip()))
             text = ""
             if node.type == "image":
                 yield Figure(self.name, self._text(node), self.pictures[unquote(str(node.attrs["src"]))])
             else:
                 yield Formula(self._formula(node))
         if text.strip():
-            yield Paragraph(text.strip())
+            yield Paragraph(_with_common_powers(text.strip()))
 
     def _text(self, node: Node) -> str:
-        inner = "".join(map(self._text, node.children))
+        inner = _with_common_powers("".join(map(self._text, node.children)))
         match node.type:
             case "text" | "text_special":
                 return printable(node.content)

@@ -139,7 +139,11 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Formatte
         return at_place(p, 0)
     if not 0.0001 <= p <= 0.99:
         return shown("< 0.0001" if p < 0.5 else "> 0.99", p)
-    return distinct_from(p, levels, -2 if p >= 0.1 else -3 if p >= 0.001 else -4)
+    place = -2 if p >= 0.1 else -3 if p >= 0.001 else -4
+    # Rather than 0.04999, which claims more digits than any p has.
+    if close := [level for level in levels if level != p and _rounded(p, place - 1) == _decimal(level)]:
+        return shown(f"{'<' if p < close[0] else '>'} {as_given(close[0])}", p)
+    return distinct_from(p, levels, place)
 
 
 def aligned(values: Iterable[float], digits: int = 4) -> list[FormattedNumber]:

@@ -13,7 +13,9 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from ..arrays import Floats
 from ..document.charts import Numbers
+from ..document.inline import NO_BREAK, Span, spans
 from .fonts import font_for
+from .text_metrics import size_of, span_width, text_width
 
 INK = "#1a1a1a"
 
@@ -86,16 +88,28 @@ class Canvas:
         colour: str = INK,
     ) -> None:
         """`y` is the baseline."""
-        font, angle = font_for(text, size), 90 * upright
+        pieces = list(spans(text))
+        if len(pieces) == 1:
+            self._span(x, y, pieces[0], size, align, upright, colour)
+            return
+        along = -text_width(text, size) * {"left": 0, "center": 0.5, "right": 1}[align]
+        for span in pieces:
+            start = along + text_width(span.text.removesuffix(span.text.lstrip()), size)
+            rise = size * (0.38 * ("sup" in span.styles) - 0.2 * ("sub" in span.styles))
+            at = (x - rise, y + start) if upright else (x + start, y + rise)
+            self._span(*at, span._replace(text=span.text.strip()), size, "left", upright, colour)
+            along += span_width(span, size)
+
+    def _span(self, x: float, y: float, span: Span, size: float, align: Any, upright: bool, colour: str) -> None:
         self._add(
             Text(
                 x,
                 y,
-                text,
+                span.text.replace(NO_BREAK, " "),
                 color=colour,
                 horizontalalignment=align,
-                fontproperties=font,
-                rotation=angle,
+                fontproperties=font_for(span.text, size_of(span, size), "italic" in span.styles),
+                rotation=90 * upright,
                 rotation_mode="anchor",
                 parse_math=False,
             )

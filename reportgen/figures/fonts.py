@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 
-from .text_metrics import FAMILY, REGULAR
+from .text_metrics import FAMILY, ITALIC, REGULAR
 
 
 def _has(file: str, characters: frozenset[str]) -> bool:
@@ -26,9 +26,12 @@ def _file_with(characters: frozenset[str]) -> str:
 
 @cache
 def _font(file: str, size: float) -> FontProperties:
-    return FontProperties(family=[FAMILY, "serif"], fname=file, size=size)
+    return FontProperties(
+        family=[FAMILY, "serif"], style="italic" if file == ITALIC else "normal", fname=file, size=size
+    )
 
 
-def font_for(text: str, size: float) -> FontProperties:
+def font_for(text: str, size: float, is_italic: bool = False) -> FontProperties:
     """Our own, or one on the machine for a text that has characters which ours lacks."""
-    return _font(REGULAR if text.isascii() else _file_with(frozenset(text)), size)
+    file = REGULAR if text.isascii() else _file_with(frozenset(text))
+    return _font(ITALIC if is_italic and file == REGULAR else file, size)

@@ -2,37 +2,52 @@
 
 import textwrap
 from functools import cache, lru_cache
+from unicodedata import combining
 
 from PIL import ImageFont
 
+from ..document.inline import Span, plain, spans
 from . import FONTS
 
 FAMILY = "Report Serif"
 REGULAR = str(FONTS / "ReportSerif-Regular.ttf")
+ITALIC = str(FONTS / "ReportSerif-Italic.ttf")
+SCRIPT_SIZE = 0.72
 _UNITS_IN_EM = 1000
 _IN_NO_FONT = "\U0010ffff"
 
 
 @cache
-def _face() -> ImageFont.FreeTypeFont:
-    return ImageFont.FreeTypeFont(REGULAR, _UNITS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
+def _face(is_italic: bool) -> ImageFont.FreeTypeFont:
+    return ImageFont.FreeTypeFont(ITALIC if is_italic else REGULAR, _UNITS_IN_EM, layout_engine=ImageFont.Layout.BASIC)
 
 
 @lru_cache(maxsize=4096)
-def _advance(character: str) -> float:
+def _advance(character: str, is_italic: bool) -> float:
     """In ems. What the font lacks is taken to be as wide as an ideograph."""
-    if _face().getbbox(character) == _face().getbbox(_IN_NO_FONT):
-        return 1.0
-    return _face().getlength(character) / _UNITS_IN_EM
+    face = _face(is_italic)
+    if face.getbbox(character) == face.getbbox(_IN_NO_FONT):
+        return 0.0 if combining(character) else 1.0
+    return face.getlength(character) / _UNITS_IN_EM
+
+
+def size_of(span: Span, size: float) -> float:
+    return size * SCRIPT_SIZE if "sub" in span.styles or "sup" in span.styles else size
+
+
+def span_width(span: Span, size: float) -> float:
+    return size_of(span, size) * sum(_advance(each, "italic" in span.styles) for each in span.text)
 
 
 def text_width(text: str, size: float) -> float:
-    return size * sum(map(_advance, text))
+    return sum(span_width(span, size) for span in spans(text))
 
 
 def wrap_text(text: str, size: float, available: float, most_lines: int = 3) -> list[str]:
+    """Text that must be broken loses its styles."""
     if text_width(text, size) <= available:
         return [text] if text else []
+    text = plain(text)
     for length in range(max(4, int(1.2 * len(text) * available / text_width(text, size))), 1, -1):
         lines = textwrap.wrap(text, length)
         if len(lines) > most_lines:

@@ -15,6 +15,7 @@ from ..arrays import map_blocks, to_arrow
 from ..document.inline import plain
 from ..document.nodes import Table
 from ..document.rounding import FormattedNumber
+from ..document.typography import Named
 from . import Files, Publication
 
 # What a spreadsheet would run. A signed number is harmless, and must stay a number.
@@ -34,7 +35,7 @@ def write(publication: Publication) -> Files:
 def _cell(cell: str) -> str:
     if isinstance(cell, FormattedNumber):
         return repr(float(cell.value)).removesuffix(".0") if math.isfinite(cell.value) else ""
-    text = plain(cell)
+    text = cell.key if isinstance(cell, Named) else plain(cell)
     return f"'{text}" if re.match(_FORMULA, text) and not re.match(_NUMBER, text) else text
 
 

@@ -16,7 +16,8 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor
 
 from ..document import nodes
-from ..document.inline import bold, code, plain, spans
+from ..document.inline import bold, plain, spans, tied
+from ..document.language import tr
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication, omml
 from .pictures import rasterized
@@ -60,6 +61,10 @@ def write(publication: Publication) -> Files:
         for name in source.namelist():
             target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
     return {f"{publication.name}.docx": fixed.getvalue()}
+
+
+def _verdict(verdict: nodes.Badge) -> str:
+    return f"{nodes.SIGNS[verdict]} {nodes.verdict_words()[verdict]}"
 
 
 def _xml(tag: str, inner: str = "", attributes: str = "") -> Any:
@@ -113,8 +118,8 @@ class _DocxWriter:
         self._set_styles()
         self._set_page()
         if logo := publication.theme.logo:
-            self._picture(self.file.add_paragraph(), logo, Pt(36))._inline.docPr.set("descr", "Logo")
-        self.file.add_paragraph(document.title, "Title")
+            self._picture(self.file.add_paragraph(), logo, Pt(36))._inline.docPr.set("descr", tr("Logo"))
+        self.paragraph(document.heading, "Title")
         self.file.add_paragraph(document.byline, "Subtitle")
 
     def _set_styles(self) -> None:
@@ -148,7 +153,7 @@ class _DocxWriter:
         page.header.paragraphs[0].text = self.publication.document.short_title
         for footer in (page.footer.paragraphs[0], page.first_page_footer.paragraphs[0]):
             footer.alignment = Align.CENTER
-            for words, instruction in (("page ", "PAGE"), (" of ", "NUMPAGES")):
+            for words, instruction in ((f"{tr('page')} ", "PAGE"), (f" {tr('of')} ", "NUMPAGES")):
                 footer.add_run(words)
                 _field(footer, instruction, 1)
 
@@ -168,10 +173,12 @@ class _DocxWriter:
             if "math" in styles or ("equation" in styles and _suits_equation(text)):
                 paragraph._p.append(_xml("m:oMath", omml.equation(text) if "math" in styles else omml.words(text)))
                 continue
-            run = paragraph.add_run(text)
+            run = paragraph.add_run(tied(text))
             if styles:
                 run.italic, run.bold = "italic" in styles or None, "bold" in styles or None
                 run.font.name = _MONO if "code" in styles else None
+            if "sub" in styles or "sup" in styles:
+                setattr(run.font, "superscript" if "sup" in styles else "subscript", True)
             if "link" in styles:
                 run.underline = True
                 target = self.file.part.relate_to(styles["link"], RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
@@ -187,7 +194,9 @@ class _DocxWriter:
                 self.file.add_paragraph()._p.append(
                     _xml("m:oMathPara", f"<m:oMath>{omml.equation(block.tex)}</m:oMath>")
                 )
-            case nodes.Code():
+            case nodes.Equation():
+                self.paragraph(block.line).alignment = Align.CENTER
+            case nodes.Code(is_for_screen=False):
                 self.file.add_paragraph(block.text, "Code")
             case nodes.Bullets():
                 self._bullets(block, depth)
@@ -199,17 +208,12 @@ class _DocxWriter:
                 if block.note:
                     self.paragraph(block.note, "Note")
             case nodes.Status():
-                self.paragraph(f"{nodes.SIGNS[block.verdict]} {nodes.WORDS[block.verdict]}\u2003{block.text}", "Answer")
+                self.paragraph(f"{_verdict(block.verdict)}\u2003{block.text}", "Answer")
             case nodes.Verdicts():
                 for each in block.findings:
-                    remedy = f"\n{code(each.config)}" if each.config else ""
-                    self.paragraph(
-                        f"{nodes.SIGNS[each.verdict]} "
-                        f"{nodes.WORDS[each.verdict]}\t{bold(each.name)}\u2002{each.text}{remedy}",
-                        "Check",
-                    )
+                    self.paragraph(f"{_verdict(each.verdict)}\t{bold(each.name)}\u2002{each.text}", "Check")
             case nodes.Table():
-                self._caption("Table", block.number, block.caption).paragraph_format.keep_with_next = True
+                self._caption("Table", tr("Table"), block.number, block.caption).paragraph_format.keep_with_next = True
                 for at, piece in enumerate(pieces := block.pieces(), 1):
                     self._table(piece)
                     self.paragraph(block.note if at == len(pieces) else "", "Note")
@@ -231,8 +235,8 @@ class _DocxWriter:
                     properties = self.paragraph(inner.text, style)._p.get_or_add_pPr()
                     properties.get_or_add_numPr().get_or_add_numId().val = own.numId
 
-    def _caption(self, kind: str, number: int, text: str) -> Any:
-        caption = self.paragraph(bold(f"{kind} "), "Caption")
+    def _caption(self, kind: str, word: str, number: int, text: str) -> Any:
+        caption = self.paragraph(bold(f"{word} "), "Caption")
         _field(caption, f"SEQ {kind} \\* ARABIC", number, "<w:rPr><w:b/></w:rPr>")
         return self._fill(caption, f"{bold('.')} {text}")
 
@@ -251,7 +255,7 @@ class _DocxWriter:
             drawing = self.publication.artwork().charts[figure.name]
             shape = holder.add_run().add_picture(io.BytesIO(drawing.files["png"]), width=Pt(drawing.width))
         shape._inline.docPr.set("descr", plain(figure.caption))
-        self._caption("Figure", figure.number, figure.caption)
+        self._caption("Figure", tr("Figure"), figure.number, figure.caption)
 
     def _table(self, piece: nodes.Table) -> None:
         table = self.file.add_table(0, len(piece.header))
@@ -264,7 +268,8 @@ class _DocxWriter:
         widths, size = _column_widths(piece)
         for column, width in zip(table.columns, widths):
             column.width = Pt(width)
-        paddings, numeric = [["", *column] for column in piece.paddings()], piece.numeric()
+        paddings = [[piece.heading_padding(at), *column] for at, column in enumerate(piece.paddings())]
+        numeric = piece.numeric()
         style = self.file.styles["Table Text"].style_id
         for at, cells in enumerate([piece.header, *piece.rows]):
             row = table.add_row()

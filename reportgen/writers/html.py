@@ -1,6 +1,5 @@
 """A Document as one HTML file, through Jinja."""
 
-import re
 import traceback
 from functools import lru_cache
 from typing import Any
@@ -9,8 +8,10 @@ from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefin
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
-from ..document.inline import plain, spans
-from ..document.nodes import SIGNS, WORDS, Figure, Picture, ems
+from ..document.inline import NO_BREAK, plain, spans, tied
+from ..document.language import tr
+from ..document.nodes import SIGNS, Figure, Picture, ems, verdict_words
+from ..document.rounding import FormattedNumber
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Publication, Theme
@@ -18,8 +19,8 @@ from .sandbox import BoundedEnvironment, render_budget
 from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri
 
 PAGE = "report.html.j2"
-_UNBROKEN = re.compile(r" (?:[=±]|&[lg]t;) [−(]?[\d.][\d.,]*(?: %| × 10\S+)?")
-_TAGS = {"italic": "i", "bold": "b", "code": "code"}
+_TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub", "sup": "sup"}
+_MAX_UNBROKEN = 40  # characters
 
 
 def write(publication: Publication) -> Files:
@@ -42,7 +43,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
         auto_reload=False,
     )
     environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "ems": ems}
-    environment.globals |= {"words": WORDS, "signs": SIGNS}
+    environment.globals |= {"signs": SIGNS}
     return environment
 
 
@@ -78,11 +79,11 @@ class TemplateHelpers:
         self._for_print = for_print
 
     def text(self, marked: str) -> Markup:
+        if isinstance(marked, FormattedNumber):
+            return escape(marked)
         html = ""
         for text, styles in spans(marked):
-            piece = str(self.formula(text, False) if "math" in styles else escape(text))
-            if self._for_print and "math" not in styles:
-                piece = _UNBROKEN.sub(r'<span class="unbroken">\g<0></span>', piece)
+            piece = str(self.formula(text, False)) if "math" in styles else _unbroken(text)
             for style, target in reversed(styles.items()):
                 if style == "link":
                     piece = f'<a href="{escape(target)}">{piece}</a>'
@@ -108,8 +109,30 @@ class TemplateHelpers:
         return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
 
 
+def _unbroken(text: str) -> str:
+    """A no-break space alone would still let a line break within ng/mL, and would spoil a search of the PDF."""
+    return " ".join(
+        f'<span class="unbroken">{escape(plain(run))}</span>'
+        if NO_BREAK in run and len(run) <= _MAX_UNBROKEN
+        else escape(run)
+        for run in tied(text).split(" ")
+    )
+
+
 def _image(svg: bytes, description: str, style: str) -> Markup:
     return Markup('<img src="{}" alt="{}" style="{}">').format(data_uri(svg, "image/svg+xml"), description, style)
+
+
+def _page_words() -> dict[str, str]:
+    return {
+        "table": tr("Table"),
+        "figure": tr("Figure"),
+        "summary": tr("Summary"),
+        "contents": tr("Contents"),
+        "logo": tr("Logo"),
+        "page": tr("page"),
+        "of": tr("of"),
+    }
 
 
 def page(publication: Publication, for_print: bool) -> str:
@@ -119,6 +142,7 @@ def page(publication: Publication, for_print: bool) -> str:
         "document": publication.document,
         "show": TemplateHelpers(publication, for_print),
         "is_pdf": for_print,
+        "words": verdict_words() | _page_words(),
         "paper": theme.paper,
         "logo": theme.logo and picture_uri(theme.logo),
         "built_in_css": Markup("" if for_print else built_in_css(False)),

@@ -40,7 +40,7 @@ def write(publication: Publication) -> Files:
         rf"\includegraphics[height=36pt,width=\linewidth,keepaspectratio]{{{writer.picture('logo', logo)}}}\par"
         if logo
         else "",
-        rf"{{\LARGE\bfseries\raggedright {escaped(document.title)}\par}}",
+        rf"{{\LARGE\bfseries\raggedright {styled(document.heading)}\par}}",
         escaped(document.byline) + r"\par\medskip",
         *(line for section in document.sections for line in writer.section(section, 0)),
         r"\label{last-page}\end{document}",
@@ -117,6 +117,10 @@ class _TexWriter:
                 return around.get(role, "%s") % styled(text)
             case nodes.Formula():
                 return rf"\[\fitted{{$\displaystyle {formula(block.tex)}$}}\]"
+            case nodes.Equation():
+                return rf"\[\fitted{{$\displaystyle {''.join(map(_equation_part, block.parts))}$}}\]"
+            case nodes.Code(is_for_screen=True):
+                return ""
             case nodes.Code():
                 lines = (escaped(line).replace("  ", "~~") for line in block.text.split("\n"))
                 return (
@@ -142,9 +146,7 @@ class _TexWriter:
                 return rf"{{\large\bfseries {_verdict(block.verdict)}\quad {styled(block.text)}\par}}"
             case nodes.Verdicts():
                 return "\n".join(
-                    rf"\finding{{{_verdict(each.verdict)}}}{{{styled(each.name)}}}{{{styled(each.text)}"
-                    + (rf"\newline\texttt{{\footnotesize {escaped(each.config)}}}" if each.config else "")
-                    + "}"
+                    rf"\finding{{{_verdict(each.verdict)}}}{{{styled(each.name)}}}{{{styled(each.text)}}}"
                     for each in block.findings
                 )
             case nodes.Table():
@@ -178,6 +180,12 @@ class _TexWriter:
         return rf"\begin{{display}}{caption}\small\input{{{path}}}{note}\end{{display}}"
 
 
+def _equation_part(part: str | tuple[str, str]) -> str:
+    if isinstance(part, str):
+        return rf"\mbox{{{styled(part)}}}"
+    return rf"\frac{{{_equation_part(part[0])}}}{{{_equation_part(part[1])}}}"
+
+
 def _height(table: nodes.Table) -> int:
     """In lines, once long cells have wrapped."""
     widths = [max(1, width - 3) for width in table.widths()]
@@ -185,7 +193,7 @@ def _height(table: nodes.Table) -> int:
 
 
 def _verdict(verdict: nodes.Badge) -> str:
-    return f"${_SIGNS[verdict]}$~{nodes.WORDS[verdict]}"
+    return f"${_SIGNS[verdict]}$~{escaped(nodes.verdict_words()[verdict])}"
 
 
 def _tabular(table: nodes.Table, is_long: bool) -> str:
@@ -203,7 +211,7 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
     def header(at: int) -> str:
         text, side = styled(table.header[at]), "left" if kinds[at] == "r" else "right"
         if len(plain(table.header[at])) <= widths[at] - 2:
-            return text
+            return rf"{text}\phantom{{{escaped(padding)}}}" if (padding := table.heading_padding(at)) else text
         return rf"\parbox[b]{{{(widths[at] - 2) / nodes.LINE_WIDTH:.3f}\linewidth}}{{\ragged{side} {text}\strut}}"
 
     def cell(row: int, at: int) -> str:

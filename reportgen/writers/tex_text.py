@@ -7,14 +7,14 @@ from unicodedata import bidirectional, east_asian_width, normalize
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from ..document.inline import spans
+from ..document.inline import spans, tied
 from ..document.tex import LETTERS, OPERATORS, RELATIONS, normalize_tex
 from ..expressions.syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS
 
 # Marks text that pdflatex has no font for, by its code points. The writer puts a drawing in its place.
 LETTERING = re.compile(r"\\lettering\{([0-9A-F ]+)\}")
 _MAX_WORD_LENGTH = 20  # characters; a longer one may break anywhere
-_STYLES = {"italic": "textit", "bold": "textbf", "code": "texttt"}
+_STYLES = {"italic": "textit", "bold": "textbf", "code": "texttt", "sub": "textsubscript", "sup": "textsuperscript"}
 _MATHS = {symbol: name for name, symbol in (LETTERS | OPERATORS | RELATIONS).items()}
 _MATHS |= {"√": "surd", "∑": "Sigma", "∆": "Delta", "∫": "smallint", "↑": "uparrow", "↓": "downarrow"}
 # These hold in any font encoding, since the tables go into other people's documents.
@@ -93,7 +93,7 @@ def formula(tex: str) -> str:
 def styled(marked: str) -> str:
     tex = ""
     for text, styles in spans(marked):
-        piece = f"${formula(text)}$" if "math" in styles else escaped(text)
+        piece = f"${formula(text)}$" if "math" in styles else escaped(tied(text))
         for style, target in reversed(styles.items()):
             if style == "link":
                 address = re.sub("([%#&])", r"\\\1", re.sub(r"[{}\\^~$]", lambda it: f"%{ord(it[0]):02X}", target))

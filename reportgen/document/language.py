@@ -1,0 +1,51 @@
+"""The report's own words. Each message is a whole sentence or label with named fields, so that it can be translated.
+
+In a message, `*p*` is set in italics. A field is never searched for marks, so a user's text stays as it is.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from .inline import italic
+from .rounding import whole
+
+
+@cache
+def _with_symbols(message: str) -> str:
+    return re.sub(r"\*([^*]+)\*", lambda symbol: italic(symbol[1]), message)
+
+
+def tr(message: str, /, **fields: object) -> str:
+    return _with_symbols(message).format(**fields)
+
+
+def trn(singular: str, plural: str, count: int, /, **fields: object) -> str:
+    """The form that suits `count`, which is a field as well."""
+    return tr(singular if count == 1 else plural, count=whole(count), **fields)
+
+
+def tr_noop(message: str) -> str:
+    """Marks a message in a table, for `tr` to take when it is used."""
+    return message
+
+
+def _joined(pattern: str, items: Iterable[object], most: int, count: int) -> str:
+    words = [str(item) for item in items]
+    if (count := count or len(words)) > most:
+        words[most - 1 :] = [trn("{count} more", "{count} more", count - most + 1)]
+    return tr(pattern, others=", ".join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
+
+
+def all_of(items: Iterable[object], most: int = 12, count: int = 0) -> str:
+    """`a, b and c`. `count` is of all the items, if only the first are given."""
+    return _joined(tr_noop("{others} and {last}"), items, most, count)
+
+
+def one_of(items: Iterable[object], most: int = 12) -> str:
+    return _joined(tr_noop("{others} or {last}"), items, most, 0)
+
+
+def sentences(*texts: str) -> str:
+    """Those that are not empty, as a paragraph."""
+    return " ".join(filter(None, texts))

@@ -1,0 +1,191 @@
+"""Names, labels and expressions as a journal sets them, in the styles of `inline`, which every format has."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from ..expressions.syntax import COMPARISONS, TO_SUPERSCRIPT, Token, tokens
+from .inline import bold, italic, plain, spans, styled
+from .language import tr, tr_noop
+from .rounding import as_given
+from .tex import ACCENTS, LETTERS, OPERATORS, RELATIONS, SPACES, MathNode, parse_tex
+
+GREEK = {name: letter for name, letter in LETTERS.items() if "Α" <= letter <= "ω"} | {"epsilon": "ε", "phi": "φ"}
+_TO_SUBSCRIPT = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_FORMULA = re.compile(r"(?<!\\)\$(?!\s)([^$]+?)(?<![\s\\])\$(?!\d)")
+_SIGNS = {"-": "−", "*": "×", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+_WORDS = {"and": tr_noop("and"), "or": tr_noop("or"), "not": tr_noop("not")}
+_FUNCTIONS = {"sqrt": "√", "log": "ln", "log10": "log₁₀", "log2": "log₂"}
+NameOf = Callable[[str], str]
+
+
+class Named(str):
+    """A name as it is printed, which keeps the config's spelling for spreadsheets."""
+
+    key: str = ""
+
+
+def named(text: str, key: str) -> Named:
+    name = Named(text)
+    name.key = key
+    return name
+
+
+def lowered(text: str) -> str:
+    return text.translate(_TO_SUBSCRIPT) if re.fullmatch("[0-9]+", text) else styled("sub", text)
+
+
+def raised(text: str) -> str:
+    is_whole = re.fullmatch("−?[0-9]+", text)
+    return text.replace("−", "-").translate(TO_SUPERSCRIPT) if is_whole else styled("sup", text)
+
+
+def _letter(letter: str) -> str:
+    return letter if "Α" <= letter <= "Ω" or not letter.isalpha() else italic(letter)
+
+
+def symbol_of(name: str) -> str | None:
+    """`m0` as m₀, `tau_fast` as τ with its subscript, `LD50` as LD₅₀. None for a name that is made of words."""
+    if dose := re.fullmatch(r"(?i)([eil][cd])_?([0-9]{1,2})", name):
+        return dose[1].upper() + lowered(dose[2])
+    found = re.fullmatch(r"(Delta_?(?=[^\W\d_](?:$|_|[0-9]))|)([^\W\d_]+?)(?:([0-9]{1,2})|_([^\W_]+))?", name)
+    if not found or len(letter := GREEK.get(found[2], found[2])) > 1 or ord(letter) > 0x3FF:
+        return None
+    index = found[3] or found[4]
+    return ("Δ" if found[1] else "") + _letter(letter) + (lowered(GREEK.get(index, index)) if index else "")
+
+
+def in_words(name: str) -> str:
+    """`half_life` as `half life`."""
+    return name.replace("_", " ") if re.fullmatch(r"[^\W\d_]+(_[^\W_]+)+", name) else name
+
+
+def typeset_label(label: str) -> str:
+    """With any `$…$` in it set on the line. Raises ReportError if that is not TeX."""
+    pieces = _FORMULA.split(label)
+    return "".join(_row(parse_tex(each)) if at % 2 else each.replace("\\$", "$") for at, each in enumerate(pieces))
+
+
+def _row(nodes: Sequence[MathNode], font: str = "", is_script: bool = False) -> str:
+    return "".join(_node(each, font, is_script or not at) for at, each in enumerate(nodes))
+
+
+def _node(node: MathNode, font: str, is_tight: bool) -> str:
+    def bracketed(part: list[MathNode]) -> str:
+        return f"({_row(part, font)})" if len(part) > 1 and not plain(_row(part)).isdigit() else _row(part, font)
+
+    text, parts = node.text, node.parts
+    match node.kind:
+        case "symbol" if text in ("+", "-", "=", "<", ">", "±", "×", *RELATIONS.values()):
+            return text.replace("-", "−") if is_tight else f" {text.replace('-', '−')} "
+        case "symbol" if text in OPERATORS.values():
+            return {"∘": "°", "⋅": "·"}.get(text, text)
+        case "symbol":
+            text = {"ϵ": "ε", "ϕ": "φ"}.get(text, text)
+            return text if font == "mathrm" else bold(text) if font == "mathbf" else _letter(text)
+        case "space":
+            return SPACES[text]
+        case "scripts":
+            below, above = (_row(each, font, True) for each in parts[1:])
+            above = above if above in ("", "°", "′") else raised(above)
+            return _row(parts[0], font) + (below and lowered(below)) + above
+        case "frac":
+            return "/".join(map(bracketed, parts))
+        case "sqrt":
+            return f"{raised(_row(parts[1])) if parts[1] else ''}√{bracketed(parts[0])}"
+        case "accent":
+            return italic(plain(_row(parts[0])) + ACCENTS[text].replace("\u0305", "\u0304"))
+        case "fence":
+            return f"{text[0].strip('.')}{_row(parts[0], font)}{text[1].strip('.')}"
+        case "font" | "group":
+            return _row(parts[0], text or font, is_tight)
+    return text
+
+
+def _operand_end(found: Sequence[Token], start: int) -> int:
+    """Past a number, a name, a call or a bracket, with any sign before it."""
+    at, depth = start + (found[start].text in "+-"), 0
+    at += found[at].kind == "name" and found[at + 1 : at + 2] == [("symbol", "(")]
+    for end in range(at, len(found)):
+        depth += {"(": 1, ")": -1}.get(found[end].text, 0)
+        if not depth:
+            return end + 1
+    return len(found)
+
+
+def _unbracketed(found: Sequence[Token]) -> Sequence[Token]:
+    return found[1:-1] if found[0].text == "(" and _operand_end(found, 0) == len(found) else found
+
+
+def _set(found: Sequence[Token], name_of: NameOf) -> str:
+    return "".join(_pieces(found, name_of))
+
+
+def _pieces(found: Sequence[Token], name_of: NameOf) -> Iterator[str]:
+    at = 0
+    while at < len(found):
+        (kind, text), following = found[at], found[at + 1 : at + 2]
+        follows_value = at > 0 and (found[at - 1].kind != "symbol" or found[at - 1].text == ")")
+        if text == "^" and following:
+            end = _operand_end(found, at + 1)
+            while found[end : end + 1] == [("symbol", "^")]:
+                end = _operand_end(found, end + 1)
+            yield raised(_set(_unbracketed(found[at + 1 : end]), name_of))
+            at = end - 1
+        elif kind == "name" and following == [("symbol", "(")]:
+            yield _FUNCTIONS.get(text, text)
+        elif kind == "name":
+            name = name_of(text.replace("`", ""))
+            is_raised = following == [("symbol", "^")] and re.search("[ ²³]", plain(name))
+            yield f"({name})" if is_raised else name
+        elif kind == "number":
+            yield as_given(float(text), 15)
+        elif kind == "text":
+            yield tr("“{text}”", text=text[1:-1])
+        elif text in _WORDS:
+            yield f"{' ' if follows_value else ''}{tr(_WORDS[text])} "
+        elif text == "*" and following and _is_juxtaposed(found[at - 1], following[0], name_of):
+            pass
+        elif text in ("*", *COMPARISONS) or (text in "+-" and follows_value):
+            yield f" {_SIGNS.get(text, text)} "
+        else:
+            yield ", " if text == "," else _SIGNS.get(text, text)
+        at += 1
+
+
+def _is_juxtaposed(before: Token, after: Token, name_of: NameOf) -> bool:
+    """2π and 2τ need no sign."""
+    if before.kind != "number" or after.kind != "name" or "e" in before.text.lower():
+        return False
+    first = next(spans(name_of(after.text.replace("`", ""))), None)
+    return bool(first and len(first.text) == 1 and "italic" in first.styles)
+
+
+def typeset(expression: str, name_of: NameOf) -> str:
+    """An expression or a condition of the config, which has been parsed without fault."""
+    return _set(tokens(expression), name_of)
+
+
+def _split(found: Sequence[Token], signs: str) -> Iterator[tuple[str, Sequence[Token]]]:
+    """At those signs outside brackets: each piece, with the sign before it."""
+    depth, start, sign = 0, 0, ""
+    for at, (kind, text) in enumerate(found):
+        depth += {"(": 1, ")": -1}.get(text, 0)
+        follows_value = at > 0 and (found[at - 1].kind != "symbol" or found[at - 1].text == ")")
+        if kind == "symbol" and text in signs and not depth and follows_value:
+            yield sign, found[start:at]
+            start, sign = at + 1, text
+    yield sign, found[start:]
+
+
+def stacked(expression: str, name_of: NameOf) -> list[str | tuple[str, str]]:
+    """For a line of its own: a term that ends in a division is a numerator and a denominator."""
+    parts: list[str | tuple[str, str]] = []
+    for sign, term in _split(tokens(expression), "+-"):
+        parts += [f" {_SIGNS.get(sign, sign)} "] if sign else []
+        last_sign, divisor = list(_split(term, "*/"))[-1]
+        if last_sign == "/":
+            dividend = term[: -len(divisor) - 1]
+            parts.append((_set(_unbracketed(dividend), name_of), _set(_unbracketed(divisor), name_of)))
+        else:
+            parts.append(_set(term, name_of))
+    return parts
