@@ -113,7 +113,8 @@ class Report(Printable):
             job, inputs=[structs.replace(each, content=None, layout=None) for each in job.inputs]
         )
         self.status = self.analysed.status
-        self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
+        with job.source.locating():
+            self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
         self.warnings = [plain(f"FAIL  {failure}") for failure in self.composer.failures()]
 
     def results(self) -> dict[str, Any]:

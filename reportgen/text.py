@@ -38,6 +38,12 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12, count: i
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def natural_order(text: str | None) -> list[tuple[float, str]]:
+    """A key that sorts `2 mg` before `10 mg`."""
+    pieces = re.split(r"((?:^[-−])?[0-9]+(?:\.[0-9]+)?)", text or "")
+    return [(float(each.replace("−", "-")), "") if at % 2 else (math.inf, each) for at, each in enumerate(pieces)]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

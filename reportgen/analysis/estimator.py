@@ -44,6 +44,7 @@ class MeanFunction(ABC):
     is_through_zero = False  # a constant term was left out, so R² is measured from zero
     lowest_x = -math.inf  # where it is defined
     has_log_axis = False  # it is drawn against the logarithm of x
+    is_power_law = False  # it is straight on logarithmic axes
     has_slices = False  # a second predictor of few values is drawn as a curve for each
     kinked: Collection[str] = ()  # the parameters that move a corner, as a knot does
     constants: Collection[str] = ()  # the names in it, beside those in x

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from msgspec import Struct, structs
 
-from ..config.schema import Config
+from ..config.schema import Config, FigureKeys
 from ..data.constants import given_constants
 from ..data.dataset import Dataset
 from ..data.frame import ModelData, ModelFrame
@@ -40,6 +40,8 @@ from .limits import ResultNames, judge
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
 from .plate.wells import wells_of
+from .plotdata.axes import scales_of
+from .plotdata.picture import picture_of
 from .recounting import add_response_checks
 from .results import Analysis, FitResults, ReportResults
 
@@ -96,6 +98,8 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             _add_calibration(analysis, dataset, offered, perturbations)
         analysis.wells = wells_of(data, [each.calibration for each in results if each.calibration])
         add_limits(analysis, run.age_hours)
+        if config.figure != FigureKeys():  # its faults are the config's, whatever the formats
+            scales_of(analysis, picture_of(analysis))
     return analysis
 
 

@@ -13,6 +13,7 @@ MAX_LEVELS = 200
 MAX_GROUPS = 50
 MAX_PEAKS = 12
 MAX_COMPARED = 20
+MAX_HEADLINE = 20
 MAX_NAMES = 500  # in one mapping, such as columns
 
 Share = NewType("Share", float)  # written 0.95, 95 or 95%
@@ -64,6 +65,9 @@ def about(description: str, **limits: Any) -> Meta:
     return Meta(description=description, **limits)
 
 
+LABEL = about("The name to print; it may hold `$…$`.")
+
+
 class Keys(Struct, kw_only=True, omit_defaults=True):
     short_for: ClassVar[str] = ""
 
@@ -97,7 +101,7 @@ class Exclusion(Keys):
 
 
 class ColumnKeys(Keys):
-    label: Annotated[str, about("The name to print.")] = ""
+    label: Annotated[str, LABEL] = ""
     unit: Annotated[str, about("The unit; `1` for a pure number. It relabels a file's column.")] = ""
     formula: Annotated[str, about("Computes this column from others.")] = ""
     uncertainty: Annotated[str, about("Standard uncertainty: a number, `2%`, `1% + 0.02` or a column.")] = ""
@@ -140,6 +144,24 @@ class ModelKeys(Keys):
     trials: Annotated[str, about("With `family: binomial`, a column or number that `y` is counted out of.")] = ""
 
 
+class ParameterKeys(Keys):
+    short_for: ClassVar[str] = "label"
+    label: Annotated[str, LABEL] = ""
+
+
+class AxisKeys(Keys):
+    short_for: ClassVar[str] = "scale"
+    scale: Annotated[Literal["linear", "log"] | None, about("If absent, it follows the model and the data.")] = None
+    min: Annotated[float | None, about("Where the axis starts, in the column's own values.")] = None
+    max: Annotated[float | None, about("Where it ends.")] = None
+
+
+class FigureKeys(Keys):
+    x: Annotated[AxisKeys, about("The horizontal axis.")] = field(default_factory=AxisKeys)
+    y: Annotated[AxisKeys, about("The vertical axis.")] = field(default_factory=AxisKeys)
+    residuals: Annotated[bool, about("`false` leaves out the strip under the fit.")] = True
+
+
 class TestKeys(Keys):
     parameter: Annotated[str, about("The parameter to test.")]
     value: Annotated[float, about("Its value under the null hypothesis.")] = 0.0
@@ -155,6 +177,7 @@ class DiagnosticsKeys(Keys):
 class ConstantKeys(Keys):
     short_for: ClassVar[str] = "value"
     value: Annotated[float | None, about("The value.")] = None
+    label: Annotated[str, LABEL] = ""
     uncertainty: Annotated[str, about("Its standard uncertainty: a number, or `2%`.")] = ""
     unit: Annotated[str, about("Its unit.")] = ""
     mean: Annotated[str, about("Instead of a value, the mean of this column over some rows.")] = ""
@@ -164,6 +187,7 @@ class ConstantKeys(Keys):
 class DerivedKeys(Keys):
     short_for: ClassVar[str] = "formula"
     formula: Annotated[str, about("An expression of parameters, constants and other derived values.")] = ""
+    label: Annotated[str, LABEL] = ""
     x_at: Annotated[float | None, about("Instead of a formula, the x at which the fit reaches this y.")] = None
     unit: Annotated[str, about("Its unit; by default, the one that follows from the formula.")] = ""
     accepted: Annotated[float | None, about("A value to compare with.")] = None
@@ -264,6 +288,9 @@ class AnalysisKeys(FitKeys):
     derived: Annotated[dict[str, DerivedKeys], about("Values worked out from the fit, with uncertainties.")] = {}
     calibration: Annotated[CalibrationKeys | None, about("Unknowns, detection limits and standards.")] = None
     limits: Annotated[list[str], about("Comparisons that must hold for a PASS.")] = []
+    parameters: Annotated[dict[str, ParameterKeys], about("Labels for the model's parameters.")] = {}
+    headline: Annotated[list[str], about("The results that page one leads with.", max_length=MAX_HEADLINE)] = []
+    figure: Annotated[FigureKeys, about("Page one's figure.")] = field(default_factory=FigureKeys)
     title: Annotated[str, about("The title.")] = ""
     text: Annotated[TextKeys, about("Your own words.")] = field(default_factory=TextKeys)
     sections: Annotated[Level | list[SectionName], about("How much to print.")] = "standard"

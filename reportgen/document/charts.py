@@ -18,6 +18,9 @@ class Axis(Struct):
     names: list[str] = []  # printed at 0, 1, 2… instead of numbers
     span: Sequence[Any] = ()  # values to take in, besides the marks'
     has_ticks: bool = True
+    unit: str = ""
+    base: float = 0.0  # the marks hold logarithms to this base, and the ticks show what they are logarithms of
+    limits: tuple[float | None, float | None] = (None, None)  # as the marks hold them
 
 
 class Mark(Struct, kw_only=True):
@@ -87,6 +90,7 @@ class Panel(Struct):
     y: Axis
     marks: list[Mark]
     title: str = ""
+    strip: "Panel | None" = None  # a low panel beneath, on the same x
 
     def turned(self) -> "Panel":
         """With the axes swapped; for dots, segments and rules."""

@@ -75,6 +75,8 @@ class Canvas:
     def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None:
         image = BboxImage(self.box(left, bottom, right, top), origin="lower", interpolation="nearest", zorder=0)
         image.set_data(pixels)
+        if self.window:
+            image.set_clip_box(self.window)
         self.figure.add_artist(image)
 
     def text(

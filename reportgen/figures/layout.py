@@ -16,6 +16,7 @@ TICK_LENGTH = 2.5
 RIGHT_MARGIN = 10
 KEY_WIDTH = 18
 ROW_GAP = 3
+STRIP_HEIGHT, STRIP_GAP = 44, 7
 
 
 class PanelLayout:
@@ -23,13 +24,16 @@ class PanelLayout:
 
     def __init__(self, panel: Panel, width: float, height: float) -> None:
         self.panel, self.height = panel, height
-        self.x, self.y = (Scale(axis, np.asarray(extent(panel.marks, axis is panel.y))) for axis in (panel.x, panel.y))
+        self.strip = panel.strip and PanelLayout(panel.strip, width, STRIP_HEIGHT)
+        self.x = Scale(panel.x, extent(panel.marks, False, panel.x.scale == "log"))
+        self.y = Scale(panel.y, extent(panel.marks, True, panel.y.scale == "log"))
         self.y_ticks = [
             (at, "".join(wrap_text(text, TICK_SIZE, 0.45 * width, 1))) for at, text in self.y.ticks(height, True)
         ]
-        self.y_label = wrap_text(self.y.label, LABEL_SIZE, height + 14)
+        self.y_label = wrap_text(self.y.label, LABEL_SIZE, height + (8 if height == STRIP_HEIGHT else 14))
         self.tick_space = max((text_width(text, TICK_SIZE) + TICK_LENGTH + 2 for _, text in self.y_ticks), default=0)
         self.left = self.tick_space + LEADING * len(self.y_label) + 4
+        self.left = max(self.left, self.strip.left) if self.strip else self.left
 
     def fit_across(self, left: float, width: float) -> None:
         """Once the column's left margin is known."""
@@ -41,6 +45,7 @@ class PanelLayout:
         self.title = wrap_text(self.panel.title, LABEL_SIZE, self.width + RIGHT_MARGIN, 2)
         self.tick_lines = max((len(lines) for _, lines in self.x_ticks), default=0)
         self.below, self.above = LEADING * (self.tick_lines + len(self.x_label)) + 7, LEADING * len(self.title) + 5
+        self.below += STRIP_GAP + STRIP_HEIGHT if self.strip else 0
 
 
 def _legend(chart: Chart, width: float) -> Iterator[tuple[int, float, str, list[Mark]]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..document.charts import Band, Boxes, Density, Dots, Ink, Line, Mark, Notes, Numbers, Rule, Segments
 from .canvas import INK, Canvas, joined
 from .text_metrics import text_width, wrap_text
@@ -27,24 +27,30 @@ def colour_of(ink: Ink) -> str:
 class PlotArea:
     """One panel's plot area, and what has been drawn in it."""
 
-    def __init__(self, canvas: Canvas, bounds: tuple[float, float, float, float], x: Transform, y: Transform) -> None:
+    def __init__(
+        self,
+        canvas: Canvas,
+        bounds: tuple[float, float, float, float],
+        x: Transform,
+        y: Transform,
+        may_cut: bool = False,
+    ) -> None:
         """`bounds` are in points. `x` and `y` take data to shares of the width and height, from 0 to 1."""
         left, bottom, right, top = bounds
         self.canvas, self.left, self.bottom, self.right, self.top = canvas, left, bottom, right, top
         self.x: Transform = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
         self.y: Transform = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
         self.taken: list[Floats] = [np.empty((2, 0))]  # points that a label should not cover
+        self.labels: list[tuple[float, float, float]] = []  # each one's centre and half-width
+        self.may_cut = may_cut
 
     def draw(self, mark: Mark) -> None:
         canvas, colour, series = self.canvas, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
-        canvas.window = (
-            None
-            if mark.sets_limits and not isinstance(mark, Band)
-            else canvas.box(self.left, self.bottom, self.right, self.top)
-        )
+        is_in_view = mark.sets_limits and not (isinstance(mark, Band) or (self.may_cut and not isinstance(mark, Dots)))
+        canvas.window = None if is_in_view else canvas.box(self.left, self.bottom, self.right, self.top)
         match mark:
-            case Dots() if len(mark.x):
-                x, y = self.x(mark.x), self.y(mark.y)
+            case Dots() if (kept := self._are_inside(self.x(mark.x), self.y(mark.y))).any():
+                x, y = self.x(mark.x)[kept], self.y(mark.y)[kept]
                 shape = _SHAPES[series % len(_SHAPES)]
                 canvas.dots(
                     x, y, colour, _DOT_SIZES[mark.size] * (1 if shape == "o" else 1.1), shape, mark.size == "large"
@@ -89,6 +95,10 @@ class PlotArea:
                     self._note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
         canvas.window = None
 
+    def _are_inside(self, x: Floats, y: Floats) -> Mask:
+        """A dot on the very edge is drawn whole."""
+        return (self.left - 0.01 < x) & (x < self.right + 0.01) & (self.bottom - 0.01 < y) & (y < self.top + 0.01)
+
     def _density(self, mark: Density) -> None:
         shade = np.sqrt(mark.counts / max(mark.counts.max(), 1))
         pixels = np.full((*shade.shape, 4), 30, np.uint8)
@@ -98,7 +108,7 @@ class PlotArea:
         self.canvas.image(pixels, left, bottom, right, top)
 
     def _note(self, x: float, y: float, text: str) -> None:
-        """On the side where it covers least."""
+        """On the side where it covers fewest marks. It is left out, rather than cover another label."""
         if not np.isfinite(x + y):
             return
         half_width, half_height = text_width(text, NOTE_SIZE) / 2 + 1, NOTE_SIZE * 0.45
@@ -114,10 +124,14 @@ class PlotArea:
             | (ys - half_height < self.bottom)
             | (ys > self.top + 1)
         )
-        best = np.argmin(covered.sum(axis=1) + np.where(is_outside, 1000, 0))
+        is_free = np.ones(len(xs), bool)
+        for other_x, other_y, reach in self.labels:
+            is_free &= (np.abs(xs - other_x) >= half_width + reach) | (np.abs(ys - other_y) >= NOTE_SIZE)
+        if not is_free.any():
+            return
+        best = np.argmin(np.where(is_free, covered.sum(axis=1) + np.where(is_outside, 1000, 0), np.inf))
+        self.labels.append((xs[best], ys[best], half_width))
         self.canvas.text(xs[best], ys[best] - 0.33 * NOTE_SIZE, text, NOTE_SIZE, colour=INK)
-        across = xs[best] + np.linspace(-half_width, half_width, 20)
-        self.taken += [np.array([across, np.full(20, ys[best] + side)]) for side in (-2, 2)]
 
 
 def legend_handle(mark: Mark) -> Mark:

@@ -11,11 +11,12 @@ from ..document.rounding import at_place, superscript, tick_label
 from .text_metrics import text_width
 
 MARGIN = 0.05
+SLACK = 1e-9  # so that a limit that is a round number has its tick
 TICK_SIZE = 8
 MIN_NAME_WIDTH = 12  # points; with less, only some levels are named
 
 
-def extent(marks: Sequence[Mark], upright: bool) -> Floats:
+def extent(marks: Sequence[Mark], upright: bool, is_log: bool) -> Floats:
     """The values along one axis that must be in view."""
 
     def of(mark: Mark) -> Iterator[Numbers]:
@@ -31,14 +32,28 @@ def extent(marks: Sequence[Mark], upright: bool) -> Floats:
             case Rule() if mark.upright != upright:
                 yield [mark.at]
 
-    def gathered(are_bands: bool) -> Floats:
-        chosen = [mark for mark in marks if mark.sets_limits and isinstance(mark, Band) == are_bands]
+    def gathered(kinds: tuple[type, ...]) -> Floats:
+        chosen = [mark for mark in marks if mark.sets_limits and isinstance(mark, kinds)]
         values = np.concatenate([np.empty(0), *(values for mark in chosen for values in of(mark))])
         return values[np.isfinite(values)]
 
-    firm, bands = gathered(False), gathered(True)
+    if is_log:
+        # A line or a bar that reaches zero runs off a log axis, however long that is.
+        points, strokes = gathered((Dots, Density)), gathered((Line, Segments, Band, Boxes, Rule))
+        if len(positive := points[points > 0]):
+            return np.append(points, strokes[strokes > 0].clip(positive.min() / 2, positive.max() * 10))
+    firm, bands = gathered((Dots, Density, Line, Segments, Boxes, Rule)), gathered((Band,))
     # A very wide band is cut off, rather than squeeze the data flat.
     return np.append(firm, bands.clip(firm.min() - np.ptp(firm), firm.max() + np.ptp(firm)) if len(firm) else bands)
+
+
+def titled(axis: Axis, power: int = 0) -> str:
+    """`ν (Hz)`, or `ν (10¹² Hz)` if the ticks count in that power of ten."""
+    unit = axis.unit
+    if power:
+        factor = f"10{superscript(power)}"
+        unit = factor + unit[1:] if unit.startswith("1/") else f"{factor} {unit}" if unit else f"× {factor}"
+    return f"{axis.label} ({unit})".strip() if unit else axis.label
 
 
 def _nice_steps(least: float, whole: bool) -> list[tuple[int, int]]:
@@ -54,22 +69,36 @@ class Scale:
     """Maps values to the range 0 to 1."""
 
     def __init__(self, axis: Axis, values: Floats) -> None:
-        self.axis, self.label = axis, axis.label
+        self.axis, self.label = axis, titled(axis)
         values = np.append(values, axis.span)
         values = values[np.isfinite(values)]
         self.zero: float | None = None  # where a log axis puts it
         self.is_log = axis.scale == "log" and bool((values > 0).any())
         if self.is_log:
             logs = np.log10(values[values > 0])
-            self.zero = logs.min() - max(0.15 * np.ptp(logs), 0.3) if (values <= 0).any() else None
-            values = self._transformed(values)
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-        is_flat = high - low <= 1e-14 * max(abs(low), abs(high))
-        margin = 0.5 if axis.names else (abs(low) * 0.1 or 1) if is_flat else MARGIN * (high - low)
-        self.low, self.high = low - margin, high + margin
+            has_zero = (values == 0).any() and axis.limits[0] is None
+            self.zero = logs.min() - max(0.15 * np.ptp(logs), 0.3) if has_zero else None
+        values = self._transformed(values)
+        low, high = (None if end is None else float(self._transformed(np.array(end))) for end in axis.limits)
+        values = np.append(values[np.isfinite(values)], [end for end in (low, high) if end is not None])
+        values = values.clip(-math.inf if low is None else low, math.inf if high is None else high)
+        least, most = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+        is_flat = most - least <= 1e-14 * max(abs(least), abs(most))
+        margin = 0.5 if axis.names else (abs(least) * 0.1 or 1) if is_flat else MARGIN * (most - least)
+        self.low, self.high = least - margin if low is None else low, most + margin if high is None else high
+
+    @property
+    def may_cut(self) -> bool:
+        """Whether marks may lie beyond its ends."""
+        return self.is_log or self.axis.limits != (None, None)
 
     def _transformed(self, values: Floats) -> Floats:
-        return np.where(values <= 0, self.zero or np.nan, np.log10(values)) if self.is_log else values
+        if self.axis.base:
+            return values * math.log10(self.axis.base)
+        if not self.is_log:
+            return values
+        logs = np.log10(np.maximum(values, 0))
+        return logs if self.zero is None else np.where(values == 0, self.zero, logs)
 
     def __call__(self, values: Numbers) -> Floats:
         return (self._transformed(np.asarray(values, float)) - self.low) / (self.high - self.low)
@@ -83,30 +112,53 @@ class Scale:
             return [
                 (at, name) for at, name in enumerate(self.axis.names) if self.low < at < self.high and not at % stride
             ]
-        find = self._log_ticks if self.is_log else self._date_ticks if self.axis.scale == "date" else self._even_ticks
+        find = (
+            self._log_ticks
+            if self.is_log or self.axis.base
+            else self._date_ticks
+            if self.axis.scale == "date"
+            else self._even_ticks
+        )
         found: list[tuple[float, str]] = []
-        for most in range(max(5, min(8, int(length / (20 if upright else 30)))), 1, -1):
+        for most in range(max(5 if length > 60 else 3, min(8, int(length / (20 if upright else 30)))), 1, -1):
             found = find(most) or found
-            found = find(most + 3) if upright and len(found) < 3 else found
+            found = find(most + 3) if upright and len(found) < (3 if length > 60 else 2) else found
             gaps = np.diff(self([value for value, _ in found])) * length
             if upright or len(found) < 2 or gaps.min() > max(text_width(text, TICK_SIZE) for _, text in found) + 6:
                 return found
         return found[:: len(found) - 1]
 
     def _even_ticks(self, most: int) -> list[tuple[float, str]]:
-        steps = _nice_steps((self.high - self.low) / most, whole=self.axis.scale == "count")
-        for multiple, place in steps:
+        return self._ticks_between(self.low, self.high, most)
+
+    def _ticks_between(self, low: float, high: float, most: int) -> list[tuple[float, str]]:
+        for multiple, place in _nice_steps((high - low) / most, whole=self.axis.scale == "count"):
             step = multiple * 10.0**place
-            values = [at * step for at in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+            values = [at * step for at in range(math.ceil(low / step - SLACK), math.floor(high / step + SLACK) + 1)]
             if len(values) > 1:
                 break
-        size = math.floor(math.log10(max(abs(self.low), abs(self.high))))
+        size = math.floor(math.log10(max(abs(low), abs(high))))
         power = 3 * (size // 3) if size < -3 or (size > 4 and place > 2) else 0
-        self.label = f"{self.axis.label}  ×10{superscript(power)}".strip() if power else self.axis.label
+        self.label = titled(self.axis, power)
         return [(value, at_place(value, place, power).partition(" ×")[0]) for value in values]
 
     def _log_ticks(self, most: int) -> list[tuple[float, str]]:
         low = self.low if self.zero is None else self.zero + 0.09 * (self.high - self.low)
+        is_short = self.high - low < 0.8  # such an axis has too few round values
+        ticks = self._ticks_between(10**low, 10**self.high, most) if is_short else self._decade_ticks(low, most)
+        if self.axis.base:
+            return [(math.log(value, self.axis.base), text) for value, text in ticks]
+        return ticks if self.zero is None else [(0.0, "0"), *ticks]
+
+    def minor_ticks(self, length: float) -> Floats:
+        """The digits in each decade, which show at a glance that an axis is logarithmic."""
+        if not (self.is_log or self.axis.base) or not 0.8 <= self.high - self.low < length / 22:
+            return np.empty(0)
+        low = self.low if self.zero is None else self.zero + 0.09 * (self.high - self.low)
+        logs = (np.arange(math.floor(low), math.ceil(self.high))[:, None] + np.log10(np.arange(1, 10))).ravel()
+        return (logs[(low < logs) & (logs < self.high)] - self.low) / (self.high - self.low)
+
+    def _decade_ticks(self, low: float, most: int) -> list[tuple[float, str]]:
         decades = range(math.floor(low), math.ceil(self.high) + 1)
         for multiples, stride in (
             ((1, 2, 3, 5, 7), 1),
@@ -115,11 +167,10 @@ class Scale:
             *(((1,), each) for each in range(1, 100)),
         ):
             values = [float(f"{each}e{power}") for power in decades if not power % stride for each in multiples]
-            values = [value for value in values if low <= math.log10(value) <= self.high]
+            values = [value for value in values if value and low - SLACK <= math.log10(value) <= self.high + SLACK]
             if len(values) <= most:
                 break
-        ticks = [(value, tick_label(value)) for value in values]
-        return ticks if self.zero is None else [(0.0, "0"), *ticks]
+        return [(value, tick_label(value)) for value in values]
 
     def _date_ticks(self, most: int) -> list[tuple[float, str]]:
         from .calendar import date_ticks

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..analysis.key_figures import HistoryEntry
 from ..analysis.results import Analysis, ReportResults
+from ..config.rules import analysis_configs
 from ..document.inline import plain
 from ..document.nodes import (
     Block,
@@ -36,6 +37,7 @@ from .methods import methods
 from .models.contract import AnswerLine
 from .models.registry import estimator_wording, mean_wording
 from .parameters import parameters
+from .phrasing.names import Names
 from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
 from .plate.map import plate
@@ -87,7 +89,13 @@ class Composer:
         self.report, self.config = report, report.config
         self.rounder = Rounder(self.config.output.rounding)
         self.level = percent(self.config.confidence, 8)
-        self.contexts = [_context(analysis, self.rounder) for analysis in report.analyses]
+        self.contexts = []
+        for analysis, (_, _, placing) in zip(report.analyses, analysis_configs(self.config)):
+            with placing:
+                Names(analysis.config).relabel(analysis)
+                self.contexts.append(_context(analysis, self.rounder))
+        parts = {each.analysis.name: each.names for each in self.contexts}
+        self.names = Names(self.config, parts=parts) if self.config.parts else parts[""]
         owners = [
             ((), report.names),
             *((("parts", at), analysis.names) for at, analysis in enumerate(report.analyses) if self.config.parts),

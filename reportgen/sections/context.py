@@ -3,30 +3,36 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from ..analysis.diagnostics.checks import MIN_ROWS
 from ..analysis.inference.correlation import Correlation
 from ..analysis.inference.intervals import Estimate
 from ..analysis.plotdata.provider import PlotData
 from ..analysis.results import Analysis, FitResults
+from ..document.language import all_of
 from ..document.nodes import Table
 from ..document.rounding import Rounder, percent
-from ..text import listing
+from ..text import natural_order
 from .phrasing.intervals import estimate_cells
+from .phrasing.names import Names
 from .phrasing.wording import owned, t_symbol
 
 if TYPE_CHECKING:
     from .models.contract import EstimatorWording, MeanWording
 
 BRIEF = ("summary", "parameters", "methods")
-STANDARD = (*BRIEF, "variation", "correlation", "prediction", "diagnostics", "data")
+OF_A_MEASUREMENT = (*BRIEF, "diagnostics", "data")
+STANDARD = (*OF_A_MEASUREMENT, "variation", "correlation", "prediction")
 LEVELS = {"brief": BRIEF, "standard": STANDARD, "full": (*STANDARD, "strata", "sampling", "reading_r", "worked")}
 
 
 class SectionContext:
     def __init__(self, analysis: Analysis, rounder: Rounder, wording: "EstimatorWording", mean: "MeanWording") -> None:
         self.analysis, self.rounder, self.wording, self.mean = analysis, rounder, wording, mean
-        self.config, self.results, self.frame = analysis.config, analysis.results, analysis.frame
+        self.config, self.frame, self.failures = analysis.config, analysis.frame, analysis.failures
+        self.results, self.fitted = (
+            sorted(own, key=lambda each: natural_order(each.group)) for own in (analysis.results, analysis.fitted)
+        )
         self.spec, self.is_grouped, self.plots = analysis.frame.spec, analysis.is_grouped, PlotData(analysis)
-        self.fitted, self.failures = analysis.fitted, analysis.failures
         self.are_fits_separate = self.is_grouped and not analysis.joint
         self.untested = [*self.failures, *(each.group for each in self.fitted if each.is_flat and each.group)]
         self.y, self.axis = self.spec.response, self.spec.axis
@@ -37,9 +43,16 @@ class SectionContext:
         self.has_intercept, self.is_through_zero = fit.model.has_intercept, fit.model.is_through_zero
         self.t_symbol = t_symbol(fit)
         self.noun = mean.noun(fit)
-        self.predictors = listing((each.label for each in mean.predictors(fit)), most=5)
-        asked = self.config.sections
+        self.names = Names(self.config, mean.parameter_names(analysis))
+        self.predictors = all_of((each.label for each in mean.predictors(fit)), most=5)
+        asked, is_few = self.config.sections, self.frame.size < MIN_ROWS
+        # Its reader wants a value, and has no use for what a statistics course says of a relation.
+        is_measurement = bool(
+            self.config.calibration or self.frame.errors or mean.is_law or (is_few and self.config.derived)
+        )
+        self.is_textbook = not is_measurement or asked not in ("brief", "standard")
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
+        self.wanted = self.wanted if self.is_textbook or asked == "brief" else OF_A_MEASUREMENT
         self.is_brief = asked == "brief"
 
     @property
@@ -86,7 +99,8 @@ class SectionContext:
     ) -> Table:
         """With a first column for the group, if there are groups. A column that is empty throughout is dropped."""
         group = [self.spec.group.label] if self.spec.group and None not in by_group else []
-        rows = [([str(owner), *row] if group else row) for owner, own in by_group.items() for row in own]
+        owners = sorted(by_group, key=natural_order)
+        rows = [([str(owner), *row] if group else row) for owner in owners for row in by_group[owner]]
         kept = [at for at in range(len(group + header)) if any(row[at] for row in rows)]
         return Table(
             name,

@@ -9,7 +9,7 @@ from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, gr
 from ..document.nodes import Block, Figure
 from ..text import listing
 from .context import SectionContext
-from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, point_marks
+from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, level_places, point_marks
 from .phrasing.wording import amount_of
 
 MAX_PANELS = 9
@@ -79,11 +79,12 @@ def _effects(context: SectionContext) -> Figure:
     for predictor, effect in zip(predictors, found):
         vertical = axis_of(context.y)
         vertical.span = [np.nanmin(ends), np.nanmax(ends)]
+        places = level_places(predictor, effect.positions) if predictor.levels else effect.positions
         panels.append(
             Panel(
                 axis_of(predictor),
                 vertical,
-                (level_marks if predictor.levels else curve_marks)(effect.positions, effect.band),
+                (level_marks if predictor.levels else curve_marks)(places, effect.band),
             )
         )
     values = listing(

@@ -1,7 +1,8 @@
 """Any number of rows, reduced to what a plot can show. Every row is counted, and the lone ones stay points."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,17 +52,20 @@ def bin_points(size: int, pairs: Pairs) -> BinnedPoints:
     return BinnedPoints(centres(x_ends, columns)[column], centres(y_ends, rows)[row], counts, x_ends, y_ends)
 
 
-def bin_points_by_log(x: Floats, y: Floats) -> BinnedPoints:
-    """With the grid even in log x. The rows at zero, which has no place on it, are thinned to points."""
+def bin_points_by_log(x: Floats, y: Floats, is_x_log: bool = True, is_y_log: bool = False) -> BinnedPoints:
+    """With the grid even on such axes. The rows at the zero of a log x are thinned to points."""
     if len(x) <= MAX_POINTS:
-        return BinnedPoints(x, y)
-    logs = bin_points(len(x), lambda block: (np.log10(x[block]), y[block]))
-    at_zero = y[x == 0]
-    cells = np.digitize(at_zero, np.linspace(y.min(), y.max(), GRID[0]))
+        return BinnedPoints(*_finite(x, y))
+    scalings: list[Any] = [
+        (np.log10, partial(np.power, 10.0)) if each else (np.asarray,) * 2 for each in (is_x_log, is_y_log)
+    ]
+    (to_x, from_x), (to_y, from_y) = scalings
+    even = bin_points(len(x), lambda block: (to_x(x[block]), to_y(y[block])))
+    at_zero = y[x == 0] if is_x_log else y[:0]
+    cells = np.digitize(to_y(at_zero), np.linspace(*even.y_ends, GRID[0]))
     at_zero = at_zero[np.unique(cells, return_index=True)[1]]
-    low, high = logs.x_ends
-    x, y = np.append(10**logs.x, np.zeros(len(at_zero))), np.append(logs.y, at_zero)
-    return logs._replace(x=x, y=y, x_ends=(10**low, 10**high))
+    x, y = np.append(from_x(even.x), np.zeros(len(at_zero))), np.append(from_y(even.y), at_zero)
+    return BinnedPoints(x, y, even.counts, tuple(from_x(even.x_ends)), tuple(from_y(even.y_ends)))
 
 
 def _finite(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -15,34 +15,14 @@ class Effect(NamedTuple):
     band: PredictionBand
 
 
-class Slice(NamedTuple):
-    """The rows at one value of the second predictor, and the fit along the first."""
-
-    value: float
-    x: Floats
-    y: Floats
-    effect: Effect
-
-
-def slices_of(fit: Fit, most: int) -> list[Slice]:
-    """Empty unless there are two predictors, and the second has few values."""
-    frame = fit.frame
-    if not (fit.model.has_slices and len(frame.xs) == 2) or len(np.unique(frame.xs[1][: 100 * most])) > most:
-        return []
-    (x, second), values = frame.xs, np.unique(frame.xs[1]).tolist()
-    rows = {value: second == value for value in (values if len(values) <= most else [])}
-    return [Slice(value, x[own], frame.y[own], effect_of(fit, 0, [0, value], x[own])) for value, own in rows.items()]
-
-
 def held_values(fit: Fit) -> list[float]:
     """Each predictor's mean, or a category's reference level."""
     return [float(own[0] if own else x.mean()) for x, own in zip(fit.frame.xs, fit.model.levels)]
 
 
-def effect_of(fit: Fit, at: int, held: list[float], among: Floats | None = None) -> Effect:
-    """The mean along one predictor, over its own range or that of `among`."""
-    x = fit.frame.xs[at] if among is None else among
-    levels = fit.model.levels[at]
+def effect_of(fit: Fit, at: int, held: list[float]) -> Effect:
+    """The mean along one predictor."""
+    x, levels = fit.frame.xs[at], fit.model.levels[at]
     positions = (
         np.array(sorted(levels), float)
         if levels

@@ -16,13 +16,16 @@ from ..inference.correlation import Correlation
 from ..inference.prediction import PredictionBand, axis_band
 from ..numerics.linalg import centred_products, weighted_mean
 from ..results import Analysis
+from .axes import AxisScale, scales_of
 from .binning import BinnedPoints, bin_points, bin_points_by_log
 from .curve_grid import Course, course_of, grid_along
-from .effects import Effect, Slice, added_variables, effect_of, held_values, slices_of
+from .effects import Effect, added_variables, effect_of, held_values
+from .picture import Picture, Series, picture_of
 from .qq import QQPlot, qq_plot
 from .residuals import ResidualPlots
 from .simulation import Simulation, simulate, textbook_patterns
 from .strata import Stratum, strata_of
+from .strips import Residuals, StripKind, residuals_of
 
 
 class ColumnSummary(NamedTuple):
@@ -33,7 +36,7 @@ class ColumnSummary(NamedTuple):
 
 class PlotData:
     def __init__(self, analysis: Analysis) -> None:
-        self.fitted, self.frame, self.config = analysis.fitted, analysis.frame, analysis.config
+        self.analysis, self.fitted, self.frame, self.config = analysis, analysis.fitted, analysis.frame, analysis.config
         self.fit = analysis.results[0].fit  # the only one, in the figures that are not drawn for groups
 
     @cached_property
@@ -60,19 +63,43 @@ class PlotData:
     def curve(self, fit: Fit, reaching: Sequence[float] = (), is_even: bool = False) -> tuple[Floats, PredictionBand]:
         """The fit with its bands, over its own rows and any further positions. `is_even` is for a linear axis."""
         x = fit.frame.axis_values
-        low, high = min([x.min(), *reaching]), max([x.max(), *reaching])
         if fit.model.has_log_axis and not is_even:
-            least = min([x[x > 0].min(), *(each for each in reaching if each > 0)])
-            grid = np.append([0.0] if low <= 0 else [], np.geomspace(least, high, 120))
+            grid = _log_grid(x, reaching)
         else:
-            grid = grid_along(fit, low, high)
+            grid = grid_along(fit, min([x.min(), *reaching]), max([x.max(), *reaching]))
         return grid, axis_band(fit, grid)
 
     def components(self, fit: Fit, grid: Floats) -> list[Floats]:
         return fit.model.components(fit.theta, fit.frame.along_axis(grid))
 
-    def slices(self, fit: Fit, most: int) -> list[Slice]:
-        return slices_of(fit, most)
+    @cached_property
+    def picture(self) -> Picture:
+        return picture_of(self.analysis)
+
+    @cached_property
+    def scales(self) -> tuple[AxisScale, AxisScale]:
+        return scales_of(self.analysis, self.picture)
+
+    def scaled_points(self, x: Floats, y: Floats, is_strip: bool = False) -> BinnedPoints:
+        """On those scales."""
+        return bin_points_by_log(x, y, self.scales[0].is_log, self.scales[1].is_log and not is_strip)
+
+    def scaled_curve(self, series: Series, reaching: Sequence[float] = ()) -> tuple[Floats, PredictionBand]:
+        """Over the series' own rows and any further positions."""
+        x, fit = self.picture.x(series), series.result.fit
+        low, high = min([x.min(), *reaching]), max([x.max(), *reaching])
+        if self.scales[0].is_log and high > 0:
+            grid = _log_grid(x, reaching)
+        elif self.picture.predictor is None:
+            grid = grid_along(fit, low, high)
+        else:
+            grid = np.linspace(low, high, 200 if fit.model.has_slices else 60)
+        if self.scales[1].is_log and len(grid) < 60:
+            grid = np.linspace(low, high, 200)
+        return grid, self.picture.band(series, grid)
+
+    def strip(self, series: Series, kind: StripKind) -> Residuals:
+        return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0])
 
     def course(self, fit: Fit) -> Course | None:
         return course_of(fit)
@@ -109,8 +136,8 @@ class PlotData:
     def held_values(self) -> list[float]:
         return held_values(self.fit)
 
-    def effect(self, predictor: int, held: list[float], among: Floats | None = None) -> Effect:
-        return effect_of(self.fit, predictor, held, among)
+    def effect(self, predictor: int, held: list[float]) -> Effect:
+        return effect_of(self.fit, predictor, held)
 
     def added_variables(self, fit: LinearizedFit, parameters: list[int]) -> list[BinnedPoints]:
         return added_variables(fit, parameters)
@@ -130,3 +157,8 @@ class PlotData:
     @cached_property
     def textbook_patterns(self) -> list[tuple[Floats, Floats, float]]:
         return textbook_patterns()
+
+
+def _log_grid(x: Floats, reaching: Sequence[float]) -> Floats:
+    ends = np.append([x.min(), x.max(), np.min(x, where=x > 0, initial=x.max())], reaching)
+    return np.append([0.0] if ends.min() <= 0 else [], np.geomspace(ends[ends > 0].min(), ends.max(), 120))

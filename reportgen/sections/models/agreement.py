@@ -92,6 +92,9 @@ class AgreementWording(EstimatorWording):
     def finding(self, context: SectionContext, result: FitResults, check: Check) -> str:
         return finding_of(context, result, check)
 
+    def strip_kind(self, context: SectionContext) -> None:
+        """The Bland–Altman plot serves instead."""
+
     def pictured(self, context: SectionContext, panel: Panel, caption: str) -> tuple[list[Panel], str]:
         if not any(each.agreement for each in context.results):
             return [panel], caption

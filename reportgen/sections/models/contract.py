@@ -11,11 +11,12 @@ from ...analysis.fit import Fit
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.inference.parameters import Parameter
 from ...analysis.numerics.distributions import TestResult
-from ...analysis.results import FitResults
+from ...analysis.plotdata.strips import StripKind
+from ...analysis.results import Analysis, FitResults
 from ...arrays import Ints
 from ...data.variables import Variable
 from ...document.charts import Panel
-from ...document.nodes import Block, Table
+from ...document.nodes import Block, Equation, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
 
@@ -73,6 +74,10 @@ class MeanWording(ABC):
     def apa_sentence(self, context: SectionContext) -> str:
         pass
 
+    def displayed(self, context: SectionContext) -> Equation | None:
+        """For a line of its own on page one, if the equation holds names and not numbers."""
+        return None
+
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
         for result in context.results:
             yield from self.answer(context, result)
@@ -84,6 +89,10 @@ class MeanWording(ABC):
     def labels(self, fit: Fit) -> dict[str, str]:
         """As each parameter is printed."""
         return {name: name for name in fit.model.names}
+
+    def parameter_names(self, analysis: Analysis) -> dict[str, str]:
+        """For those parameters that it has its own names for, such as a term's coefficient or an IC₅₀."""
+        return {}
 
     def in_a_sentence(self, fit: Fit, name: str) -> str:
         return f"the {name}" if name in ("slope", "intercept") else name
@@ -107,6 +116,7 @@ class MeanWording(ABC):
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
         return f"Equal {name}"
 
+    is_law = False  # its parameters are quantities to measure, as a curve's are, and not effects to test
     group_note = ""  # under the table of tests between groups
     open_advice = "Measure over a wider range, or hold a parameter with fixed."
     misfit_advice = ""  # when its shape is a concern, and no remedy was found
@@ -174,6 +184,10 @@ class EstimatorWording(ABC):
     def diagnostics(self, context: SectionContext) -> Iterator[Block]:
         """In place of the residual plots and tests, if it has none of those."""
         return iter(())
+
+    def strip_kind(self, context: SectionContext) -> StripKind | None:
+        """The residuals to draw under page one's figure, if any would tell something."""
+        return "plain"
 
     def pictured(self, context: SectionContext, panel: Panel, caption: str) -> tuple[list[Panel], str]:
         """Page one's figure, with anything that it adds to the picture of the fit."""

@@ -31,6 +31,7 @@ from .contract import FLAT, AnswerLine, MeanWording
 
 
 class CurveWording(MeanWording):
+    is_law = True
     group_note = "Each test lets the other parameters differ, unless they are shared."
     misfit_advice = "Another curve may suit them better."
 

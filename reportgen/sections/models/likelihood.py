@@ -7,6 +7,7 @@ from ...analysis.inference.comparison import ComparedModel
 from ...analysis.models.counts.fit import LikelihoodFit
 from ...analysis.models.counts.links import link_name
 from ...analysis.models.likelihood import against_null
+from ...analysis.plotdata.strips import StripKind
 from ...analysis.results import FitResults
 from ...document.nodes import Block, Paragraph, Table
 from ...document.rounding import at_place, p_value, significant, statistic, whole
@@ -27,6 +28,11 @@ class LikelihoodWording(EstimatorWording):
     sound_residuals = "Quantile residuals are spread by a seeded draw within each count; those of a sound model"
     qq_title, qq_axis = "Q–Q", "Expected quantile"
     has_prediction_intervals = False
+
+    def strip_kind(self, context: SectionContext) -> StripKind | None:
+        counted = context.spec.counted
+        is_yes_or_no = counted and counted.is_bounded and not counted.size
+        return None if is_yes_or_no or any(each.is_separated for each in context.results) else "standardised"
 
     def method(self, context: SectionContext) -> str:
         keys, counted = context.config.model, context.spec.counted

@@ -1,22 +1,37 @@
 """The data and the fit as marks, for every section that draws them."""
 
+import numpy as np
+from msgspec import structs
+
 from ...analysis.inference.prediction import PredictionBand
+from ...analysis.plotdata.axes import AxisScale
 from ...analysis.plotdata.binning import BinnedPoints
 from ...analysis.plotdata.qq import QQPlot
 from ...arrays import Floats
 from ...data.variables import Variable
 from ...document.charts import Axis, Band, Density, Dots, Ink, Line, Mark, Segments
+from ...document.language import tr
+from ...text import natural_order
 from ..context import SectionContext
-from .wording import titled
 
 MAX_BARS = 300
-CROWDED = " Where rows crowd, shading shows how many there are; a dot may stand for several."
 
 
 def axis_of(variable: Variable) -> Axis:
     if variable.is_date and variable.column:
         return Axis(variable.label, "date", variable.column.origin)
-    return Axis(titled(variable), names=variable.levels)
+    return Axis(variable.label, names=sorted(variable.levels, key=natural_order), unit=str(variable.unit))
+
+
+def level_places(variable: Variable, codes: Floats) -> Floats:
+    """Where its axis has these levels."""
+    names = axis_of(variable).names
+    return np.array(list(map(names.index, variable.levels)), float)[codes.astype(int)]
+
+
+def scaled_axis(scale: AxisScale) -> Axis:
+    axis = structs.replace(axis_of(scale.variable), base=scale.base, limits=scale.limits)
+    return structs.replace(axis, scale="log") if scale.is_log else axis
 
 
 def point_marks(points: BinnedPoints, ink: Ink = "data", label: str = "", small: bool = False) -> list[Mark]:
@@ -26,7 +41,13 @@ def point_marks(points: BinnedPoints, ink: Ink = "data", label: str = "", small:
 
 
 def crowding(marks: list[Mark]) -> str:
-    return CROWDED if any(isinstance(mark, Density) for mark in marks) else ""
+    """With its leading space."""
+    is_crowded = any(isinstance(mark, Density) for mark in marks)
+    return (
+        " " + tr("Where points crowd, shading shows how many there are; a dot may stand for several.")
+        if is_crowded
+        else ""
+    )
 
 
 def normal_marks(plot: QQPlot) -> list[Mark]:
@@ -39,7 +60,7 @@ def normal_marks(plot: QQPlot) -> list[Mark]:
 
 def x_axis(context: SectionContext) -> Axis:
     assert context.axis
-    return Axis(titled(context.axis), "log") if context.has_log_axis else axis_of(context.axis)
+    return scaled_axis(AxisScale(context.axis, context.has_log_axis))
 
 
 def curve_marks(
@@ -51,8 +72,8 @@ def curve_marks(
     ]
 
 
-def level_marks(positions: Floats, limits: PredictionBand) -> list[Mark]:
+def level_marks(positions: Floats, limits: PredictionBand, ink: Ink = "fit", label: str = "") -> list[Mark]:
     return [
-        Segments(positions, limits.mean_lower, positions, limits.mean_upper, ink="fit"),
-        Dots(positions, limits.estimate, ink="fit"),
+        Segments(positions, limits.mean_lower, positions, limits.mean_upper, ink=ink),
+        Dots(positions, limits.estimate, ink=ink, label=label),
     ]

@@ -13,7 +13,7 @@ from ...data.plate.wells import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import Variable
-from ...document.inline import italic
+from ...document.inline import NO_BREAK, italic
 from ...document.rounding import as_given, ordinal, p_value, statistic, superscript
 from ...text import listing
 
@@ -28,7 +28,7 @@ def with_unit(number: str, unit: object) -> str:
         return number
     if spelt[0].isdigit() and not spelt.startswith("1/"):
         return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* (±|to) .*", number) else f"{number} × {spelt}"
-    return f"{number} {spelt}"
+    return f"{number}{NO_BREAK}{spelt}"
 
 
 def headed(label: str, unit: object) -> str:

@@ -1,227 +1,213 @@
 """Page one's figure: the picture that suits the model."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ...analysis.fit import Fit
-from ...analysis.plotdata.binning import BinnedPoints
-from ...analysis.plotdata.effects import Slice
-from ...analysis.results import FitResults
-from ...arrays import Floats, Ints
-from ...data.frame import ModelFrame
-from ...document.charts import Axis, Dots, Ink, Line, Mark, Panel, Segments
-from ...text import listing
+from ...analysis.plotdata.binning import MAX_POINTS, BinnedPoints
+from ...analysis.plotdata.picture import Series
+from ...document.charts import Axis, Dots, Line, Mark, Panel, Segments
+from ...document.language import all_of, one_of, sentences, tr, trn
+from ..calibration.marks import amount_marks, amounts_drawn, amounts_note, rejected_marks
 from ..context import SectionContext
-from ..phrasing.marks import MAX_BARS, axis_of, crowding, curve_marks, level_marks, point_marks, x_axis
-from ..phrasing.wording import amount_of, headed, owned, titled
+from ..phrasing.marks import (
+    MAX_BARS,
+    crowding,
+    curve_marks,
+    level_marks,
+    level_places,
+    point_marks,
+    scaled_axis,
+)
+from .series import all_rows, ink_of, label_of
+from .strip import strip_of
 
-MAX_RINGS = 40
-MAX_LEVELS_DRAWN = 8
-LEVEL_OFFSET = 0.08  # of a level's points to one side, and of its mean to the other
+MAX_POINTS_OVER_CURVE = 200
+LEVEL_WIDTH = 0.7  # that the series at one level share
 
 
 def fit_panel(context: SectionContext) -> tuple[Panel, str]:
-    """The picture that suits the model, with a ring round any row that the fit sets aside, and its caption."""
-    panel, caption = _picture(context)
-    aside = [(each.fit, rows) for each in context.results if len(rows := context.wording.set_aside(each.fit))]
-    if not aside:
-        return panel, caption
-    x = np.concatenate([_across(context, panel, fit, rows) for fit, rows in aside])
-    y = np.concatenate([fit.frame.y[rows] for fit, rows in aside])
-    step = -(-len(y) // MAX_BARS)
-    panel.marks.append(Dots(x[::step], y[::step], "large", ink="alert", label="Set aside"))
-    which = "the points" if step == 1 else f"one in {step:,} of the points"
-    return panel, f"{caption} Rings mark {which} that the fit sets aside."
+    across = context.plots.picture.across
+    if not across:
+        panel, caption = _along_link(context) or _against_fitted(context)
+    else:
+        panel, caption = _of_levels(context) if across.levels else _along(context)
+    caption = sentences(
+        caption + crowding(panel.marks), *_ring_those_set_aside(context, panel), *_about_axes(context, panel)
+    )
+    if context.config.figure.residuals and not (across and across.levels) and (found := strip_of(context, panel.x)):
+        panel.strip, caption = found[0], sentences(caption, found[1])
+    return panel, caption
 
 
-def _across(context: SectionContext, panel: Panel, fit: Fit, rows: Ints) -> Floats:
-    """Where the picture has these rows."""
-    if context.axis:
-        return fit.frame.axis_values[rows]
-    for predictor, x in zip(context.spec.predictors, fit.frame.xs):
-        if panel.x == axis_of(predictor):
-            return x[rows] - (LEVEL_OFFSET if predictor.levels else 0)
-    return fit.fitted(rows)
+def _axes(context: SectionContext) -> tuple[Axis, Axis]:
+    horizontal, vertical = map(scaled_axis, context.plots.scales)
+    return horizontal, vertical
 
 
-def _picture(context: SectionContext) -> tuple[Panel, str]:
-    if context.axis:
-        return _along_axis(context)
-    slices = [
-        (result, each) for result in context.results for each in context.plots.slices(result.fit, MAX_LEVELS_DRAWN)
-    ]
-    if len({result.group for result, _ in slices}) == len(context.results) and len(slices) <= MAX_LEVELS_DRAWN:
-        return _by_slice(context, slices)
-    kinds = sorted(context.spec.predictors, key=lambda each: bool(each.levels))
-    is_few = not context.is_grouped and max(map(len, context.only.fit.model.levels)) <= MAX_LEVELS_DRAWN
-    if is_few and [bool(each.levels) for each in kinds] == [False, True]:
-        return _by_level(context, *map(context.spec.predictors.index, kinds))
-    if len(kinds) == 1 and len(kinds[0].levels) <= 3 * MAX_LEVELS_DRAWN and not context.is_grouped:
-        return _of_levels(context)
-    return _along_link(context) or observed_against_fitted(context)
+def _places(context: SectionContext, at: int, x: np.ndarray) -> np.ndarray:
+    """Of one series' points along the horizontal axis. At a level, each series has its points left of its mean."""
+    picture = context.plots.picture
+    if not (picture.across and picture.across.levels):
+        return x
+    share = min(LEVEL_WIDTH / len(picture.series), 0.4)
+    return level_places(picture.across, x) + share * (at - (len(picture.series) - 1) / 2 - 0.2)
+
+
+def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
+    """Each series in its own ink, unless the points crowd."""
+    picture, marks = context.plots.picture, list[Mark]()
+    places = [_places(context, at, picture.x(each)) for at, each in enumerate(picture.series)]
+    heights = [each.result.fit.frame.y[each.rows] for each in picture.series]
+    if context.frame.size > MAX_POINTS:
+        return point_marks(context.plots.scaled_points(all_rows(places), all_rows(heights)))
+    small = small or context.frame.size > MAX_POINTS_OVER_CURVE
+    for at, (series, x, y) in enumerate(zip(picture.series, places, heights)):
+        ink = ink_of(context, at, "data")
+        up, sideways = context.plots.error_bars(series.result.fit.frame)
+        if up is not None and len(x) <= MAX_BARS:
+            marks.append(Segments(x, y - up[series.rows], x, y + up[series.rows], ink=ink))
+        if sideways is not None and len(x) <= MAX_BARS:
+            marks.append(Segments(x - sideways[series.rows], y, x + sideways[series.rows], y, ink=ink))
+        marks += point_marks(BinnedPoints(x, y), ink, label_of(context, series), small)
+    for at, (group, failure) in enumerate(context.failures.items() if context.axis else (), len(picture.series)):
+        marks += point_marks(BinnedPoints(failure.frame.axis_values, failure.frame.y), at, str(group), small)
+    return marks
+
+
+def _along(context: SectionContext) -> tuple[Panel, str]:
+    curves: list[Mark] = []
+    for at, series in enumerate(context.plots.picture.series):
+        result, ink = series.result, ink_of(context, at, "fit")
+        grid, limits = context.plots.scaled_curve(series, _reach(context, series))
+        band, line = curve_marks(grid, limits, ink, label_of(context, series))
+        curves += [line] if result.is_flat else [band, line]
+        if context.axis:
+            curves += [Line(grid, each, True, ink=ink) for each in context.plots.components(result.fit, grid)]
+    data = _data_marks(context)
+    # A line is lost under a crowd, and single points under a line.
+    marks = data + curves if context.frame.size > MAX_POINTS_OVER_CURVE else curves + data
+    notes = {
+        tr("Dashes show each peak on the baseline."): any(isinstance(each, Line) and each.dashed for each in curves),
+        tr("Bars are one standard uncertainty.")
+        if context.frame.errors
+        else tr("Points are means, and bars are their standard errors."): any(
+            isinstance(each, Segments) for each in data
+        ),
+    }
+    caption = sentences(
+        *_about_curves(context), *(note for note, applies in notes.items() if applies), amounts_note(context)
+    )
+    return Panel(*_axes(context), [*marks, *rejected_marks(context), *amount_marks(context)]), caption
+
+
+def _reach(context: SectionContext, series: Series) -> list[float]:
+    """Beyond its own points: to the amounts that are read off it and, for a line, to a limit such as the origin."""
+    fit = series.result.fit
+    is_line = fit.model.constant_slope(fit) is not None
+    ends = [end for end in context.plots.scales[0].limits if end is not None and is_line]
+    return [*ends, *(each.position for each in amounts_drawn(context, series.result))]
+
+
+def _about_curves(context: SectionContext) -> Iterator[str]:
+    horizontal, vertical = context.plots.scales
+    names = {"x": horizontal.variable.label, "y": vertical.variable.label, "level": context.level}
+    exact = [result.group for result in context.results if result.fit.dispersion == 0]
+    if len(exact) == len(context.results):
+        yield tr("{y} against {x}, with the fit.", **names)
+    elif len(context.plots.picture.series) > 1:
+        yield tr("{y} against {x}, with each fit and its {level} confidence band.", **names)
+    else:
+        yield tr("{y} against {x}, with the fit and its {level} confidence band.", **names)
+    if 0 < len(exact) < len(context.results):
+        yield tr("The fit is exact, and has no band, for {groups}.", groups=all_of(exact))
+    if flat := [result.group for result in context.results if result.is_flat]:
+        yield (
+            tr("The curve is no better than a constant, and has no band, for {groups}.", groups=all_of(flat, 6))
+            if context.is_grouped
+            else tr("The curve is no better than a constant, so it has no band.")
+        )
+    if any(result.is_separated for result in context.results):
+        yield tr("Where outcomes are separated, there is no band, and the curve’s steepness is arbitrary.")
+    if context.failures:
+        yield tr("There is no curve for {groups}.", groups=one_of(context.failures, 6))
+
+
+def _of_levels(context: SectionContext) -> tuple[Panel, str]:
+    picture, marks = context.plots.picture, _data_marks(context, small=True)
+    assert picture.across
+    for at, series in enumerate(picture.series):
+        levels = np.unique(picture.x(series))
+        places = _places(context, at, levels) + 0.4 * min(LEVEL_WIDTH / len(picture.series), 0.4)
+        marks += level_marks(
+            places, picture.band(series, levels), ink_of(context, at, "fit"), label_of(context, series)
+        )
+    caption = tr(
+        "{y} by {x}. Beside the points stand each fitted mean and its {level} confidence interval.",
+        y=context.plots.scales[1].variable.label,
+        x=picture.across.label,
+        level=context.level,
+    )
+    return Panel(*_axes(context), marks), caption
 
 
 def _along_link(context: SectionContext) -> tuple[Panel, str] | None:
     dots: list[Mark] = []
     lines: list[Mark] = []
-    for at, result in enumerate(context.results):
-        if not (found := context.plots.along_link(result.fit)):
+    for at, series in enumerate(context.plots.picture.series):
+        if not (found := context.plots.along_link(series.result.fit)):
             return None
-        dots += point_marks(found[0], at if context.is_grouped else "data", str(result.group or ""))
+        dots += point_marks(found[0], ink_of(context, at, "data"), label_of(context, series))
         lines.append(Line(*found[1:], ink="faint" if context.is_grouped else "fit"))
-    caption = f"{context.y.label} against the sum of the model’s terms, with the curve that turns that sum into a mean."
-    return Panel(Axis("Linear predictor"), axis_of(context.y), dots + lines), caption + crowding(dots)
-
-
-def _along_axis(context: SectionContext) -> tuple[Panel, str]:
-    assert context.axis
-    marks: list[Mark] = []
-    read_off: list[Mark] = []
-    is_any_undrawn = False
-    for at, result in enumerate(context.results):
-        unknowns = (
-            [each for each in result.calibration.unknowns if math.isfinite(each.estimate)] if result.calibration else []
-        )
-        addition = result.calibration and result.calibration.standard_addition
-        unknowns += [addition] if addition and math.isfinite(addition.position) else []
-        x = result.fit.frame.axis_values
-        # An unknown far beyond the standards would squeeze them into a corner.
-        middle, reach = (x.mean(), 1.5 * np.ptp(x)) if unknowns else (0, 0)
-        near = [each for each in unknowns if each is addition or abs(each.position - middle) < reach]
-        is_any_undrawn |= bool(result.calibration and len(near) < len(result.calibration.unknowns) + bool(addition))
-        grid, limits = context.plots.curve(result.fit, [each.position for each in near])
-        ink: Ink = at if context.is_grouped else "fit"
-        band, line = curve_marks(grid, limits, ink, str(result.group or ""))
-        marks += [line] if result.is_flat else [band, line]
-        marks += [Line(grid, each, True, ink=ink) for each in context.plots.components(result.fit, grid)]
-        if near:
-            label = "Unknowns, before dilution" if any(each.dilution != 1 for each in near) else "Unknowns"
-            label = "Amount in the sample, negated" if near == [addition] else label
-            size: Any = "large" if len(near) <= MAX_RINGS else "small"
-            at_x, at_y = [each.position for each in near], [each.signal for each in near]
-            read_off.append(Dots(at_x, at_y, size, ink="alert", label=label))
-    # A line is lost under a crowd, and single points under a line.
-    marks = (
-        marks + data_marks(context) if context.plots.points.counts is None else data_marks(context) + marks
-    ) + read_off
-    frame, several = context.frame, context.is_grouped
-    caption = (
-        f"{context.y.label} against {context.axis.label}, with {'each group’s' if several else 'the'} fitted "
-        f"{context.noun}"
+    caption = tr(
+        "{y} against the sum of the model’s terms, with the curve that turns that sum into a mean.", y=context.y.label
     )
-    exact = [result.group for result in context.results if result.fit.dispersion == 0]
-    if len(exact) == len(context.results):
-        caption += "."
-    else:
-        caption += f" and the {context.level} confidence band for its height."
-        caption += f" The fit to {listing(exact)} is exact, and has no band." if exact else ""
-    if flat := [result.group or "" for result in context.results if result.is_flat]:
-        caption += f" A curve that is no better than a constant{headed('', listing(flat, most=6))} has no band."
-    if any(result.is_separated for result in context.results):
-        caption += " Where outcomes are separated, there is no band, and the curve’s steepness is arbitrary."
-    if context.failures:
-        caption += f" There is no curve for {listing(context.failures, 'or', most=6)}."
-    if any(isinstance(mark, Line) and mark.dashed for mark in marks):
-        caption += " Dashes show each peak on the baseline."
-    if any(isinstance(mark, Segments) for mark in marks):
-        caption += (
-            " Bars are one standard uncertainty."
-            if frame.errors
-            else " Points are means, and bars are their standard errors."
-        )
-    if is_any_undrawn:
-        caption += " Unknowns with no value, or far beyond the standards, are not drawn."
-    if context.has_log_axis:
-        caption += (
-            f" The horizontal axis is logarithmic{', with zero set apart' if frame.axis_values.min() == 0 else ''}."
-        )
-    return Panel(x_axis(context), axis_of(context.y), marks), caption + crowding(marks)
+    return Panel(Axis(tr("Linear predictor")), _axes(context)[1], dots + lines), caption
 
 
-def error_bars(context: SectionContext, frame: ModelFrame, ink: Ink) -> Iterator[Mark]:
-    if frame.size > MAX_BARS:
-        return
-    x, y, (up, across) = frame.axis_values, frame.y, context.plots.error_bars(frame)
-    if up is not None:
-        yield Segments(x, y - up, x, y + up, ink=ink)
-    if across is not None:
-        yield Segments(x - across, y, x + across, y, ink=ink)
-
-
-def data_marks(context: SectionContext) -> list[Mark]:
-    """Each group's rows in its own ink, unless they crowd."""
-    if not context.is_grouped or context.plots.points.counts is not None:
-        return [*error_bars(context, context.frame, "data"), *point_marks(context.plots.points)]
-    marks: list[Mark] = []
-    frames = {result.group: result.fit.frame for result in context.results}
-    frames |= {group: failure.frame for group, failure in context.failures.items()}
-    for ink, (group, frame) in enumerate(frames.items()):
-        marks += [
-            *error_bars(context, frame, ink),
-            *point_marks(BinnedPoints(frame.axis_values, frame.y), ink, str(group)),
-        ]
-    return marks
-
-
-def _by_level(context: SectionContext, numeric: int, category: int) -> tuple[Panel, str]:
-    frame, predictors = context.frame, context.spec.predictors
-    points = context.plots.points_of(frame.xs[numeric], frame.y)
-    lines, dots = [], [] if points.counts is None else point_marks(points)
-    for ink, level in enumerate(context.only.fit.model.levels[category]):
-        own, name = frame.xs[category] == level, predictors[category].levels[level]
-        effect = context.plots.effect(numeric, [level, level], frame.xs[numeric][own])
-        lines += curve_marks(effect.positions, effect.band, ink, name)
-        dots += (
-            point_marks(BinnedPoints(frame.xs[numeric][own], frame.y[own]), ink, name) if points.counts is None else []
-        )
-    caption = (
-        f"{context.y.label} against {predictors[numeric].label}, with the fit and its {context.level} confidence "
-        f"band for each {predictors[category].label}."
-    )
-    marks = lines + dots if points.counts is None else dots + lines
-    return Panel(axis_of(predictors[numeric]), axis_of(context.y), marks), caption + crowding(dots)
-
-
-def _by_slice(context: SectionContext, slices: list[tuple[FitResults, Slice]]) -> tuple[Panel, str]:
-    first, second = context.spec.predictors
-    lines: list[Mark] = []
-    dots: list[Mark] = []
-    for ink, (result, each) in enumerate(slices):
-        name = f"{second.label} = {amount_of(second, each.value)}"
-        if context.spec.group and context.spec.group.label != second.label:
-            name = owned(result.group, name)
-        lines += curve_marks(each.effect.positions, each.effect.band, ink, name)
-        dots += point_marks(context.plots.points_of(each.x, each.y), ink, name)
-    caption = (
-        f"{context.y.label} against {first.label}, with the fit and its {context.level} confidence band at each "
-        f"{second.label}."
-    )
-    return Panel(
-        axis_of(first), axis_of(context.y), dots + lines if crowding(dots) else lines + dots
-    ), caption + crowding(dots)
-
-
-def _of_levels(context: SectionContext) -> tuple[Panel, str]:
-    frame, predictor = context.frame, context.spec.predictors[0]
-    effect = context.plots.effect(0, [0])
-    marks = point_marks(context.plots.points_of(frame.xs[0], frame.y, -LEVEL_OFFSET), small=True)
-    marks += level_marks(effect.positions + LEVEL_OFFSET, effect.band)
-    caption = (
-        f"{context.y.label} at each {predictor.label}, beside its fitted mean and {context.level} confidence interval."
-    )
-    return Panel(axis_of(predictor), axis_of(context.y), marks), caption + crowding(marks)
-
-
-def observed_against_fitted(context: SectionContext) -> tuple[Panel, str]:
+def _against_fitted(context: SectionContext) -> tuple[Panel, str]:
+    horizontal, vertical = _axes(context)
+    horizontal.label = tr("Fitted {y}", y=vertical.label)
     ends = [context.frame.y.min(), context.frame.y.max()]
-    marks: list[Mark] = []
-    for ink, result in enumerate(context.results):
-        marks += point_marks(
-            context.plots.against_fitted(result.fit), ink if context.is_grouped else "data", str(result.group or "")
+    line = Line(ends, ends, ink="faint" if context.is_grouped else "fit", sets_limits=False)
+    caption = tr("Observed against fitted {y}. A perfect fit would put every point on the line.", y=vertical.label)
+    return Panel(horizontal, vertical, [*_data_marks(context), line]), caption
+
+
+def _ring_those_set_aside(context: SectionContext, panel: Panel) -> Iterator[str]:
+    picture, xs, ys = context.plots.picture, [], []
+    for at, series in enumerate(picture.series):
+        fit = series.result.fit
+        if len(aside := context.wording.set_aside(fit)):
+            own = series._replace(rows=np.intersect1d(aside, np.arange(fit.n)[series.rows]))
+            xs.append(_places(context, at, picture.x(own)))
+            ys.append(fit.frame.y[own.rows])
+    if xs:
+        x, y = all_rows(xs), all_rows(ys)
+        step = -(-len(y) // MAX_BARS)
+        panel.marks.append(Dots(x[::step], y[::step], "large", ink="alert", label=tr("Set aside")))
+        yield trn(
+            "Rings mark the points that the fit sets aside.",
+            "Rings mark one in {count} of the points that the fit sets aside.",
+            step,
         )
-    marks.append(Line(ends, ends, ink="faint" if context.is_grouped else "fit", sets_limits=False))
-    caption = f"Observed against fitted {context.y.label}. A perfect fit would put every point on the line."
-    return Panel(Axis(f"Fitted {titled(context.y)}"), axis_of(context.y), marks), caption + crowding(marks)
+
+
+def _about_axes(context: SectionContext, panel: Panel) -> Iterator[str]:
+    is_x_log, is_y_log = (axis.scale == "log" or bool(axis.base) for axis in (panel.x, panel.y))
+    if is_x_log and is_y_log:
+        yield tr("Both axes are logarithmic.")
+    elif is_x_log or is_y_log:
+        yield tr("The horizontal axis is logarithmic.") if is_x_log else tr("The vertical axis is logarithmic.")
+    picture, (horizontal, vertical), outside = context.plots.picture, context.plots.scales, 0
+    if (
+        panel.x.scale == "log"
+        and panel.x.limits[0] is None
+        and any(picture.x(each).min() == 0 for each in picture.series)
+    ):
+        yield tr("Zero is set apart, before a break.")
+    for series in picture.series if (*panel.x.limits, *panel.y.limits) != (None,) * 4 else ():
+        is_beside = horizontal.are_outside(picture.x(series)) if panel.x.limits == horizontal.limits else False
+        outside += int(np.count_nonzero(is_beside | vertical.are_outside(series.result.fit.frame.y[series.rows])))
+    if outside:
+        yield trn("{count} point lies outside the axes.", "{count} points lie outside the axes.", outside)

@@ -4,7 +4,7 @@ from ...analysis.diagnostics.verdicts import ALPHA
 from ...analysis.results import Analysis
 from ...data.row_filter import OUTSIDE_WHERE
 from ...document.charts import Chart
-from ...document.inline import bold
+from ...document.inline import bold, plain
 from ...document.nodes import Block, Figure, Paragraph
 from ...document.rounding import as_given
 from ...text import counted, listing
@@ -31,7 +31,7 @@ def summary(context: SectionContext) -> list[Block]:
         + len(context.analysis.limits)
         + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
     )
-    crowding += len(context.y.label + context.predictors) // 15
+    crowding += len(plain(context.y.label + context.predictors)) // 15 + (5 if panels[0].strip else 0)
     return [
         found,
         Paragraph(

@@ -91,6 +91,7 @@ class Curve(MeanFunction):
         )
         self.levels = [[] for _ in spec.predictors]
         self.lowest_x = self.preset.lowest_x if self.preset else -math.inf
+        self.is_power_law = bool(self.preset and self.preset.is_power_law)
         self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
         if self.has_log_axis:
             _refuse_logarithm(keys, dataset, spec)

@@ -29,6 +29,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     needs_positive_x: bool = False
     lowest_x: float = -math.inf  # to which it may be extrapolated
     has_log_axis: bool = False
+    is_power_law: bool = False
     is_scaled_at_zero: bool = False  # its amplitude is the height at x = 0, wherever the data are
     # Of two ways to write one curve, the documented one. It leaves a phase alone, whose interval may pass ±π.
     is_canonical: Callable[[ParameterValues], Any] = lambda values: True
@@ -210,6 +211,7 @@ PRESETS = {
     ),
     "power": Preset(
         formula="scale*x^exponent",
+        is_power_law=True,
         parameters={"scale": "free", "exponent": "free"},
         search=_on_grid(lambda data: {"exponent": np.linspace(-8, 8, 64)}),
         needs_positive_x=True,

@@ -1,0 +1,89 @@
+"""What page one's figure shows: which variable runs across it, and which series of points it tells apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Ints, factorize
+from ...data.variables import Variable
+from ...text import natural_order
+from ..fit import Fit
+from ..inference.prediction import PredictionBand, axis_band, band
+from ..results import Analysis, FitResults
+
+MAX_SERIES = 8
+MAX_LEVELS_ACROSS = 24
+
+
+class Series(NamedTuple):
+    """The rows of one fit at one setting of the predictors that do not run across."""
+
+    result: FitResults
+    rows: slice | Ints
+    setting: dict[int, float] = {}  # by predictor
+
+
+class Picture(NamedTuple):
+    across: Variable | None  # None if the fitted values do
+    series: list[Series]
+    predictor: int | None = None  # which that is, unless it is the model's axis
+
+    def x(self, series: Series) -> Floats:
+        fit = series.result.fit
+        if not self.across:
+            return fit.fitted(series.rows)
+        return (fit.frame.axis_values if self.predictor is None else fit.frame.xs[self.predictor])[series.rows]
+
+    def band(self, series: Series, positions: Floats) -> PredictionBand:
+        fit = series.result.fit
+        if self.predictor is None:
+            return axis_band(fit, positions)
+        xs = [
+            np.full(len(positions), series.setting[at]) if at in series.setting else positions
+            for at in range(len(fit.frame.xs))
+        ]
+        return band(fit, xs, {})
+
+
+def picture_of(analysis: Analysis) -> Picture:
+    results = sorted(analysis.results, key=lambda each: natural_order(each.group))
+    spec, whole = analysis.frame.spec, [Series(each, slice(None)) for each in results]
+    if spec.axis:
+        return Picture(spec.axis, whole)
+    if (at := _predictor_across(results[0].fit)) is None:
+        return Picture(None, whole)
+    series = [each for result in results for each in _series_of(result, at)]
+    is_whole = {each.result.group for each in series} == {each.group for each in results}
+    return Picture(spec.predictors[at], series, at) if is_whole and len(series) <= MAX_SERIES else Picture(None, whole)
+
+
+def _predictor_across(fit: Fit) -> int | None:
+    """The one numeric predictor, or the first of a curve's two; of categories alone, that with most levels."""
+    predictors = fit.frame.spec.predictors
+    numeric = [at for at, each in enumerate(predictors) if not each.levels]
+    if numeric:
+        return numeric[0] if len(numeric) == 1 or (fit.model.has_slices and len(predictors) == 2) else None
+    widest = max(range(len(predictors)), key=lambda at: len(predictors[at].levels))
+    return widest if len(predictors[widest].levels) <= MAX_LEVELS_ACROSS else None
+
+
+def _series_of(result: FitResults, across: int) -> list[Series]:
+    """None at all if they are too many."""
+    frame = result.fit.frame
+    others = {at: x for at, x in enumerate(frame.xs) if at != across}
+    if not others:
+        return [Series(result, slice(None))]
+    if any(len(np.unique(x[: 100 * MAX_SERIES])) > MAX_SERIES for x in others.values()):
+        return []
+    codes, count = factorize(*others.values())
+    found = []
+    for rows in (np.flatnonzero(codes == code) for code in range(count if count <= MAX_SERIES else 0)):
+        found.append(Series(result, rows, {at: float(x[rows[0]]) for at, x in others.items()}))
+
+    def order(series: Series) -> list[list[tuple[float, str]]]:
+        names = {at: frame.spec.predictors[at].levels for at in series.setting}
+        return [
+            natural_order(names[at][int(value)]) if names[at] else [(value, "")] for at, value in series.setting.items()
+        ]
+
+    return sorted(found, key=order)

@@ -1,0 +1,30 @@
+"""The residuals under page one's figure."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats
+from ..fit import LinearizedFit
+from .picture import Series
+
+StripKind = Literal["plain", "percent", "standardised"]
+
+
+class Residuals(NamedTuple):
+    values: Floats
+    bars: Floats | None
+
+
+def residuals_of(series: Series, kind: StripKind, bars: Floats | None) -> Residuals:
+    """`bars` are those of y, for all of its fit's rows."""
+    fit, rows = series.result.fit, series.rows
+    if kind == "standardised":
+        assert isinstance(fit, LinearizedFit)
+        return Residuals(fit.plotted_residuals(rows), None)
+    if fit.frame.has_x_errors and fit.weights is not None:  # with what the bars in x add, along the slope
+        bars = 1 / np.sqrt(fit.weights)
+    if kind == "plain":
+        return Residuals(fit.residuals[rows], None if bars is None else bars[rows])
+    scale = 100 / fit.fitted(rows)
+    return Residuals(fit.residuals[rows] * scale, None if bars is None else bars[rows] * scale)

@@ -1,0 +1,84 @@
+"""What a calibration adds to page one's figure."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...analysis.calibration.unknowns import Unknown
+from ...analysis.results import FitResults
+from ...document.charts import Axis, Dots, Mark, Panel, Rule
+from ...document.language import tr
+from ..context import SectionContext
+from ..phrasing.marks import point_marks
+from ..summary.series import ink_of
+
+MAX_RINGS = 40
+MAX_FACTOR = 5  # by which an amount that is drawn may pass the standards, on a log axis
+
+
+def amounts_drawn(context: SectionContext, result: FitResults) -> list[Unknown]:
+    """One that is far beyond the standards would squeeze them into a corner."""
+    if not (calibration := result.calibration):
+        return []
+    x, (horizontal, vertical) = result.fit.frame.axis_values, context.plots.scales
+    low, high = x.mean() - 1.5 * np.ptp(x), x.mean() + 1.5 * np.ptp(x)
+    if horizontal.is_log:
+        low, high = x[x > 0].min() / MAX_FACTOR, x.max() * MAX_FACTOR
+    near = [
+        each
+        for each in calibration.unknowns
+        if math.isfinite(each.estimate) and low < each.position < high and (each.signal > 0 or not vertical.is_log)
+    ]
+    addition = calibration.standard_addition
+    return [*near, *([addition] if addition and math.isfinite(addition.position) else [])]
+
+
+def amount_marks(context: SectionContext) -> Iterator[Mark]:
+    drawn = [each for result in context.results for each in amounts_drawn(context, result)]
+    is_diluted = any(each.dilution != 1 for each in drawn)
+    kinds = {
+        tr("Samples, as measured") if is_diluted else tr("Samples"): lambda each: each.readings and not each.is_control,
+        tr("Controls"): lambda each: each.is_control,
+        tr("Amount in the sample, negated"): lambda each: not each.readings,
+    }
+    for label, applies in kinds.items():
+        if own := list(filter(applies, drawn)):
+            x, y = [each.position for each in own], [each.signal for each in own]
+            ink = 2 if own[0].is_control else "alert"
+            yield Dots(x, y, "large" if len(own) <= MAX_RINGS else "small", ink=ink, label=label)  # type: ignore[arg-type]
+
+
+def rejected_marks(context: SectionContext) -> Iterator[Mark]:
+    for standards in (each.calibration.standards for each in context.results if each.calibration):
+        if (rows := standards.rejected).any():
+            yield Dots(standards.frame.axis_values[rows], standards.frame.y[rows], ink="faint", label=tr("Left out"))
+
+
+def amounts_note(context: SectionContext) -> str:
+    for result in context.results:
+        if result.calibration and sum(bool(each.readings) for each in amounts_drawn(context, result)) < len(
+            result.calibration.unknowns
+        ):
+            return tr("Samples with no value, or far beyond the standards, are not drawn.")
+    return ""
+
+
+def error_strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
+    """The standards' errors, in place of residuals. A percentage says nothing of added or of signed amounts."""
+    keys, marks = context.config.calibration, list[Mark]([Rule(0, ink="faint")])
+    every = [each.result.calibration.standards for each in context.plots.picture.series if each.result.calibration]
+    if not keys or keys.standard_addition or any(each.nominal.min() < 0 for each in every):
+        return None
+    marks += [Rule(side * 100 * keys.tolerance, ink="alert") for side in (-1, 1) if keys.tolerance]
+    for at, standards in enumerate(every):
+        x, errors, rejected = standards.frame.axis_values, standards.error_percent, standards.rejected
+        points = context.plots.scaled_points(x[~rejected], errors[~rejected], is_strip=True)
+        marks += point_marks(points, ink_of(context, at, "data"), small=True)
+        marks += [Dots(x[rejected], errors[rejected], "small", ink="faint")] if rejected.any() else []
+    caption = (
+        tr("Beneath is each standard’s error when it is read back; dashes mark the tolerance.")
+        if keys.tolerance
+        else tr("Beneath is each standard’s error when it is read back.")
+    )
+    return Panel(across, Axis(tr("Error"), unit="%"), marks), caption

@@ -1,0 +1,227 @@
+"""The config's names as the page prints them. The config's own label always wins."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from ...analysis.results import Analysis
+from ...config.schema import Config
+from ...data.variables import Variable
+from ...document.inline import italic
+from ...document.language import tr, tr_noop
+from ...document.typography import Named, in_words, lowered, named, raised, symbol_of, typeset, typeset_label
+from ...errors import at_key
+from .wording import capital
+
+# The names that reportgen gives, of parameters and of what presets quote.
+_ESTIMATES = {
+    "slope": tr_noop("Slope"),
+    "intercept": tr_noop("Intercept"),
+    "amplitude": tr_noop("Amplitude"),
+    "rate": tr_noop("Rate"),
+    "offset": tr_noop("Offset"),
+    "fast": tr_noop("Fast amplitude"),
+    "slow": tr_noop("Slow amplitude"),
+    "plateau": tr_noop("Plateau"),
+    "midpoint": tr_noop("Midpoint"),
+    "scale": tr_noop("Scale"),
+    "exponent": tr_noop("Exponent"),
+    "bottom": tr_noop("Bottom"),
+    "top": tr_noop("Top"),
+    "hill": tr_noop("Hill slope"),
+    "asymmetry": tr_noop("Asymmetry"),
+    "height": tr_noop("Height"),
+    "center": tr_noop("Centre"),
+    "width": tr_noop("Width"),
+    "fwhm": tr_noop("FWHM"),
+    "frequency": tr_noop("Frequency"),
+    "phase": tr_noop("Phase"),
+    "level": tr_noop("Level"),
+    "knot": tr_noop("Break point"),
+    "half_life": tr_noop("Half life"),
+    "half_life_fast": tr_noop("Fast half life"),
+    "half_life_slow": tr_noop("Slow half life"),
+    "half_time": tr_noop("Half time"),
+    "doubling_time": tr_noop("Doubling time"),
+    "initial_rate": tr_noop("Initial rate"),
+    "quality_factor": tr_noop("Quality factor"),
+    "doubling_time_fast": tr_noop("Fast doubling time"),
+    "doubling_time_slow": tr_noop("Slow doubling time"),
+    "steepest_slope": tr_noop("Steepest slope"),
+    "factor_per_doubling": tr_noop("Factor per doubling"),
+    "efficiency": tr_noop("Efficiency"),
+    "span": tr_noop("Span"),
+    "area": tr_noop("Area"),
+    "period": tr_noop("Period"),
+    "slope_change": tr_noop("Change of slope"),
+    "standard_addition": tr_noop("Amount in the sample"),
+}
+_STATISTICS = {
+    "df": tr_noop("df"),
+    "r_squared": "*R*²",
+    "adj_r_squared": tr_noop("Adjusted *R*²"),
+    "s_squared": "*s*²",
+    "s_squared_lower": tr_noop("Lower limit of *s*²"),
+    "s_squared_upper": tr_noop("Upper limit of *s*²"),
+    "rss": tr_noop("RSS"),
+    "sst": tr_noop("SST"),
+    "aic": "AIC",
+    "bic": "BIC",
+    "f": "*F*",
+    "f_df": tr_noop("df of *F*"),
+    "f_p_value": tr_noop("*p* of *F*"),
+    "chi_square": "*χ*²",
+    "chi_square_p_value": tr_noop("*p* of *χ*²"),
+    "deviance": tr_noop("Deviance"),
+    "null_deviance": tr_noop("Null deviance"),
+    "null_p_value": tr_noop("*p* against a constant"),
+    "pearson_chi_square": tr_noop("Pearson’s *χ*²"),
+    "dispersion": tr_noop("Dispersion"),
+    "rows_set_aside": tr_noop("Points set aside"),
+    "subjects": tr_noop("Subjects"),
+    "cusum": tr_noop("Largest cusum"),
+    "cusum_p_value": tr_noop("*p* of the cusum"),
+    "concerns": tr_noop("Concerns"),
+    "rows_left_out": tr_noop("Points left out"),
+    "age_hours": tr_noop("Age of the data in hours"),
+    "max_rsd": tr_noop("Largest RSD in %"),
+    "lod": tr_noop("LOD"),
+    "loq": tr_noop("LOQ"),
+    "flagged_unknowns": tr_noop("Flagged samples"),
+    "failed_standards": tr_noop("Failed standards"),
+    "failed_controls": tr_noop("Failed controls"),
+    "m10.standards": tr_noop("Share of standards passed"),
+    "m10.levels": tr_noop("Levels of standards passed"),
+    "m10.controls": tr_noop("Share of controls passed"),
+    "m10.worst_level": tr_noop("Share passed at the worst control level"),
+    "agreement.bias": tr_noop("Mean difference"),
+    "agreement.sd": tr_noop("SD of the differences"),
+    "agreement.lower_limit": tr_noop("Lower limit of agreement"),
+    "agreement.upper_limit": tr_noop("Upper limit of agreement"),
+}
+CHECK_NAMES = {
+    "response": tr_noop("Response"),
+    "linearity": tr_noop("Shape"),
+    "equal_variance": tr_noop("Equal scatter"),
+    "normality": tr_noop("Normality"),
+    "independence": tr_noop("Independence"),
+    "outliers": tr_noop("Outliers"),
+    "influence": tr_noop("Influence"),
+    "collinearity": tr_noop("Collinearity"),
+    "dispersion": tr_noop("Dispersion"),
+    "error_bars": tr_noop("Error bars"),
+    "identifiability": tr_noop("Parameters"),
+    "units": tr_noop("Units"),
+    "range": tr_noop("Range"),
+    "ties": tr_noop("Rounding"),
+    "agreement": tr_noop("Limits of agreement"),
+    "same_units": tr_noop("Same units"),
+}
+_FIELDS = {
+    "se": tr_noop("SE of {name}"),
+    "lower": tr_noop("Lower limit of {name}"),
+    "upper": tr_noop("Upper limit of {name}"),
+    "p_value": tr_noop("*p* of {name}"),
+}
+_SUBSCRIPTED = re.compile(r"(K)([a-z])|(E)(a)|(k)(B)|(T)([mcg])|([A-Za-z])(max|min|cat|obs|app|eq)")
+
+
+def _spelt(name: str) -> str:
+    """As a symbol if it is one, or else in words."""
+    if found := _SUBSCRIPTED.fullmatch(name):
+        letter, index = filter(None, found.groups())
+        return italic(letter) + lowered(index)
+    words = in_words(name)
+    return symbol_of(name) or (capital(words) if words.partition(" ")[0].islower() and len(words) > 2 else words)
+
+
+class Names:
+    def __init__(self, config: Config, of_model: Mapping[str, str] = {}, parts: Mapping[str, "Names"] = {}) -> None:
+        """`of_model` has what a model calls its own parameters."""
+        self.parts, self.own = parts, {*config.derived, *config.constants}
+        self.own |= {*config.model.start} if config.model.formula else set()
+        self.labels, self.columns = dict(of_model), dict[str, str]()
+        for key in ("parameters", "constants", "derived"):
+            for name, keys in getattr(config, key).items():
+                with at_key(key, name, "label"):
+                    self.labels |= {name: typeset_label(keys.label)} if keys.label else {}
+        self._declared: dict[str, str] = {}
+        for name, keys in config.columns.items():
+            with at_key("columns", name, "label"):
+                self._declared[keys.label] = self.columns[name] = typeset_label(keys.label) or self.column(name)
+
+    def of(self, name: str) -> Named:
+        """A parameter, a derived value or a constant."""
+        if name in self.labels:
+            return named(self.labels[name], name)
+        stem, number = re.findall(r"(?s)(.*?)([0-9]*)$", name)[0]
+        is_ours = stem in _ESTIMATES and name not in self.own
+        return named(tr(_ESTIMATES[stem]) + (number and lowered(number)) if is_ours else _spelt(name), name)
+
+    def column(self, label: str) -> str:
+        """From the label that the data give a column: the config's, or else the file's name for it."""
+        # In a file, these are more often a unit or a code than a letter.
+        is_word = label in ("psi", "pi", "xi", "chi", "Pi", "Delta", "Gamma", "Omega", "Sigma")
+        return self._declared.get(label) or (None if is_word else symbol_of(label)) or in_words(label)
+
+    def result(self, name: str, is_statistic: bool | None = None) -> Named:
+        """Anything that a limit may name, such as `static.slope[After].se`."""
+        return named(self._result(name, is_statistic), name)
+
+    def _result(self, name: str, is_statistic: bool | None) -> str:
+        part, _, rest = name.partition(".")
+        if name in self.labels:
+            return self.labels[name]
+        if rest and part in self.parts:
+            return f"{self.parts[part].result(rest, is_statistic)} ({in_words(part)})"
+        base, _, field = name.rpartition(".")
+        if base and field in _FIELDS:
+            return tr(_FIELDS[field], name=self.result(base, is_statistic))
+        if part == "unknowns" and rest:
+            return re.sub(r"\[(.*)\]$", r" (\1)", rest)
+        if found := re.fullmatch(r"(.+)\[(.*)\]", name):
+            return f"{self.result(found[1], is_statistic)} ({found[2]})"
+        if part == "checks" and rest in CHECK_NAMES:
+            return tr(CHECK_NAMES[rest])
+        if name.startswith("agreement.percent."):
+            return f"{self.result(name.replace('percent.', '', 1))} (%)"
+        short = name.removeprefix("fit.")
+        is_users = name in self.own if is_statistic is None or "." in name else not is_statistic
+        return tr(_STATISTICS[short]) if short in _STATISTICS and not is_users else self.of(short)
+
+    def formula(self, text: str) -> str:
+        """Of results and constants, as in a derived value or a limit."""
+        return typeset(text, lambda name: italic("π") if name == "pi" else self.result(name))
+
+    def of_columns(self, text: str) -> str:
+        """An expression of the data, as in `where` or `weights`."""
+        return typeset(
+            text, lambda name: self.of(name) if name in self.own else self.columns.get(name) or self.column(name)
+        )
+
+    def relabel(self, analysis: Analysis) -> None:
+        """Gives every variable, once, the label that is printed in place of the one that messages use."""
+        variables = {id(each): each for each in _variables(analysis)}.values()
+        printed: dict[str, str] = {name: self.of(name) for name in analysis.constants}
+        printed |= {each.label: self.column(each.label) for each in variables if each.is_plain}
+        pattern = "|".join(map(re.escape, sorted(printed, key=len, reverse=True)))
+        for each in variables:
+            pieces = re.split(rf"(?<!\w)({pattern})(?![^\W²³]|\()", each.label)
+            text = "".join(printed[piece] if at % 2 else _with_signs(piece) for at, piece in enumerate(pieces))
+            each.label = printed[each.label] if each.is_plain else _with_powers(text)
+
+
+def _with_signs(text: str) -> str:
+    return re.sub(r"\blog\(", "ln(", text).replace("sqrt(", "√(").replace("log10(", "log₁₀(").replace("log2(", "log₂(")
+
+
+def _with_powers(text: str) -> str:
+    return re.sub(r"\^(?:\(([^()]*)\)|(−?[0-9.]+))", lambda found: raised(found[1] or found[2]), text)
+
+
+def _variables(analysis: Analysis) -> Iterable[Variable]:
+    compared = (each.fit for own in analysis.comparisons.values() for each in own.models)
+    for frame in (analysis.frame, *(fit.frame for fit in (*(each.fit for each in analysis.results), *compared))):
+        spec = frame.spec
+        yield from (spec.response, *spec.predictors, *spec.inputs.values(), *spec.outputs.values())
+        yield from filter(None, [spec.order, spec.group, spec.average, spec.subject])
+        yield from spec.counted.variables if spec.counted else ()
