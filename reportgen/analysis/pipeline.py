@@ -41,7 +41,7 @@ from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
 from .plate.wells import wells_of
 from .plotdata.axes import scales_of
-from .plotdata.picture import picture_of
+from .plotdata.scene import scene_of
 from .recounting import add_response_checks
 from .results import Analysis, FitResults, ReportResults
 
@@ -99,7 +99,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         analysis.wells = wells_of(data, [each.calibration for each in results if each.calibration])
         add_limits(analysis, run.age_hours)
         if config.figure != FigureKeys():  # its faults are the config's, whatever the formats
-            scales_of(analysis, picture_of(analysis))
+            scales_of(analysis, scene_of(analysis))
     return analysis
 
 

@@ -41,6 +41,13 @@ class ModelSpec(Struct, kw_only=True):
     counted: Counted | None = None  # what the response is made of, if it is a count
 
     @property
+    def variables(self) -> list[Variable]:
+        """All of them; some more than once."""
+        optional = filter(None, [self.order, self.group, self.average, self.subject])
+        of_counts = self.counted.variables if self.counted else []
+        return [self.response, *self.predictors, *self.inputs.values(), *self.outputs.values(), *optional, *of_counts]
+
+    @property
     def are_weights_fitted(self) -> bool:
         return bool(self.weights and mentions(self.weights, FITTED_VALUE))
 

@@ -13,7 +13,7 @@ from ...errors import ReportError, at_key
 from ...expressions.syntax import Call, Defined, Name
 from ..results import Analysis
 from .curve_grid import course_of
-from .picture import Picture
+from .scene import Scene
 
 WIDE_RATIO = 200  # of the greatest value to the least, for data to span several decades
 MAX_ROWS_EXAMINED = 2000
@@ -31,14 +31,14 @@ class AxisScale(NamedTuple):
         return (values < (-math.inf if low is None else low)) | (values > (math.inf if high is None else high))
 
 
-def scales_of(analysis: Analysis, picture: Picture) -> tuple[AxisScale, AxisScale]:
+def scales_of(analysis: Analysis, scene: Scene) -> tuple[AxisScale, AxisScale]:
     frame, keys, spec = analysis.frame, analysis.config.figure, analysis.frame.spec
-    across = picture.across
+    across = scene.across
     if (not across or across.levels or across.is_date) and keys.x != AxisKeys():
         what = "the fitted values, which follow the y axis" if not across else f"{across.label}, which is no number"
         raise ReportError(f"This figure's horizontal axis is {what}. Remove its settings.", ("figure", "x"))
     is_numeric = bool(across and not (across.levels or across.is_date))
-    x = frame.axis_values if picture.predictor is None and across else frame.xs[picture.predictor or 0]
+    x = frame.axis_values if scene.predictor is None and across else frame.xs[scene.predictor or 0]
     wants_x, wants_y = _wanted_logs(analysis, x if is_numeric else None)
     with at_key("figure", "y"):
         vertical = _scale(spec.response, spec.outputs, frame, frame.y, keys.y, wants_y, may_be_zero=False)

@@ -20,9 +20,9 @@ from .axes import AxisScale, scales_of
 from .binning import BinnedPoints, bin_points, bin_points_by_log
 from .curve_grid import Course, course_of, grid_along
 from .effects import Effect, added_variables, effect_of, held_values
-from .picture import Picture, Series, picture_of
 from .qq import QQPlot, qq_plot
 from .residuals import ResidualPlots
+from .scene import Scene, Series, scene_of
 from .simulation import Simulation, simulate, textbook_patterns
 from .strata import Stratum, strata_of
 from .strips import Residuals, StripKind, residuals_of
@@ -73,12 +73,12 @@ class PlotData:
         return fit.model.components(fit.theta, fit.frame.along_axis(grid))
 
     @cached_property
-    def picture(self) -> Picture:
-        return picture_of(self.analysis)
+    def scene(self) -> Scene:
+        return scene_of(self.analysis)
 
     @cached_property
     def scales(self) -> tuple[AxisScale, AxisScale]:
-        return scales_of(self.analysis, self.picture)
+        return scales_of(self.analysis, self.scene)
 
     def scaled_points(self, x: Floats, y: Floats, is_strip: bool = False) -> BinnedPoints:
         """On those scales."""
@@ -86,17 +86,17 @@ class PlotData:
 
     def scaled_curve(self, series: Series, reaching: Sequence[float] = ()) -> tuple[Floats, PredictionBand]:
         """Over the series' own rows and any further positions."""
-        x, fit = self.picture.x(series), series.result.fit
+        x, fit = self.scene.x(series), series.result.fit
         low, high = min([x.min(), *reaching]), max([x.max(), *reaching])
         if self.scales[0].is_log and high > 0:
             grid = _log_grid(x, reaching)
-        elif self.picture.predictor is None:
+        elif self.scene.predictor is None:
             grid = grid_along(fit, low, high)
         else:
             grid = np.linspace(low, high, 200 if fit.model.has_slices else 60)
         if self.scales[1].is_log and len(grid) < 60:
             grid = np.linspace(low, high, 200)
-        return grid, self.picture.band(series, grid)
+        return grid, self.scene.band(series, grid)
 
     def strip(self, series: Series, kind: StripKind) -> Residuals:
         return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0])

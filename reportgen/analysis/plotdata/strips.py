@@ -1,12 +1,12 @@
 """The residuals under page one's figure."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
 from ...arrays import Floats
 from ..fit import LinearizedFit
-from .picture import Series
+from .scene import Series
 
 StripKind = Literal["plain", "percent", "standardised"]
 
@@ -20,8 +20,7 @@ def residuals_of(series: Series, kind: StripKind, bars: Floats | None) -> Residu
     """`bars` are those of y, for all of its fit's rows."""
     fit, rows = series.result.fit, series.rows
     if kind == "standardised":
-        assert isinstance(fit, LinearizedFit)
-        return Residuals(fit.plotted_residuals(rows), None)
+        return Residuals(cast(LinearizedFit, fit).plotted_residuals(rows), None)
     if fit.frame.has_x_errors and fit.weights is not None:  # with what the bars in x add, along the slope
         bars = 1 / np.sqrt(fit.weights)
     if kind == "plain":

@@ -67,7 +67,7 @@ def amounts_note(context: SectionContext) -> str:
 def error_strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
     """The standards' errors, in place of residuals. A percentage says nothing of added or of signed amounts."""
     keys, marks = context.config.calibration, list[Mark]([Rule(0, ink="faint")])
-    every = [each.result.calibration.standards for each in context.plots.picture.series if each.result.calibration]
+    every = [each.result.calibration.standards for each in context.plots.scene.series if each.result.calibration]
     if not keys or keys.standard_addition or any(each.nominal.min() < 0 for each in every):
         return None
     marks += [Rule(side * 100 * keys.tolerance, ink="alert") for side in (-1, 1) if keys.tolerance]

@@ -221,7 +221,4 @@ def _with_powers(text: str) -> str:
 def _variables(analysis: Analysis) -> Iterable[Variable]:
     compared = (each.fit for own in analysis.comparisons.values() for each in own.models)
     for frame in (analysis.frame, *(fit.frame for fit in (*(each.fit for each in analysis.results), *compared))):
-        spec = frame.spec
-        yield from (spec.response, *spec.predictors, *spec.inputs.values(), *spec.outputs.values())
-        yield from filter(None, [spec.order, spec.group, spec.average, spec.subject])
-        yield from spec.counted.variables if spec.counted else ()
+        yield from frame.spec.variables

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...analysis.plotdata.binning import MAX_POINTS, BinnedPoints
-from ...analysis.plotdata.picture import Series
+from ...analysis.plotdata.scene import Series
 from ...document.charts import Axis, Dots, Line, Mark, Panel, Segments
 from ...document.language import all_of, one_of, sentences, tr, trn
 from ..calibration.marks import amount_marks, amounts_drawn, amounts_note, rejected_marks
@@ -27,7 +27,7 @@ LEVEL_WIDTH = 0.7  # that the series at one level share
 
 
 def fit_panel(context: SectionContext) -> tuple[Panel, str]:
-    across = context.plots.picture.across
+    across = context.plots.scene.across
     if not across:
         panel, caption = _along_link(context) or _against_fitted(context)
     else:
@@ -47,22 +47,22 @@ def _axes(context: SectionContext) -> tuple[Axis, Axis]:
 
 def _places(context: SectionContext, at: int, x: np.ndarray) -> np.ndarray:
     """Of one series' points along the horizontal axis. At a level, each series has its points left of its mean."""
-    picture = context.plots.picture
-    if not (picture.across and picture.across.levels):
+    scene = context.plots.scene
+    if not (scene.across and scene.across.levels):
         return x
-    share = min(LEVEL_WIDTH / len(picture.series), 0.4)
-    return level_places(picture.across, x) + share * (at - (len(picture.series) - 1) / 2 - 0.2)
+    share = min(LEVEL_WIDTH / len(scene.series), 0.4)
+    return level_places(scene.across, x) + share * (at - (len(scene.series) - 1) / 2 - 0.2)
 
 
 def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
     """Each series in its own ink, unless the points crowd."""
-    picture, marks = context.plots.picture, list[Mark]()
-    places = [_places(context, at, picture.x(each)) for at, each in enumerate(picture.series)]
-    heights = [each.result.fit.frame.y[each.rows] for each in picture.series]
+    scene, marks = context.plots.scene, list[Mark]()
+    places = [_places(context, at, scene.x(each)) for at, each in enumerate(scene.series)]
+    heights = [each.result.fit.frame.y[each.rows] for each in scene.series]
     if context.frame.size > MAX_POINTS:
         return point_marks(context.plots.scaled_points(all_rows(places), all_rows(heights)))
     small = small or context.frame.size > MAX_POINTS_OVER_CURVE
-    for at, (series, x, y) in enumerate(zip(picture.series, places, heights)):
+    for at, (series, x, y) in enumerate(zip(scene.series, places, heights)):
         ink = ink_of(context, at, "data")
         up, sideways = context.plots.error_bars(series.result.fit.frame)
         if up is not None and len(x) <= MAX_BARS:
@@ -70,14 +70,14 @@ def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
         if sideways is not None and len(x) <= MAX_BARS:
             marks.append(Segments(x - sideways[series.rows], y, x + sideways[series.rows], y, ink=ink))
         marks += point_marks(BinnedPoints(x, y), ink, label_of(context, series), small)
-    for at, (group, failure) in enumerate(context.failures.items() if context.axis else (), len(picture.series)):
+    for at, (group, failure) in enumerate(context.failures.items() if context.axis else (), len(scene.series)):
         marks += point_marks(BinnedPoints(failure.frame.axis_values, failure.frame.y), at, str(group), small)
     return marks
 
 
 def _along(context: SectionContext) -> tuple[Panel, str]:
     curves: list[Mark] = []
-    for at, series in enumerate(context.plots.picture.series):
+    for at, series in enumerate(context.plots.scene.series):
         result, ink = series.result, ink_of(context, at, "fit")
         grid, limits = context.plots.scaled_curve(series, _reach(context, series))
         band, line = curve_marks(grid, limits, ink, label_of(context, series))
@@ -115,7 +115,7 @@ def _about_curves(context: SectionContext) -> Iterator[str]:
     exact = [result.group for result in context.results if result.fit.dispersion == 0]
     if len(exact) == len(context.results):
         yield tr("{y} against {x}, with the fit.", **names)
-    elif len(context.plots.picture.series) > 1:
+    elif len(context.plots.scene.series) > 1:
         yield tr("{y} against {x}, with each fit and its {level} confidence band.", **names)
     else:
         yield tr("{y} against {x}, with the fit and its {level} confidence band.", **names)
@@ -134,18 +134,16 @@ def _about_curves(context: SectionContext) -> Iterator[str]:
 
 
 def _of_levels(context: SectionContext) -> tuple[Panel, str]:
-    picture, marks = context.plots.picture, _data_marks(context, small=True)
-    assert picture.across
-    for at, series in enumerate(picture.series):
-        levels = np.unique(picture.x(series))
-        places = _places(context, at, levels) + 0.4 * min(LEVEL_WIDTH / len(picture.series), 0.4)
-        marks += level_marks(
-            places, picture.band(series, levels), ink_of(context, at, "fit"), label_of(context, series)
-        )
+    scene, marks = context.plots.scene, _data_marks(context, small=True)
+    assert scene.across
+    for at, series in enumerate(scene.series):
+        levels = np.unique(scene.x(series))
+        places = _places(context, at, levels) + 0.4 * min(LEVEL_WIDTH / len(scene.series), 0.4)
+        marks += level_marks(places, scene.band(series, levels), ink_of(context, at, "fit"), label_of(context, series))
     caption = tr(
         "{y} by {x}. Beside the points stand each fitted mean and its {level} confidence interval.",
         y=context.plots.scales[1].variable.label,
-        x=picture.across.label,
+        x=scene.across.label,
         level=context.level,
     )
     return Panel(*_axes(context), marks), caption
@@ -154,7 +152,7 @@ def _of_levels(context: SectionContext) -> tuple[Panel, str]:
 def _along_link(context: SectionContext) -> tuple[Panel, str] | None:
     dots: list[Mark] = []
     lines: list[Mark] = []
-    for at, series in enumerate(context.plots.picture.series):
+    for at, series in enumerate(context.plots.scene.series):
         if not (found := context.plots.along_link(series.result.fit)):
             return None
         dots += point_marks(found[0], ink_of(context, at, "data"), label_of(context, series))
@@ -175,12 +173,12 @@ def _against_fitted(context: SectionContext) -> tuple[Panel, str]:
 
 
 def _ring_those_set_aside(context: SectionContext, panel: Panel) -> Iterator[str]:
-    picture, xs, ys = context.plots.picture, [], []
-    for at, series in enumerate(picture.series):
+    scene, xs, ys = context.plots.scene, [], []
+    for at, series in enumerate(scene.series):
         fit = series.result.fit
         if len(aside := context.wording.set_aside(fit)):
             own = series._replace(rows=np.intersect1d(aside, np.arange(fit.n)[series.rows]))
-            xs.append(_places(context, at, picture.x(own)))
+            xs.append(_places(context, at, scene.x(own)))
             ys.append(fit.frame.y[own.rows])
     if xs:
         x, y = all_rows(xs), all_rows(ys)
@@ -199,15 +197,11 @@ def _about_axes(context: SectionContext, panel: Panel) -> Iterator[str]:
         yield tr("Both axes are logarithmic.")
     elif is_x_log or is_y_log:
         yield tr("The horizontal axis is logarithmic.") if is_x_log else tr("The vertical axis is logarithmic.")
-    picture, (horizontal, vertical), outside = context.plots.picture, context.plots.scales, 0
-    if (
-        panel.x.scale == "log"
-        and panel.x.limits[0] is None
-        and any(picture.x(each).min() == 0 for each in picture.series)
-    ):
+    scene, (horizontal, vertical), outside = context.plots.scene, context.plots.scales, 0
+    if panel.x.scale == "log" and panel.x.limits[0] is None and any(scene.x(each).min() == 0 for each in scene.series):
         yield tr("Zero is set apart, before a break.")
-    for series in picture.series if (*panel.x.limits, *panel.y.limits) != (None,) * 4 else ():
-        is_beside = horizontal.are_outside(picture.x(series)) if panel.x.limits == horizontal.limits else False
+    for series in scene.series if (*panel.x.limits, *panel.y.limits) != (None,) * 4 else ():
+        is_beside = horizontal.are_outside(scene.x(series)) if panel.x.limits == horizontal.limits else False
         outside += int(np.count_nonzero(is_beside | vertical.are_outside(series.result.fit.frame.y[series.rows])))
     if outside:
         yield trn("{count} point lies outside the axes.", "{count} points lie outside the axes.", outside)

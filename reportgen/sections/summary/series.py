@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...analysis.plotdata.picture import Series
+from ...analysis.plotdata.scene import Series
 from ...arrays import Floats
 from ...document.charts import Ink
 from ..context import SectionContext
@@ -12,7 +12,7 @@ from ..phrasing.wording import amount_of
 
 
 def ink_of(context: SectionContext, at: int, alone: Ink) -> Ink:
-    return at if context.is_grouped or len(context.plots.picture.series) > 1 else alone
+    return at if context.is_grouped or len(context.plots.scene.series) > 1 else alone
 
 
 def label_of(context: SectionContext, series: Series) -> str:

@@ -12,7 +12,7 @@ from .series import all_rows, ink_of
 
 def strip_of(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
     """With its sentence for the caption."""
-    picture, kind = context.plots.picture, context.wording.strip_kind(context)
+    scene, kind = context.plots.scene, context.wording.strip_kind(context)
     if not kind or all(each.fit.is_exact or not each.fit.df for each in context.fitted):
         return None
     if found := error_strip(context, across):
@@ -21,8 +21,8 @@ def strip_of(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
         kind = "percent"
     marks: list[Mark] = [Rule(0, ink="faint")]
     places, residuals = (
-        list(map(picture.x, picture.series)),
-        [context.plots.strip(each, kind) for each in picture.series],
+        list(map(scene.x, scene.series)),
+        [context.plots.strip(each, kind) for each in scene.series],
     )
     if context.frame.size > MAX_POINTS:
         marks += point_marks(

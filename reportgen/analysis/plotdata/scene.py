@@ -23,7 +23,7 @@ class Series(NamedTuple):
     setting: dict[int, float] = {}  # by predictor
 
 
-class Picture(NamedTuple):
+class Scene(NamedTuple):
     across: Variable | None  # None if the fitted values do
     series: list[Series]
     predictor: int | None = None  # which that is, unless it is the model's axis
@@ -45,16 +45,16 @@ class Picture(NamedTuple):
         return band(fit, xs, {})
 
 
-def picture_of(analysis: Analysis) -> Picture:
+def scene_of(analysis: Analysis) -> Scene:
     results = sorted(analysis.results, key=lambda each: natural_order(each.group))
     spec, whole = analysis.frame.spec, [Series(each, slice(None)) for each in results]
     if spec.axis:
-        return Picture(spec.axis, whole)
+        return Scene(spec.axis, whole)
     if (at := _predictor_across(results[0].fit)) is None:
-        return Picture(None, whole)
+        return Scene(None, whole)
     series = [each for result in results for each in _series_of(result, at)]
     is_whole = {each.result.group for each in series} == {each.group for each in results}
-    return Picture(spec.predictors[at], series, at) if is_whole and len(series) <= MAX_SERIES else Picture(None, whole)
+    return Scene(spec.predictors[at], series, at) if is_whole and len(series) <= MAX_SERIES else Scene(None, whole)
 
 
 def _predictor_across(fit: Fit) -> int | None:
