@@ -7,11 +7,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from ..build import Report
 from ..config.load import ConfigSource, read_file
 from ..config.reference import inline
-from ..config.schema import Config, DataKeys
+from ..config.schema import CalibrationKeys, Config, DataKeys, UnknownRows
 from ..data.column import Column
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
@@ -98,10 +99,10 @@ def _config_for(path: Path, x: str, y: str, layout: Path | None) -> dict[Path, b
     sheets = {each.sheet for each in table.reading.grids if each.file == data.name}
     sheet = table.reading.sheet if len(sheets) < 2 else None
     source = DataKeys(path=path.as_posix(), sheet=sheet or "", layout=layout.as_posix() if layout else "")
-    errors, samples = _error_columns(table), ""
-    if table.plate:
-        x, y, samples = plate_columns(table, path, x, y)
-    x, y = _working_pair(data, source, table, x, y, errors)
+    errors = _error_columns(table)
+    x, y, samples = plate_columns(table, path, x, y) if table.plate else (x, y, "")
+    calibration = CalibrationKeys(unknowns=UnknownRows(name=samples)) if samples else None
+    x, y = _working_pair(data, Config(data=source, calibration=calibration), table, x, y, errors)
     lines = [
         "# The file's columns:",
         *(
@@ -111,7 +112,7 @@ def _config_for(path: Path, x: str, y: str, layout: Path | None) -> dict[Path, b
         f"data: {inline(source)}",
         f"x: {inline(x)}",
         f"y: {inline(y)}",
-        *[f"calibration: {{unknowns: {inline({'name': samples})}}}"] * bool(samples),
+        *[f"calibration: {inline(calibration)}"] * bool(samples),
         _OPTIONS.format(
             columns=_column_options(table, x, y, errors),
             middle=_middle(table, x),
@@ -187,7 +188,7 @@ def _is_patchy(column: Column) -> bool:
 
 
 def _working_pair(
-    data: Input, source: DataKeys, table: DataTable, x: str, y: str, errors: dict[str, str]
+    data: Input, base: Config, table: DataTable, x: str, y: str, errors: dict[str, str]
 ) -> tuple[str, str]:
     """The likeliest columns that give a report, so that the config runs as it stands."""
     usable = [
@@ -212,7 +213,7 @@ def _working_pair(
             Report(
                 Job(
                     name="",
-                    config=Config(data=source, x=[one], y=other),
+                    config=structs.replace(base, x=[one], y=other),
                     source=ConfigSource(""),
                     inputs=[data],
                     theme=Theme(),
@@ -223,5 +224,6 @@ def _working_pair(
             return one, other
         except ReportError as error:
             faults = faults or error.faults
-    start = f"data:\n  path: {inline(source.path)}\nx: {inline(pairs[0][0])}\ny: {inline(pairs[0][1])}"
+    layout = f"\n  layout: {inline(base.data.layout)}" if base.data.layout else ""
+    start = f"data:\n  path: {inline(base.data.path)}{layout}\nx: {inline(pairs[0][0])}\ny: {inline(pairs[0][1])}"
     raise ReportError([*faults, Fault(f"No config was written. To settle this in a config, start from:\n{start}")])

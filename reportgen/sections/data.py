@@ -76,12 +76,12 @@ def _dialect(reading: Reading) -> list[str]:
 
 def _plate_in_words(reading: Reading) -> str:
     dialect = f", with {listing(_dialect(reading))}" if reading.delimiter else ""
-    sources = [
-        f"{each.name} from under line {each.line} of {each.file}{f', sheet {each.sheet}' if each.sheet else ''}"
-        for each in reading.grids
-        if each.line
-    ]
-    return f"It was read as a plate{dialect}: {'; '.join(sources)}." if sources else "It was read as a plate."
+    by_file: dict[str, list[str]] = {}
+    for each in (each for each in reading.grids if each.line):
+        file = f"sheet {each.sheet} of {each.file}" if each.sheet else each.file
+        by_file.setdefault(file, []).append(f"{each.name} under line {each.line}")
+    sources = [f"From {file}: {listing(grids)}." for file, grids in by_file.items()]
+    return " ".join([f"It was read as a plate{dialect}.", *sources])
 
 
 def left_out_table(analysis: Analysis) -> Iterator[Table]:

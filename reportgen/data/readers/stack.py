@@ -11,6 +11,7 @@ from ...config.schema import Config
 from ...errors import ReportError, at_key
 from ...text import listing
 from ..column import Column
+from ..plate.wells import WELL
 from ..scope import ROW_NUMBER, SERIES, Scope, split_unit
 from ..table import DataTable
 from ..usage import columns_used
@@ -32,7 +33,7 @@ def stacked(table: DataTable, config: Config) -> DataTable:
             raise ReportError("A column is listed twice, so its values would count twice.", ("data", "stack", name))
     size, count = len(table.lines), len(first)
     repeated = {name: table.columns[name] for name in columns_used(config, table.headers, for_stacking=False)}
-    repeated |= {name: column for name, column in table.columns.items() if name == ROW_NUMBER}
+    repeated |= {name: column for name, column in table.columns.items() if name in (ROW_NUMBER, table.plate and WELL)}
     long = structs.replace(table, columns=repeated).take(np.repeat(np.arange(size), count))
     interleaved = np.arange(size * count).reshape(count, size).T.ravel()
     stated = {name for name, keys in config.columns.items() if keys.unit}

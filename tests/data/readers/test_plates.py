@@ -213,6 +213,7 @@ FAULTS = [
     (edited(OD, 3, OD[2]), CONC, "line 4: Row B comes twice"),
     (edited(OD, 3, ["", *OD[3][1:]]), CONC, "line 4: Row B takes 2 lines"),
     (edited(OD, 0, ["OD", 1, 2, 3, 4, 5, 5, *range(7, 13)]), CONC, "line 1: A column's number comes twice"),
+    (edited(OD, 0, ["OD", "", *range(2, 13)]), CONC, "line 1: The first columns of this grid have no numbers"),
     ([*OD, [], *OD], CONC, r'"OD" could mean grid1 \(d.csv, line 1\) or grid2 \(d.csv, line 11\)'),
     ([*OD, [], *CONC], CONC, r"grid3 \(layout.csv, line 1\)"),
     (OD, None, 'no column "Conc".*layout: under data'),
@@ -315,3 +316,11 @@ def test_a_data_frame_takes_a_layout(config):
     wells = [(row, column) for row in range(8) for column in range(12)]
     frame = {"Well": [f"{LETTERS[r]}{c + 1}" for r, c in wells], "OD": [reading(*each) for each in wells]}
     assert reportgen.analyze(config, frame).to_dict()["parameters"] == reportgen.analyze(config).to_dict()["parameters"]
+
+
+def test_stacked_grids_keep_their_wells(config, tmp_path):
+    (tmp_path / "d.csv").write_text(text([*OD, [], *grid("Again", reading)]))
+    config["data"]["stack"] = {"Signal": ["OD", "Again"]}
+    results = reportgen.analyze(config | {"y": "Signal", "exclude": [{"id": "B2", "series": "Again"}]}).to_dict()
+    wells = [each["well"] for each in results["calibration"]["standards"]]
+    assert (len(wells), wells.count("B1"), wells.count("B2")) == (31, 2, 1)

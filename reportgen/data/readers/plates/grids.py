@@ -22,7 +22,7 @@ _NUMBERS = {
 }
 _HEIGHTS = {columns: rows for rows, columns in FORMATS}
 _NO_NAME = re.compile(r"(?i)\W*(?:(?:wells?|rows?|col(?:umn)?s?)\W*)*")
-TEMPERATURE = re.compile(r"Temperature ?\(")  # SoftMax Pro has this where others have the letters
+_TEMPERATURE = re.compile(r"Temperature ?\(")  # SoftMax Pro has this where others have the letters
 
 
 def grids_in(rows: list[Row], aligned: bool = False) -> list[Layer]:
@@ -77,7 +77,10 @@ class _Block:
         if letters is not None and (is_alone or letters < self.run.start):
             if aligned or letters == self.run.start:
                 self.places = range(letters + 1, letters + 1 + len(self.run))
-            self.corner = " ".join(filter(None, self.header.cells[letters : self.run.start]))
+            elif self.columns[0] and any(first.cells[letters + 1 : self.run.start]):
+                self._fault(self.header, "The first columns of this grid have no numbers. Number them from 1.")
+            corner = self.header.cells[letters : self.run.start]
+            self.corner = " ".join(corner) if aligned else next(filter(None, corner), "")
             self._read_lettered(letters)
         elif neighbour:
             self.lines, self.faults = dict(neighbour.lines), list(neighbour.faults)
@@ -117,7 +120,7 @@ class _Block:
 
     def _read_unlettered(self) -> None:
         """Only a whole plate shows which row is which."""
-        is_heated, start = bool(TEMPERATURE.match(self.corner)), self.run.start
+        is_heated, start = bool(_TEMPERATURE.match(self.corner)), self.run.start
         height = _HEIGHTS.get(len(self.run), 0) if self.columns[0] == 0 else 0
         *rows, after = [*self.rows[self.at + 1 : self.at + height + 2], Row(0, [])][: height + 1]
         is_whole = height and len(rows) == height and not any(after.cells[start : self.run.stop])

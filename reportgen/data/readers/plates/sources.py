@@ -14,7 +14,7 @@ from ..delimited import DELIMITERS, DelimitedFile
 from ..layout.profile import Row
 from ..splitting import SPACES
 from ..values.cells import decimal_marks
-from .grids import TEMPERATURE, grids_in
+from .grids import grids_in
 from .layer import Layer
 from .lists import listed_in
 
@@ -22,20 +22,21 @@ if TYPE_CHECKING:
     from ..spreadsheet import Worksheet
 
 # A file that shows no grid this early is not searched further, so that ordinary ones pay almost nothing.
-BYTES_SEARCHED, LINES_SEARCHED = 2**16, 500
+BYTES_SEARCHED, LINES_SEARCHED, CELLS_SEARCHED = 2**16, 500, 100
 MAX_LINES, MAX_CELLS = 20_000, 1_000_000
-_SIGN_OF_A_GRID = re.compile(rb'\n[\t;,| "]*(?:[A-Pa-p]a?"?[\t;,| ]|Temperature ?\(|1"?[\t;,|]"?2"?[\t;,|]"?3\b)')
+_FIRST_COLUMNS = re.compile(rb'1(?:[.,]0+)?"?[\t;,| ]+"?0?2(?:[.,]0+)?"?[\s;,|]')
+_ROW_OR_LAST_COLUMNS = re.compile(rb'[\n\t;,| "][Aa]a?"?[\t;,| ]|11"?[\t;,|]"?12')
 _LETTERS = {"Aa", *LETTERS, *map(str.lower, LETTERS)}
 
 
 def layers_of_text(name: str, file: DelimitedFile, is_plate: bool) -> list[Layer]:
     """`is_plate` is known if there is a layout. Each delimiter is tried, since a preamble can outweigh the grids."""
-    opening = b"\n" + file.content[:BYTES_SEARCHED]
-    if not (is_plate or _SIGN_OF_A_GRID.search(opening)):
+    opening = file.content[:BYTES_SEARCHED]
+    if not (is_plate or b"<>" in opening or (_FIRST_COLUMNS.search(opening) and _ROW_OR_LAST_COLUMNS.search(opening))):
         return []
-    others = [each for each in DELIMITERS if each == "spaces" or each.encode() in opening]
+    others = [each for each in DELIMITERS if (b" " if each in SPACES else each.encode()) in opening]
     delimiters = [file.delimiter] if file.options.delimiter else list(dict.fromkeys([*others, file.delimiter]))
-    lines = None if is_plate else min(LINES_SEARCHED, opening.count(b"\n"))
+    lines = None if is_plate else min(LINES_SEARCHED, opening.count(b"\n") + 1)
     for each in delimiters:
         if _layers(_bounded(islice(file.rows(each), lines), file.options), is_plate, each in SPACES):
             layers = _layers(_bounded(file.rows(each), file.options), is_plate, each in SPACES)
@@ -68,12 +69,8 @@ def layers_of_table(name: str, table: DataTable) -> list[Layer]:
 
 
 def _is_sign_of_a_grid(cells: list[object]) -> bool:
-    head = cells[:10]
-    return (
-        not _LETTERS.isdisjoint(head)
-        or [each for each in head if each != ""][:3] == [1, 2, 3]
-        or any(isinstance(each, str) and TEMPERATURE.match(each) for each in head[:3])
-    )
+    head = cells[:CELLS_SEARCHED]
+    return not _LETTERS.isdisjoint(head) or (1 in head and head[head.index(1) :][:3] == [1, 2, 3])
 
 
 def _sheet_rows(sheet: "Worksheet", options: DataKeys) -> Iterator[Row]:
