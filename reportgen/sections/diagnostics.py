@@ -114,20 +114,16 @@ def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
 
 def _against_normal(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     plot, labels = residuals.against_normal(context.config.confidence)
-    panel = Panel(
-        Axis(context.wording.qq_axis),
-        Axis(context.wording.standardised_label),
-        [*normal_marks(plot), Notes(*labels)],
-        context.wording.qq_title,
-    )
-    return panel, f"{context.wording.sound_residuals} follow the line, mostly within its {context.level} band."
+    words = context.wording.quantile_words(context)
+    panel = Panel(Axis(words.expected), Axis(words.observed), [*normal_marks(plot), Notes(*labels)], words.title)
+    return panel, words.caption
 
 
 def _scale_location(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     marks = _scatter(residuals.scale_location())
     panel = Panel(
         _fitted_axis(context),
-        Axis(f"√|{context.wording.standardised_label.lower()}|", span=[0]),
+        Axis(context.wording.quantile_words(context).root, span=[0]),
         marks,
         "Scale–location",
     )

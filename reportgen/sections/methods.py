@@ -14,6 +14,7 @@ from ..analysis.diagnostics.verdicts import ALPHA
 from ..config.reference import as_yaml
 from ..config.schema import Config
 from ..document.inline import code, italic
+from ..document.language import all_of, tr
 from ..document.nodes import Block, Code, Paragraph
 from ..text import counted, listing
 from .calibration.tables import methods_of_calibration
@@ -70,14 +71,14 @@ def settings_of(config: Config, file: str) -> str:
 
 def methods_paragraph(context: SectionContext) -> Iterator[str]:
     yield from _rows(context)
-    groups, shared = "", context.config.model.shared
-    if group := context.spec.group:
-        groups = (
-            f", to every {group.label} at once with {listing(shared)} shared"
-            if shared
-            else f", separately for each {group.label}"
-        )
-    yield f"{context.mean.fitted_clause(context)} by {context.wording.method(context)}{groups} ({_size(context)})."
+    yield context.mean.description(context)
+    yield context.wording.method(context)
+    if (group := context.spec.group) and (shared := context.config.model.shared):
+        names = all_of(map(context.names.of, shared))
+        yield tr("Every {group} was fitted at once, with {names} in common.", group=group.label, names=names)
+    elif group:
+        yield tr("Each {group} was fitted separately.", group=group.label)
+    yield tr("The sample size was {size}.", size=_size(context))
     if context.failures:
         yield f"{listing(context.failures)} could not be fitted."
     yield context.wording.errors(context)
@@ -142,7 +143,7 @@ def _checks(context: SectionContext) -> Iterator[str]:
 def plain_sentence(context: SectionContext) -> str:
     shows_errors = any(has_errors(*result.parameters[:MAX_IN_A_SENTENCE]) for result in context.results)
     notes = [*(["± one standard error"] if shows_errors else []), _size(context), *qualifiers(context)]
-    sentence = f"{context.mean.plain_result(context)} ({'; '.join(notes)})."
+    sentence = context.mean.plain_result(context, "; ".join(notes))
     if not (lines := asked_for(context)):
         return sentence
     drawn = [headed(line.text, "; ".join(line.warnings)) for line in lines[:MAX_RESULTS]]

@@ -9,6 +9,7 @@ from ...analysis.models.pairs.fit import PairedFit
 from ...analysis.models.pairs.passing_bablok import MAX_RESAMPLED, RESAMPLES
 from ...analysis.results import FitResults
 from ...document.charts import Axis, Chart, Line, Mark, Panel, Rule
+from ...document.language import tr
 from ...document.nodes import Block, Figure, Table
 from ...document.rounding import as_given, p_value, proportion, statistic, whole
 from ..context import SectionContext
@@ -38,12 +39,19 @@ class AgreementWording(EstimatorWording):
     def method(self, context: SectionContext) -> str:
         fit = _any_fit(context)
         if fit.ranked:
-            return f"{_name(fit)}, as defined in 1983"
-        weights = "Linnet’s iterated weights and " if fit.weights is not None else ""
-        return (
-            f"{_name(fit)}, with {weights}a ratio of error variances ({context.predictors} to {context.y.label}) of "
-            f"{as_given(fit.ratio)}"
+            return tr("The line was found by Passing–Bablok regression, as defined in 1983.")
+        how = (
+            tr("The line was found by Deming regression.")
+            if fit.weights is None
+            else tr("The line was found by weighted Deming regression, with Linnet’s iterated weights.")
         )
+        ratio = tr(
+            "The ratio of error variances, {x} to {y}, was taken as {ratio}.",
+            x=context.predictors,
+            y=context.y.label,
+            ratio=as_given(fit.ratio),
+        )
+        return f"{how} {ratio}"
 
     def errors(self, context: SectionContext) -> str:
         fits = [paired(each.fit) for each in context.results]

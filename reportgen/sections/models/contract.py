@@ -1,4 +1,7 @@
-"""What the sections ask of a model. The wording of an estimator goes with that of any mean function."""
+"""What the sections ask of a model. The wording of an estimator goes with that of any mean function.
+
+Every text is a whole sentence, a heading or a label, which its caller does not add words to.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -16,6 +19,7 @@ from ...analysis.results import Analysis, FitResults
 from ...arrays import Ints
 from ...data.variables import Variable
 from ...document.charts import Panel
+from ...document.language import tr
 from ...document.nodes import Block, Equation, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
@@ -35,8 +39,20 @@ class AnswerLine(NamedTuple):
         return "; ".join(self.details)
 
 
+class QuantileWords(NamedTuple):
+    """Of the plots that show standardised residuals."""
+
+    title: str  # of the Q–Q plot
+    expected: str
+    observed: str
+    root: str  # the scale–location plot's axis
+    caption: str
+
+
 class MeanWording(ABC):
     """What is fitted."""
+
+    is_law = False  # its parameters are quantities to measure, as a curve's are, and not effects to test
 
     @abstractmethod
     def noun(self, fit: Fit) -> str:
@@ -55,20 +71,16 @@ class MeanWording(ABC):
         """Page one's sentences on how y follows x."""
 
     @abstractmethod
-    def fitted_clause(self, context: SectionContext) -> str:
-        """Opens the methods' sentence, which goes on with "by"."""
-
-    @abstractmethod
-    def subject_of_groups(self, context: SectionContext) -> str:
-        """What follows "A line" or "A curve" on page one."""
+    def description(self, context: SectionContext) -> str:
+        """The methods' sentence on what was fitted to what."""
 
     @abstractmethod
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
         pass
 
     @abstractmethod
-    def plain_result(self, context: SectionContext) -> str:
-        """The fit and its estimates, as the start of a sentence to paste."""
+    def plain_result(self, context: SectionContext, notes: str) -> str:
+        """The fit and its estimates, as a sentence to paste. `notes` go in brackets."""
 
     @abstractmethod
     def apa_sentence(self, context: SectionContext) -> str:
@@ -77,6 +89,10 @@ class MeanWording(ABC):
     def displayed(self, context: SectionContext) -> Equation | None:
         """For a line of its own on page one, if the equation holds names and not numbers."""
         return None
+
+    def main_parameters(self, context: SectionContext, result: FitResults) -> list[str]:
+        """The few that its users come for, which derived values do not displace."""
+        return []
 
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
         for result in context.results:
@@ -110,31 +126,38 @@ class MeanWording(ABC):
         return iter(())
 
     def qualifiers(self, context: SectionContext) -> list[str]:
-        """What a reader of the numbers alone would otherwise take wrongly."""
+        """Short notes, each whole, on what a reader of the numbers alone would otherwise take wrongly."""
         return []
 
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
-        return f"Equal {name}"
+        return tr("Same {name}", name=context.names.of(name))
 
-    is_law = False  # its parameters are quantities to measure, as a curve's are, and not effects to test
-    group_note = ""  # under the table of tests between groups
-    open_advice = "Measure over a wider range, or hold a parameter with fixed."
-    misfit_advice = ""  # when its shape is a concern, and no remedy was found
+    @property
+    def group_note(self) -> str:
+        """Under the table of tests between groups."""
+        return ""
+
+    @property
+    def open_advice(self) -> str:
+        """When the data leave a parameter's interval open."""
+        return tr("Measure over a wider range, or hold a parameter at a known value.")
+
+    @property
+    def misfit_advice(self) -> str:
+        """When its shape is a concern, and no remedy was found."""
+        return ""
 
 
 class EstimatorWording(ABC):
     """How it is fitted."""
 
     panels: tuple[int, ...] = (1, 2, 3, 4, 5, 6)  # the diagnostic plots that suit it
-    standardised_label = "Standardised residual"
-    sound_residuals = "Normal residuals"  # what follows the line of a Q–Q plot
-    qq_title, qq_axis = "Normal Q–Q", "Normal quantile"
     has_prediction_intervals = True
     has_prediction_section = True
 
     @abstractmethod
     def method(self, context: SectionContext) -> str:
-        """What follows "was fitted by"."""
+        """The methods' sentences on how it was fitted."""
 
     @abstractmethod
     def errors(self, context: SectionContext) -> str:
@@ -175,7 +198,8 @@ class EstimatorWording(ABC):
 
     def qualifiers(self, context: SectionContext) -> list[str]:
         """What a reader of the numbers alone must know of how they were found."""
-        return [f"{context.standard_errors.upper()} standard errors"] if context.has_sandwich_cov else []
+        kind = context.standard_errors.upper()
+        return [tr("{kind} standard errors", kind=kind)] if context.has_sandwich_cov else []
 
     def set_aside(self, fit: Fit) -> Ints:
         """The rows that it gave no weight, which figures mark."""
@@ -205,4 +229,13 @@ class EstimatorWording(ABC):
         return iter(())
 
     def residual_label(self, context: SectionContext) -> str:
-        return headed("Residual", context.y.unit)
+        return headed(tr("Residual"), context.y.unit)
+
+    def quantile_words(self, context: SectionContext) -> QuantileWords:
+        return QuantileWords(
+            tr("Normal Q–Q"),
+            tr("Normal quantile"),
+            tr("Standardised residual"),
+            tr("√|standardised residual|"),
+            tr("Normal residuals follow the line, mostly within its {level} band.", level=context.level),
+        )

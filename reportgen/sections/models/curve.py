@@ -12,6 +12,7 @@ from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...config.schema import ModelKeys
 from ...document.inline import bold
+from ...document.language import tr
 from ...document.rounding import as_given
 from ...text import listing
 from ..context import SectionContext
@@ -32,8 +33,14 @@ from .contract import FLAT, AnswerLine, MeanWording
 
 class CurveWording(MeanWording):
     is_law = True
-    group_note = "Each test lets the other parameters differ, unless they are shared."
-    misfit_advice = "Another curve may suit them better."
+
+    @property
+    def group_note(self) -> str:
+        return tr("Each test lets the other parameters differ, unless they are shared.")
+
+    @property
+    def misfit_advice(self) -> str:
+        return tr("Another curve may suit the data better.")
 
     def noun(self, fit: Fit) -> str:
         return "curve" if fit.frame.spec.axis else "model"
@@ -69,8 +76,8 @@ class CurveWording(MeanWording):
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         return iter(()) if result.is_flat else course(context, result)
 
-    def fitted_clause(self, context: SectionContext) -> str:
-        return f"The curve {self.subject_of_groups(context)} was fitted"
+    def description(self, context: SectionContext) -> str:
+        return tr("The model was {equation}.", equation=equation(context, context.results[0]))
 
     def qualifiers(self, context: SectionContext) -> list[str]:
         keys = context.config.model
@@ -84,9 +91,6 @@ class CurveWording(MeanWording):
             yield f"Bounds: {listing(bounds)}."
         if shared := context.config.model.shared:
             yield f"All groups share {listing(shared)}."
-
-    def subject_of_groups(self, context: SectionContext) -> str:
-        return equation(context, context.results[0])  # it holds names, not one group's numbers
 
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
         tests = dict(tests)
@@ -106,16 +110,16 @@ class CurveWording(MeanWording):
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
         return super().group_hypothesis(context, listing(context.config.model.shared) if name == SHARING else name)
 
-    def plain_result(self, context: SectionContext) -> str:
-        gave = "gave, for" if context.is_grouped else "gave"
-        return f"A fit of {self.subject_of_groups(context)} {gave} {estimates_by_group(context, ' = ')}"
+    def plain_result(self, context: SectionContext, notes: str) -> str:
+        model, found = equation(context, context.results[0]), estimates_by_group(context, " = ")
+        return tr("A fit of {equation} gave {estimates} ({notes}).", equation=model, estimates=found, notes=notes)
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
             found = apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
             return iter([FLAT]) if result.is_flat else found
 
-        return apa_statement(context, self.fitted_clause(context), ":", parts)
+        return apa_statement(context, self.description(context)[:-1], ":", parts)
 
 
 def _bounds(keys: ModelKeys) -> Iterator[str]:

@@ -11,6 +11,7 @@ from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...data.variables import Variable
 from ...document.inline import italic
+from ...document.language import tr
 from ...document.rounding import Rounder, as_given, statistic, superscript
 from ...expressions.syntax import Call
 from ...text import listing
@@ -36,7 +37,9 @@ MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
 
 
 class DesignWording(MeanWording):
-    open_advice = "Add rows, over a wider range."
+    @property
+    def open_advice(self) -> str:
+        return tr("Add points, over a wider range.")
 
     def noun(self, fit: Fit) -> str:
         return "line" if design_of(fit).is_line else "curve" if fit.frame.spec.axis else "model"
@@ -73,7 +76,7 @@ class DesignWording(MeanWording):
         yield AnswerLine(text, details, has_errors=bool(details) and has_errors(*result.parameters), is_equation=True)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
-        if _is_line(context):
+        if is_line(context):
             yield from _slope(context, result)
         elif (overall := context.wording.overall_p_value(result)) >= 1 - context.config.confidence:
             rival = "a constant" if context.has_intercept else "zero"
@@ -86,10 +89,10 @@ class DesignWording(MeanWording):
         elif result.anova and not result.fit.is_exact:
             yield _terms(context, result)
 
-    def fitted_clause(self, context: SectionContext) -> str:
+    def description(self, context: SectionContext) -> str:
         degree = context.config.model.degree
         options = [*([f"a polynomial of degree {degree}"] if degree > 1 else []), *_options(context)]
-        return f"{_regression(context)}, with {listing(options)}," if options else _regression(context)
+        return f"{_regression(context)}, with {listing(options)}." if options else f"{_regression(context)}."
 
     def qualifiers(self, context: SectionContext) -> list[str]:
         levels = (f"levels of {label} measured from {level}" for label, level in _references(context))
@@ -106,23 +109,20 @@ class DesignWording(MeanWording):
         dates = (each for each in context.spec.predictors if each.is_date)
         yield from (f"{each.label} counts days from {value_of(each, 0)}." for each in dates)
 
-    def subject_of_groups(self, context: SectionContext) -> str:
-        return f"for {context.y.label} against {context.predictors}"
-
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
         return _line_differences(context, tests.get("equal_slopes"), tests.get("equal_intercepts"))
 
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
         if name == "equal_intercepts":
             return "Equal intercepts, if parallel"
-        return "Equal slopes" if _is_line(context) else "Equal coefficients, intercepts aside"
+        return "Equal slopes" if is_line(context) else "Equal coefficients, intercepts aside"
 
-    def plain_result(self, context: SectionContext) -> str:
+    def plain_result(self, context: SectionContext, notes: str) -> str:
         opening = f"A fit of {context.y.label} against {_listed_terms(context)}"
-        if _is_line(context):
-            return f"{opening} {'gave, for' if context.is_grouped else 'gave'} {estimates_by_group(context, ' = ')}"
+        if is_line(context):
+            return f"{opening} {'gave, for' if context.is_grouped else 'gave'} {estimates_by_group(context, ' = ')} ({notes})."
         # "Weight = −3.18" would seem to give the weight, not its coefficient.
-        return f"{opening} gave these coefficients: {estimates_by_group(context, ' ')}"
+        return f"{opening} gave these coefficients: {estimates_by_group(context, ' ')} ({notes})."
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
@@ -138,7 +138,7 @@ class DesignWording(MeanWording):
             yield from apa_estimates(
                 context,
                 result.parameters[context.has_intercept :],
-                lambda each: italic("b") if _is_line(context) else f"{labels[each.name]}, {italic('b')}",
+                lambda each: italic("b") if is_line(context) else f"{labels[each.name]}, {italic('b')}",
                 test,
             )
 
@@ -150,8 +150,8 @@ def design_of(fit: Fit) -> Design:
     return fit.model
 
 
-def _is_line(context: SectionContext) -> bool:
-    return all(design_of(result.fit).is_line for result in context.results)
+def is_line(context: SectionContext) -> bool:
+    return all(isinstance(result.fit.model, Design) and result.fit.model.is_line for result in context.results)
 
 
 def _listed_terms(context: SectionContext) -> str:
@@ -263,11 +263,7 @@ def _line_differences(
     context: SectionContext, slopes: TestResult | None, intercepts: TestResult | None
 ) -> Iterator[str]:
     what = (
-        "slopes"
-        if _is_line(context)
-        else "coefficients, intercepts aside,"
-        if context.has_intercept
-        else "coefficients"
+        "slopes" if is_line(context) else "coefficients, intercepts aside," if context.has_intercept else "coefficients"
     )
     if slopes and is_clear(context, slopes.p_value):
         yield f"The {what} differ: {f_is(slopes)}. So the gap between the groups depends on {context.predictors}."

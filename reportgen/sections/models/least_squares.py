@@ -7,6 +7,7 @@ from ...analysis.inference.comparison import ComparedModel
 from ...analysis.inference.sandwich import newey_west_lag
 from ...analysis.results import FitResults
 from ...document.inline import italic
+from ...document.language import tr
 from ...document.nodes import Block, Table
 from ...document.rounding import p_value, proportion, proportion_percent, significant, statistic, whole
 from ...text import counted, listing
@@ -21,7 +22,9 @@ from .variation import variation
 
 class LeastSquaresWording(EstimatorWording):
     def weights(self, context: SectionContext) -> str:
-        return f"with weights {context.config.weights or 'from the stated uncertainties'}"
+        if context.config.weights:
+            return tr("The weights were {weights}.", weights=context.names.of_columns(context.config.weights))
+        return tr("The weights follow from the error bars.")
 
     def errors(self, context: SectionContext) -> str:
         return " ".join([*replaced_starts(context), self._errors(context)])

@@ -9,6 +9,7 @@ from ...analysis.models.counts.links import link_name
 from ...analysis.models.likelihood import against_null
 from ...analysis.plotdata.strips import StripKind
 from ...analysis.results import FitResults
+from ...document.language import sentences, tr
 from ...document.nodes import Block, Paragraph, Table
 from ...document.rounding import at_place, p_value, significant, statistic, whole
 from ...text import listing
@@ -16,17 +17,12 @@ from ..context import SectionContext
 from ..phrasing.estimates import apa_p
 from ..phrasing.wording import CHI2, N, P, T, degrees, model_name, symbol_of, test_cells
 from .compared import NESTED, lowest_aic, nested_pairs, same_rows
-from .contract import EstimatorWording
+from .contract import EstimatorWording, QuantileWords
 from .least_squares import replaced_starts
-
-QUANTILE = "Quantile residual"
 
 
 class LikelihoodWording(EstimatorWording):
     panels = (1, 2, 3, 4)
-    standardised_label = QUANTILE
-    sound_residuals = "Quantile residuals are spread by a seeded draw within each count; those of a sound model"
-    qq_title, qq_axis = "Q–Q", "Expected quantile"
     has_prediction_intervals = False
 
     def strip_kind(self, context: SectionContext) -> StripKind | None:
@@ -35,15 +31,20 @@ class LikelihoodWording(EstimatorWording):
         return None if is_yes_or_no or any(each.is_separated for each in context.results) else "standardised"
 
     def method(self, context: SectionContext) -> str:
-        keys, counted = context.config.model, context.spec.counted
+        keys, counted, family = context.config.model, context.spec.counted, _family(context)
         assert counted
-        details = [f"the {link_name(keys)} link"] if keys.type == "linear" else []
+        how = (
+            tr("The fit was by quasi-likelihood, in the {family} family.", family=family)
+            if _is_quasi(context)
+            else tr("The fit was by maximum likelihood, in the {family} family.", family=family)
+        )
+        link = tr("The link function was {link}.", link=link_name(keys)) if keys.type == "linear" else ""
+        if counted.size and counted.is_bounded:
+            return sentences(how, link, tr("The number of trials was {size}.", size=counted.size.label))
         if counted.size:
-            details.append(f"{counted.size.label} as the {'number of trials' if counted.is_bounded else 'exposure'}")
-        elif counted.outcomes and counted.count.levels:
-            details.append(f"“{counted.outcomes[1]}” as the event")
-        likelihood = "quasi-likelihood" if _is_quasi(context) else "maximum likelihood"
-        return f"{likelihood} in the {_family(context)} family{f', with {listing(details)}' if details else ''}"
+            return sentences(how, link, tr("The exposure was {size}.", size=counted.size.label))
+        is_named = counted.outcomes and counted.count.levels
+        return sentences(how, link, tr("The event was “{event}”.", event=counted.outcomes[1]) if is_named else "")
 
     def errors(self, context: SectionContext) -> str:
         scaling = f", scaled by Pearson’s {CHI2}/df" if _is_quasi(context) else ""
@@ -148,7 +149,16 @@ class LikelihoodWording(EstimatorWording):
             yield f"{symbol_of(test)}({degrees(test.df)}) = {statistic(test.statistic)}, {apa_p(test.p_value)}"
 
     def residual_label(self, context: SectionContext) -> str:
-        return QUANTILE
+        return tr("Quantile residual")
+
+    def quantile_words(self, context: SectionContext) -> QuantileWords:
+        caption = tr(
+            "The quantile residuals of a sound model follow the line, mostly within its {level} band. Each is spread "
+            "at random within its count.",
+            level=context.level,
+        )
+        root = tr("√|quantile residual|")
+        return QuantileWords(tr("Q–Q"), tr("Expected quantile"), self.residual_label(context), root, caption)
 
     def overall_p_value(self, result: FitResults) -> float:
         return result.summary.null_p_value

@@ -1,12 +1,15 @@
 """Least squares for a linear model, in words."""
 
+from ...document.language import sentences, tr
 from ..context import SectionContext
 from .least_squares import LeastSquaresWording
 
 
 class LinearWording(LeastSquaresWording):
     def method(self, context: SectionContext) -> str:
-        return f"weighted least squares, {self.weights(context)}" if context.is_weighted else "ordinary least squares"
+        if context.is_weighted:
+            return sentences(tr("The fit was by weighted least squares."), self.weights(context))
+        return tr("The fit was by ordinary least squares.")
 
 
 WORDING = LinearWording()

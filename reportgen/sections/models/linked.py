@@ -9,6 +9,7 @@ from ...analysis.inference.parameters import Parameter
 from ...analysis.models.counts.links import link_name
 from ...analysis.models.means.basis import NUMERIC
 from ...analysis.results import FitResults
+from ...document.language import tr
 from ...document.nodes import Table
 from ...text import listing
 from ..context import SectionContext
@@ -24,7 +25,9 @@ _RATIOS = {"log": "rate ratio", "logit": "odds ratio", "cloglog": "hazard ratio"
 
 
 class LinkedWording(DesignWording):
-    group_note = "Coefficients are compared on the link’s scale."
+    @property
+    def group_note(self) -> str:
+        return tr("Coefficients are compared on the scale of the link function.")
 
     def noun(self, fit: Fit) -> str:
         return "curve" if fit.frame.spec.axis else "model"

@@ -1,16 +1,15 @@
 """Least squares for a curve, in words."""
 
+from ...document.language import sentences, tr
 from ..context import SectionContext
 from .least_squares import LeastSquaresWording
 
 
 class NonlinearWording(LeastSquaresWording):
     def method(self, context: SectionContext) -> str:
-        return (
-            f"weighted nonlinear least squares, {self.weights(context)}"
-            if context.is_weighted
-            else "nonlinear least squares"
-        )
+        if context.is_weighted:
+            return sentences(tr("The fit was by weighted nonlinear least squares."), self.weights(context))
+        return tr("The fit was by nonlinear least squares.")
 
 
 WORDING = NonlinearWording()

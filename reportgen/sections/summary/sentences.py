@@ -45,7 +45,7 @@ def _about_groups(context: SectionContext) -> Iterator[str]:
     shared = context.config.model.shared
     how = f"at once, with {listing(shared)} in common," if shared else "separately"
     yield (
-        f"A {context.noun} {context.mean.subject_of_groups(context)} is fitted {how} to the "
+        f"A {context.noun} for {context.y.label} against {context.predictors} is fitted {how} to the "
         f"{row_noun(context.frame)}s of each {context.spec.group.label}: {sizes}."
     )
     if context.failures:

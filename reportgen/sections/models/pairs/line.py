@@ -8,6 +8,7 @@ from ....analysis.inference.agreement import Bias
 from ....analysis.inference.intervals import Estimate
 from ....analysis.models.pairs.fit import PairedFit
 from ....analysis.results import FitResults
+from ....document.language import tr
 from ....document.rounding import as_given, at_place, significant, significant_distinct_from
 from ...context import SectionContext
 from ...phrasing.estimates import equation, estimates_by_group
@@ -72,13 +73,16 @@ class PairedLineWording(DesignWording):
         if _is_wide(result):
             yield "Intervals this wide cannot show that the methods agree; more samples over a wider range would help."
 
-    def fitted_clause(self, context: SectionContext) -> str:
-        return f"{context.y.label} was compared with the reference method, {context.predictors},"
+    def description(self, context: SectionContext) -> str:
+        return tr("{y} was compared with the reference method, {x}.", y=context.y.label, x=context.predictors)
 
-    def plain_result(self, context: SectionContext) -> str:
-        gave = "gave, for" if context.is_grouped else "gave"
-        return (
-            f"A comparison of {context.y.label} with {context.predictors} {gave} {estimates_by_group(context, ' = ')}"
+    def plain_result(self, context: SectionContext, notes: str) -> str:
+        return tr(
+            "A comparison of {y} with {x} gave {estimates} ({notes}).",
+            y=context.y.label,
+            x=context.predictors,
+            estimates=estimates_by_group(context, " = "),
+            notes=notes,
         )
 
     def apa_sentence(self, context: SectionContext) -> str:
