@@ -120,7 +120,7 @@ class DesignWording(MeanWording):
     def plain_result(self, context: SectionContext, notes: str) -> str:
         opening = f"A fit of {context.y.label} against {_listed_terms(context)}"
         if is_line(context):
-            return f"{opening} {'gave, for' if context.is_grouped else 'gave'} {estimates_by_group(context, ' = ')} ({notes})."
+            return f"{opening} gave {estimates_by_group(context, ' = ')} ({notes})."
         # "Weight = −3.18" would seem to give the weight, not its coefficient.
         return f"{opening} gave these coefficients: {estimates_by_group(context, ' ')} ({notes})."
 

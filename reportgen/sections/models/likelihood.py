@@ -43,8 +43,9 @@ class LikelihoodWording(EstimatorWording):
             return sentences(how, link, tr("The number of trials was {size}.", size=counted.size.label))
         if counted.size:
             return sentences(how, link, tr("The exposure was {size}.", size=counted.size.label))
-        is_named = counted.outcomes and counted.count.levels
-        return sentences(how, link, tr("The event was “{event}”.", event=counted.outcomes[1]) if is_named else "")
+        if counted.outcomes and counted.count.levels:
+            return sentences(how, link, tr("The event was “{event}”.", event=counted.outcomes[1]))
+        return sentences(how, link)
 
     def errors(self, context: SectionContext) -> str:
         scaling = f", scaled by Pearson’s {CHI2}/df" if _is_quasi(context) else ""
