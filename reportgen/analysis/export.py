@@ -33,7 +33,11 @@ def results_of(report: ReportResults) -> JsonObject:
     else:
         tree = _analysis(report.analyses[0])
     # JSON has no NaN, and the encoder writes null for it.
-    return msgspec.json.decode(msgspec.json.encode(tree, enc_hook=lambda number: number.tolist()))
+    return msgspec.json.decode(msgspec.json.encode(tree, enc_hook=_builtin))
+
+
+def _builtin(value: Any) -> Any:
+    return str(value) if isinstance(value, str) else value.tolist()
 
 
 def rows_of(analysis: Analysis) -> dict[str, Any]:

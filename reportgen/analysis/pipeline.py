@@ -67,7 +67,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
         if config.calibration and config.calibration.accept == "m10":
             data, fitted = reject_failures(data, fitted, config.calibration)
         for group in fitted.failures:
-            data.leave_out(str(group), f"the group {group} cannot be fitted")
+            data.leave_out(str(group))
         joint, results = _results_of(fitted, dataset, name, run)
         analysis = Analysis(
             name=name,

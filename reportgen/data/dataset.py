@@ -21,7 +21,7 @@ from .levels import Variants, ambiguous_case, case_variants, may_mean_case, resp
 from .plate.keys import with_wells_as_ids
 from .row_filter import RowFilter
 from .scope import SERIES, split_unit
-from .table import DataTable
+from .table import DataTable, Reason
 
 MAX_CELLS_NAMED = 5
 
@@ -60,10 +60,10 @@ class Dataset:
     def add_constant(self, name: str, constant: Constant) -> None:
         self.constants[name], self.values[name], self.units[name] = constant, constant.value, constant.unit
 
-    def put_aside(self, rows: Mask, reason: str) -> Ints:
-        """For another use, or for none, so that they do not count as lost."""
+    def put_aside(self, rows: Mask, reason: Reason) -> Ints:
+        """For another use, or for none."""
         self.is_aside |= rows
-        return self.row_filter.remove(rows, reason, lost=False)
+        return self.row_filter.remove(rows, reason)
 
     def _replace(self, column: Column) -> None:
         self.table.columns[column.name] = self.values[column.name] = column

@@ -17,6 +17,7 @@ from .dataset import Dataset
 from .scope import FITTED_VALUE
 from .shift import Shift
 from .spec import ModelSpec, model_spec, usable_rows
+from .table import Cause
 from .timing import is_time
 from .variables import Term, Variable, check_levels
 
@@ -316,9 +317,11 @@ class ModelData:
         self.row_filter = usable_rows(dataset, self.spec)
         self.rows = self.row_filter.active
 
-    def leave_out(self, group: str, reason: str) -> None:
+    def leave_out(self, group: str) -> None:
         assert self.spec.group and self.spec.group.column
-        self.row_filter.remove(self.spec.group.column.labels[0] == self.spec.group.levels.index(group), reason)
+        self.row_filter.remove(
+            self.spec.group.column.labels[0] == self.spec.group.levels.index(group), Cause.FAILED_GROUP.of(group)
+        )
         self.rows = self.rows & self.row_filter.active
 
     def on_rows(self, rows: Mask) -> "ModelData":

@@ -8,10 +8,7 @@ from msgspec import Struct
 
 from ..arrays import Ints, Mask
 from .levels import Variants
-from .table import MAX_LINES_LISTED, DataTable, LayoutFile, LeftOut, Reading
-
-OUTSIDE_WHERE = "outside where"
-EMPTY_WELL = "empty in the layout"
+from .table import MAX_LINES_LISTED, DataTable, LayoutFile, LeftOut, Reading, Reason
 
 
 class RowAudit(Struct, omit_defaults=True):
@@ -21,7 +18,7 @@ class RowAudit(Struct, omit_defaults=True):
     rows_read: int
     rows_used: int
     left_out: list[LeftOut]
-    left_out_counts: dict[str, int]
+    left_out_counts: dict[Reason, int]
     rows_left_out: int  # those lost or excluded; not those outside `where` or put to another use
     merged_levels: dict[str, Variants] = {}  # by column
     layout: LayoutFile | None = None
@@ -46,22 +43,19 @@ class RowFilter:
         self.active: Mask = np.ones(len(table.lines), bool)
         self.listed = list(table.left_out)
         self.counts = Counter(table.left_out_counts)
-        self.lost = self.counts.total()
         self._most_listed = len(table.lines) if table.plate else MAX_LINES_LISTED
 
     def copy(self) -> "RowFilter":
         other = RowFilter(self.table)
         other.active, other.listed, other.counts = self.active.copy(), list(self.listed), self.counts.copy()
-        other.lost = self.lost
         return other
 
-    def remove(self, rows: Mask | Ints, reason: str, lost: bool = True) -> Ints:
+    def remove(self, rows: Mask | Ints, reason: Reason) -> Ints:
         leaving: Any = np.flatnonzero(rows & self.active) if rows.dtype == bool else rows[self.active[rows]]
         if len(leaving):
             self.active[leaving] = False
             self.counts[reason] += len(leaving)
-            self.lost += len(leaving) if lost else 0
-            if reason not in (OUTSIDE_WHERE, EMPTY_WELL):
+            if not reason.is_counted_only:
                 self.listed += self.table.left_out_at(leaving[: self._most_listed], reason)
         return leaving
 
@@ -76,7 +70,7 @@ class RowFilter:
             rows_used=used,
             left_out=listed,
             left_out_counts=dict(self.counts),
-            rows_left_out=self.lost,
+            rows_left_out=sum(count for reason, count in self.counts.items() if reason.is_loss),
             merged_levels=merged_levels,
             layout=table.layout,
         )

@@ -15,9 +15,8 @@ from .assay.rows import named_without_x
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
-from .row_filter import OUTSIDE_WHERE
 from .scope import SERIES
-from .table import DataTable
+from .table import Cause, DataTable
 
 
 def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Dataset:
@@ -36,19 +35,19 @@ def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Da
                 sources[name] = _matching(dataset, keys.where)
                 dataset.add_constant(name, _mean(dataset, name, keys, sources[name] & dataset.row_filter.active))
     for name, rows in sources.items():
-        dataset.put_aside(rows, f"used for the constant {name}")
+        dataset.put_aside(rows, Cause.CONSTANT.of(name))
     if isinstance(unknowns, UnknownRows) and not unknowns.where:
         with at_key("calibration", "unknowns"):
             _set_unknowns(dataset, named_without_x(dataset, unknowns, is_member))
     if config.where:
         with at_key("where"):
-            dataset.put_aside(~_matching(dataset, config.where), OUTSIDE_WHERE)
+            dataset.put_aside(~_matching(dataset, config.where), Cause.OUTSIDE_WHERE.of(config.where))
     return dataset
 
 
 def _set_unknowns(dataset: Dataset, rows: Mask) -> None:
     dataset.excluded_unknowns = np.flatnonzero(rows & dataset.excluded)
-    dataset.unknown_rows = dataset.put_aside(rows, "an unknown")
+    dataset.unknown_rows = dataset.put_aside(rows, Cause.UNKNOWN.of())
 
 
 def apply_exclusions(dataset: Dataset, is_member: bool) -> None:
@@ -64,7 +63,9 @@ def apply_exclusions(dataset: Dataset, is_member: bool) -> None:
             if not len(rows) and not is_member:
                 span = f"{dataset.table.lines[0]} to {dataset.table.lines[-1]}"
                 raise ReportError(f"Line {exclusion.line} is not a row of data; those are on lines {span}.")
-        dataset.row_filter.remove(rows, f"excluded: {exclusion.reason}" if exclusion.reason else "excluded")
+        dataset.row_filter.remove(
+            rows, (Cause.EXCLUDED_FOR if exclusion.reason else Cause.EXCLUDED).of(exclusion.reason)
+        )
         dataset.excluded[rows] = True
 
 
@@ -91,7 +92,7 @@ def _meeting(dataset: Dataset, text: str) -> Mask:
     truth = dataset.evaluate(expression)
     undecided = np.isnan(truth) & dataset.row_filter.active
     dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided)
-    dataset.row_filter.remove(undecided, f"no value for the condition {text}")
+    dataset.row_filter.remove(undecided, Cause.UNDECIDED.of(text))
     return truth == 1
 
 

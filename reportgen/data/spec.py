@@ -16,9 +16,10 @@ from .counts.response import Counted, counted_response
 from .counts.validation import check_counts, refuse_error_bars
 from .dataset import Dataset
 from .plate.wells import COLUMN, ROW
-from .row_filter import EMPTY_WELL, RowFilter
+from .row_filter import RowFilter
 from .scope import FITTED_VALUE, SERIES
 from .shift import Shift, systematic_shifts
+from .table import Cause
 from .variables import Term, Variable, as_category, terms_of, variable
 
 
@@ -164,13 +165,13 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
-        row_filter.remove(empty_wells(dataset, spec), EMPTY_WELL, lost=False)
+        row_filter.remove(empty_wells(dataset, spec), Cause.EMPTY_WELL.of())
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
         if each.levels and each.column:
-            row_filter.remove(each.column.labels[0] < 0, f"no value for {each.name}")
+            row_filter.remove(each.column.labels[0] < 0, Cause.NO_VALUE.of(each.name, each.label))
     for column in columns:
-        row_filter.remove(np.isnan(column.values), f"no value for {column.name}")
+        row_filter.remove(np.isnan(column.values), Cause.NO_VALUE.of(column.name, dataset.label(column.name)))
     fixed_weights = None if spec.average or spec.are_weights_fitted else spec.weights
     if (calibration := dataset.config.calibration) and spec.axis and not calibration.standard_addition:
         set_blanks_aside(dataset, [each.expression for each in spec.predictors], fixed_weights, row_filter)
@@ -189,7 +190,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     if fixed_weights:
         weights = dataset.evaluate(fixed_weights)
         _refuse_bad_weights(dataset, weights, row_filter.active)
-        row_filter.remove(weights == 0, "zero weight")
+        row_filter.remove(weights == 0, Cause.ZERO_WEIGHT.of())
     for name, expression in spec.uncertainties.items():
         sizes = dataset.evaluate(expression)
         is_root = isinstance(expression, Call) and expression.operation == "sqrt"

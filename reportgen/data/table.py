@@ -1,5 +1,6 @@
 """A table as read: typed columns, each row's line, and the rows that did not make it."""
 
+from enum import Enum
 from typing import Any
 
 from msgspec import Struct, structs
@@ -47,9 +48,60 @@ class Reading(Struct, omit_defaults=True):
     grids: list[GridReading] = []
 
 
+class Cause(Enum):
+    """Why a row is not fitted, as the JSON and the commands put it."""
+
+    ABOVE_HEADER = "above the header"
+    BELOW_TABLE = "below the end of the table"
+    COMMENT = "commented out"
+    SUMMARY = "a summary row ({})"
+    CUT_SHORT = "the last line is cut short"
+    HIDDEN = "hidden in the sheet"
+    EXCLUDED = "excluded"
+    EXCLUDED_FOR = "excluded: {}"
+    NO_VALUE = "no value for {}"
+    UNDECIDED = "no value for the condition {}"
+    ZERO_WEIGHT = "zero weight"
+    NO_TRIALS = "no trials"
+    NO_EXPOSURE = "no exposure"
+    REJECTED = "a standard outside the tolerance"
+    FAILED_GROUP = "the group {} cannot be fitted"
+    OUTSIDE_WHERE = "outside where"
+    EMPTY_WELL = "empty in the layout"
+    UNKNOWN = "an unknown"
+    CONSTANT = "used for the constant {}"
+    BLANK_WEIGHT = "a blank, with infinite weight"
+    BLANK_SCALE = "a blank, with no place on the fit’s scale"
+
+    def of(self, subject: str = "", label: str = "") -> "Reason":
+        reason = Reason(self.value.format(subject))
+        reason.cause, reason.subject = self, label or subject
+        return reason
+
+
+class Reason(str):
+    """The English of a cause, which keeps its parts for the page to word."""
+
+    cause: Cause
+    subject: str
+
+    @property
+    def is_counted_only(self) -> bool:
+        return self.cause in (Cause.OUTSIDE_WHERE, Cause.EMPTY_WELL)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.cause in (Cause.BLANK_WEIGHT, Cause.BLANK_SCALE)
+
+    @property
+    def is_loss(self) -> bool:
+        """The row was not put to another use, nor left out of the job from the start."""
+        return not (self.is_counted_only or self.is_blank or self.cause in (Cause.UNKNOWN, Cause.CONSTANT))
+
+
 class LeftOut(Struct, omit_defaults=True):
     line: int
-    reason: str
+    reason: Reason
     well: str = ""
 
 
@@ -61,7 +113,7 @@ class DataTable(Struct):
     columns: dict[str, Column]  # only those that the config uses
     lines: Ints
     left_out: list[LeftOut] = []  # the first of them
-    left_out_counts: dict[str, int] = {}  # by reason
+    left_out_counts: dict[Reason, int] = {}
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
     hidden: list[int] = []  # lines that the sheet hides
     spare: dict[str, Column] = {}  # unused columns that may show y to be counted
@@ -81,7 +133,7 @@ class DataTable(Struct):
         file, lines = (column and column.source) or ("", {})
         return ReportError(message, file=file, line=lines.get(self.well(row), self.lines[row]), well=self.well(row))
 
-    def left_out_at(self, rows: Ints, reason: str) -> list[LeftOut]:
+    def left_out_at(self, rows: Ints, reason: Reason) -> list[LeftOut]:
         return [LeftOut(line, reason, self.well(row)) for row, line in zip(rows.tolist(), self.lines[rows].tolist())]
 
     def take(self, rows: Ints) -> "DataTable":

@@ -19,7 +19,7 @@ from ..data.dataset import Dataset
 from ..data.readers.input import Input
 from ..data.readers.read import table_of
 from ..data.selection import apply_exclusions
-from ..data.table import DataTable, LeftOut
+from ..data.table import Cause, DataTable, LeftOut
 from ..errors import ReportError, at_key, in_file
 from ..job import Job
 from ..sections.batch.index import Member
@@ -123,7 +123,9 @@ class JobSource:
                         f"{config.by} has {counted(len(present), 'value')}; a batch takes from 1 to the limit "
                         f"of {MAX_MEMBERS:,}."
                     )
-        if unassigned := table.left_out_at(np.flatnonzero(dataset.row_filter.active & (codes < 0)), ""):
+        if unassigned := table.left_out_at(
+            np.flatnonzero(dataset.row_filter.active & (codes < 0)), Cause.NO_VALUE.of(config.by)
+        ):
             self.notes.append(f"In {data.name}, {_without_a_report(unassigned, config.by)}")
         self.count += len(present) - 1
         for code in present:

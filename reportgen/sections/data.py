@@ -7,14 +7,14 @@ import numpy as np
 from ..analysis.results import Analysis
 from ..arrays import Floats
 from ..data.plate.keys import names_wells
-from ..data.row_filter import OUTSIDE_WHERE
 from ..data.table import Reading
 from ..data.variables import Variable
-from ..document.inline import code
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import aligned_as_given, at_place, significant, whole
 from ..text import counted, listing
 from .context import SectionContext
+from .phrasing.names import Names
+from .phrasing.reasons import reason_in_words
 from .phrasing.wording import N, digits_to_tell, place_cell, place_heading, place_ranges, titled, value_of
 
 MAX_ROWS_PRINTED = 60
@@ -93,7 +93,7 @@ def left_out_table(analysis: Analysis) -> Iterator[Table]:
         lines = ", ".join([*ranges[:MAX_RANGES_LISTED], "and more"] if is_cut else ranges)
         rows.append(
             [
-                f"outside {code(analysis.config.where)}" if reason == OUTSIDE_WHERE else reason,
+                reason_in_words(reason, Names(analysis.config)),
                 whole(count),
                 lines if ranges else "not listed",
             ]

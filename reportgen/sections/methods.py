@@ -22,10 +22,10 @@ from .context import SectionContext
 from .data import left_out_table
 from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers
 from .phrasing.intervals import has_errors
+from .phrasing.reasons import is_all_on_page_one
 from .phrasing.units import conversions
 from .phrasing.wording import N, P, headed
 from .summary.answers import MAX_RESULTS, asked_for
-from .summary.page import MAX_REASONS
 
 # Each check's tests, as they are named in a paper.
 _TESTS = {
@@ -46,7 +46,7 @@ def methods(context: SectionContext) -> Iterator[Block]:
         apa = context.mean.apa_sentence(context)
         yield Paragraph("The result, to paste in plain style and in APA style:" if apa else "The result, to paste:")
         yield from (Paragraph(text, "quote") for text in (plain_sentence(context), apa) if text)
-    if "data" not in context.wanted and (len(audit.left_out_counts) > MAX_REASONS or len(audit.left_out) > 6):
+    if "data" not in context.wanted and not is_all_on_page_one(audit):
         yield from left_out_table(context.analysis)
     versions = (
         f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy "

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ...arrays import Floats, Mask
 from ...config.schema import CalibrationKeys
 from ...data.frame import ModelData, ModelFrame
+from ...data.table import Cause
 from ...errors import ReportError
 from ..fit import Fit
 from ..models.registry import GroupFits, fit_groups
@@ -15,7 +16,6 @@ from .inversion import nominal_amounts, read_back
 
 MIN_SHARE_PASSING = 0.75
 MAX_STANDARDS_FOR_M10 = 500
-REJECTED = "a standard outside the tolerance"
 
 
 class Standards(Struct):
@@ -72,7 +72,7 @@ def reject_failures(data: ModelData, fitted: GroupFits, keys: CalibrationKeys) -
             without = fit_groups(data.on_rows(rows))
         if not without or without.fits.keys() != fitted.fits.keys():
             break
-        data.dataset.row_filter.remove(np.array(worst), REJECTED)
+        data.dataset.row_filter.remove(np.array(worst), Cause.REJECTED.of())
         data, fitted = ModelData(data.dataset, data.config), without
     return data, fitted
 

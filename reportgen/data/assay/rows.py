@@ -13,6 +13,7 @@ from ...text import listing
 from ..column import Column
 from ..dataset import Dataset
 from ..row_filter import RowFilter
+from ..table import Cause
 
 
 def _columns(dataset: Dataset, key: str, texts: Sequence[str]) -> list[Column]:
@@ -75,8 +76,8 @@ def set_blanks_aside(
     """Those that the model cannot take, as with log(x) or weights of 1/x²."""
     if (blanks := at_zero(dataset, predictors) & row_filter.active).any():
         for expression in (*predictors, *filter(None, [weights])):
-            reason = "infinite weight" if expression is weights else "no place on the fit’s scale"
-            row_filter.remove(blanks & ~np.isfinite(dataset.evaluate(expression)), f"a blank, with {reason}", False)
+            cause = Cause.BLANK_WEIGHT if expression is weights else Cause.BLANK_SCALE
+            row_filter.remove(blanks & ~np.isfinite(dataset.evaluate(expression)), cause.of())
 
 
 def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: int) -> Mask:

@@ -7,6 +7,7 @@ from ...errors import ReportError
 from ...expressions.syntax import Expression, names
 from ..dataset import Dataset
 from ..row_filter import RowFilter
+from ..table import Cause
 from ..variables import Variable
 from .response import Counted
 
@@ -60,7 +61,7 @@ def check_counts(dataset: Dataset, counted: Counted, row_filter: RowFilter) -> N
         refuse(~_is_whole(sizes), size, sizes, "which is not a whole number of trials.")
         refuse(y.round() > sizes.round(), count, y, f"which is more than the trials ({size.name}). Correct the row.")
     refuse((sizes == 0) & (y > 0), count, y, f"but the exposure ({size.name}) is zero. Correct the row.")
-    row_filter.remove(sizes == 0, "no trials" if counted.is_bounded else "no exposure")
+    row_filter.remove(sizes == 0, (Cause.NO_TRIALS if counted.is_bounded else Cause.NO_EXPOSURE).of())
 
 
 def _is_whole(values: Floats) -> Mask:

@@ -9,9 +9,9 @@ from ...config.schema import Config
 from ...errors import ReportError, in_file
 from ...text import listing
 from ..selection import select_rows
-from ..table import MAX_LINES_LISTED, DataTable, LeftOut
+from ..table import MAX_LINES_LISTED, Cause, DataTable, LeftOut
 
-HIDDEN = "hidden in the sheet"
+HIDDEN = Cause.HIDDEN.of()
 
 
 def without_hidden(table: DataTable) -> DataTable:

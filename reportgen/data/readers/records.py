@@ -8,11 +8,9 @@ import numpy as np
 
 from ...config.schema import DataKeys
 from ...errors import ReportError
-from ..table import DataTable, LeftOut
+from ..table import Cause, DataTable, LeftOut
 from .frames import ColumnSelector, read_frame
 from .layout.detection import MAX_COLUMNS
-
-CUT_SHORT = "the last line is cut short"
 
 
 def is_json(content: bytes) -> bool:
@@ -47,7 +45,7 @@ def read_json(content: bytes, options: DataKeys, wanted: ColumnSelector) -> Data
     if len(numbered) < 2 or not (re.fullmatch(r"\s*\{.*\}\s*", numbered[0][1])):
         return read_frame(_Columns(_records(_parsed(text, 1))), options, wanted)
     last, last_line = numbered[-1]
-    cut = [] if text.endswith("\n") or _is_whole(last_line) else [LeftOut(last, CUT_SHORT)]
+    cut = [] if text.endswith("\n") or _is_whole(last_line) else [LeftOut(last, Cause.CUT_SHORT.of())]
     numbered = numbered[: len(numbered) - len(cut)]
     records = [_parsed(line, number) for number, line in numbered]
     for (number, _), record in zip(numbered, records):

@@ -1,23 +1,21 @@
 """Page one."""
 
 from ...analysis.diagnostics.verdicts import ALPHA
-from ...analysis.results import Analysis
-from ...data.row_filter import OUTSIDE_WHERE
 from ...document.charts import Chart
 from ...document.inline import bold, plain
 from ...document.nodes import Block, Figure, Paragraph
 from ...document.rounding import as_given
-from ...text import counted, listing
 from ..calibration.acceptance import criterion, standards_passing
 from ..calibration.samples import cautions
 from ..context import SectionContext
-from ..phrasing.wording import MAX_LINES_NAMED, P, place_ranges, places_named
+from ..phrasing.reasons import left_out, merged_levels
+from ..phrasing.wording import P
 from .answers import answer, answer_lines
 from .figure import fit_panel
 from .sentences import sentences
 from .verdicts import trust, verdicts
 
-MAX_REASONS = 4
+__all__ = ["left_out", "merged_levels", "summary"]
 
 
 def summary(context: SectionContext) -> list[Block]:
@@ -78,30 +76,3 @@ def standards_failing(context: SectionContext) -> list[str]:
         for result in context.results
         if (keys := context.config.calibration) and result.calibration and result.calibration.standards.failures
     ]
-
-
-def merged_levels(analysis: Analysis) -> list[str]:
-    """Of each column, a few."""
-    return [
-        f"In {column}, letter case is ignored: "
-        + listing((f"“{other}” counts as “{first}”" for first, others in variants.items() for other in others), most=4)
-        + "."
-        for column, variants in analysis.audit.merged_levels.items()
-    ]
-
-
-def left_out(analysis: Analysis) -> str:
-    audit, parts = analysis.audit, []
-    for reason, count in audit.left_out_counts.items():
-        rows = audit.listed_for(reason)
-        is_listed = count == len(rows) and len(place_ranges(rows)) <= MAX_LINES_NAMED
-        if reason == OUTSIDE_WHERE:
-            parts.append(f"{counted(count, audit.noun)} outside {analysis.config.where}")
-        else:
-            parts.append(f"{places_named(rows) if is_listed else counted(count, audit.noun)} ({reason})")
-    if len(parts) > MAX_REASONS:
-        return (
-            f"Of {audit.rows_read:,} {audit.noun}s read, {audit.rows_read - audit.rows_used:,} are not fitted; "
-            "a table gives the reasons."
-        )
-    return f"Not fitted: {'; '.join(parts)}." if parts else ""

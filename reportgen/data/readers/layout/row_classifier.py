@@ -13,7 +13,7 @@ import pyarrow as pa
 from ....arrays import Floats, Ints, Mask, from_arrow
 from ....errors import ReportError
 from ....text import counted, quoted
-from ...table import LeftOut
+from ...table import Cause, LeftOut, Reason
 from ...usage import Request
 from ..values import cells as cell
 from ..values.interpret import matches
@@ -49,7 +49,7 @@ class RowClassifier:
         self.dropped: list[int] = []
         self.end = len(body.lines)
         self.gaps: Mask = np.zeros(self.end, bool)  # empty rows, and the comments right under them
-        self.left_out = [LeftOut(line, "above the header") for line in layout.strays]
+        self.left_out = [LeftOut(line, Cause.ABOVE_HEADER.of()) for line in layout.strays]
         self.suspects: dict[int, str] = {}
         self.labels: dict[int, str] = {}
         self._examine(self._odd_rows())
@@ -101,7 +101,7 @@ class RowClassifier:
             self.dropped += np.flatnonzero(self.gaps).tolist()
         return np.flatnonzero(odd & ~self.gaps)
 
-    def _drop(self, index: int, row: Row, reason: str) -> None:
+    def _drop(self, index: int, row: Row, reason: Reason | None = None) -> None:
         self.dropped.append(index)
         if reason:
             self.left_out.append(LeftOut(row.line, reason))
@@ -111,22 +111,22 @@ class RowClassifier:
         for index in map(int, odd):
             row, after_gap = self._row(index), index > 0 and self.gaps[index - 1]
             if not row.filled:
-                self._drop(index, row, "")
+                self._drop(index, row)
                 self.gaps[index] = True
             elif self._repeats(row, self.layout.header) or (
                 last_header != index - 1 and any(self._repeats(row, each) for each in self.layout.name_rows[1:])
             ):
                 if after_gap:
                     raise _second_table(row)
-                self._drop(index, row, "")
+                self._drop(index, row)
                 last_header = index
             elif last_header == index - 1 and any(self._repeats(row, each) for each in under_header):
-                self._drop(index, row, "")
+                self._drop(index, row)
                 last_header = index
             elif _is_rule(row):
-                self._drop(index, row, "")
+                self._drop(index, row)
             elif self._is_comment(row):
-                self._drop(index, row, "commented out" if self._holds_data(row) else "")
+                self._drop(index, row, Cause.COMMENT.of() if self._holds_data(row) else None)
                 self.gaps[index] = after_gap
             elif after_gap and self._ends_table(index, row):
                 self._end_at(index)
@@ -180,7 +180,7 @@ class RowClassifier:
                 raise _second_table(row)
             is_wordy_data = self.layout.shape.lacks_results(row) and self._has_shape(row)
             if is_wordy_data or any(map(cell.is_value, self._numeric_cells(row))):
-                self.left_out.append(LeftOut(row.line, "below the end of the table"))
+                self.left_out.append(LeftOut(row.line, Cause.BELOW_TABLE.of()))
         self.end = end
 
     def _label(self, row: Row) -> str:
@@ -219,9 +219,9 @@ class RowClassifier:
                 if index < min(totals, default=self.end) and self._has_shape(row):
                     break
                 has_cells = row.filled == self.layout.width if self.layout.aligned else row.filled > 1
-                self._drop(index, row, "below the end of the table" if has_cells else "")
+                self._drop(index, row, Cause.BELOW_TABLE.of() if has_cells else None)
             elif totals or self.labels[index] in self._numeric_cells(row):
-                self._drop(index, row, f"a summary row ({self.labels.pop(index)})")
+                self._drop(index, row, Cause.SUMMARY.of(self.labels.pop(index)))
             else:
                 break
         self._check_widths(sorted(ragged.difference(self.dropped)))
@@ -282,7 +282,7 @@ class RowClassifier:
                     line=row.line,
                 )
             if len(row.cells) < width and is_last and len(ragged) == 1 and (self.body.cut_off or self.layout.aligned):
-                self._drop(index, row, "the last line is cut short")
+                self._drop(index, row, Cause.CUT_SHORT.of())
             elif len(row.cells) < width and self.layout.aligned:
                 raise ReportError(
                     f"This row has {counted(len(row.cells), 'cell')} and the table has {width}, and spaces do "

@@ -1,0 +1,120 @@
+"""What was not fitted, and why."""
+
+from collections.abc import Iterator
+
+from ...analysis.results import Analysis
+from ...data.row_filter import RowAudit
+from ...data.table import Cause, Reason
+from ...document.language import all_of, sentences, tr, tr_noop, trn
+from ...document.nodes import Block, Code, Paragraph
+from .names import Names
+from .wording import MAX_LINES_NAMED, place_ranges, places_named
+
+MAX_REASONS = 4
+# Each is a cell of a table, and stands in brackets on page one.
+_REASONS = {
+    Cause.ABOVE_HEADER: tr_noop("above the column names"),
+    Cause.BELOW_TABLE: tr_noop("below the end of the table"),
+    Cause.COMMENT: tr_noop("marked as a comment"),
+    Cause.SUMMARY: tr_noop("a summary, “{subject}”"),
+    Cause.CUT_SHORT: tr_noop("cut short at the end of the file"),
+    Cause.HIDDEN: tr_noop("hidden in the sheet"),
+    Cause.EXCLUDED: tr_noop("excluded, with no reason given"),
+    Cause.EXCLUDED_FOR: tr_noop("excluded: {subject}"),
+    Cause.NO_VALUE: tr_noop("no value for {subject}"),
+    Cause.UNDECIDED: tr_noop("no value to tell whether {subject}"),
+    Cause.ZERO_WEIGHT: tr_noop("zero weight"),
+    Cause.NO_TRIALS: tr_noop("no trials"),
+    Cause.NO_EXPOSURE: tr_noop("no exposure"),
+    Cause.REJECTED: tr_noop("standard outside the tolerance"),
+    Cause.FAILED_GROUP: tr_noop("no fit was found for {subject}"),
+    Cause.OUTSIDE_WHERE: tr_noop("outside the selection {subject}"),
+    Cause.EMPTY_WELL: tr_noop("empty in the layout"),
+    Cause.UNKNOWN: tr_noop("read off the calibration"),
+    Cause.CONSTANT: tr_noop("used to find {subject}"),
+    Cause.BLANK_WEIGHT: tr_noop("blank, whose weight would be infinite"),
+    Cause.BLANK_SCALE: tr_noop("blank, with no place on the scale of the fit"),
+}
+
+
+def reason_in_words(reason: Reason, names: Names) -> str:
+    typeset = {
+        Cause.NO_VALUE: names.column,
+        Cause.UNDECIDED: names.of_columns,
+        Cause.OUTSIDE_WHERE: names.of_columns,
+        Cause.CONSTANT: names.of,
+    }
+    return tr(_REASONS[reason.cause], subject=typeset.get(reason.cause, str)(reason.subject))
+
+
+def left_out(analysis: Analysis) -> str:
+    """For page one: which points were chosen, and which of those were lost."""
+    audit, names = analysis.audit, Names(analysis.config)
+    is_chosen = any(reason.cause is Cause.OUTSIDE_WHERE for reason in audit.left_out_counts)
+    chosen = is_chosen and tr(
+        "Only points with {condition} are fitted.", condition=names.of_columns(analysis.config.where)
+    )
+    return sentences(chosen or "", _losses_in_words(audit, names))
+
+
+def _losses(audit: RowAudit) -> list[Reason]:
+    return [reason for reason in audit.left_out_counts if reason.is_loss]
+
+
+def _is_listed(audit: RowAudit, reason: Reason) -> bool:
+    rows = audit.listed_for(reason)
+    return audit.left_out_counts[reason] == len(rows) and len(place_ranges(rows)) <= MAX_LINES_NAMED
+
+
+def is_all_on_page_one(audit: RowAudit) -> bool:
+    """Whether a reader needs no table to tell which points that might have been fitted were not."""
+    losses, has_blanks = _losses(audit), any(reason.is_blank for reason in audit.left_out_counts)
+    return len(losses) <= MAX_REASONS and all(_is_listed(audit, reason) for reason in losses) and not has_blanks
+
+
+def _losses_in_words(audit: RowAudit, names: Names) -> str:
+    losses = _losses(audit)
+    if len(losses) > MAX_REASONS:
+        return trn(
+            "{count} point is left out; a table gives the reason.",
+            "{count} points are left out; a table gives the reasons.",
+            audit.rows_left_out,
+        )
+    parts = [f"{_places(audit, reason)} ({reason_in_words(reason, names)})" for reason in losses]
+    return tr("Left out: {places}.", places="; ".join(parts)) if parts else ""
+
+
+def _places(audit: RowAudit, reason: Reason) -> str:
+    if _is_listed(audit, reason):
+        return places_named(audit.listed_for(reason))
+    count = audit.left_out_counts[reason]
+    return (
+        trn("{count} well", "{count} wells", count)
+        if audit.reading.is_plate
+        else trn("{count} point", "{count} points", count)
+    )
+
+
+def merged_levels(analysis: Analysis) -> list[str]:
+    """Of each column, a few."""
+    return [
+        tr(
+            "In {column}, letter case is ignored: {spellings}.",
+            column=Names(analysis.config).column(column),
+            spellings=all_of(
+                (
+                    tr("“{spelling}” counts as “{level}”", spelling=other, level=first)
+                    for first, others in variants.items()
+                    for other in others
+                ),
+                most=4,
+            ),
+        )
+        for column, variants in analysis.audit.merged_levels.items()
+    ]
+
+
+def failure(sentence: str, error: str) -> Iterator[Block]:
+    """An error's message is in English and may speak of the config, so only a screen shows it."""
+    yield Paragraph(sentence)
+    yield Code(error, is_for_screen=True)
