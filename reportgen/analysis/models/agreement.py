@@ -13,7 +13,7 @@ from ...data.frame import ModelFrame
 from ...errors import TOO_FEW_ROWS, ReportError
 from ..diagnostics.remedies import without_rows
 from ..diagnostics.residual_tests import Diagnostics
-from ..diagnostics.verdicts import ALPHA, Check, Remedy
+from ..diagnostics.verdicts import Check, Remedy
 from ..estimator import Estimator, GroupTests, MeanFunction
 from ..inference.agreement import Agreement, Bias, Scale, differences_of, summarised
 from ..inference.parameters import Parameter, parameters_of
@@ -29,6 +29,7 @@ from .pairs.scatter import clear_departure, correlation, departures, unrounded
 
 MIN_PAIRS = 5
 MAX_PAIRS_RANKED = 1_000_000
+SCALE_ALPHA = 0.2  # lenient, since neither scale is a finding
 METHOD = ("model", "method")
 
 
@@ -183,7 +184,7 @@ def _agreement(frame: ModelFrame, config: Config) -> Agreement:
     def unevenness(scale: Scale) -> float:
         tests = departures(*differences_of(*pairs, scale))
         del tests["not_normal"]  # which an outlier would decide
-        is_uneven = found[scale].sd and clear_departure(tests, 5 * ALPHA)
+        is_uneven = found[scale].sd and clear_departure(tests, SCALE_ALPHA)
         return sum(test.effect or 0 for test in tests.values()) if is_uneven else 0.0
 
     scale = min(scales[::-1] if config.model.method == "weighted_deming" else scales, key=unevenness)

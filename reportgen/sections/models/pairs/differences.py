@@ -93,7 +93,11 @@ def _limits_table(context: SectionContext) -> Table:
     if any(each.agreement and each.agreement.percent for each in context.results):
         table.add_note("Percentages are of each pair’s mean.")
     if any(each.agreement and each.agreement.scale == "percent" for each in context.results):
-        table.add_note("Where the checks go by percentages, the other limits hold only on average over the range.")
+        table.add_note(
+            "Each group’s limits are checked on the scale of its plot, and the others may hold only on average."
+            if context.is_grouped
+            else "The limits in percent are the ones checked; the others may hold only on average over the range."
+        )
     return table
 
 
