@@ -219,12 +219,15 @@ class _Ascent:
         a sigmoid becomes a step. Holds it further on: the end if the region stops short of there, else None."""
         values = [self.function(each.theta)[0] for each in path]
         low, gain = values[-1], values[-1] - values[0]
-        if len(path) < 3 or not (low - values[-3] < gain / 4 or low - values[-2] < 1.5 * (values[-2] - values[-3])):
-            return math.inf  # it is running away itself
-        starts, high = [path[-1], path[len(path) // 3], path[0]], low + gain / 10
-        if (landed := self._held_at(high, starts)) is None:
+        if len(path) < 3:
             return math.inf
-        if landed.objective < self.edge:
+        is_slowing = low - values[-3] < gain / 4 or low - values[-2] < 1.5 * (values[-2] - values[-3])
+        if not ((is_ratio := self._is_a_ratio(path[-1], gain)) or is_slowing):
+            return math.inf  # it is running away itself
+        starts, high = [path[-1], path[len(path) // 3], path[0]], low + (gain / 10 if is_slowing else gain)
+        if (landed := self._held_at(high, starts)) is None and not is_ratio:
+            return math.inf
+        if landed and landed.objective < self.edge:
             path.append(landed)
             return None
         for _ in range(BISECTIONS):
@@ -234,6 +237,12 @@ class _Ascent:
             else:
                 high = middle
         return (low + high) / 2
+
+    def _is_a_ratio(self, point: Iterate, gain: float) -> bool:
+        """Of parameters that run away together, as under separation: it may gather pace, but is the same at 2θ."""
+        z, surface = point.theta, self.surface
+        doubled = surface.bounds.clip(z + np.nan_to_num(surface.origin + z))
+        return self._reach(point) >= OPEN_AFTER and abs(self.function(doubled)[0] - self.function(z)[0]) < gain / 4
 
     def _held_at(self, value: float, starts: list[Iterate]) -> Iterate | None:
         """A point inside the region where the function has this value; else one outside, if any can be reached."""
