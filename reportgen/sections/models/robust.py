@@ -40,6 +40,7 @@ from .contract import EstimatorWording
 MAX_ROWS_LISTED = 20
 MAX_GROUPS_NAMED = 3
 MIN_DF_FOR_INTERVALS = 50  # below this, the sandwich is clearly too small
+MIN_DF_FOR_FAIR_INTERVALS = 15  # and below this, by enough to give the figure of benchmarks/outliers.py
 CUTOFF = f"{M_TUNING:.1f}{S}"
 
 
@@ -49,9 +50,10 @@ class RobustWording(EstimatorWording):
         return f"robust MM estimation (Tukey’s bisquare, 50% breakdown point, 95% efficiency){weights}"
 
     def errors(self, context: SectionContext) -> str:
+        caveat = " In a sample this small they tend to be too narrow." * (_fewest_df(context) < MIN_DF_FOR_INTERVALS)
         return (
             f"The fit gave no weight to {_count_set_aside(context)}. Standard errors are the sandwich of Croux, Dhaene "
-            f"and Hoorelbeke (2003), and {context.level} intervals use Student’s {italic('t')}."
+            f"and Hoorelbeke (2003), and {context.level} intervals use Student’s {italic('t')}.{caveat}"
         )
 
     def assumptions(self, context: SectionContext) -> str:
@@ -72,7 +74,12 @@ class RobustWording(EstimatorWording):
     def meaning(self, context: SectionContext) -> Iterator[str]:
         row = row_noun(context.frame)
         yield f"The fit is robust: the farther a {row} lies from the {context.noun}, the less it counts."
-        if any(each.fit.df < MIN_DF_FOR_INTERVALS and not each.fit.is_exact for each in context.fitted):
+        if (df := _fewest_df(context)) < MIN_DF_FOR_FAIR_INTERVALS:
+            yield (
+                f"With so few {row}s, a robust fit’s intervals are too narrow: for a line through ten {row}s, a 95% "
+                "interval misses the true slope about one time in eight."
+            )
+        elif df < MIN_DF_FOR_INTERVALS:
             yield f"With so few {row}s, a robust fit’s intervals tend to be too narrow."
 
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
@@ -182,6 +189,10 @@ WORDING = RobustWording()
 def _robust(fit: Fit) -> RobustFit:
     assert isinstance(fit, RobustFit)
     return fit
+
+
+def _fewest_df(context: SectionContext) -> float:
+    return min((each.fit.df for each in context.fitted if not each.fit.is_exact), default=np.inf)
 
 
 def _named(frame: ModelFrame, rows: list[int]) -> str:

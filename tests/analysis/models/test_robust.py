@@ -1,5 +1,6 @@
 """The MM estimator against R's robustbase::lmrob 0.99.7, and the search for outliers that hide each other."""
 
+import json
 import re
 from pathlib import Path
 
@@ -158,3 +159,21 @@ def test_proportional_scatter_is_not_hidden_by_the_rows_set_aside():
 def test_gross_outliers_are_not_unequal_scatter(rows):
     y = 1 + 2 * X + NOISE + 40 * np.isin(np.arange(30), rows)
     assert check_of("equal_variance", ROBUST, y=y).verdict == "ok"
+
+
+@pytest.mark.parametrize(("rows", "warning"), [(10, "one time in eight"), (30, "tend to be too narrow"), (60, "")])
+def test_the_page_owns_up_to_narrow_intervals(rows, warning):
+    data = {"x": np.arange(rows), "y": np.random.default_rng(3).normal(np.arange(rows))}
+    page = reportgen.analyze(LINE | ROBUST, data)._repr_html_()
+    assert warning in page and ("too narrow" in page) == bool(warning)
+
+
+def test_a_batch_with_a_history_gives_each_member_its_own_robust_fit(tmp_path):
+    path = tmp_path / "data.csv"
+    pd.DataFrame({"x": [*X, *X], "y": [*SPOILED, *-SPOILED], "site": ["a"] * 30 + ["b"] * 30}).to_csv(path, index=False)
+    reportgen.run(LINE | ROBUST | {"data": str(path), "by": "site", "history": True}, output=tmp_path, formats="json")
+    slopes = [
+        json.loads(next(tmp_path.rglob(f"{site}.json")).read_text())["parameters"][1]["estimate"] for site in "ab"
+    ]
+    alone = result_of(ROBUST, y=SPOILED).parameters[1].estimate
+    assert slopes == pytest.approx([alone, -alone])
