@@ -162,7 +162,7 @@ def _totals(columns: dict[str, Floats], response: str) -> Iterator[tuple[str, Fl
     pairs = [[a, b] for a in columns for b in columns if a != b and speaks_of(LOSS, a) and speaks_of(GAIN, b)]
     for parts in named + pairs:
         sizes = np.sum([columns[name] for name in parts], axis=0)
-        is_serial = (np.diff(sizes) == 1).mean() > 0.5  # "Number" may only number the rows
+        is_serial = (np.diff(sizes) == 1).mean() > 0.8  # "Number" may only number the rows
         if sizes.min() > 0 and np.median(sizes) <= MAX_TRIALS and not is_serial:
             yield " + ".join(map(as_name, parts)), sizes
 

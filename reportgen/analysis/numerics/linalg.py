@@ -4,6 +4,7 @@ A matrix has a row for each variable and a column for each data row, and is give
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from ...arrays import Floats, Ints, map_blocks
 from .distributions import TestResult, f_test
 
 RANK_TOLERANCE = 1e-12
+MIN_ROWS_FOR_PRODUCTS = 100_000
+MAX_CONDITION_FOR_PRODUCTS = 1e3
 
 
 def norms(matrix: Floats, axis: int) -> Floats:
@@ -26,6 +29,16 @@ def r_factor_of(size: int, columns: Callable[[slice], Floats], width: int) -> Fl
     factors: list[Any] = map_blocks(size, lambda block: np.linalg.qr(columns(block).T, mode="r"), 2 * width)
     r_factor: Any = factors[0] if len(factors) == 1 else np.linalg.qr(np.vstack(factors), mode="r")
     return r_factor if len(r_factor) == width else np.vstack([r_factor, np.zeros((width - len(r_factor), width))])
+
+
+def quick_r_factor(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
+    """R to ten digits or so. With many rows, Cholesky's factor of AAᵀ is that, if A is well conditioned."""
+    if size >= MIN_ROWS_FOR_PRODUCTS:
+        with suppress(np.linalg.LinAlgError):
+            r_factor = np.linalg.cholesky(sum_of_products(size, columns, 2 * width)).T
+            if np.linalg.cond(scaled(r_factor)) < MAX_CONDITION_FOR_PRODUCTS:
+                return r_factor
+    return r_factor_of(size, columns, width)
 
 
 def scaled(r_factor: Floats) -> Floats:

@@ -246,3 +246,26 @@ def test_two_counts_are_enough_for_their_ratio(model, ratio, variance, tmp_path)
 def test_a_misfit_is_reported_when_one_more_term_would_use_every_row(terms, data, tmp_path):
     config = {"x": terms, "y": "y", "model": BINOMIAL | {"trials": 100}, "sections": "full"}
     assert re.search(r"Concern\s*Shape", text_of(config, data, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "level", "gap"),
+    [
+        (range(10), [20] * 3 + [0] * 7, 0.5, [2, 3]),
+        ([2.6, 5.09, 5.93, 8.4], [0, 0, 0, 20], 0.5, [5.93, 8.4]),
+        ([1.16, 1.61, 2.77, 5.16, 5.41, 6.23, 7.25, 7.77, 9.7], [20] * 3 + [0] * 6, 0.5, [2.77, 5.16]),
+    ],
+)
+def test_a_crossing_under_separation_may_be_anywhere_in_the_gap(x, y, level, gap):
+    model = BINOMIAL | {"link": "cloglog", "trials": 20}
+    (found,) = analysed({"x": list(x), "y": y}, model, derived={"middle": {"x_at": level}})["derived"]
+    assert [found["lower"], found["upper"]] == pytest.approx(gap, abs=0.01)
+
+
+def test_many_rows_take_the_quick_steps_to_the_same_fit():
+    random = np.random.default_rng(6)
+    x = random.normal(size=120_000)
+    y = random.binomial(1, special.expit(x - 1))
+    found, expected = analysed({"x": x, "y": y}, BINOMIAL), sm.Logit(y, sm.add_constant(x)).fit(disp=0, tol=1e-12)
+    assert column(found, "estimate") + column(found, "se") == pytest.approx([*expected.params, *expected.bse], rel=1e-9)
+    assert found["fit"]["deviance"] == pytest.approx(-2 * expected.llf, rel=1e-12)

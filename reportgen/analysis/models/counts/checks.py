@@ -11,7 +11,7 @@ from ...diagnostics.residual_tests import Diagnostics, ResidualTests
 from ...diagnostics.verdicts import Check
 from ...fit import LinearizedFit
 from ...numerics.distributions import TestResult, chi_square_above, f_test
-from ...numerics.linalg import explained, r_factor_of
+from ...numerics.linalg import explained, quick_r_factor
 from .families import Means, family_of, sizes_of
 from .links import LinkedDesign
 
@@ -76,7 +76,7 @@ def _curvature(fit: LinearizedFit, pearson: TestResult | None) -> TestResult | N
         square = level * level * slope
         return fit.weighted(np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]]), block)
 
-    extra, df = explained(r_factor_of(fit.n, columns, fit.p + 3), fit.p)
+    extra, df = explained(quick_r_factor(fit.n, columns, fit.p + 3), fit.p)
     if not df:
         return None
     return _against_scatter(fit, extra, df, fit.rss - extra, fit.df - df, pearson, extra / fit.n)

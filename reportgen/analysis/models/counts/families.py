@@ -114,9 +114,18 @@ class Binomial(Family):
         return np.where(counts < np.rint(sizes), special.betainc(counts + 1, sizes - counts, mean), 0)
 
 
+class Bernoulli(Binomial):
+    """One trial a row, where the deviance takes one logarithm for two."""
+
+    def deviance(self, y: Floats, means: Means) -> Floats:
+        return -2 * np.log(y * means.mean + (1 - y) * means.complement)
+
+
 def family_of(frame: ModelFrame) -> Family:
     assert frame.spec.counted
-    return Binomial() if frame.spec.counted.is_bounded else Poisson()
+    if not frame.spec.counted.is_bounded:
+        return Poisson()
+    return Bernoulli() if frame.sizes is None else Binomial()
 
 
 def sizes_of(frame: ModelFrame) -> Floats:

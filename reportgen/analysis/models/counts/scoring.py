@@ -11,7 +11,7 @@ from ....data.frame import ModelFrame
 from ....errors import ReportError
 from ...estimator import MeanFunction
 from ...numerics.levenberg_marquardt import Misfit
-from ...numerics.linalg import r_factor_of, solved
+from ...numerics.linalg import quick_r_factor, solved
 from ..linear import solve_linear
 from .families import Means, family_of, sizes_of
 from .links import LinkedDesign
@@ -57,7 +57,7 @@ def _scored(model: MeanFunction, frame: ModelFrame, theta: Floats) -> tuple[Floa
         stacked *= np.sqrt(terms.weights)
         return stacked
 
-    r_factor = r_factor_of(frame.size, columns, len(theta) + 1)
+    r_factor = quick_r_factor(frame.size, columns, len(theta) + 1)
     return r_factor, max(sum(deviances[start] for start in sorted(deviances)), 0.0)
 
 
