@@ -18,11 +18,10 @@ from .analysis.results import ReportResults
 from .config.rules import analysis_configs
 from .data.readers.read import table_of
 from .document import tex
-from .document.inline import plain
 from .document.nodes import Document, charts_of, formulas_of
 from .job import Job
 from .sections.batch.index import Member
-from .sections.compose import Composer
+from .sections.compose import Composer, relabel
 from .sections.methods import settings_of
 from .sections.texts import named_values
 from .text import file_name
@@ -114,8 +113,9 @@ class Report(Printable):
         )
         self.status = self.analysed.status
         with job.source.locating():
+            relabel(self.analysed)
             self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
-        self.warnings = [plain(f"FAIL  {failure}") for failure in self.composer.failures()]
+        self.warnings = [f"FAIL  {failure}" for failure in self.composer.failures()]
 
     def results(self) -> dict[str, Any]:
         return results_of(self.analysed)

@@ -20,11 +20,12 @@ def overridden(config: A, by: FitKeys) -> A:
 
 
 def part_config(config: Config, part: Part) -> Config:
-    bare = structs.replace(config, text=TextKeys(), derived={}, limits=[], parts=[], title="")
+    bare = structs.replace(config, text=TextKeys(), derived={}, limits=[], headline=[], parts=[], title="")
     return structs.replace(
         overridden(bare, part),
         columns=config.columns | part.columns,
         constants=config.constants | part.constants,
+        parameters=config.parameters | part.parameters,
         shared_columns=tuple(config.columns.keys() - part.columns.keys()),
     )
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from .catalogue import tr_noop as tr_noop
+from .catalogue import translated
 from .inline import italic
 from .rounding import whole
 
@@ -17,17 +19,12 @@ def _with_symbols(message: str) -> str:
 
 
 def tr(message: str, /, **fields: object) -> str:
-    return _with_symbols(message).format(**fields)
+    return _with_symbols(translated(message)).format(**fields)
 
 
 def trn(singular: str, plural: str, count: int, /, **fields: object) -> str:
     """The form that suits `count`, which is a field as well."""
     return tr(singular if count == 1 else plural, count=whole(count), **fields)
-
-
-def tr_noop(message: str) -> str:
-    """Marks a message in a table, for `tr` to take when it is used."""
-    return message
 
 
 def _joined(pattern: str, items: Iterable[object], most: int, count: int) -> str:
@@ -44,6 +41,11 @@ def all_of(items: Iterable[object], most: int = 12, count: int = 0) -> str:
 
 def one_of(items: Iterable[object], most: int = 12) -> str:
     return _joined(tr_noop("{others} or {last}"), items, most, 0)
+
+
+def numbers(items: Iterable[str]) -> str:
+    """A bare list, as in F(1, 29)."""
+    return ", ".join(items)
 
 
 def sentences(*texts: str) -> str:

@@ -6,8 +6,9 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from ..config.schema import Rounding
 from ..expressions.syntax import TO_SUPERSCRIPT
+from .catalogue import tr_noop, translated
 
-UNDEFINED = "undefined"
+UNDEFINED = tr_noop("undefined")
 MAX_DIGITS = 16
 PLAIN_MAGNITUDES = range(-4, 7)
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
@@ -59,7 +60,7 @@ def _digits(value: float, place: int, exponent: int) -> str:
 def at_place(value: float, place: int, exponent: int = 0) -> FormattedNumber:
     """To the decimal place 10^place, as a multiple of 10^exponent."""
     if not math.isfinite(value):
-        return shown(UNDEFINED if math.isnan(value) else "∞" if value > 0 else "−∞", value)
+        return shown(translated(UNDEFINED) if math.isnan(value) else "∞" if value > 0 else "−∞", value)
     digits = _digits(value, place, exponent)
     return shown(f"{digits} × 10{superscript(exponent)}" if exponent else digits, value)
 
@@ -102,8 +103,12 @@ def statistic(value: float) -> FormattedNumber:
     return significant(value, 3) if 1000 <= abs(value) < math.inf else at_place(value, -2)
 
 
+def per_cent(number: str) -> str:
+    return translated(tr_noop("{number}%")).format(number=number)
+
+
 def percent(share: float, digits: int = 3) -> str:
-    return f"{as_given(100 * share, digits)}%"
+    return per_cent(as_given(100 * share, digits))
 
 
 def distinct_from(value: float, others: Iterable[float], place: int, exponent: int = 0) -> FormattedNumber:
@@ -131,7 +136,7 @@ def proportion(value: float, decimals: int = 3) -> FormattedNumber:
 
 
 def proportion_percent(value: float) -> str:
-    return "under 0.1%" if 0 < value < 0.0005 else f"{distinct_from(100 * value, [100.0], -1)}%"
+    return f"< {percent(0.001)}" if 0 < value < 0.0005 else per_cent(distinct_from(100 * value, [100.0], -1))
 
 
 def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> FormattedNumber:
@@ -144,6 +149,10 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Formatte
     if close := [level for level in levels if level != p and _rounded(p, place - 1) == _decimal(level)]:
         return shown(f"{'<' if p < close[0] else '>'} {as_given(close[0])}", p)
     return distinct_from(p, levels, place)
+
+
+def from_to(low: str, high: str) -> str:
+    return translated(tr_noop("{low} to {high}")).format(low=low, high=high)
 
 
 def aligned(values: Iterable[float], digits: int = 4) -> list[FormattedNumber]:
@@ -232,6 +241,4 @@ class Rounder:
                 else end
                 for end in ends
             ]
-        if math.isnan(lower):
-            return "unbounded" if math.isnan(upper) else f"up to {ends[1]}"
-        return f"from {ends[0]} up" if math.isnan(upper) else f"{ends[0]} to {ends[1]}"
+        return from_to("−∞" if math.isnan(lower) else ends[0], "∞" if math.isnan(upper) else ends[1])

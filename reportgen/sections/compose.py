@@ -9,6 +9,7 @@ from ..analysis.key_figures import HistoryEntry
 from ..analysis.results import Analysis, ReportResults
 from ..config.rules import analysis_configs
 from ..document.inline import plain
+from ..document.language import sentences, tr, tr_noop
 from ..document.nodes import (
     Block,
     Document,
@@ -21,6 +22,7 @@ from ..document.nodes import (
     every_section,
 )
 from ..document.rounding import Rounder, percent
+from ..document.typography import in_words
 from ..errors import FaultCollector, Key
 from ..text import file_name
 from .averages import averages
@@ -37,15 +39,18 @@ from .methods import methods
 from .models.contract import AnswerLine
 from .models.registry import estimator_wording, mean_wording
 from .parameters import parameters
-from .phrasing.names import Names
+from .phrasing.names import CHECK_NAMES, Names
+from .phrasing.reasons import left_out, merged_levels
 from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
 from .plate.map import plate
 from .prediction import prediction
 from .summary.answers import answer, answer_box, derived_line, shown_lines
+from .summary.headline import chosen_lines, refuse_stray_labels
 from .summary.limits import limit_blocks, worded_limits
-from .summary.page import left_out, merged_levels, summary
-from .summary.verdicts import NAMES, trust
+from .summary.page import summary
+from .summary.trust import trust
+from .summary.verdicts import verdicts
 from .teaching.reading_r import reading_r
 from .teaching.sampling import sampling
 from .teaching.strata import strata
@@ -56,28 +61,35 @@ Writer = Callable[[SectionContext], Iterable[Block]]
 
 # Name, title, writer, and whether `sections` must ask for it; the others appear when the config calls for them.
 RESULTS: list[tuple[str, str, Writer, bool]] = [
-    ("parameters", "Estimates", parameters, True),
-    ("agreement", "Bias and agreement", lambda context: context.wording.agreement(context), False),
-    ("groups", "Differences between groups", groups, False),
-    ("derived", "Derived values and constants", derived, False),
-    ("calibration", "Calibration", calibration, False),
-    ("plate", "Plate", plate, False),
-    ("averages", "Repeated readings", averages, False),
-    ("comparison", "Other models", comparison, False),
-    ("effects", "Each predictor’s part", effects, False),
-    ("variation", "Variation", lambda context: context.wording.variation(context), True),
-    ("correlation", "Correlation", correlation, True),
-    ("prediction", "Prediction", prediction, False),
-    ("diagnostics", "Diagnostics", diagnostics, True),
-    ("strata", "Averages in strata", strata, True),
-    ("sampling", "What another sample would give", sampling, True),
-    ("reading_r", "Reading a correlation", reading_r, True),
-    ("worked", "The calculation, worked", worked, True),
+    ("parameters", tr_noop("Estimates"), parameters, True),
+    ("agreement", tr_noop("Bias and agreement"), lambda context: context.wording.agreement(context), False),
+    ("groups", tr_noop("Differences between groups"), groups, False),
+    ("derived", tr_noop("Derived values and constants"), derived, False),
+    ("calibration", tr_noop("Calibration"), calibration, False),
+    ("plate", tr_noop("Plate"), plate, False),
+    ("averages", tr_noop("Repeated readings"), averages, False),
+    ("comparison", tr_noop("Other models"), comparison, False),
+    ("effects", tr_noop("Each predictor’s part"), effects, False),
+    ("variation", tr_noop("Variation"), lambda context: context.wording.variation(context), True),
+    ("correlation", tr_noop("Correlation"), correlation, True),
+    ("prediction", tr_noop("Prediction"), prediction, False),
+    ("diagnostics", tr_noop("Diagnostics"), diagnostics, True),
+    ("strata", tr_noop("Averages in strata"), strata, True),
+    ("sampling", tr_noop("What another sample would give"), sampling, True),
+    ("reading_r", tr_noop("Reading a correlation"), reading_r, True),
+    ("worked", tr_noop("The calculation, worked"), worked, True),
 ]
 RECORDS: list[tuple[str, str, Writer, bool]] = [
-    ("data", "Data", data, True),
-    ("methods", "Statistical methods", methods, True),
+    ("data", tr_noop("Data"), data, True),
+    ("methods", tr_noop("Statistical methods"), methods, True),
 ]
+
+
+def relabel(report: ReportResults) -> None:
+    """Once, before any Composer."""
+    for analysis, (_, config, placing) in zip(report.analyses, analysis_configs(report.config)):
+        with placing:
+            Names(config).relabel(analysis)
 
 
 class Composer:
@@ -89,13 +101,20 @@ class Composer:
         self.report, self.config = report, report.config
         self.rounder = Rounder(self.config.output.rounding)
         self.level = percent(self.config.confidence, 8)
-        self.contexts = []
-        for analysis, (_, _, placing) in zip(report.analyses, analysis_configs(self.config)):
+        self.contexts: list[SectionContext] = []
+        self.chosen: list[list[AnswerLine]] = []  # by each one's `headline`
+        for analysis, (_, config, placing) in zip(report.analyses, analysis_configs(self.config)):
             with placing:
-                Names(analysis.config).relabel(analysis)
-                self.contexts.append(_context(analysis, self.rounder))
+                self.contexts.append(context := _context(analysis, self.rounder))
+                self.chosen.append(chosen_lines(config, analysis.names, context.names, self.rounder, context))
+                refuse_stray_labels(config, self.config.parameters if self.config.parts else {}, [context])
         parts = {each.analysis.name: each.names for each in self.contexts}
         self.names = Names(self.config, parts=parts) if self.config.parts else parts[""]
+        self.combined = [derived_line(each, self.names, self.rounder, self.level) for each in report.derived]
+        if self.config.parts:
+            refuse_stray_labels(self.config, {}, self.contexts)
+            self.combined = chosen_lines(self.config, report.names, self.names, self.rounder) or self.combined
+        self.limits = worded_limits(report, self.contexts, self.names)
         owners = [
             ((), report.names),
             *((("parts", at), analysis.names) for at, analysis in enumerate(report.analyses) if self.config.parts),
@@ -110,51 +129,51 @@ class Composer:
 
     @property
     def title(self) -> str:
-        context = self.contexts[0]
-        return self.config.title or (
-            "Regression report" if self.config.parts else f"{context.y.label} against {context.predictors}"
-        )
+        if self.config.title or self.config.parts:
+            return self.config.title or tr("Regression report")
+        return tr("{y} against {x}", y=self.contexts[0].y.label, x=self.contexts[0].predictors)
 
     def document(
         self, built: datetime, subtitle: str = "", record: tuple[Sequence[HistoryEntry], HistoryEntry] | None = None
     ) -> Document:
         with np.errstate(all="ignore"):
-            front = list(limit_blocks(self.report))
+            front = list(limit_blocks(self.limits))
             before, after = self.texts[0]
-            over_time = [Section("history", "History", list(history(*record, self.rounder)))] if record else []
+            over_time = [Section("history", tr("History"), list(history(*record, self.rounder)))] if record else []
             if self.config.parts:
                 front += self._answers()
                 body = [*before, *self._chapters(), *self._combined(), *over_time, *after]
             else:
                 (context,) = self.contexts
-                front += summary(context) if "summary" in context.wanted else []
+                front += summary(context, self.chosen[0]) if "summary" in context.wanted else []
                 body = [*before, *_sections(context, RESULTS), *over_time, *after, *_sections(context, RECORDS)]
         return Document(
             self.title, self.config.author, built, [Section("summary", "", front), *body] if front else body, subtitle
         )
 
     def _chapter_title(self, context: SectionContext) -> str:
-        return context.config.title or context.analysis.name
+        return context.config.title or in_words(context.analysis.name)
 
     def _answers(self) -> Iterator[Block]:
-        if combined := [derived_line(each, self.rounder, self.level) for each in self.report.derived]:
+        if self.combined:
+            note = tr("± is one standard error.") if any(each.has_errors for each in self.combined) else ""
             yield answer_box(
-                combined, "± is one standard error. The parts’ fits are taken as independent of each other."
+                self.combined, sentences(note, tr("The parts’ fits are taken as independent of each other."))
             )
         if concern := self._unit_concern():
-            yield Verdicts([Finding("concern", NAMES["units"], concern)])
-        for context in self.contexts:
+            yield Verdicts([Finding("concern", tr(CHECK_NAMES["units"]), concern)])
+        for context, chosen in zip(self.contexts, self.chosen):
             yield Paragraph(self._chapter_title(context), "heading")
-            yield answer(context)
+            yield answer(context, chosen)
             yield Paragraph(trust(context))
 
     def _unit_concern(self) -> str:
         check = self.report.units_check
-        return unit_finding(check.finding) if check and check.finding and check.verdict == "concern" else ""
+        return unit_finding(check.finding, self.names) if check and check.finding and check.verdict == "concern" else ""
 
     def _chapters(self) -> Iterator[Section]:
-        for context, (before, after) in zip(self.contexts, self.texts[1:]):
-            opening = summary(context) if "summary" in context.wanted else []
+        for context, chosen, (before, after) in zip(self.contexts, self.chosen, self.texts[1:]):
+            opening = summary(context, chosen) if "summary" in context.wanted else []
             inner = [*before, *_sections(context, RESULTS), *after, *_sections(context, RECORDS)]
             chapter = Section("part", self._chapter_title(context), opening, inner)
             for section in every_section([chapter]):
@@ -166,31 +185,33 @@ class Composer:
         values = [(each.name, each) for each in self.report.derived]
         if values:
             blocks = list(derived_blocks(values, self.report.constants, self.rounder, self.level, self.config.derived))
-            blocks += [Paragraph(each, "note") for each in conversions(self.report.unit_findings)]
-            yield Section("derived", "Combined results", blocks)
+            blocks += [Paragraph(each, "note") for each in conversions(self.report.unit_findings, self.names)]
+            yield Section("derived", tr("Combined results"), blocks)
 
     def failures(self) -> list[str]:
-        return [
-            owned(each.owner, f"{each.name} ({each.text})" if each.is_rule else f"{each.name}: {each.text}")
-            for each in worded_limits(self.report)
-            if not each.passed
-        ]
+        """With each rule as the config has it."""
+        return [plain(each.as_written) for each in self.limits if not each.passed]
+
+    def failures_in_words(self) -> str:
+        return sentences(*(owned(each.name, each.text) for each in self.limits if not each.passed))
 
     def headline(self) -> list[str]:
-        """The result in a few lines, for a terminal."""
+        """The result in a few lines, for a terminal, with each remedy ready to paste."""
         lines = [f"FAIL  {failure}" for failure in self.failures()]
-        if self.report.every_limit and not lines:
+        if self.limits and not lines:
             lines.append("PASS  every limit is met")
-        lines += [_in_a_line(derived_line(each, self.rounder, self.level)) for each in self.report.derived]
-        lines += filter(None, [self._unit_concern()])
-        for context in self.contexts:
+        lines += [*map(_in_a_line, self.combined), *filter(None, [self._unit_concern()])]
+        for context, chosen in zip(self.contexts, self.chosen):
             own = [
-                *map(_in_a_line, shown_lines(context)),
+                *map(_in_a_line, shown_lines(context, chosen)),
                 left_out(context.analysis),
                 *merged_levels(context.analysis),
                 trust(context),
             ]
             lines += [owned(context.analysis.name, line) for line in own if line]
+            for each in verdicts(context).findings if context.analysis.concerns else ():
+                if each.verdict == "concern":
+                    lines += [f"  {owned(each.name, each.text)}", *each.config.splitlines()]
         return list(map(plain, lines))
 
 
@@ -206,4 +227,4 @@ def _in_a_line(line: AnswerLine) -> str:
 def _sections(context: SectionContext, listed: list[tuple[str, str, Writer, bool]]) -> Iterator[Section]:
     for name, title, write, must_be_asked in listed:
         if (name in context.wanted or not must_be_asked) and (blocks := list(write(context))):
-            yield Section(name, title, blocks)
+            yield Section(name, tr(title), blocks)

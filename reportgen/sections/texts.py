@@ -5,16 +5,23 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ..analysis.limits import ResultNames
+from ..document.language import tr, tr_noop
 from ..document.nodes import Picture, Section
 from ..document.rounding import UNDEFINED, Rounder, at_place, p_value, proportion, significant, statistic, whole
 from ..errors import Fault, FaultCollector, Key, amend_faults
 from .phrasing.intervals import estimate_cells
 
 BEFORE, AFTER = ("introduction", "method"), ("discussion", "conclusion")
+_TITLES = {
+    "introduction": tr_noop("Introduction"),
+    "method": tr_noop("Method"),
+    "discussion": tr_noop("Discussion"),
+    "conclusion": tr_noop("Conclusion"),
+}
 FIELDS = ("se", "lower", "upper")
 # Results without a standard error, each rounded as the report rounds it elsewhere.
 _ROUNDINGS: dict[tuple[str, ...], Callable[[float], str]] = {
-    ("n", "df", "concerns", "failed_standards", "flagged_unknowns", "rows_left_out"): whole,
+    ("n", "df", "concerns", "failed_standards", "failed_controls", "flagged_unknowns", "rows_left_out"): whole,
     ("r", "r_squared", "adj_r_squared"): proportion,
     ("f", "chi_square"): statistic,
     ("p_value", "f_p_value", "chi_square_p_value", "null_p_value"): p_value,
@@ -79,6 +86,6 @@ def text_sections(
 
             reader = MarkdownReader(name, lambda each: printed(each, names, rounder), check_formula, passage.pictures)
             with faults.at(), amend_faults(passage.placed):
-                sections.append(Section(name, name.title(), reader.read(passage.markdown)))
+                sections.append(Section(name, tr(_TITLES[name]), reader.read(passage.markdown)))
     faults.raise_if_any()
     return sections

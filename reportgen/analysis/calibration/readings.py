@@ -101,7 +101,7 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
     has_x = np.any([each.numbers() > 0 for each in dataset.numeric_columns(x.expression for x in spec.predictors)], 0)
     members: dict[tuple[str, int | None], list[int]] = {}
     for row in rows.tolist():
-        name = (labels and labels.cell(row)) or f"line {dataset.table.lines[row]}"
+        name = (labels and labels.cell(row)) or dataset.table.place(row)
         members.setdefault((name, None if groups is None else int(groups[row])), []).append(row)
     found = []
     for (name, group), named in members.items():

@@ -43,7 +43,7 @@ def with_growing_scatter(checks: list[Check], fit: LinearizedFit, alpha: float) 
     if not log_ratio > -math.log(alpha) or is_rounding(fit):
         return checks
     concern = Check("equal_variance", "concern", "grows", TestResult(2 * log_ratio, None, math.exp(-log_ratio)))
-    return [concern if each.name == concern.name and each.verdict != "concern" else each for each in checks]
+    return [concern if each.name == concern.name else each for each in checks]
 
 
 def _log_likelihood(columns: Floats, variances: Floats) -> float:

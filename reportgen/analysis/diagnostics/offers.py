@@ -42,7 +42,13 @@ def mentions_of(config: Config, part: str, top: Config, texts: Iterable[tuple[st
 
     def written(keys: Config, owner: str) -> list[str]:
         formulas = (each.formula for each in keys.derived.values())
-        return [*keys.limits, *formulas, *(name for each, name in passages if each == owner)]
+        return [
+            *keys.limits,
+            *keys.headline,
+            *keys.parameters,
+            *formulas,
+            *(name for each, name in passages if each == owner),
+        ]
 
     from_top = (text.replace("`", "") for text in written(top, "")) if part else ()
     return [*written(config, part), *(each for text in from_top for each in text.split(f"{part}.")[1:])]

@@ -9,11 +9,11 @@ from ...analysis.calibration.calibrate import Calibration
 from ...analysis.limits import Limit
 from ...analysis.results import Analysis
 from ...config.schema import CalibrationKeys
-from ...document.rounding import as_given, percent
-from ...text import counted, listing
+from ...document.language import all_of, sentences, tr, tr_noop, trn
+from ...document.rounding import as_given, percent, whole
 from ..phrasing.wording import rows_named, with_unit
 
-NO_CONTROLS = "No control was found, so the run cannot be accepted."
+NO_CONTROLS = tr_noop("No control was found, so the run cannot be accepted.")
 
 
 def criterion(analysis: Analysis, limit: Limit) -> tuple[str, str] | None:
@@ -24,77 +24,112 @@ def criterion(analysis: Analysis, limit: Limit) -> tuple[str, str] | None:
     if not (names and found and keys and keys.tolerance):
         return None
     heading, words = _WORDS[names[0]]
-    return heading, words(found[0], keys)
+    return tr(heading), words(found[0], keys)
+
+
+def _usual(keys: CalibrationKeys) -> str:
+    return f"±{percent(keys.tolerance or 0, 6)}"
 
 
 def tolerances(keys: CalibrationKeys) -> str:
-    usual = f"±{percent(keys.tolerance or 0, 6)}"
-    is_wider = keys.lowest_tolerance not in (None, keys.tolerance)
-    return f"{usual} (±{percent(keys.lowest_tolerance or 0, 6)} at the lowest)" if is_wider else usual
+    if keys.lowest_tolerance in (None, keys.tolerance):
+        return _usual(keys)
+    return tr(
+        "{usual} ({lowest} at the lowest)", usual=_usual(keys), lowest=f"±{percent(keys.lowest_tolerance or 0, 6)}"
+    )
 
 
 def standards_passing(calibration: Calibration, keys: CalibrationKeys) -> str:
-    found = calibration.standards
+    found, allowed = calibration.standards, tolerances(keys)
     if not found.failures:
-        return f"All {found.judged:,} standards read back within {tolerances(keys)}."
-    sentences = [
-        f"{found.judged - found.failures:,} of the {found.judged:,} standards read back within {tolerances(keys)}."
-    ]
-    for words, rows in (("Left out for failing", found.rejected), ("Outside", found.failed & ~found.rejected)):
-        if rows.any():
-            sentences.append(f"{words}: {rows_named(found.frame, np.flatnonzero(rows).tolist())}.")
-    if found.absent:
-        sentences.append(f"Counted as failed, being excluded or unread: {found.absent:,}.")
-    return " ".join(sentences)
+        return trn(
+            "The standard reads back within {allowed}.",
+            "All {count} standards read back within {allowed}.",
+            found.judged,
+            allowed=allowed,
+        )
+    rejected, outside = (
+        rows.any() and rows_named(found.frame, np.flatnonzero(rows).tolist())
+        for rows in (found.rejected, found.failed & ~found.rejected)
+    )
+    return sentences(
+        trn(
+            "{count} of the {all} standards reads back within {allowed}.",
+            "{count} of the {all} standards read back within {allowed}.",
+            found.judged - found.failures,
+            all=whole(found.judged),
+            allowed=allowed,
+        ),
+        tr("Left out for failing: {places}.", places=rejected) if rejected else "",
+        tr("Outside the tolerance: {places}.", places=outside) if outside else "",
+        trn(
+            "{count} that is excluded or unread counts as failed.",
+            "{count} that are excluded or unread count as failed.",
+            found.absent,
+        )
+        if found.absent
+        else "",
+    )
 
 
 def _controls(calibration: Calibration, keys: CalibrationKeys) -> str:
-    controls, allowed = calibration.controls, percent(keys.tolerance or 0, 6)
-    failed = [each.name for each in controls if not each.passed]
-    if not controls:
-        return NO_CONTROLS
-    if len(controls) == 1:
-        return f"{controls[0].name} {'fails' if failed else 'passes'}, at a tolerance of ±{allowed}."
-    if not failed:
-        return f"All {len(controls):,} controls are within ±{allowed} of nominal."
-    return (
-        f"{len(controls) - len(failed):,} of the {len(controls):,} controls pass, at a tolerance of ±{allowed}. "
-        f"Failed: {listing(failed, most=6)}."
+    if not (controls := calibration.controls):
+        return tr(NO_CONTROLS)
+    if not (failed := [each.name for each in controls if not each.passed]):
+        return trn(
+            "The control is within {allowed} of nominal.",
+            "All {count} controls are within {allowed} of nominal.",
+            len(controls),
+            allowed=_usual(keys),
+        )
+    return trn(
+        "{count} of {all} fails, at a tolerance of {allowed}: {names}.",
+        "{count} of {all} fail, at a tolerance of {allowed}: {names}.",
+        len(failed),
+        all=whole(len(controls)),
+        allowed=_usual(keys),
+        names=all_of(failed, most=6),
     )
 
 
 def _standards_by_m10(calibration: Calibration, keys: CalibrationKeys) -> str:
-    return f"{standards_passing(calibration, keys)} ICH M10 asks for 75%."
+    return sentences(standards_passing(calibration, keys), tr("ICH M10 asks for three quarters."))
 
 
 def _levels(calibration: Calibration, keys: CalibrationKeys) -> str:
-    return f"Standards pass at {counted(int(calibration.figures['m10.levels']), 'level')}. ICH M10 asks for six."
+    return trn(
+        "Standards pass at {count} level. ICH M10 asks for six.",
+        "Standards pass at {count} levels. ICH M10 asks for six.",
+        int(calibration.figures["m10.levels"]),
+    )
 
 
 def _controls_by_m10(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (levels := calibration.control_levels):
-        return NO_CONTROLS
-    return (
-        f"{sum(each.passed or 0 for each in levels):,} of the {sum(each.n for each in levels):,} control readings "
-        f"are within ±{percent(keys.tolerance or 0, 6)} of nominal. ICH M10 asks for two thirds."
+        return tr(NO_CONTROLS)
+    return trn(
+        "{count} of {all} readings is within {allowed} of nominal. ICH M10 asks for two thirds.",
+        "{count} of {all} readings are within {allowed} of nominal. ICH M10 asks for two thirds.",
+        sum(each.passed or 0 for each in levels),
+        all=whole(sum(each.n for each in levels)),
+        allowed=_usual(keys),
     )
 
 
 def _control_levels(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (levels := calibration.control_levels):
-        return NO_CONTROLS
-    counts = (
-        f"{each.passed:,} of {each.n:,} at {with_unit(as_given(each.nominal), calibration.amount.unit)}"
-        for each in sorted(levels, key=lambda each: 2 * (each.passed or 0) >= each.n)
-    )
-    return f"Within the tolerance: {listing(counts, most=5)}. ICH M10 asks for half at each level."
+        return tr(NO_CONTROLS)
+    if not (short := [each for each in levels if 2 * (each.passed or 0) < each.n]):
+        return tr("At least half pass at each level, as ICH M10 asks.")
+    amounts = all_of((with_unit(as_given(each.nominal), calibration.amount.unit) for each in short), most=5)
+    return tr("Under half pass at {amounts}. ICH M10 asks for half at each level.", amounts=amounts)
 
 
 _WORDS: dict[str, tuple[str, Callable[[Calibration, CalibrationKeys], str]]] = {
-    "failed_standards": ("Standards", standards_passing),
-    "failed_controls": ("Controls", _controls),
-    "m10.standards": ("Standards", _standards_by_m10),
-    "m10.levels": ("Standard levels", _levels),
-    "m10.controls": ("Controls", _controls_by_m10),
-    "m10.worst_level": ("Control levels", _control_levels),
+    "failed_standards": (tr_noop("Standards"), standards_passing),
+    "failed_controls": (tr_noop("Controls"), _controls),
+    "m10.standards": (tr_noop("Standards"), _standards_by_m10),
+    "m10.levels": (tr_noop("Standard levels"), _levels),
+    "m10.controls": (tr_noop("Controls"), _controls_by_m10),
+    "m10.worst_level": (tr_noop("Control levels"), _control_levels),
 }

@@ -3,33 +3,41 @@
 import math
 from collections.abc import Iterator
 
-from ...analysis.calibration.detection import Detection
+from ...analysis.calibration.detection import ICH_MULTIPLES, Detection
 from ...analysis.results import FitResults
+from ...document.language import tr, tr_noop, trn
 from ...document.rounding import as_given, significant
 from ..context import SectionContext
 from ..models.contract import AnswerLine
-from ..phrasing.wording import with_unit
+from ..phrasing.wording import owned, with_unit
 
 _NONE = {
-    "weighted": "There are no detection limits, since a weighted fit has no one scatter to take them from. They can "
-    "be taken from the intercept’s standard error, or from blanks.",
-    "curved": "There are no detection limits, since this way of finding them needs a straight line. A curve takes "
-    "them from blanks.",
-    "transformed": "There are no detection limits, since the fit is not on the amount’s own scale.",
-    "no_intercept": "There are no detection limits, since the line has no intercept to take them from.",
-    "few_blanks": "There are no detection limits, since there are fewer than two blanks.",
-    "no_scatter": "There are no detection limits, since the readings show no scatter, or no slope.",
+    "weighted": tr_noop("No detection limits are given, since a weighted fit has no one scatter to take them from."),
+    "curved": tr_noop("No detection limits are given, since this way of finding them needs a straight line."),
+    "transformed": tr_noop("No detection limits are given, since the fit is not on the amount’s own scale."),
+    "no_intercept": tr_noop("No detection limits are given, since the line has no intercept to take them from."),
+    "few_blanks": tr_noop("No detection limits are given, since there are fewer than two blanks."),
+    "no_scatter": tr_noop("No detection limits are given, since the readings show no scatter, or no slope."),
 }
 _BASES = {
-    "ich": "by ICH Q2, from the scatter about the line",
-    "intercept": "by ICH Q2, from the intercept’s standard error",
-    "blanks": "by ICH Q2, from the scatter of {count} blanks",
-    "din32645": "by DIN 32645",
+    "ich": tr_noop("by ICH Q2, from the scatter about the line"),
+    "intercept": tr_noop("by ICH Q2, from the intercept’s standard error"),
+    "din32645": tr_noop("by DIN 32645"),
+}
+_ADVICE = {
+    "weighted": "# For detection limits, put detection: intercept under calibration; or blanks, if you have some.",
+    "curved": "# For detection limits, put detection: blanks under calibration. It needs two rows where x is 0.",
 }
 
 
-def basis(found: Detection) -> str:
-    return _BASES[found.method].format(count=found.blanks)
+def _basis(found: Detection) -> str:
+    if found.method == "blanks":
+        return trn(
+            "by ICH Q2, from the scatter of {count} blank",
+            "by ICH Q2, from the scatter of {count} blanks",
+            found.blanks,
+        )
+    return tr(_BASES[found.method])
 
 
 def _is_doubtful(result: FitResults) -> bool:
@@ -46,31 +54,43 @@ def detection_lines(context: SectionContext) -> Iterator[AnswerLine]:
             continue
         if math.isfinite((found := calibration.detection).lod):
             lod, loq = (with_unit(significant(each, 3), calibration.amount.unit) for each in (found.lod, found.loq))
-            warnings = ["unreliable, since the scatter is unequal"] if _is_doubtful(result) else []
-            yield AnswerLine(f"{context.of_group(result)}LOD {lod}, LOQ {loq}", [basis(found), *warnings], warnings)
+            warnings = [tr("unreliable, since the scatter is unequal")] if _is_doubtful(result) else []
+            yield AnswerLine(
+                owned(result.group, tr("LOD {lod}, LOQ {loq}", lod=lod, loq=loq)), [_basis(found), *warnings], warnings
+            )
+
+
+def detection_advice(context: SectionContext) -> str:
+    reasons = (each.calibration.detection.undefined_because for each in context.results if each.calibration)
+    return next((_ADVICE[each] for each in reasons if each in _ADVICE), "")
 
 
 def detection_sentences(context: SectionContext, result: FitResults) -> Iterator[str]:
     assert result.calibration and context.config.calibration
     found, unit = result.calibration.detection, result.calibration.amount.unit
     if found.undefined_because:
-        yield _NONE[found.undefined_because]
+        yield tr(_NONE[found.undefined_because])
         return
     decision, lod, loq = (
         with_unit(significant(each, 3), unit) for each in (found.decision_limit, found.lod, found.loq)
     )
+    yield tr("The limit of detection (LOD) is {lod} and the limit of quantitation (LOQ) is {loq}.", lod=lod, loq=loq)
     if found.method == "din32645":
-        yield (
-            f"By DIN 32645 with α = {as_given(context.config.calibration.detection.alpha)}, the decision limit is "
-            f"{decision}, the limit of detection {lod} and the limit of quantitation {loq}."
+        alpha = as_given(context.config.calibration.detection.alpha)
+        yield tr(
+            "They follow DIN 32645 with *α* = {alpha}, by which the decision limit is {limit}.",
+            alpha=alpha,
+            limit=decision,
         )
     else:
-        sigma = with_unit(significant(found.sigma, 3), context.y.unit)
-        yield (
-            f"The limit of detection (LOD) is {lod} and the limit of quantitation (LOQ) is {loq}. At those amounts "
-            f"the fit is 3.3σ and 10σ from its value at zero, with σ = {sigma} {basis(found)}."
+        yield tr(
+            "There the fit is {low}*σ* and {high}*σ* from its value at zero, with *σ* = {sigma} ({basis}).",
+            low=as_given(ICH_MULTIPLES[0]),
+            high=as_given(ICH_MULTIPLES[1]),
+            sigma=with_unit(significant(found.sigma, 3), context.y.unit),
+            basis=_basis(found),
         )
     if math.isnan(found.loq):
-        yield "The fit is too uncertain, or too flat, to give a limit of quantitation."
+        yield tr("The fit is too uncertain, or too flat, to give a limit of quantitation.")
     if _is_doubtful(result):
-        yield "These limits are unreliable, since the scatter is not the same at every amount."
+        yield tr("These limits are unreliable, since the scatter is not the same at every amount.")

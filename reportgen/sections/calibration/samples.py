@@ -2,51 +2,74 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
+from ...analysis.calibration.calibrate import Calibration
 from ...analysis.calibration.unknowns import Unknown
 from ...analysis.results import FitResults
+from ...config.schema import Config
 from ...document.inline import bold
-from ...document.rounding import aligned, as_given, distinct_from, significant
-from ...text import listing
+from ...document.language import all_of, numbers, tr, tr_noop, trn
+from ...document.rounding import (
+    Rounder,
+    aligned,
+    as_given,
+    distinct_from,
+    from_to,
+    per_cent,
+    percent,
+    significant,
+    whole,
+)
+from ...text import natural_order
 from ..context import SectionContext
 from ..models.contract import AnswerLine
-from ..phrasing.intervals import has_errors
-from ..phrasing.wording import with_unit
+from ..phrasing.intervals import has_errors, interval_is
+from ..phrasing.wording import N, headed, owned, with_unit
 
 MAX_READINGS_LISTED = 4
 _PLACES = {
-    "below_range": "below the lowest standard",
-    "above_range": "above the highest standard",
-    "below_loq": "below the limit of quantitation",
-    "ambiguous": "the curve is flat, or meets this reading more than once",
+    "below_range": tr_noop("below the lowest standard"),
+    "above_range": tr_noop("above the highest standard"),
+    "below_loq": tr_noop("below the LOQ"),
+    "ambiguous": tr_noop("the curve is flat, or meets this reading more than once"),
 }
 
 
+def in_order(context: SectionContext, unknowns: list[Unknown]) -> list[Unknown]:
+    """A plate is read along its rows, though it is mostly filled down its columns."""
+    return unknowns if context.frame.wells is None else sorted(unknowns, key=lambda each: natural_order(each.name))
+
+
 def sample_lines(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+    """The controls have their place among the criteria, unless they are all there is."""
     if not (calibration := result.calibration):
         return
-    unit = calibration.amount.unit
+    line = partial(sample_line, unit=calibration.amount.unit, rounder=context.rounder, config=context.config)
     if addition := calibration.standard_addition:
-        yield _line(context, "In the sample, by standard addition", addition, unit)
-    for each in [*calibration.samples, *calibration.controls]:
-        yield _line(context, each.name, each, unit)
+        yield line(tr("In the sample, by standard addition"), addition)
+    yield from (line(each.name, each) for each in in_order(context, calibration.samples or calibration.controls))
 
 
-def _line(context: SectionContext, name: str, unknown: Unknown, unit: object) -> AnswerLine:
+def sample_line(name: str, unknown: Unknown, unit: object, rounder: Rounder, config: Config) -> AnswerLine:
     warnings = flags(unknown)
-    diluted = [f"includes the dilution of {as_given(unknown.dilution)}"] if unknown.dilution != 1 else []
+    diluted = (
+        [tr("includes the dilution of {factor}", factor=as_given(unknown.dilution))] if unknown.dilution != 1 else []
+    )
     if _is_bounded(unknown):
         bound = as_given(unknown.bound, 3 if len(as_given(unknown.bound)) > 8 else 12)
-        text = f"{name}: {'>' if unknown.is_above else '<'} {with_unit(bound, unit)}"
+        text = owned(name, f"{'>' if unknown.is_above else '<'} {with_unit(bound, unit)}")
         return AnswerLine(text, warnings + diluted, warnings)
     if math.isnan(unknown.estimate):
-        return AnswerLine(f"{name}: no value", warnings, warnings)
-    details = [f"{context.level} interval {context.interval(unknown)}"] if unknown.se > 0 else []
+        return AnswerLine(owned(name, tr("no value")), warnings, warnings)
+    ends = rounder.interval(unknown.estimate, unknown.se, unknown.lower, unknown.upper)
+    details = [interval_is(percent(config.confidence, 8), ends)] if unknown.se > 0 else []
     if unknown.is_control:
+        error = f"{'+' if unknown.error_percent >= 0.05 else ''}{error_cell(config, unknown.error_percent)}"
         nominal = with_unit(as_given(unknown.nominal), unit)
-        details = [f"a control, {signed_error(context, unknown)}% from its nominal {nominal}"]
-        warnings += ["it fails"] if unknown.passed is False else []
-    text = f"{name}: {with_unit(context.rounder.pair(unknown.estimate, unknown.se), unit)}"
+        details = [tr("a control, {error} from its nominal {nominal}", error=per_cent(error), nominal=nominal)]
+        warnings += [tr("it fails")] if unknown.passed is False else []
+    text = owned(name, with_unit(rounder.pair(unknown.estimate, unknown.se), unit))
     return AnswerLine(text, details + warnings + diluted, warnings, has_errors(unknown))
 
 
@@ -58,59 +81,57 @@ def _is_bounded(unknown: Unknown) -> bool:
     return not (unknown.replicates_disagree and any(is_inside))
 
 
-def error_cell(context: SectionContext, error: float, allowed: float = math.nan) -> str:
+def error_cell(config: Config, error: float, allowed: float = math.nan) -> str:
     """In percent, with the digits that it takes to see on which side of the tolerance it is."""
-    keys = context.config.calibration
+    keys = config.calibration
     allowed = 100 * ((keys and keys.tolerance) or math.nan) if math.isnan(allowed) else allowed
     return distinct_from(error, [allowed, -allowed], -1)
 
 
-def signed_error(context: SectionContext, control: Unknown) -> str:
-    return f"{'+' if control.error_percent >= 0.05 else ''}{error_cell(context, control.error_percent)}"
-
-
 def each_reading(unknown: Unknown) -> str:
     if unknown.readings <= MAX_READINGS_LISTED:
-        return ", ".join(aligned(unknown.amounts, 3))
+        return numbers(aligned(unknown.amounts, 3))
     amounts = [each for each in unknown.amounts if math.isfinite(each)] or [math.nan]
-    low, high = aligned([min(amounts), max(amounts)], 3)
-    return f"{unknown.readings:,} from {low} to {high}"
+    return f"{from_to(*aligned([min(amounts), max(amounts)], 3))} ({N} = {whole(unknown.readings)})"
 
 
 def flags(unknown: Unknown) -> list[str]:
     found = []
     if unknown.lost:
-        cells = listing((f"“{each}”" for each in dict.fromkeys(unknown.unread)), most=3)
-        lost = (
-            f"{unknown.lost:,} of {unknown.lost + unknown.readings:,} readings lost"
-            if unknown.readings
-            else "no reading"
+        total = whole(unknown.lost + unknown.readings)
+        lost = trn("{count} of {all} readings lost", "{count} of {all} readings lost", unknown.lost, all=total)
+        cells = all_of((tr("“{text}”", text=each) for each in dict.fromkeys(unknown.unread)), most=3)
+        found.append(
+            headed(lost if unknown.readings else tr("no reading"), cells and tr("the file says {cells}", cells=cells))
         )
-        found.append(f"{lost}: the file says {cells}" if cells else lost)
     if unknown.flag in _PLACES:
-        found.append(_PLACES[unknown.flag])
+        found.append(tr(_PLACES[unknown.flag]))
     elif math.isfinite(unknown.bound):
-        found.append("above the range" if unknown.is_above else "below the range")
+        found.append(tr("above the range") if unknown.is_above else tr("below the range"))
     if unknown.replicates_disagree:
-        cv = unknown.cv_percent
-        found.append(f"replicates disagree (CV {significant(cv, 2)}%)" if math.isfinite(cv) else "replicates disagree")
+        cv = tr("CV {cv}", cv=per_cent(significant(unknown.cv_percent, 2))) if math.isfinite(unknown.cv_percent) else ""
+        found.append(headed(tr("replicates disagree"), cv))
     return found
 
 
 def cautions(context: SectionContext) -> Iterator[str]:
     """What page one must say of the unknowns, however few of them the answer has room for."""
     for result in context.results:
-        if not (calibration := result.calibration):
-            continue
-        owner = context.of_group(result)
-        if names := [each.name for each in calibration.unknowns if each.replicates_disagree]:
-            yield bold(f"{owner}The replicates of {listing(names, most=6)} disagree.")
-        if names := [each.name for each in calibration.unknowns if each.lost]:
-            yield bold(f"{owner}A reading of {listing(names, most=6)} is lost.")
-        if names := calibration.unjudged:
-            yield (
-                f"{owner}The file gives a {calibration.amount.label} for {listing(names, most=6)}. That is not taken "
-                "as a known amount, so no such sample was judged as a control."
-            )
-        if calibration.controls and not calibration.standards.judged:
-            yield f"{owner}No tolerance is set, so the controls were not judged."
+        if result.calibration:
+            yield from (owned(result.group, each) for each in _cautions(result.calibration))
+
+
+def _cautions(calibration: Calibration) -> Iterator[str]:
+    if names := [each.name for each in calibration.unknowns if each.replicates_disagree]:
+        yield bold(tr("The replicates of {names} disagree.", names=all_of(names, most=6)))
+    if names := [each.name for each in calibration.unknowns if each.lost]:
+        yield bold(tr("Readings are lost for {names}.", names=all_of(names, most=6)))
+    if names := calibration.unjudged:
+        yield tr(
+            "The file gives a value of {x} for {names}. That is not taken as a known amount, so these samples were "
+            "not judged as controls.",
+            x=calibration.amount.label,
+            names=all_of(names, most=6),
+        )
+    if calibration.controls and not calibration.standards.judged:
+        yield tr("No tolerance is set, so the controls were not judged.")

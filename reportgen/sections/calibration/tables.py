@@ -9,14 +9,14 @@ from ...analysis.calibration.acceptance import Level
 from ...analysis.calibration.calibrate import Calibration
 from ...analysis.calibration.unknowns import Unknown
 from ...analysis.results import FitResults
-from ...document.nodes import Block, Paragraph, Table
+from ...document.language import all_of, one_of, sentences, tr
+from ...document.nodes import Block, Code, Paragraph, Table
 from ...document.rounding import as_given, at_place, significant, whole
-from ...text import listing
 from ..context import SectionContext
-from ..phrasing.wording import R2, N, headed, p_is, place_cell, place_heading, titled
+from ..phrasing.wording import N, headed, owned, p_is, place_cell, place_heading, titled
 from .acceptance import tolerances
-from .detection import detection_sentences
-from .samples import each_reading, error_cell, flags
+from .detection import detection_advice, detection_sentences
+from .samples import each_reading, error_cell, flags, in_order
 
 MAX_LISTED = 200
 MAX_SAMPLES_LISTED = 400  # more than a 384-well plate holds
@@ -29,11 +29,11 @@ def calibration(context: SectionContext) -> Iterator[Block]:
     if controls := [each for own in found for each in own.controls]:
         yield _controls(context, controls)
     for result in context.results if found else ():
-        yield Paragraph(
-            context.of_group(result) + " ".join([*detection_sentences(context, result), *_linearity(result)])
-        )
+        yield Paragraph(owned(result.group, sentences(*detection_sentences(context, result), *_linearity(result))))
+    if advice := detection_advice(context):
+        yield Code(advice, is_for_screen=True)
     if found and context.failures:
-        yield Paragraph(f"With no fit to {listing(context.failures, 'or')}, no sample there has a value.")
+        yield Paragraph(tr("With no fit for {groups}, no sample there has a value.", groups=one_of(context.failures)))
     if any(each.n > 1 for own in found for each in own.standard_levels + own.control_levels):
         yield _levels(context, bool(controls))
     if found:
@@ -69,7 +69,7 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
     is_diluted, is_replicated = any(each.dilution != 1 for each in every), any(each.readings > 1 for each in every)
 
     def rows(calibration: Calibration) -> Iterator[list[str]]:
-        samples = calibration.samples
+        samples = in_order(context, calibration.samples)
         for each in (samples[at] for at in _first_of_many((bool(each.flag) for each in samples), MAX_SAMPLES_LISTED)):
             yield [
                 each.name,
@@ -80,47 +80,70 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
                 "; ".join(flags(each)),
             ]
 
-    assert context.config.calibration
-    caption = (
-        f"{_amount(context)} in the samples{', multiplied by the dilution' if is_diluted else ''}, "
-        f"with {context.level} {context.config.calibration.interval.title()} intervals."
+    fields = {"x": _amount(context), "level": context.level}
+    caption = sentences(
+        tr("{x} in the samples, with {level} intervals.", **fields),
+        tr("Each amount is multiplied by its dilution.") if is_diluted else "",
     )
-    signal = headed("Mean signal" if is_replicated else "Signal", context.y.unit)
-    header = ["Sample", signal, "Dilution", "Replicates", "CV (%)", "Estimate", "SE", "Lower", "Upper", "Flag"]
+    signal = headed(tr("Mean signal") if is_replicated else tr("Signal"), context.y.unit)
+    header = [
+        tr("Sample"),
+        signal,
+        tr("Dilution"),
+        tr("Replicates"),
+        tr("CV (%)"),
+        tr("Estimate"),
+        tr("SE"),
+        tr("Lower"),
+        tr("Upper"),
+        tr("Flag"),
+    ]
     table = _table(context, "unknowns", caption, header, rows)
     notes = {
-        "An estimate outside the range is an extrapolation, and not a result.": any(
+        tr("An estimate outside the range is an extrapolation, and not a result."): any(
             math.isfinite(each.bound + each.estimate) for each in every
         ),
-        "The range applies to a sample as it was measured.": is_diluted and any(each.bound > 0 for each in every),
-        "Where replicates disagree, the SE rests on their own scatter.": any(
+        tr("The range applies to a sample as it was measured."): is_diluted and any(each.bound > 0 for each in every),
+        tr("Where replicates disagree, the SE rests on their own scatter."): any(
             each.replicates_disagree for each in every
         ),
-        f"The JSON file has all {len(every):,} samples.": len(every) > len(table.rows),
+        tr("The JSON file has all {count} samples.", count=whole(len(every))): len(every) > len(table.rows),
     }
-    table.add_note(" ".join(note for note, applies in notes.items() if applies))
-    table.explain_undefined("A reading beyond the curve’s reach has no amount, and an open interval no end.")
+    table.add_note(sentences(*(note for note, applies in notes.items() if applies)))
+    table.explain_undefined(tr("A reading beyond the curve’s reach has no amount, and an open interval no end."))
     if assumed := [each.name for each in every if each.weight_assumed]:
-        table.add_note(f"The weights give no value for {listing(assumed, most=12)}, so the nearest standard’s is used.")
+        table.add_note(
+            tr("The weights give no value for {names}, so the nearest standard’s is used.", names=all_of(assumed))
+        )
     return table
 
 
 def _controls(context: SectionContext, every: list[Unknown]) -> Table:
     def rows(calibration: Calibration) -> Iterator[list[str]]:
-        for each in calibration.controls:
+        for each in in_order(context, calibration.controls):
             has_value = math.isfinite(each.estimate)
             yield [
                 each.name,
                 as_given(each.nominal, 6),
                 *_replicates(each, any(other.readings > 1 for other in every)),
                 *(context.cells(each)[:2] if has_value else ["", ""]),
-                error_cell(context, each.error_percent) if has_value else "",
-                "" if each.passed is None else "pass" if each.passed else "FAIL",
+                error_cell(context.config, each.error_percent) if has_value else "",
+                "" if each.passed is None else tr("pass") if each.passed else tr("FAIL"),
                 "; ".join(flags(each)),
             ]
 
-    header = ["Control", "Nominal", "Replicates", "CV (%)", "Found", "SE", "Error (%)", "Result", "Flag"]
-    return _table(context, "controls", f"{_amount(context)} in the controls.", header, rows)
+    header = [
+        tr("Control"),
+        tr("Nominal"),
+        tr("Replicates"),
+        tr("CV (%)"),
+        tr("Found"),
+        tr("SE"),
+        tr("Error (%)"),
+        tr("Result"),
+        tr("Flag"),
+    ]
+    return _table(context, "controls", tr("{x} in the controls.", x=_amount(context)), header, rows)
 
 
 def _levels(context: SectionContext, has_controls: bool) -> Table:
@@ -131,29 +154,28 @@ def _levels(context: SectionContext, has_controls: bool) -> Table:
             as_given(level.nominal, 6),
             whole(level.n),
             significant(level.mean) if has_mean else "",
-            error_cell(context, level.bias_percent) if has_mean else "",
+            error_cell(context.config, level.bias_percent) if has_mean else "",
             at_place(level.cv_percent, -1) if math.isfinite(level.cv_percent) else "",
             "" if level.passed is None else whole(level.passed),
         ]
 
     def rows(calibration: Calibration) -> Iterator[list[str]]:
-        yield from (cells("Standards", each) for each in calibration.standard_levels)
-        yield from (cells("Controls", each) for each in calibration.control_levels)
+        yield from (cells(tr("Standards"), each) for each in calibration.standard_levels)
+        yield from (cells(tr("Controls"), each) for each in calibration.control_levels)
 
-    caption = f"Bias and precision at each level of {_amount(context)}."
-    header = ["Kind", "Nominal", N, "Mean", "Bias (%)", "CV (%)", "Within tolerance"]
+    caption = tr("Bias and precision at each level of {x}.", x=_amount(context))
+    header = [tr("Kind"), tr("Nominal"), N, tr("Mean"), tr("Bias (%)"), tr("CV (%)"), tr("Within tolerance")]
     table = _table(context, "levels", caption, header, rows)
     if any(each.calibration and each.calibration.standards.rejected.any() for each in context.results):
-        table.add_note("The mean, bias and CV are without the standards that were left out.")
+        table.add_note(tr("The mean, bias and CV are without the standards that were left out."))
     return table
 
 
 def _linearity(result: FitResults) -> Iterator[str]:
-    names = {"mandel": "Mandel’s test for a bend", "lack_of_fit": "the test for lack of fit"}
-    if tests := [
-        f"{name} gives {p_is(test.p_value)}" for key, name in names.items() if (test := result.residual_tests.get(key))
-    ]:
-        yield f"A high {R2} does not show that the shape is right; {listing(tests)}."
+    if test := result.residual_tests.get("mandel"):
+        yield tr("Mandel’s test for a bend gives {p}.", p=p_is(test.p_value))
+    if test := result.residual_tests.get("lack_of_fit"):
+        yield tr("The test for lack of fit gives {p}.", p=p_is(test.p_value))
 
 
 def _standards(context: SectionContext, count: int) -> Table:
@@ -161,25 +183,26 @@ def _standards(context: SectionContext, count: int) -> Table:
         found = calibration.standards
         for row in _first_of_many(found.failed, MAX_LISTED):
             allowed = found.allowed_percent[row]
-            verdict = "left out" if found.rejected[row] else "FAIL" if found.failed[row] else "pass"
+            verdict = tr("left out") if found.rejected[row] else tr("FAIL") if found.failed[row] else tr("pass")
             yield [
                 place_cell(found.frame.row_id(row)),
                 as_given(found.nominal[row], 6),
                 significant(found.back_calculated[row]),
-                error_cell(context, found.error_percent[row], allowed) if found.nominal[row] else "",
+                error_cell(context.config, found.error_percent[row], allowed) if found.nominal[row] else "",
                 "" if math.isnan(allowed) else verdict,
             ]
 
     keys = context.config.calibration
     assert keys
-    caption = f"The standards, read back from the fit as {_amount(context)}."
-    caption += f" The tolerance is {tolerances(keys)}." if keys.tolerance else ""
-    table = _table(
-        context, "standards", caption, [place_heading(context.frame), "Nominal", "Found", "Error (%)", "Result"], rows
+    caption = sentences(
+        tr("The standards, read back from the fit as {x}.", x=_amount(context)),
+        tr("The tolerance is {allowed}.", allowed=tolerances(keys)) if keys.tolerance else "",
     )
-    table.explain_undefined("A reading beyond the curve’s reach cannot be read back.")
+    header = [place_heading(context.frame), tr("Nominal"), tr("Found"), tr("Error (%)"), tr("Result")]
+    table = _table(context, "standards", caption, header, rows)
+    table.explain_undefined(tr("A reading beyond the curve’s reach cannot be read back."))
     if count > len(table.rows):
-        table.add_note(f"The JSON file has all {count:,} standards.")
+        table.add_note(tr("The JSON file has all {count} standards.", count=whole(count)))
     table.may_fold = True
     return table
 
@@ -189,13 +212,14 @@ def methods_of_calibration(context: SectionContext) -> Iterator[str]:
     if not keys:
         return
     if any(each.unknowns for each in found):
-        yield f"Amounts were found by inverting the fit, with {keys.interval.title()} intervals."
+        yield tr("Amounts were found by inverting the fit, with {author} intervals.", author=keys.interval.title())
     if keys.accept == "m10":
-        yield (
-            "The run was judged as ICH M10 asks for chromatography: the worst failed standard was left out, and the "
-            "rest fitted again, in turn."
+        yield tr(
+            "The run was judged as ICH M10 asks for chromatography, by which the worst failed standard is left out, "
+            "and the rest fitted again, in turn."
         )
     if keys.standard_addition:
-        yield "The amount in the sample was found by standard addition, from where the fit meets zero signal."
+        yield tr("The amount in the sample was found by standard addition, from where the fit meets zero signal.")
     if any(not each.detection.undefined_because for each in found):
-        yield f"Detection limits follow {'DIN 32645' if keys.detection.method == 'din32645' else 'ICH Q2'}."
+        standard = "DIN 32645" if keys.detection.method == "din32645" else "ICH Q2"
+        yield tr("Detection limits follow {standard}.", standard=standard)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from ...analysis.inference.intervals import Estimate
 from ...analysis.inference.parameters import Parameter
-from ...document.rounding import Rounder, at_distance, p_value, shown, significant, statistic
+from ...document.language import tr
+from ...document.rounding import Rounder, at_distance, from_to, p_value, shown, significant, statistic
 from .wording import with_unit
-
-OPEN = "open"
 
 
 class Statement(NamedTuple):
@@ -32,7 +31,7 @@ def estimate_cells(found: Estimate, rounder: Rounder) -> list[str]:
         estimate, _, lower, upper = rounder.values(found.estimate, sum(arms) / 4, found.lower, found.upper)
         return [estimate, "", lower, upper]
     ends = (
-        at_distance(end, arm) if math.isfinite(end) else shown(OPEN, math.nan)
+        at_distance(end, arm) if math.isfinite(end) else shown(tr("open"), math.nan)
         for end, arm in zip((found.lower, found.upper), arms)
     )
     se = "" if found.lacks_se else significant(found.se, 2)
@@ -46,28 +45,40 @@ def statement(
     if not found.is_lopsided:
         interval = rounder.interval(found.estimate, found.se, found.lower, found.upper)
         text = label + between + with_unit(rounder.pair(found.estimate, found.se), unit)
-        return Statement(text, [f"{level} interval {interval}"] if found.se > 0 else [], has_errors(found))
+        return Statement(text, [interval_is(level, interval)] if found.se > 0 else [], has_errors(found))
     estimate, _, lower, upper = estimate_cells(found, rounder)
     if not found.is_open:
-        return Statement(f"{label}{between}{with_unit(estimate, unit)} ({level} interval {lower} to {upper})", [])
+        interval = interval_is(level, from_to(lower, upper))
+        return Statement(f"{label}{between}{with_unit(estimate, unit)} ({interval})", [])
+    best = tr("best fit {value}", value=with_unit(estimate, unit))
     if math.isfinite(found.lower):
-        bound, side = f"> {with_unit(lower, unit)}", "above"
-    elif math.isfinite(found.upper):
-        bound, side = f"< {with_unit(upper, unit)}", "below"
-    else:
-        return Statement(f"{label} is not determined", [f"the {level} interval is open at both ends"])
-    return Statement(
-        f"{label} {bound}", [f"the {level} interval is open {side}", f"best fit {with_unit(estimate, unit)}"]
-    )
+        return Statement(
+            f"{label} > {with_unit(lower, unit)}", [tr("the {level} interval is open above", level=level), best]
+        )
+    if math.isfinite(found.upper):
+        return Statement(
+            f"{label} < {with_unit(upper, unit)}", [tr("the {level} interval is open below", level=level), best]
+        )
+    return Statement(undetermined(label), [tr("the {level} interval is open at both ends", level=level)])
+
+
+def interval_is(level: str, ends: str) -> str:
+    return tr("{level} interval {ends}", level=level, ends=ends)
+
+
+def undetermined(label: str) -> str:
+    return tr("{name} is not determined", name=label)
 
 
 def lopsided_note(estimates: Iterable[Estimate]) -> list[str]:
     lopsided = [each for each in estimates if each.is_lopsided]
-    notes = ["Where an interval is lopsided, go by it, and not by the SE or a test from it."]
-    notes *= any(not each.lacks_se for each in lopsided)
-    return (
-        [*notes, "An open end is one that the data do not bound."] if any(each.is_open for each in lopsided) else notes
-    )
+    notes = {
+        tr("Where an interval is asymmetric, it is a better guide than the SE."): any(
+            not each.lacks_se for each in lopsided
+        ),
+        tr("An open end is one that the data do not bound."): any(each.is_open for each in lopsided),
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def zero_test(found: Parameter) -> list[str]:

@@ -9,7 +9,8 @@ from ...data.variables import Variable
 from ...document.inline import italic
 from ...document.language import tr, tr_noop
 from ...document.typography import Named, in_words, lowered, named, raised, symbol_of, typeset, typeset_label
-from ...errors import at_key
+from ...errors import ReportError, at_key
+from ...expressions.syntax import parse
 from .wording import capital
 
 # The names that reportgen gives, of parameters and of what presets quote.
@@ -197,6 +198,16 @@ class Names:
         return typeset(
             text, lambda name: self.of(name) if name in self.own else self.columns.get(name) or self.column(name)
         )
+
+    def of_any(self, text: str) -> str:
+        """A name or an expression that may be of either kind, or may be a column's name that is no expression."""
+        if text in self.own or text in self.labels:
+            return self.of(text)
+        try:
+            parse(text)
+        except ReportError:
+            return self.columns.get(text) or text
+        return self.of_columns(text)
 
     def relabel(self, analysis: Analysis) -> None:
         """Gives every variable, once, the label that is printed in place of the one that messages use."""

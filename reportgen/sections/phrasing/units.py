@@ -3,53 +3,71 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from ...config.schema import Config
+from ...document.language import tr, tr_noop
 from ...document.rounding import as_given
 from ...expressions.converter import UnitFinding
+from .names import Names
 
+_AGREE = tr_noop("The units agree, once converted as the methods describe.")
 _FOUND = {
-    "celsius": "{subject} is used as an absolute temperature, but is not on an absolute scale. Convert it to kelvin; "
-    "or, if it is a difference, give it the unit K.",
-    "angle": "{subject} has no unit, so it is taken in radians, yet it passes 2π. If it is in degrees, give it the "
-    "unit °; if not, rad.",
-    "unconverted": "{what} is in {source}, not in {target}. It is not converted, since a number or a value with no "
-    "unit may already do that. If none does, a factor of {factor} is missing.",
-    "offset": "{what} is in {source}, not in {target}, and the two have different zeros. That is right for a "
-    "difference of temperatures, and wrong for a temperature.",
-    "differs": "{what} is in {source}, which cannot be converted to {target}.",
-    "prefixed": "{what} has {source} in it, and nothing shows that this is converted to {target}. Give every "
-    "column a unit, and make each number a constant with a unit.",
-    "unchecked": "The unit of {subject} is as declared; it does not follow from the columns’ units.",
-    "converted": "The units agree, once converted as the methods describe.",
-    "supplied": "The units agree, once converted as the methods describe.",
-    "agrees": "The declared units follow from the formulas.",
+    "celsius": tr_noop(
+        "{subject} is used as an absolute temperature, but is not on an absolute scale. It should be converted to "
+        "kelvin; or, if it is a difference, have the unit K."
+    ),
+    "angle": tr_noop(
+        "{subject} has no unit, so it is taken in radians, yet it passes 2π. If it is in degrees, it needs the unit °; "
+        "if not, rad."
+    ),
+    "unconverted": tr_noop(
+        "{what}: the unit is {source}, not {target}. It is not converted, since a number or a value with no unit may "
+        "already do that. If none does, a factor of {factor} is missing."
+    ),
+    "offset": tr_noop(
+        "{what}: the unit is {source}, not {target}, and the two have different zeros. That is right for a difference "
+        "of temperatures, and wrong for a temperature."
+    ),
+    "differs": tr_noop("{what}: the unit is {source}, which cannot be converted to {target}."),
+    "prefixed": tr_noop(
+        "{what}: the unit has {source} in it, and nothing shows that this is converted to {target}. That would take a "
+        "unit for every column and every number."
+    ),
+    "unchecked": tr_noop("The unit of {subject} is as declared; it does not follow from the units of the data."),
+    "converted": _AGREE,
+    "supplied": _AGREE,
+    "agrees": tr_noop("The declared units follow from the formulas."),
 }
 _WHAT = {
-    "declared": "The formula for {subject}",
-    "sum": "A term of {subject}",
-    "argument": "A function’s argument in {subject}",
-    "uncertainty": "The uncertainty of {subject}",
+    "declared": tr_noop("The formula for {subject}"),
+    "sum": tr_noop("A term of {subject}"),
+    "argument": tr_noop("A function’s argument in {subject}"),
+    "uncertainty": tr_noop("The uncertainty of {subject}"),
 }
 
 
-def _filled(template: str, finding: UnitFinding) -> str:
-    return template.format(
-        subject=finding.subject,
-        what=_WHAT[finding.place].format(subject=finding.subject),
-        source=finding.source or "pure numbers",
-        target=finding.target if finding.target not in ("", "1") else "pure numbers",
+def _filled(message: str, finding: UnitFinding, names: Names) -> str:
+    subject = names.of_any(finding.subject)
+    return tr(
+        message,
+        subject=subject,
+        what=tr(_WHAT[finding.place], subject=subject),
+        source=finding.source or "1",
+        target=finding.target or "1",
         factor=as_given(finding.factor, 6),
     )
 
 
-def unit_finding(finding: UnitFinding) -> str:
-    return _filled(_FOUND[finding.outcome], finding)
+def unit_finding(finding: UnitFinding, names: Names) -> str:
+    return _filled(_FOUND[finding.outcome], finding, names)
 
 
-def conversions(findings: Iterable[UnitFinding]) -> Iterator[str]:
+def conversions(findings: Iterable[UnitFinding], names: Names | None = None) -> Iterator[str]:
+    names = names or Names(Config())
     for each in dict.fromkeys(findings):
         if each.outcome == "converted" and math.isnan(each.factor):
-            yield _filled("{what} is in percent, and was taken as a share of each value.", each)
+            yield _filled(tr_noop("{what} is in percent, and was taken as a share of each value."), each, names)
         elif each.outcome == "supplied":
-            yield _filled("{what} supplies a column’s factor of {factor} itself, so that is not applied twice.", each)
+            message = tr_noop("{what} supplies a column’s factor of {factor} itself, so that is not applied twice.")
+            yield _filled(message, each, names)
         elif each.outcome == "converted":
-            yield _filled("{what} was converted from {source} to {target} (× {factor}).", each)
+            yield _filled(tr_noop("{what} was converted from {source} to {target} (× {factor})."), each, names)

@@ -13,9 +13,9 @@ from ...data.plate.wells import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import Variable
-from ...document.inline import NO_BREAK, italic
-from ...document.rounding import as_given, ordinal, p_value, statistic, superscript
-from ...text import listing
+from ...document.inline import NO_BREAK, italic, plain
+from ...document.language import all_of, numbers, tr, trn
+from ...document.rounding import as_given, at_place, from_to, ordinal, p_value, statistic, superscript
 
 MAX_LINES_NAMED = 6
 N, P, R, S, T, Z, F = map(italic, "nprstzF")
@@ -23,11 +23,10 @@ R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
 
 
 def with_unit(number: str, unit: object) -> str:
-    is_words = number[-1:] in "dp"  # undefined, unbounded, or from 3 up
-    if is_words or not (spelt := str(unit or "")):
+    if not (spelt := str(unit or "")) or number[-1:].isalpha():  # undefined
         return number
     if spelt[0].isdigit() and not spelt.startswith("1/"):
-        return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* (±|to) .*", number) else f"{number} × {spelt}"
+        return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* [^×]\S* .*", number) else f"{number} × {spelt}"
     return f"{number}{NO_BREAK}{spelt}"
 
 
@@ -46,14 +45,12 @@ def capital(text: str) -> str:
 
 def p_is(p: float) -> str:
     text = p_value(p)
-    return f"{P} {text}" if text[0] in "<>" else f"{P} is {text}" if math.isnan(p) else f"{P} = {text}"
+    return tr("*p* is undefined") if math.isnan(p) else f"{P} {text}" if text[0] in "<>" else f"{P} = {text}"
 
 
 def degrees(df: float | tuple[float, float] | None) -> str:
-    return ", ".join(
-        "∞" if math.isinf(each) else f"{each:.1f}".removesuffix(".0")
-        for each in (df if isinstance(df, tuple) else [df] if df else [])
-    )
+    every = df if isinstance(df, tuple) else [df] if df else []
+    return numbers(at_place(each, 0 if round(each, 1) % 1 == 0 else -1) for each in every)
 
 
 def symbol_of(test: TestResult) -> str:
@@ -89,7 +86,7 @@ def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:
 
 def span_of(variable: Variable, low: float, high: float) -> str:
     digits = digits_to_tell(high, high - low)
-    return f"{value_of(variable, low, digits)} to {amount_of(variable, high, digits)}"
+    return from_to(value_of(variable, low, digits), amount_of(variable, high, digits))
 
 
 def row_noun(frame: ModelFrame) -> str:
@@ -102,9 +99,16 @@ def rows_named(frame: ModelFrame, rows: Sequence[int]) -> str:
         headed(each.place, ", ".join(filter(None, [label_of(each), each.series])))
         for each in map(frame.row_id, sorted(rows)[:MAX_LINES_NAMED])
     ]
-    plural = "s" if len(rows) > 1 else ""
-    places = f"{frame.place_noun}{plural} {listing(names, most=MAX_LINES_NAMED, count=len(rows))}"
-    return places if frame.counts is None else f"the mean{plural} from {places}"
+    places = _places(frame.wells is not None, len(rows), all_of(names, MAX_LINES_NAMED, len(rows)))
+    if frame.counts is None:
+        return places
+    return trn("the mean from {places}", "the means from {places}", len(rows), places=places)
+
+
+def _places(are_wells: bool, count: int, names: str) -> str:
+    if are_wells:
+        return trn("well {names}", "wells {names}", count, names=names)
+    return trn("line {names}", "lines {names}", count, names=names)
 
 
 def label_of(row: RowId) -> str:
@@ -113,7 +117,7 @@ def label_of(row: RowId) -> str:
 
 
 def place_heading(frame: ModelFrame) -> str:
-    return capital(frame.place_noun)
+    return tr("Line") if frame.wells is None else tr("Well")
 
 
 def place_cell(row: RowId) -> str:
@@ -121,7 +125,7 @@ def place_cell(row: RowId) -> str:
 
 
 def sequence_label(frame: ModelFrame) -> str:
-    return "Line" if frame.wells is None else "Well, counted row by row"
+    return tr("Line") if frame.wells is None else tr("Well, counted row by row")
 
 
 def _runs(lines: Iterable[int]) -> list[list[int]]:
@@ -143,8 +147,11 @@ def lines_named(lines: Sequence[int], count: int = 0) -> str:
     ranges, runs = line_ranges(lines), _runs(lines)
     kept = len(runs) if len(runs) <= MAX_LINES_NAMED else MAX_LINES_NAMED - 1
     more = max(count, len(lines)) - sum(line <= runs[kept - 1][1] for line in lines)
-    words = [*ranges[:kept], f"{more:,} more"] if more else ranges
-    return f"{'line' if len(words) == 1 and runs[0][0] == runs[0][1] else 'lines'} {listing(words)}"
+    return _places(False, max(count, len({*lines})), all_of([*ranges[:kept], *_more(more)]))
+
+
+def _more(count: int) -> list[str]:
+    return [trn("{count} more", "{count} more", count)] if count else []
 
 
 def place_ranges(rows: Sequence[LeftOut]) -> list[str]:
@@ -159,13 +166,12 @@ def places_named(rows: Sequence[LeftOut], count: int = 0) -> str:
         return lines_named([row.line for row in rows], count)
     kept = len(ranges) if len(ranges) <= MAX_LINES_NAMED else MAX_LINES_NAMED - 1
     more = sum(size for _, size in ranges[kept:])
-    words = [*(text for text, _ in ranges[:kept]), *[f"{more:,} more"] * bool(more)]
-    return f"{'well' if len(ranges) == ranges[0][1] == 1 else 'wells'} {listing(words)}"
+    return _places(True, sum(size for _, size in ranges), all_of([*(text for text, _ in ranges[:kept]), *_more(more)]))
 
 
 def operand(variable: Variable) -> str:
     """The label, in brackets if it is itself arithmetic."""
-    is_whole = variable.is_plain or re.fullmatch(r"\w+\([^()]*\)|\w+[²³]", variable.label)
+    is_whole = variable.is_plain or re.fullmatch(r"[\w√]+\([^()]*\)|\w+[²³]", plain(variable.label))
     return variable.label if is_whole else f"({variable.label})"
 
 
@@ -180,7 +186,7 @@ def term_label(spec: ModelSpec, name: str) -> str:
 
 
 def model_name(model: ComparedModel) -> str:
-    return model.name or "Main model"
+    return model.name or tr("Main model")
 
 
 def test_cells(test: TestResult) -> list[str]:
@@ -189,4 +195,4 @@ def test_cells(test: TestResult) -> list[str]:
 
 def owned(owner: str | None, text: str) -> str:
     """With the part or the group that it is about, if there is one."""
-    return f"{owner}: {text}" if owner else text
+    return tr("{owner}: {text}", owner=owner, text=text) if owner else text

@@ -1,50 +1,71 @@
-"""The answer at the top of page one: derived values or unknowns if there are any, else the equation."""
+"""The answer at the top of page one: what the config asks for, or else the model's own estimates."""
 
 import math
 from collections.abc import Iterator
 from itertools import islice
 
 from ...analysis.derived.derivation import DerivedValue
+from ...analysis.inference.parameters import Parameter, ParameterTest
+from ...analysis.results import FitResults
+from ...config.schema import MAX_HEADLINE
+from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Answer
-from ...document.rounding import UNDEFINED, Rounder, as_given, at_place
-from ...text import counted, listing
+from ...document.rounding import Rounder, as_given, at_place, statistic, whole
 from ..calibration.detection import detection_lines
 from ..calibration.samples import sample_lines
 from ..context import SectionContext
-from ..models.contract import FLAT, AnswerLine
+from ..models.contract import AnswerLine
 from ..phrasing.estimates import MAX_COEFFICIENTS
-from ..phrasing.intervals import statement
-from ..phrasing.wording import titled, value_of
+from ..phrasing.intervals import statement, undetermined
+from ..phrasing.names import Names
+from ..phrasing.wording import owned, p_is, titled, value_of, with_unit
 
 MAX_RESULTS = 8
+MAX_TESTS = 6
+# By the alternative, and whether the null hypothesis is rejected.
+_TESTED = {
+    ("two-sided", True): tr_noop("{name} differs from {value}"),
+    ("two-sided", False): tr_noop("{name} is consistent with {value}"),
+    ("greater", True): tr_noop("{name} is above {value}"),
+    ("greater", False): tr_noop("{name} is not clearly above {value}"),
+    ("less", True): tr_noop("{name} is below {value}"),
+    ("less", False): tr_noop("{name} is not clearly below {value}"),
+}
 
 
-def answer_lines(context: SectionContext) -> list[AnswerLine]:
-    lines = asked_for(context) or list(context.mean.answers(context))
-    return [*lines, *(AnswerLine(f"{group}: cannot be fitted") for group in context.failures)]
+def answer_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[AnswerLine]:
+    """`chosen` are those that `headline` names."""
+    lines = chosen or asked_for(context) or list(context.mean.answers(context))
+    return [*lines, *(AnswerLine(tr("{group}: cannot be fitted", group=group)) for group in context.failures)]
 
 
-def shown_lines(context: SectionContext) -> list[AnswerLine]:
-    return [*answer_lines(context)[:MAX_RESULTS], *islice(detection_lines(context), MAX_RESULTS // 2)]
+def shown_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[AnswerLine]:
+    tests = (_test_line(context, result, test) for result in context.results for test in result.tests)
+    return [
+        *answer_lines(context, chosen)[: MAX_HEADLINE if chosen else MAX_RESULTS],
+        *islice(tests, MAX_TESTS),
+        *islice(detection_lines(context), MAX_RESULTS // 2),
+    ]
 
 
-def answer(context: SectionContext) -> Answer:
-    lines = answer_lines(context)
-    notes = ["± is one standard error."] if any(line.has_errors for line in lines) else []
-    if len(lines) > MAX_RESULTS:
-        notes.append(f"The tables give {counted(len(lines) - MAX_RESULTS, 'more result')}.")
-        unknowns = [each for result in context.results if result.calibration for each in result.calibration.unknowns]
-        if flagged := sum(bool(each.flag) for each in unknowns):
-            notes.append(f"Of all {len(unknowns):,} samples, {flagged} {'is' if flagged == 1 else 'are'} flagged.")
-    if not asked_for(context):
-        if context.analysis.systematics:
-            notes.append(f"It leaves out the systematic uncertainty of {listing(context.analysis.systematics)}.")
-        if constants := context.analysis.shifting:
-            notes.append(
-                f"The parameters leave out the uncertainty of {listing(constants)}; a derived value includes it."
+def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
+    lines, shown = answer_lines(context, chosen), shown_lines(context, chosen)
+    notes = [tr("± is one standard error.")] if any(line.has_errors for line in shown) else []
+    if unshown := sum(line not in shown for line in lines):
+        notes.append(trn("The tables give {count} more result.", "The tables give {count} more results.", unshown))
+    samples = [each for result in context.results if result.calibration for each in result.calibration.samples]
+    if (unshown or chosen) and (flagged := sum(bool(each.flag) for each in samples)):
+        notes.append(
+            trn(
+                "Of all {all} samples, {count} is flagged.",
+                "Of all {all} samples, {count} are flagged.",
+                flagged,
+                all=whole(len(samples)),
             )
-        notes += _units(context)
-    return answer_box(shown_lines(context), " ".join(notes))
+        )
+    if chosen or not asked_for(context) or any(context.mean.main_parameters(context, each) for each in context.results):
+        notes += _left_out_of_parameters(context)
+    return answer_box(shown, sentences(*notes, *(_units(context) if any(line.is_equation for line in shown) else ())))
 
 
 def answer_box(lines: list[AnswerLine], note: str) -> Answer:
@@ -52,53 +73,109 @@ def answer_box(lines: list[AnswerLine], note: str) -> Answer:
 
 
 def asked_for(context: SectionContext) -> list[AnswerLine]:
-    """Derived values and amounts."""
-    lines = [derived_line(each, context.rounder, context.level) for each in context.analysis.derived]
+    """Derived values, beside a curve's main parameters, and amounts."""
+    names, rounder, level = context.names, context.rounder, context.level
+    lines = [derived_line(each, names, rounder, level) for each in context.analysis.derived]
     for result in context.results:
-        own = [derived_line(each, context.rounder, context.level) for each in result.derived]
+        own = [derived_line(each, names, rounder, level) for each in result.derived]
         if result.is_flat:
-            own = [AnswerLine(f"{each.name} is not determined", [FLAT], [FLAT]) for each in result.derived]
-        own += sample_lines(context, result)
-        lines += [line._replace(text=context.of_group(result) + line.text) for line in own]
-    return lines
+            own = [flat_line(names.of(each.name)) for each in result.derived]
+        lines += [line._replace(text=owned(result.group, line.text)) for line in [*own, *sample_lines(context, result)]]
+    is_derived = bool(lines) and not context.config.calibration
+    return [*lines, *_main_lines(context)] if is_derived else lines
 
 
-def derived_line(value: DerivedValue, rounder: Rounder, level: str) -> AnswerLine:
+def _main_lines(context: SectionContext) -> Iterator[AnswerLine]:
+    shared = set[str]()
+    for result in (each for each in context.results if not each.is_flat):
+        by_name = {each.name: each for each in result.parameters}
+        for name in (each for each in context.mean.main_parameters(context, result) if each in by_name.keys() - shared):
+            shared |= {name} & {*context.config.model.shared}
+            line = parameter_line(by_name[name], context.names.of(name), context.rounder, context.level)
+            yield line if name in shared else line._replace(text=owned(result.group, line.text))
+
+
+def flat_line(label: str) -> AnswerLine:
+    why = [tr("the curve fits no better than a constant")]
+    return AnswerLine(undetermined(label), why, why)
+
+
+def parameter_line(found: Parameter, label: str, rounder: Rounder, level: str) -> AnswerLine:
+    text, details, has_errors = statement(label, found, found.unit, rounder, level)
+    return AnswerLine(text, details, has_errors=has_errors)
+
+
+def _test_line(context: SectionContext, result: FitResults, test: ParameterTest) -> AnswerLine:
+    unit = next(each.unit for each in result.parameters if each.name == test.parameter)
+    fields = {"name": context.names.of(test.parameter), "value": with_unit(as_given(test.value), unit)}
+    if math.isnan(test.p_value) or result.is_flat:
+        return AnswerLine(owned(result.group, tr("{name} cannot be tested against {value}", **fields)))
+    text = tr(_TESTED[test.alternative, test.p_value < 1 - context.config.confidence], **fields)
+    details = [f"{context.t_symbol} = {statistic(test.statistic)}", p_is(test.p_value)]
+    return AnswerLine(
+        owned(result.group, text), details if test.alternative == "two-sided" else [*details, tr("one-sided")]
+    )
+
+
+def derived_line(value: DerivedValue, names: Names, rounder: Rounder, level: str, label: str = "") -> AnswerLine:
+    label = label or names.of(value.name)
     if math.isnan(value.estimate):
-        return AnswerLine(f"{value.name} is {UNDEFINED}", [why_undefined(value)])
-    stated, details, warnings = statement(value.name, value, value.unit, rounder, level), [], []
+        return AnswerLine(tr("{name} is undefined", name=label), [_why_undefined(value, names)])
+    stated, details, warnings = statement(label, value, value.unit, rounder, level), [], []
     if value.se_statistical is not None and value.se_systematic is not None and stated.has_errors:
         statistical, systematic = (
             rounder.value(each, value.se) for each in (value.se_statistical, value.se_systematic)
         )
-        details.append(f"± {statistical} statistical and ± {systematic} systematic")
-    details += stated.details
-    if value.accepted is not None and value.is_lopsided:
-        where = "within" if value.lower <= value.accepted <= value.upper else "outside"
-        details.append(f"the accepted {as_given(value.accepted)} lies {where} the interval")
-    elif math.isfinite(value.distance) and value.accepted is not None:
-        side = "above" if value.distance > 0 else "below"
         details.append(
-            f"{at_place(abs(value.distance), -1)} standard errors {side} the accepted {as_given(value.accepted)}"
+            tr(
+                "± {statistical} statistical and ± {systematic} systematic",
+                statistical=statistical,
+                systematic=systematic,
+            )
         )
+    details += [*stated.details, *_against_accepted(value)]
     if value.extrapolated:
-        warnings.append("extrapolated beyond the data")
+        warnings.append(tr("extrapolated beyond the data"))
     if not (value.linear_approximation_holds or value.is_profiled) and value.se > 0:
-        warnings.append("the formula bends too much over this range for the ± and the interval to be trusted")
+        warnings.append(tr("the formula bends too much over this range for the ± and the interval to be trusted"))
     return AnswerLine(stated.text, details + warnings, warnings, stated.has_errors)
 
 
-def why_undefined(value: DerivedValue) -> str:
+def _against_accepted(value: DerivedValue) -> Iterator[str]:
+    if value.accepted is None:
+        return
+    fields = {"accepted": with_unit(as_given(value.accepted), value.unit), "size": at_place(abs(value.distance), -1)}
+    if value.is_lopsided and value.lower <= value.accepted <= value.upper:
+        yield tr("the accepted {accepted} lies within the interval", **fields)
+    elif value.is_lopsided:
+        yield tr("the accepted {accepted} lies outside the interval", **fields)
+    elif math.isfinite(value.distance) and value.distance > 0:
+        yield tr("{size} standard errors above the accepted {accepted}", **fields)
+    elif math.isfinite(value.distance):
+        yield tr("{size} standard errors below the accepted {accepted}", **fields)
+
+
+def _why_undefined(value: DerivedValue, names: Names) -> str:
     if value.x_at is None:
-        return f"{value.formula} has no finite value for this fit"
-    return f"the fit never reaches {as_given(value.x_at)}, or does so more than once"
+        return tr("{formula} has no finite value for this fit", formula=names.formula(value.formula))
+    return tr("the fit never reaches {value}, or does so more than once", value=as_given(value.x_at))
+
+
+def _left_out_of_parameters(context: SectionContext) -> Iterator[str]:
+    if columns := context.analysis.systematics:
+        yield tr(
+            "The parameters leave out the systematic uncertainty of {names}.",
+            names=all_of(map(context.names.column, columns)),
+        )
+    if constants := context.analysis.shifting:
+        yield tr("The parameters leave out the uncertainty of {names}.", names=all_of(map(context.names.of, constants)))
 
 
 def _units(context: SectionContext) -> Iterator[str]:
     variables = [context.y, *context.spec.predictors]
     stated = [titled(each) for each in variables if str(each.unit) and not each.is_date]
-    stated += [f"{each.label} in days from {value_of(each, 0)}" for each in variables if each.is_date]
+    stated += [
+        tr("{name} in days from {date}", name=each.label, date=value_of(each, 0)) for each in variables if each.is_date
+    ]
     if stated and len(variables) <= MAX_COEFFICIENTS:
-        yield f"Units: {', '.join(stated)}."
-    if any("log(" in each.label for each in variables if not each.is_plain):
-        yield "log is the natural logarithm."
+        yield tr("Units: {units}.", units=", ".join(stated))

@@ -2,17 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...analysis.limits import Limit
-from ...analysis.results import Analysis, ReportResults
-from ...document.inline import code
-from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts
-from ...document.rounding import as_given, significant_distinct_from
+from ...analysis.results import ReportResults
+from ...document.language import sentences, tr, trn
+from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts, verdict_words
+from ...document.rounding import as_given, significant_distinct_from, whole
 from ...expressions.syntax import as_name
-from ...text import counted
 from ..calibration.acceptance import criterion
+from ..context import SectionContext
+from ..phrasing.names import Names
 from ..phrasing.wording import owned
 
 MAX_PASSES_SHOWN = 12
@@ -20,51 +21,78 @@ MAX_PASSES_SHOWN = 12
 
 class WordedLimit(NamedTuple):
     passed: bool
-    owner: str  # its part and group
     name: str
-    text: str
-    is_rule: bool  # the name is the rule as it was written
+    text: str  # with its part and group
+    as_written: str  # all of it in a line, with the rule as the config has it
 
 
-def worded_limits(report: ReportResults) -> list[WordedLimit]:
-    def worded(limit: Limit, analysis: Analysis | None) -> WordedLimit:
-        owner = ", ".join(filter(None, [analysis.name if analysis else "", limit.group]))
-        words = criterion(analysis, limit) if analysis else None
-        return WordedLimit(limit.passed, owner, *(words or (limit.rule, compared(limit))), not words)
+def worded_limits(report: ReportResults, contexts: Sequence[SectionContext], names: Names) -> list[WordedLimit]:
+    def worded(limit: Limit, context: SectionContext | None) -> WordedLimit:
+        owner = ", ".join(filter(None, [context.analysis.name if context else "", limit.group]))
+        if context and (words := criterion(context.analysis, limit)):
+            return WordedLimit(limit.passed, words[0], owned(owner, words[1]), owned(owner, owned(*words)))
+        own = context.names if context else names
+        text, written = _in_words(limit, own), f"{limit.rule} ({_as_written(limit)})"
+        return WordedLimit(limit.passed, _rule(limit, own), owned(owner, text), owned(owner, written))
 
-    own = [worded(limit, analysis) for analysis in report.analyses for limit in analysis.limits]
+    own = [worded(limit, context) for context in contexts for limit in context.analysis.limits]
     return own + [worded(limit, None) for limit in report.limits]
 
 
-def limit_blocks(report: ReportResults) -> Iterator[Block]:
-    if not (limits := worded_limits(report)):
+def limit_blocks(limits: Sequence[WordedLimit]) -> Iterator[Block]:
+    if not limits:
         return
-    failed = [each for each in limits if not each.passed]
-    if failed:
-        yield Status(
-            "fail", f"{len(failed)} of {counted(len(limits), 'limit')} {'is' if len(failed) == 1 else 'are'} not met."
+    if failed := [each for each in limits if not each.passed]:
+        text = trn(
+            "{count} of {all} limits is not met.",
+            "{count} of {all} limits are not met.",
+            len(failed),
+            all=whole(len(limits)),
         )
+        yield Status("fail", text if limits[1:] else tr("The limit is not met."))
     else:
-        yield Status("pass", "The limit is met." if len(limits) == 1 else f"All {len(limits)} limits are met.")
+        yield Status("pass", trn("The limit is met.", "All {count} limits are met.", len(limits)))
     shown = failed + [each for each in limits if each.passed][:MAX_PASSES_SHOWN]
-    yield Verdicts(
-        [
-            Finding(
-                "pass" if each.passed else "fail",
-                code(each.name) if each.is_rule else each.name,
-                owned(each.owner, each.text),
-            )
-            for each in shown
-        ]
-    )
+    yield Verdicts([Finding("pass" if each.passed else "fail", each.name, each.text) for each in shown])
     if unshown := len(limits) - len(shown):
         yield Paragraph(
-            f"Not listed: {counted(unshown, 'more limit')} that {'is' if unshown == 1 else 'are'} met.", "note"
+            trn(
+                "Not listed: {count} more limit that is met.", "Not listed: {count} more limits that are met.", unshown
+            ),
+            "note",
         )
 
 
-def compared(limit: Limit) -> str:
-    """With enough digits that the outcome can be seen from them."""
+def _rule(limit: Limit, names: Names) -> str:
+    if found := re.fullmatch(r"""\s*([\w.]+)\s*(!=|==?)\s*["'](\w+)["']\s*""", limit.rule):
+        if found.group(2, 3) == ("!=", "concern"):
+            return tr("{check}: no concern", check=names.result(found[1]))
+        if found[2] != "!=":
+            return owned(names.result(found[1]), verdict_words()[found[3]])
+    return names.formula(limit.rule)
+
+
+def _in_words(limit: Limit, names: Names) -> str:
+    values, sides, is_defined = _compared(limit)
+    found = (
+        owned(names.result(name), verdict_words()[value])
+        if isinstance(limit.values[name], str)
+        else f"{names.result(name)} = {value}"
+        for name, value in values.items()
+    )
+    against = (tr("{left} against {right}", left=left, right=right) for left, right in sides)
+    return sentences("; ".join([*found, *against]) + ".", "" if is_defined else tr("Such a value never passes."))
+
+
+def _as_written(limit: Limit) -> str:
+    values, sides, is_defined = _compared(limit)
+    text = ", ".join(f"{as_name(name)} is {value}" for name, value in values.items())
+    text += "".join(f"; {left} against {right}" for left, right in sides)
+    return text if is_defined else f"{text}; such a value never passes"
+
+
+def _compared(limit: Limit) -> tuple[dict[str, str], list[tuple[str, str]], bool]:
+    """The named values and the other sides, with the digits that show the outcome; and whether all are defined."""
     pairs = list(zip(limit.sides[::2], limit.sides[1::2]))
     numbers = [value for value in limit.values.values() if not isinstance(value, str)]
     typed = [bound for bounds in limit.bounds.values() for bound in bounds]
@@ -77,14 +105,11 @@ def compared(limit: Limit) -> str:
         is_short = math.isfinite(value) and as_given(value, 17) == as_given(value, digits)
         return as_given(value, digits) if is_short else significant_distinct_from(value, [*facing, *others], digits)
 
-    text = ", ".join(
-        f"{as_name(name)} is {value if isinstance(value, str) else shown(value, *_ends(name))}"
-        for name, value in limit.values.items()
-    )
-    if all(map(math.isfinite, numbers)):
-        text += "".join(f"; {shown(left)} against {shown(right)}" for left, right in worked)
-    is_defined = all(map(math.isfinite, [*numbers, *limit.sides]))
-    return text if is_defined else f"{text}; such a value never passes"
+    values = {
+        name: value if isinstance(value, str) else shown(value, *_ends(name)) for name, value in limit.values.items()
+    }
+    sides = [(shown(left), shown(right)) for left, right in worked] if all(map(math.isfinite, numbers)) else []
+    return values, sides, all(map(math.isfinite, [*numbers, *limit.sides]))
 
 
 def _ends(name: str) -> tuple[float, ...]:

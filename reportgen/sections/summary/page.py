@@ -1,78 +1,74 @@
 """Page one."""
 
-from ...analysis.diagnostics.verdicts import ALPHA
 from ...document.charts import Chart
 from ...document.inline import bold, plain
-from ...document.nodes import Block, Figure, Paragraph
-from ...document.rounding import as_given
+from ...document.language import sentences
+from ...document.nodes import Answer, Block, Figure, Paragraph, Verdicts
 from ..calibration.acceptance import criterion, standards_passing
 from ..calibration.samples import cautions
 from ..context import SectionContext
+from ..models.contract import AnswerLine
 from ..phrasing.reasons import left_out, merged_levels
-from ..phrasing.wording import P
+from ..phrasing.wording import owned
 from .answers import answer, answer_lines
 from .figure import fit_panel
-from .sentences import sentences
-from .verdicts import trust, verdicts
+from .sentences import about_the_fit, opening
+from .trust import trust
+from .verdicts import checks_note, verdicts
 
-__all__ = ["left_out", "merged_levels", "summary"]
+# In points, and in the characters of a line.
+ROOM, LINE, LINE_LENGTH = 585, 13.5, 102
+STRIP, MIN_HEIGHT, MAX_HEIGHT = 51, 100, 200
 
 
-def summary(context: SectionContext) -> list[Block]:
-    found = answer(context)
-    has_equation = any(line.is_equation for line in answer_lines(context))
-    panels, caption = context.wording.pictured(context, *fit_panel(context))
-    checks = verdicts(context)
-    # The figure gives way, so that the checks stay on the page.
-    crowding = (
-        len(found.results)
-        + len(context.analysis.limits)
-        + sum(2 if each.verdict == "concern" else 0.7 for each in checks.findings)
+def summary(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
+    """`chosen` are the lines that `headline` asks for."""
+    displayed = context.mean.displayed(context)
+    has_equation = bool(displayed) or any(line.is_equation for line in answer_lines(context, chosen))
+    text = sentences(
+        *opening(context, has_equation),
+        *about_the_fit(context),
+        *_standards_failing(context),
+        *cautions(context),
+        left_out(context.analysis),
+        *merged_levels(context.analysis),
     )
-    crowding += len(plain(context.y.label + context.predictors)) // 15 + (5 if panels[0].strip else 0)
-    return [
-        found,
-        Paragraph(
-            " ".join(
-                filter(
-                    None,
-                    [
-                        *sentences(context, has_equation),
-                        *standards_failing(context),
-                        *cautions(context),
-                        left_out(context.analysis),
-                        *merged_levels(context.analysis),
-                    ],
-                )
+    above: list[Block] = [answer(context, chosen), *filter(None, [displayed]), Paragraph(text)]
+    below: list[Block] = [Paragraph(bold(trust(context))), verdicts(context)]
+    below += [Paragraph(note, "note")] if (note := checks_note(context)) else []
+    panels, caption = context.wording.pictured(context, *fit_panel(context))
+    # The figure gives way, so that the checks stay on the page.
+    lines = sum(map(_lines_of, [*above, Paragraph(caption), *below]))
+    lines += 0 if context.analysis.name else 1.5 * len(limits := context.analysis.limits) + 3 * bool(limits)
+    height = min(MAX_HEIGHT - 45 * len(panels[1:]), ROOM - LINE * lines - STRIP * bool(panels[0].strip))
+    chart = Chart(panels, max(MIN_HEIGHT, round(height)), width=1 if panels[1:] else 0.8)
+    return [*above, Figure("fit", caption, chart), *below]
+
+
+def _lines_of(block: Block) -> float:
+    """About how many it takes on the page."""
+    match block:
+        case Paragraph(text):
+            return 0.4 + -(-len(plain(text)) // LINE_LENGTH)
+        case Verdicts(findings):
+            return sum(-(-len(plain(each.name + each.text)) // (LINE_LENGTH - 8)) for each in findings) + 0.6
+        case Answer(results, note):
+            sizes = (len(plain(text)) * 1.3 + len(plain(detail)) for text, detail in results)
+            lines = sum(
+                -(-size // LINE_LENGTH) * 1.2 if len(results) > 2 else 1.5 + -(-size // LINE_LENGTH) for size in sizes
             )
-        ),
-        Figure(
-            "fit",
-            caption,
-            Chart(
-                panels, min(215, max(125, 275 - 60 * len(panels[1:]) - 10 * crowding)), width=1 if panels[1:] else 0.8
-            ),
-        ),
-        Paragraph(bold(trust(context))),
-        checks,
-        Paragraph(
-            f"A test raises a concern when {P} < {as_given(ALPHA / len(context.fitted), 2)} and the "
-            "departure is large enough to matter.",
-            "note",
-        ),
-    ]
+            return lines + bool(note) + 1.2
+    return 2.8
 
 
-def standards_failing(context: SectionContext) -> list[str]:
+def _standards_failing(context: SectionContext) -> list[str]:
     """Unless the criteria above already name them."""
-    if any(
-        criterion(context.analysis, each)
-        for each in context.analysis.limits
-        if {"failed_standards", "m10.standards"} & {*each.values}
-    ):
+    keys, limits = context.config.calibration, context.analysis.limits
+    of_standards = (each for each in limits if {"failed_standards", "m10.standards"} & {*each.values})
+    if not keys or any(criterion(context.analysis, each) for each in of_standards):
         return []
     return [
-        bold(context.of_group(result) + standards_passing(result.calibration, keys))
+        bold(owned(result.group, standards_passing(result.calibration, keys)))
         for result in context.results
-        if (keys := context.config.calibration) and result.calibration and result.calibration.standards.failures
+        if result.calibration and result.calibration.standards.failures
     ]

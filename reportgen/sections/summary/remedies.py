@@ -1,174 +1,159 @@
-"""A concern's remedy in words: what it changes, and the config line to paste."""
+"""What a concern does to the answer, from the other fit that was tried."""
 
 import math
+from collections.abc import Iterator
 
-from ...analysis.diagnostics.remedies import MAX_ROWS_EXCLUDED
 from ...analysis.diagnostics.verdicts import Check, Remedy
 from ...analysis.results import FitResults
-from ...config.reference import as_tree, as_yaml
+from ...document.language import sentences, tr, tr_noop, trn
 from ...document.rounding import percent, significant, statistic
 from ..context import SectionContext
-from ..phrasing.wording import CHI2, S, row_noun, term_label, with_unit
+from ..phrasing.wording import CHI2, S, term_label, with_unit
 
+_TOO_SMALL = tr_noop("The standard errors may be far too small.")
+_FOR_COUNTS = tr_noop("A model of counts would suit them better.")
+_PLAIN = {
+    "allowed_for": tr_noop("The standard errors already allow for this."),
+    "by_subject": tr_noop("Errors by subject depend little on that, but prediction intervals may be off."),
+    "after_independence": tr_noop("Errors that take each point as independent would not mend this."),
+    "after_response": tr_noop("Counted data do that."),
+    "after_shape": tr_noop("The wrong shape accounts for that, and other standard errors would not mend it."),
+    "no_term": tr_noop("No one added term mends this."),
+    **dict.fromkeys(["no_subject", "sum_by_id", "average_by_id"], _TOO_SMALL),
+    **dict.fromkeys(["no_family", "family_of_count", "family_of_share", "family_of_log"], _FOR_COUNTS),
+    "family_of_hidden_counts": tr_noop("If it was counted, a binomial model of the counts would suit it better."),
+}
+_LARGER = {
+    "offset": tr_noop("A curve with an offset fits better."),
+    "intercept": tr_noop("A fit with an intercept is better."),
+    "square": tr_noop("A parabola fits better."),
+    "cube": tr_noop("A cubic fits better."),
+    "power": tr_noop("A polynomial of higher degree fits better."),
+    "term": tr_noop("A model with {term} added fits better."),
+}
+_OTHERWISE = {
+    "without_term": tr_noop("Without {term}, {name} is {after}, against {before}."),
+    "rescaled": tr_noop("With errors rescaled by the scatter, {name} is {after}, against {before}."),
+    "weights": tr_noop("With weights of {term}, {name} is {after}, against {before}."),
+    "subject": tr_noop("With errors clustered by {term}, {name} is {after}, against {before}."),
+    "robust": tr_noop("In a robust fit, which discounts outliers, {name} is {after}, against {before}."),
+    "binomial": tr_noop("In a binomial model, {name} is {after}, against {before}."),
+    "poisson": tr_noop("In a Poisson model, {name} is {after}, against {before}."),
+    "deming": tr_noop("By Deming regression, {name} is {after}, against {before}."),
+    "weighted_deming": tr_noop("By weighted Deming regression, {name} is {after}, against {before}."),
+    "hac": tr_noop("With Newey–West errors, {name} is {after}, against {before}."),
+    "hc": tr_noop("With robust ({term}) errors, {name} is {after}, against {before}."),
+}
 _CHANGES = {
-    True: "This changes the answer",
-    False: "This changes the answer little",
-    None: "This changes the estimates little",
-}
-_FAMILIES = {"binomial": "a binomial model", "poisson": "a Poisson model"}
-_OFFERS = {
-    "compare": "To see that model beside this one",
-    "y": "The residuals are skewed; to try logarithms",
-    "weights": "To weight the rows as well",
-    "average": "If replicates share an error, fit their means; to do so",
+    True: tr_noop("This changes the answer."),
+    False: tr_noop("This changes the answer little."),
+    None: tr_noop("This changes the estimates little."),
 }
 
 
-def remedy_text(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> tuple[str, str]:
-    """With the line of YAML, if there is one."""
-    text = _consequence(context, result, check, remedy)
-    is_read_off = check.name == "equal_variance" and context.config.calibration
-    if is_read_off and remedy.kind != "weights":
-        text += " Amounts read off the fit still take the scatter as equal."
-    if check.name == "outliers" and len(check.rows) > MAX_ROWS_EXCLUDED and remedy.changes_answer:
-        text += " If they hold a code such as −999, list it under missing."
+def remedy_text(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> str:
+    said = list(_consequence(context, result, check, remedy))
     if remedy.kind == "hac" and check.test and check.test.statistic < 2 and result.fit.frame.is_ordered_by_x:
-        text = f"A {context.noun} of the wrong shape does that too, so try another model first. {text}"
-    if remedy.kind in ("family", "link") and not remedy.keys:
-        text += f" It takes family: {remedy.term} under model, and changes to the keys that rely on this fit."
-    if remedy.keys.get("weights") == "":
-        text += " It takes no weights, so remove that key or leave it empty."
-    if not remedy.keys:
-        return text, ""
-    key, *others = remedy.keys
-    action = "If you find a fault there" if remedy.kind == "without_rows" else _OFFERS.get(key, "To do so")
-    if remedy.kind == "start":
-        action = "To use that start for every group" if context.is_grouped else "To use that start"
-    elif key == "weights":
-        action = "Amounts read off the fit need those weights; to use them"
-    elif key == "standard_errors" and (check.name == "normality" or is_read_off):
-        action = "To use robust errors"
-    edit = f"replace your {key} line with" if key in as_tree(context.config) else "add"
-    edit = "set these keys" if others else edit
-    return f"{text} {action}, {'set this in the part' if context.analysis.name else edit}:", as_yaml(remedy.keys)
+        said.insert(0, tr("A fit of the wrong shape does that too."))
+    if check.name == "normality" and remedy.before and not math.isnan(remedy.shift):
+        said.append(
+            tr(
+                "Prediction intervals may be off: the {level} range holds {share} of the points.",
+                level=context.level,
+                share=percent(remedy.shift),
+            )
+        )
+    if check.name == "equal_variance" and context.config.calibration:
+        said.append(
+            tr("Amounts read off the fit need those weights.")
+            if remedy.kind == "weights"
+            else tr("Amounts read off the fit still take the scatter as equal.")
+        )
+    return sentences(*said)
 
 
-def _consequence(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> str:
-    fit = result.fit
-    verdict = _CHANGES[remedy.changes_answer]
+def _consequence(context: SectionContext, result: FitResults, check: Check, remedy: Remedy) -> Iterator[str]:
+    fit, shift = result.fit, with_unit(significant(remedy.shift, 2), context.y.unit)
+    if remedy.kind in _PLAIN:
+        yield tr(_PLAIN[remedy.kind])
+        return
     match remedy.kind:
-        case "allowed_for":
-            return "The standard errors already allow for this."
-        case "by_subject":
-            return "Errors by subject depend little on that, but prediction intervals may be off."
-        case "after_independence":
-            return "See to Independence first: errors that take each row as independent would not mend this."
-        case "after_response":
-            return "Counted data do that, so see to Response first."
-        case "no_family":
-            return f"That calls for family: {remedy.term} under model, but that fit is refused. {remedy.refusal}"
-        case "family_of_count":
-            return (
-                f"That calls for family: {remedy.term} under model, with the count itself as y. Move the rest of y "
-                "into the model, such as a background into its formula, or a counting time into exposure."
-            )
-        case "family_of_share":
-            return (
-                "That calls for family: binomial under model, with the count as y and the total as trials. It fits "
-                "the probability of what is counted, so restate any x_at, start, fixed or bounds for a y from 0 to 1, "
-                "as in x_at: 0.5."
-            )
-        case "family_of_hidden_counts":
-            return (
-                "If it was counted, put the counts and their totals in the data. Then use family: binomial under "
-                "model, with the count as y and the total as trials."
-            )
-        case "family_of_log":
-            return (
-                "That calls for family: poisson under model, with the count itself as y. Restate the model, and any "
-                "x_at, for the count instead of its logarithm."
-            )
-        case "link":
-            move = f"moves the fit by up to {significant(remedy.shift, 2)}" if remedy.shift else "gives the same fit"
-            return f"{verdict}: {_FAMILIES[remedy.term]} {move}, and has intervals that follow the counts."
-        case "after_shape":
-            return "The wrong shape accounts for that, so see to Shape: other standard errors would not mend it."
-        case "no_subject":
-            return (
-                "The standard errors may be far too small. Errors by subject would allow for that, but take three "
-                "subjects or more, and no term that one alone sets, as it does when their column is in x."
-            )
-        case "sum_by_id":
-            return (
-                f"The standard errors may be far too small. Sum the rows of each {context.config.id} into one, with "
-                "their total trials or exposure; or, if x varies "
-                "among them, fit by least squares, which takes a subject key."
-            )
-        case "average_by_id":
-            return (
-                f"The standard errors may be far too small. Average the rows of each {context.config.id} into one; "
-                "or, if x varies among them, fit by least squares, which takes a subject key."
-            )
         case "rests_on_rows":
-            return (
-                f"Without {'it' if len(check.rows) == 1 else 'them'} the model cannot be fitted, so the answer "
-                "rests there. Measure at more values."
+            yield trn(
+                "Without it the model cannot be fitted, so the answer rests on it.",
+                "Without them the model cannot be fitted, so the answer rests on them.",
+                len(check.rows),
             )
+            return
+        case fit.standard_errors:
+            yield tr("The standard errors are already robust.")
+            return
+        case "link":
+            yield (
+                tr("A binomial model has intervals that follow the counts.")
+                if remedy.term == "binomial"
+                else tr("A Poisson model has intervals that follow the counts.")
+            )
+            yield tr("It moves the fit by up to {shift}.", shift=significant(remedy.shift, 2)) if remedy.shift else ""
         case "start":
             symbol, old, new = S, significant(math.sqrt(fit.objective / fit.df), 3), significant(remedy.s, 3)
             if fit.frame.errors:
                 symbol, old, new = CHI2, statistic(fit.objective), statistic(remedy.s**2 * fit.df)
-            return f"{verdict}: from another start, the same formula takes {symbol} from {old} to {new}."
-        case "no_term":
-            return "No one added term mends this."
+            yield tr(
+                "From another start, the same formula takes {symbol} from {old} to {new}.",
+                symbol=symbol,
+                old=old,
+                new=new,
+            )
         case "other_curve":
-            size = with_unit(significant(remedy.shift, 2), context.y.unit)
-            return f"{verdict}: the bend reaches {size}, which is outside the confidence band. Try another curve."
+            yield tr(
+                "The departure reaches {shift}, outside the confidence band, so another curve is needed.", shift=shift
+            )
         case "intercept" | "offset" | "square" | "cube" | "power" | "product":
-            added = {
-                "offset": "an offset",
-                "intercept": "an intercept",
-                "square": "a squared term",
-                "cube": "terms up to the cube",
-                "power": "a higher power",
-                "product": f"the product {remedy.term}",
-            }[remedy.kind]
-            if len(context.spec.predictors) > 1 and remedy.kind not in ("product", "intercept"):
-                added += f" ({remedy.term})"
-            scatter = (
-                f", and takes {S} from {significant(math.sqrt(fit.dispersion), 3)} to {significant(remedy.s, 3)}"
-                if not (fit.frame.errors or math.isnan(remedy.s))
-                else ""
+            is_named = remedy.kind == "product" or (len(context.spec.predictors) > 1 and remedy.kind != "intercept")
+            yield tr(_LARGER["term"], term=context.names.of_any(remedy.term)) if is_named else tr(_LARGER[remedy.kind])
+            if fit.frame.errors or math.isnan(remedy.s):
+                yield tr("It differs by up to {shift}.", shift=shift)
+            else:
+                old, new = significant(math.sqrt(fit.dispersion), 3), significant(remedy.s, 3)
+                yield tr(
+                    "It differs by up to {shift}, and takes *s* from {old} to {new}.", shift=shift, old=old, new=new
+                )
+        case _ if remedy.before and remedy.after:
+            yield _other_estimate(context, check, remedy)
+        case _:
+            return
+    yield tr(_CHANGES[remedy.changes_answer])
+
+
+def _other_estimate(context: SectionContext, check: Check, remedy: Remedy) -> str:
+    assert remedy.before and remedy.after
+    before, after = (context.rounder.pair(each.estimate, each.se) for each in (remedy.before, remedy.after))
+    fields = {"name": _in_a_sentence(context, remedy.before.name), "before": before, "after": after}
+    match remedy.kind:
+        case "without_rows":
+            return trn(
+                "Without it, {name} is {after}, against {before}.",
+                "Without them, {name} is {after}, against {before}.",
+                len(check.rows),
+                **fields,
             )
-            return (
-                f"{verdict}: adding {added} moves the fit by up to "
-                f"{with_unit(significant(remedy.shift, 2), context.y.unit)}{scatter}."
-            )
-    before, after = remedy.before, remedy.after
-    if not (before and after):
-        return ""
-    means = {
-        "without_rows": f"without {'it' if len(check.rows) == 1 else 'them'}",
-        "without_term": f"without {term_label(context.spec, remedy.term)}",
-        "rescaled": "with errors rescaled by the scatter",
-        "weights": f"with weights {remedy.term}",
-        "subject": f"with errors by {context.config.id}",
-        "robust": "with a robust fit, which discounts them",
-        "family": f"in {_FAMILIES.get(remedy.term)}",
-        "deming": "by Deming regression",
-        "weighted_deming": "by weighted Deming regression",
-        "hac": "with Newey–West errors",
-    }.get(remedy.kind, f"with robust ({remedy.kind.upper()}) errors")
-    label = context.mean.in_a_sentence(fit, before.name)
-    text = (
-        f"{verdict}: {means}, {label} is {context.rounder.pair(after.estimate, after.se)}, against "
-        f"{context.rounder.pair(before.estimate, before.se)}."
-    )
-    if remedy.kind == fit.standard_errors:
-        text = "The standard errors are already robust."
-    if check.name == "normality" and not math.isnan(remedy.shift):
-        text += (
-            f" Prediction intervals may be off; {percent(remedy.shift)} of the {row_noun(fit.frame)}s lie within "
-            f"the {context.level} range."
-        )
-    return text
+        case "without_term":
+            return tr(_OTHERWISE[remedy.kind], term=term_label(context.spec, remedy.term), **fields)
+        case "weights":
+            return tr(_OTHERWISE[remedy.kind], term=context.names.of_columns(remedy.term), **fields)
+        case "subject":
+            return tr(_OTHERWISE[remedy.kind], term=context.names.of_any(context.config.id), **fields)
+        case "family":
+            return tr(_OTHERWISE[remedy.term], **fields)
+    return tr(_OTHERWISE.get(remedy.kind, _OTHERWISE["hc"]), term=remedy.kind.upper(), **fields)
+
+
+def _in_a_sentence(context: SectionContext, name: str) -> str:
+    """As the subject of one."""
+    label = context.names.of(name)
+    if context.mean.is_law or name in context.config.parameters:
+        return label
+    if name in ("slope", "intercept"):
+        return tr("the slope") if name == "slope" else tr("the intercept")
+    return tr("the coefficient of {term}", term=label)

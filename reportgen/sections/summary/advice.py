@@ -1,0 +1,65 @@
+"""What to put in the config, for its author: YAML that can be pasted whole. Like the terminal, it is always English."""
+
+import textwrap
+
+from ...analysis.diagnostics.remedies import MAX_ROWS_EXCLUDED
+from ...analysis.diagnostics.verdicts import Check, Remedy
+from ...config.reference import as_tree, as_yaml
+from ..context import SectionContext
+
+COMMENT_WIDTH = 100
+_BY_KIND = {
+    "no_family": "That calls for family: {term} under model, but that fit is refused. {refusal}",
+    "family_of_count": "Use family: {term} under model, with the count itself as y. Move the rest of y into the model, "
+    "such as a background into its formula, or a counting time into exposure.",
+    "family_of_share": "Use family: binomial under model, with the count as y and the total as trials. It fits the "
+    "probability of what is counted, so restate any x_at, start, fixed or bounds for a y from 0 to 1, as in x_at: 0.5.",
+    "family_of_hidden_counts": "If it was counted, put the counts and their totals in the data. Then use family: "
+    "binomial under model, with the count as y and the total as trials.",
+    "family_of_log": "Use family: poisson under model, with the count itself as y. Restate the model, and any x_at, "
+    "for the count instead of its logarithm.",
+    "no_subject": "The subject key takes three subjects or more, and no term that one alone sets, as it does when "
+    "their column is in x.",
+    "sum_by_id": "Sum the rows of each {id} into one, with their total trials or exposure; or, if x varies among them, "
+    "fit by least squares, which takes a subject key.",
+    "average_by_id": "Average the rows of each {id} into one; or, if x varies among them, fit by least squares, which "
+    "takes a subject key.",
+}
+_OFFERS = {
+    "compare": "To see that model beside this one",
+    "y": "The residuals are skewed; to try logarithms",
+    "weights": "To use those weights",
+    "average": "If replicates share an error, fit their means; to do so",
+    "standard_errors": "To use those errors",
+}
+
+
+def advice_for(context: SectionContext, check: Check, remedy: Remedy) -> str:
+    notes = [_BY_KIND.get(remedy.kind, "").format(term=remedy.term, refusal=remedy.refusal, id=context.config.id)]
+    if check.name == "outliers" and len(check.rows) > MAX_ROWS_EXCLUDED and remedy.changes_answer:
+        notes.append("If those rows hold a code such as -999, list it under missing in data.")
+    if remedy.kind in ("family", "link") and not remedy.keys:
+        notes.append(f"It takes family: {remedy.term} under model, and changes to the keys that rely on this fit.")
+    if remedy.keys.get("weights") == "":
+        notes.append("It takes no weights, so remove that key or leave it empty.")
+    if remedy.keys:
+        notes.append(f"{_purpose(context, remedy)}, {_edit(context, remedy)}:")
+    comments = textwrap.wrap(" ".join(filter(None, notes)), COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# ")
+    return "\n".join([*comments, *([as_yaml(remedy.keys)] if remedy.keys else [])])
+
+
+def _purpose(context: SectionContext, remedy: Remedy) -> str:
+    if remedy.kind == "start":
+        return "To use that start for every group" if context.is_grouped else "To use that start"
+    if remedy.kind == "without_rows":
+        return "If you find a fault there"
+    if "weights" in remedy.keys and remedy.kind == "allowed_for":
+        return "To weight the rows as well"
+    return _OFFERS.get(next(iter(remedy.keys)), "To do so")
+
+
+def _edit(context: SectionContext, remedy: Remedy) -> str:
+    key, *others = remedy.keys
+    if context.analysis.name:
+        return "set this in the part"
+    return "set these keys" if others else f"replace your {key} line with" if key in as_tree(context.config) else "add"

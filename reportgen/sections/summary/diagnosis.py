@@ -1,0 +1,69 @@
+"""Which concerns are causes, and which probably follow from those. Only the page makes this distinction."""
+
+import math
+from collections.abc import Sequence
+
+from ...analysis.diagnostics.verdicts import Check
+
+_OF_RESIDUALS = ("equal_variance", "normality", "outliers", "influence", "error_bars", "dispersion")
+_SYMPTOMS = {
+    "response": ("linearity", *_OF_RESIDUALS),
+    "independence": ("equal_variance", "normality", "dispersion"),
+    "linearity": ("independence", "agreement", *_OF_RESIDUALS),
+    "outliers": ("linearity", "agreement", *_OF_RESIDUALS),
+    "equal_variance": ("linearity", "normality", "outliers", "influence"),
+}
+
+
+def causes_of(checks: Sequence[Check], is_ordered_by_x: bool) -> dict[str, Check]:
+    """For each concern by name, the likeliest first: the one that accounts for it, which may be itself."""
+    concerns = {each.name: each for each in checks if each.verdict == "concern"}
+    found: dict[str, Check] = {}
+    for cause in sorted(concerns.values(), key=lambda each: _rank(each, concerns)):
+        if found.setdefault(cause.name, cause) is cause:
+            for name, other in concerns.items():
+                if name not in found and _accounts_for(cause, other, is_ordered_by_x):
+                    found[name] = cause
+    return found
+
+
+def _scatter_left(check: Check | None) -> float:
+    return check.remedy.s if check and check.remedy else math.nan
+
+
+def _matters(check: Check) -> bool:
+    return bool(check.remedy and check.remedy.changes_answer)
+
+
+def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
+    """What is known of the data comes first; then the three faults that mimic each other, by their evidence."""
+    if check.name in ("response", "same_units") or check.basis in ("repeated_id", "local_minimum"):
+        return 0, 0.0
+    if check.name not in ("linearity", "outliers", "equal_variance"):
+        return 2, -_matters(check)
+    if check.name == "linearity" and _matters(check):
+        outliers = concerns.get("outliers")
+        if not outliers or _scatter_left(check) < _scatter_left(outliers):
+            return 1, -1.0
+    return 1, check.test.p_value if check.test else 0.0
+
+
+def _accounts_for(cause: Check, other: Check, is_ordered_by_x: bool) -> bool:
+    if other.name not in _SYMPTOMS.get(cause.name, ()) or (
+        cause.name == "independence" and cause.basis != "repeated_id"
+    ):
+        return False
+    match other.name:
+        case "independence":
+            return is_ordered_by_x and other.basis != "repeated_id"
+        case "linearity" if cause.name == "equal_variance":
+            return not _matters(other)
+        case "equal_variance" if other.basis == "grows":
+            return cause.name == "outliers"
+        case "error_bars":
+            return other.size > 1
+        case "influence":
+            return other.basis != "leverage"
+        case "outliers" if cause.name == "linearity":
+            return not _scatter_left(other) < _scatter_left(cause)
+    return True

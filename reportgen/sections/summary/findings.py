@@ -1,0 +1,201 @@
+"""What each check found."""
+
+import math
+
+from ...analysis.diagnostics.verdicts import Check
+from ...analysis.results import FitResults
+from ...document.language import all_of, sentences, tr, tr_noop, trn
+from ...document.rounding import as_given, significant, significant_distinct_from
+from ..context import SectionContext
+from ..phrasing.units import unit_finding
+from ..phrasing.wording import P, p_is, rows_named, term_label
+
+TESTS = {
+    "reset": "RESET",
+    "lack_of_fit": tr_noop("lack of fit"),
+    "mandel": "Mandel",
+    "breusch_pagan": "Breusch–Pagan",
+    "shapiro_wilk": "Shapiro–Wilk",
+    "jarque_bera": "Jarque–Bera",
+    "durbin_watson": "Durbin–Watson",
+    "outlier": "Bonferroni",
+    "curvature": tr_noop("curvature"),
+    "pearson": "Pearson",
+}
+_COUNTED = {
+    "binary": tr_noop("{y} is always 0 or 1, but least squares takes it as a measurement with no such limits."),
+    "proportion": tr_noop("{y} looks like a count out of a total, whose scatter shrinks towards none and all."),
+    "out_of": tr_noop(
+        "{y} looks like a count out of a total in the data, so its scatter shrinks towards none and all."
+    ),
+    "share": tr_noop("{y} moves in the steps of a count out of a total, whose scatter shrinks towards none and all."),
+    "root_n": tr_noop(
+        "The counts are small, and √*N* error bars give the low ones too much weight, which pulls the fit down."
+    ),
+    "inverse_n": tr_noop(
+        "{y} looks like small counts, and weights of 1/*N* favour the low ones, which pulls the fit down."
+    ),
+}
+_SOUND = {
+    "linearity": tr_noop("No clear departure from the fit ({evidence})."),
+    "equal_variance": tr_noop("No clear trend in the size of the residuals ({evidence})."),
+    "normality": tr_noop("No clear departure from normal residuals ({evidence})."),
+    "independence": tr_noop("No clear link between neighbouring residuals ({evidence})."),
+    "dispersion": tr_noop("No clear scatter beyond what chance gives such counts ({evidence})."),
+    "outliers": tr_noop("No point stands clearly apart ({evidence})."),
+    "error_bars": tr_noop("The scatter is consistent with the error bars ({evidence})."),
+}
+
+
+def finding_text(context: SectionContext, result: FitResults, check: Check) -> str:
+    if check.finding:
+        return unit_finding(check.finding, context.names)
+    own = context.wording.finding(context, result, check)
+    return own or (_sound if check.verdict == "ok" else _concern)(context, result, check)
+
+
+def reduced_chi_square(check: Check) -> str:
+    return tr("*χ*²/df = {value}", value=significant(check.size**2, 2 if check.size**2 < 10 else 3))
+
+
+def evidence_of(result: FitResults, check: Check) -> str:
+    """For between brackets."""
+    if check.name == "influence":
+        return tr("Cook’s distance {size}", size=significant_distinct_from(check.size, [1], 2))
+    if not check.test:
+        return rows_named(result.fit.frame, check.rows)
+    if check.name == "error_bars":
+        return f"{reduced_chi_square(check)}; {p_is(check.test.p_value)}"
+    if check.basis == "grows":  # its p is a bound
+        return f"{P} < {as_given(10.0 ** math.ceil(math.log10(max(check.test.p_value, 1e-4))))}"
+    return sentences(tr(TESTS[check.basis]) if check.basis in TESTS else "", p_is(check.test.p_value))
+
+
+def _sound(context: SectionContext, result: FitResults, check: Check) -> str:
+    if check.basis == "negligible" and check.test:
+        return tr("A departure can be detected, but it is too small to matter.")
+    match check.name:
+        case "independence" if subject := context.spec.subject:
+            return trn(
+                "The standard errors allow for the measurements of one {subject} being alike, and take the {count} "
+                "subject as independent.",
+                "The standard errors allow for the measurements of one {subject} being alike, and take the {count} "
+                "subjects as independent.",
+                sum(each.summary.subjects for each in context.fitted),
+                subject=subject.label,
+            )
+        case "influence" if check.basis == "in_line":
+            return (
+                tr(
+                    "The point from {places} has much pull ({evidence}), but is no clear outlier.",
+                    places=rows_named(result.fit.frame, check.rows),
+                    evidence=evidence_of(result, check),
+                )
+                if result.fit.frame.counts is None
+                else tr(
+                    "One mean has much pull ({evidence}), but is no clear outlier.", evidence=evidence_of(result, check)
+                )
+            )
+        case "influence":
+            size = significant_distinct_from(check.size, [1], 2)
+            return tr("No point dominates the fit (largest Cook’s distance {size}).", size=size)
+        case "collinearity":
+            # The table of estimates has a VIF for each of a term's coefficients, which may be larger.
+            size, terms = (
+                significant_distinct_from(check.size, [10], 2),
+                sum(not each.is_added for each in context.spec.terms),
+            )
+            if result.fit.p - result.fit.model.has_intercept > terms:
+                return tr("The terms can be told apart (largest VIF of a whole term {size}).", size=size)
+            return tr("The terms can be told apart (largest VIF {size}).", size=size)
+        case "identifiability" if check.subjects:
+            return tr(
+                "The data determine every parameter, though a bound cuts short the interval of {names}.",
+                names=all_of(map(context.names.result, check.subjects), most=6),
+            )
+        case "identifiability":
+            return tr("The data determine every parameter.")
+    return tr(_SOUND[check.name], evidence=evidence_of(result, check))
+
+
+def _concern(context: SectionContext, result: FitResults, check: Check) -> str:
+    match check.name:
+        case "response":
+            return tr(_COUNTED[check.basis], y=context.y.label)
+        case "outliers" | "influence":
+            return _of_points(result, check)
+        case "collinearity":
+            return tr(
+                "Other terms nearly duplicate {terms} (VIF {size}), so the separate coefficients are uncertain.",
+                terms=all_of((term_label(context.spec, name) for name in check.subjects), most=5),
+                size=significant(check.size, 3),
+            )
+        case "linearity" if check.basis == "local_minimum":
+            return tr("The fit has settled in a local minimum, which is not the best.")
+        case "linearity" if not check.remedy:
+            return sentences(
+                tr(_misfit(check), evidence=evidence_of(result, check)), tr("Another model may suit them better.")
+            )
+    return tr(
+        _misfit(check),
+        evidence=evidence_of(result, check),
+        size=significant_distinct_from(check.size, [1], 2),
+        id=context.names.of_any(context.config.id) if context.config.id else "",
+    )
+
+
+def _misfit(check: Check) -> str:
+    match check.name, check.basis:
+        case "linearity", "lack_of_fit":
+            return tr_noop("The replicates agree with each other better than with the fit ({evidence}).")
+        case "linearity", _:
+            return tr_noop("The points depart from the fit systematically ({evidence}).")
+        case "dispersion", _:
+            return tr_noop(
+                "The counts’ variance about the fit is {size} times what chance alone gives ({evidence}): events may "
+                "come in clusters, or the model may lack something."
+            )
+        case "equal_variance", "grows":
+            return tr_noop("The scatter grows with the signal ({evidence}).")
+        case "equal_variance", _:
+            return tr_noop("The scatter is wider in some parts of the data than in others ({evidence}).")
+        case "normality", _:
+            return tr_noop("The residuals are not normally distributed ({evidence}).")
+        case "independence", "repeated_id":
+            return tr_noop("Points with the same {id} have residuals that are alike ({evidence}).")
+        case "independence", _ if check.test and check.test.statistic < 2:
+            return tr_noop("Successive residuals are alike ({evidence}).")
+        case "independence", _:
+            return tr_noop("Successive residuals alternate ({evidence}).")
+    if check.size > 1:
+        return tr_noop(
+            "The scatter is {size} times what the error bars imply ({evidence}): they are too small, or the model "
+            "is wrong."
+        )
+    return tr_noop("The scatter is {size} times what the error bars imply ({evidence}): they are probably too large.")
+
+
+def _of_points(result: FitResults, check: Check) -> str:
+    count, places = len(check.rows), rows_named(result.fit.frame, check.rows)
+    if check.basis == "leverage":
+        return trn(
+            "One point alone sets part of the fit: {places} (leverage {size}).",
+            "{count} points alone set part of the fit: {places} (leverage {size}).",
+            count,
+            places=places,
+            size=significant(check.size, 3),
+        )
+    places += f" ({evidence_of(result, check)})" if check.test or check.name == "influence" else ""
+    if check.name == "influence":
+        return trn(
+            "One point pulls hard on the fit: {places}.",
+            "{count} points pull hard on the fit: {places}.",
+            count,
+            places=places,
+        )
+    return trn(
+        "One point lies far from the fit: {places}.",
+        "{count} points lie far from the fit: {places}.",
+        count,
+        places=places,
+    )

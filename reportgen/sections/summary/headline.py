@@ -1,0 +1,69 @@
+"""The results that the config's `headline` chooses, and the parameters that it labels."""
+
+import math
+from collections.abc import Collection, Iterator
+
+from ...analysis.calibration.unknowns import Unknown
+from ...analysis.derived.derivation import DerivedValue
+from ...analysis.limits import ResultNames, in_group
+from ...config.schema import Config
+from ...document.rounding import Rounder, percent
+from ...errors import FaultCollector, ReportError, suggestion
+from ...text import quoted
+from ..calibration.samples import sample_line
+from ..context import SectionContext
+from ..models.contract import AnswerLine
+from ..phrasing.intervals import statement, undetermined
+from ..phrasing.names import Names
+from ..phrasing.wording import with_unit
+from ..texts import printed
+from .answers import derived_line
+
+
+def chosen_lines(
+    config: Config, known: ResultNames, names: Names, rounder: Rounder, context: SectionContext | None = None
+) -> list[AnswerLine]:
+    """With groups, a bare name stands for each group's."""
+    groups = [*(each.group for each in context.results), *context.failures] if context else []
+    faults, lines = FaultCollector(), []
+    for index, name in enumerate(each.replace("`", "") for each in config.headline):
+        with faults.at("headline", index):
+            of_groups = [each for group in groups if (each := in_group(name, group)) in known and name not in known]
+            lines += [_line(each, config, known, names, rounder) for each in of_groups or [name]]
+    faults.raise_if_any()
+    return lines
+
+
+def _line(name: str, config: Config, known: ResultNames, names: Names, rounder: Rounder) -> AnswerLine:
+    found, level = known.find(name), percent(config.confidence, 8)
+    label, estimate = names.result(name, found.is_statistic), found.owner if f"{name}.se" in known else None
+    if isinstance(estimate, DerivedValue):
+        return derived_line(estimate, names, rounder, level, label)
+    if isinstance(estimate, Unknown):
+        return sample_line(label, estimate, found.unit, rounder, config)
+    if estimate:
+        text, details, has_errors = statement(label, estimate, found.unit, rounder, level)
+        return AnswerLine(text, details, has_errors=has_errors)
+    if isinstance(found.value, str):
+        raise ReportError(f"{quoted(name)} is a verdict, which page one gives anyway. Name a number.")
+    if math.isnan(found.value):
+        return AnswerLine(undetermined(label))
+    is_constant = found.se > 0 and not found.owner
+    value = rounder.pair(found.value, found.se) if is_constant else printed(name, known, rounder)
+    return AnswerLine(f"{label} = {with_unit(value, found.unit)}", has_errors=is_constant)
+
+
+def refuse_stray_labels(config: Config, inherited: Collection[str], contexts: list[SectionContext]) -> None:
+    """One that a part has `inherited` from the top may be meant for another part."""
+    known = [name for context in contexts for name in _parameters(context)]
+    for name in (each for each in config.parameters if each not in known and each not in inherited):
+        raise ReportError(
+            f"There is no parameter {quoted(name)}.{suggestion(name, known, 'parameters')}", ("parameters", name)
+        )
+
+
+def _parameters(context: SectionContext) -> Iterator[str]:
+    for result in context.results:
+        yield from (*result.fit.model.names, *(each.name for each in result.quoted), *context.config.model.fixed)
+    for comparison in context.analysis.comparisons.values():
+        yield from (name for each in comparison.models for name in each.fit.model.names)
