@@ -51,7 +51,7 @@ def limit_blocks(limits: Sequence[WordedLimit]) -> Iterator[Block]:
         )
         yield Status("fail", text if limits[1:] else tr("The limit is not met."))
     else:
-        yield Status("pass", trn("The limit is met.", "All {count} limits are met.", len(limits)))
+        yield Status("pass", tr("Every limit is met.") if limits[1:] else tr("The limit is met."))
     shown = failed + [each for each in limits if each.passed][:MAX_PASSES_SHOWN]
     yield Verdicts([Finding("pass" if each.passed else "fail", each.name, each.text) for each in shown])
     if unshown := len(limits) - len(shown):

@@ -65,9 +65,10 @@ def causes(context: SectionContext) -> list[Check]:
 
 
 def verdicts(context: SectionContext) -> Verdicts:
-    return Verdicts(
-        [_finding(context, *each) for each in _shown(context) if each[1].verdict != "unknown" or each[1].finding]
-    )
+    """The causes first, then what follows from them, then what is sound."""
+    shown = [each for each in _shown(context) if each[1].verdict != "unknown" or each[1].finding]
+    shown.sort(key=lambda each: (each[1].verdict != "concern", _cause_of(*each[:2]) is not each[1]))
+    return Verdicts([_finding(context, *each) for each in shown])
 
 
 def _finding(
