@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from ..analysis.inference.comparison import ComparedModel
 from ..document.charts import Axis, Line, Mark, Panel, Segments, grid_of
-from ..document.nodes import Block, Figure, Paragraph, Table
-from ..document.rounding import at_place
-from ..text import listing
+from ..document.language import all_of, sentences, tr
+from ..document.nodes import Block, Figure, Table
+from ..document.rounding import whole
 from .context import SectionContext
 from .models.registry import estimator_wording, mean_wording
+from .parameters import standardised_cell
+from .phrasing.estimates import as_reported, is_tested_against_zero, parameter_cells
 from .phrasing.intervals import zero_test
 from .phrasing.marks import MAX_BARS, axis_of, point_marks
-from .phrasing.wording import P, headed, model_name, owned, symbol_of, test_cells
+from .phrasing.names import Names
+from .phrasing.reasons import failure
+from .phrasing.wording import P, model_name, owned, symbol_of, test_cells
 
 MAX_PANELS = 6
 
@@ -19,39 +25,43 @@ MAX_PANELS = 6
 def comparison(context: SectionContext) -> Iterator[Block]:
     comparisons = context.analysis.comparisons
     for group, own in comparisons.items():
-        yield from (Paragraph(owned(group, f"“{each.name}” cannot be fitted. {each.error}")) for each in own.failed)
+        for each in own.failed:
+            yield from failure(owned(group, tr("The model “{name}” could not be fitted.", name=each.name)), each.error)
     if not (by_group := {group: own.models for group, own in comparisons.items() if len(own.models) > 1}):
         return
     yield from context.wording.comparison(context, by_group)
     yield _estimates(context, by_group)
     if not context.is_grouped and not context.is_brief:
         models = by_group[None]
-        panels = [_panel(context, each) for each in models[:MAX_PANELS]]
-        caption = headed("The models side by side", f"the first {MAX_PANELS}" if len(models) > MAX_PANELS else "")
-        caption += ". Bars are residuals." if any(each.fit.n <= MAX_BARS for each in models[:MAX_PANELS]) else "."
-        yield Figure("comparison", caption, grid_of(panels, 115))
+        caption = sentences(
+            tr("The first {count} models side by side.", count=whole(MAX_PANELS))
+            if models[MAX_PANELS:]
+            else tr("The models side by side."),
+            tr("Bars are residuals.") if any(each.fit.n <= MAX_BARS for each in models[:MAX_PANELS]) else "",
+        )
+        yield Figure("comparison", caption, grid_of([_panel(context, each) for each in models[:MAX_PANELS]], 115))
+
+
+def _names(context: SectionContext, model: ComparedModel) -> Names:
+    """A parameter that the main curve has too is called the same, whichever way this group's curve runs."""
+    wording = mean_wording(model.fit)
+    is_main_kind = wording.is_law and model.fit.config.model.type == context.config.model.type
+    own = context.mean.parameter_names(context.analysis) if is_main_kind else wording.names_in([model.fit])
+    return Names(structs.replace(context.config, model=model.fit.config.model), own)
 
 
 def _estimates(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
     def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
         for model in (each for each in models if not any(each.fit is result.fit for result in context.fitted)):
-            labels = mean_wording(model.fit).labels(model.fit)
-            for each in model.parameters:
-                numbers = context.cells(each)
-                standardized = "" if each.standardized is None else at_place(each.standardized, -2)
-                yield [
-                    model_name(model),
-                    headed(labels[each.name], each.unit),
-                    *numbers,
-                    zero_test(each)[1],
-                    standardized,
-                ]
+            wording = mean_wording(model.fit)
+            for name, each in parameter_cells(_names(context, model), wording, model.fit, model.parameters):
+                p = zero_test(each)[1] if is_tested_against_zero(context, wording) else ""
+                yield [model_name(model), name, *context.cells(each), p, standardised_cell(context, each.standardized)]
 
-    header = ["Model", "Parameter", "Estimate", "SE", "Lower", "Upper", P, "Std."]
     table = context.table_of(
         "comparison-estimates",
-        f"The other models’ estimates, with {context.level} intervals.",
-        header,
+        tr("The other models’ estimates, with {level} intervals.", level=context.level),
+        [tr("Model"), tr("Parameter"), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper"), P, tr("Std.")],
         {group: rows(models) for group, models in by_group.items()},
     )
     table.keys += 1
@@ -71,7 +81,7 @@ def _panel(context: SectionContext, model: ComparedModel) -> Panel:
     bars: list[Mark] = [Segments(x, y, x, fit.fitted(slice(None)), ink="faint")] if fit.n <= MAX_BARS else []
     title = estimator_wording(fit).comparison_title(model)
     return Panel(
-        axis_of(axis) if axis else Axis("Fitted value"),
+        axis_of(axis) if axis else Axis(tr("Fitted value")),
         axis_of(frame.spec.response),
         [*bars, *point_marks(points, small=True), line],
         title,
@@ -79,16 +89,16 @@ def _panel(context: SectionContext, model: ComparedModel) -> Panel:
 
 
 def groups(context: SectionContext) -> Iterator[Block]:
-    tests = context.analysis.group_tests
-    rows = [[context.mean.group_hypothesis(context, name), *test_cells(test)] for name, test in tests.items() if test]
-    if rows:
-        caption = f"Tests between the groups. A small {P} is evidence against the hypothesis."
-        symbol = symbol_of(next(filter(None, tests.values())))
-        table = Table("groups", caption, ["Hypothesis", symbol, "df", P], rows)
-        if context.mean.group_note:
-            table.add_note(context.mean.group_note)
-        if context.standard_errors in ("classical", "rescaled"):
-            table.add_note("The tests pool the groups’ scatter.")
-        if context.untested:
-            table.add_note(f"They leave out {listing(context.untested)}, where no curve was found.")
-        yield table
+    tests = {name: as_reported(context, test) for name, test in context.analysis.group_tests.items() if test}
+    if not tests:
+        return
+    rows = [[context.mean.group_hypothesis(context, name), *test_cells(test)] for name, test in tests.items()]
+    caption = tr("Tests between the groups. A small *p* is evidence against the hypothesis.")
+    table = Table("groups", caption, [tr("Hypothesis"), symbol_of(next(iter(tests.values()))), tr("df"), P], rows)
+    if context.mean.group_note:
+        table.add_note(context.mean.group_note)
+    if context.standard_errors in ("classical", "rescaled"):
+        table.add_note(tr("The tests pool the groups’ scatter."))
+    if context.untested:
+        table.add_note(tr("The tests leave out {groups}, for which no fit was found.", groups=all_of(context.untested)))
+    yield table

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..analysis.fit import LinearizedFit
 from ..document.charts import Axis, Chart, Dots, Line, Panel, Rule, Segments, grid_of
+from ..document.language import all_of, sentences, tr
 from ..document.nodes import Block, Figure
-from ..text import listing
+from ..document.rounding import whole
 from .context import SectionContext
 from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, level_places, point_marks
 from .phrasing.wording import amount_of
@@ -30,8 +31,7 @@ def effects(context: SectionContext) -> Iterator[Block]:
 
 
 def _coefficients(context: SectionContext) -> Figure:
-    labels = context.mean.labels(context.only.fit)
-    terms = context.only.parameters[:0:-1]
+    terms = context.mean.in_table_order(context.only.fit, context.only.parameters)[:0:-1]
     scaled = np.array(
         [
             np.array([each.estimate, each.lower, each.upper]) * ((each.standardized or 0) / (each.estimate or 1))
@@ -44,30 +44,31 @@ def _coefficients(context: SectionContext) -> Figure:
         Segments(scaled[1], rows, scaled[2], rows, ink="fit"),
         Dots(scaled[0], rows, ink="fit"),
     ]
-    panel = Panel(Axis("Standardised coefficient", span=[0]), Axis(names=[labels[each.name] for each in terms]), marks)
-    caption = (
-        f"The coefficients in standard deviations, with {context.level} intervals. One that crosses zero is not "
-        "clearly different from it."
+    names: list[str] = [context.names.of(each.name) for each in terms]
+    panel = Panel(Axis(tr("Standardised coefficient"), span=[0]), Axis(names=names), marks)
+    caption = tr(
+        "The coefficients in standard deviations, with {level} intervals. One whose interval crosses zero is not "
+        "clearly different from it.",
+        level=context.level,
     )
     return Figure("coefficients", caption, Chart([panel], 16 + 14 * len(terms), width=0.75))
 
 
 def _added_variables(context: SectionContext, fit: LinearizedFit) -> Figure:
-    labels, panels = context.mean.labels(fit), []
+    panels = []
     terms = list(enumerate(context.only.parameters))[fit.model.has_intercept :]
     clearest = dict(sorted(sorted(terms, key=lambda term: -abs(term[1].statistic))[:MAX_PANELS]))
     for each, points in zip(clearest.values(), context.plots.added_variables(fit, list(clearest))):
         ends = np.array(points.x_ends if points.counts is not None else [points.x.min(), points.x.max()])
         marks = [*point_marks(points, small=True), Line(ends, each.estimate * ends, ink="fit")]
-        panels.append(Panel(Axis(f"{labels[each.name]} | others"), Axis(f"{context.y.label} | others"), marks))
-    caption = (
-        f"Added-variable plots for the {MAX_PANELS} clearest terms"
-        if len(terms) > MAX_PANELS
-        else "Added-variable plots"
-    )
-    caption += (
-        ": what the other terms leave of the response, against what they leave of each term. The slope is the "
-        "term’s coefficient."
+        x, y = (Axis(tr("{name}, adjusted", name=name)) for name in (context.names.of(each.name), context.y.label))
+        panels.append(Panel(x, y, marks))
+    caption = sentences(
+        tr(
+            "Added-variable plots: the response against each term, both adjusted for the other terms. The slope is the "
+            "term’s coefficient."
+        ),
+        tr("Only the {count} clearest terms are shown.", count=whole(MAX_PANELS)) if terms[MAX_PANELS:] else "",
     )
     return Figure("added-variables", caption + crowding(panels[0].marks), grid_of(panels, 100))
 
@@ -87,12 +88,15 @@ def _effects(context: SectionContext) -> Figure:
                 (level_marks if predictor.levels else curve_marks)(places, effect.band),
             )
         )
-    values = listing(
+    values = all_of(
         (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MAX_PANELS + 1
     )
-    caption = (
-        "The fitted mean along "
-        f"each{f' of the first {MAX_PANELS} predictors' if len(predictors) > MAX_PANELS else ' predictor'}, "
-        f"with its {context.level} interval, holding the others at {values}."
+    caption = sentences(
+        tr(
+            "The fitted mean along each predictor, with its {level} interval, holding the others at {values}.",
+            level=context.level,
+            values=values,
+        ),
+        tr("Only the first {count} predictors are shown.", count=whole(MAX_PANELS)) if predictors[MAX_PANELS:] else "",
     )
     return Figure("effects", caption, grid_of(panels, 100))

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from ..analysis.inference.parameters import Parameter
 from ..analysis.results import FitResults
+from ..document.language import one_of, sentences, tr
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import as_given, at_place, p_value, statistic
-from ..text import listing
+from ..document.rounding import as_given, at_place, p_value, percent, statistic
+from ..document.typography import named
 from .context import SectionContext
+from .phrasing.estimates import is_tested_against_zero, parameter_cells
 from .phrasing.intervals import lopsided_note, zero_test
-from .phrasing.wording import P, degrees, headed
+from .phrasing.reasons import failure
+from .phrasing.wording import P, degrees
 
 MAX_FAILURES_EXPLAINED = 6
 _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
@@ -17,71 +21,71 @@ _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 def parameters(context: SectionContext) -> Iterator[Block]:
     yield _estimates(context)
     yield from context.mean.tables(context)
-    for group, failure in list(context.failures.items())[:MAX_FAILURES_EXPLAINED]:
-        yield Paragraph(f"{group} has no estimates. {failure.error}", "note")
+    for group, failed in list(context.failures.items())[:MAX_FAILURES_EXPLAINED]:
+        yield from failure(tr("No fit was found for {groups}.", groups=group), failed.error)
     if more := list(context.failures)[MAX_FAILURES_EXPLAINED:]:
-        yield Paragraph(f"Nor could {listing(more, 'or', most=100)} be fitted.", "note")
+        yield Paragraph(tr("No fit was found for {groups}.", groups=one_of(more, most=100)))
     yield context.wording.goodness(context)
     if context.config.tests:
         yield _tests(context)
     if any(result.fit.is_exact for result in context.results):
-        yield Paragraph("An exact fit has no scatter, so whatever divides by the scatter is undefined.", "note")
+        yield Paragraph(tr("An exact fit has no scatter, so whatever divides by the scatter is undefined."), "note")
+
+
+def standardised_cell(context: SectionContext, value: float | None) -> str:
+    return at_place(value, -2) if context.is_textbook and value is not None else ""
 
 
 def _estimates(context: SectionContext) -> Table:
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        labels = context.mean.labels(result.fit)
-        for each in result.parameters:
-            extras = ["" if value is None else at_place(value, -2) for value in (each.standardized, each.vif)]
-            numbers = context.cells(each)
-            yield [
-                headed(labels[each.name], each.unit),
-                *numbers,
-                degrees(each.df),
-                *zero_test(each),
-                *extras,
-            ]
+    def test(found: Parameter) -> list[str]:
+        return zero_test(found) if is_tested_against_zero(context, context.mean) else ["", ""]
 
-    header = ["Parameter", "Estimate", "SE", "Lower", "Upper", "df", context.t_symbol, P, "Std.", "VIF"]
-    notes = [
-        *context.mean.table_notes(context),
-        *([f"Errors and df are by {context.spec.subject.label}."] if context.spec.subject else []),
-        *lopsided_note(each for own in context.results for each in own.parameters),
-    ]
-    table = context.table("parameters", "", header, rows, " ".join(notes))
-    table.caption = (
-        f"Estimates, with standard errors (SE) and {context.level} confidence intervals."
-        if "SE" in table.header
-        else f"Estimates, with {context.level} confidence intervals."
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        for name, each in parameter_cells(context.names, context.mean, result.fit, result.parameters):
+            extras = (standardised_cell(context, value) for value in (each.standardized, each.vif))
+            yield [name, *context.cells(each), degrees(each.df), *test(each), *extras]
+
+    every, subject = [each for result in context.results for each in result.parameters], context.spec.subject
+    caption = sentences(
+        tr("Estimates, with standard errors (SE) and {level} confidence intervals.", level=context.level)
+        if any(context.cells(each)[1] for each in every)
+        else tr("Estimates, with {level} confidence intervals.", level=context.level),
+        tr("Each *p* tests whether the parameter is zero.") if any(test(each)[1] for each in every) else "",
     )
-    table.caption += f" Each {P} tests whether the parameter is zero." if P in table.header else ""
-    return table
+    notes = [*context.mean.table_notes(context)]
+    if context.is_textbook and any(each.vif is not None for each in every):
+        notes.insert(
+            0,
+            tr(
+                "Std. is the coefficient in standard deviations; VIF is the variance inflation factor, "
+                "on centred terms."
+            ),
+        )
+    if subject:
+        notes.append(
+            tr("Standard errors and df allow for repeated measurements of each {subject}.", subject=subject.label)
+        )
+    header = [tr("Parameter"), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper"), tr("df"), context.t_symbol, P]
+    return context.table(
+        "parameters", caption, [*header, tr("Std."), tr("VIF")], rows, sentences(*notes, *lopsided_note(every))
+    )
 
 
 def _tests(context: SectionContext) -> Table:
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        labels, level = context.mean.labels(result.fit), 1 - context.config.confidence
-        for test in result.tests:
-            name, value = labels[test.parameter], as_given(test.value)
-            verdict = "rejected" if test.p_value < level else "not rejected" if test.p_value >= level else "no test"
-            yield [
-                f"{name} = {value}",
-                f"{name} {_RELATIONS[test.alternative]} {value}",
-                statistic(test.statistic),
-                p_value(test.p_value, [round(level, 12)]),
-                verdict,
-            ]
+    level = 1 - context.config.confidence
 
-    header = [
-        "Null hypothesis",
-        "Alternative",
-        context.t_symbol,
-        P,
-        f"At {as_given(100 * (1 - context.config.confidence), 8)}%",
-    ]
-    return context.table(
-        "tests",
-        "Tests against stated values. A hypothesis that is not rejected is not thereby shown to be true.",
-        header,
-        rows,
-    )
+    def rows(result: FitResults) -> Iterator[list[str]]:
+        spellings = context.mean.spellings(result.fit)
+        for test in result.tests:
+            names = context.names.of(test.parameter), spellings.get(test.parameter, test.parameter)
+            null, other = (
+                named(*(f"{name} {sign} {as_given(test.value)}" for name in names))
+                for sign in ("=", _RELATIONS[test.alternative])
+            )
+            p = test.p_value
+            verdict = tr("rejected") if p < level else tr("not rejected") if p >= level else tr("no test")
+            yield [null, other, statistic(test.statistic), p_value(p, [round(level, 12)]), verdict]
+
+    caption = tr("Tests against stated values. A hypothesis that is not rejected is not thereby shown to be true.")
+    header = [tr("Null hypothesis"), tr("Alternative"), context.t_symbol, P, tr("At {level}", level=percent(level, 8))]
+    return context.table("tests", caption, header, rows)

@@ -4,7 +4,7 @@ Every text is a whole sentence, a heading or a label, which its caller does not 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -102,12 +102,16 @@ class MeanWording(ABC):
         """Those that sentences name."""
         return list(fit.frame.spec.inputs.values())
 
-    def labels(self, fit: Fit) -> dict[str, str]:
-        """As each parameter is printed."""
-        return {name: name for name in fit.model.names}
-
     def parameter_names(self, analysis: Analysis) -> dict[str, str]:
         """For those parameters that it has its own names for, such as a term's coefficient or an IC₅₀."""
+        return self.names_in([each.fit for each in analysis.results if not each.is_flat])
+
+    def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
+        """The same, of any fits of one model."""
+        return {}
+
+    def spellings(self, fit: Fit) -> dict[str, str]:
+        """As the CSV files name each parameter, where the results' name will not do."""
         return {}
 
     def in_a_sentence(self, fit: Fit, name: str) -> str:
@@ -116,6 +120,9 @@ class MeanWording(ABC):
     def in_order(self, result: FitResults) -> list[Parameter]:
         """The one that matters most first."""
         return result.parameters
+
+    def in_table_order(self, fit: Fit, parameters: list[Parameter]) -> list[Parameter]:
+        return parameters
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
         """Under the table of estimates."""
@@ -130,7 +137,7 @@ class MeanWording(ABC):
         return []
 
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
-        return tr("Same {name}", name=context.names.of(name))
+        return tr("Equal {names}", names=context.names.of(name))
 
     @property
     def group_note(self) -> str:

@@ -1,34 +1,58 @@
 """A curve in words."""
 
-import re
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from ...analysis.derived.derivation import DerivedValue
 from ...analysis.estimator import SHARING
 from ...analysis.fit import Fit
 from ...analysis.inference.parameters import Parameter
 from ...analysis.models.means.curve import Curve
+from ...analysis.models.means.searches.peaks import on_baseline
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
-from ...config.schema import ModelKeys
-from ...document.inline import bold
-from ...document.language import tr
+from ...document.inline import bold, italic
+from ...document.language import all_of, one_of, sentences, tr, trn
+from ...document.nodes import Equation
 from ...document.rounding import as_given
-from ...text import listing
+from ...document.typography import NameOf, lowered, stacked, typeset
 from ..context import SectionContext
 from ..phrasing.estimates import (
-    MAX_COEFFICIENTS,
     apa_estimates,
-    apa_statement,
+    apa_results,
     course,
     equation,
+    estimate_line,
     estimates_by_group,
     is_clear,
-    too_many_to_print,
+    qualifiers,
+    with_dots,
 )
-from ..phrasing.intervals import has_errors, statement
-from ..phrasing.wording import capital, operand, owned, p_is
-from .contract import FLAT, AnswerLine, MeanWording
+from ..phrasing.wording import headed, operand, owned, p_is
+from .contract import AnswerLine, MeanWording
+
+MAX_ON_A_LINE = 4
+MAX_MAIN_PEAKS = 3
+# What each preset's users come for, of its parameters and of the values that it quotes.
+_MAIN = {
+    "exponential": ("rate", "doubling_time", "half_life"),
+    "decay": ("tau", "half_life", "doubling_time"),
+    "decay2": ("tau_fast", "tau_slow"),
+    "rise": ("tau", "plateau"),
+    "growth": ("plateau", "midpoint", "scale", "doubling_time", "half_life"),
+    "power": ("exponent", "scale"),
+    "michaelis_menten": ("Km", "Vmax"),
+    "logistic4": ("ec50", "hill"),
+    "logistic5": ("ec50", "hill"),
+    "gaussian": ("center", "width", "height"),
+    "lorentzian": ("center", "fwhm", "height"),
+    "peaks": tuple(f"center{number + 1}" for number in range(MAX_MAIN_PEAKS)),
+    "sine": ("frequency", "amplitude", "period"),
+    "damped_sine": ("frequency", "tau"),
+    "segmented": ("knot", "slope1", "slope2"),
+}
+Value = Parameter | DerivedValue
 
 
 class CurveWording(MeanWording):
@@ -45,124 +69,187 @@ class CurveWording(MeanWording):
     def noun(self, fit: Fit) -> str:
         return "curve" if fit.frame.spec.axis else "model"
 
+    def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
+        is_dose_response = fits and fits[0].config.model.type in ("logistic4", "logistic5")
+        return {"ec50": tr("IC₅₀")} if is_dose_response and all(map(_falls, fits)) else {}
+
     def equation(self, context: SectionContext, result: FitResults) -> str:
-        assert isinstance(result.fit.model, Curve)
-        return _formula(context, result.fit.model)
+        opening, formula, name_of = _formula(context)
+        return opening + typeset(formula, name_of)
+
+    def displayed(self, context: SectionContext) -> Equation:
+        opening, formula, name_of = _formula(context)
+        right = self.equation(context, context.results[0])
+        left, held = f"{context.y.label} = ", "".join(f",\u2003{each}" for each in _held(context))
+        parts: list[str | tuple[str, str]] = [left + opening]
+        for part in stacked(formula, name_of):
+            parts.append(
+                with_dots(part, right)
+                if isinstance(part, str)
+                else (with_dots(part[0], right), with_dots(part[1], right))
+            )
+        return Equation(left + with_dots(right, right) + held, [*parts, held] if held else parts)
+
+    def main_parameters(self, context: SectionContext, result: FitResults) -> list[str]:
+        return [] if result.is_flat else [each.name for each in _parted(context, result.parameters)[0]]
 
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
-        first, shared = context.results[0], context.config.model.shared
-        if common := [each for each in first.parameters if each.name in shared and not context.fitted[0].is_flat]:
-            yield from (line._replace(text=f"All groups: {line.text}") for line in _lines(context, common))
+        shared, parameters = context.config.model.shared, context.results[0].parameters
+        main, lesser = (
+            [each for each in some if each.name in shared and not context.fitted[0].is_flat]
+            for some in _parted(context, parameters)
+        )
+        yield from (line._replace(text=owned(tr("All groups"), line.text)) for line in _lines(context, main))
         yield from super().answers(context)
+        yield from _one_line(context, tr("All groups"), lesser)
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
-        own, owner = [each for each in result.parameters if each.name not in context.config.model.shared], result.group
-        count = context.config.model.count
+        keys, owner = context.config.model, result.group
+        own = [each for each in result.parameters if each.name not in keys.shared]
+        main, lesser = _parted(context, result.parameters)
+        main, lesser = ([each for each in some if each.name not in keys.shared] for some in (main, lesser))
+        main_quoted = [each for each in result.quoted if each.name in _MAIN.get(keys.type, ())]
+        lesser_quoted = [each for each in result.quoted if each.name not in _MAIN.get(keys.type, ())]
         if result.is_flat:
-            yield AnswerLine(owned(owner, FLAT) if owner else capital(FLAT))
-        elif count:
-            for suffix in map(str, range(1, count + 1)):
-                of_peak = [
-                    [each for each in kind if re.sub(r"^\D+", "", each.name) == suffix] for kind in (own, result.quoted)
+            yield AnswerLine(owned(owner, tr("The curve fits no better than a constant")))
+        elif keys.type == "peaks":
+            for number in range(1, (keys.count or 1) + 1):
+                shape = [
+                    each for stem in ("center", "height", "width") for each in own if each.name == f"{stem}{number}"
                 ]
-                yield from _one_line(context, owner, *of_peak)
-        elif len(own) > MAX_COEFFICIENTS:
-            yield too_many_to_print(context, result)
-        elif len(own) > 4 or context.is_grouped:
-            yield from _one_line(context, owner, own, result.quoted)
+                measures = [each for each in result.quoted if each.name in (f"area{number}", f"fwhm{number}")]
+                yield from _one_line(context, owner, shape, measures)
+        elif context.is_grouped:
+            first, rest = (main, lesser) if main else (lesser, [])
+            yield from _one_line(context, owner, first, [*main_quoted, *rest, *lesser_quoted])
         else:
-            yield from _lines(context, [*own, *result.quoted])
+            yield from _lines(context, [*main, *main_quoted])
+            yield from _one_line(context, None, lesser, lesser_quoted) if lesser else _lines(context, lesser_quoted)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         return iter(()) if result.is_flat else course(context, result)
 
     def description(self, context: SectionContext) -> str:
-        return tr("The model was {equation}.", equation=equation(context, context.results[0]))
+        model = tr("The model was {equation}.", equation=equation(context, context.results[0]))
+        return sentences(model, *_constraints(context))
 
     def qualifiers(self, context: SectionContext) -> list[str]:
-        keys = context.config.model
-        held = [f"{name} held at {as_given(value)}" for name, value in keys.fixed.items()]
-        return [*held, *_bounds(keys), *([f"{listing(keys.shared)} shared"] if keys.shared else [])]
+        keys, name_of = context.config.model, context.names.of
+        held = [tr("{name} held at {value}", name=name_of(name), value=as_given(at)) for name, at in keys.fixed.items()]
+        shared = [tr("{names} common to all groups", names=_shared(context))] if keys.shared else []
+        return [*held, *_bounds(context), *shared]
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
-        if fixed := context.config.model.fixed:
-            yield f"Held fixed: {listing(f'{name} = {as_given(value)}' for name, value in fixed.items())}."
-        if bounds := list(_bounds(context.config.model)):
-            yield f"Bounds: {listing(bounds)}."
-        if shared := context.config.model.shared:
-            yield f"All groups share {listing(shared)}."
+        yield from _constraints(context)
+        if context.config.model.shared:
+            yield tr("All groups share {names}.", names=_shared(context))
 
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
-        tests = dict(tests)
-        if sharing := tests.pop(SHARING, None):
-            shared, p = listing(context.config.model.shared), p_is(sharing.p_value)
+        if sharing := tests.get(SHARING):
+            fields = {"names": _shared(context), "p": p_is(sharing.p_value)}
             yield (
-                bold(f"The data reject sharing {shared} ({p}): separate fits do better.")
+                bold(tr("The data reject sharing {names} ({p}): separate fits do better.", **fields))
                 if is_clear(context, sharing.p_value)
-                else f"The data do not reject sharing {shared} ({p})."
+                else tr("The data do not reject sharing {names} ({p}).", **fields)
             )
-        worded = {f"{name} ({p_is(test.p_value)})": is_clear(context, test.p_value) for name, test in tests.items()}
-        if differ := [words for words, differs in worded.items() if differs]:
-            yield f"The groups differ in {listing(differ)}."
-        if alike := [words for words, differs in worded.items() if not differs]:
-            yield f"The data do not show a difference in {listing(alike, 'or')}."
+        worded = [
+            (headed(context.names.of(name), p_is(test.p_value)), is_clear(context, test.p_value))
+            for name, test in tests.items()
+            if name != SHARING
+        ]
+        if differ := [words for words, differs in worded if differs]:
+            yield tr("The groups differ in {names}.", names=all_of(differ))
+        if alike := [words for words, differs in worded if not differs]:
+            yield tr("The data do not show a difference in {names}.", names=one_of(alike))
 
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
-        return super().group_hypothesis(context, listing(context.config.model.shared) if name == SHARING else name)
+        return tr("Equal {names}", names=_shared(context) if name == SHARING else context.names.of(name))
 
     def plain_result(self, context: SectionContext, notes: str) -> str:
-        model, found = equation(context, context.results[0]), estimates_by_group(context, " = ")
+        model, found = equation(context, context.results[0]), estimates_by_group(context)
         return tr("A fit of {equation} gave {estimates} ({notes}).", equation=model, estimates=found, notes=notes)
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
-            found = apa_estimates(context, result.parameters, lambda each: each.name, lambda each: "")
-            return iter([FLAT]) if result.is_flat else found
+            if result.is_flat:
+                return iter([tr("The curve fits no better than a constant")])
+            return apa_estimates(context, result.parameters, lambda each: context.names.of(each.name), lambda each: "")
 
-        return apa_statement(context, self.description(context)[:-1], ":", parts)
-
-
-def _bounds(keys: ModelKeys) -> Iterator[str]:
-    for name, ends in keys.bounds.items():
-        yield from (
-            f"{name} {sign} {as_given(end)}" for sign, end in (("≥", ends.min), ("≤", ends.max)) if end is not None
-        )
+        model = headed(equation(context, context.results[0]), "; ".join(qualifiers(context)))
+        return f"{tr('The model was {equation}.', equation=model)} {apa_results(context, parts)}."
 
 
-def _lines(context: SectionContext, values: Sequence[Parameter | DerivedValue]) -> Iterator[AnswerLine]:
-    for each in values:
-        text, details, shows_errors = statement(each.name, each, each.unit, context.rounder, context.level)
-        yield AnswerLine(text, details, has_errors=shows_errors)
+def _falls(fit: Fit) -> bool:
+    """Of a dose–response curve, or of every curve of a joint fit."""
+
+    def values(name: str) -> np.ndarray:
+        own = [value for each, value in zip(fit.model.names, fit.estimates) if each.partition("[")[0] == name]
+        return np.array(own or [fit.config.model.fixed[name]])
+
+    return bool(np.all((values("top") - values("bottom")) * values("hill") < 0))
+
+
+def _parted(context: SectionContext, parameters: list[Parameter]) -> tuple[list[Parameter], list[Parameter]]:
+    """The main ones, and the others. A formula's author is taken to have put the main ones first."""
+    by_name = {each.name: each for each in parameters}
+    wanted = [name for name in _MAIN.get(context.config.model.type, ()) if name in by_name]
+    wanted = wanted or list(by_name)[:MAX_ON_A_LINE]
+    return [by_name[name] for name in wanted], [each for each in parameters if each.name not in wanted]
+
+
+def _shared(context: SectionContext) -> str:
+    return all_of(map(context.names.of, context.config.model.shared))
+
+
+def _held(context: SectionContext) -> list[str]:
+    return [f"{context.names.of(name)} = {as_given(value)}" for name, value in context.config.model.fixed.items()]
+
+
+def _bounds(context: SectionContext) -> list[str]:
+    return [
+        f"{context.names.of(name)} {sign} {as_given(end)}"
+        for name, ends in context.config.model.bounds.items()
+        for sign, end in (("≥", ends.min), ("≤", ends.max))
+        if end is not None
+    ]
+
+
+def _constraints(context: SectionContext) -> Iterator[str]:
+    if held := _held(context):
+        yield tr("Held fixed: {values}.", values=all_of(held))
+    if bounds := _bounds(context):
+        yield tr("Bounds: {bounds}.", bounds=all_of(bounds))
+
+
+def _lines(context: SectionContext, values: Sequence[Value]) -> list[AnswerLine]:
+    return [estimate_line(context, context.names.of(each.name), each, each.unit) for each in values]
 
 
 def _one_line(
-    context: SectionContext,
-    owner: str | None,
-    values: Sequence[Parameter | DerivedValue],
-    lesser: Sequence[Parameter | DerivedValue],
+    context: SectionContext, owner: str | None, values: Sequence[Value], lesser: Sequence[Value] = ()
 ) -> Iterator[AnswerLine]:
-    if values:
-        text, details = (
-            ", ".join(line.text for line in _lines(context, values)),
-            [line.text for line in _lines(context, lesser)],
-        )
-        yield AnswerLine(owned(owner, text), details, has_errors=has_errors(*values, *lesser))
+    lines, rest = _lines(context, values[:MAX_ON_A_LINE]), _lines(context, [*values[MAX_ON_A_LINE:], *lesser])
+    details = [line.text for line in rest[:MAX_ON_A_LINE]]
+    if more := len(rest[MAX_ON_A_LINE:]):
+        details.append(trn("the tables give {count} more", "the tables give {count} more", more))
+    if lines:
+        text, has_errors = ", ".join(line.text for line in lines), any(line.has_errors for line in lines + rest)
+        yield AnswerLine(owned(owner, text), [*(lines[0].details if len(lines) == 1 else []), *details], [], has_errors)
 
 
-def _formula(context: SectionContext, curve: Curve) -> str:
-    predictors = context.spec.predictors
-    names = {each.name: operand(each) for each in predictors} | {
-        name: as_given(value) for name, value in curve.keys.fixed.items()
-    }
-    names = {"x": operand(predictors[0]), "pi": "π"} | (
-        {name: names[name] for name in curve.keys.fixed} if curve.preset else names
+def _formula(context: SectionContext) -> tuple[str, str, NameOf]:
+    """What goes before the formula, the formula, and how its names are printed. Several peaks are one sum."""
+    curve, names, predictors = context.results[0].fit.model, context.names, context.spec.predictors
+    assert isinstance(curve, Curve)
+    printed = {"x": operand(predictors[0]), "pi": italic("π")}
+    if not curve.preset:
+        printed |= {each.name.strip("`"): operand(each) for each in predictors}
+    printed |= {name: names.of(name) for name in (*curve.constants, *curve.names, *curve.keys.fixed)}
+    is_sum = (curve.keys.count or 1) > 1
+    if is_sum:
+        printed |= {f"{stem}1": names.of(stem) + lowered(italic("i")) for stem in ("height", "center", "width")}
+    return (
+        f"Σ{lowered(italic('i'))} " if is_sum else "",
+        on_baseline([1]) if is_sum else curve.formula,
+        lambda name: printed.get(name) or names.of_columns(f"`{name}`"),
     )
-    names = {name: f"({text})" if text[0] == "−" else text for name, text in names.items() if name not in curve.names}
-    formula = curve.formula.replace("**", "^").replace(" * ", "*")
-
-    def printed(token: re.Match[str]) -> str:
-        return {"*": " × ", "-": "−", "^2": "²", "^3": "³"}.get(token[0]) or names.get(
-            token[0].strip("`"), token[0].strip("`")
-        )
-
-    return re.sub(r"`[^`]+`|\^[23](?![\d.^])|[\d.]+[eE]-?\d+|\w+|[-*]", printed, formula)

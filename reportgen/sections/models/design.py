@@ -1,38 +1,53 @@
 """A linear model in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...analysis.fit import Fit, LinearizedFit
 from ...analysis.inference.parameters import Parameter
-from ...analysis.models.means.basis import NUMERIC, Factor
+from ...analysis.models.means.basis import NUMERIC, DesignColumn, Factor
 from ...analysis.models.means.design import Design
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
+from ...config.schema import Config
 from ...data.variables import Variable
-from ...document.inline import italic
-from ...document.language import tr
-from ...document.rounding import Rounder, as_given, statistic, superscript
+from ...document.inline import italic, plain
+from ...document.language import all_of, one_of, sentences, tr, trn
+from ...document.rounding import Rounder, as_given, statistic, superscript, whole
 from ...expressions.syntax import Call
-from ...text import listing
+from ...text import natural_order
 from ..context import SectionContext
 from ..phrasing.estimates import (
     MAX_COEFFICIENTS,
     MAX_IN_A_SENTENCE,
     apa_estimates,
     apa_p,
-    apa_statement,
+    apa_results,
+    as_reported,
     course,
     equation,
+    estimate_line,
     estimates,
     estimates_by_group,
     is_clear,
-    too_many_to_print,
+    qualifiers,
 )
 from ..phrasing.intervals import has_errors
-from ..phrasing.wording import degrees, digits_to_tell, f_is, operand, p_is, term_label, value_of, with_unit
+from ..phrasing.wording import (
+    degrees,
+    digits_to_tell,
+    f_is,
+    headed,
+    operand,
+    owned,
+    p_is,
+    term_label,
+    value_of,
+    with_unit,
+)
 from .contract import AnswerLine, MeanWording
 
+MAX_CLEAREST = 3
 MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
 
 
@@ -47,102 +62,149 @@ class DesignWording(MeanWording):
     def predictors(self, fit: Fit) -> list[Variable]:
         return fit.frame.spec.predictors if design_of(fit).is_line else super().predictors(fit)
 
-    def labels(self, fit: Fit) -> dict[str, str]:
-        design = design_of(fit)
-        labels = [
-            " × ".join(factor_label(design, factor, False) for factor in column) or "intercept"
-            for column in design.columns
-        ]
-        return dict(
-            zip(design.names, labels if len(set(labels)) == len(labels) and not design.is_line else design.names)
-        )
+    def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
+        found = {
+            name: " × ".join(_factor_label(design, factor) for factor in column)
+            for design in map(design_of, fits)
+            for name, column in zip(design.names, design.columns)
+            if column and not design.is_line
+        }
+        return found if len(set(found.values())) == len(found) else {}
 
-    def in_a_sentence(self, fit: Fit, name: str) -> str:
-        label = self.labels(fit)[name]
-        return f"the {label}" if label in ("slope", "intercept") else f"the coefficient of {label}"
+    def spellings(self, fit: Fit) -> dict[str, str]:
+        design = design_of(fit)
+        found = [" × ".join(_spelling(fit.config, design, each) for each in column) for column in design.columns]
+        is_of_use = len(set(found)) == len(found) and not design.is_line
+        return {name: text for name, text in zip(design.names, found) if text and is_of_use}
 
     def in_order(self, result: FitResults) -> list[Parameter]:
-        return result.parameters[::-1] if design_of(result.fit).is_line else result.parameters
+        in_table = self.in_table_order(result.fit, result.parameters)
+        return in_table[::-1] if design_of(result.fit).is_line else in_table
+
+    def in_table_order(self, fit: Fit, parameters: list[Parameter]) -> list[Parameter]:
+        return [parameters[at] for at in natural_positions(design_of(fit))]
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
-        return _sum(context, result)
+        design, text = design_of(result.fit), ""
+        numbers = _coefficients(context.rounder, result.fit, [each.se for each in result.parameters])
+        for at in natural_positions(design):
+            is_negative = numbers[at][0] == "−"
+            sign = (" − " if is_negative else " + ") if text else "−" * is_negative
+            text += sign + _term(design, numbers[at].lstrip("−"), design.columns[at])
+        return text
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
         if result.fit.p > MAX_COEFFICIENTS:
-            yield too_many_to_print(context, result)
+            yield from _clearest_coefficients(context, result)
             return
-        details = estimates(context, result) if result.fit.p <= 4 else []
-        text = context.of_group(result) + equation(context, result)
+        details = estimates(context, result, _between(context)) if result.fit.p <= 4 else []
+        text = owned(result.group, equation(context, result))
         yield AnswerLine(text, details, has_errors=bool(details) and has_errors(*result.parameters), is_equation=True)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if is_line(context):
             yield from _slope(context, result)
         elif (overall := context.wording.overall_p_value(result)) >= 1 - context.config.confidence:
-            rival = "a constant" if context.has_intercept else "zero"
+            fields = {"y": context.y.label, "p": p_is(overall)}
             yield (
-                f"These data do not show that the {context.noun} predicts {context.y.label} better than {rival} does "
-                f"({p_is(overall)})."
+                tr("These data do not show that the fit predicts {y} better than a constant does ({p}).", **fields)
+                if context.has_intercept
+                else tr("These data do not show that the fit predicts {y} better than zero does ({p}).", **fields)
             )
         elif context.axis:
             yield from course(context, result)
         elif result.anova and not result.fit.is_exact:
-            yield _terms(context, result)
+            yield from _terms(context, result)
 
     def description(self, context: SectionContext) -> str:
-        degree = context.config.model.degree
-        options = [*([f"a polynomial of degree {degree}"] if degree > 1 else []), *_options(context)]
-        return f"{_regression(context)}, with {listing(options)}." if options else f"{_regression(context)}."
+        keys, fields = context.config.model, {"y": context.y.label, "terms": _listed_terms(context)}
+        if is_line(context) and not context.is_textbook:
+            model = tr("A straight line was fitted to {y} against {terms}.", **fields)
+        elif keys.degree > 1:
+            model = tr(
+                "{y} was regressed on {terms}, with a polynomial of degree {degree}.",
+                degree=whole(keys.degree),
+                **fields,
+            )
+        else:
+            model = tr("{y} was regressed on {terms}.", **fields)
+        return sentences(
+            model, tr("The intercept was held at zero.") if context.is_through_zero else "", _centring(context)
+        )
 
     def qualifiers(self, context: SectionContext) -> list[str]:
-        levels = (f"levels of {label} measured from {level}" for label, level in _references(context))
-        return [*_options(context), *levels]
+        options = {tr("no intercept"): context.is_through_zero, tr("centred predictors"): context.config.model.center}
+        return [*(words for words, applies in options.items() if applies), *_reference_notes(context)]
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
-        if any(result.parameters[-1].vif is not None for result in context.results):
-            yield "Std. is the coefficient in standard deviations;"
-            yield "VIF is the variance inflation factor, on centred terms."
-        if references := [f"{label} = {level}" for label, level in _references(context)]:
-            yield f"Levels are measured from {listing(references)}."
+        if references := [f"{label} {levels}" for label, levels in _references(context)]:
+            yield tr("Levels are measured from {references}.", references=all_of(references))
         if context.config.model.center:
-            yield f"Numeric predictors are centred on their means{' in each group' if context.is_grouped else ''}."
-        dates = (each for each in context.spec.predictors if each.is_date)
-        yield from (f"{each.label} counts days from {value_of(each, 0)}." for each in dates)
+            yield _centring(context)
+        for each in context.spec.predictors:
+            if each.is_date:
+                yield tr("{x} is in days from {date}.", x=each.label, date=value_of(each, 0))
 
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
-        return _line_differences(context, tests.get("equal_slopes"), tests.get("equal_intercepts"))
+        slopes, intercepts = tests.get("equal_slopes"), tests.get("equal_intercepts")
+        is_different = bool(slopes and is_clear(context, slopes.p_value))
+        if not slopes:
+            yield tr("Whether the fits are parallel cannot be tested.")
+        elif is_line(context):
+            test = f_is(as_reported(context, slopes))
+            yield (
+                tr("The slopes differ: {test}.", test=test)
+                if is_different
+                else tr("The data do not show that the slopes differ: {test}.", test=test)
+            )
+        else:
+            test = f_is(as_reported(context, slopes))
+            yield (
+                tr("The fits are not parallel: {test}.", test=test)
+                if is_different
+                else tr("The data do not show that the fits depart from parallel: {test}.", test=test)
+            )
+        if is_different:
+            yield tr("So the gap between the groups depends on {x}.", x=context.predictors)
+        elif intercepts:
+            test = f_is(as_reported(context, intercepts))
+            yield (
+                tr("Taken as parallel, the fits differ in height: {test}.", test=test)
+                if is_clear(context, intercepts.p_value)
+                else tr("Taken as parallel, the fits do not clearly differ in height: {test}.", test=test)
+            )
 
     def group_hypothesis(self, context: SectionContext, name: str) -> str:
         if name == "equal_intercepts":
-            return "Equal intercepts, if parallel"
-        return "Equal slopes" if is_line(context) else "Equal coefficients, intercepts aside"
+            return tr("Equal intercepts, if parallel")
+        return tr("Equal slopes") if is_line(context) else tr("Equal coefficients, intercepts aside")
 
     def plain_result(self, context: SectionContext, notes: str) -> str:
-        opening = f"A fit of {context.y.label} against {_listed_terms(context)}"
+        found = estimates_by_group(context, _between(context))
+        fields = {"y": context.y.label, "terms": _listed_terms(context), "estimates": found, "notes": notes}
         if is_line(context):
-            return f"{opening} gave {estimates_by_group(context, ' = ')} ({notes})."
-        # "Weight = −3.18" would seem to give the weight, not its coefficient.
-        return f"{opening} gave these coefficients: {estimates_by_group(context, ' ')} ({notes})."
+            return tr("A fit of {y} against {terms} gave {estimates} ({notes}).", **fields)
+        return tr("A fit of {y} against {terms} gave these coefficients ({notes}). {estimates}.", **fields)
 
     def apa_sentence(self, context: SectionContext) -> str:
         def parts(result: FitResults) -> Iterator[str]:
-            fit, labels = result.fit, self.labels(result.fit)
+            def name_of(each: Parameter) -> str:
+                return italic("b") if is_line(context) else f"{context.names.of(each.name)}, {italic('b')}"
 
-            def test(each: Parameter) -> str:
+            def test_of(each: Parameter) -> str:
                 if each.is_lopsided:
                     return ""
-                df = f"({degrees(each.df or fit.df)})" if math.isfinite(fit.test_df) else ""
-                return f", {context.t_symbol}{df} = {statistic(each.statistic)}, {apa_p(each.p_value)}"
+                df = f"({degrees(each.df or result.fit.df)})" if math.isfinite(result.fit.test_df) else ""
+                return f"{context.t_symbol}{df} = {statistic(each.statistic)}, {apa_p(each.p_value)}"
 
             yield from context.wording.apa_overall(result)
-            yield from apa_estimates(
-                context,
-                result.parameters[context.has_intercept :],
-                lambda each: italic("b") if is_line(context) else f"{labels[each.name]}, {italic('b')}",
-                test,
-            )
+            terms = self.in_table_order(result.fit, result.parameters)[context.has_intercept :]
+            yield from apa_estimates(context, terms, name_of, test_of)
 
-        return apa_statement(context, _regression(context), ",", parts)
+        fields = {"y": context.y.label, "terms": headed(_listed_terms(context), "; ".join(qualifiers(context)))}
+        if context.is_grouped:
+            return f"{tr('{y} was regressed on {terms}.', **fields)} {apa_results(context, parts)}."
+        return tr("{y} was regressed on {terms}, {results}.", results=apa_results(context, parts), **fields)
 
 
 def design_of(fit: Fit) -> Design:
@@ -154,18 +216,48 @@ def is_line(context: SectionContext) -> bool:
     return all(isinstance(result.fit.model, Design) and result.fit.model.is_line for result in context.results)
 
 
+def natural_positions(design: Design) -> list[int]:
+    """Of its columns, with each term's levels in natural order."""
+
+    def key(at: int) -> tuple[int, list[list[tuple[float, str]]]]:
+        factors = (each for each in design.columns[at] if each.level != NUMERIC)
+        return design.term_of[at], [natural_order(_level(design, each)) for each in factors]
+
+    return sorted(range(len(design.columns)), key=key)
+
+
+def clearest(parameters: list[Parameter]) -> list[Parameter]:
+    """The few that lie most standard errors from zero."""
+    return sorted(parameters, key=lambda each: 0 if math.isnan(each.statistic) else -abs(each.statistic))[:MAX_CLEAREST]
+
+
+def _clearest_coefficients(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+    terms = result.parameters[context.has_intercept :]
+    lines = [
+        estimate_line(context, tr("Coefficient of {term}", term=context.names.of(each.name)), each, each.unit)
+        for each in clearest(terms)[: 1 if context.is_grouped else None]
+    ]
+    share = trn("the clearest of {count} coefficient", "the clearest of {count} coefficients", len(terms))
+    lines[0] = lines[0]._replace(details=[*lines[0].details, share, *_reference_notes(context)])
+    return (line._replace(text=owned(result.group, line.text)) for line in lines)
+
+
+def _between(context: SectionContext) -> str:
+    """`Weight = −3.18` would seem to give the weight, not its coefficient."""
+    return " = " if is_line(context) else ": "
+
+
 def _listed_terms(context: SectionContext) -> str:
     terms = (term_label(context.spec, each.name) for each in context.spec.terms if not each.is_added)
-    return listing(terms, most=MAX_IN_A_SENTENCE)
+    return all_of(terms, most=MAX_IN_A_SENTENCE)
 
 
-def _regression(context: SectionContext) -> str:
-    return f"{context.y.label} was regressed on {_listed_terms(context)}"
-
-
-def _options(context: SectionContext) -> list[str]:
-    options = {"no intercept": context.is_through_zero, "centred predictors": context.config.model.center}
-    return [words for words, applies in options.items() if applies]
+def _centring(context: SectionContext) -> str:
+    if not context.config.model.center:
+        return ""
+    if context.is_grouped:
+        return tr("Numeric predictors are centred on their means in each group.")
+    return tr("Numeric predictors are centred on their means.")
 
 
 def _references(context: SectionContext) -> Iterator[tuple[str, str]]:
@@ -175,32 +267,54 @@ def _references(context: SectionContext) -> Iterator[tuple[str, str]]:
         for variable, level in design_of(result.fit).references():
             found.setdefault(variable.label, {}).setdefault(level, []).append(result.group)
     for label, levels in found.items():
-        by_group = (f"{level} (in {listing(groups, most=6)})" for level, groups in levels.items())
-        yield label, listing(by_group if len(levels) > 1 else levels)
+        by_group = (
+            tr("{level} (in {groups})", level=level, groups=all_of(own, most=6)) for level, own in levels.items()
+        )
+        yield label, all_of(by_group if len(levels) > 1 else levels)
 
 
-def factor_label(design: Design, factor: Factor, with_offset: bool) -> str:
+def _reference_notes(context: SectionContext) -> list[str]:
+    return [tr("levels of {x} measured from {level}", x=label, level=level) for label, level in _references(context)]
+
+
+def _level(design: Design, factor: Factor) -> str:
+    return design.spec.predictors[factor.predictor].levels[factor.level]
+
+
+def _raised(base: str, power: int) -> str:
+    return (f"({base})" if base[-1] in "²³" else base) + superscript(power) if power > 1 else base
+
+
+def _factor_label(design: Design, factor: Factor) -> str:
     predictor = design.spec.predictors[factor.predictor]
-    if factor.level != NUMERIC:
-        return f"{predictor.label}[{predictor.levels[factor.level]}]"
-    base = operand(predictor)
-    if with_offset and (offset := design.offsets[factor.predictor]):
-        low, high = design.ranges[factor.predictor]
-        base = f"({base} {'−' if offset > 0 else '+'} {as_given(abs(offset), digits_to_tell(offset, high - low, 5))})"
-    elif factor.power > 1 and base[-1] in "²³":
-        base = f"({base})"
-    return base + superscript(factor.power) if factor.power > 1 else base
+    if factor.level == NUMERIC:
+        return _raised(operand(predictor), factor.power)
+    return f"{predictor.label} {_level(design, factor)}"
 
 
-def _sum(context: SectionContext, result: FitResults) -> str:
-    design = design_of(result.fit)
-    text = ""
-    for number, column in zip(
-        _coefficients(context.rounder, result.fit, [each.se for each in result.parameters]), design.columns
-    ):
-        sign = (" − " if number[0] == "−" else " + ") if text else "−" if number[0] == "−" else ""
-        text += sign + " × ".join([number.lstrip("−"), *(factor_label(design, factor, True) for factor in column)])
-    return text
+def _spelling(config: Config, design: Design, factor: Factor) -> str:
+    predictor = design.spec.predictors[factor.predictor]
+    name = predictor.name.strip("`")
+    own = config.columns[name].label if name in config.columns else ""
+    label = (own or name) if predictor.is_plain else plain(operand(predictor))
+    return _raised(label, factor.power) if factor.level == NUMERIC else f"{label}[{_level(design, factor)}]"
+
+
+def _term(design: Design, coefficient: str, column: DesignColumn) -> str:
+    """`0.12 × Temp (if Insul = After)`."""
+    factors, conditions = [coefficient], []
+    for factor in column:
+        predictor, offset = design.spec.predictors[factor.predictor], design.offsets[factor.predictor]
+        if factor.level != NUMERIC:
+            conditions.append(f"{predictor.label} = {_level(design, factor)}")
+        elif offset:
+            low, high = design.ranges[factor.predictor]
+            size = as_given(abs(offset), digits_to_tell(offset, high - low, 5))
+            factors.append(_raised(f"({operand(predictor)} {'−' if offset > 0 else '+'} {size})", factor.power))
+        else:
+            factors.append(_factor_label(design, factor))
+    product = " × ".join(factors)
+    return tr("{term} (if {conditions})", term=product, conditions=all_of(conditions)) if conditions else product
 
 
 def _coefficients(rounder: Rounder, fit: Fit, errors: list[float]) -> list[str]:
@@ -215,63 +329,57 @@ def _coefficients(rounder: Rounder, fit: Fit, errors: list[float]) -> list[str]:
     return list(map(rounder.value, fit.estimates.tolist(), scales))
 
 
-def one_step(x: Variable) -> str:
-    if x.is_date:
-        return "day"
-    return f"{with_unit('1', x.unit).replace(' ', chr(160))} of {x.label}" if str(x.unit) else f"unit of {x.label}"
-
-
 def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
     slope, x, y = result.parameters[-1], context.spec.predictors[0], context.y
-    interval = context.interval(slope)
+    interval, p = context.interval(slope), p_is(slope.p_value)
     if not slope.excludes_zero:
-        yield (
-            f"These data do not show that it rises or falls: the slope’s {context.level} interval, "
-            f"{with_unit(interval, slope.unit)}, includes zero ({p_is(slope.p_value)})."
+        yield tr(
+            "These data do not show that {y} rises or falls with {x}: the slope’s {level} interval, {interval}, "
+            "includes zero ({p}).",
+            y=y.label,
+            x=x.label,
+            level=context.level,
+            interval=with_unit(interval, slope.unit),
+            p=p,
         )
         return
-    size = with_unit(context.rounder.value(abs(slope.estimate), slope.se), y.unit)
-    evidence = f" (slope’s {context.level} interval {interval}; {p_is(slope.p_value)})" if slope.se > 0 else ""
-    direction = "rises" if slope.estimate > 0 else "falls"
-    yield f"Along it, {y.label} {direction} by {size} for each further {one_step(x)}{evidence}."
+    evidence = [tr("{level} interval {interval}", level=context.level, interval=interval), *[p] * context.is_textbook]
+    size = headed(
+        with_unit(context.rounder.value(slope.estimate, slope.se), slope.unit), "; ".join(evidence) * (slope.se > 0)
+    )
+    if not context.is_textbook:
+        yield tr("The slope is {slope}.", slope=size)
+    elif slope.estimate > 0:
+        yield tr("On average, {y} rises with {x}, with a slope of {slope}.", y=y.label, x=x.label, slope=size)
+    else:
+        yield tr("On average, {y} falls as {x} rises, with a slope of {slope}.", y=y.label, x=x.label, slope=size)
     functions = {each.expression.operation if isinstance(each.expression, Call) else "" for each in (x, y)}
     if functions in ({"log"}, {"log10"}, {"log2"}):
-        yield "Without the logarithms this is a power law, and the slope is its exponent."
+        yield tr("Without the logarithms this is a power law, and the slope is its exponent.")
 
 
-def _terms(context: SectionContext, result: FitResults) -> str:
-    y = context.y.label
+def _terms(context: SectionContext, result: FitResults) -> Iterator[str]:
+    y, overall = context.y.label, context.wording.overall_p_value(result)
     clear = [term_label(context.spec, row.name) for row in result.anova if is_clear(context, row.p_value)]
     unclear = [term_label(context.spec, row.name) for row in result.anova if not is_clear(context, row.p_value)]
-    overall = p_is(context.wording.overall_p_value(result))
     if len(result.anova) == 1:
-        return (
-            f"The mean of {y} is not the same at every level of {context.predictors} ({p_is(result.anova[0].p_value)})."
-            if clear and result.fit.model.has_intercept
-            else ""
-        )
-    if math.isnan(context.wording.overall_p_value(result) + sum(row.p_value for row in result.anova)):
-        return ""
-    if not clear:
-        return f"Together the terms help to predict {y} ({overall}), but none clearly adds to the others."
-    rest = f"; the data do not show that for {listing(unclear, 'or', 6)}" if unclear else ""
-    adds = "adds" if len(clear) == 1 else "each add"
-    return f"At the {context.level} level, {listing(clear, most=6)} {adds} to what the other terms tell of {y}{rest}."
-
-
-def _line_differences(
-    context: SectionContext, slopes: TestResult | None, intercepts: TestResult | None
-) -> Iterator[str]:
-    what = (
-        "slopes" if is_line(context) else "coefficients, intercepts aside," if context.has_intercept else "coefficients"
-    )
-    if slopes and is_clear(context, slopes.p_value):
-        yield f"The {what} differ: {f_is(slopes)}. So the gap between the groups depends on {context.predictors}."
+        if clear and result.fit.model.has_intercept:
+            p = p_is(result.anova[0].p_value)
+            yield tr("The mean of {y} is not the same at every level of {x} ({p}).", y=y, x=context.predictors, p=p)
+    elif math.isnan(overall + sum(row.p_value for row in result.anova)):
         return
-    if not slopes:
-        yield f"Whether the {what} differ cannot be tested."
+    elif not clear:
+        yield tr(
+            "Together the terms help to predict {y} ({p}), but none clearly adds to the others.", y=y, p=p_is(overall)
+        )
     else:
-        yield f"The data do not show that the {what} differ: {f_is(slopes)}."
-    if intercepts:
-        verdict = "differ" if is_clear(context, intercepts.p_value) else "do not clearly differ"
-        yield f"Taken as parallel, the {context.noun}s {verdict} in height: {f_is(intercepts)}."
+        yield trn(
+            "With the other terms allowed for, {terms} helps to predict {y} (*p* < {alpha}).",
+            "With the other terms allowed for, {terms} each help to predict {y} (*p* < {alpha}).",
+            len(clear),
+            terms=all_of(clear, most=6),
+            y=y,
+            alpha=as_given(1 - context.config.confidence, 8),
+        )
+        if unclear:
+            yield tr("The data do not show this for {terms}.", terms=one_of(unclear, most=6))

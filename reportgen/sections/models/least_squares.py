@@ -6,18 +6,45 @@ from collections.abc import Iterator
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.inference.sandwich import newey_west_lag
 from ...analysis.results import FitResults
-from ...document.inline import italic
-from ...document.language import tr
+from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Table
 from ...document.rounding import p_value, proportion, proportion_percent, significant, statistic, whole
-from ...text import counted, listing
 from ..context import SectionContext
 from ..phrasing.estimates import apa_p, without_zero
-from ..phrasing.wording import CHI2, R2, F, N, P, S, degrees, headed, model_name, row_noun, with_unit
+from ..phrasing.wording import CHI2, R2, S2, F, N, P, S, degrees, headed, model_name, with_unit
+from .compared import goodness_table
 from .contract import EstimatorWording
 from .least_squares_comparison import comparison_blocks, variance_of
 from .registry import estimator_wording
 from .variation import variation
+
+MAX_SHARE_WORDED = 0.999  # above it, a share of the variation says less than R² does
+_ERRORS = {
+    "classical": tr_noop("Standard errors were estimated from the residuals."),
+    "rescaled": tr_noop("Standard errors were rescaled by the observed scatter."),
+    "known": tr_noop("Standard errors follow from the stated uncertainties, without rescaling."),
+    "hac": tr_noop("Standard errors are Newey–West (Bartlett weights, lag {lags})."),
+    "sandwich": tr_noop("Standard errors are heteroscedasticity-consistent ({kind})."),
+}
+_ASSUMED = {
+    "equal": tr_noop("The analysis assumes the right model, and independent, roughly normal errors of equal variance."),
+    "known": tr_noop(
+        "The analysis assumes the right model, and independent, roughly normal errors of the stated size."
+    ),
+    "bars": tr_noop(
+        "The analysis assumes the right model, and independent, roughly normal errors in proportion to the error bars."
+    ),
+    "weighted": tr_noop(
+        "The analysis assumes the right model, and independent, roughly normal errors with variances inverse to the "
+        "weights."
+    ),
+    "sandwich": tr_noop("The analysis assumes the right model, and independent, roughly normal errors."),
+    "hac": tr_noop("The analysis assumes the right model, and roughly normal errors."),
+    "subjects": tr_noop(
+        "The analysis assumes the right model, and roughly normal errors that are independent from one {subject} to "
+        "another."
+    ),
+}
 
 
 class LeastSquaresWording(EstimatorWording):
@@ -27,103 +54,83 @@ class LeastSquaresWording(EstimatorWording):
         return tr("The weights follow from the error bars.")
 
     def errors(self, context: SectionContext) -> str:
-        return " ".join([*replaced_starts(context), self._errors(context)])
-
-    def _errors(self, context: SectionContext) -> str:
-        if subject := context.spec.subject:
-            return _by_subject(context, subject.label, sum(each.summary.subjects for each in context.fitted))
-        kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
-        how = {
-            "classical": "were estimated from the residuals",
-            "rescaled": "were rescaled by the observed scatter",
-            "known": "follow from the stated uncertainties, without rescaling",
-            "hac": f"are Newey–West (Bartlett weights, lag {listing(lags, 'or')})",
-        }.get(kind, f"are heteroscedasticity-consistent ({kind.upper()})")
-        distribution = "the normal distribution" if kind == "known" else f"Student’s {italic('t')}"
-        if any(each.is_profiled for result in context.fitted for each in result.parameters):
-            criterion = CHI2 if kind == "known" else F
-            return (
-                f"Standard errors {how}, with the curve linearised at the estimates, as it is for bands and for tests "
-                f"of a parameter. The parameters’ {context.level} intervals are profile ({criterion}) intervals."
-            )
-        linearised = "" if _is_linear(context) else " with the curve linearised at the estimates"
-        return f"Standard errors {how}, and {context.level} intervals use {distribution}{linearised}."
+        return sentences(replaced_starts(context), *(_by_subject if context.spec.subject else _errors)(context))
 
     def assumptions(self, context: SectionContext) -> str:
-        errors = ["roughly normal"] if context.standard_errors == "hac" else ["independent", "roughly normal"]
-        if subject := context.spec.subject:
-            errors[0] = f"independent from one {subject.label} to another"
-        elif context.standard_errors == "known":
-            errors.append("of the stated size")
-        elif not context.has_sandwich_cov:
-            errors.append("of variance inverse to the weights" if context.is_weighted else "of equal variance")
-        is_taken_as_exact = not (all(each.levels for each in context.spec.predictors) or context.frame.has_x_errors)
-        exact = f", that error in {context.predictors} is negligible," if is_taken_as_exact else ""
-        return (
-            f"The analysis assumes that the {context.noun} has the right form{exact} and that the errors are "
-            f"{listing(errors)}. A fit shows association, not cause."
-        )
+        subject = context.spec.subject
+        assumed = tr(_ASSUMED[_assumed(context)], subject=subject and subject.label)
+        if not context.is_textbook:
+            return assumed
+        has_x_errors = all(each.levels for each in context.spec.predictors) or context.frame.has_x_errors
+        exact = "" if has_x_errors else tr("Error in {x} is taken to be negligible.", x=context.predictors)
+        return sentences(assumed, exact, tr("A fit shows association, not cause."))
 
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
-        fit, found, noun, rows = result.fit, result.summary, context.noun, f"{row_noun(context.frame)}s"
+        fit, found = result.fit, result.summary
         if fit.frame.errors:
-            yield (
-                f"Against the error bars, the scatter gives {CHI2} = {statistic(found.rss)} on "
-                f"{counted(fit.df, 'degree')} of freedom."
-            )
-        elif fit.is_exact:
-            yield (
-                f"The {rows} fit the {noun} exactly, so there is no scatter from which to estimate an uncertainty, "
-                "and the tests are undefined."
-            )
+            if fit.df:
+                yield trn(
+                    "The fit has *χ*² = {chi_square} on {count} degree of freedom (*χ*²/df = {ratio}).",
+                    "The fit has *χ*² = {chi_square} on {count} degrees of freedom (*χ*²/df = {ratio}).",
+                    fit.df,
+                    chi_square=statistic(found.rss),
+                    ratio=statistic(found.rss / fit.df),
+                )
+            return
+        if fit.is_exact:
+            yield tr("The points lie exactly on the fit, so no scatter is left to give an uncertainty or a test.")
+            return
+        if fit.weights is None:
+            scatter = with_unit(significant(found.s, 3), context.y.unit)
+            yield tr("The residual standard deviation is *s* = {scatter}.", scatter=scatter)
+        if not (fit.model.has_intercept and math.isfinite(found.r_squared)):
+            return
+        if fit.weights is not None:
+            yield tr("The weighted *R*² is {value}.", value=proportion(found.r_squared))
+        elif context.is_textbook and 0 <= found.r_squared < MAX_SHARE_WORDED:
+            share = proportion_percent(found.r_squared)
+            yield tr("The fit accounts for {share} of the variation in {y} (*R*²).", share=share, y=context.y.label)
         else:
-            spread = f"{rows} scatter about it by {S} = {with_unit(significant(found.s, 3), context.y.unit)}"
-            share = (
-                f"The {noun} accounts for {proportion_percent(found.r_squared)} of the "
-                f"{'weighted ' if context.is_weighted else ''}variation in {context.y.label} ({R2})"
-            )
-            has_share = fit.model.has_intercept and math.isfinite(found.r_squared)
-            if fit.weights is None:
-                yield f"{share}, and the {spread}." if has_share else f"The {spread}."
-            elif has_share:
-                yield f"{share}."
+            yield tr("*R*² is {value}.", value=proportion(found.r_squared))
 
     def goodness(self, context: SectionContext) -> Table:
+        has_bars, has_f = bool(context.frame.errors), context.is_textbook and _is_linear(context)
+        has_r_squared = context.is_textbook or not has_bars
+
         def rows(result: FitResults) -> Iterator[list[str]]:
             found = result.summary
+            chi_square = found.chi_square if has_bars else math.nan
+            ratio = statistic(chi_square / found.df if found.df else math.nan)
             yield [
                 whole(found.n),
                 whole(found.df),
-                significant(found.s, 3),
-                proportion(found.r_squared),
-                proportion(found.adj_r_squared),
-                *([statistic(found.f), p_value(found.f_p_value)] if _is_linear(context) else ["", ""]),
-                *(
-                    [statistic(found.chi_square), p_value(found.chi_square_p_value)]
-                    if context.frame.errors
-                    else ["", ""]
-                ),
+                *([significant(found.s, 3), proportion(found.r_squared)] if has_r_squared else ["", ""]),
+                proportion(found.adj_r_squared) if context.is_textbook else "",
+                *([statistic(found.f), p_value(found.f_p_value)] if has_f else ["", ""]),
+                *([statistic(chi_square), ratio, p_value(found.chi_square_p_value)] if has_bars else ["", "", ""]),
             ]
 
-        meaning = "the standard deviation about the fit"
-        if context.is_weighted:
-            meaning = "the scatter in error bars" if context.frame.errors else "the scatter of a row of weight 1"
-        test = (
-            f"; {F} tests it against {'a constant' if context.has_intercept else 'zero'}" if _is_linear(context) else ""
-        )
-        scatter = headed(S, "" if context.is_weighted else context.y.unit)
-        r_squared = f"Uncentred {R2}" if context.is_through_zero else R2
-        header = [N, "df", scatter, r_squared, f"Adjusted {R2}", F, P, CHI2, f"{P} of {CHI2}"]
-        table = context.table_of_fits(
-            "goodness", f"How well the {context.noun} fits. {S} is {meaning}{test}.", header, rows
-        )
-        if context.is_through_zero:
-            table.add_note(
-                f"Without an intercept, {R2} is measured from zero and cannot be compared with the usual one."
+        header = [
+            *(N, tr("df"), headed(S, "" if context.is_weighted else context.y.unit)),
+            *(tr("Uncentred *R*²") if context.is_through_zero else R2, tr("Adjusted *R*²"), F, P),
+            *(CHI2, tr("*χ*²/df"), tr("*p* of *χ*²")),
+        ]
+        table = goodness_table(context, header, rows, _meaning_of_s(context) if has_r_squared else "")
+        if has_bars:
+            table.caption += " " + tr("*χ*²/df is near 1 if the scatter agrees with the error bars.")
+        if has_f:
+            test = (
+                tr("*F* tests the fit against a constant.")
+                if context.has_intercept
+                else tr("*F* tests the fit against zero.")
             )
-        if context.spec.subject and _is_linear(context):
-            table.add_note(f"df counts the rows, and serves only {S}; {F} has its own, from the subjects.")
-        table.keys -= 1
+            table.caption += f" {test}"
+        if context.is_through_zero and has_r_squared:
+            table.add_note(
+                tr("Without an intercept, *R*² is measured from zero and cannot be compared with the usual one.")
+            )
+        if context.spec.subject and has_f:
+            table.add_note(tr("df counts the points, and serves only *s*; *F* has its own, from the subjects."))
         return table
 
     def overall_p_value(self, result: FitResults) -> float:
@@ -143,13 +150,14 @@ class LeastSquaresWording(EstimatorWording):
             yield from wording.comparison(context, models)
 
     def comparison_title(self, model: ComparedModel) -> str:
-        return f"{model_name(model)}: s² = {variance_of(model)}"
+        measure = tr("*χ*²/df") if model.fit.frame.errors else S2
+        return f"{model_name(model)}: {measure} = {variance_of(model)}"
 
     def apa_overall(self, result: FitResults) -> Iterator[str]:
         fit, found = result.fit, result.summary
         if math.isfinite(found.f):
             df = degrees((fit.p - fit.model.has_intercept, found.f_df or fit.test_df))
-            name = f"uncentred {R2}" if fit.model.is_through_zero else R2
+            name = tr("uncentred *R*²") if fit.model.is_through_zero else R2
             yield (
                 f"{name} = {without_zero(proportion(found.r_squared, 2))}, "
                 f"{F}({df}) = {statistic(found.f)}, {apa_p(found.f_p_value)}"
@@ -158,31 +166,81 @@ class LeastSquaresWording(EstimatorWording):
     def residual_label(self, context: SectionContext) -> str:
         if not context.is_weighted:
             return super().residual_label(context)
-        return "Residual in error bars" if context.frame.errors else "Weighted residual"
+        return tr("Residual in error bars") if context.frame.errors else tr("Weighted residual")
 
 
-def _by_subject(context: SectionContext, label: str, count: int) -> str:
-    linearised = "" if _is_linear(context) else ", with the curve linearised at the estimates"
-    has_joint_tests = _is_linear(context) or context.analysis.group_tests or context.config.compare
-    return (
-        f"Standard errors are cluster-robust (CR2), by {label} ({count:,} subjects){linearised}. The {context.level} "
-        f"intervals and the tests use Student’s {italic('t')}, with Bell and McCaffrey’s degrees of freedom for each "
-        f"estimate{f'; {F} tests use Hotelling’s approximation' if has_joint_tests else ''}."
+def _meaning_of_s(context: SectionContext) -> str:
+    if context.frame.errors:
+        return tr("*s* is the scatter in units of the error bars.")
+    if context.is_weighted:
+        return tr("*s* is the scatter of a point of weight 1.")
+    return tr("*s* is the standard deviation about the fit.")
+
+
+def _assumed(context: SectionContext) -> str:
+    if context.spec.subject:
+        return "subjects"
+    if context.standard_errors in ("hac", "known"):
+        return context.standard_errors
+    if context.has_sandwich_cov:
+        return "sandwich"
+    return "bars" if context.frame.errors else "weighted" if context.is_weighted else "equal"
+
+
+def _errors(context: SectionContext) -> Iterator[str]:
+    kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
+    yield tr(_ERRORS.get(kind, _ERRORS["sandwich"]), kind=kind.upper(), lags=one_of(map(whole, lags)))
+    if any(each.is_profiled for result in context.fitted for each in result.parameters):
+        yield tr("Standard errors and bands take the model as linear near the estimates.")
+        criterion = CHI2 if kind == "known" else F
+        yield tr(
+            "The parameters’ {level} intervals are profile ({criterion}) intervals.",
+            level=context.level,
+            criterion=criterion,
+        )
+        return
+    if kind == "known":
+        yield tr("The {level} intervals use the normal distribution.", level=context.level)
+    else:
+        yield tr("The {level} intervals use Student’s *t*.", level=context.level)
+    if not _is_linear(context):
+        yield tr("Standard errors and intervals take the model as linear near the estimates.")
+
+
+def _by_subject(context: SectionContext) -> Iterator[str]:
+    assert context.spec.subject
+    yield trn(
+        "Standard errors are cluster-robust (CR2), by {subject} ({count} subject).",
+        "Standard errors are cluster-robust (CR2), by {subject} ({count} subjects).",
+        sum(each.summary.subjects for each in context.fitted),
+        subject=context.spec.subject.label,
     )
+    yield tr(
+        "The {level} intervals and the tests use Student’s *t*, with Bell and McCaffrey’s degrees of freedom for each "
+        "estimate.",
+        level=context.level,
+    )
+    if not _is_linear(context):
+        yield tr("Standard errors and intervals take the model as linear near the estimates.")
+    if _is_linear(context) or context.analysis.group_tests or context.config.compare:
+        yield tr("*F* tests use Hotelling’s approximation.")
 
 
-def replaced_starts(context: SectionContext) -> Iterator[str]:
-    fits = [("the main model" if context.config.compare else "", each.group, each.fit) for each in context.fitted]
+def replaced_starts(context: SectionContext) -> str:
+    fits = [(tr("Main model") if context.config.compare else "", each.group, each.fit) for each in context.fitted]
     fits += [
         (each.name, group, each.fit) for group, own in context.analysis.comparisons.items() for each in own.models[1:]
     ]
-    failed = [" in ".join(filter(None, [name, group])) for name, group, fit in fits if fit.is_start_replaced]
-    if failed:
-        opening = f"For {listing(failed, most=6)}, the" if any(failed) else "The"
-        yield (
-            f"{opening} fit from the stated start failed, so that start was not used; the fit began from the best "
-            "values that a seeded search found."
+    failed = [headed(name, group) if name else group or "" for name, group, fit in fits if fit.is_start_replaced]
+    if any(failed):
+        return tr(
+            "For {fits}, the stated start failed and was not used; the fit began from the best values that "
+            "a search found.",
+            fits=all_of(failed, most=6),
         )
+    if failed:
+        return tr("The stated start failed and was not used; the fit began from the best values that a search found.")
+    return ""
 
 
 def _is_linear(context: SectionContext) -> bool:

@@ -9,14 +9,13 @@ from ...analysis.models.counts.links import link_name
 from ...analysis.models.likelihood import against_null
 from ...analysis.plotdata.strips import StripKind
 from ...analysis.results import FitResults
-from ...document.language import sentences, tr
+from ...document.language import one_of, sentences, tr
 from ...document.nodes import Block, Paragraph, Table
 from ...document.rounding import at_place, p_value, significant, statistic, whole
-from ...text import listing
 from ..context import SectionContext
 from ..phrasing.estimates import apa_p
-from ..phrasing.wording import CHI2, N, P, T, degrees, model_name, symbol_of, test_cells
-from .compared import NESTED, lowest_aic, nested_pairs, same_rows
+from ..phrasing.wording import N, P, degrees, model_name, symbol_of, test_cells
+from .compared import goodness_table, lowest_aic, nested_caption, nested_header, nested_pairs, quoted_names, same_points
 from .contract import EstimatorWording, QuantileWords
 from .least_squares import replaced_starts
 
@@ -31,13 +30,14 @@ class LikelihoodWording(EstimatorWording):
         return None if is_yes_or_no or any(each.is_separated for each in context.results) else "standardised"
 
     def method(self, context: SectionContext) -> str:
-        keys, counted, family = context.config.model, context.spec.counted, _family(context)
+        keys, counted = context.config.model, context.spec.counted
         assert counted
-        how = (
-            tr("The fit was by quasi-likelihood, in the {family} family.", family=family)
-            if _is_quasi(context)
-            else tr("The fit was by maximum likelihood, in the {family} family.", family=family)
-        )
+        how = {
+            (True, False): tr("The fit was by Poisson maximum likelihood."),
+            (True, True): tr("The fit was by Poisson quasi-likelihood."),
+            (False, False): tr("The fit was by binomial maximum likelihood."),
+            (False, True): tr("The fit was by binomial quasi-likelihood."),
+        }[_is_poisson(context), _is_quasi(context)]
         link = tr("The link function was {link}.", link=link_name(keys)) if keys.type == "linear" else ""
         if counted.size and counted.is_bounded:
             return sentences(how, link, tr("The number of trials was {size}.", size=counted.size.label))
@@ -48,48 +48,62 @@ class LikelihoodWording(EstimatorWording):
         return sentences(how, link)
 
     def errors(self, context: SectionContext) -> str:
-        scaling = f", scaled by Pearson’s {CHI2}/df" if _is_quasi(context) else ""
-        test = f"{T} tests" if _is_quasi(context) else f"{context.t_symbol} tests"
         is_profiled = any(each.is_profiled for result in context.fitted for each in result.parameters)
-        kind = "profile-likelihood" if is_profiled else "Wald"
-        bands = "" if link_name(context.config.model) == "identity" else " on the link’s scale"
-        text = (
-            f"Standard errors are from the expected information{scaling}, and give the {test} and the bands{bands}. "
-            f"The parameters’ {context.level} intervals are {kind} intervals."
+        return sentences(
+            replaced_starts(context),
+            tr("Standard errors are from the expected information, scaled by Pearson’s *χ*²/df.")
+            if _is_quasi(context)
+            else tr("Standard errors are from the expected information."),
+            tr("Bands and any tests of a parameter follow from them.")
+            if link_name(context.config.model) == "identity"
+            else tr("Bands and any tests of a parameter follow from them, on the scale of the link function."),
+            tr("The parameters’ {level} intervals are profile-likelihood intervals.", level=context.level)
+            if is_profiled
+            else tr("The parameters’ {level} intervals are Wald intervals.", level=context.level),
         )
-        return " ".join([*replaced_starts(context), text])
 
     def assumptions(self, context: SectionContext) -> str:
-        scatter = (
-            f"their variance is a fixed multiple of the {_family(context)} one"
-            if _is_quasi(context)
-            else f"each follows a {_family(context)} distribution"
-        )
-        return (
-            f"The analysis assumes that the {context.noun} has the right form, that the rows are independent, and that "
-            f"{scatter}. A fit shows association, not cause."
-        )
+        assumed = {
+            (True, False): tr("The analysis assumes the right model, and independent Poisson counts."),
+            (True, True): tr(
+                "The analysis assumes the right model, and independent counts with a fixed multiple of "
+                "the Poisson variance."
+            ),
+            (False, False): tr("The analysis assumes the right model, and independent binomial outcomes."),
+            (False, True): tr(
+                "The analysis assumes the right model, and independent counts with a fixed multiple of "
+                "the binomial variance."
+            ),
+        }[_is_poisson(context), _is_quasi(context)]
+        return sentences(assumed, tr("A fit shows association, not cause.") if context.is_textbook else "")
 
     def meaning(self, context: SectionContext) -> Iterator[str]:
         counted = context.spec.counted
         assert counted
-        count, size = counted.count.label, counted.size and counted.size.label
+        fields = {"counts": counted.count.label, "size": counted.size and counted.size.label, "y": context.y.label}
         if counted.outcomes:
-            events = f"{int(context.frame.y.sum()):,} of the {context.frame.size:,} rows"
+            tally = {"events": whole(context.frame.y.sum()), "total": whole(context.frame.size)}
             if counted.count.levels:
-                yield f"The event is “{counted.outcomes[1]}” ({events}), as against “{counted.outcomes[0]}”."
+                other, event = counted.outcomes
+                yield tr(
+                    "The event is “{event}” ({events} of {total} cases), as against “{other}”.",
+                    event=event,
+                    other=other,
+                    **tally,
+                )
             else:
-                yield f"The event occurs in {events}."
+                yield tr("The event occurs in {events} of {total} cases.", **tally)
         elif counted.is_bounded:
-            yield f"The fit takes {count} as a binomial count out of {size}, so {context.y.label} is a probability."
+            yield tr("The fit takes {counts} as a binomial count out of {size}, so {y} is a probability.", **fields)
+        elif counted.size:
+            yield tr("The fit takes {counts} as a Poisson count in an exposure of {size}, so {y} is a rate.", **fields)
         else:
-            rate = f" in an exposure of {size}, so {context.y.label} is a rate" if size else ""
-            yield f"The fit takes {count} as a Poisson count{rate}."
+            yield tr("The fit takes {counts} as a Poisson count.", **fields)
 
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if _is_quasi(context):
             factor = significant(math.sqrt(result.fit.dispersion), 3)
-            yield f"The standard errors are multiplied by {factor}, to match the scatter."
+            yield tr("The standard errors are multiplied by {factor}, to match the scatter.", factor=factor)
 
     def goodness(self, context: SectionContext) -> Table:
         def rows(result: FitResults) -> Iterator[list[str]]:
@@ -106,14 +120,15 @@ class LikelihoodWording(EstimatorWording):
                 *([significant(found.dispersion, 3), ""] if _is_quasi(context) else ["", at_place(found.aic, -1)]),
             ]
 
-        null = "coefficients that are all zero" if context.is_through_zero else "a constant"
-        caption = f"How well the {context.noun} fits. The deviance is its misfit."
+        remarks = [tr("The deviance measures the misfit.")]
         if not all(math.isnan(each.summary.null_deviance) for each in context.fitted):
-            caption += f" The null deviance is that of {null}, and {P} tests the fall between them."
-        header = [N, "df", "Deviance", "Null deviance", P, "Dispersion", "AIC"]
-        table = context.table_of_fits("goodness", caption, header, rows)
-        table.keys -= 1
-        return table
+            remarks.append(
+                tr("The null deviance is that with all coefficients zero, and *p* tests the difference.")
+                if context.is_through_zero
+                else tr("The null deviance is that of a constant, and *p* tests the difference.")
+            )
+        header = [N, tr("df"), tr("Deviance"), tr("Null deviance"), P, tr("Dispersion"), "AIC"]
+        return goodness_table(context, header, rows, *remarks)
 
     def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
         def fits(own: list[ComparedModel]) -> Iterator[list[str]]:
@@ -125,24 +140,22 @@ class LikelihoodWording(EstimatorWording):
                 yield [model_name(each), whole(each.fit.p), _deviance(each.summary.deviance), *cells]
 
         if None in models:
-            yield Paragraph(" ".join([same_rows(context, models[None][0].fit.n), *lowest_aic(models[None])]))
-        caption, header = "The models compared. Lower is better.", ["Model", "Parameters", "Deviance", "AIC", "BIC"]
+            yield Paragraph(sentences(same_points(context, models[None][0].fit.n), lowest_aic(models[None])))
+        caption = tr("The models compared. Lower is better.")
+        header = [tr("Model"), tr("Parameters"), tr("Deviance"), "AIC", "BIC"]
         table = context.table_of("comparison", caption, header, {group: fits(own) for group, own in models.items()})
-        if unlike := dict.fromkeys(
-            f"“{each.name}”" for own in models.values() for each in own if not each.is_like_main
-        ):
-            table.add_note(f"The counts differ in {listing(unlike)}, so the deviances cannot be compared.")
+        if unlike := quoted_names(each for own in models.values() for each in own if not each.is_like_main):
+            table.add_note(tr("The counts differ in {models}, so the deviances cannot be compared.", models=unlike))
         yield table
-        pairs = {group: list(nested_pairs(own)) for group, own in models.items()}
+        pairs = {group: list(nested_pairs(context, own)) for group, own in models.items()}
         if tests := [test for own in pairs.values() for _, _, test in own]:
             rows = {group: [[*names, *test_cells(test)] for *names, test in own] for group, own in pairs.items()}
-            symbol = listing(dict.fromkeys(map(symbol_of, tests)), "or")
-            yield context.table_of(
-                "nested", f"{NESTED} Each tests the fall in deviance.", ["From", "To", symbol, "df", P], rows
-            )
+            header = [*nested_header(), one_of(dict.fromkeys(map(symbol_of, tests))), tr("df"), P]
+            caption = sentences(nested_caption(), tr("Each test is of the fall in deviance."))
+            yield context.table_of("nested", caption, header, rows)
 
     def comparison_title(self, model: ComparedModel) -> str:
-        return f"{model_name(model)}: deviance {_deviance(model.summary.deviance)}"
+        return tr("{model}: deviance {deviance}", model=model_name(model), deviance=_deviance(model.summary.deviance))
 
     def apa_overall(self, result: FitResults) -> Iterator[str]:
         assert isinstance(result.fit, LikelihoodFit)
@@ -166,15 +179,20 @@ class LikelihoodWording(EstimatorWording):
 
     def qualifiers(self, context: SectionContext) -> list[str]:
         link = link_name(context.config.model)
-        family = f"quasi-{_family(context)}" if _is_quasi(context) else _family(context)
-        return [family if link == "identity" else f"{family}, {link} link"]
+        family = {
+            (True, False): tr("Poisson model"),
+            (True, True): tr("quasi-Poisson model"),
+            (False, False): tr("binomial model"),
+            (False, True): tr("quasi-binomial model"),
+        }[_is_poisson(context), _is_quasi(context)]
+        return [family] if link == "identity" else [family, tr("{link} link", link=link)]
 
 
 WORDING = LikelihoodWording()
 
 
-def _family(context: SectionContext) -> str:
-    return "Poisson" if context.config.model.family == "poisson" else "binomial"
+def _is_poisson(context: SectionContext) -> bool:
+    return context.config.model.family == "poisson"
 
 
 def _is_quasi(context: SectionContext) -> bool:

@@ -9,19 +9,24 @@ from ...analysis.inference.parameters import Parameter
 from ...analysis.models.counts.links import link_name
 from ...analysis.models.means.basis import NUMERIC
 from ...analysis.results import FitResults
-from ...document.language import tr
+from ...data.variables import Variable
+from ...document.language import all_of, tr, tr_noop, trn
 from ...document.nodes import Table
-from ...text import listing
 from ..context import SectionContext
-from ..phrasing.estimates import MAX_COEFFICIENTS, course, is_clear
-from ..phrasing.intervals import statement
-from ..phrasing.wording import capital, p_is
+from ..phrasing.estimates import MAX_COEFFICIENTS, course, estimate_line, is_clear
+from ..phrasing.wording import owned, p_is, with_unit
 from .contract import AnswerLine
-from .design import DesignWording, design_of, one_step
+from .design import DesignWording, clearest, design_of, natural_positions
 
 MAX_LOG_RATIO = 25  # beyond which a ratio for one unit tells a reader nothing
 _INVERSES = {"log": "exp({})", "logit": "1/(1 + exp(−({})))", "probit": "Φ({})", "cloglog": "1 − exp(−exp({}))"}
-_RATIOS = {"log": "rate ratio", "logit": "odds ratio", "cloglog": "hazard ratio"}
+_RATIOS = {"log": tr_noop("Rate ratio"), "logit": tr_noop("Odds ratio"), "cloglog": tr_noop("Hazard ratio")}
+_SCALES = {
+    "log": tr_noop("Coefficients are on the log scale."),
+    "logit": tr_noop("Coefficients are on the log-odds scale."),
+    "probit": tr_noop("Coefficients are on the probit scale. Φ is the standard normal distribution function."),
+    "cloglog": tr_noop("Coefficients are on the complementary log–log scale."),
+}
 
 
 class LinkedWording(DesignWording):
@@ -36,76 +41,103 @@ class LinkedWording(DesignWording):
         return _INVERSES[link_name(result.fit.config.model)].format(super().equation(context, result))
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
-        ratios, name = list(_ratios(result)), _ratio_name(result.fit)
         if result.is_separated:
-            yield from _bounds(context, result)
-        elif ratios and len(ratios) == result.fit.p - 1 <= MAX_COEFFICIENTS:
-            counted = context.spec.counted
-            event = f" of “{counted.outcomes[1]}”" if counted and counted.outcomes and counted.count.levels else ""
-            for label, ratio in ratios:
-                stated = statement(f"{capital(name)}{event} {label}", ratio, "", context.rounder, context.level)
-                yield AnswerLine(context.of_group(result) + stated.text, stated.details, has_errors=stated.has_errors)
+            yield _bounds(context, result)
+        elif _are_all_ratios(result):
+            yield from _ratio_lines(context, result)
         else:
             yield from super().answer(context, result)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if result.is_separated:
-            yield "The outcomes are separated, so some coefficients have no finite estimate; go by their intervals."
+            yield tr("The outcomes are separated, so some coefficients have no finite estimate; go by their intervals.")
             return
-        p, y = context.wording.overall_p_value(result), context.y.label
-        rival = "a constant does" if context.has_intercept else "coefficients of zero do"
+        p = context.wording.overall_p_value(result)
+        fields = {"y": context.y.label, "p": p_is(p)}
         if not is_clear(context, p):
-            yield f"These data do not show that the {context.noun} predicts {y} better than {rival} ({p_is(p)})."
+            yield (
+                tr("These data do not show that the fit predicts {y} better than a constant does ({p}).", **fields)
+                if context.has_intercept
+                else tr("These data do not show that any coefficient differs from zero ({p}).", **fields)
+            )
             return
         yield from course(context, result)
-        yield f"It predicts {y} better than {rival} ({p_is(p)})."
-        if len(context.spec.predictors) > 1 and len(list(_ratios(result))) == result.fit.p - 1 <= MAX_COEFFICIENTS:
-            yield f"Each {_ratio_name(result.fit)} holds the other predictors fixed."
+        if context.is_textbook:
+            yield (
+                tr("The fit predicts {y} better than a constant does ({p}).", **fields)
+                if context.has_intercept
+                else tr("The coefficients are not all zero ({p}).", **fields)
+            )
+        if len(context.spec.predictors) > 1 and _are_all_ratios(result):
+            yield tr("Each ratio holds the other predictors fixed.")
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
-        link = link_name(context.config.model)
-        scale = {"logit": "log-odds", "cloglog": "complementary log–log"}.get(link, link)
-        yield f"Coefficients are on the {scale} scale."
-        if link == "probit":
-            yield "Φ is the standard normal distribution function."
+        yield tr(_SCALES[link_name(context.config.model)])
         if any(result.is_separated for result in context.results):
-            yield "Under separation, an estimate with an open end is only where the search stopped."
+            yield tr("Under separation, an estimate with an open end is only where the search stopped.")
         yield from super().table_notes(context)
 
     def tables(self, context: SectionContext) -> Iterator[Table]:
         def rows(result: FitResults) -> Iterator[list[str]]:
-            for label, ratio in _ratios(result):
+            for change, ratio in _ratios(result):
                 estimate, _, lower, upper = context.cells(ratio)
-                yield [capital(label), estimate, lower, upper]
+                yield [change, estimate, lower, upper]
 
         if any(any(_ratios(result)) for result in context.results):
-            name = capital(_ratio_name(context.results[0].fit))
-            caption = (
-                f"{name}s, with {context.level} intervals: the exponentials of the coefficients. 1 means no change."
+            caption = tr(
+                "The exponentials of the coefficients, with {level} intervals. A ratio of 1 means no change.",
+                level=context.level,
             )
-            yield context.table("ratios", caption, ["Change", name, "Lower", "Upper"], rows)
+            header = [tr("Change"), _ratio_name(context), tr("Lower"), tr("Upper")]
+            yield context.table("ratios", caption, header, rows)
 
 
-def _ratio_name(fit: Fit) -> str:
-    return _RATIOS.get(link_name(fit.config.model), "")
+def _ratio_name(context: SectionContext) -> str:
+    return tr(_RATIOS[link_name(context.config.model)])
+
+
+def _are_all_ratios(result: FitResults) -> bool:
+    return 0 < len(list(_ratios(result))) == result.fit.p - 1
+
+
+def _ratio_lines(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+    ratios, name, counted = list(_ratios(result)), _ratio_name(context), context.spec.counted
+    if counted and counted.outcomes and counted.count.levels:
+        name = tr("{ratio} of “{event}”", ratio=name, event=counted.outcomes[1])
+    notes = []
+    if len(ratios) > MAX_COEFFICIENTS:
+        notes = [trn("the clearest of {count} ratio", "the clearest of {count} ratios", len(ratios))]
+        by_name = {ratio.name: (change, ratio) for change, ratio in ratios}
+        ratios = [by_name[each.name] for each in clearest(result.parameters[1:])]
+    for at, (change, ratio) in enumerate(ratios):
+        line = estimate_line(context, f"{name} ({change})", ratio)
+        yield line._replace(text=owned(result.group, line.text), details=line.details + ([] if at else notes))
+
+
+def _step(x: Variable) -> str:
+    if x.is_date:
+        return tr("{x}, per day", x=x.label)
+    return (
+        tr("{x}, per {step}", x=x.label, step=with_unit("1", x.unit)) if str(x.unit) else tr("{x}, per unit", x=x.label)
+    )
 
 
 def _ratios(result: FitResults) -> Iterator[tuple[str, Estimate]]:
     """Of each coefficient that is a whole effect: its predictor is in no product or power."""
     design, spec = design_of(result.fit), result.fit.frame.spec
-    if not (_ratio_name(result.fit) and design.has_intercept and spec.are_predictors_free):
+    if not (link_name(result.fit.config.model) in _RATIOS and design.has_intercept and spec.are_predictors_free):
         return
     entangled = {each.predictor for column in design.columns for each in column if len(column) > 1 or each.power > 1}
-    for column, parameter in list(zip(design.columns, result.parameters))[1:]:
-        at, level, _ = column[0]
+    for position in natural_positions(design)[1:]:
+        (at, level, _), parameter = design.columns[position][0], result.parameters[position]
         ends = (parameter.estimate, parameter.lower, parameter.upper)
         if at not in entangled and max(map(abs, ends)) < MAX_LOG_RATIO:
             each = spec.predictors[at]
             if level == NUMERIC:
-                yield f"per {one_step(each)}", _exponential(parameter)
+                yield _step(each), _exponential(parameter)
             else:
-                levels = f"{each.levels[level]} against {each.levels[design.levels[at][0]]}"
-                yield f"for {each.label} {levels}", _exponential(parameter)
+                levels = {"level": each.levels[level], "reference": each.levels[design.levels[at][0]]}
+                yield tr("{x}, {level} against {reference}", x=each.label, **levels), _exponential(parameter)
 
 
 def _exponential(found: Parameter) -> Estimate:
@@ -113,10 +145,11 @@ def _exponential(found: Parameter) -> Estimate:
     return Estimate(name=found.name, estimate=ratio, se=ratio * found.se, lower=lower, upper=upper, is_profiled=True)
 
 
-def _bounds(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+def _bounds(context: SectionContext, result: FitResults) -> AnswerLine:
     """Where the search stopped is arbitrary, so no equation is given."""
-    labels, found = context.mean.labels(result.fit), result.parameters[result.fit.model.has_intercept :]
-    stated = (statement(labels[each.name], each, each.unit, context.rounder, context.level).text for each in found)
-    opening = "" if design_of(result.fit).is_line else "Coefficients: "
-    text = context.of_group(result) + opening + listing(stated, most=MAX_COEFFICIENTS)
-    yield AnswerLine(text, [f"at the {context.level} level", "the outcomes are separated"])
+    found = context.mean.in_table_order(result.fit, result.parameters)[context.has_intercept :]
+    stated = (estimate_line(context, context.names.of(each.name), each, each.unit).text for each in found)
+    text = all_of(stated, most=MAX_COEFFICIENTS)
+    text = text if design_of(result.fit).is_line else tr("Coefficients: {estimates}", estimates=text)
+    details = [tr("at the {level} level", level=context.level), tr("the outcomes are separated")]
+    return AnswerLine(owned(result.group, text), details)

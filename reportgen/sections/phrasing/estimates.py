@@ -1,82 +1,106 @@
 """Estimates and equations in running text."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from ...analysis.fit import Fit
+from ...analysis.inference.intervals import Estimate
 from ...analysis.inference.parameters import Parameter
+from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
-from ...document.inline import italic, styled
-from ...document.rounding import p_value
+from ...document.inline import has_styles, plain, styled
+from ...document.language import all_of, tr, trn
+from ...document.rounding import as_given, p_value, whole
+from ...document.typography import Named, named
 from ...expressions.syntax import SUPERSCRIPTS
-from ...text import listing
 from ..context import SectionContext
-from ..models.contract import FLAT, AnswerLine
+from ..models.contract import AnswerLine, MeanWording
 from .intervals import statement
-from .wording import P, amount_of, digits_to_tell, value_of
+from .names import Names
+from .wording import P, amount_of, digits_to_tell, headed, owned, value_of
 
 MAX_COEFFICIENTS = 7
 MAX_IN_A_SENTENCE = 30
-MAX_TURNS_COUNTED = 20
 
 
-def estimates(context: SectionContext, result: FitResults, between: str = " ") -> list[str]:
-    labels = context.mean.labels(result.fit)
+def estimate_line(context: SectionContext, label: str, found: Estimate, unit: object = "") -> AnswerLine:
+    stated = statement(label, found, unit, context.rounder, context.level)
+    return AnswerLine(stated.text, stated.details, has_errors=stated.has_errors)
+
+
+def estimates(context: SectionContext, result: FitResults, between: str) -> list[str]:
     return [
-        statement(labels[each.name], each, each.unit, context.rounder, context.level, between).text
+        statement(context.names.of(each.name), each, each.unit, context.rounder, context.level, between).text
         for each in context.mean.in_order(result)
     ]
 
 
-def estimates_by_group(context: SectionContext, between: str) -> str:
+def estimates_by_group(context: SectionContext, between: str = " = ") -> str:
+    def listed(result: FitResults) -> str:
+        if result.is_flat:
+            return tr("no estimates")
+        return all_of(estimates(context, result, between), most=MAX_IN_A_SENTENCE)
+
     return "; ".join(
-        context.of_group(each)
-        + (
-            f"no estimates, as {FLAT}"
-            if each.is_flat
-            else listing(estimates(context, each, between), most=MAX_IN_A_SENTENCE)
-        )
+        tr("{estimates} for {group}", estimates=listed(each), group=each.group) if each.group else listed(each)
         for each in context.results
     )
 
 
+def parameter_cells(
+    names: Names, wording: MeanWording, fit: Fit, parameters: list[Parameter]
+) -> Iterator[tuple[Named, Parameter]]:
+    """Each parameter, in the order of a table, with the cell that names it."""
+    spellings = wording.spellings(fit)
+    for each in wording.in_table_order(fit, parameters):
+        label, key = names.result(each.name, is_statistic=False), spellings.get(each.name, each.name)
+        yield named(headed(label, each.unit), headed(key, each.unit)), each
+
+
+def is_tested_against_zero(context: SectionContext, wording: MeanWording) -> bool:
+    """Nobody asks whether an EC₅₀ is zero, but a calibration's intercept may be."""
+    return context.is_textbook or not wording.is_law
+
+
+def as_reported(context: SectionContext, test: TestResult) -> TestResult:
+    """With known errors, F(k, ∞) is χ²(k)/k, and a laboratory knows it as χ²."""
+    if context.is_textbook or not (isinstance(test.df, tuple) and math.isinf(test.df[1])):
+        return test
+    return TestResult(test.statistic * test.df[0], test.df[0], test.p_value, test.effect)
+
+
+def with_dots(text: str, expression: str) -> str:
+    """A part of the expression. A times sign beside the letter x would read as a second x."""
+    has_x = re.search(f"\\b[xX](?![^\\W{SUPERSCRIPTS}₀-₉])", plain(expression))
+    return re.sub(f" × (?!10[{SUPERSCRIPTS}])", " · ", text) if has_x else text
+
+
 def equation(context: SectionContext, result: FitResults) -> str:
     right = context.mean.equation(context, result)
-    # A times sign beside the letter x reads as a second x.
-    right = (
-        re.sub(f" × (?!10[{SUPERSCRIPTS}])", " · ", right)
-        if re.search(f"\\b[xX](?![^\\W{SUPERSCRIPTS}])", right)
-        else right
-    )
-    return styled("equation", f"{context.y.label} = {right}")
-
-
-def too_many_to_print(context: SectionContext, result: FitResults) -> AnswerLine:
-    text = f"{context.of_group(result)}{context.y.label} from {context.predictors}"
-    return AnswerLine(text, [f"{result.fit.p} parameters, which the table of estimates lists"])
+    text = f"{context.y.label} = {with_dots(right, right)}"
+    return text if has_styles(text) else styled("equation", text)
 
 
 def qualifiers(context: SectionContext) -> list[str]:
     """What a reader of the numbers alone would otherwise take wrongly."""
-    notes = [f"{each.label} in days from {value_of(each, 0)}" for each in context.spec.predictors if each.is_date]
+    dates = (each for each in context.spec.predictors if each.is_date)
+    notes = [tr("{x} in days from {date}", x=each.label, date=value_of(each, 0)) for each in dates]
     if (degree := context.config.model.degree) > 1:
-        notes.append(f"polynomial of degree {degree}")
+        notes.append(tr("polynomial of degree {degree}", degree=whole(degree)))
     if context.is_weighted:
-        notes.append("weighted")
+        notes.append(tr("weighted fit"))
     notes += context.mean.qualifiers(context)
     if subject := context.spec.subject:
-        return [*notes, f"standard errors clustered by {subject.label}"]
+        return [*notes, tr("standard errors clustered by {subject}", subject=subject.label)]
     return [*notes, *context.wording.qualifiers(context)]
 
 
-def apa_statement(
-    context: SectionContext, opening: str, mark: str, parts: Callable[[FitResults], Iterable[str]]
-) -> str:
-    """`mark` follows the opening, unless groups make each result a sentence."""
-    found = " ".join(context.of_group(result) + "; ".join(parts(result)) + "." for result in context.results)
-    notes = f" ({'; '.join(listed)})" if (listed := qualifiers(context)) else ""
-    return f"{opening}{notes}{'.' if context.is_grouped else mark} {found}"
+def apa_results(context: SectionContext, parts: Callable[[FitResults], Iterable[str]]) -> str:
+    """With no full stop after the last group's."""
+    return ". ".join(owned(result.group, "; ".join(parts(result))) for result in context.results)
 
 
 def apa_estimates(
@@ -87,10 +111,12 @@ def apa_estimates(
 ) -> Iterator[str]:
     for each in parameters[:MAX_IN_A_SENTENCE]:
         estimate, se, lower, upper = context.cells(each)
-        details = f", {italic('SE')} = {se}, {context.level} CI [{lower}, {upper}]{test_of(each)}" if each.se else ""
-        yield f"{name_of(each)} = {estimate}{details}"
-    if parameters[MAX_IN_A_SENTENCE:]:
-        yield f"and {len(parameters) - MAX_IN_A_SENTENCE} more"
+        error = tr("*SE* = {se}", se=se) if se else ""
+        interval = tr("{level} CI [{lower}, {upper}]", level=context.level, lower=lower, upper=upper)
+        details = [error, interval, test_of(each)] if each.se else []
+        yield ", ".join([f"{name_of(each)} = {estimate}", *filter(None, details)])
+    if more := len(parameters[MAX_IN_A_SENTENCE:]):
+        yield trn("and {count} more", "and {count} more", more)
 
 
 def without_zero(number: str) -> str:
@@ -98,7 +124,10 @@ def without_zero(number: str) -> str:
 
 
 def apa_p(p: float) -> str:
-    return f"{P} < .001" if p < 0.001 else f"{P} > .99" if p > 0.99 else f"{P} = {without_zero(p_value(p))}"
+    if p < 0.001 or p > 0.99:
+        sign, bound = ("<", 0.001) if p < 0.001 else (">", 0.99)
+        return f"{P} {sign} {without_zero(as_given(bound))}"
+    return f"{P} = {without_zero(p_value(p))}"
 
 
 def is_clear(context: SectionContext, p: float) -> bool:
@@ -106,23 +135,25 @@ def is_clear(context: SectionContext, p: float) -> bool:
 
 
 def course(context: SectionContext, result: FitResults) -> Iterator[str]:
-    """How a curved fit runs along its axis."""
+    """How a curved fit runs along its axis. One that turns more than once is left to the figure."""
     axis, y = context.axis, context.y
     if not (axis and (found := context.plots.course(result.fit))):
         return
     is_rising, turns, grid, means = found
     digits = digits_to_tell(np.abs(means).max(), float(np.ptp(means)), 3)
     if not turns:
+        ends = {"y": y.label, "first": value_of(y, means[0], digits), "last": amount_of(y, means[-1], digits)}
         yield (
-            f"Over that range its {y.label} {'rises' if is_rising else 'falls'} from "
-            f"{value_of(y, means[0], digits)} to {amount_of(y, means[-1], digits)}."
+            tr("Over the range of the data, the fitted {y} rises from {first} to {last}.", **ends)
+            if is_rising
+            else tr("Over the range of the data, the fitted {y} falls from {first} to {last}.", **ends)
         )
     elif turns == 1:
         at = int(np.argmax(means if is_rising else -means))
         position = amount_of(axis, grid[at], digits_to_tell(grid[at], float(np.ptp(grid)), 3))
+        turn = {"y": y.label, "value": amount_of(y, means[at], digits), "x": axis.label, "position": position}
         yield (
-            f"It is {'highest' if is_rising else 'lowest'} near {axis.label} = {position}, where its {y.label} "
-            f"is {amount_of(y, means[at], digits)}."
+            tr("The fitted {y} has a maximum of {value} near {x} = {position}.", **turn)
+            if is_rising
+            else tr("The fitted {y} has a minimum of {value} near {x} = {position}.", **turn)
         )
-    else:
-        yield f"It turns {turns if turns <= MAX_TURNS_COUNTED else 'many'} times in that range."

@@ -81,7 +81,7 @@ class PairedLineWording(DesignWording):
             "A comparison of {y} with {x} gave {estimates} ({notes}).",
             y=context.y.label,
             x=context.predictors,
-            estimates=estimates_by_group(context, " = "),
+            estimates=estimates_by_group(context),
             notes=notes,
         )
 
