@@ -1,10 +1,98 @@
-"""The language in which a report is being written."""
+"""The language in which a report is being written. Each but English is one gettext catalogue in `locales/`.
+
+The catalogues are read as translators edit them, so no compiled copy can go stale. English loads none, nor Babel.
+"""
+
+import gettext
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+from ..config.languages import ENGLISH_CODE, catalogue_path
+
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+
+
+class Language(NamedTuple):
+    code: str = ENGLISH_CODE
+    decimal: str = "."
+
+    @property
+    def thousands(self) -> str:
+        """A narrow space, as SI has it, wherever a comma or a point could be taken for the decimal mark."""
+        return "," if self == ENGLISH else "\u202f"
+
+    @property
+    def separator(self) -> str:
+        """Between the numbers of a list."""
+        return "; " if self.decimal == "," else ", "
+
+
+ENGLISH = Language()
+_current = ContextVar("language", default=ENGLISH)
+
+
+def language_of(code: str, decimal: str | None) -> Language:
+    if code == ENGLISH_CODE or decimal:
+        return Language(code, decimal or ".")
+    from babel.numbers import get_decimal_symbol
+
+    return Language(code, get_decimal_symbol(code))
+
+
+def current() -> Language:
+    return _current.get()
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    token = _current.set(language)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@cache
+def _translations(code: str) -> gettext.NullTranslations:
+    if code == ENGLISH_CODE:
+        return gettext.NullTranslations()
+    from babel.messages import mofile, pofile
+
+    compiled = io.BytesIO()
+    mofile.write_mo(compiled, pofile.read_po(io.BytesIO(catalogue_path(code).read_bytes())))
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
 def translated(message: str) -> str:
-    return message
+    return _translations(current().code).gettext(message)
+
+
+def translated_plural(singular: str, plural: str, count: int) -> str:
+    return _translations(current().code).ngettext(singular, plural, count)
 
 
 def tr_noop(message: str) -> str:
     """Marks a message in a table, for `tr` to take when it is used."""
     return message
+
+
+def long_date(day: date) -> str:
+    """Whatever the machine's locale."""
+    if current().code == ENGLISH_CODE:
+        return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
+    from babel.dates import format_date
+
+    return format_date(day, "long", current().code)
+
+
+def short_months() -> list[str]:
+    if current().code == ENGLISH_CODE:
+        return [month[:3] for month in _MONTHS]
+    from babel.dates import get_month_names
+
+    return list(get_month_names("abbreviated", "stand-alone", current().code).values())

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from ..arrays import Floats, Ints
+from .catalogue import Language, current
 
 Numbers = Floats | Ints | Sequence[float]
 Ink = Literal["data", "fit", "faint", "alert"] | int  # a number is one of several series
@@ -112,6 +113,7 @@ class Chart(Struct):
     height: float = 150  # of each panel's plot, in points
     columns: int = 0  # all in one row if 0
     width: float = 1.0  # as a share of the text's
+    language: Language = field(default_factory=current)  # of its ticks, which another process may draw
 
 
 class WellMark(Struct):

@@ -4,11 +4,11 @@ In a message, `*p*` is set in italics. A field is never searched for marks, so a
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 
+from .catalogue import current, translated, translated_plural
 from .catalogue import tr_noop as tr_noop
-from .catalogue import translated
 from .inline import italic
 from .rounding import whole
 
@@ -18,20 +18,25 @@ def _with_symbols(message: str) -> str:
     return re.sub(r"\*([^*]+)\*", lambda symbol: italic(symbol[1]), message)
 
 
+def _filled(message: str, fields: dict[str, object]) -> str:
+    return _with_symbols(message).format(**fields)
+
+
 def tr(message: str, /, **fields: object) -> str:
-    return _with_symbols(translated(message)).format(**fields)
+    return _filled(translated(message), fields)
 
 
 def trn(singular: str, plural: str, count: int, /, **fields: object) -> str:
     """The form that suits `count`, which is a field as well."""
-    return tr(singular if count == 1 else plural, count=whole(count), **fields)
+    return _filled(translated_plural(singular, plural, count), {"count": whole(count), **fields})
 
 
 def _joined(pattern: str, items: Iterable[object], most: int, count: int) -> str:
     words = [str(item) for item in items]
     if (count := count or len(words)) > most:
         words[most - 1 :] = [trn("{count} more", "{count} more", count - most + 1)]
-    return tr(pattern, others=", ".join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
+    separator = current().separator if any(re.search(r"\d,\d", each) for each in words) else ", "
+    return tr(pattern, others=separator.join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
 
 
 def all_of(items: Iterable[object], most: int = 12, count: int = 0) -> str:
@@ -45,9 +50,15 @@ def one_of(items: Iterable[object], most: int = 12) -> str:
 
 def numbers(items: Iterable[str]) -> str:
     """A bare list, as in F(1, 29)."""
-    return ", ".join(items)
+    return current().separator.join(items)
 
 
 def sentences(*texts: str) -> str:
     """Those that are not empty, as a paragraph."""
     return " ".join(filter(None, texts))
+
+
+def page_numbering(page: str, pages: str, literal: Callable[[str], str]) -> list[str]:
+    """`page 2 of 5` in pieces, with a format's own counters, and the words as its literals."""
+    pieces = re.split(r"\{(pages?)\}", translated(tr_noop("page {page} of {pages}")))
+    return [{"page": page, "pages": pages}[each] if at % 2 else literal(each) for at, each in enumerate(pieces) if each]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
+from .catalogue import Language, current, long_date
 from .charts import Chart
 from .inline import plain, spans
 from .language import tr, tr_noop
@@ -96,7 +97,7 @@ class Table(Struct):
         self.note = f"{self.note} {text}".lstrip()
 
     def explain_undefined(self, why: str) -> None:
-        if any(UNDEFINED in row for row in self.rows):
+        if any(tr(UNDEFINED) in row for row in self.rows):
             self.add_note(why)
 
     def is_numeric(self, column: int) -> bool:
@@ -110,8 +111,10 @@ class Table(Struct):
 
     def _padding(self, column: int) -> list[str]:
         """What each cell lacks on its right, such as `.00`, for the decimal points to line up."""
+        mark, group = current().decimal, current().thousands
         tails = [
-            re.sub(r"^[^.\d]*[\d,]*", "", row[column]) if re.search(r"\d", row[column]) else None for row in self.rows
+            re.sub(rf"^[^{mark}\d]*[\d{group}]*", "", row[column]) if re.search(r"\d", row[column]) else None
+            for row in self.rows
         ]
         longest = max(filter(None, tails), key=len, default="")
         if not self.is_numeric(column) or " " in longest:
@@ -163,7 +166,7 @@ class Table(Struct):
 
 
 def ems(padding: str) -> float:
-    return 0.495 * len(padding) - 0.25 * padding.count(".")
+    return 0.495 * len(padding) - 0.25 * padding.count(current().decimal)
 
 
 class Picture(Struct):
@@ -198,6 +201,7 @@ class Document(Struct):
     sections: list[Section]
     subtitle: str = ""
     heading: str = ""  # the title with its styles
+    language: Language = field(default_factory=current)
 
     def __post_init__(self) -> None:
         self.heading, self.title = self.title, plain(self.title)
@@ -218,9 +222,8 @@ class Document(Struct):
 
     @property
     def date(self) -> str:
-        """In English whatever the locale, with the time, since reports may be built many times a day."""
-        months = "January February March April May June July August September October November December".split()  # noqa: SIM905
-        return f"{self.built.day} {months[self.built.month - 1]} {self.built:%Y, %H:%M %Z}"
+        """With the time, since reports may be built many times a day."""
+        return f"{long_date(self.built.date())}, {self.built:%H:%M %Z}"
 
     @property
     def byline(self) -> str:

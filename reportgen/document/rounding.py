@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from ..config.schema import Rounding
 from ..expressions.syntax import TO_SUPERSCRIPT
-from .catalogue import tr_noop, translated
+from .catalogue import current, tr_noop, translated
 
 UNDEFINED = tr_noop("undefined")
 MAX_DIGITS = 16
@@ -54,7 +54,7 @@ def _exponent(size: float, place: int) -> int:
 
 def _digits(value: float, place: int, exponent: int) -> str:
     number = _rounded(value, place).scaleb(-exponent, _EXACT)
-    return f"{number if number else abs(number):f}".replace("-", "−")
+    return f"{number if number else abs(number):f}".replace("-", "−").replace(".", current().decimal)
 
 
 def at_place(value: float, place: int, exponent: int = 0) -> FormattedNumber:
@@ -91,7 +91,9 @@ def tick_label(value: float) -> str:
 
 
 def whole(count: float) -> FormattedNumber:
-    return shown(f"{count:,.0f}", count) if math.isfinite(count) else at_place(count, 0)
+    if not math.isfinite(count):
+        return at_place(count, 0)
+    return shown(f"{count:,.0f}".replace(",", current().thousands), count)
 
 
 def ordinal(number: int) -> FormattedNumber:
@@ -143,7 +145,7 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Formatte
     if math.isnan(p):
         return at_place(p, 0)
     if not 0.0001 <= p <= 0.99:
-        return shown("< 0.0001" if p < 0.5 else "> 0.99", p)
+        return shown(f"< {as_given(0.0001)}" if p < 0.5 else f"> {as_given(0.99)}", p)
     place = -2 if p >= 0.1 else -3 if p >= 0.001 else -4
     # Rather than 0.04999, which claims more digits than any p has.
     if close := [level for level in levels if level != p and _rounded(p, place - 1) == _decimal(level)]:

@@ -215,7 +215,7 @@ def normalize_tex(tex: str, escape: Callable[[str], str] = _protected) -> str:
 
 def number_as_tex(text: str) -> str:
     """A rounded number, for use inside a formula."""
-    digits, _, power = text.replace("−", "-").replace(",", "{,}").partition(" × 10")
+    digits, _, power = text.replace("−", "-").replace(",", "{,}").replace("\u202f", r"\,").partition(" × 10")
     if not re.search(r"\d", digits):
         return digits.replace("∞", r"\infty") if "∞" in digits else rf"\mathrm{{{digits}}}"
     return rf"{digits} \times 10^{{{power.translate(FROM_SUPERSCRIPT)}}}" if power else digits

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ..expressions.syntax import COMPARISONS, TO_SUPERSCRIPT, Token, tokens
+from .catalogue import current
 from .inline import bold, italic, plain, spans, styled
 from .language import tr, tr_noop
 from .rounding import as_given
@@ -148,7 +149,7 @@ def _pieces(found: Sequence[Token], name_of: NameOf) -> Iterator[str]:
         elif text in ("*", *COMPARISONS) or (text in "+-" and follows_value):
             yield f" {_SIGNS.get(text, text)} "
         else:
-            yield ", " if text == "," else _SIGNS.get(text, text)
+            yield current().separator if text == "," else _SIGNS.get(text, text)
         at += 1
 
 

@@ -15,9 +15,10 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor
 
+from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import bold, plain, spans, tied
-from ..document.language import tr
+from ..document.language import page_numbering, tr
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication, omml
 from .pictures import rasterized
@@ -61,6 +62,15 @@ def write(publication: Publication) -> Files:
         for name in source.namelist():
             target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED)
     return {f"{publication.name}.docx": fixed.getvalue()}
+
+
+def _with_region(code: str) -> str:
+    """Word chooses its dictionary by a language and a country."""
+    if code == ENGLISH_CODE:
+        return "en-GB"
+    from babel.core import get_global, parse_locale
+
+    return "-".join(filter(None, parse_locale(get_global("likely_subtags").get(code, code))[:2]))
 
 
 def _verdict(verdict: nodes.Badge) -> str:
@@ -115,6 +125,9 @@ class _DocxWriter:
         properties.title, properties.author = document.title[:255], ", ".join(document.authors)[:255]
         properties.created = properties.modified = document.built.astimezone(UTC)
         properties.comments, properties.last_modified_by = MARKER, "reportgen"
+        properties.language = document.language.code.replace("_", "-")
+        for default in self.file.styles.element.xpath("w:docDefaults//w:lang"):
+            default.set(qn("w:val"), _with_region(document.language.code))
         self._set_styles()
         self._set_page()
         if logo := publication.theme.logo:
@@ -137,8 +150,9 @@ class _DocxWriter:
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1.05
         styles["Quote"].paragraph_format.left_indent = Pt(14)
         check = styles["Check"].paragraph_format
-        check.left_indent, check.first_line_indent = Pt(66), Pt(-66)
-        check.tab_stops.add_tab_stop(Pt(66))
+        indent = max(66, 9.5 * (2 + max(map(_ems, nodes.verdict_words().values()))))
+        check.left_indent, check.first_line_indent = Pt(indent), Pt(-indent)
+        check.tab_stops.add_tab_stop(Pt(indent))
         styles["Answer"].paragraph_format.keep_with_next = True
         # Without this, Word opens the file in its compatibility mode.
         for setting in self.file.settings.element.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
@@ -153,9 +167,11 @@ class _DocxWriter:
         page.header.paragraphs[0].text = self.publication.document.short_title
         for footer in (page.footer.paragraphs[0], page.first_page_footer.paragraphs[0]):
             footer.alignment = Align.CENTER
-            for words, instruction in ((f"{tr('page')} ", "PAGE"), (f" {tr('of')} ", "NUMPAGES")):
-                footer.add_run(words)
-                _field(footer, instruction, 1)
+            for piece in page_numbering("PAGE", "NUMPAGES", lambda words: words):
+                if piece in ("PAGE", "NUMPAGES"):
+                    _field(footer, piece, 1)
+                else:
+                    footer.add_run(piece)
 
     def section(self, section: nodes.Section, level: int) -> None:
         if section.title:

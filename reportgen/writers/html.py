@@ -1,5 +1,6 @@
 """A Document as one HTML file, through Jinja."""
 
+import re
 import traceback
 from functools import lru_cache
 from typing import Any
@@ -9,7 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
 from ..document.inline import NO_BREAK, plain, spans, tied
-from ..document.language import tr
+from ..document.language import page_numbering, tr
 from ..document.nodes import SIGNS, Figure, Picture, ems, verdict_words
 from ..document.rounding import FormattedNumber
 from ..errors import ReportError
@@ -123,6 +124,10 @@ def _image(svg: bytes, description: str, style: str) -> Markup:
     return Markup('<img src="{}" alt="{}" style="{}">').format(data_uri(svg, "image/svg+xml"), description, style)
 
 
+def _css_string(text: str) -> str:
+    return '"' + re.sub(r"[^A-Za-z]", lambda found: f"\\{ord(found[0]):x} ", text) + '"'
+
+
 def _page_words() -> dict[str, str]:
     return {
         "table": tr("Table"),
@@ -130,8 +135,7 @@ def _page_words() -> dict[str, str]:
         "summary": tr("Summary"),
         "contents": tr("Contents"),
         "logo": tr("Logo"),
-        "page": tr("page"),
-        "of": tr("of"),
+        "page_numbering": Markup(" ".join(page_numbering("counter(page)", "counter(pages)", _css_string))),
     }
 
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import plain
+from ..document.language import page_numbering, tr
 from ..errors import ReportError
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication
@@ -33,6 +35,7 @@ def write(publication: Publication) -> Files:
         f"% {MARKER}; edit a copy, since a rebuild stops at a changed file.",
         rf"\documentclass[10pt,{publication.theme.paper}paper]{{article}}",
         (TEMPLATES / "preamble.tex").read_text("utf-8"),
+        *_language(document.language.code),
         rf"\hypersetup{{pdftitle={{{title}}}, pdfauthor={{{authors}}}, pdfcreator={{reportgen}}}}",
         rf"\lhead{{\footnotesize {escaped(document.short_title)}}}",
         rf"\input{{{writer.part('values.tex', _values(writer.name, publication.values()))}}}",
@@ -48,6 +51,20 @@ def write(publication: Publication) -> Files:
     writer.files[f"{publication.name}.tex"] = "\n".join([*lines, ""]).encode()
     writer.draw_lettering()
     return writer.files
+
+
+def _language(code: str) -> Iterator[str]:
+    """babel's own locale files need no further package. It hyphenates where the language's patterns are installed."""
+    pages = r"\ifcsname r@last-page\endcsname\pageref{last-page}\else?\fi{}"  # known from the second run on
+    footer = "".join(page_numbering(r"\thepage{}", pages, escaped))
+    yield rf"\cfoot{{\footnotesize {footer}}}\hypersetup{{pdflang={code.replace('_', '-')}}}"
+    if code != ENGLISH_CODE:
+        from babel import Locale
+
+        name = str(Locale.parse(code).get_language_name("en")).lower().replace(" ", "")
+        yield rf"\usepackage{{babel}}\babelprovide[import={code.partition('_')[0]}, main, hyphenrules=n{name} {name} +]{{{name}}}"
+        yield rf"\captionsetup[table]{{name={escaped(tr('Table'))}}}\captionsetup[figure]{{name={escaped(tr('Figure'))}}}"
+        yield r"\setlength{\verdictwidth}{74pt}"
 
 
 def _values(report: str, values: dict[str, str]) -> str:

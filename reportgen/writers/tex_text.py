@@ -25,7 +25,7 @@ _OWN = {
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo")),
     **{"−": r"\ensuremath{-}", "′": r"\ensuremath{'}", "⁺": r"\textsuperscript{+}", "|": r"\textbar{}"},
     **{"'": r"\textquotesingle{}", "`": r"\textasciigrave{}", '"': r"\UseTextSymbol{T1}{\textquotedbl}"},
-    **{",": ",", "\xa0": "~", "\u200b": ""},
+    **{",": ",", "\xa0": "~", "\u202f": r"\,", "\u200b": ""},
 }
 _SET_BY_PDFLATEX = re.compile(
     "[\x20-\x7e\xa1-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014c-\u0165\u0168-\u017e–—‘’“”„†‡•‰€™℃]"
