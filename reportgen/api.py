@@ -1,16 +1,27 @@
 """reportgen from Python."""
 
 import copy
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
+from . import figures
+from .analysis.derived.quantities import FIELDS
+from .analysis.export import rows_of
+from .analysis.predicting import predictions_at
+from .analysis.results import Analysis
 from .build import Printable, Report
 from .config.schema import FormatName
-from .errors import EXIT_STATUS, ReportError
+from .document.charts import Chart
+from .document.nodes import charts_of
+from .errors import EXIT_STATUS, ReportError, suggestion
 from .running.batch import index_of
 from .running.inputs import Inputs
 from .running.members import JobSource, failed_member
@@ -19,9 +30,39 @@ from .running.publishing.locking import report_locks
 from .running.publishing.publish import Publisher
 from .running.runner import run_configs
 from .sections.batch.index import Member
+from .text import listing, quoted
 
 PathLike = str | os.PathLike[str]
 ConfigLike = PathLike | Mapping[str, Any]
+IMAGE_KINDS: dict[str, figures.ImageKind] = {"png": "png", "svg": "svg"}
+
+
+@dataclass(frozen=True)
+class Value:
+    """An estimate, at full precision.
+
+    Attributes:
+        name: As a limit would write it.
+        estimate: Its value, which `float` gives too.
+        se: Its standard error. Like any of the numbers, it is NaN if undefined.
+        lower: The lower end of its confidence interval, which is infinite if open.
+        upper: The upper end.
+        unit: Empty if it has none.
+    """
+
+    name: str
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    unit: str
+
+    def __float__(self) -> float:
+        return self.estimate
+
+    def __repr__(self) -> str:
+        numbers = ", ".join(f"{field}={getattr(self, field):.6g}" for field in ("estimate", "se", "lower", "upper"))
+        return f"Value({self.name!r}, {numbers}, unit={self.unit!r})"
 
 
 class Result:
@@ -49,6 +90,106 @@ class Result:
     def _printable(self) -> Printable:
         return self._make()
 
+    @property
+    def _report(self) -> Report:
+        if isinstance(self._printable, Report):
+            return self._printable
+        name = quoted(next(iter(self.members))) if self.members else "name"
+        how = "" if self.members else ", from analyze and not from run"
+        raise ReportError(f"This is a batch's index, which has no fit. Use one of its members{how}: members[{name}].")
+
+    def _analysis(self, part: str | None) -> Analysis:
+        parts = {each.name: each for each in self._report.analysed.analyses}
+        if (part or "") in parts:
+            return parts[part or ""]
+        if "" in parts:
+            raise ReportError("This report has no parts.")
+        raise ReportError(f"Say which part: {listing((f'part={quoted(each)}' for each in parts), 'or')}.")
+
+    def __getitem__(self, name: str) -> Any:
+        """A result by the name that a limit would use, such as `slope`, `slope[After]` or `unknowns.QC`.
+
+        Returns:
+            A `Value` for an estimate or a constant. A plain number for a statistic, such as `r_squared`, or for a
+            field, such as `slope.p_value`. A word for a check.
+
+        Raises:
+            KeyError: Nothing has that name, or two things have.
+        """
+        names = self._report.analysed.names
+        try:
+            found = names.find(str(name))
+        except ReportError as error:
+            raise KeyError(str(error)) from None
+        if found.is_statistic or name.endswith(FIELDS):
+            return found.value.item() if isinstance(found.value, np.generic) else found.value
+        lower, upper = (names[key].value if key in names else math.nan for key in (f"{name}.lower", f"{name}.upper"))
+        return Value(name, float(found.value), float(found.se), float(lower), float(upper), found.unit)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._report.analysed.names
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the estimates."""
+        names = self._report.analysed.names
+        return (name for name in names if f"{name}.se" in names and not names[name].is_shared)
+
+    def predict(self, values: Any, *, part: str | None = None) -> dict[str, Any]:
+        """What the config's `predict` would give at these points, with no refit.
+
+        Args:
+            values: A number, a list or an array, if the model uses one column. Otherwise a mapping of columns, a list
+                of records or a data frame. With groups, a point goes to the group that it names, or else to each.
+            part: Which, if the report has parts.
+
+        Returns:
+            An array for each field of the JSON's `predictions`, with a dot in the name of a nested one.
+
+        Raises:
+            ReportError: A column is lacking or unreadable, or the model has no value at a point.
+        """
+        return predictions_at(self._analysis(part), values)
+
+    def rows(self, *, part: str | None = None) -> dict[str, Any]:
+        """The columns of `residuals.csv`, as arrays of numbers and lists of text, ready for a data frame.
+
+        Args:
+            part: Which, if the report has parts.
+        """
+        with np.errstate(all="ignore"):
+            columns = rows_of(self._analysis(part))
+        return {
+            name: each.copy() if isinstance(each, np.ndarray) else each.to_pylist() for name, each in columns.items()
+        }
+
+    @cached_property
+    def _charts(self) -> dict[str, Chart]:
+        return charts_of(self._report.document())
+
+    def _chart(self, name: str) -> Chart:
+        if name not in self._charts:
+            hint = suggestion("", self._charts, "figures") or ' Ask for more under "sections".'
+            raise ReportError(f"This report has no figure {quoted(str(name))}.{hint}")
+        return self._charts[name]
+
+    def plot(self, name: str = "fit", ax: Any = None) -> Any:
+        """Draw one of the report's figures on matplotlib Axes, in the data's own coordinates.
+
+        Args:
+            name: As the figure's file is named, such as `diagnostics`, or `static-fit` in the part `static`.
+            ax: An Axes for each panel; a second one for the fit takes its strip of residuals. Without it, a new
+                pyplot figure is made.
+
+        Returns:
+            The Axes, or an array of them if the figure has several panels.
+
+        Raises:
+            ReportError: There is no such figure, or `ax` does not suit it.
+        """
+        from .figures.plotting import plot
+
+        return plot(self._chart(name), ax)
+
     def to_dict(self) -> dict[str, Any]:
         """A fresh copy of what the JSON file holds, at full precision, with None for an undefined value.
 
@@ -60,12 +201,13 @@ class Result:
                 each["results"] = self.members[each["name"]].to_dict()
         return results
 
-    def save(self, path: PathLike, *, force: bool = False) -> Path:
-        """Write the report in one format; for a batch, the index alone.
+    def save(self, path: PathLike, *, figure: str | None = None, force: bool = False) -> Path:
+        """Write the report in one format, or one of its figures; for a batch, the index alone.
 
         Args:
             path: Its suffix chooses the format: .html, .pdf, .json, .docx or .tex. `a.csv` and `a.figures` write the
-                folders `a-csv` and `a-figures`.
+                folders `a-csv` and `a-figures`. With .png or .svg, it is one figure as the report draws it.
+            figure: Which figure. By default the one that the file is named after, or else the fit.
             force: Replace a file even if it is not as reportgen wrote it. An input is never replaced.
 
         Returns:
@@ -76,13 +218,20 @@ class Result:
         """
         path = Path(path)
         kind = path.suffix[1:].lower()
-        if kind not in get_args(FormatName):
+        if kind not in (kinds := (*get_args(FormatName), *IMAGE_KINDS)):
             raise ReportError(
-                f"The name must end in one of: {', '.join(f'.{each}' for each in get_args(FormatName))}.",
-                file=str(path),
+                f"The name must end in one of: {', '.join(f'.{each}' for each in kinds)}.", file=str(path)
             )
-        files = self._printable.files([kind], name=path.stem)
-        files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}
+        if image := IMAGE_KINDS.get(kind):
+            name = figure or (path.stem if path.stem in self._charts else "fit")
+            files = {path.name: figures.artwork({name: self._chart(name)}, [image], []).charts[name].files[kind]}
+        elif figure:
+            raise ReportError(
+                "A figure is saved as .png or .svg. For a PDF, use plot().figure.savefig.", file=str(path)
+            )
+        else:
+            files = self._printable.files([kind], name=path.stem)
+            files = {path.name if name == f"{path.stem}.{kind}" else name: each for name, each in files.items()}
         stem = path.with_suffix("")
         with report_locks([stem], self._inputs.log) as locks:
             Publisher(self._inputs, locks, force).publish(stem, files)

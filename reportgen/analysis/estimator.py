@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..config.schema import Config
 from ..data.dataset import Dataset
 from ..data.frame import ModelFrame
@@ -23,7 +23,7 @@ from .inference.agreement import Agreement
 from .inference.correlation import Correlation
 from .inference.intervals import wald_interval
 from .inference.parameters import AnovaRow, Parameter, parameters_of
-from .inference.prediction import Prediction
+from .inference.prediction import Prediction, are_beyond_range
 from .numerics.distributions import TestResult
 from .numerics.levenberg_marquardt import Bounds, Misfit
 from .numerics.linalg import norms
@@ -163,8 +163,8 @@ class Estimator(ABC, Generic[F]):
     def mean_interval(self, fit: F, xs: Sequence[Floats], mean: Floats, se: Floats) -> tuple[Floats, Floats]:
         return wald_interval(mean, se, fit.test_df, fit.config.confidence)
 
-    def exposure_at(self, fit: F, inputs: Mapping[str, Floats]) -> float | None:
-        """What multiplies the mean at a point with these columns' values, if the mean is a rate."""
+    def exposure_at(self, fit: F, inputs: Mapping[str, Floats]) -> Floats | None:
+        """What multiplies the mean at points with these columns' values, if the mean is a rate."""
         return None
 
     def doubts(self, fit: F) -> list[str]:
@@ -203,9 +203,9 @@ class Estimator(ABC, Generic[F]):
         """If y was counted, and this estimator takes it as a measurement. `frame` has the rows of all the fits."""
         return None
 
-    def is_extrapolated(self, fit: F, xs: Sequence[Floats]) -> bool:
-        """Whether one point lies outside the data."""
-        return any(not own.min() <= x[0] <= own.max() for x, own in zip(xs, fit.frame.xs))
+    def are_extrapolated(self, fit: F, xs: Sequence[Floats]) -> Mask:
+        """Which points lie outside the data."""
+        return are_beyond_range(xs, fit.frame.xs)
 
     def is_comparable(self, fit: F, other: Fit) -> bool:
         """Whether the two objectives are on one scale."""

@@ -74,6 +74,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             config=config,
             audit=data.row_filter.audit(dataset.merged_levels),
             frame=fitted.frame,
+            scope=dataset.scope,
             constants=dataset.constants,
             results=results,
             joint=joint,

@@ -8,6 +8,7 @@ from ..config.schema import Config
 from ..data.constants import Constant
 from ..data.frame import ModelFrame
 from ..data.row_filter import RowAudit
+from ..data.scope import Scope
 from ..expressions.converter import UnitFinding
 from .calibration.calibrate import Calibration
 from .derived.derivation import DerivedValue
@@ -73,6 +74,7 @@ class Analysis(Struct, kw_only=True):
     config: Config
     audit: RowAudit
     frame: ModelFrame
+    scope: Scope  # finds a column by any of its names
     constants: dict[str, Constant]
     results: list[FitResults]  # one, or one for each group
     joint: FitResults | None = None  # the one fit of all the groups, if they share parameters

@@ -1,6 +1,6 @@
 """A figure measured in points, drawn with few and plain artists: matplotlib's Axes cost ten times as much."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -23,6 +23,26 @@ INK = "#1a1a1a"
 def joined(*columns: Numbers) -> Floats:
     """Many short strokes as one path: the first of each column, a gap, the second of each, and so on."""
     return np.column_stack([*columns, np.full(len(columns[0]), np.nan)]).ravel()
+
+
+class Pen(Protocol):
+    """What marks are drawn with: on the report's Canvas, or on a user's Axes. Strokes and text are sized in points."""
+
+    def line(
+        self, x: Numbers, y: Numbers, colour: str = ..., width: float = ..., dashes: Any = ..., cap: Any = ...
+    ) -> None: ...
+    def dots(self, x: Floats, y: Floats, colour: str, size: float, shape: str = ..., hollow: bool = ...) -> None: ...
+    def area(self, x: Floats, y: Floats, colour: str, opacity: float) -> None: ...
+    def tiles(self, x: Floats, y: Floats, width: float, height: float, colour: str) -> None: ...
+    def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None: ...
+    def text(self, x: float, y: float, text: str, size: float, align: Any = ...) -> None: ...
+
+
+def markers(x: Floats, y: Floats, colour: str, size: float, shape: str, hollow: bool) -> Line2D:
+    face, edge = ("none", 1.0) if hollow else ("auto", 0.0)
+    return Line2D(
+        x, y, linestyle="none", color=colour, marker=shape, markersize=size, markerfacecolor=face, markeredgewidth=edge
+    )
 
 
 class Canvas:
@@ -55,19 +75,10 @@ class Canvas:
             # Round-ended strokes of no length: one path for them all, which a PDF sets far faster than markers.
             self.line(joined(x, x + 0.02), joined(y, y), colour, size, cap="round")
         else:
-            face, edge = ("none", 1.0) if hollow else (colour, 0.0)
-            self._add(
-                Line2D(
-                    x,
-                    y,
-                    linestyle="none",
-                    color=colour,
-                    marker=shape,
-                    markersize=size,
-                    markerfacecolor=face,
-                    markeredgewidth=edge,
-                )
-            )
+            self._add(markers(x, y, colour, size, shape, hollow))
+
+    def tiles(self, x: Floats, y: Floats, width: float, height: float, colour: str) -> None:
+        self.line(joined(x - width / 2, x + width / 2), joined(y, y), colour, height)
 
     def area(self, x: Floats, y: Floats, colour: str, opacity: float) -> None:
         self._add(Polygon(np.column_stack([x, y]).round(2), facecolor=colour, alpha=opacity, linewidth=0))

@@ -20,8 +20,8 @@ from ..text import quoted
 from . import FORMULA_SIZE, Drawing, ImageKind, layout_of
 from .canvas import INK, Canvas
 from .layout import ChartLayout
-from .plate_render import render_plate
-from .render import render_chart
+from .plate_render import draw_plate
+from .render import draw_chart
 from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
@@ -57,7 +57,11 @@ def _with_attributes(tag: re.Match[bytes]) -> bytes:
 def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
     with isolated_rc():
         layout = layout_of(chart)
-        canvas = render_chart(layout) if isinstance(layout, ChartLayout) else render_plate(layout)
+        canvas = Canvas(layout.width, layout.height)
+        if isinstance(layout, ChartLayout):
+            draw_chart(layout, canvas)
+        else:
+            draw_plate(layout, canvas)
         return Drawing(canvas.width, canvas.height, {kind: _savefig(canvas.figure, kind, name) for kind in kinds})
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..document.charts import Band, Boxes, Density, Dots, Ink, Line, Mark, Notes, Numbers, Rule, Segments
-from .canvas import INK, Canvas, joined
+from .canvas import Canvas, Pen, joined
 from .text_metrics import text_width, wrap_text
 
 _COLOURS = {"data": "#2b2b2b", "fit": "#1f5f9e", "faint": "#9aa0a6", "alert": "#c2540a"}
@@ -18,38 +18,43 @@ _DASHED = (0, (4, 2.4))
 _DOT_SIZES = {"small": 2.8, "usual": 4.0, "large": 6.0}
 NOTE_SIZE = 7
 Transform = Callable[[Numbers], Floats]
+Bounds = tuple[float, float, float, float]  # left, bottom, right and top
 
 
 def colour_of(ink: Ink) -> str:
     return _SERIES[ink % len(_SERIES)] if isinstance(ink, int) else _COLOURS[ink]
 
 
-class PlotArea:
-    """One panel's plot area, and what has been drawn in it."""
+class Painter:
+    """Draws one panel's marks. `x` and `y` take their numbers to the pen's coordinates."""
 
-    def __init__(
-        self,
-        canvas: Canvas,
-        bounds: tuple[float, float, float, float],
-        x: Transform,
-        y: Transform,
-        may_cut: bool = False,
-    ) -> None:
-        """`bounds` are in points. `x` and `y` take data to shares of the width and height, from 0 to 1."""
-        left, bottom, right, top = bounds
-        self.canvas, self.left, self.bottom, self.right, self.top = canvas, left, bottom, right, top
-        self.x: Transform = lambda values: left + (right - left) * x(values).clip(-1e3, 1e3)
-        self.y: Transform = lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3)
-        self.taken: list[Floats] = [np.empty((2, 0))]  # points that a label should not cover
-        self.labels: list[tuple[float, float, float]] = []  # each one's centre and half-width
-        self.may_cut = may_cut
+    def __init__(self, pen: Pen, bounds: Bounds, x: Transform, y: Transform) -> None:
+        """`bounds` are in points."""
+        self.pen, self.x, self.y = pen, x, y
+        self.left, self.bottom, self.right, self.top = bounds
+        self.taken: list[Floats] = [np.empty((2, 0))]  # what a label should not cover, in the pen's coordinates
+        self.labels: list[tuple[float, float, float]] = []  # each one's centre and half-width, in points
+
+    def in_points(self, places: Floats) -> Floats:
+        """From a row of x and a row of y."""
+        return places
+
+    def are_shown(self, x: Floats, y: Floats) -> Mask:
+        """A dot on the very edge is drawn whole."""
+        return (self.left - 0.01 < x) & (x < self.right + 0.01) & (self.bottom - 0.01 < y) & (y < self.top + 0.01)
+
+    def rule(self, at: float, upright: bool, colour: str, width: float, dashes: Any) -> None:
+        x, y = ([at, at], [self.bottom, self.top]) if upright else ([self.left, self.right], [at, at])
+        self.pen.line(x, y, colour, width, dashes)
+
+    def note(self, x: float, y: float, offset: Floats, text: str) -> None:
+        """`offset` leads to the middle of its baseline, in points."""
+        self.pen.text(x + offset[0], y + offset[1], text, NOTE_SIZE)
 
     def draw(self, mark: Mark) -> None:
-        canvas, colour, series = self.canvas, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
-        is_in_view = mark.sets_limits and not (isinstance(mark, Band) or (self.may_cut and not isinstance(mark, Dots)))
-        canvas.window = None if is_in_view else canvas.box(self.left, self.bottom, self.right, self.top)
+        canvas, colour, series = self.pen, colour_of(mark.ink), mark.ink if isinstance(mark.ink, int) else 0
         match mark:
-            case Dots() if (kept := self._are_inside(self.x(mark.x), self.y(mark.y))).any():
+            case Dots() if (kept := self.are_shown(self.x(mark.x), self.y(mark.y))).any():
                 x, y = self.x(mark.x)[kept], self.y(mark.y)[kept]
                 shape = _SHAPES[series % len(_SHAPES)]
                 canvas.dots(
@@ -82,22 +87,12 @@ class PlotArea:
                     cap="projecting",
                 )
             case Rule():
-                ends = (
-                    ([self.x([mark.at])[0]] * 2, [self.bottom, self.top])
-                    if mark.upright
-                    else ([self.left, self.right], [self.y([mark.at])[0]] * 2)
-                )
-                canvas.line(ends[0], ends[1], colour, 0.7, _DASHED)
+                self.rule((self.x if mark.upright else self.y)([mark.at])[0], mark.upright, colour, 0.7, _DASHED)
             case Density():
                 self._density(mark)
             case Notes():
                 for x, y, text in zip(self.x(mark.x), self.y(mark.y), mark.texts):
-                    self._note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
-        canvas.window = None
-
-    def _are_inside(self, x: Floats, y: Floats) -> Mask:
-        """A dot on the very edge is drawn whole."""
-        return (self.left - 0.01 < x) & (x < self.right + 0.01) & (self.bottom - 0.01 < y) & (y < self.top + 0.01)
+                    self._place_note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
 
     def _density(self, mark: Density) -> None:
         shade = np.sqrt(mark.counts / max(mark.counts.max(), 1))
@@ -105,18 +100,19 @@ class PlotArea:
         # Few shades keep the file small, and the lightest still shows a single row.
         pixels[..., 3] = np.where(mark.counts, 45 + 7 * np.round(shade * 15), 0)
         (left, right), (bottom, top) = self.x(mark.x), self.y(mark.y)
-        self.canvas.image(pixels, left, bottom, right, top)
+        self.pen.image(pixels, left, bottom, right, top)
 
-    def _note(self, x: float, y: float, text: str) -> None:
+    def _place_note(self, across: float, up: float, text: str) -> None:
         """On the side where it covers fewest marks. It is left out, rather than cover another label."""
-        if not np.isfinite(x + y):
+        x, y = self.in_points(np.array([[across], [up]]))[:, 0]
+        if not self.are_shown(np.array(across), np.array(up)):
             return
         half_width, half_height = text_width(text, NOTE_SIZE) / 2 + 1, NOTE_SIZE * 0.45
         sides = np.array(
             [(-1, 0), (1, 0), (0, 1), (0, -1), (-1, 1), (1, 1), (-1, -1), (1, -1), (-1, -2), (1, -2), (-1, 2), (1, 2)]
         )
         xs, ys = x + sides[:, 0] * (half_width + 2), y + sides[:, 1] * (half_height + 2.5)
-        taken_x, taken_y = np.hstack(self.taken)
+        taken_x, taken_y = self.in_points(np.hstack(self.taken))
         covered = (np.abs(taken_x - xs[:, None]) < half_width + 1) & (np.abs(taken_y - ys[:, None]) < half_height + 1)
         is_outside = (
             (xs - half_width < self.left)
@@ -131,7 +127,28 @@ class PlotArea:
             return
         best = np.argmin(np.where(is_free, covered.sum(axis=1) + np.where(is_outside, 1000, 0), np.inf))
         self.labels.append((xs[best], ys[best], half_width))
-        self.canvas.text(xs[best], ys[best] - 0.33 * NOTE_SIZE, text, NOTE_SIZE, colour=INK)
+        self.note(across, up, np.array([xs[best] - x, ys[best] - y - 0.33 * NOTE_SIZE]), text)
+
+
+class PlotArea(Painter):
+    """A panel on the report's canvas."""
+
+    def __init__(self, canvas: Canvas, bounds: Bounds, x: Transform, y: Transform, may_cut: bool = False) -> None:
+        """`x` and `y` take data to shares of the width and height, from 0 to 1."""
+        left, bottom, right, top = bounds
+        super().__init__(
+            canvas,
+            bounds,
+            lambda values: left + (right - left) * x(values).clip(-1e3, 1e3),
+            lambda values: bottom + (top - bottom) * y(values).clip(-1e3, 1e3),
+        )
+        self.canvas, self.may_cut = canvas, may_cut
+
+    def draw(self, mark: Mark) -> None:
+        is_in_view = mark.sets_limits and not (isinstance(mark, Band) or (self.may_cut and not isinstance(mark, Dots)))
+        self.canvas.window = None if is_in_view else self.canvas.box(self.left, self.bottom, self.right, self.top)
+        super().draw(mark)
+        self.canvas.window = None
 
 
 def legend_handle(mark: Mark) -> Mark:

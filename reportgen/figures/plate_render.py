@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex, to_rgb
 from ..arrays import Floats
 from ..document.charts import Ink, WellMark
 from ..document.rounding import FormattedNumber
-from .canvas import INK, Canvas, joined
+from .canvas import INK, Pen, joined
 from .layout import LABEL_SIZE, LEADING
 from .marks import colour_of
 from .plate_layout import KEY, PlateLayout
@@ -21,8 +21,8 @@ MAX_TEXT_SIZE = 7.5
 MIN_ROOM = 2.7  # ems
 
 
-def render_plate(layout: PlateLayout) -> Canvas:
-    canvas, plate = Canvas(layout.width, layout.height), layout.plate
+def draw_plate(layout: PlateLayout, canvas: Pen) -> None:
+    plate = layout.plate
     width, height = layout.well_width, layout.well_height
     x = layout.left + width * (np.array([well.column for well in plate.wells]) + 0.5)
     y = layout.top - height * (np.array([well.row for well in plate.wells]) + 0.5)
@@ -42,7 +42,6 @@ def render_plate(layout: PlateLayout) -> Canvas:
         base = layout.bottom - 3 - (line + 1) * (LEADING + 2)
         _draw_wells(canvas, [entry], np.array([left + KEY / 2]), np.array([base + 3]), KEY, KEY)
         canvas.text(left + KEY + 4, base, entry.name, LABEL_SIZE, "left")
-    return canvas
 
 
 def _tint(ink: Ink | None) -> str:
@@ -51,10 +50,10 @@ def _tint(ink: Ink | None) -> str:
     return to_hex((red, green, blue))
 
 
-def _draw_wells(canvas: Canvas, wells: list[WellMark], x: Floats, y: Floats, width: float, height: float) -> None:
+def _draw_wells(canvas: Pen, wells: list[WellMark], x: Floats, y: Floats, width: float, height: float) -> None:
     for ink in dict.fromkeys(well.ink for well in wells):
         own = np.array([well.ink == ink for well in wells])
-        canvas.line(joined(x[own] - width / 2, x[own] + width / 2), joined(y[own], y[own]), _tint(ink), height)
+        canvas.tiles(x[own], y[own], width, height, _tint(ink))
     for state in dict.fromkeys(well.state for well in wells if well.state):
         own = np.array([well.state == state for well in wells])
         left, right = (x[own] + side * (width / 2 - 0.3) for side in (-1, 1))
@@ -70,7 +69,7 @@ def _draw_wells(canvas: Canvas, wells: list[WellMark], x: Floats, y: Floats, wid
                 canvas.area(np.array([across - side, across, across]), np.array([up, up, up - side]), INK, 1)
 
 
-def _write_in_wells(canvas: Canvas, wells: list[WellMark], x: Floats, y: Floats, room: float) -> None:
+def _write_in_wells(canvas: Pen, wells: list[WellMark], x: Floats, y: Floats, room: float) -> None:
     """What each holds, over its reading. The widest number sets the size, since a number cannot be cut short."""
     widest = max((text_width(well.reading, 1) for well in wells if np.isfinite(well.size)), default=1)
     size = min(MAX_TEXT_SIZE, room / max(widest, MIN_ROOM))

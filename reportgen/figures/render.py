@@ -11,8 +11,7 @@ from .scales import TICK_SIZE
 from .text_metrics import text_width
 
 
-def render_chart(layout: ChartLayout) -> Canvas:
-    canvas = Canvas(layout.width, layout.height)
+def draw_chart(layout: ChartLayout, canvas: Canvas) -> None:
     for left, base, text, marks in layout.legend():
         for mark in marks:
             PlotArea(canvas, (left, base - 1, left + KEY_WIDTH, base + 6), np.asarray, np.asarray).draw(
@@ -21,7 +20,6 @@ def render_chart(layout: ChartLayout) -> Canvas:
         canvas.text(left + KEY_WIDTH + 4, base, text, LABEL_SIZE, "left")
     for left, top, plot in layout.plots():
         _draw_panel(plot, canvas, left + plot.left, top)
-    return canvas
 
 
 def _draw_panel(plot: PanelLayout, canvas: Canvas, left: float, top: float) -> None:

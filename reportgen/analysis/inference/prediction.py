@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 from ...config.convert import number
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, error_bars
@@ -44,6 +44,8 @@ class BackTransformed(Struct):
 
 
 class Prediction(Struct, kw_only=True, omit_defaults=True):
+    """At one point; or, from `predicted`, with an array over the points for each number."""
+
     at: Any
     estimate: float
     se: float
@@ -119,29 +121,43 @@ def axis_band(fit: Fit, positions: Floats) -> PredictionBand:
 
 
 def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
-    found, spec = [], fit.frame.spec
+    found = []
     for index, point in enumerate(fit.config.predict):
         with at_key("predict", index):
             inputs, at = _inputs(point, fit, dataset)
-            xs = fit.frame.predictors_at(inputs)
-            values = band(fit, xs, inputs)
-            if not np.isfinite(values.estimate).all():
+            found.append(structs.replace(_single(predicted(fit, inputs)), at=at))
+            if not np.isfinite(found[-1].estimate):
                 raise ReportError("The model has no finite value there.")
-        if exposure := fit.estimator.exposure_at(fit, inputs):
-            values = PredictionBand(*(each * exposure for each in values))
-        on_axis = xs[0] if len(xs) == 1 else inputs[next(iter(spec.inputs))]
-        found.append(
-            Prediction(
-                at=at,
-                **{name: float(each[0]) for name, each in values._asdict().items()},
-                extrapolated=fit.estimator.is_extrapolated(fit, xs),
-                original_scale=_back_transformed(fit, values, inputs),
-                position=float(on_axis[0]) if spec.axis and not exposure else None,
-                exposure=exposure,
-                bias=None,
-            )
-        )
-    return [fit.estimator.completed(fit, each) for each in found]
+    return found
+
+
+def predicted(fit: Fit, given: Mapping[str, Floats]) -> Prediction:
+    """At many points at once, from the columns' values there."""
+    spec, inputs = fit.frame.spec, dict(given)
+    for name, each in spec.inputs.items():
+        try:
+            inputs[name] = np.atleast_1d(evaluate(each.expression, fit.frame.constants | inputs))
+        except KeyError:
+            lacking = listing(each.name for name, each in spec.inputs.items() if name not in inputs)
+            raise ReportError(f"This needs a value for {lacking}.") from None
+    xs = fit.frame.predictors_at(inputs)
+    values = band(fit, xs, inputs)
+    if (exposure := fit.estimator.exposure_at(fit, inputs)) is not None:
+        values = PredictionBand(*(each * exposure for each in values))
+    on_axis = xs[0] if len(xs) == 1 else inputs[next(iter(spec.inputs))]
+    columns: dict[str, Any] = values._asdict() | {
+        "extrapolated": fit.estimator.are_extrapolated(fit, xs),
+        "original_scale": _back_transformed(fit, values, inputs),
+        "position": on_axis if spec.axis and exposure is None else None,
+        "exposure": exposure,
+    }
+    return fit.estimator.completed(fit, Prediction(at=None, **columns))
+
+
+def _single(part: Any) -> Any:
+    if isinstance(part, Struct):
+        return type(part)(**{name: _single(each) for name, each in structs.asdict(part).items()})
+    return part.item() if isinstance(part, np.ndarray) else part
 
 
 def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[dict[str, Floats], Any]:
@@ -153,19 +169,12 @@ def _inputs(point: str | dict[str, str], fit: Fit, dataset: Dataset) -> tuple[di
     for key, text in ({next(iter(needed)): point} if isinstance(point, str) else point).items():
         if not (column := dataset.scope.column(key)):
             raise ReportError(f"There is no column {quoted(key)}.{suggestion(key, needed, 'predictors')}")
-        value, shown[key] = _value(text, needed.get(column.name), fit)
+        value, shown[key] = value_of(text, needed.get(column.name), fit)
         inputs[column.name] = np.array([value])
-    for name, each in needed.items():
-        try:
-            inputs[name] = np.atleast_1d(evaluate(each.expression, fit.frame.constants | inputs))
-        except KeyError:
-            raise ReportError(
-                f"This needs a value for {listing(each.name for name, each in needed.items() if name not in inputs)}."
-            ) from None
     return inputs, next(iter(shown.values())) if isinstance(point, str) else shown
 
 
-def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float | str]:
+def value_of(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float | str]:
     column = variable and variable.column
     if variable and column and variable.levels:
         level = column.level(text)
@@ -181,22 +190,22 @@ def _value(text: str, variable: Variable | None, fit: Fit) -> tuple[float, float
 
 def _back_transformed(fit: Fit, values: PredictionBand, inputs: Mapping[str, Floats]) -> BackTransformed | None:
     spec = fit.frame.spec
-    scaled = np.concatenate([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
+    scaled = np.array([values.estimate, values.mean_lower, values.mean_upper, values.new_lower, values.new_upper])
     if not spec.is_y_transformed or not (
         solved := solved_column(spec.response, spec.outputs, scaled, inputs, fit.frame)
     ):
         return None
     name, raw = solved
-    step = abs(values.estimate[0]) * 1e-6 or 1e-9
+    step = np.where(values.estimate, np.abs(values.estimate) * 1e-6, 1e-9)
     near = solve_for(
         spec.response.expression, name, values.estimate + np.array([-step, step]), fit.frame.constants | dict(inputs)
     )
-    is_rising = near is None or not near[1] < near[0]
+    is_falling = near is not None and near[1] < near[0]
     # Across a pole, as of 1/y at zero, an end comes back on the wrong side: there is no limit.
-    sides = np.array([0, -1, 1, -1, 1]) * (1 if is_rising else -1)
+    sides = np.array([[0], [-1], [1], [-1], [1]]) * np.where(is_falling, -1, 1)
     raw = np.where((raw - raw[0]) * sides >= 0, raw, np.nan)
-    ordered = raw[[0, 1, 2, 3, 4] if is_rising else [0, 2, 1, 4, 3]]
-    return BackTransformed(name, "mean" if _is_linear(spec.response, name) else "median", *ordered.tolist())
+    ordered = np.where(is_falling, raw[[0, 2, 1, 4, 3]], raw)
+    return BackTransformed(name, "mean" if _is_linear(spec.response, name) else "median", *ordered)
 
 
 def _is_linear(variable: Variable, name: str) -> bool:
@@ -208,7 +217,11 @@ def _is_linear(variable: Variable, name: str) -> bool:
     )
 
 
-def is_beyond_leverage(fit: LinearizedFit, xs: Sequence[Floats]) -> bool:
+def are_beyond_range(xs: Sequence[Floats], fitted: Sequence[Floats]) -> Mask:
+    return np.any([(x < own.min()) | (x > own.max()) for x, own in zip(xs, fitted)], axis=0)
+
+
+def are_beyond_leverage(fit: LinearizedFit, xs: Sequence[Floats]) -> Mask:
     """With several predictors a point can be inside every range and still far from all the data."""
     highest = (fit.leverage if fit.weights is None else fit.leverage / fit.weights).max()
-    return bool(np.sum((fit.r_inverse.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2) > highest * (1 + 1e-9))
+    return np.sum((fit.r_inverse.T @ fit.model.evaluate(fit.theta, xs)[1]) ** 2, axis=0) > highest * (1 + 1e-9)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
@@ -126,14 +127,16 @@ class MethodComparison(Estimator[PairedFit]):
 
     def completed(self, fit: PairedFit, prediction: Prediction) -> Prediction:
         """With the bias there. A new result has no interval, since its x would err too."""
-        found = structs.replace(prediction, new_lower=math.nan, new_upper=math.nan, original_scale=None)
-        found.se, level = math.nan if fit.ranked else found.se, found.position or 0.0
+        level: Any = prediction.position
+        undefined = level * math.nan
+        found = structs.replace(prediction, new_lower=undefined, new_upper=undefined, original_scale=None)
+        found.se = undefined if fit.ranked else found.se
         if fit.agreement:
             size, lower, upper = (
-                each - level if abs(each - level) > 1e-13 * abs(level) else 0 * (each - level)
+                (each - level) * (abs(each - level) > 1e-13 * abs(level))
                 for each in (found.estimate, found.mean_lower, found.mean_upper)
             )
-            share = size / level if level > 0 and has_true_zero(fit.frame.spec) else math.nan
+            share: Any = np.where((level > 0) & has_true_zero(fit.frame.spec), size / level, math.nan)
             found.bias = Bias(size, found.se, lower, upper, 100 * share)
         return found
 

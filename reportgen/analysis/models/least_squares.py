@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, structs
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
@@ -25,7 +25,7 @@ from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
 from ..inference.correlation import Correlation, correlation_of
 from ..inference.intervals import variance_interval
 from ..inference.parameters import AnovaRow, Parameter, parameters_of
-from ..inference.prediction import is_beyond_leverage
+from ..inference.prediction import are_beyond_leverage
 from ..inference.sandwich import with_standard_errors, with_subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
 from ..numerics.levenberg_marquardt import Misfit
@@ -198,9 +198,9 @@ class LeastSquares(Estimator[LeastSquaresFit]):
     def family_offer(self, frame: ModelFrame, fits: Sequence[LeastSquaresFit], dataset: Dataset) -> FamilyOffer | None:
         return family_offer(frame, fits, dataset)
 
-    def is_extrapolated(self, fit: LeastSquaresFit, xs: Sequence[Floats]) -> bool:
+    def are_extrapolated(self, fit: LeastSquaresFit, xs: Sequence[Floats]) -> Mask:
         has_leverage = len(fit.frame.spec.inputs) > 1 and isinstance(fit, LinearizedFit)
-        return super().is_extrapolated(fit, xs) or (has_leverage and is_beyond_leverage(fit, xs))
+        return super().are_extrapolated(fit, xs) | (has_leverage and are_beyond_leverage(fit, xs))
 
     def is_comparable(self, fit: LeastSquaresFit, other: Fit) -> bool:
         if not (isinstance(other, LeastSquaresFit) and np.array_equal(fit.frame.y, other.frame.y)):

@@ -162,15 +162,15 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         lower, upper = model.link.inverse(np.array(ends))[0].mean
         return lower, upper
 
-    def exposure_at(self, fit: LikelihoodFit, inputs: Mapping[str, Floats]) -> float | None:
-        """If the point gives the columns behind it, and not merely as predictors."""
+    def exposure_at(self, fit: LikelihoodFit, inputs: Mapping[str, Floats]) -> Floats | None:
+        """If the points give the columns behind it, and not merely as predictors."""
         frame, counted = fit.frame, fit.frame.spec.counted
         if not (counted and counted.size) or counted.is_bounded:
             return None
         needed = set(names(counted.size.expression)) - frame.constants.keys()
         if not needed <= inputs.keys() or needed <= frame.spec.inputs.keys():
             return None
-        if not (exposure := float(evaluate(counted.size.expression, frame.constants | dict(inputs))[0])) > 0:
+        if ((exposure := evaluate(counted.size.expression, frame.constants | dict(inputs))) <= 0).any():
             raise ReportError("The exposure must be above zero.")
         return exposure
 

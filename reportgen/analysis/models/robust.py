@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec import Struct, structs
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Mask
 from ...config.rules import conflicts
 from ...config.schema import Config
 from ...data.dataset import Dataset
@@ -23,7 +23,7 @@ from ..diagnostics.verdicts import Check, Remedy
 from ..estimator import Estimator, GroupTests, MeanFunction
 from ..fit import Fit, LinearizedFit
 from ..inference.parameters import AnovaRow
-from ..inference.prediction import is_beyond_leverage
+from ..inference.prediction import are_beyond_leverage, are_beyond_range
 from ..numerics.bisquare import M_TUNING, Bisquare, Effort, covariance_factor, robustness_weights, sample_of
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Misfit
@@ -170,12 +170,10 @@ class Robust(Estimator[RobustFit]):
                 return fit.model.remedy(check, fit, dataset)
         return None
 
-    def is_extrapolated(self, fit: RobustFit, xs: Sequence[Floats]) -> bool:
+    def are_extrapolated(self, fit: RobustFit, xs: Sequence[Floats]) -> Mask:
         """Rows that are set aside show nothing of where the model holds."""
-        kept = fit.robustness > 0
-        if any(not own[kept].min() <= x[0] <= own[kept].max() for x, own in zip(xs, fit.frame.xs)):
-            return True
-        return len(fit.frame.spec.inputs) > 1 and is_beyond_leverage(fit, xs)
+        outside = are_beyond_range(xs, [own[fit.robustness > 0] for own in fit.frame.xs])
+        return outside | (len(fit.frame.spec.inputs) > 1 and are_beyond_leverage(fit, xs))
 
     def is_comparable(self, fit: RobustFit, other: Fit) -> bool:
         if not (isinstance(other, RobustFit) and np.array_equal(fit.frame.y, other.frame.y)):
