@@ -60,10 +60,12 @@ def lowest_aic(models: list[ComparedModel]) -> str:
     if len(alike) < 2:
         return ""
     gap = alike[1].summary.aic - alike[0].summary.aic
-    fields = {"model": model_name(alike[0]), "gap": at_place(gap, -1)}
-    if gap < MIN_AIC_GAP:
-        return tr("“{model}” has the lowest AIC, but by only {gap}, which is too little to choose on.", **fields)
-    return tr("“{model}” has the lowest AIC, by {gap}.", **fields)
+    return sentences(
+        tr("“{model}” has the lowest AIC, by {gap}.", model=alike[0].name, gap=at_place(gap, -1))
+        if alike[0].name
+        else tr("The main model has the lowest AIC, by {gap}.", gap=at_place(gap, -1)),
+        tr("That is too little to choose on.") if gap < MIN_AIC_GAP else "",
+    )
 
 
 def nested_pairs(context: SectionContext, models: list[ComparedModel]) -> Iterator[tuple[str, str, TestResult]]:

@@ -24,8 +24,6 @@ from ...document.nodes import Block, Equation, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
 
-FLAT = "the curve fits no better than a constant"
-
 
 class AnswerLine(NamedTuple):
     text: str
@@ -113,9 +111,6 @@ class MeanWording(ABC):
     def spellings(self, fit: Fit) -> dict[str, str]:
         """As the CSV files name each parameter, where the results' name will not do."""
         return {}
-
-    def in_a_sentence(self, fit: Fit, name: str) -> str:
-        return f"the {name}" if name in ("slope", "intercept") else name
 
     def in_order(self, result: FitResults) -> list[Parameter]:
         """The one that matters most first."""

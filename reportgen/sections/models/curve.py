@@ -9,7 +9,7 @@ from ...analysis.estimator import SHARING
 from ...analysis.fit import Fit
 from ...analysis.inference.parameters import Parameter
 from ...analysis.models.means.curve import Curve
-from ...analysis.models.means.searches.peaks import on_baseline
+from ...analysis.models.means.searches.peaks import gaussian
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.inline import bold, italic
@@ -74,21 +74,16 @@ class CurveWording(MeanWording):
         return {"ec50": tr("IC₅₀")} if is_dose_response and all(map(_falls, fits)) else {}
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
-        opening, formula, name_of = _formula(context)
-        return opening + typeset(formula, name_of)
+        return typeset(*_formula(context))
 
     def displayed(self, context: SectionContext) -> Equation:
-        opening, formula, name_of = _formula(context)
         right = self.equation(context, context.results[0])
-        left, held = f"{context.y.label} = ", "".join(f",\u2003{each}" for each in _held(context))
-        parts: list[str | tuple[str, str]] = [left + opening]
-        for part in stacked(formula, name_of):
-            parts.append(
-                with_dots(part, right)
-                if isinstance(part, str)
-                else (with_dots(part[0], right), with_dots(part[1], right))
-            )
-        return Equation(left + with_dots(right, right) + held, [*parts, held] if held else parts)
+        left, held = f"{context.y.label} = ", [f",\u2003{each}" for each in _held(context)]
+        parts = (
+            with_dots(part, right) if isinstance(part, str) else (with_dots(part[0], right), with_dots(part[1], right))
+            for part in stacked(*_formula(context))
+        )
+        return Equation("".join([left, with_dots(right, right), *held]), [left, *parts, *held])
 
     def main_parameters(self, context: SectionContext, result: FitResults) -> list[str]:
         return [] if result.is_flat else [each.name for each in _parted(context, result.parameters)[0]]
@@ -237,19 +232,17 @@ def _one_line(
         yield AnswerLine(owned(owner, text), [*(lines[0].details if len(lines) == 1 else []), *details], [], has_errors)
 
 
-def _formula(context: SectionContext) -> tuple[str, str, NameOf]:
-    """What goes before the formula, the formula, and how its names are printed. Several peaks are one sum."""
+def _formula(context: SectionContext) -> tuple[str, NameOf]:
+    """The formula, and how its names are printed. Several peaks are one sum."""
     curve, names, predictors = context.results[0].fit.model, context.names, context.spec.predictors
     assert isinstance(curve, Curve)
     printed = {"x": operand(predictors[0]), "pi": italic("π")}
     if not curve.preset:
         printed |= {each.name.strip("`"): operand(each) for each in predictors}
     printed |= {name: names.of(name) for name in (*curve.constants, *curve.names, *curve.keys.fixed)}
-    is_sum = (curve.keys.count or 1) > 1
-    if is_sum:
-        printed |= {f"{stem}1": names.of(stem) + lowered(italic("i")) for stem in ("height", "center", "width")}
-    return (
-        f"Σ{lowered(italic('i'))} " if is_sum else "",
-        on_baseline([1]) if is_sum else curve.formula,
-        lambda name: printed.get(name) or names.of_columns(f"`{name}`"),
-    )
+    formula, index = curve.formula, lowered(italic("i"))
+    if (curve.keys.count or 1) > 1:
+        formula = f"offset + slope*x + {gaussian('')}"
+        printed |= {stem: names.of(stem) + index for stem in ("height", "center", "width")}
+        printed["height"] = f"Σ{index} {printed['height']}"
+    return formula, lambda name: printed.get(name) or names.of_columns(f"`{name}`")

@@ -61,8 +61,9 @@ class LeastSquaresWording(EstimatorWording):
         assumed = tr(_ASSUMED[_assumed(context)], subject=subject and subject.label)
         if not context.is_textbook:
             return assumed
-        has_x_errors = all(each.levels for each in context.spec.predictors) or context.frame.has_x_errors
-        exact = "" if has_x_errors else tr("Error in {x} is taken to be negligible.", x=context.predictors)
+        numeric = all_of((each.label for each in context.spec.predictors if not each.levels), most=5)
+        is_taken_as_exact = numeric and not context.frame.has_x_errors
+        exact = tr("Error in {x} is taken to be negligible.", x=numeric) if is_taken_as_exact else ""
         return sentences(assumed, exact, tr("A fit shows association, not cause."))
 
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
@@ -191,7 +192,7 @@ def _errors(context: SectionContext) -> Iterator[str]:
     kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
     yield tr(_ERRORS.get(kind, _ERRORS["sandwich"]), kind=kind.upper(), lags=one_of(map(whole, lags)))
     if any(each.is_profiled for result in context.fitted for each in result.parameters):
-        yield tr("Standard errors and bands take the model as linear near the estimates.")
+        yield tr("They and the bands take the model as linear near the estimates.")
         criterion = CHI2 if kind == "known" else F
         yield tr(
             "The parameters’ {level} intervals are profile ({criterion}) intervals.",
@@ -204,7 +205,7 @@ def _errors(context: SectionContext) -> Iterator[str]:
     else:
         yield tr("The {level} intervals use Student’s *t*.", level=context.level)
     if not _is_linear(context):
-        yield tr("Standard errors and intervals take the model as linear near the estimates.")
+        yield tr("These errors and intervals take the model as linear near the estimates.")
 
 
 def _by_subject(context: SectionContext) -> Iterator[str]:
@@ -221,7 +222,7 @@ def _by_subject(context: SectionContext) -> Iterator[str]:
         level=context.level,
     )
     if not _is_linear(context):
-        yield tr("Standard errors and intervals take the model as linear near the estimates.")
+        yield tr("These errors and intervals take the model as linear near the estimates.")
     if _is_linear(context) or context.analysis.group_tests or context.config.compare:
         yield tr("*F* tests use Hotelling’s approximation.")
 

@@ -40,7 +40,7 @@ class LikelihoodWording(EstimatorWording):
         }[_is_poisson(context), _is_quasi(context)]
         link = tr("The link function was {link}.", link=link_name(keys)) if keys.type == "linear" else ""
         if counted.size and counted.is_bounded:
-            return sentences(how, link, tr("The number of trials was {size}.", size=counted.size.label))
+            return sentences(how, link, tr("Each count was taken as out of {size}.", size=counted.size.label))
         if counted.size:
             return sentences(how, link, tr("The exposure was {size}.", size=counted.size.label))
         if counted.outcomes and counted.count.levels:

@@ -13,10 +13,9 @@ from ...analysis.results import FitResults
 from ...arrays import Ints
 from ...data.frame import ModelFrame
 from ...document.charts import Axis, Chart, Mark, Panel, Rule
-from ...document.inline import italic
+from ...document.language import all_of, sentences, tr, trn
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import aligned, at_place, significant, whole
-from ...text import counted, listing
+from ...document.rounding import aligned, at_place, percent, significant, whole
 from ..context import SectionContext
 from ..phrasing.marks import crowding, point_marks
 from ..phrasing.wording import (
@@ -29,104 +28,137 @@ from ..phrasing.wording import (
     model_name,
     place_cell,
     place_heading,
-    row_noun,
     rows_named,
     sequence_label,
     test_cells,
     with_unit,
 )
+from .compared import goodness_table, nested_header
 from .contract import EstimatorWording
 
 MAX_ROWS_LISTED = 20
 MAX_GROUPS_NAMED = 3
 MIN_DF_FOR_INTERVALS = 50  # below this, the sandwich is clearly too small
 MIN_DF_FOR_FAIR_INTERVALS = 15  # and below this, by enough to give the figure of benchmarks/outliers.py
-CUTOFF = f"{M_TUNING:.1f}{S}"
 
 
 class RobustWording(EstimatorWording):
     def method(self, context: SectionContext) -> str:
-        weights = f", with weights {context.config.weights}" if context.config.weights else ""
-        return f"robust MM estimation (Tukey’s bisquare, 50% breakdown point, 95% efficiency){weights}"
+        how = tr(
+            "The fit was by robust MM estimation (Tukey’s bisquare, {breakdown} breakdown point, {efficiency} "
+            "efficiency).",
+            breakdown=percent(0.5),
+            efficiency=percent(0.95),
+        )
+        if weights := context.config.weights:
+            return sentences(how, tr("The weights were {weights}.", weights=context.names.of_columns(weights)))
+        return how
 
     def errors(self, context: SectionContext) -> str:
-        caveat = " In a sample this small they tend to be too narrow." * (_fewest_df(context) < MIN_DF_FOR_INTERVALS)
-        return (
-            f"The fit gave no weight to {_count_set_aside(context)}. Standard errors are the sandwich of Croux, Dhaene "
-            f"and Hoorelbeke (2003), and {context.level} intervals use Student’s {italic('t')}.{caveat}"
+        return sentences(
+            _set_aside_in_all(context),
+            tr("Standard errors are the sandwich of Croux, Dhaene and Hoorelbeke (2003)."),
+            tr("The {level} intervals use Student’s *t*.", level=context.level),
+            tr("In a sample this small they tend to be too narrow.") * (_fewest_df(context) < MIN_DF_FOR_INTERVALS),
         )
 
     def assumptions(self, context: SectionContext) -> str:
-        rows = f"{row_noun(context.frame)}s"
-        return (
-            f"The analysis assumes that the {context.noun} has the right form for well over half of the {rows}, and "
-            f"that their errors are independent. The fit and its predictions describe those {rows}, not the ones set "
-            "aside; a prediction interval also takes their errors as normal, with the same scatter everywhere"
-            f"{' once weighted' if context.is_weighted else ''}. A fit shows association, not cause."
+        assumed = tr("The analysis assumes the right model for well over half of the points, and independent errors.")
+        if not context.is_textbook:
+            return assumed
+        return sentences(
+            assumed,
+            tr("The fit and its predictions describe those points, not the ones set aside."),
+            tr("A prediction interval also takes their errors as normal, with the same scatter once weighted.")
+            if context.is_weighted
+            else tr("A prediction interval also takes their errors as normal, with the same scatter everywhere."),
+            tr("A fit shows association, not cause."),
         )
 
     def qualifiers(self, context: SectionContext) -> list[str]:
-        return [f"robust MM fit, giving no weight to {_count_set_aside(context)}"]
+        count = _count_set_aside(context)
+        aside = trn("{count} point set aside", "{count} points set aside", count) if count else tr("no point set aside")
+        return [tr("robust MM fit"), aside]
 
     def set_aside(self, fit: Fit) -> Ints:
         return _robust(fit).set_aside
 
     def meaning(self, context: SectionContext) -> Iterator[str]:
-        row = row_noun(context.frame)
-        yield f"The fit is robust: the farther a {row} lies from the {context.noun}, the less it counts."
+        yield tr("The fit is robust: the farther a point lies from it, the less that point counts.")
         if (df := _fewest_df(context)) < MIN_DF_FOR_FAIR_INTERVALS:
-            yield (
-                f"With so few {row}s, a robust fit’s intervals are too narrow: for a line through ten {row}s, a 95% "
-                "interval misses the true slope about one time in eight."
+            yield tr(
+                "With so few points, a robust fit’s intervals are too narrow: for a line through ten points, a {level} "
+                "interval misses the true slope about one time in eight.",
+                level=percent(0.95),
             )
         elif df < MIN_DF_FOR_INTERVALS:
-            yield f"With so few {row}s, a robust fit’s intervals tend to be too narrow."
+            yield tr("With so few points, a robust fit’s intervals tend to be too narrow.")
 
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
-        fit, row = _robust(result.fit), row_noun(context.frame)
+        fit = _robust(result.fit)
         aside = fit.set_aside.tolist()
-        yield f"The fit sets aside {_named(fit.frame, aside)}." if aside else f"The fit sets no {row} aside."
-        rows = f"{'other ' if aside else ''}{row}s"
-        if fit.is_exact:
-            yield f"The {rows} fit the {context.noun} exactly, so no scatter is left to give an uncertainty."
-            return
-        if fit.weights is None:
-            yield f"A robust measure of the scatter is {S} = {with_unit(significant(fit.s, 3), context.y.unit)}."
+        yield (
+            tr("The fit sets aside {places}.", places=_named(fit.frame, aside))
+            if aside
+            else tr("No point is set aside.")
+        )
+        if fit.is_exact and aside:
+            yield tr("The other points lie exactly on the fit, so no scatter is left to give an uncertainty or a test.")
+        elif fit.is_exact:
+            yield tr("The points lie exactly on the fit, so no scatter is left to give an uncertainty or a test.")
+        elif fit.weights is None:
+            scatter = with_unit(significant(fit.s, 3), context.y.unit)
+            yield tr("A robust measure of the scatter is *s* = {scatter}.", scatter=scatter)
 
     def finding(self, context: SectionContext, result: FitResults, check: Check) -> str:
-        fit, row, noun = result.fit, row_noun(context.frame), context.noun
+        count, total = len(check.rows), whole(result.fit.n)
         match check.basis, check.verdict:
             case "bend_set_aside", _:
-                return f"The {row}s that are set aside follow a smooth bend away from the {noun}, so they may be sound."
+                return tr("The points that are set aside follow a smooth bend away from the fit, so they may be sound.")
             case "exact_majority", _:
-                return (
-                    f"Most {row}s lie exactly on the {noun}, so the other {len(check.rows):,} of the {fit.n:,} "
-                    "are set aside however near they are, and the standard errors of zero mean nothing. If "
-                    f"{context.y.label} is coarsely rounded, fit by least squares."
+                return tr(
+                    "Most points lie exactly on the fit, so the rest ({aside} of {total}) are set aside however near "
+                    "they are, and the standard errors of zero mean nothing. If {y} is coarsely rounded, least squares "
+                    "would suit it better.",
+                    aside=whole(count),
+                    total=total,
+                    y=context.y.label,
                 )
             case "set_aside", "concern":
-                return (
-                    f"The fit sets aside {len(check.rows):,} of the {fit.n:,} {row}s. So many may be a second "
-                    "population, or show that the model is wrong."
+                return tr(
+                    "The fit sets aside {aside} of the {total} points. So many may be a second population, or show "
+                    "that the model is wrong.",
+                    aside=whole(count),
+                    total=total,
                 )
-            case "set_aside", _ if context.are_fits_separate:
+            case "set_aside", _ if context.are_fits_separate and _count_set_aside(context):
                 aside = [(each.group, each.fit.frame, self.set_aside(each.fit).tolist()) for each in context.fitted]
-                named = [f"{_named(frame, rows)} in {group}" for group, frame, rows in aside if rows]
-                if named:
-                    which = "; ".join(named) if len(named) <= MAX_GROUPS_NAMED else _count_set_aside(context)
-                    return f"The robust fits set aside {which}."
-                return f"No {row} is far enough from its robust {noun} to be set aside."
-            case "set_aside", _ if check.rows:
-                verb = "is" if len(check.rows) == 1 else "are"
-                return f"Of {fit.n:,} {row}s, {len(check.rows):,} {verb} set aside, over {CUTOFF} from the {noun}."
+                named = [
+                    tr("{places} in {group}", places=_named(frame, rows), group=group)
+                    for group, frame, rows in aside
+                    if rows
+                ]
+                if len(named) > MAX_GROUPS_NAMED:
+                    return _set_aside_in_all(context)
+                return tr("The robust fits set aside {places}.", places="; ".join(named))
+            case "set_aside", _ if count:
+                return trn(
+                    "Of {total} points, {count} lies over {cutoff} from the fit and is set aside.",
+                    "Of {total} points, {count} lie over {cutoff} from the fit and are set aside.",
+                    count,
+                    total=total,
+                    cutoff=_cutoff(),
+                )
             case "set_aside", _:
-                return f"No {row} is far enough from the {noun} to be set aside."
+                return tr("No point is far enough from the fit to be set aside.")
             case "leverage", "ok":
-                return f"No {row} alone sets part of the fit (largest leverage {significant(check.size, 2)})."
-            case "breusch_pagan" | "spearman", "concern" if len(self.set_aside(fit)):
-                return (
-                    "The scatter is wider in some parts of the data than in others, so sound "
-                    f"{row}s may be set aside there. Weights would allow for that."
+                return tr(
+                    "No point alone sets part of the fit (largest leverage {size}).", size=significant(check.size, 2)
+                )
+            case "breusch_pagan" | "spearman", "concern" if len(self.set_aside(result.fit)):
+                return tr(
+                    "The scatter is wider in some parts of the data than in others, so sound points may be set aside "
+                    "there. Weights would allow for that."
                 )
         return ""
 
@@ -135,21 +167,21 @@ class RobustWording(EstimatorWording):
             found = result.summary
             yield [whole(found.n), whole(found.df), significant(found.s, 3), whole(found.rows_set_aside)]
 
-        whose = f" of a {row_noun(context.frame)} of weight 1" if context.is_weighted else ""
-        caption = (
-            f"How well the {context.noun} fits. {S} is a robust measure of the scatter{whose} (the S scale). A "
-            f"{row_noun(context.frame)} over {CUTOFF} from the fit is set aside."
+        return goodness_table(
+            context,
+            [N, tr("df"), headed(S, "" if context.is_weighted else context.y.unit), tr("Set aside")],
+            rows,
+            tr("*s* is a robust measure (the S scale) of the scatter of a point of weight 1.")
+            if context.is_weighted
+            else tr("*s* is a robust measure (the S scale) of the scatter."),
+            tr("A point over {cutoff} from the fit is set aside.", cutoff=_cutoff()),
         )
-        header = [N, "df", headed(S, "" if context.is_weighted else context.y.unit), "Set aside"]
-        table = context.table_of_fits("goodness", caption, header, rows)
-        table.keys -= 1
-        return table
 
     def comparison(self, context: SectionContext, models: dict[str | None, list[ComparedModel]]) -> Iterator[Block]:
         def fits(own: list[ComparedModel]) -> Iterator[list[str]]:
             for each in own:
                 fit = each.fit
-                how, aside = ("robust", len(fit.set_aside)) if isinstance(fit, RobustFit) else ("not robust", 0)
+                how, aside = (tr("robust"), len(fit.set_aside)) if isinstance(fit, RobustFit) else (tr("not robust"), 0)
                 yield [model_name(each), how, whole(fit.p), whole(fit.n), whole(aside)]
 
         def tests(own: list[ComparedModel]) -> Iterator[list[str]]:
@@ -158,16 +190,17 @@ class RobustWording(EstimatorWording):
                     pair = sorted([own[0], each], key=lambda model: model.fit.p)
                     yield [*map(model_name, pair), *test_cells(each.nested_test)]
 
-        caption = (
-            "How each model is fitted. Robust fits weigh the rows differently, so no one measure of fit ranks them."
+        caption = tr(
+            "How each model is fitted. Robust fits weigh the points differently, so no one measure of fit ranks them."
         )
-        header = ["Model", "Fit", "Parameters", N, "Set aside"]
+        header = [tr("Model"), tr("Method"), tr("Parameters"), N, tr("Set aside")]
         yield context.table_of(
             "comparison-robust", caption, header, {group: fits(own) for group, own in models.items()}
         )
         if any((found := {group: list(tests(own)) for group, own in models.items()}).values()):
-            caption = f"Nested robust models. A small {P} means that the larger one’s added terms are not all zero."
-            yield context.table_of("nested-robust", caption, ["From", "To", "Wald statistic", "df", P], found)
+            caption = tr("Nested robust models. A small *p* means that the larger one’s added terms are not all zero.")
+            header = [*nested_header(), tr("Wald statistic"), tr("df"), P]
+            yield context.table_of("nested-robust", caption, header, found)
 
     def diagnostics(self, context: SectionContext) -> Iterator[Block]:
         if fits := [_robust(each.fit) for each in context.fitted if not each.fit.is_exact]:
@@ -175,12 +208,11 @@ class RobustWording(EstimatorWording):
         if any(len(self.set_aside(each.fit)) for each in context.fitted):
             yield _rows_set_aside(context)
         if fits:
-            yield Paragraph(
-                f"Shape, equal scatter and independence are tested on the {row_noun(context.frame)}s that are not set "
-                "aside, about a least-squares fit to those alone. Scatter is also tested by the ranks of the robust "
-                "fit’s residuals.",
-                "note",
+            note = tr(
+                "Shape, equal scatter and independence are tested on the points that are not set aside, about a "
+                "least-squares fit to those alone. Scatter is also tested by the ranks of the robust fit’s residuals."
             )
+            yield Paragraph(note, "note")
 
 
 WORDING = RobustWording()
@@ -202,9 +234,23 @@ def _named(frame: ModelFrame, rows: list[int]) -> str:
     return lines_named(frame.lines[rows[:1000]].tolist(), len(rows))
 
 
-def _count_set_aside(context: SectionContext) -> str:
-    count = sum(each.summary.rows_set_aside for each in context.fitted)
-    return f"{f'{count:,}' if count else 'none'} of the {counted(context.frame.size, row_noun(context.frame))}"
+def _cutoff() -> str:
+    return at_place(M_TUNING, -1) + S
+
+
+def _count_set_aside(context: SectionContext) -> int:
+    return sum(each.summary.rows_set_aside for each in context.fitted)
+
+
+def _set_aside_in_all(context: SectionContext) -> str:
+    if count := _count_set_aside(context):
+        return trn(
+            "Of {total} points, {count} was set aside and given no weight.",
+            "Of {total} points, {count} were set aside and given no weight.",
+            count,
+            total=whole(context.frame.size),
+        )
+    return tr("No point was set aside.")
 
 
 def _residual_figure(context: SectionContext, fits: list[RobustFit]) -> Figure:
@@ -213,24 +259,26 @@ def _residual_figure(context: SectionContext, fits: list[RobustFit]) -> Figure:
     sizes = np.concatenate([fit.weighted_residuals(every) / fit.s for fit in fits])
     weights = np.concatenate([fit.robustness for fit in fits])
     lines = np.concatenate([fit.frame.sequence for fit in fits]).astype(float)
-    kept, row = weights > 0, row_noun(context.frame)
+    kept = weights > 0
     residuals: list[Mark] = [
         Rule(0, ink="faint"),
         *point_marks(context.plots.points_of(fitted[kept], sizes[kept]), small=True),
     ]
     by_line = point_marks(context.plots.points_of(lines, weights), small=True)
+    fitted_axis, order = (
+        Axis(tr("Fitted value"), unit=str(context.y.unit)),
+        Axis(sequence_label(context.frame), "count"),
+    )
     panels = [
-        Panel(Axis(headed("Fitted value", context.y.unit)), Axis("Residual / s"), residuals, "(a) Residuals"),
-        Panel(
-            Axis(sequence_label(context.frame), "count"), Axis("Weight", span=[0, 1]), by_line, "(b) Robustness weights"
-        ),
+        Panel(fitted_axis, Axis(tr("Residual / *s*")), residuals, tr("(a) Residuals")),
+        Panel(order, Axis(tr("Robustness weight"), span=[0, 1]), by_line, tr("(b) Robustness weights")),
     ]
-    caption = (
-        f"(a) Residuals of the {row}s that are kept; a bend means the wrong shape. (b) How much each {row} counts, "
+    caption = tr(
+        "(a) Residuals of the points that are kept; a bend means the wrong shape. (b) How much each point counts, "
         "from 1 on the fit to 0 when it is set aside."
     )
     if exact := [each.group for each in context.fitted if each.fit.is_exact]:
-        caption += f" The fit to {listing(exact)} has no scatter, and is not shown."
+        caption = sentences(caption, tr("Fits with no scatter are not shown: {groups}.", groups=all_of(exact)))
     return Figure("diagnostics", caption + crowding([*residuals, *by_line]), Chart(panels, 125))
 
 
@@ -251,14 +299,16 @@ def _rows_set_aside(context: SectionContext) -> Table:
             ]
 
     is_cut = any(each.summary.rows_set_aside > MAX_ROWS_LISTED for each in context.fitted)
-    caption = headed(
-        f"The {row_noun(context.frame)}s set aside", f"a fit’s {MAX_ROWS_LISTED} farthest" if is_cut else ""
+    caption = (
+        tr("The points set aside: the {count} farthest from each fit.", count=whole(MAX_ROWS_LISTED))
+        if is_cut
+        else tr("The points set aside.")
     )
     header = [
         place_heading(context.frame),
-        context.config.id,
-        "Series",
-        headed("Residual", context.y.unit),
-        f"In units of {S}",
+        context.names.column(context.config.id),
+        tr("Series"),
+        headed(tr("Residual"), context.y.unit),
+        tr("Residual / *s*"),
     ]
-    return context.table_of_fits("set-aside", f"{caption}.", header, rows)
+    return context.table_of_fits("set-aside", caption, header, rows)

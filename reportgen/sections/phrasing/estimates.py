@@ -12,7 +12,7 @@ from ...analysis.inference.parameters import Parameter
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.inline import has_styles, plain, styled
-from ...document.language import all_of, tr, trn
+from ...document.language import all_of, numbers, tr, trn
 from ...document.rounding import as_given, p_value, whole
 from ...document.typography import Named, named
 from ...expressions.syntax import SUPERSCRIPTS
@@ -112,7 +112,7 @@ def apa_estimates(
     for each in parameters[:MAX_IN_A_SENTENCE]:
         estimate, se, lower, upper = context.cells(each)
         error = tr("*SE* = {se}", se=se) if se else ""
-        interval = tr("{level} CI [{lower}, {upper}]", level=context.level, lower=lower, upper=upper)
+        interval = tr("{level} CI [{ends}]", level=context.level, ends=numbers([lower, upper]))
         details = [error, interval, test_of(each)] if each.se else []
         yield ", ".join([f"{name_of(each)} = {estimate}", *filter(None, details)])
     if more := len(parameters[MAX_IN_A_SENTENCE:]):
@@ -120,7 +120,7 @@ def apa_estimates(
 
 
 def without_zero(number: str) -> str:
-    return re.sub(r"^(−?)0\.", r"\1.", number)
+    return re.sub(r"^(−?)0(?=\.)", r"\1", number)
 
 
 def apa_p(p: float) -> str:

@@ -6,20 +6,16 @@ from collections.abc import Iterator
 from ....analysis.inference.agreement import REACH, Agreement, Bias, differences_of
 from ....analysis.results import FitResults
 from ....document.charts import Axis, Band, Line, Mark, Panel, Rule, grid_of
+from ....document.language import sentences, tr, trn
 from ....document.nodes import Block, Figure, Table
-from ....document.rounding import as_given, at_place, significant
+from ....document.rounding import as_given, at_place, from_to, per_cent, percent, significant, whole
 from ...context import SectionContext
 from ...phrasing.marks import crowding, point_marks
 from ...phrasing.wording import headed, operand, titled, with_unit
 from .line import as_estimate
 
 MAX_PANELS = 12
-LINES = "Shaded with their intervals are the mean difference (solid) and the limits of agreement (dashed)."
-_NAMES = {
-    "bias": "Mean difference",
-    "lower_limit": "Lower limit of agreement",
-    "upper_limit": "Upper limit of agreement",
-}
+COVERED = 0.95  # by the limits of agreement, whatever the level of the intervals
 
 
 def difference_blocks(context: SectionContext) -> Iterator[Block]:
@@ -30,16 +26,28 @@ def difference_blocks(context: SectionContext) -> Iterator[Block]:
     yield _limits_table(context)
     if context.is_grouped:
         panels = [bland_altman(context, each, own.scale, str(each.group)) for each, own in found[:MAX_PANELS]]
-        opening = "Bland–Altman plots" + (f" of the first {MAX_PANELS} groups" if found[MAX_PANELS:] else "")
     else:
         titles = (
-            {"absolute": "(a) As measured", "percent": "(b) In percent"} if found[0][1].percent else {"absolute": ""}
+            {"absolute": tr("(a) As measured"), "percent": tr("(b) In percent")}
+            if found[0][1].percent
+            else {"absolute": ""}
         )
         panels = [bland_altman(context, context.only, scale, title) for scale, title in titles.items()]
-        opening = "Bland–Altman plots" if len(panels) > 1 else "Bland–Altman plot"
-    caption = f"{opening}: each pair’s difference against its mean. {LINES}"
+    caption = sentences(
+        trn(
+            "Bland–Altman plot: each pair’s difference against its mean.",
+            "Bland–Altman plots: each pair’s difference against its mean.",
+            len(panels),
+        ),
+        lines_explained(),
+        tr("Only the first {count} groups are shown.", count=whole(MAX_PANELS)) if found[MAX_PANELS:] else "",
+    )
     marks = [mark for panel in panels for mark in panel.marks]
     yield Figure("bland-altman", caption + crowding(marks), grid_of(panels, 130))
+
+
+def lines_explained() -> str:
+    return tr("Shaded with their intervals are the mean difference (solid) and the limits of agreement (dashed).")
 
 
 def difference_label(context: SectionContext) -> str:
@@ -49,15 +57,20 @@ def difference_label(context: SectionContext) -> str:
 def limits_sentence(context: SectionContext, agreement: Agreement) -> str:
     found = agreement.preferred
     bias, lower, upper = (context.cells(each)[0] for each in found.estimates)
+    fields = {"difference": difference_label(context), "share": percent(COVERED)}
     if found is agreement:
-        bias, upper = (with_unit(each, context.y.unit) for each in (bias, upper))
-        return (
-            f"The difference {difference_label(context)} is {bias} on average, and its 95% limits of agreement are "
-            f"{lower} to {upper}."
+        return tr(
+            "The difference {difference} is {bias} on average, and its {share} limits of agreement are {limits}.",
+            bias=with_unit(bias, context.y.unit),
+            limits=from_to(lower, with_unit(upper, context.y.unit)),
+            **fields,
         )
-    return (
-        f"The difference {difference_label(context)} is {bias}% of a pair’s mean on average, and its 95% limits of "
-        f"agreement are {lower}% to {upper}%."
+    return tr(
+        "The difference {difference} is {bias} of a pair’s mean on average, and its {share} limits of agreement are "
+        "{limits}.",
+        bias=per_cent(bias),
+        limits=from_to(per_cent(lower), per_cent(upper)),
+        **fields,
     )
 
 
@@ -71,8 +84,8 @@ def bland_altman(context: SectionContext, result: FitResults, scale: str, title:
     lines: list[Mark] = [Line(ends, [each.estimate] * 2, each is not found.bias, ink="fit") for each in found.estimates]
     points = point_marks(context.plots.points_of(means, differences), small=True)
     return Panel(
-        Axis(headed("Mean of the two methods", context.y.unit)),
-        Axis(headed("Difference", "% of the mean" if scale == "percent" else context.y.unit)),
+        Axis(tr("Mean of the two methods"), unit=str(context.y.unit)),
+        Axis(tr("Difference"), unit=tr("% of the mean") if scale == "percent" else str(context.y.unit)),
         [Rule(0, ink="faint"), *(points + bands if crowding(points) else bands + points), *lines],
         title,
     )
@@ -82,21 +95,29 @@ def _limits_table(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         for found, unit in [(result.agreement, context.y.unit), (result.agreement and result.agreement.percent, "%")]:
             if found:
-                yield from ([headed(_NAMES[each.name], unit), *context.cells(each)] for each in found.estimates)
-                yield [headed("SD of the differences", unit), significant(found.sd, 3), "", "", ""]
+                yield from (
+                    [headed(context.names.result(f"agreement.{each.name}"), unit), *context.cells(each)]
+                    for each in found.estimates
+                )
+                yield [headed(context.names.result("agreement.sd"), unit), significant(found.sd, 3), "", "", ""]
 
-    caption = (
-        f"The differences {difference_label(context)}, with {context.level} confidence intervals. The limits of "
-        f"agreement are the mean ± {REACH} SD, and hold 95% of differences."
+    caption = tr(
+        "The differences {difference}, with {level} confidence intervals. The limits of agreement are the mean ± "
+        "{reach} SD, and hold {share} of differences.",
+        difference=difference_label(context),
+        level=context.level,
+        reach=as_given(REACH),
+        share=percent(COVERED),
     )
-    table = context.table("agreement", caption, ["Quantity", "Estimate", "SE", "Lower", "Upper"], rows)
+    header = [tr("Quantity"), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper")]
+    table = context.table("agreement", caption, header, rows)
     if any(each.agreement and each.agreement.percent for each in context.results):
-        table.add_note("Percentages are of each pair’s mean.")
+        table.add_note(tr("Percentages are of each pair’s mean."))
     if any(each.agreement and each.agreement.scale == "percent" for each in context.results):
         table.add_note(
-            "Each group’s limits are checked on the scale of its plot, and the others may hold only on average."
+            tr("Each group’s limits are checked on the scale of its plot, and the others may hold only on average.")
             if context.is_grouped
-            else "The limits in percent are the ones checked; the others may hold only on average over the range."
+            else tr("The limits in percent are the ones checked; the others may hold only on average over the range.")
         )
     return table
 
@@ -109,20 +130,22 @@ def _bias_table(context: SectionContext) -> Table:
             if each.bias:
                 share = at_place(each.bias.percent, -1) if math.isfinite(each.bias.percent) else ""
                 cells = [cells[0], *context.cells(as_estimate(each.bias)), share]
-            yield [as_given(each.position or 0), *cells, "extrapolated" if each.extrapolated else ""]
+            yield [as_given(each.position or 0), *cells, tr("extrapolated") if each.extrapolated else ""]
 
     x, has_bias = titled(context.spec.predictors[0]), any(each.agreement for each in context.results)
+    spread, fields = [tr("SE"), tr("Lower"), tr("Upper")], {"level": context.level, "y": context.y.label}
     if has_bias:
-        header = [x, titled(context.y), "Bias", "SE", "Lower", "Upper", "Bias (%)", "Note"]
-        caption = (
-            f"The bias at each decision level, with its {context.level} confidence interval: what the line gives for "
-            f"{context.y.label}, less that level."
+        header = [x, titled(context.y), tr("Bias"), *spread, tr("Bias (%)"), tr("Note")]
+        caption = tr(
+            "The bias at each decision level, with its {level} confidence interval: what the line gives for {y}, less "
+            "that level.",
+            **fields,
         )
     else:
-        header = [x, titled(context.y), "SE", "Lower", "Upper", "Note"]
-        caption = f"What the line gives for {context.y.label}, with {context.level} confidence intervals."
+        header = [x, titled(context.y), *spread, tr("Note")]
+        caption = tr("What the line gives for {y}, with {level} confidence intervals.", **fields)
     table = context.table("predictions", caption, header, rows)
-    table.explain_undefined("Results that are rounded so coarsely give no interval.")
+    table.explain_undefined(tr("Results that are rounded so coarsely give no interval."))
     if any(each.extrapolated for result in context.results for each in result.predictions):
-        table.add_note("An extrapolated level lies outside the data, where nothing shows that the line holds.")
+        table.add_note(tr("An extrapolated level lies outside the data, where nothing shows that the line holds."))
     return table

@@ -1,6 +1,7 @@
 """The line through two methods' results, in words: how it differs from the line of identity."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from ....analysis.fit import Fit
@@ -8,17 +9,23 @@ from ....analysis.inference.agreement import Bias
 from ....analysis.inference.intervals import Estimate
 from ....analysis.models.pairs.fit import PairedFit
 from ....analysis.results import FitResults
-from ....document.language import tr
-from ....document.rounding import as_given, at_place, significant, significant_distinct_from
+from ....document.language import tr, tr_noop
+from ....document.rounding import as_given, at_place, from_to, per_cent, significant, significant_distinct_from
 from ...context import SectionContext
 from ...phrasing.estimates import equation, estimates_by_group
 from ...phrasing.intervals import estimate_cells
-from ...phrasing.wording import amount_of, operand, with_unit
+from ...phrasing.wording import amount_of, headed, operand, owned, with_unit
 from ..contract import AnswerLine
 from ..design import DesignWording
 
 WIDE = 0.1  # a bias of this share of a typical result would matter to most assays
 MAX_LEVELS_SHOWN = 3
+_OBSTACLES = {
+    "same_units": tr_noop("Bias cannot be judged: the methods do not report on one scale"),
+    "range": tr_noop("Bias cannot be judged: the methods do not rise together closely enough"),
+    "ties": tr_noop("Bias cannot be judged: the results are rounded too coarsely"),
+    "linearity": tr_noop("No one bias holds: the relation is not a straight line"),
+}
 
 
 class PairedLineWording(DesignWording):
@@ -30,48 +37,55 @@ class PairedLineWording(DesignWording):
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
         intercept, slope = result.parameters
-        owner = context.of_group(result)
-        details = [_stated(context, "slope", slope, 1), _stated(context, "intercept", intercept, 0, intercept.unit)]
-        yield AnswerLine(owner + equation(context, result), details, is_equation=True)
-        doubts = ["the constant bias is borderline"] * _is_borderline(result)
-        yield AnswerLine(owner + verdict(result), doubts, doubts)
+        details = [_stated(context, slope, 1), _stated(context, intercept, 0, intercept.unit)]
+        yield AnswerLine(owned(result.group, equation(context, result)), details, is_equation=True)
+        doubts = [tr("the constant bias is borderline")] * _is_borderline(result)
+        yield AnswerLine(owned(result.group, verdict(result)), doubts, doubts)
         if context.is_grouped or _obstacle(result):
             return
         for each in result.predictions[:MAX_LEVELS_SHOWN]:
             if each.bias and context.axis and each.position is not None:
-                bias, warnings = as_estimate(each.bias), ["extrapolated beyond the data"] * each.extrapolated
-                size = with_unit(context.cells(bias)[0], context.y.unit)
-                size += f" ({at_place(each.bias.percent, -1)}%)" if math.isfinite(each.bias.percent) else ""
-                details = [f"{context.level} interval {interval(context, bias, 0)}", *warnings]
+                bias, warnings = as_estimate(each.bias), [tr("extrapolated beyond the data")] * each.extrapolated
+                share = per_cent(at_place(each.bias.percent, -1)) if math.isfinite(each.bias.percent) else ""
+                size = headed(with_unit(context.cells(bias)[0], context.y.unit), share)
                 level = amount_of(context.axis, each.position)
                 level = level if context.axis.is_plain else f"{context.axis.label} = {level}"
-                yield AnswerLine(f"Bias at {level}: {size}", details, warnings)
+                text = tr("Bias at {amount}: {bias}", amount=level, bias=size)
+                yield AnswerLine(text, [_with_level(context, bias, 0), *warnings], warnings)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
-        fit, (intercept, slope), level = paired(result.fit), result.parameters, context.level
+        fit, (intercept, slope) = paired(result.fit), result.parameters
         if _obstacle(result) or fit.is_exact:
             yield f"{verdict(result)}."
             return
-        gains = {"low": _percent(slope.lower - 1), "high": _percent(slope.upper - 1)}
         if _differs(slope, 1):
-            yield f"The slope differs from 1: there is a proportional bias of {_percent(slope.estimate - 1)}."
+            yield tr(
+                "The slope differs from 1: there is a proportional bias of {bias}.", bias=_percent(slope.estimate - 1)
+            )
         elif slope.is_open:
-            yield f"The slope’s {level} interval is open, so these data say nothing of proportional bias."
+            yield tr(
+                "The slope’s {level} interval is open, so these data say nothing of proportional bias.",
+                level=context.level,
+            )
         else:
-            yield (
-                "The slope does not differ clearly from 1, though a proportional bias from {low} to {high} is "
-                "possible.".format(**gains)
+            yield tr(
+                "The slope does not differ clearly from 1, though a proportional bias from {range} is possible.",
+                range=from_to(_percent(slope.lower - 1), _percent(slope.upper - 1)),
             )
         if _differs(intercept, 0):
             size = with_unit(context.cells(intercept)[0], intercept.unit)
-            yield f"The intercept differs from 0: there is a constant bias of {size}."
+            yield tr("The intercept differs from 0: there is a constant bias of {bias}.", bias=size)
             if _is_borderline(result):
-                yield "That is borderline, since the bootstrap’s interval for the intercept includes 0."
+                yield tr("That is borderline, since the bootstrap’s interval for the intercept includes 0.")
         elif not intercept.is_open:
-            ends = with_unit(interval(context, intercept, 0), intercept.unit)
-            yield f"The intercept does not differ clearly from 0, though a constant bias from {ends} is possible."
+            yield tr(
+                "The intercept does not differ clearly from 0, though a constant bias from {range} is possible.",
+                range=with_unit(interval(context, intercept, 0), intercept.unit),
+            )
         if _is_wide(result):
-            yield "Intervals this wide cannot show that the methods agree; more samples over a wider range would help."
+            yield tr(
+                "Intervals this wide cannot show that the methods agree; more samples over a wider range would help."
+            )
 
     def description(self, context: SectionContext) -> str:
         return tr("{y} was compared with the reference method, {x}.", y=context.y.label, x=context.predictors)
@@ -104,22 +118,24 @@ def interval(context: SectionContext, found: Estimate, null: float) -> str:
         significant_distinct_from(value, [null], 1) if value != null and _reads_as(text, null) else text
         for text, value in zip(estimate_cells(found, context.rounder)[2:], (found.lower, found.upper))
     )
-    return f"{lower} to {upper}"
+    return from_to(lower, upper)
 
 
 def _reads_as(text: str, value: float) -> bool:
-    return (text.rstrip("0").removesuffix(".") if "." in text else text) == as_given(value)
+    return re.sub(r"[.,]0*$", "", text) == as_given(value)
 
 
-def _stated(context: SectionContext, name: str, found: Estimate, null: float, unit: str = "") -> str:
-    value = with_unit(context.cells(found)[0], unit)
-    if found.se == 0:
-        return f"{name} {value}"
-    return f"{name} {value} ({context.level} interval {interval(context, found, null)})"
+def _with_level(context: SectionContext, found: Estimate, null: float) -> str:
+    return tr("{level} interval {interval}", level=context.level, interval=interval(context, found, null))
+
+
+def _stated(context: SectionContext, found: Estimate, null: float, unit: str = "") -> str:
+    text = f"{context.names.of(found.name)} = {with_unit(context.cells(found)[0], unit)}"
+    return text if found.se == 0 else headed(text, _with_level(context, found, null))
 
 
 def _percent(share: float) -> str:
-    return f"{'+' * (share > 0)}{significant(100 * share, 2)}%"
+    return per_cent("+" * (share > 0) + significant(100 * share, 2))
 
 
 def _differs(found: Estimate, null: float) -> bool:
@@ -144,14 +160,8 @@ def _is_wide(result: FitResults) -> bool:
 
 def _obstacle(result: FitResults) -> str:
     """Why the line says nothing of bias, if a check has found that."""
-    reasons = {
-        "same_units": "Bias cannot be judged: the methods do not report on one scale",
-        "range": "Bias cannot be judged: the methods do not rise together closely enough",
-        "ties": "Bias cannot be judged: the results are rounded too coarsely",
-        "linearity": "No one bias holds: the relation is not a straight line",
-    }
     spoiling = {check.name for check in result.checks if check.remedy and check.remedy.changes_answer}
-    return next((reason for name, reason in reasons.items() if name in spoiling), "")
+    return next((tr(reason) for name, reason in _OBSTACLES.items() if name in spoiling), "")
 
 
 def verdict(result: FitResults) -> str:
@@ -160,11 +170,11 @@ def verdict(result: FitResults) -> str:
         return obstacle
     match _differs(slope, 1), _differs(intercept, 0):
         case True, True:
-            return "There is both a proportional and a constant bias"
+            return tr("There is both a proportional and a constant bias")
         case True, False:
-            return "There is a proportional bias; no constant bias is shown"
+            return tr("There is a proportional bias; no constant bias is shown")
         case False, True:
-            return "There is a constant bias; no proportional bias is shown"
+            return tr("There is a constant bias; no proportional bias is shown")
     if _is_wide(result):
-        return "The intervals are too wide to show or to rule out a bias"
-    return "No proportional or constant bias is shown"
+        return tr("The intervals are too wide to show or to rule out a bias")
+    return tr("No proportional or constant bias is shown")
