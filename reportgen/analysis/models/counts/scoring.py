@@ -1,6 +1,7 @@
 """Fisher's scoring: the deviance, the score and the expected information, a block of rows at a time."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from .families import Means, family_of, sizes_of
 from .links import LinkedDesign
 
 MIN_EXPECTED = 1e-6  # counts. Below it a deviance goes on as a parabola, so that a step past zero can come back
+MIN_ROWS_FOR_SAMPLE = 100_000
 MAX_STEPS = 100
 MAX_HALVINGS = 40
 MAX_CONTRARY = 1e-6  # of a step's largest move, for the step to separate the rows
@@ -86,24 +88,35 @@ def starting_means(frame: ModelFrame) -> Means:
     return Means(mean, 1 - mean)
 
 
-def score_design(design: LinkedDesign, frame: ModelFrame) -> tuple[Floats, bool]:
-    """θ at the maximum, and whether the rows are separated: there is then none, and θ is only far along the way."""
+def _start(design: LinkedDesign, frame: ModelFrame) -> Floats:
+    """With many rows, the fit to a sample of them, if it has one; else a step from each row's own y."""
+    if frame.size >= MIN_ROWS_FOR_SAMPLE:
+        rows = np.unique(np.random.default_rng(1).integers(frame.size, size=frame.size // 20))
+        with suppress(ReportError):
+            theta, is_separated = score_design(design, frame.take(rows))
+            if not is_separated:
+                return theta
     eta = design.link.of_mean(starting_means(frame).mean)
     means, slope = design.link.inverse(eta)
     weights = sizes_of(frame) * slope**2 / family_of(frame).variance(means)
-    theta = solve_linear(design, structs.replace(frame, y=eta), weights, refine=False).theta
+    return solve_linear(design, structs.replace(frame, y=eta), weights, refine=False).theta
+
+
+def score_design(design: LinkedDesign, frame: ModelFrame) -> tuple[Floats, bool]:
+    """θ at the maximum, and whether the rows are separated: there is then none, and θ is only far along the way."""
+    theta, last_length = _start(design, frame), 0.0
     r_factor, deviance = _scored(design, frame, theta)
     for _ in range(MAX_STEPS):
         step, length = solved(r_factor, 1e-14)
         if length < 1e-3 and _separates(design, frame, step):
             return theta, True
-        if length < 1e-7:
+        if length < 1e-7 or (length < 1e-3 and length**2 < 1e-8 * last_length):  # at this rate, the next is as small
             return theta + step, False
         for share in 0.5 ** np.arange(MAX_HALVINGS):
             r_factor, lower = _scored(design, frame, theta + share * step)
             if lower <= deviance * (1 + 1e-12) + 1e-9:
                 break
-        theta, deviance = theta + share * step, lower
+        theta, deviance, last_length = theta + share * step, lower, length
     if length < 1e-4:
         return theta, False
     raise ReportError("The fit did not converge, so there is no result. Simplify the model.", ("model",))
