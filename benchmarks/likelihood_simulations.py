@@ -106,4 +106,4 @@ def main(runs: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else 500))
+    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else 1000))
