@@ -20,6 +20,7 @@ from .data.readers.read import table_of
 from .document import tex
 from .document.nodes import Document, charts_of, formulas_of
 from .job import Job
+from .sections.batch.history import figure_name
 from .sections.batch.index import Member
 from .sections.compose import Composer, relabel
 from .sections.methods import settings_of
@@ -160,7 +161,9 @@ class Report(Printable):
             self.job.member or self.name,
             self.status,
             failures,
+            why_in_words=self.composer.failures_in_words(),
             figures=self.entry.figures,
+            names=[str(figure_name(each, self.composer.names)) for each in self.entry.figures],
             concerns=concerns,
             has_limits=bool(self.analysed.every_limit),
         )

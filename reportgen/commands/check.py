@@ -46,7 +46,7 @@ def main(arguments: Namespace) -> int:
                 _show_reading(members.first_file(), members.plan.config, True)
             for at, job in enumerate(members):
                 errors += _check(job, not at) if isinstance(job, Job) else [job.why]
-            _say(members.notes)
+            _say(note() for note in members.notes)
         except ReportError as error:
             errors.append(str(error))
     sys.stdout.flush()

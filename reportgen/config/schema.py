@@ -169,9 +169,9 @@ class TestKeys(Keys):
 
 
 class DiagnosticsKeys(Keys):
-    panels: Annotated[list[int], about("Which of the six plots to draw.", ge=1, le=6)] = field(
-        default_factory=lambda: [1, 2, 3, 4, 5, 6]
-    )
+    panels: Annotated[
+        list[int] | None, about("Which of the six plots to draw. By default, those that suit the report.", ge=1, le=6)
+    ] = None
 
 
 class ConstantKeys(Keys):

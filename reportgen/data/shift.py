@@ -30,7 +30,12 @@ class Shift(NamedTuple):
 
 
 def systematic_shifts(target: Name | Defined, written: str) -> Iterator[Shift]:
-    """One standard uncertainty of each independent part of `0.02`, `2%` or `2% + 0.02`."""
+    """One standard uncertainty of each independent part."""
+    return (Shift(target, offset=offset, gain=gain) for offset, gain in systematic_parts(written))
+
+
+def systematic_parts(written: str) -> Iterator[tuple[float, float]]:
+    """The offset and the gain of each part of `0.02`, `2%` or `2% + 0.02`."""
     for part in re.split(r"(?<=[\d.%])\s*\+", written):
         try:
             size = number(part.rstrip("% "))
@@ -38,4 +43,4 @@ def systematic_shifts(target: Name | Defined, written: str) -> Iterator[Shift]:
             size = 0
         if size <= 0:
             raise ReportError(f"{quoted(written)} must be an offset such as 0.02, a gain such as 2%, or both with +.")
-        yield Shift(target, gain=size / 100) if "%" in part else Shift(target, offset=size)
+        yield (0.0, size / 100) if "%" in part else (size, 0.0)

@@ -10,6 +10,7 @@ from ..errors import ReportError
 from .column import Column
 
 MAX_LINES_LISTED = 1000
+DATA_FRAME = "data frame"  # in place of a file's name
 
 
 class GridReading(Struct, omit_defaults=True):

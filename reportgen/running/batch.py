@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +18,7 @@ from ..document.nodes import Document
 from ..document.rounding import Rounder
 from ..errors import ReportError
 from ..job import Job
-from ..sections.batch.index import Member, index_document, tally
-from ..text import counted, listing
+from ..sections.batch.index import Member, Note, index_document, missing_note, tally
 from ..writers import Files, Theme
 from ..writers.backend import Backend
 from .execution import startup
@@ -30,7 +30,6 @@ from .publishing.publish import Publisher, as_resource_error
 
 ProgressCallback = Callable[[int, int, Member], None]  # done, in all, and the latest
 STATUSES = ("passed", "failed", "error")
-MAX_MISSING_NAMED = 100
 
 
 class BuildOutput(Struct):
@@ -60,7 +59,7 @@ class Index(Printable):
         theme: Theme,
         built: datetime,
         members: list[Member],
-        notes: Sequence[str] = (),
+        notes: Sequence[Note] = (),
     ) -> None:
         self.name, self.theme, self.members, self.notes = name, theme, members, list(notes)
         self.missing: list[str] = []  # members that the last build had
@@ -78,19 +77,19 @@ class Index(Printable):
             }
             for each in self.members
         ]
-        extras = {name: each for name, each in {"notes": self.notes, "missing": self.missing}.items() if each}
+        notes = [note() for note in self.notes]
+        extras = {name: each for name, each in {"notes": notes, "missing": self.missing}.items() if each}
         return {"schema": SCHEMA, "status": self.status, "reports": reports} | extras
 
-    def warn(self, note: str) -> None:
+    def warn(self, note: Note) -> None:
         self.notes.append(note)
-        self.warnings.append(note)
+        self.warnings.append(note())
 
     def publish(self, directory: Path, formats: Sequence[str], publisher: Publisher) -> list[Path]:
         stem, names = directory / self.name, dict.fromkeys(each.name for each in self.members)
         self.missing = [name for name in earlier_members(stem) if name not in names]
         if self.missing:
-            count, named = counted(len(self.missing), "report"), listing(self.missing, most=MAX_MISSING_NAMED)
-            self.warn(f"The last build had {count} that this one lacks: {named}.")
+            self.warn(partial(missing_note, self.missing))
         return publisher.publish(stem, self.files(formats), list(names))
 
     def document(self) -> Document:
@@ -107,7 +106,7 @@ class Index(Printable):
             return super().files(formats, backend, name)
 
     def headline(self) -> list[str]:
-        return [tally(self.members), *self.notes]
+        return [tally(self.members), *(note() for note in self.notes)]
 
     def as_member(self) -> Member:
         concerns, has_limits = (

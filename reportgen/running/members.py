@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,11 @@ from ..data.dataset import Dataset
 from ..data.readers.input import Input
 from ..data.readers.read import table_of
 from ..data.selection import apply_exclusions
-from ..data.table import Cause, DataTable, LeftOut
+from ..data.table import Cause, DataTable
 from ..errors import ReportError, at_key, in_file
 from ..job import Job
-from ..sections.batch.index import Member
-from ..sections.phrasing.wording import places_named
-from ..text import counted, file_name, listing, one_line
+from ..sections.batch.index import Member, Note, unassigned_note
+from ..text import counted, file_name, one_line
 from .assets import assets_of
 from .inputs import Inputs
 from .plan import Plan, age_in_hours
@@ -52,7 +52,7 @@ class JobSource:
         with plan.source.locating():
             self.layouts = [self._layout(config, placing) for _, config, placing in analysis_configs(plan.config)]
         self.count = len(plan.matches) or 1  # as far as is known yet
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self._names: set[str] = set()
         self._stems: set[str] = set()
 
@@ -126,7 +126,7 @@ class JobSource:
         if unassigned := table.left_out_at(
             np.flatnonzero(dataset.row_filter.active & (codes < 0)), Cause.NO_VALUE.of(config.by)
         ):
-            self.notes.append(f"In {data.name}, {_without_a_report(unassigned, config.by)}")
+            self.notes.append(partial(unassigned_note, data.name, unassigned, dataset.label(column.name)))
         self.count += len(present) - 1
         for code in present:
             own = table.take(column.rows_at(code))
@@ -134,12 +134,6 @@ class JobSource:
                 f"{job.member} {levels[code]}" if job.is_pattern else levels[code],
                 Input(data.name, own, data.age_hours, _hash_of(own) if config.history else ""),
             )
-
-
-def _without_a_report(rows: list[LeftOut], by: str) -> str:
-    places, is_plate = list(dict.fromkeys(row.well or row.line for row in rows)), bool(rows[0].well)
-    named = places_named(rows) if is_plate else f"{'lines' if len(places) > 1 else 'line'} {listing(places)}"
-    return f"{counted(len(places), 'well' if is_plate else 'row')} with no {by} went into no report: {named}."
 
 
 def names_of(paths: list[Path]) -> dict[Path, str]:

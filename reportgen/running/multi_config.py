@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -86,7 +87,7 @@ def _build(
         members=sorted(listed, key=lambda each: each.name),
     )
     for each in warnings:
-        index.warn(each)
+        index.warn(partial(str, each))
     paths = index.publish(directory, formats, publisher)
     if batch.bug:
         raise batch.bug

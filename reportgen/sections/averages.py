@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis.results import FitResults
+from ..document.language import tr, trn
 from ..document.nodes import Block
 from ..document.rounding import aligned, as_given, significant, whole
 from .context import SectionContext
@@ -25,13 +26,13 @@ def averages(context: SectionContext) -> Iterator[Block]:
         for each, mean in zip(listed, aligned((each.mean for each in listed), 5)):
             yield [setting(each.at), whole(each.n), mean, significant(each.sd, 2), significant(each.rsd_percent, 2)]
 
-    caption = (
-        f"Repeated readings of {context.y.label}. "
-        "The fit takes each mean as one point, and does not weight it by its spread."
+    caption = tr(
+        "Repeated readings of {y}. The fit takes each mean as one point, and does not weight it by its spread.",
+        y=context.y.label,
     )
-    header = [titled(average), N, headed("Mean", context.y.unit), "SD", "RSD (%)"]
+    header = [titled(average), N, headed(tr("Mean"), context.y.unit), tr("SD"), headed(tr("RSD"), "%")]
     table = context.table("averages", caption, header, rows)
-    table.explain_undefined("One reading has no SD, and a mean of zero no RSD.")
+    table.explain_undefined(tr("A single reading has no SD, and a mean of zero no RSD."))
     if unlisted := context.frame.size - len(table.rows):
-        table.add_note(f"The JSON file has the other {unlisted:,} means.")
+        table.add_note(trn("{count} more mean is not listed.", "{count} more means are not listed.", unlisted))
     yield table

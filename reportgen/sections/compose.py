@@ -139,7 +139,9 @@ class Composer:
         with np.errstate(all="ignore"):
             front = list(limit_blocks(self.limits))
             before, after = self.texts[0]
-            over_time = [Section("history", tr("History"), list(history(*record, self.rounder)))] if record else []
+            over_time = (
+                [Section("history", tr("History"), list(history(*record, self.rounder, self.names)))] if record else []
+            )
             if self.config.parts:
                 front += self._answers()
                 body = [*before, *self._chapters(), *self._combined(), *over_time, *after]
@@ -184,7 +186,7 @@ class Composer:
     def _combined(self) -> Iterator[Section]:
         values = [(each.name, each) for each in self.report.derived]
         if values:
-            blocks = list(derived_blocks(values, self.report.constants, self.rounder, self.level, self.config.derived))
+            blocks = list(derived_blocks(values, self.report.constants, self.rounder, self.level, self.names))
             blocks += [Paragraph(each, "note") for each in conversions(self.report.unit_findings, self.names)]
             yield Section("derived", tr("Combined results"), blocks)
 

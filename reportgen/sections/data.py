@@ -1,4 +1,4 @@
-"""The columns, the rows that were left out, and the rows themselves when they are few."""
+"""The variables, the points that were left out, and the points themselves when they are few."""
 
 from collections.abc import Iterator
 
@@ -7,42 +7,70 @@ import numpy as np
 from ..analysis.results import Analysis
 from ..arrays import Floats
 from ..data.plate.keys import names_wells
-from ..data.table import Reading
+from ..data.row_filter import RowAudit
+from ..data.table import DATA_FRAME, Reading
 from ..data.variables import Variable
+from ..document.language import all_of, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import aligned_as_given, at_place, significant, whole
-from ..text import counted, listing
+from ..document.rounding import aligned_as_given, at_place, ordinal, significant, whole
+from ..expressions.evaluate import evaluate
+from ..text import natural_order
 from .context import SectionContext
 from .phrasing.names import Names
 from .phrasing.reasons import reason_in_words
-from .phrasing.wording import N, digits_to_tell, place_cell, place_heading, place_ranges, titled, value_of
+from .phrasing.wording import N, digits_to_tell, headed, place_cell, place_heading, place_ranges, titled, value_of
 
 MAX_ROWS_PRINTED = 60
 MAX_CORRELATED = 10
 MAX_RANGES_LISTED = 150
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "tab": "tabs", "|": "bars"}
+_DELIMITERS = {
+    ",": tr_noop("commas between cells"),
+    ";": tr_noop("semicolons between cells"),
+    "|": tr_noop("bars between cells"),
+    **dict.fromkeys(["\t", "tab"], tr_noop("tabs between cells")),
+}
+_DECIMALS = {".": tr_noop("decimal points"), ",": tr_noop("decimal commas")}
 
 
 def data(context: SectionContext) -> Iterator[Block]:
     audit, frame = context.analysis.audit, context.frame
-    fitted = "all are fitted" if audit.rows_used == audit.rows_read else f"{audit.rows_used:,} are fitted"
-    if frame.counts is not None:
-        fitted += f", as {counted(frame.size, 'mean')}"
-    source = "the data frame" if audit.file == "data frame" else audit.file
-    opening = f"Of the {counted(audit.rows_read, audit.noun)} in {source}, {fitted}."
-    yield Paragraph(f"{opening} {reading_in_words(audit.reading)}".strip())
+    is_few = frame.size <= MAX_ROWS_PRINTED
+    # A few measurements, printed in full, show for themselves how they were read and how they are spread.
+    is_short = is_few and not context.is_textbook
+    means = trn("They are averaged into {count} mean.", "They are averaged into {count} means.", frame.size)
+    yield Paragraph(sentences(_source(audit), _share_fitted(audit), "" if frame.counts is None else means))
+    if (reading := reading_in_words(audit.reading)) and (audit.reading.across or audit.reading.sheet or not is_short):
+        yield Paragraph(reading, "note")
     yield from left_out_table(context.analysis)
     variables = list(zip([*context.spec.predictors, context.y], [*frame.xs, frame.y]))
-    numeric = [(each, values) for each, values in variables if not each.levels]
-    yield from _summaries(context, numeric)
-    for each, values in variables:
-        if each.levels:
-            counts = [
-                f"{level} ({count:,})" for level, count in zip(each.levels, np.bincount(values.astype(int))) if count
-            ]
-            yield Paragraph(f"Rows at each {each.label}: {listing(counts, most=30)}.")
-    if frame.size <= MAX_ROWS_PRINTED and frame.counts is None:
-        yield _rows(context)
+    if not is_short:
+        yield from _summaries(context, [(each, values) for each, values in variables if not each.levels])
+        yield from (_level_counts(each, values) for each, values in variables if each.levels)
+    if is_few and frame.counts is None:
+        yield _points(context)
+
+
+def _source(audit: RowAudit) -> str:
+    return "" if audit.file == DATA_FRAME else tr("The data are from {file}.", file=audit.file)
+
+
+def _share_fitted(audit: RowAudit) -> str:
+    used, read = audit.rows_used, whole(audit.rows_read)
+    if audit.reading.is_plate:
+        return trn(
+            "Of the {read} wells, {count} is fitted.", "Of the {read} wells, {count} are fitted.", used, read=read
+        )
+    if used == audit.rows_read:
+        return trn("The {count} measurement is fitted.", "All {count} measurements are fitted.", used)
+    return trn(
+        "Of the {read} entries, {count} is fitted.", "Of the {read} entries, {count} are fitted.", used, read=read
+    )
+
+
+def _level_counts(variable: Variable, codes: Floats) -> Paragraph:
+    counts = dict(zip(variable.levels, np.bincount(codes.astype(int))))
+    levels = [f"{level} ({whole(counts[level])})" for level in sorted(counts, key=natural_order) if counts[level]]
+    return Paragraph(tr("Number of points, by {name}: {levels}.", name=variable.label, levels=all_of(levels, most=30)))
 
 
 def reading_in_words(reading: Reading) -> str:
@@ -50,58 +78,72 @@ def reading_in_words(reading: Reading) -> str:
         return ""
     if reading.is_plate:
         return _plate_in_words(reading)
-    parts = [f"sheet {reading.sheet}"] if reading.sheet else []
-    place = "column" if reading.across else "line"
-    names = "names in column" if reading.across else "column names on line"
-    parts += ["a table that runs across, so that a “line” is a column of the file"] if reading.across else []
+    sheet = [tr("sheet {sheet}", sheet=reading.sheet)] if reading.sheet else []
+    return sentences(
+        tr("The file was read as: {details}.", details=", ".join([*sheet, *_layout(reading), *_dialect(reading)])),
+        tr("The table runs across, so a “line” is a column of the file.") if reading.across else "",
+    )
+
+
+def _layout(reading: Reading) -> Iterator[str]:
+    header, second, units, first, last = (
+        ordinal(line or 0)
+        for line in (
+            reading.header_line,
+            reading.second_header_line,
+            reading.units_line,
+            reading.first_line,
+            reading.last_line,
+        )
+    )
     if reading.second_header_line:
-        parts.append(f"{names}s {reading.header_line} and {reading.second_header_line}")
+        yield tr("names on lines {first} and {second}", first=header, second=second)
     else:
-        parts.append(f"{names} {reading.header_line}" if reading.header_line else "no column names")
-    on = "in" if reading.across else "on"
-    parts += [f"units {on} {place} {reading.units_line}"] if reading.units_line else []
-    parts.append(f"data {on} {place}s {reading.first_line} to {reading.last_line}")
-    return f"It was read as: {', '.join([*parts, *_dialect(reading)])}."
+        yield tr("names on line {line}", line=header) if reading.header_line else tr("no column names")
+    if reading.units_line:
+        yield tr("units on line {line}", line=units)
+    yield tr("data on lines {first} to {last}", first=first, last=last)
 
 
 def _dialect(reading: Reading) -> list[str]:
-    if not reading.delimiter:
+    if not (mark := reading.delimiter):
         return []
     return [
-        f"{_DELIMITERS.get(reading.delimiter, reading.delimiter)} between cells",
-        {".": "decimal points", ",": "decimal commas"}.get(reading.decimal or "", "decimal commas and points"),
+        tr(_DELIMITERS.get(mark, tr_noop("{mark} between cells")), mark=mark),
+        tr(_DECIMALS.get(reading.decimal or "", tr_noop("decimal commas and points"))),
         str(reading.encoding).upper(),
     ]
 
 
 def _plate_in_words(reading: Reading) -> str:
-    dialect = f", with {listing(_dialect(reading))}" if reading.delimiter else ""
-    by_file: dict[str, list[str]] = {}
+    by_source: dict[tuple[str, str | None], list[str]] = {}
     for each in (each for each in reading.grids if each.line):
-        file = f"sheet {each.sheet} of {each.file}" if each.sheet else each.file
-        by_file.setdefault(file, []).append(f"{each.name} under line {each.line}")
-    sources = [f"From {file}: {listing(grids)}." for file, grids in by_file.items()]
-    return " ".join([f"It was read as a plate{dialect}.", *sources])
+        grid = tr("{name} under line {line}", name=each.name, line=ordinal(each.line))
+        by_source.setdefault((each.file, each.sheet), []).append(grid)
+    return sentences(
+        tr("The file was read as a plate: {details}.", details=", ".join(_dialect(reading)))
+        if reading.delimiter
+        else tr("The file was read as a plate."),
+        *(
+            tr("From sheet {sheet} of {file}: {grids}.", sheet=sheet, file=file, grids=all_of(grids))
+            if sheet
+            else tr("From {file}: {grids}.", file=file, grids=all_of(grids))
+            for (file, sheet), grids in by_source.items()
+        ),
+    )
 
 
 def left_out_table(analysis: Analysis) -> Iterator[Table]:
-    audit, rows = analysis.audit, []
+    audit, names, rows = analysis.audit, Names(analysis.config), []
     for reason, count in audit.left_out_counts.items():
         listed = audit.listed_for(reason)
         ranges = place_ranges(listed)
         is_cut = len(listed) < count or len(ranges) > MAX_RANGES_LISTED
-        lines = ", ".join([*ranges[:MAX_RANGES_LISTED], "and more"] if is_cut else ranges)
-        rows.append(
-            [
-                reason_in_words(reason, Names(analysis.config)),
-                whole(count),
-                lines if ranges else "not listed",
-            ]
-        )
+        places = ", ".join([*ranges[:MAX_RANGES_LISTED], "…"] if is_cut else ranges)
+        rows.append([reason_in_words(reason, names), whole(count), places if ranges else tr("not listed")])
     if rows:
-        is_plate = audit.reading.is_plate
-        header = ["Reason", "Number", "Wells"] if is_plate else ["Reason", "Rows", "Lines"]
-        yield Table("left-out", "Wells that are not fitted." if is_plate else "Rows that are not fitted.", header, rows)
+        header = [tr("Reason"), tr("Number"), tr("Wells") if audit.reading.is_plate else tr("Lines")]
+        yield Table("left-out", tr("What is not fitted, and why."), header, rows)
 
 
 def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
@@ -115,7 +157,7 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
                     each.label,
                     whole(size),
                     value_of(each, mean),
-                    f"{significant(spread)} days",
+                    tr("{duration} days", duration=significant(spread)),
                     value_of(each, values.min()),
                     value_of(each, values.max()),
                 ]
@@ -125,8 +167,10 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
             rows.append([titled(each), whole(size), significant(mean, digits), significant(spread), *ends])
     yield Table(
         "columns",
-        "The variables in the fitted rows, unweighted.",
-        ["Variable", N, "Mean", "SD", "Minimum", "Maximum"],
+        tr("The variables over the fitted points, unweighted.")
+        if context.is_weighted
+        else tr("The variables over the fitted points."),
+        [tr("Variable"), N, tr("Mean"), tr("SD"), tr("Minimum"), tr("Maximum")],
         rows,
     )
     if 2 < len(numeric) <= MAX_CORRELATED:
@@ -135,18 +179,21 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
             [labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))]
             for row in range(1, len(labels))
         ]
-        yield Table("correlations", "Pearson’s correlations between the variables.", ["", *labels[:-1]], rows)
+        yield Table("correlations", tr("Pearson’s correlations between the variables."), ["", *labels[:-1]], rows)
 
 
-def _rows(context: SectionContext) -> Table:
+def _points(context: SectionContext) -> Table:
     frame, spec = context.frame, context.spec
     shown = {
         name: each for name, each in (spec.inputs | spec.outputs).items() if isinstance(frame.values[name], np.ndarray)
     }
     header, columns = [place_heading(frame)], [[place_cell(frame.row_id(row)) for row in range(frame.size)]]
     for label, column in (
-        (context.config.id, None if frame.wells is not None and names_wells(context.config) else spec.ids),
-        ("Series", spec.series),
+        (
+            context.names.of_any(context.config.id),
+            None if frame.wells is not None and names_wells(context.config) else spec.ids,
+        ),
+        (tr("Series"), spec.series),
         (
             spec.subject and spec.subject.label,
             spec.subject and context.config.subject != context.config.id and spec.subject.column,
@@ -164,9 +211,12 @@ def _rows(context: SectionContext) -> Table:
             if each.levels or each.is_date
             else list(aligned_as_given(values, 12 if each.column else 5))
         )
+        if uncertainty := spec.uncertainties.get(name):
+            header.append(headed(tr("Uncertainty of {name}", name=each.label), each.unit))
+            columns.append(list(aligned_as_given(np.broadcast_to(evaluate(uncertainty, frame.values), frame.size), 3)))
     return Table(
         "rows",
-        "The fitted rows." if frame.wells is None else "The fitted wells.",
+        tr("The fitted points.") if frame.wells is None else tr("The fitted wells."),
         header,
         [list(row) for row in zip(*columns)],
         may_fold=True,

@@ -1,17 +1,20 @@
 """Derived values, and where their uncertainty comes from."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..analysis.derived.derivation import COVARIANCE, DerivedValue
 from ..data.constants import Constant
-from ..document.inline import code
+from ..document.language import all_of, sentences, tr, trn
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import Rounder, as_given, at_place, significant
-from ..text import counted, listing
+from ..document.typography import named
 from .context import SectionContext
 from .phrasing.intervals import estimate_cells, lopsided_note
+from .phrasing.names import Names
 from .phrasing.wording import headed, with_unit
+
+Values = Sequence[tuple[str, DerivedValue]]  # each under the name that a limit would use
 
 
 def derived(context: SectionContext) -> Iterator[Block]:
@@ -21,100 +24,111 @@ def derived(context: SectionContext) -> Iterator[Block]:
         for result in context.results
         for each in [*result.derived, *result.quoted]
     ]
-    yield from derived_blocks(
-        values, context.analysis.constants, context.rounder, context.level, context.config.derived
-    )
+    yield from derived_blocks(values, context.analysis.constants, context.rounder, context.level, context.names)
 
 
 def derived_blocks(
-    values: Sequence[tuple[str, DerivedValue]],
-    constants: Mapping[str, Constant],
-    rounder: Rounder,
-    level: str,
-    asked: Collection[str],
+    values: Values, constants: Mapping[str, Constant], rounder: Rounder, level: str, names: Names
 ) -> Iterator[Block]:
-    """Only the values that were `asked` for get a budget."""
     if constants:
-        yield Paragraph(f"Constants: {listing((_constant(*each, rounder) for each in constants.items()), most=100)}.")
-    if not values:
-        return
+        listed = all_of((_constant(names.of(name), each, rounder) for name, each in constants.items()), most=100)
+        yield Paragraph(trn("Constant: {values}.", "Constants: {values}.", len(constants), values=listed))
+    if values:
+        yield _table(values, rounder, level, names)
+    # A preset's own values get no budget, and none is needed where every value has a single source.
+    asked = [(name, each) for name, each in values if each.se > 0 and each.name in names.own]
+    if any(each.contributions[1:] for _, each in asked):
+        yield _budget(asked, names)
+
+
+def _constant(label: str, constant: Constant, rounder: Rounder) -> str:
+    text = f"{label} = {with_unit(rounder.pair(constant.value, constant.uncertainty), constant.unit)}"
+    source = trn("from {count} measurement", "mean of {count} measurements", constant.rows)
+    return headed(text, source if constant.rows else "")
+
+
+def _table(values: Values, rounder: Rounder, level: str, names: Names) -> Table:
     has_accepted = any(each.accepted is not None for _, each in values)
     rows = []
     for name, each in values:
         accepted = ["", ""] if each.accepted is None else [as_given(each.accepted), at_place(each.distance, -1)]
+        formula = (
+            names.formula(each.formula)
+            if each.x_at is None
+            else tr("where the fit equals {value}", value=as_given(each.x_at))
+        )
         rows.append(
             [
-                headed(name, each.unit),
-                code(each.formula),
+                named(headed(names.result(name, False), each.unit), headed(name, each.unit)),
+                named(formula, each.formula),
                 *estimate_cells(each, rounder),
                 *(accepted if has_accepted else []),
             ]
         )
-    bent = [name for name, each in values if not (each.linear_approximation_holds or each.is_profiled) and each.se > 0]
-    notes = []
-    if bent:
-        notes.append(
-            f"The formula for {listing(bent)} is far from linear over its inputs’ intervals, as when dividing by "
-            "a value near zero, so the SE and interval are unreliable."
-        )
-    notes += [
-        f"The SE of {name} combines {significant(each.se_statistical, 2)} (statistical) and "
-        f"{significant(each.se_systematic, 2)} (systematic)."
-        for name, each in values
-        if each.se_statistical is not None and each.se_systematic is not None and each.se > 0
-    ]
-    notes += lopsided_note(each for _, each in values)
-    if beyond := [name for name, each in values if each.extrapolated]:
-        notes.append(f"Extrapolated beyond the data: {listing(beyond)}.")
-    if any(math.isnan(each.se) for _, each in values):
-        notes.append(
-            "A value is undefined where its formula or derivative is not finite, or the fit has no one crossing."
-        )
-    caption = f"Derived values, with {level} intervals."
+    caption = tr("Derived values, with {level} intervals.", level=level)
+    header = [tr("Quantity"), tr("Formula"), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper")]
     if has_accepted:
-        caption += " The distance from the accepted value is in standard errors."
-    yield Table(
-        "derived",
-        caption,
-        ["Value", "Formula", "Estimate", "SE", "Lower", "Upper", *(["Accepted", "Distance"] if has_accepted else [])],
-        rows,
-        " ".join(notes),
-    )
-    shares = [
+        caption = sentences(caption, tr("The deviation from the accepted value is in standard errors."))
+        header += [tr("Accepted value"), tr("Deviation")]
+    labelled = [(names.result(name, False), each) for name, each in values]
+    return Table("derived", caption, header, rows, sentences(*_notes(labelled)))
+
+
+def _notes(values: Sequence[tuple[str, DerivedValue]]) -> Iterator[str]:
+    if bent := [
+        label for label, each in values if not (each.linear_approximation_holds or each.is_profiled) and each.se > 0
+    ]:
+        yield trn(
+            "The SE and interval of {names} are unreliable: the formula is far from linear within its inputs’ "
+            "uncertainty, as when dividing by a value near zero.",
+            "The SEs and intervals of {names} are unreliable: the formulas are far from linear within their inputs’ "
+            "uncertainty, as when dividing by a value near zero.",
+            len(bent),
+            names=all_of(bent),
+        )
+    for label, each in values:
+        if each.se_statistical is not None and each.se_systematic is not None and each.se > 0:
+            yield tr(
+                "The SE of {name} combines {statistical} (statistical) and {systematic} (systematic).",
+                name=label,
+                statistical=significant(each.se_statistical, 2),
+                systematic=significant(each.se_systematic, 2),
+            )
+    yield from lopsided_note(each for _, each in values)
+    if beyond := [label for label, each in values if each.extrapolated]:
+        yield tr("Extrapolated beyond the data: {names}.", names=all_of(beyond))
+    undefined = [each for _, each in values if math.isnan(each.se)]
+    if any(each.x_at is None for each in undefined):
+        yield tr("A value is undefined where its formula, or the formula’s derivative, is not finite.")
+    if any(each.x_at is not None for each in undefined):
+        yield tr("A value is undefined where the fit reaches that height never, or more than once.")
+
+
+def _budget(values: Values, names: Names) -> Table:
+    rows = [
         [
-            name,
-            part.name,
+            names.result(name, False),
+            named(_source(part.name, each, names), part.name),
             "" if part.name == COVARIANCE else significant(part.uncertainty, 2),
             at_place(100 * part.share, -1),
         ]
         for name, each in values
-        if each.se > 0 and each.name in asked
         for part in each.contributions
     ]
-    if shares:
-        note = (
-            "Inputs that come from one fit are correlated, and their covariance may add to the variance or "
-            "take from it."
-            if any(row[1] == COVARIANCE for row in shares)
-            else ""
+    header = [tr("Quantity"), tr("Source"), tr("Contribution to the SE"), headed(tr("Share of variance"), "%")]
+    table = Table("contributions", tr("The uncertainty budget, in each quantity’s own unit."), header, rows, keys=2)
+    if any(part.name == COVARIANCE for _, each in values for part in each.contributions):
+        table.add_note(
+            tr("Estimates from one fit are correlated, and their covariance may raise or lower the variance.")
         )
-        header = ["Value", "Source", "Uncertainty from it", "Share of variance (%)"]
-        yield Table(
-            "contributions",
-            "What each uncertainty comes from, in the value’s own unit.",
-            header,
-            shares,
-            note=note,
-            keys=2,
-        )
+    return table
 
 
-def _constant(name: str, constant: Constant, rounder: Rounder) -> str:
-    source = (
-        f" (the mean of {counted(constant.rows, 'row')})"
-        if constant.rows > 1
-        else " (from one row)"
-        if constant.rows
-        else ""
-    )
-    return f"{name} = {with_unit(rounder.pair(constant.value, constant.uncertainty), constant.unit)}{source}"
+def _source(name: str, value: DerivedValue, names: Names) -> str:
+    if name == COVARIANCE:
+        return tr("Covariance")
+    if name == "fit" and value.x_at is not None:
+        return tr("The fit")
+    if name in names.columns and name not in names.own and value.se_systematic is not None:
+        return tr("{column}, systematic", column=names.columns[name])
+    return names.result(name, False)

@@ -1,97 +1,96 @@
-"""The six residual plots, the tests behind the checks, and the influential rows."""
+"""The six residual plots, the tests behind the checks, and the points that move the fit most."""
 
-import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..analysis.diagnostics.checks import MIN_ROWS
 from ..analysis.fit import FULL_LEVERAGE
 from ..analysis.plotdata.residuals import ResidualPlots, Scatter
 from ..analysis.results import FitResults
 from ..data.frame import RowId
 from ..document.charts import Axis, Chart, Line, Mark, Notes, Panel, Rule, Segments
-from ..document.inline import italic
+from ..document.language import all_of, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Figure, Paragraph, Table
-from ..document.rounding import aligned, at_place, p_value, proportion, significant, statistic
-from ..text import listing
+from ..document.rounding import aligned, as_given, at_place, p_value, proportion, significant, statistic
 from .context import SectionContext
 from .phrasing.marks import crowding, normal_marks, point_marks
+from .phrasing.tests import TESTS, telling_tests
 from .phrasing.wording import (
-    CHI2,
-    F,
     P,
-    T,
-    capital,
     degrees,
     headed,
     label_of,
     place_cell,
     place_heading,
-    row_noun,
     sequence_label,
+    symbol_of,
 )
-from .summary.verdicts import TESTS
 
 MAX_ROWS_LISTED = 5
-STANDARDISED = "Standardised residual"
-DISTANCE = "Cook’s distance"
-_LOOKS_FOR = {
-    "reset": ("A bend", F),
-    "lack_of_fit": ("Misfit beyond the replicates’ scatter", F),
-    "curvature": ("A bend", CHI2),
-    "pearson": ("More scatter than chance gives", CHI2),
-    "mandel": ("A better fit with a square", F),
-    "breusch_pagan": ("Unequal scatter", CHI2),
-    "shapiro_wilk": ("Residuals that are not normal", italic("W")),
-    "jarque_bera": ("Skewness or heavy tails", CHI2),
-    "durbin_watson": ("Correlated neighbours", italic("d")),
-    "outlier": ("An outlier", f"|{T}|"),
-}
+DISTANCE = tr_noop("Cook’s distance")
+CONTOURS = (0.5, 1)
 Drawn = tuple[Panel, str]
 
 
 def diagnostics(context: SectionContext) -> Iterator[Block]:
+    asked = context.config.diagnostics.panels
+    is_short = not context.is_textbook and asked is None
+    if is_short and context.frame.size < MIN_ROWS:  # page one's residuals are all that so few points can show
+        return
     if not any(result.diagnostics for result in context.fitted):
         yield from context.wording.diagnostics(context)
         return
     if all(result.fit.is_exact for result in context.fitted):
-        yield Paragraph("The fit is exact, so there are no residuals to examine.")
+        yield Paragraph(tr("The fit is exact, so there are no residuals to examine."))
         return
     if not any(result.fit.df for result in context.fitted):
-        yield Paragraph("The model has a parameter for each row, so there are no residuals to examine.")
+        yield Paragraph(tr("The model has a parameter for each point, so there are no residuals to examine."))
         return
-    if (chosen := sorted({*context.config.diagnostics.panels} & {*context.wording.panels})) and (
-        residuals := context.plots.residuals
-    ):
-        # Two rows as one figure would often leave half a page empty above it.
-        rows = (
-            {"diagnostics": chosen}
-            if len(chosen) <= 3
-            else {"diagnostics": chosen[: -(len(chosen) // 2)], "influence": chosen[-(len(chosen) // 2) :]}
+    chosen = [number for number in context.wording.panels if asked is None or number in asked]
+    yield from _figures(context, chosen[:3] if is_short else chosen)
+    if (tests := _tests(context)).rows:
+        yield tests
+    if not is_short or any(check.name == "influence" for check in context.analysis.concerns):
+        yield _influential(context)
+
+
+def _figures(context: SectionContext, chosen: list[int]) -> Iterator[Block]:
+    if not (chosen and (residuals := context.plots.residuals)):
+        return
+    drawn = [_PANELS[number - 1](context, residuals) for number in chosen]
+    # Two rows as one figure would often leave half a page empty above it.
+    split = len(drawn) if len(drawn) <= 3 else (len(drawn) + 1) // 2
+    yield _figure("diagnostics", sentences(*_opening(context)), drawn[:split])
+    if drawn[split:]:
+        yield _figure("influence", tr("More residual plots."), drawn[split:])
+    if any(fit.leverage.max() >= FULL_LEVERAGE for fit in residuals.fits):
+        text = tr("A point that the fit must pass through has no standardised residual, so most plots lack it.")
+        yield Paragraph(text, "note")
+
+
+def _opening(context: SectionContext) -> Iterator[str]:
+    yield tr("Residual plots, each group about its own fit.") if context.are_fits_separate else tr("Residual plots.")
+    if context.spec.ids and context.frame.counts is None:
+        yield tr("The most extreme points are labelled.")
+    elif context.frame.wells is None:
+        yield tr("The most extreme points are labelled with their line in the data.")
+    else:
+        yield tr("The most extreme points are labelled with their well.")
+    if exact := [result.group for result in context.fitted if result.fit.is_exact or not result.fit.df]:
+        yield trn(
+            "The fit to {groups} is exact, and has no residuals to show.",
+            "The fits to {groups} are exact, and have no residuals to show.",
+            len(exact),
+            groups=all_of(exact),
         )
-        for name, numbers in rows.items():
-            yield _figure(context, name, [_PANELS[number - 1](context, residuals) for number in numbers])
-        if any(fit.leverage.max() >= FULL_LEVERAGE for fit in residuals.fits):
-            text = (
-                "A point that the fit must pass through has no standardised residual or distance, so their plots "
-                "lack it."
-            )
-            yield Paragraph(text, "note")
-    yield _tests(context)
-    yield _influential(context)
 
 
-def _figure(context: SectionContext, name: str, drawn: list[Drawn]) -> Figure:
+def _figure(name: str, opening: str, drawn: list[Drawn]) -> Figure:
     panels = [panel for panel, _ in drawn]
     for letter, panel in zip("abc", panels):
         panel.title = f"({letter}) {panel.title}"
-    labels = "" if context.spec.ids and context.frame.counts is None else f" by {context.frame.place_noun}"
-    opening = "Residual plots, each group about its own fit" if context.are_fits_separate else "Residual plots"
-    caption = f"{opening}; the three most extreme points are labelled{labels}."
-    if exact := [result.group for result in context.fitted if result.fit.is_exact or not result.fit.df]:
-        caption += f" The fit to {listing(exact)} is exact, and has no residuals to show."
-    caption = "More residual plots." if name == "influence" else caption
-    caption += "".join(f" ({letter}) {line}" for letter, (_, line) in zip("abc", drawn))
+    caption = sentences(opening, *(f"({letter}) {line}" for letter, (_, line) in zip("abc", drawn)))
     chart = Chart(panels, 100 if len(panels) == 3 else 125, width=0.6 if len(panels) == 1 else 1)
     return Figure(name, caption + crowding([mark for panel in panels for mark in panel.marks]), chart)
 
@@ -102,14 +101,14 @@ def _scatter(drawn: Scatter) -> list[Mark]:
 
 
 def _fitted_axis(context: SectionContext) -> Axis:
-    return Axis(headed("Fitted value", context.y.unit))
+    return Axis(tr("Fitted value"), unit=str(context.y.unit))
 
 
 def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     label = context.wording.residual_label(context)
     marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted())]
-    panel = Panel(_fitted_axis(context), Axis(label), marks, "Residuals")
-    return panel, "A bend in the smooth line means the wrong shape."
+    panel = Panel(_fitted_axis(context), Axis(label), marks, tr("Residuals"))
+    return panel, tr("A clear bend would suggest that the model has the wrong shape.")
 
 
 def _against_normal(context: SectionContext, residuals: ResidualPlots) -> Drawn:
@@ -125,34 +124,35 @@ def _scale_location(context: SectionContext, residuals: ResidualPlots) -> Drawn:
         _fitted_axis(context),
         Axis(context.wording.quantile_words(context).root, span=[0]),
         marks,
-        "Scale–location",
+        tr("Scale–location"),
     )
-    return panel, "A sloping line means unequal scatter."
+    return panel, tr("A clear rise or fall would suggest unequal scatter.")
 
 
 def _distances(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     lines, sizes, labels = residuals.distances()
     marks = [Segments(lines, np.zeros(len(lines)), lines, sizes), Notes(*labels)]
-    thinned = "; each bar is the tallest of its neighbours" if len(lines) < residuals.n else ""
-    panel = Panel(Axis(sequence_label(context.frame), "count"), Axis(DISTANCE), marks, DISTANCE)
-    return panel, f"A tall bar is a {row_noun(context.frame)} that moves the fit{thinned}."
+    panel = Panel(Axis(sequence_label(context.frame), "count"), Axis(tr(DISTANCE)), marks, tr(DISTANCE))
+    thinned = tr("Each bar is the tallest of its neighbours.") if len(lines) < residuals.n else ""
+    return panel, sentences(tr("The taller the bar, the more that point moves the fit."), thinned)
 
 
 def _against_leverage(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     drawn = residuals.against_leverage()
     most = max(drawn.points.x.max(initial=0), drawn.points.x_ends[1])
     # A distance depends on the number of parameters, so no one curve serves groups that differ in it.
-    distances = (0.5, 1) if len(residuals.counts) == 1 else ()
+    distances = CONTOURS if len(residuals.counts) == 1 else ()
     contours = [Line(*residuals.contour(each, most), True, ink="alert", sets_limits=False) for each in distances]
     panel = Panel(
-        Axis("Leverage", span=[0]),
-        Axis(STANDARDISED),
+        Axis(tr("Leverage"), span=[0]),
+        Axis(tr("Standardised residual")),
         [Rule(0, ink="faint"), *contours, *_scatter(drawn)],
-        "Residuals and leverage",
+        tr("Residuals and leverage"),
     )
     if not contours:
-        return panel, "A point that is far out on both axes is influential."
-    return panel, f"Dashes, where in view, mark {DISTANCE}s of 0.5 and 1; points past them are influential."
+        return panel, tr("The further out a point is on both axes, the more it moves the fit.")
+    inner, outer = map(as_given, CONTOURS)
+    return panel, tr("Dashes, where in view, mark Cook’s distances of {inner} and {outer}.", inner=inner, outer=outer)
 
 
 def _distance_and_leverage(context: SectionContext, residuals: ResidualPlots) -> Drawn:
@@ -162,17 +162,18 @@ def _distance_and_leverage(context: SectionContext, residuals: ResidualPlots) ->
     zeros = np.zeros(len(sizes))
     rays = Segments(zeros, zeros, zeros + most, heights, True, ink="faint", sets_limits=False)
     panel = Panel(
-        Axis("Leverage / (1 − leverage)", span=[0]),
-        Axis(DISTANCE, span=[0]),
+        Axis(tr("Leverage / (1 − leverage)"), span=[0]),
+        Axis(tr(DISTANCE), span=[0]),
         [rays, *_scatter(drawn)] if len(residuals.counts) == 1 else _scatter(drawn),
-        "Distance and leverage",
+        tr("Distance and leverage"),
     )
     if len(residuals.counts) > 1:
-        return panel, "A large distance at low leverage comes from misfit."
-    return (
-        panel,
-        f"The {'rays mark standardised residuals' if len(sizes) > 1 else 'ray marks a standardised residual'} "
-        f"of {listing(sizes)}, to tell misfit from leverage.",
+        return panel, tr("A large distance at low leverage comes from misfit.")
+    return panel, trn(
+        "The ray marks a standardised residual of {sizes}, to tell misfit from leverage.",
+        "The rays mark standardised residuals of {sizes}, to tell misfit from leverage.",
+        len(sizes),
+        sizes=all_of(map(as_given, sizes)),
     )
 
 
@@ -188,31 +189,24 @@ _PANELS: list[Callable[[SectionContext, ResidualPlots], Drawn]] = [
 
 def _tests(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
-        for name, (purpose, symbol) in _LOOKS_FOR.items():
-            if name in result.residual_tests and not (
-                name == "shapiro_wilk" and "jarque_bera" in result.residual_tests
-            ):
-                test = result.residual_tests[name]
-                size = (proportion if name == "shapiro_wilk" else statistic)(test.statistic if test else math.nan)
-                yield [
-                    f"{capital(TESTS[name])}, {F if test and isinstance(test.df, tuple) else symbol}",
-                    purpose,
-                    size,
-                    degrees(test.df if test else None),
-                    p_value(test.p_value if test else math.nan),
-                ]
+        for key, test in telling_tests(result).items():
+            _, name, purpose, symbol = TESTS[key]
+            yield [
+                f"{tr(name)}, {symbol or symbol_of(test)}",
+                tr(purpose),
+                (proportion if key == "shapiro_wilk" else statistic)(test.statistic),
+                degrees(test.df),
+                p_value(test.p_value),
+            ]
 
     table = context.table_of_fits(
         "diagnostic-tests",
-        f"Tests on the residuals. A small {P} is evidence of the fault that the test looks for.",
-        ["Test", "Looks for", "Statistic", "df", P],
+        tr("Tests on the residuals. A small *p* is evidence of the fault that the test looks for."),
+        [tr("Test"), tr("Looks for"), tr("Statistic"), tr("df"), P],
         rows,
     )
     if context.spec.subject:
-        table.add_note("The tests of shape allow for the subjects; the others take every row as independent.")
-    if context.frame.order is None and any("durbin_watson" in each.residual_tests for each in context.fitted):
-        table.add_note("Durbin–Watson takes the rows in the file’s order, which may mean nothing.")
-    table.explain_undefined("A test is undefined where there are too few rows or distinct values for it.")
+        table.add_note(tr("The tests of shape allow for the subjects; the others take every point as independent."))
     return table
 
 
@@ -233,17 +227,15 @@ def _influential(context: SectionContext) -> Table:
 
     header = [
         place_heading(context.frame),
-        context.config.id,
-        headed("Residual", context.y.unit),
-        "Standardised",
-        "Studentised",
-        "Leverage",
-        DISTANCE,
+        context.names.of_any(context.config.id),
+        headed(tr("Residual"), context.y.unit),
+        tr("Standardised"),
+        tr("Studentised"),
+        tr("Leverage"),
+        tr(DISTANCE),
     ]
-    table = context.table_of_fits(
-        "influential", f"The {row_noun(context.frame)}s that move the fit most.", header, rows
-    )
+    table = context.table_of_fits("influential", tr("The points that move the fit most."), header, rows)
     table.explain_undefined(
-        "Measures are undefined for a row that the fit must pass through, or with too few other rows."
+        tr("A measure is undefined for a point that the fit must pass through, or with too few other points.")
     )
     return table

@@ -1,4 +1,4 @@
-"""What was done, in words to paste, and what it was done to."""
+"""What was done, as a paper would put it, and what it was done to."""
 
 import sys
 from collections.abc import Iterator
@@ -13,53 +13,55 @@ from ..analysis.diagnostics.checks import MAX_DF_FOR_MANDEL
 from ..analysis.diagnostics.verdicts import ALPHA
 from ..config.reference import as_yaml
 from ..config.schema import Config
-from ..document.inline import code, italic
-from ..document.language import all_of, tr
+from ..data.row_filter import RowAudit
+from ..data.shift import systematic_parts
+from ..data.table import DATA_FRAME
+from ..document.inline import code
+from ..document.language import all_of, sentences, tr, trn
 from ..document.nodes import Block, Code, Paragraph
-from ..text import counted, listing
+from ..document.rounding import as_given, percent, whole
 from .calibration.tables import methods_of_calibration
 from .context import SectionContext
 from .data import left_out_table
 from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers
 from .phrasing.intervals import has_errors
 from .phrasing.reasons import is_all_on_page_one
+from .phrasing.tests import TESTS, telling_tests
 from .phrasing.units import conversions
-from .phrasing.wording import N, P, headed
+from .phrasing.wording import N, headed
 from .summary.answers import MAX_RESULTS, asked_for
-
-# Each check's tests, as they are named in a paper.
-_TESTS = {
-    "linearity": {"reset": "RESET", "lack_of_fit": "lack-of-fit", "mandel": "Mandel", "curvature": "curvature (score)"},
-    "dispersion": {"pearson": "Pearson dispersion"},
-    "equal_variance": {"breusch_pagan": "Breusch–Pagan (Koenker)"},
-    "normality": {"shapiro_wilk": "Shapiro–Wilk", "jarque_bera": "Jarque–Bera"},
-    "independence": {"durbin_watson": "Durbin–Watson"},
-    "outliers": {"outlier": "Bonferroni outlier"},
-}
 
 
 def methods(context: SectionContext) -> Iterator[Block]:
     audit = context.analysis.audit
-    yield Paragraph(" ".join(methods_paragraph(context)))
+    yield Paragraph(sentences(*methods_paragraph(context)))
     if not context.is_brief:
         yield Paragraph(context.wording.assumptions(context))
-        apa = context.mean.apa_sentence(context)
-        yield Paragraph("The result, to paste in plain style and in APA style:" if apa else "The result, to paste:")
-        yield from (Paragraph(text, "quote") for text in (plain_sentence(context), apa) if text)
+    if context.is_textbook and not context.is_brief:
+        yield Paragraph(plain_sentence(context))
+        if apa := context.mean.apa_sentence(context):
+            yield Paragraph(tr("In APA style: {result}", result=apa))
     if "data" not in context.wanted and not is_all_on_page_one(audit):
         yield from left_out_table(context.analysis)
-    versions = (
-        f"reportgen {__version__}, Python {sys.version.split()[0]}, NumPy {numpy.__version__} and SciPy "
-        f"{scipy.__version__}"
-    )
-    layout = f" Layout: {audit.layout.file}, SHA-256 {code(audit.layout.sha256)}." if audit.layout else ""
-    yield Paragraph(
-        f"Data: {audit.file}, SHA-256 {code(audit.sha256)}.{layout} Built with "
-        f"{versions}{'.' if context.is_brief else ', from these settings:'}",
-        "note",
-    )
+    yield Paragraph(sentences(*_provenance(audit)), "note")
     if not context.is_brief:
-        yield Code(settings_of(context.config, audit.file))
+        yield Code(settings_of(context.config, audit.file), is_for_screen=context.config.sections != "full")
+
+
+def _provenance(audit: RowAudit) -> Iterator[str]:
+    if audit.file == DATA_FRAME:
+        yield tr("Data: SHA-256 {hash}.", hash=code(audit.sha256))
+    else:
+        yield tr("Data: {file}, SHA-256 {hash}.", file=audit.file, hash=code(audit.sha256))
+    if audit.layout:
+        yield tr("Layout: {file}, SHA-256 {hash}.", file=audit.layout.file, hash=code(audit.layout.sha256))
+    versions = {
+        "reportgen": __version__,
+        "Python": sys.version.split()[0],
+        "NumPy": numpy.__version__,
+        "SciPy": scipy.__version__,
+    }
+    yield tr("Software: {versions}.", versions=all_of(map(" ".join, versions.items())))
 
 
 def settings_of(config: Config, file: str) -> str:
@@ -70,82 +72,108 @@ def settings_of(config: Config, file: str) -> str:
 
 
 def methods_paragraph(context: SectionContext) -> Iterator[str]:
-    yield from _rows(context)
     yield context.mean.description(context)
     yield context.wording.method(context)
-    if (group := context.spec.group) and (shared := context.config.model.shared):
-        names = all_of(map(context.names.of, shared))
-        yield tr("Every {group} was fitted at once, with {names} in common.", group=group.label, names=names)
-    elif group:
-        yield tr("Each {group} was fitted separately.", group=group.label)
-    yield tr("The sample size was {size}.", size=_size(context))
-    if context.failures:
-        yield f"{listing(context.failures)} could not be fitted."
+    yield from _groups(context)
+    yield from _points(context)
     yield context.wording.errors(context)
     found = [result.correlation for result in context.results if result.correlation]
     if any(each.upper > each.lower for each in found) and "correlation" in context.wanted:
-        yield f"The interval for {italic('r')} uses Fisher’s {italic('z')}."
+        yield tr("The interval for *r* uses Fisher’s *z*.")
     if context.config.derived:
-        yield "Uncertainties of derived values were propagated to first order with the full covariance."
+        yield tr("Uncertainties of derived values were propagated to first order, with the full covariance.")
     values = [*context.analysis.derived, *(each for own in context.results for each in [*own.derived, *own.quoted])]
-    if profiled := dict.fromkeys(each.name for each in values if each.is_profiled):
-        yield f"Intervals for {listing(profiled, most=MAX_IN_A_SENTENCE)} were profiled."
+    if profiled := dict.fromkeys(context.names.of(each.name) for each in values if each.is_profiled):
+        yield trn(
+            "The interval for {names} is a profile interval.",
+            "The intervals for {names} are profile intervals.",
+            len(profiled),
+            names=all_of(profiled, most=MAX_IN_A_SENTENCE),
+        )
     yield from _systematics(context)
     yield from conversions(context.analysis.unit_findings)
     yield from methods_of_calibration(context)
     yield from _checks(context)
 
 
-def _rows(context: SectionContext) -> Iterator[str]:
-    if context.config.where:
-        yield f"Only rows where {code(context.config.where)} were fitted."
-    if count := context.analysis.audit.rows_left_out:
-        noun = context.analysis.audit.noun
-        yield f"{counted(count, f'{noun} was', f'{noun}s were')} left out."
-    if context.spec.average:
-        yield f"Readings at the same {context.spec.average.label} were averaged."
+def _groups(context: SectionContext) -> Iterator[str]:
+    if (group := context.spec.group) and (shared := context.config.model.shared):
+        names = all_of(map(context.names.of, shared))
+        yield tr(
+            "The groups, by {group}, were fitted together, with {names} in common.", group=group.label, names=names
+        )
+    elif group:
+        yield tr("The groups, by {group}, were fitted separately.", group=group.label)
+    if context.failures:
+        yield tr("No fit was found for {groups}.", groups=all_of(context.failures))
+
+
+def _points(context: SectionContext) -> Iterator[str]:
+    if where := context.config.where:
+        yield tr("Only points with {condition} were fitted.", condition=context.names.of_columns(where))
+    if average := context.spec.average:
+        yield tr(
+            "Readings with the same value of {name} were averaged, and each mean taken as one point.",
+            name=average.label,
+        )
+    yield (
+        trn("The fit used {count} point.", "The fit used {count} points.", context.frame.size)
+        if not context.is_grouped
+        else trn("There was {count} point in all.", "There were {count} points in all.", context.frame.size)
+    )
+    if lost := context.analysis.audit.rows_left_out:
+        yield trn("{count} entry in the data was left out.", "{count} entries in the data were left out.", lost)
 
 
 def _systematics(context: SectionContext) -> Iterator[str]:
     if constants := context.analysis.shifting:
-        yield f"The parameters’ standard errors and intervals leave out the uncertainty of {listing(constants)}."
-    if sizes := [f"{size} in {label}" for label, size in context.analysis.systematics.items()]:
-        yield (
-            f"A systematic uncertainty of {listing(sizes)} is shared by all rows. It enters derived values and amounts "
-            "read off the fit, but not the parameters’ standard errors."
+        yield tr(
+            "The parameters’ standard errors and intervals leave out the uncertainty of {names}.",
+            names=all_of(map(context.names.of, constants)),
         )
-
-
-def _size(context: SectionContext) -> str:
-    frame = context.frame
-    return f"{N} = {frame.size:,}{'' if frame.counts is None else ' means'}{' in all' if context.is_grouped else ''}"
+    for label, size in context.analysis.systematics.items():
+        yield tr(
+            "All values of {name} share a systematic uncertainty of {size}.",
+            name=context.names.column(label),
+            size=" + ".join(percent(gain, 12) if gain else as_given(offset) for offset, gain in systematic_parts(size)),
+        )
+    if context.analysis.systematics:
+        yield tr("Systematic uncertainty enters derived values and amounts, but not the parameters’ standard errors.")
 
 
 def _checks(context: SectionContext) -> Iterator[str]:
-    """Only the tests behind a verdict: one with too few rows to judge by has checked nothing."""
+    """Only the tests behind a verdict."""
     used = dict.fromkeys(
-        name
+        tr(TESTS[key].name)
         for result in context.fitted
-        for check in result.checks
-        for key, name in _TESTS.get(check.name, {}).items()
-        if check.verdict != "unknown"
-        and check.basis not in ("subjects", "repeated_id")
-        and result.residual_tests.get(key)
+        for key in telling_tests(result)
+        if TESTS[key].check in {each.name for each in result.checks if each.basis not in ("subjects", "repeated_id")}
         and (key != "mandel" or result.fit.df <= MAX_DF_FOR_MANDEL)
     )
     if used:
-        yield (
-            f"Residuals were checked with the {listing(used)} {'tests' if len(used) > 1 else 'test'} at {P} < "
-            f"{ALPHA}{', divided among the groups' if context.are_fits_separate else ''}."
+        yield trn(
+            "The residuals were checked at *p* < {alpha} with this test: {tests}.",
+            "The residuals were checked at *p* < {alpha} with these tests: {tests}.",
+            len(used),
+            alpha=as_given(ALPHA),
+            tests=all_of(used),
         )
+        if context.are_fits_separate:
+            yield tr("That threshold was divided by the number of groups.")
+
+
+def _size(context: SectionContext) -> str:
+    size = context.frame.size
+    if context.frame.counts is not None:
+        return trn("*n* = {count} mean", "*n* = {count} means", size)
+    return tr("*n* = {size} in all", size=whole(size)) if context.is_grouped else f"{N} = {whole(size)}"
 
 
 def plain_sentence(context: SectionContext) -> str:
     shows_errors = any(has_errors(*result.parameters[:MAX_IN_A_SENTENCE]) for result in context.results)
-    notes = [*(["± one standard error"] if shows_errors else []), _size(context), *qualifiers(context)]
+    notes = [*([tr("± one standard error")] if shows_errors else []), _size(context), *qualifiers(context)]
     sentence = context.mean.plain_result(context, "; ".join(notes))
     if not (lines := asked_for(context)):
         return sentence
-    drawn = [headed(line.text, "; ".join(line.warnings)) for line in lines[:MAX_RESULTS]]
-    more = [f"and {len(lines) - MAX_RESULTS:,} more"] if len(lines) > MAX_RESULTS else []
-    return f"{sentence} From it: {'; '.join(drawn + more)}."
+    results = [headed(line.text, "; ".join(line.warnings)) for line in lines[:MAX_RESULTS]]
+    return sentences(sentence, tr("This gives {results}.", results=all_of(results, MAX_RESULTS, len(lines))))

@@ -9,11 +9,13 @@ from ..analysis.inference.intervals import Estimate
 from ..analysis.inference.prediction import Prediction
 from ..analysis.results import FitResults
 from ..document.charts import Chart, Dots, Line, Mark, Panel
+from ..document.language import sentences, tr
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
+from ..document.typography import named
 from .context import SectionContext
 from .phrasing.marks import axis_of, crowding, curve_marks, point_marks, x_axis
-from .phrasing.wording import row_noun, titled
+from .phrasing.wording import titled, with_unit
 
 
 def prediction(context: SectionContext) -> Iterator[Block]:
@@ -30,11 +32,8 @@ def prediction(context: SectionContext) -> Iterator[Block]:
         return
     if not (has_figure or context.config.predict):
         return
-    yield Paragraph(
-        f"A confidence interval says where the mean of {context.y.label} lies, and narrows as rows are added. "
-        f"A prediction interval says where one new {row_noun(context.frame)} will fall, "
-        f"{'from a new subject, ' if context.spec.subject else ''}and is never narrower than the scatter."
-    )
+    if context.is_textbook:
+        yield Paragraph(_two_intervals(context))
     if context.config.predict:
         yield _table(context)
         if any(result.predictions[0].original_scale for result in context.results):
@@ -43,21 +42,52 @@ def prediction(context: SectionContext) -> Iterator[Block]:
         yield _figure(context)
 
 
-def _at(prediction: Prediction) -> str:
+def _two_intervals(context: SectionContext) -> str:
+    return sentences(
+        tr(
+            "A confidence interval says where the mean of {y} lies, and narrows as points are added.", y=context.y.label
+        ),
+        tr("A prediction interval says where one new point will fall, and is never narrower than the scatter."),
+        tr("The new point is taken to come from a new subject.") if context.spec.subject else "",
+        tr("Here a point is a mean of repeated readings.") if context.frame.counts is not None else "",
+    )
+
+
+def _at(context: SectionContext, prediction: Prediction) -> str:
     def cell(value: float | str) -> str:
         return value if isinstance(value, str) else as_given(value)
 
-    at = prediction.at
-    return ", ".join(f"{name} = {cell(value)}" for name, value in at.items()) if isinstance(at, dict) else cell(at)
+    def setting(name: str, value: float | str) -> str:
+        if variable := context.spec.inputs.get(name):
+            return f"{variable.label} = {with_unit(cell(value), '' if isinstance(value, str) else variable.unit)}"
+        return f"{context.names.of_any(name)} = {cell(value)}"
+
+    if not isinstance(at := prediction.at, dict):
+        return cell(at)
+    return named(
+        "; ".join(setting(*each) for each in at.items()), ", ".join(f"{name} = {cell(at[name])}" for name in at)
+    )
 
 
 def _first_header(context: SectionContext) -> str:
     is_named = any(isinstance(each, dict) for each in context.config.predict)
-    return "At" if is_named else titled(next(iter(context.spec.inputs.values())))
+    return tr("Predicted at") if is_named else titled(next(iter(context.spec.inputs.values())))
 
 
-_EXTRAPOLATED = "An extrapolated value lies outside the data, where nothing shows that the model holds."
-_LIMITS = ["Mean, lower", "Mean, upper", "New, lower", "New, upper"]
+def _limits_header(is_median: bool = False) -> list[str]:
+    centre = [tr("Median, lower"), tr("Median, upper")] if is_median else [tr("Mean, lower"), tr("Mean, upper")]
+    return [*centre, tr("New point, lower"), tr("New point, upper")]
+
+
+def _remark(prediction: Prediction) -> str:
+    notes = {tr("count in that exposure"): prediction.exposure, tr("extrapolated"): prediction.extrapolated}
+    return "; ".join(note for note, applies in notes.items() if applies)
+
+
+def _extrapolation_note(context: SectionContext) -> str:
+    if any(each.extrapolated for result in context.results for each in result.predictions):
+        return tr("An extrapolated value lies outside the data, where nothing shows that the model holds.")
+    return ""
 
 
 def _table(context: SectionContext) -> Table:
@@ -66,21 +96,18 @@ def _table(context: SectionContext) -> Table:
             numbers = context.rounder.values(
                 each.estimate, each.se, each.mean_lower, each.mean_upper, each.new_lower, each.new_upper
             )
-            yield [_at(each), *numbers, "extrapolated" if each.extrapolated else ""]
+            yield [_at(context, each), *numbers, _remark(each)]
 
-    every = [each for result in context.results for each in result.predictions]
-    notes = []
-    if any(each.extrapolated for each in every):
-        notes.append(_EXTRAPOLATED)
-    if any(math.isnan(each.new_lower) for each in every):
-        notes.append("The prediction interval is undefined where a new row’s weight is not known.")
-    caption = (
-        f"Predicted {titled(context.y)}, with {context.level} intervals for the mean and for one new "
-        f"{row_noun(context.frame)}."
+    caption = tr(
+        "Predictions of {y}, with {level} intervals for the mean and for one new point.",
+        y=titled(context.y),
+        level=context.level,
     )
-    return context.table(
-        "predictions", caption, [_first_header(context), "Estimate", "SE", *_LIMITS, "Note"], rows, " ".join(notes)
-    )
+    header = [_first_header(context), tr("Estimate"), tr("SE"), *_limits_header(), tr("Note")]
+    table = context.table("predictions", caption, header, rows, _extrapolation_note(context))
+    if any(math.isnan(each.new_lower) for result in context.results for each in result.predictions):
+        table.add_note(tr("The interval for a new point is undefined where its weight is not known."))
+    return table
 
 
 def _table_of_means(context: SectionContext) -> Table:
@@ -89,15 +116,14 @@ def _table_of_means(context: SectionContext) -> Table:
             ends = {"lower": each.mean_lower, "upper": each.mean_upper}
             se = math.nan if math.isnan(each.mean_lower) else each.se
             mean = Estimate(name="", estimate=each.estimate, se=se, **ends, is_profiled=True)
-            notes = {"the count in that exposure": each.exposure, "extrapolated": each.extrapolated}
-            yield [_at(each), *context.cells(mean), "; ".join(note for note, applies in notes.items() if applies)]
+            yield [_at(context, each), *context.cells(mean), _remark(each)]
 
-    caption = f"Predicted {titled(context.y)}, with {context.level} confidence intervals for the mean."
-    header = [_first_header(context), "Estimate", "SE", "Lower", "Upper", "Note"]
-    table = context.table("predictions", caption, header, rows)
-    if any(each.extrapolated for result in context.results for each in result.predictions):
-        table.add_note(_EXTRAPOLATED)
-    table.explain_undefined("An interval is undefined where the data do not bound the mean, or it is out of range.")
+    caption = tr(
+        "Predictions of {y}, with {level} confidence intervals for the mean.", y=titled(context.y), level=context.level
+    )
+    header = [_first_header(context), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper"), tr("Note")]
+    table = context.table("predictions", caption, header, rows, _extrapolation_note(context))
+    table.explain_undefined(tr("An interval is undefined where the data do not bound the mean, or it is out of range."))
     return table
 
 
@@ -112,19 +138,17 @@ def _original_scale(context: SectionContext) -> Table:
                     if quarter > 0
                     else map(significant, (back.estimate, 0, *ends))
                 )
-                yield [_at(each), estimate, *limits]
+                yield [_at(context, each), estimate, *limits]
 
     back = next(filter(None, (result.predictions[0].original_scale for result in context.results)))
-    caption = f"The same predictions as {titled(context.spec.outputs[back.column])}."
-    if back.meaning == "median":
-        caption += " Undoing the transform gives a median, not a mean."
-    header = [
-        _first_header(context),
-        back.meaning.title(),
-        *(name.replace("Mean", back.meaning.title()) for name in _LIMITS),
-    ]
+    is_median = back.meaning == "median"
+    caption = sentences(
+        tr("The same predictions as {y}.", y=titled(context.spec.outputs[back.column])),
+        tr("Undoing the transformation gives a median, not a mean.") if is_median else "",
+    )
+    header = [_first_header(context), tr("Median") if is_median else tr("Mean"), *_limits_header(is_median)]
     table = context.table("predictions-original", caption, header, rows)
-    table.explain_undefined("An end is undefined where the transform cannot be undone.")
+    table.explain_undefined(tr("A limit is undefined where the transformation cannot be undone."))
     return table
 
 
@@ -135,11 +159,11 @@ def _figure(context: SectionContext) -> Figure:
     grid, limits = context.plots.curve(context.only.fit, [each.position or 0.0 for each in near])
     marks: list[Mark] = [
         *point_marks(context.plots.points, small=True),
-        *curve_marks(grid, limits, band_label="Confidence band"),
+        *curve_marks(grid, limits, band_label=tr("Confidence band")),
     ]
     if has_new := bool(np.isfinite(limits.new_lower).any()):
         both = np.concatenate([grid, [np.nan], grid]), np.concatenate([limits.new_lower, [np.nan], limits.new_upper])
-        marks.append(Line(*both, True, ink="fit", label="Prediction band"))
+        marks.append(Line(*both, True, ink="fit", label=tr("Prediction band")))
     if near:
         marks.append(
             Dots(
@@ -147,19 +171,18 @@ def _figure(context: SectionContext) -> Figure:
                 [each.estimate for each in near],
                 "large",
                 ink="alert",
-                label="Predictions",
+                label=tr("Predictions"),
             )
         )
-    caption = f"The {context.level} confidence band for the mean"
-    caption += (
-        f", inside the prediction band for new {row_noun(context.frame)}s."
-        if has_new
-        else ". There is no prediction band, since a new row’s weight is not known."
-        if context.wording.has_prediction_intervals
-        else "."
-    )
+    caption = tr("The {level} confidence band for the mean.", level=context.level)
+    if has_new:
+        caption = tr(
+            "The {level} confidence band for the mean, inside the prediction band for new points.", level=context.level
+        )
+    elif context.wording.has_prediction_intervals:
+        caption = sentences(caption, tr("There is no prediction band, since a new point’s weight is not known."))
     if len(near) < sum(each.position is not None for each in asked):
-        caption += " Predictions far beyond the data are not drawn."
+        caption = sentences(caption, tr("Predictions far beyond the data are not drawn."))
     return Figure(
         "prediction",
         caption + crowding(marks),

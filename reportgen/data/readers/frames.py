@@ -12,7 +12,7 @@ from ...config.schema import DataKeys
 from ...errors import ReportError
 from ...text import one_line
 from ..column import Column
-from ..table import DataTable, Reading
+from ..table import DATA_FRAME, DataTable, Reading
 from .layout.detection import deduplicate
 from .values.interpret import parse_column, whole
 
@@ -79,7 +79,7 @@ def read_frame(frame: Any, options: DataKeys, wanted: ColumnSelector) -> DataTab
     for name, column in table.columns.items():
         digest.update(f"{name}{column.text and column.text.to_pylist()}".encode())
         digest.update(np.ascontiguousarray(column.values).data)
-    table.file, table.sha256 = "data frame", digest.hexdigest()
+    table.file, table.sha256 = DATA_FRAME, digest.hexdigest()
     return table
 
 

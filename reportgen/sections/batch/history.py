@@ -9,19 +9,21 @@ import numpy as np
 
 from ...analysis.key_figures import HistoryEntry, KeyFigure
 from ...document.charts import Axis, Dots, Line, Mark, Panel, Rule, Segments, grid_of
+from ...document.language import sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Figure, Paragraph, Table
 from ...document.rounding import Rounder, significant_distinct_from
-from ...text import counted, listing
-from ..phrasing.wording import capital, headed
+from ...document.typography import named
+from ..phrasing.names import Names
+from ..phrasing.wording import headed
 
 MAX_PANELS = 12
 MAX_BUILDS_DRAWN = 400
 MIN_SECONDS_ON_AXIS = 3600
 _CHANGED = {  # by whether the data and the config differ
-    (True, True): "the data and the config have both changed",
-    (True, False): "the data have changed, and the config has not",
-    (False, True): "the config has changed, and the data have not",
-    (False, False): "neither the data nor the config has changed",
+    (True, True): tr_noop("Since the report of {time}, the data and the settings have both changed."),
+    (True, False): tr_noop("Since the report of {time}, the data have changed, and the settings have not."),
+    (False, True): tr_noop("Since the report of {time}, the settings have changed, and the data have not."),
+    (False, False): tr_noop("Since the report of {time}, neither the data nor the settings have changed."),
 }
 
 
@@ -33,67 +35,71 @@ def figure_cell(figure: KeyFigure, rounder: Rounder) -> str:
     )
 
 
-def figure_label(figure: KeyFigure) -> str:
-    pattern = r"(^|\.)r_squared(?=\[|$)"
-    return headed(re.sub(pattern, r"\1R²", figure.name) if figure.is_statistic else figure.name, figure.unit)
+def figure_name(figure: KeyFigure, names: Names) -> str:
+    return names.result(figure.name, figure.is_statistic)
 
 
-def figure_key(figures: Sequence[KeyFigure], limits: str, rings: str) -> str:
-    """A sentence on those marks that are drawn."""
+def figure_label(figure: KeyFigure, name: str) -> str:
+    """With its unit. A spreadsheet gets the config's spelling."""
+    key = re.sub(r"(^|\.)r_squared(?=\[|$)", r"\1R²", figure.name) if figure.is_statistic else figure.name
+    return named(headed(name, figure.unit), headed(key, figure.unit))
+
+
+def figure_key(figures: Sequence[KeyFigure], has_limits: bool, has_failures: bool) -> str:
+    """On those marks that are drawn."""
     has_bars = any(math.isfinite(each.upper - each.lower) for each in figures)
-    marks = [
-        "bars are confidence intervals" if has_bars else "",
-        limits and f"dashes are {limits}",
-        rings and f"rings mark {rings}",
-    ]
-    text = listing(filter(None, marks))
-    return text and f" {capital(text)}."
+    return sentences(
+        tr("Bars are confidence intervals.") if has_bars else "",
+        tr("Dashes are the present limits.") if has_limits else "",
+        tr("Rings mark reports that failed any limit.") if has_failures else "",
+    )
 
 
 def _moment(entry: HistoryEntry) -> str:
     return f"{datetime.fromtimestamp(entry.built, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def history(past: Sequence[HistoryEntry], now: HistoryEntry, rounder: Rounder) -> Iterator[Block]:
+def history(past: Sequence[HistoryEntry], now: HistoryEntry, rounder: Rounder, names: Names) -> Iterator[Block]:
     is_stored = bool(past) and now.repeats(past[-1])
     entries = list(past) if is_stored else [*past, now]
+    said = []
     # With a fixed build time, a rebuild is the very same build, and reads the same.
-    is_repeat = is_stored and past[-1].built != now.built
-    said = (
-        [f"The data and the config are the same as on {_moment(entries[-1])}, so this build adds no point."]
-        if is_repeat
-        else []
-    )
+    if is_stored and past[-1].built != now.built:
+        time = _moment(entries[-1])
+        said.append(tr("The data and the settings are the same as on {time}, so this report adds no point.", time=time))
     if len(entries) == 1:
-        yield Paragraph(" ".join(said or ["This is the first build in the history."]))
+        yield Paragraph(sentences(*said) or tr("This is the first report in the history."))
         return
     last = entries[-2]
-    changed = _CHANGED[now.data_hash != last.data_hash, now.config_hash != last.config_hash]
-    said.append(f"Since the {'earlier ' if is_repeat else ''}build of {_moment(last)}, {changed}.")
+    said.append(tr(_CHANGED[now.data_hash != last.data_hash, now.config_hash != last.config_hash], time=_moment(last)))
     if last.status != now.status:
-        said.append("That build failed a limit." if last.status == "failed" else "No limit failed in that build.")
-    yield Paragraph(" ".join([*said, f"The history holds {counted(len(entries), 'build')}."]))
+        said.append(
+            tr("That report failed a limit.") if last.status == "failed" else tr("That report failed no limit.")
+        )
+    said.append(trn("The history holds {count} report.", "The history holds {count} reports.", len(entries)))
+    yield Paragraph(sentences(*said))
     before = {each.key: each for each in last.figures}
-    rows = [_change(before.get(each.key), each, rounder) for each in now.figures]
-    yield Table("changes", "The main figures, then and now.", ["Figure", "Before", "Now", "Change"], rows)
+    labels = {each.key: figure_label(each, figure_name(each, names)) for each in now.figures}
+    rows = [_change(labels[each.key], before.get(each.key), each, rounder) for each in now.figures]
+    header = [tr("Quantity"), tr("Before"), tr("Now"), tr("Change")]
+    yield Table("changes", tr("The main results, then and now."), header, rows)
     drawn = entries[-MAX_BUILDS_DRAWN:]
     chosen = [each for each in now.figures if any(math.isfinite(old.value) for _, old in _series(each, drawn))]
     chosen = sorted(chosen, key=lambda each: not each.bounds)[:MAX_PANELS]
     is_timed = _is_timed(drawn)
-    caption = (
-        f"The main figures over {'the last ' if len(drawn) < len(entries) else ''}{counted(len(drawn), 'build')}, "
-        f"{'by time in UTC' if is_timed else 'in order'}."
-    ) + figure_key(
-        chosen,
-        "the present limits" if any(each.bounds for each in chosen) else "",
-        "builds that failed any limit" if any(entry.status == "failed" for entry in drawn) else "",
+    caption = sentences(
+        trn(
+            "The main results of the last {count} report.", "The main results of the last {count} reports.", len(drawn)
+        ),
+        tr("Times are in UTC.") if is_timed else "",
+        figure_key(chosen, any(each.bounds for each in chosen), any(entry.status == "failed" for entry in drawn)),
     )
-    if panels := [_panel(each, drawn, is_timed) for each in chosen]:
+    if panels := [_panel(labels[each.key], each, drawn, is_timed) for each in chosen]:
         yield Figure("history", caption, grid_of(panels, 80))
 
 
-def _change(old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str]:
-    label, now = figure_label(new), figure_cell(new, rounder)
+def _change(label: str, old: KeyFigure | None, new: KeyFigure, rounder: Rounder) -> list[str]:
+    now = figure_cell(new, rounder)
     if not old:
         return [label, "", now, ""]
     change = new.value - old.value
@@ -126,7 +132,7 @@ def _series(figure: KeyFigure, entries: Sequence[HistoryEntry]) -> list[tuple[in
     return [(at, each) for at, entry in enumerate(entries) for each in entry.figures if each.key == key]
 
 
-def _panel(figure: KeyFigure, entries: Sequence[HistoryEntry], is_timed: bool) -> Panel:
+def _panel(label: str, figure: KeyFigure, entries: Sequence[HistoryEntry], is_timed: bool) -> Panel:
     found, start = _series(figure, entries), entries[0].built
     every_x = [(entry.built - start) / 86400 if is_timed else at + 1 for at, entry in enumerate(entries)]
     x, figures = [every_x[at] for at, _ in found], [each for _, each in found]
@@ -135,5 +141,5 @@ def _panel(figure: KeyFigure, entries: Sequence[HistoryEntry], is_timed: bool) -
         *figure_marks(x, figures, [entries[at].status == "failed" for at, _ in found], figure.bounds),
     ]
     span = [every_x[0], every_x[-1]]
-    axis = Axis("", "date", start, span=span) if is_timed else Axis("Build", "count", span=span)
-    return Panel(axis, Axis(), marks, figure_label(figure))
+    axis = Axis("", "date", start, span=span) if is_timed else Axis(tr("Report"), "count", span=span)
+    return Panel(axis, Axis(), marks, label)

@@ -2,31 +2,39 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from ...analysis.key_figures import KeyFigure
+from ...data.table import LeftOut
 from ...document.charts import Axis, Chart, Panel, Rule
 from ...document.inline import link
+from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
 from ...document.rounding import Rounder, at_distance, shown, whole
-from ...text import counted, listing
+from ...document.typography import named
+from ..phrasing.wording import owned, places_named
 from .history import figure_cell, figure_key, figure_label, figure_marks
 
 MAX_COLUMNS = 4
 MAX_NAMED_ON_AXIS = 40
 MAX_LETTERS_ON_AXIS = 24
+MAX_MISSING_NAMED = 100
 _ORDER = ("error", "failed", "passed")
+_VERDICTS = {"ERROR": tr_noop("ERROR"), "FAIL": tr_noop("FAIL"), "pass": tr_noop("pass"), "built": tr_noop("no limits")}
+Note = Callable[[], str]  # worded when it is used, since the terminal and the page may differ in language
 
 
 class Member(Struct):
     name: str
     status: str
     why: str = ""  # the error, or the limits that failed
+    why_in_words: str = ""  # those limits, as its own page has them
     figures: list[KeyFigure] = []
+    names: list[str] = []  # of the figures, as its own page has them
     concerns: int = 0
     has_limits: bool = False
     is_batch: bool = False
@@ -36,14 +44,39 @@ class Member(Struct):
 
 def tally(members: Sequence[Member]) -> str:
     counts = Counter(map(_verdict, members))
-    words = {"ERROR": "could not be built", "FAIL": "failed a limit", "pass": "passed"}
-    if any(each.status == "error" and each.is_batch for each in members):
-        words["ERROR"] += " in full"
-    words["built"] = "was built" if counts["built"] == 1 else "were built"
-    if any(each.has_limits for each in members):
-        words["built"] += " without limits"
-    parts = [f"{counts[verdict]:,} {said}" for verdict, said in words.items() if counts[verdict]]
-    return f"Of {counted(len(members), 'report')}, {listing(parts)}."
+    errors, failed, passed, built = (counts[verdict] for verdict in _VERDICTS)
+    outcomes = [
+        trn("{count} could not be built in full", "{count} could not be built in full", errors)
+        if any(each.status == "error" and each.is_batch for each in members)
+        else trn("{count} could not be built", "{count} could not be built", errors),
+        trn("{count} failed a limit", "{count} failed a limit", failed),
+        trn("{count} passed", "{count} passed", passed),
+        trn("{count} was built without limits", "{count} were built without limits", built)
+        if any(each.has_limits for each in members)
+        else trn("{count} was built", "{count} were built", built),
+    ]
+    listed = all_of(outcome for outcome, verdict in zip(outcomes, _VERDICTS) if counts[verdict])
+    return trn("Of {count} report, {outcomes}.", "Of {count} reports, {outcomes}.", len(members), outcomes=listed)
+
+
+def missing_note(names: Sequence[str]) -> str:
+    return trn(
+        "The last build had {count} report that this one lacks: {names}.",
+        "The last build had {count} reports that this one lacks: {names}.",
+        len(names),
+        names=all_of(names, MAX_MISSING_NAMED),
+    )
+
+
+def unassigned_note(file: str, rows: Sequence[LeftOut], column: str) -> str:
+    return trn(
+        "In {file}, {count} entry with no {column} went into no report: {places}.",
+        "In {file}, {count} entries with no {column} went into no report: {places}.",
+        len({row.well or row.line for row in rows}),
+        file=file,
+        column=column,
+        places=places_named(rows),
+    )
 
 
 def _verdict(member: Member) -> str:
@@ -56,7 +89,7 @@ def index_document(
     built: datetime,
     members: Sequence[Member],
     rounder: Rounder,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
 ) -> Document:
     ranked = sorted(members, key=lambda each: _ORDER.index(each.status))
     troubled = [each for each in ranked if each.status != "passed"]
@@ -64,20 +97,20 @@ def index_document(
     if troubled or any(each.has_limits for each in members):
         front = [Status("pass" if not troubled else "fail", tally(members))]
     if troubled:
-        front.append(
-            Verdicts(
-                [Finding("error" if each.status == "error" else "fail", _linked(each), each.why) for each in troubled]
-            )
-        )
+        front.append(Verdicts(list(map(_finding, troubled))))
     if any(each.status == "error" and not each.is_batch for each in troubled):
-        front.append(
-            Paragraph(
-                "A report that could not be built has no current files. Any under its name are from an earlier build.",
-                "note",
-            )
+        text = tr(
+            "A report that could not be built has no current files. Any under its name are from an earlier build."
         )
-    front += map(Paragraph, notes)
+        front.append(Paragraph(text, "note"))
+    front += (Paragraph(note()) for note in notes)
     return Document(title, authors, built, [Section("summary", "", [*front, *_estimates(members, ranked, rounder)])])
+
+
+def _finding(member: Member) -> Finding:
+    if member.status == "error" and not member.is_batch:  # its message may speak of the config
+        return Finding("error", _linked(member), tr("This report could not be built."), member.why)
+    return Finding("error" if member.status == "error" else "fail", _linked(member), member.why_in_words or member.why)
 
 
 def _linked(member: Member) -> str:
@@ -87,11 +120,13 @@ def _linked(member: Member) -> str:
 def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rounder) -> Iterator[Block]:
     built = [each for each in members if each.status != "error"]
     shared: dict[tuple[str, str, bool], dict[int, KeyFigure]] = {}
+    spellings: dict[tuple[str, str, bool], dict[str, None]] = {}  # an EC₅₀ in one report may be an IC₅₀ in another
     for member in built:
-        for each in member.figures:
+        for each, name in zip(member.figures, member.names, strict=True):
             shared.setdefault(each.key, {})[id(member)] = each
+            spellings.setdefault(each.key, {})[name] = None
     first = next(iter(shared), None)
-    labels = {key: figure_label(next(iter(figures.values()))) for key, figures in shared.items()}
+    names = {key: one_of(own, most=3) for key, own in spellings.items()}
 
     def rank(key: tuple[str, str, bool]) -> tuple[int, bool, bool]:
         """Those that most reports have; of them the main answer, then the estimates that limits watch."""
@@ -102,33 +137,41 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
     is_alike = not answers or 2 * max(answers.values()) > answers.total()
     chosen = sorted(shared, key=rank)[:MAX_COLUMNS] if is_alike else []
     drawn = [key for key in chosen[:2] if sum(math.isfinite(each.value) for each in shared[key].values()) > 1]
-    if panels := [_panel(built, shared[key], labels[key]) for key in drawn]:
-        caption = "The reports’ estimates." + figure_key(
+    if panels := [_panel(built, shared[key], Axis(names[key], unit=key[1])) for key in drawn]:
+        key_to_marks = figure_key(
             [each for key in drawn for each in shared[key].values()],
-            "limits" if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks) else "",
-            "reports that failed any limit" if any(each.status == "failed" for each in built) else "",
+            any(isinstance(mark, Rule) for panel in panels for mark in panel.marks),
+            any(each.status == "failed" for each in built),
         )
+        caption = sentences(tr("The reports’ estimates."), key_to_marks)
         height = 24 + 11 * len(built) if len(built) <= MAX_NAMED_ON_AXIS else 150
         yield Figure("estimates", caption, Chart(panels, height))
-    header = [labels[key] for key in chosen] if is_alike else ["Main result"]
+    header = (
+        [figure_label(next(iter(shared[key].values())), names[key]) for key in chosen]
+        if is_alike
+        else [tr("Main result")]
+    )
     rows = []
     for member in ranked:
         if is_alike:
             cells = [_cell(shared[key].get(id(member)), rounder) for key in chosen]
         else:
-            cells = ["".join(f"{figure_label(each)}: {_cell(each, rounder)}" for each in member.figures[:1])]
+            cells = [
+                "".join(owned(figure_label(each, member.names[0]), _cell(each, rounder)) for each in member.figures[:1])
+            ]
         concerns = "" if member.status == "error" else whole(member.concerns)
-        rows.append([_linked(member), _verdict(member), *cells, concerns])
+        rows.append([_linked(member), named(tr(_VERDICTS[_verdict(member)]), _verdict(member)), *cells, concerns])
     figures = [each for key in chosen for each in shared[key].values()] or [
         each for member in built for each in member.figures[:1]
     ]
-    sentences = {
-        "Every report, failures first." if any(each.status != "passed" for each in members) else "Every report.": True,
-        "± is one standard error.": any(each.se > 0 for each in figures),
-        "Concerns are those raised by the checks.": True,
-    }
-    caption = " ".join(sentence for sentence, applies in sentences.items() if applies)
-    yield Table("reports", caption, ["Report", "Status", *header, "Concerns"], rows)
+    caption = sentences(
+        tr("Every report, failures first.")
+        if any(each.status != "passed" for each in members)
+        else tr("Every report."),
+        tr("± is one standard error.") if any(each.se > 0 for each in figures) else "",
+        tr("Concerns are those raised by the checks of each fit."),
+    )
+    yield Table("reports", caption, [tr("Report"), tr("Status"), *header, tr("Concerns")], rows)
 
 
 def _cell(figure: KeyFigure | None, rounder: Rounder) -> str:
@@ -145,7 +188,7 @@ def _short(name: str) -> str:
     return name if len(name) <= MAX_LETTERS_ON_AXIS else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], label: str) -> Panel:
+def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], axis: Axis) -> Panel:
     own = [(at, member) for at, member in enumerate(members) if id(member) in figures]
     found = [figures[id(member)] for _, member in own]
     is_named = len(members) <= MAX_NAMED_ON_AXIS
@@ -153,5 +196,5 @@ def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], label: str)
     bounds = found[0].bounds if all(each.bounds == found[0].bounds for each in found) else []
     marks = figure_marks(positions, found, [member.status == "failed" for _, member in own], bounds)
     if is_named:
-        return Panel(Axis(names=[_short(member.name) for member in members][::-1]), Axis(label), marks).turned()
-    return Panel(Axis("Report, in order of name", "count"), Axis(label), marks)
+        return Panel(Axis(names=[_short(member.name) for member in members][::-1]), axis, marks).turned()
+    return Panel(Axis(tr("Report, in order of name"), "count"), axis, marks)

@@ -8,23 +8,28 @@ import numpy as np
 from ...analysis.plate.wells import Role, State, Well
 from ...data.plate.wells import LETTERS, position_of
 from ...document.charts import Ink, PlateMap, WellMark
+from ...document.language import tr, tr_noop
 from ...document.nodes import Block, Figure
-from ...document.rounding import aligned, aligned_as_given, as_given
+from ...document.rounding import aligned, aligned_as_given, as_given, ordinal
 from ..context import SectionContext
 from ..phrasing.wording import titled
 
 MAX_COLUMNS_WITH_TEXT = 24
 _ROLES: dict[Role, tuple[str, Ink | None]] = {
-    "point": ("Measurement", "fit"),
-    "standard": ("Standard", "fit"),
-    "blank": ("Blank", "faint"),
-    "constant": ("Reference", 3),
-    "control": ("Control", 5),
-    "sample": ("Sample", 2),
-    "other": ("Not used", None),
-    "empty": ("Not used", None),
+    "point": (tr_noop("Measurement"), "fit"),
+    "standard": (tr_noop("Standard"), "fit"),
+    "blank": (tr_noop("Blank"), "faint"),
+    "constant": (tr_noop("Reference"), 3),
+    "control": (tr_noop("Control"), 5),
+    "sample": (tr_noop("Sample"), 2),
+    "other": (tr_noop("Not used"), None),
+    "empty": (tr_noop("Not used"), None),
 }
-_STATES: dict[State, str] = {"left_out": "Left out", "failed": "Failed", "flagged": "Flagged"}
+_STATES: dict[State, str] = {
+    "left_out": tr_noop("Left out"),
+    "failed": tr_noop("Failed"),
+    "flagged": tr_noop("Flagged"),
+}
 
 
 def plate(context: SectionContext) -> Iterator[Block]:
@@ -43,12 +48,12 @@ def plate(context: SectionContext) -> Iterator[Block]:
     ]
     roles, states = {each.role for each in wells}, {each.state for each in wells}
     fills = dict(look for role, look in _ROLES.items() if role in roles)
-    legend = [WellMark(0, 0, ink, name=name) for name, ink in fills.items()]
-    legend += [WellMark(0, 0, None, state, name) for state, name in _STATES.items() if state in states]
+    legend = [WellMark(0, 0, ink, name=tr(name)) for name, ink in fills.items()]
+    legend += [WellMark(0, 0, None, state, tr(name)) for state, name in _STATES.items() if state in states]
     chart = PlateMap(
         [],
         rows=[LETTERS[row] for row in rows],
-        columns_named=[str(column + 1) for column in columns],
+        columns_named=[ordinal(column + 1) for column in columns],
         wells=marks,
         legend=legend,
         has_text=has_text,
@@ -72,10 +77,15 @@ def _readings(wells: list[Well]) -> list[str]:
 def _caption(context: SectionContext, has_text: bool, low: float, high: float) -> str:
     y = titled(context.y)
     if not has_text:
-        return f"The plate. A larger dot is a higher {y}, from {as_given(low, 4)} to {as_given(high, 4)}."
+        return tr(
+            "The plate. The size of a dot shows {y}, from {low} to {high}.",
+            y=y,
+            low=as_given(low, 4),
+            high=as_given(high, 4),
+        )
     if not context.axis:
-        return f"The plate, with {y} in each well."
+        return tr("The plate, with {y} in each well.", y=y)
     x = titled(next(iter(context.spec.inputs.values())))
     if any(each.name for each in context.analysis.wells):
-        return f"The plate. Each well shows its {x} or its name, and under that its {y}."
-    return f"The plate. Each well shows its {x}, and under that its {y}."
+        return tr("The plate. Each well shows {x} or a name, above {y}.", x=x, y=y)
+    return tr("The plate. Each well shows {x}, above {y}.", x=x, y=y)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...analysis.plotdata.binning import BinnedPoints
 from ...document.charts import Axis, Chart, Panel
+from ...document.language import tr
 from ...document.nodes import Block, Figure, Paragraph
 from ...document.rounding import proportion
 from ..context import SectionContext
@@ -17,22 +18,24 @@ def reading_r(context: SectionContext) -> Iterator[Block]:
     if not sums or math.isnan(sums.r):
         return
     yield Paragraph(
-        f"{R} measures how closely points follow a straight line, from −1 to 1. It does not say how steep the line is, "
-        "and it can be near zero when the relation is strong but curved. So look at the plot before trusting it."
+        tr(
+            "The correlation *r* measures how closely points follow a straight line, from −1 to 1. It does not say how "
+            "steep the line is, and it can be near zero when the relation is strong but curved. It should therefore "
+            "be read beside a plot."
+        )
     )
-    names = ["Rising", "Falling", "Unrelated", "Curved"]
+    names = [tr("Rising"), tr("Falling"), tr("Unrelated"), tr("Curved")]
     shown = [(name, BinnedPoints(x, y), r) for name, (x, y, r) in zip(names, context.plots.textbook_patterns)] + [
-        ("These data", context.plots.points, sums.r)
+        (tr("These data"), context.plots.points, sums.r)
     ]
     panels = [
         Panel(
-            Axis(f"r = {proportion(r, 2)}", has_ticks=False),
+            Axis(f"{R} = {proportion(r, 2)}", has_ticks=False),
             Axis(has_ticks=False),
             point_marks(points, "fit" if points is context.plots.points else "data", small=True),
             name,
         )
         for name, points, r in shown
     ]
-    yield Figure(
-        "reading-r", f"Four made-up patterns, beside {context.y.label} against {context.predictors}.", Chart(panels, 70)
-    )
+    caption = tr("Four simulated patterns, beside {y} against {x}.", y=context.y.label, x=context.predictors)
+    yield Figure("reading-r", caption, Chart(panels, 70))

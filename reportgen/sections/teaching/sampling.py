@@ -10,14 +10,15 @@ from ...analysis.plotdata.simulation import REPEATS, SEED, SamplingDistribution,
 from ...arrays import Floats
 from ...document.charts import Axis, Boxes, Chart, Line, Panel
 from ...document.inline import italic
+from ...document.language import sentences, tr, trn
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import at_place, percent, proportion, significant
-from ...text import counted
+from ...document.rounding import at_place, ordinal, percent, proportion, significant, whole
 from ..context import SectionContext
 from ..phrasing.marks import point_marks
-from ..phrasing.wording import CHI2, S2, R, amount_of, digits_to_tell
+from ..phrasing.wording import S2, N, R, amount_of, digits_to_tell
 
 POINTS_DRAWN = 400
+SCATTER = f"({N} − 2){S2}/{italic('σ')}²"
 
 
 def sampling(context: SectionContext) -> Iterator[Block]:
@@ -25,38 +26,23 @@ def sampling(context: SectionContext) -> Iterator[Block]:
     if not (sums and context.frame.size > 4 and abs(sums.r) < 1 - 1e-12 and context.axis):
         return
     fit, found = context.only.fit, context.plots.simulation(sums)
-    design = (
-        f"the same values of {context.predictors}"
-        if found.rows == fit.n
-        else (
-            f"{found.rows} values of {context.predictors} spread through the data (so the spreads are wider than "
-            "this fit’s)"
-        )
-    )
-    at = (
-        f"{context.predictors} = "
-        f"{amount_of(context.axis, found.at, digits_to_tell(found.at, math.sqrt(sums.sxx / fit.n)))}"
-    )
-    yield Paragraph(
-        "Another sample would give other estimates. To see how much, the fitted line was taken as the truth "
-        f"and {REPEATS:,} new samples were drawn (seed {SEED}), with normal errors at {design}. "
-        f"For {R} the pairs were drawn from a bivariate normal distribution. "
-        f"The slope’s {context.level} interval held the true slope in {percent(found.coverage)} of the samples."
-    )
-    scatter = "(n − 2)s²/σ²"
+    digits = digits_to_tell(found.at, math.sqrt(sums.sxx / fit.n))
+    at = f"{context.predictors} = {amount_of(context.axis, found.at, digits)}"
+    yield Paragraph(sentences(*_design(context, found)))
     spreads = {
-        "Intercept": found.intercept,
-        "Slope": found.slope,
-        "r": found.r,
-        scatter: found.scatter,
-        "Prediction by the line": found.prediction,
-        "Mean of a stratum": found.stratum_mean,
+        tr("Intercept"): found.intercept,
+        tr("Slope"): found.slope,
+        R: found.r,
+        SCATTER: found.scatter,
+        tr("Prediction by the line"): found.prediction,
+        tr("Mean of a stratum"): found.stratum_mean,
     }
     panels = [_histogram(name, each) for name, each in spreads.items()]
     panels[-2].x.span = found.stratum_mean.edges[[0, -1]].tolist()
-    caption = (
-        f"The simulated values against theory: normal curves, {CHI2} for the scatter, and Fisher’s {italic('z')} "
-        f"for {R}. The last two estimate the mean at {at}."
+    caption = tr(
+        "The simulated values against theory: normal curves, *χ*² for the scatter, and Fisher’s *z* for *r*. The last "
+        "two estimate the mean at {setting}.",
+        setting=at,
     )
     yield Figure("sampling", caption, Chart(panels, 75, 3))
     rows = [
@@ -67,19 +53,44 @@ def sampling(context: SectionContext) -> Iterator[Block]:
         ]
         for name, each in spreads.items()
     ]
-    yield Table(
-        "sampling",
-        "The simulation against theory.",
-        ["Statistic", "Mean", "SD", "Mean in theory", "SD in theory"],
-        rows,
-    )
+    header = [tr("Statistic"), tr("Mean"), tr("SD"), tr("Mean in theory"), tr("SD in theory")]
+    yield Table("sampling", tr("The simulation against theory."), header, rows)
     yield Paragraph(
-        f"At {at} the line’s prediction has a standard error of "
-        f"{significant(found.prediction.expected_sd, 2)}, against "
-        f"{significant(found.stratum_mean.expected_sd, 2)} for the mean of "
-        f"{counted(found.stratum_rows, 'row')} nearby: the line draws on every row."
+        trn(
+            "At {setting} the line’s prediction has a standard error of {se}, against {local_se} for {count} point "
+            "nearby, because the line draws on every point.",
+            "At {setting} the line’s prediction has a standard error of {se}, against {local_se} for the mean of "
+            "{count} points nearby, because the line draws on every point.",
+            found.stratum_rows,
+            setting=at,
+            se=significant(found.prediction.expected_sd, 2),
+            local_se=significant(found.stratum_mean.expected_sd, 2),
+        )
     )
-    yield _together(found, scatter)
+    yield _together(found)
+
+
+def _design(context: SectionContext, found: Simulation) -> Iterator[str]:
+    yield tr(
+        "Another sample would give other estimates. To see how far they vary, the fitted line was taken as the truth "
+        "and {repeats} new samples were simulated with normal errors (seed {seed}).",
+        repeats=whole(REPEATS),
+        seed=ordinal(SEED),
+    )
+    if found.rows == context.only.fit.n:
+        yield tr("Each has the same values of {x} as the data.", x=context.predictors)
+    else:
+        yield tr(
+            "Each has only {size} values of {x}, spread through the data, so its estimates vary more than this fit’s.",
+            size=whole(found.rows),
+            x=context.predictors,
+        )
+    yield tr("For *r*, the pairs were drawn from a bivariate normal distribution.")
+    yield tr(
+        "The slope’s {level} interval held the true slope in {share} of the samples.",
+        level=context.level,
+        share=percent(found.coverage),
+    )
 
 
 def _histogram(name: str, spread: SamplingDistribution) -> Panel:
@@ -87,22 +98,27 @@ def _histogram(name: str, spread: SamplingDistribution) -> Panel:
     return Panel(Axis(name), Axis(has_ticks=False), [bars, Line(spread.grid, spread.density, ink="fit")])
 
 
-def _together(found: Simulation, scatter: str) -> Figure:
+def _together(found: Simulation) -> Figure:
+    intercept, slope = tr("Intercept"), tr("Slope")
     values: dict[str, Floats] = {
-        "Intercept": found.intercept.values,
-        "Slope": found.slope.values,
-        scatter: found.scatter.values,
+        intercept: found.intercept.values,
+        slope: found.slope.values,
+        SCATTER: found.scatter.values,
     }
-    pairs = [("Slope", "Intercept"), ("Intercept", scatter), ("Slope", scatter)]
+    pairs = [(slope, intercept), (intercept, SCATTER), (slope, SCATTER)]
     panels = [
         Panel(Axis(x), Axis(y), point_marks(BinnedPoints(values[x][:POINTS_DRAWN], values[y][:POINTS_DRAWN])))
         for x, y in pairs
     ]
     first, second = (at_place(each, -2) for each in found.scatter_correlations)
-    caption = (
-        f"The first {POINTS_DRAWN} samples. Over all of them the intercept and slope have a correlation of "
-        f"{proportion(found.estimates_correlation, 2)} "
-        f"({proportion(found.expected_correlation, 2)} in theory). {S2} is independent of both: the "
-        f"correlations are {first} and {second}."
+    caption = tr(
+        "The first {drawn} samples. Over all samples, the intercept and slope have a correlation of {found} "
+        "({expected} in theory). In theory *s*² is independent of both; here the correlations are "
+        "{first} and {second}.",
+        drawn=whole(POINTS_DRAWN),
+        found=proportion(found.estimates_correlation, 2),
+        expected=proportion(found.expected_correlation, 2),
+        first=first,
+        second=second,
     )
     return Figure("sampling-together", caption, Chart(panels, 95))

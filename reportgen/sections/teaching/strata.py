@@ -7,11 +7,12 @@ import numpy as np
 
 from ...analysis.plotdata.strata import Stratum
 from ...document.charts import Axis, Boxes, Chart, Dots, Line, Mark, Panel, Segments
+from ...document.language import tr
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import whole
+from ...document.rounding import ordinal, whole
 from ..context import SectionContext
 from ..phrasing.marks import axis_of, normal_marks, x_axis
-from ..phrasing.wording import N, R, digits_to_tell, headed, titled, value_of
+from ..phrasing.wording import N, digits_to_tell, headed, titled, value_of
 
 MIN_ROWS = 8
 
@@ -21,13 +22,17 @@ def strata(context: SectionContext) -> Iterator[Block]:
         return
     found, x, y = context.plots.strata, context.axis, context.y
     yield Paragraph(
-        f"A regression line estimates the mean of {y.label} at each {x.label}. The same can be done without a "
-        f"line, by splitting the rows into strata of similar {x.label} and averaging each; if the relation is "
-        "straight, the averages follow the line."
+        tr(
+            "A regression line estimates the mean of {y} at each value of {x}. The same can be done without a line, "
+            "by splitting the points into strata of similar {x} and averaging each; if the relation is straight, the "
+            "averages follow the line.",
+            x=x.label,
+            y=y.label,
+        )
     )
-    caption = (
+    caption = tr(
         "Left: a box plot of each stratum, with its mean as a ring. Right: those means in standard units, where "
-        f"the line has slope {R}."
+        "the line has slope *r*."
     )
     yield Figure("strata", caption, Chart([_boxes(context, found), _in_standard_units(context, found)], 135))
     digits = digits_to_tell(found[-1].high, found[-1].high - found[0].low)
@@ -41,26 +46,33 @@ def strata(context: SectionContext) -> Iterator[Block]:
         ]
         for each in found
     ]
-    header = [f"From {titled(x)}", "To", N, headed("Mean", y.unit), "SE", "Line", "SE"]
-    note = "A stratum of one row has no standard error." if any(math.isnan(each.se) for each in found) else ""
-    yield Table(
-        "strata",
-        f"Each stratum’s mean of {y.label}, beside the line’s height at its mean {x.label}.",
-        header,
-        rows,
-        note=note,
-        keys=2,
-    )
+    header = [
+        tr("{x}, lowest", x=titled(x)),
+        tr("{x}, highest", x=titled(x)),
+        N,
+        headed(tr("Mean"), y.unit),
+        tr("SE"),
+        tr("Fitted value"),
+        tr("SE"),
+    ]
+    caption = tr("Each stratum’s mean of {y}, beside the line’s value at its mean of {x}.", x=x.label, y=y.label)
+    note = tr("A stratum of one point has no standard error.") if any(math.isnan(each.se) for each in found) else ""
+    yield Table("strata", caption, header, rows, note=note, keys=2)
     samples = [(x.label, context.frame.xs[0]), (y.label, context.frame.y)]
-    samples += [(f"Stratum {at}", each.ordered) for at, each in enumerate(found, 1) if len(each.ordered) >= 3]
+    samples += [
+        (tr("Stratum {number}", number=ordinal(at)), each.ordered)
+        for at, each in enumerate(found, 1)
+        if len(each.ordered) >= 3
+    ]
     panels = [
-        Panel(Axis("Normal quantile"), Axis(), normal_marks(context.plots.qq(values)), title)
+        Panel(Axis(tr("Normal quantile")), Axis(), normal_marks(context.plots.qq(values)), title)
         for title, values in samples
     ]
-    caption = (
-        f"Normal Q–Q plots of {x.label}, of {y.label}, and of {y.label} in each stratum with three rows or more. "
-        "If all follow their lines, the pair is close to bivariate normal, and the line is then the best "
-        "predictor."
+    caption = tr(
+        "Normal Q–Q plots of {x}, of {y}, and of {y} in each stratum with three points or more. All follow their "
+        "lines if the pair is bivariate normal, in which case the regression line is the best predictor.",
+        x=x.label,
+        y=y.label,
     )
     yield Figure("strata-normality", caption, Chart(panels, 72, min(len(panels), 4 if len(panels) > 6 else 3)))
 
@@ -91,4 +103,5 @@ def _in_standard_units(context: SectionContext, found: list[Stratum]) -> Panel:
     x = (np.array([each.mean_x for each in found]) - sums.mean_x) / math.sqrt(sums.sxx / (context.only.fit.n - 1))
     y = (np.array([each.mean_y for each in found]) - sums.mean_y) / math.sqrt(sums.syy / (context.only.fit.n - 1))
     marks = [Line(x[[0, -1]], sums.r * x[[0, -1]], ink="fit"), Dots(x, y, "large", ink="alert")]
-    return Panel(Axis(f"{context.predictors}, standard units"), Axis(f"{context.y.label}, standard units"), marks)
+    across, up = (Axis(tr("{name}, standard units", name=name)) for name in (context.predictors, context.y.label))
+    return Panel(across, up, marks)

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from ...document import inline
+from ...document.language import numbers, sentences, tr, trn
 from ...document.nodes import Block, Formula, Paragraph
 from ...document.rounding import as_given, significant
 from ...document.tex import number_as_tex
-from ...text import counted
 from ..context import SectionContext
 from ..phrasing.wording import digits_to_tell, value_of
 
@@ -45,21 +44,20 @@ def worked(context: SectionContext) -> Iterator[Block]:
     def step(words: str, *formulas: str) -> list[Block]:
         return [Paragraph(words), *map(Formula, formulas)]
 
-    x, y = inline.math("x"), inline.math("y")
-    centred = ", less its mean," if context.config.model.center else ""
-    (predictor,) = context.spec.predictors
-    days = f" in days from {value_of(predictor, 0)}" if predictor.is_date else ""
+    rss, se = (rf"\mathrm{{{name}}}" for name in (tr("RSS"), tr("SE")))
     yield from step(
-        f"Let {x} be {context.predictors}{days}{centred} and {y} be {context.y.label}. Each result comes from "
-        "unrounded values, so its last digits may differ from a calculator’s. The means, and the sums of squares "
-        "and products about them, are",
+        sentences(
+            *_variables(context),
+            tr("Each result comes from unrounded values, so its last digits may differ from a calculator’s."),
+            tr("First come the means, and the sums of squares and products about them:"),
+        ),
         rf"n = {n}, \quad \bar{{x}} = {v(mean_x, digits)}, \quad \bar{{y}} = {v(sums.mean_y, digits)}",
         rf"S_{{xx}} = \sum (x_i - \bar{{x}})^2 = {v(sums.sxx, digits)}",
         rf"S_{{yy}} = \sum (y_i - \bar{{y}})^2 = {v(sums.syy, digits)}",
         rf"S_{{xy}} = \sum (x_i - \bar{{x}})(y_i - \bar{{y}}) = {v(sums.sxy, digits)}",
     )
     yield from step(
-        "The slope and intercept that make the sum of squared residuals least are",
+        tr("This slope and intercept minimise the sum of squared residuals:"),
         rf"{B1} = \frac{{S_{{xy}}}}{{S_{{xx}}}} = \frac{{{v(sums.sxy, digits)}}}{{{v(sums.sxx, digits)}}} = "
         rf"{v(slope.estimate, digits)}",
         rf"{B0} = \bar{{y}} - {B1} \bar{{x}} = {v(sums.mean_y, digits)} - {f(slope.estimate, digits)} \times "
@@ -67,20 +65,23 @@ def worked(context: SectionContext) -> Iterator[Block]:
     )
     tail = (1 - context.config.confidence) / 2
     yield from step(
-        f"That least sum gives the variance about the line, with its {context.level} interval on "
-        f"{counted(df, 'degree')} of freedom:",
-        rf"\mathrm{{RSS}} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
+        trn(
+            "That sum gives the variance about the line, with its {level} interval on {count} degree of freedom:",
+            "That sum gives the variance about the line, with its {level} interval on {count} degrees of freedom:",
+            df,
+            level=context.level,
+        ),
+        rf"{rss} = S_{{yy}} - {B1} S_{{xy}} = {v(sums.syy, digits)} - {f(slope.estimate, digits)} "
         rf"\times {f(sums.sxy, digits)} = {result(found.rss)}",
-        rf"s^2 = \frac{{\mathrm{{RSS}}}}{{n - 2}} = \frac{{{v(found.rss)}}}{{{df}}} = {v(found.s_squared)}, "
+        rf"s^2 = \frac{{{rss}}}{{n - 2}} = \frac{{{v(found.rss)}}}{{{df}}} = {v(found.s_squared)}, "
         rf"\quad s = {v(found.s)}",
-        rf"\frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
+        rf"\frac{{{rss}}}{{\chi^2_{{{v(1 - tail)}}}}} = "
         rf"\frac{{{v(found.rss)}}}{{{v(found.rss / found.s_squared_lower)}}} = {result(found.s_squared_lower)}"
-        rf" \leq \sigma^2 \leq \frac{{\mathrm{{RSS}}}}{{\chi^2_{{{v(tail)}}}}} = "
+        rf" \leq \sigma^2 \leq \frac{{{rss}}}{{\chi^2_{{{v(tail)}}}}} = "
         rf"\frac{{{v(found.rss)}}}{{{v(found.rss / found.s_squared_upper)}}} = {result(found.s_squared_upper)}",
     )
-    variance = inline.math(r"\sigma^2")
     yield from step(
-        f"The variances of the intercept and the slope, and their covariance, are {variance} times",
+        tr("The variances of the intercept and the slope, and their covariance, are *σ*² times these factors:"),
         rf"c_{{00}} = \frac{{1}}{{n}} + \frac{{\bar{{x}}^2}}{{S_{{xx}}}} = \frac{{1}}{{{n}}} + "
         rf"\frac{{{f(mean_x)}^2}}{{{v(sums.sxx)}}} = {v(sums.c00)}",
         rf"c_{{11}} = \frac{{1}}{{S_{{xx}}}} = {v(sums.c11)}, \quad c_{{01}} = -\frac{{\bar{{x}}}}{{S_{{xx}}}} "
@@ -88,29 +89,44 @@ def worked(context: SectionContext) -> Iterator[Block]:
     )
     t = (slope.upper - slope.estimate) / slope.se
     yield Paragraph(
-        f"These give each estimate’s standard error, its test against zero, and its {context.level} interval:"
+        tr(
+            "These give each estimate’s standard error, its test against zero, and its {level} interval:",
+            level=context.level,
+        )
     )
     for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
-        lower, upper = map(number_as_tex, context.cells(each)[2:])
-        yield Formula(rf"\mathrm{{SE}}({symbol}) = s \sqrt{{{c}}} = {v(found.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
+        ends = numbers(map(number_as_tex, context.cells(each)[2:]))
+        yield Formula(rf"{se}({symbol}) = s \sqrt{{{c}}} = {v(found.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
         yield Formula(
-            rf"t = \frac{{{symbol}}}{{\mathrm{{SE}}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
+            rf"t = \frac{{{symbol}}}{{{se}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "
             rf"{result(each.statistic)}"
         )
         yield Formula(
-            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, \mathrm{{SE}} = {v(each.estimate, digits)} \pm "
-            rf"{v(t, 5)} \times {f(each.se)} = [{lower}, \, {upper}]"
+            rf"{symbol} \pm t_{{{v(1 - tail)}}} \, {se} = {v(each.estimate, digits)} \pm "
+            rf"{v(t, 5)} \times {f(each.se)} = [{ends}]"
         )
     sx, sy = math.sqrt(sums.sxx / (n - 1)), math.sqrt(sums.syy / (n - 1))
     yield from step(
-        "The correlation is the slope in standard units:",
+        tr("The correlation is the slope in standard units:"),
         rf"r = \frac{{S_{{xy}}}}{{\sqrt{{S_{{xx}} S_{{yy}}}}}} = "
         rf"\frac{{{v(sums.sxy, digits)}}}{{\sqrt{{{f(sums.sxx, digits)} \times {f(sums.syy, digits)}}}}} = "
         rf"{v(sums.r, digits)}",
         rf"{B1} = r \, \frac{{s_y}}{{s_x}} = {v(sums.r)} \times \frac{{{v(sy)}}}{{{v(sx)}}} = {v(slope.estimate, 5)}",
     )
     yield from step(
-        f"At a new {x}, the line’s height and one new row have the standard errors",
-        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}} \quad \mathrm{and} \quad s \sqrt{1 + "
-        r"\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
+        tr("At any *x*, the line’s value has this standard error:"),
+        r"s \sqrt{\frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
     )
+    yield from step(
+        tr("For one new point there, the scatter about the line is added:"),
+        r"s \sqrt{1 + \frac{1}{n} + \frac{(x - \bar{x})^2}{S_{xx}}}",
+    )
+
+
+def _variables(context: SectionContext) -> Iterator[str]:
+    (predictor,) = context.spec.predictors
+    yield tr("Let *x* be {x} and *y* be {y}.", x=context.predictors, y=context.y.label)
+    if predictor.is_date:
+        yield tr("Here *x* is counted in days from {date}.", date=value_of(predictor, 0))
+    if context.config.model.center:
+        yield tr("The mean of *x* is subtracted from it first.")
