@@ -100,6 +100,13 @@ class Reason(str):
         return not (self.is_counted_only or self.is_blank or self.cause in (Cause.UNKNOWN, Cause.CONSTANT))
 
 
+class Place(str):
+    """Where a row is, in English. It stands in for the name of a sample that has none."""
+
+    line: int
+    well: str
+
+
 class LeftOut(Struct, omit_defaults=True):
     line: int
     reason: Reason
@@ -125,9 +132,11 @@ class DataTable(Struct):
     def well(self, row: int) -> str:
         return "" if self.wells is None else str(self.wells[row])
 
-    def place(self, row: int) -> str:
+    def place(self, row: int) -> Place:
         """`line 7` or `well B3`."""
-        return f"well {self.well(row)}" if self.plate else f"line {self.lines[row]}"
+        place = Place(f"well {self.well(row)}" if self.plate else f"line {self.lines[row]}")
+        place.line, place.well = int(self.lines[row]), self.well(row)
+        return place
 
     def fault(self, row: int, message: str, column: Column | None = None) -> ReportError:
         """On a plate, each column has lines of its own, and perhaps another file."""

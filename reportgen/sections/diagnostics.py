@@ -190,9 +190,9 @@ _PANELS: list[Callable[[SectionContext, ResidualPlots], Drawn]] = [
 def _tests(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         for key, test in telling_tests(result).items():
-            _, name, purpose, symbol = TESTS[key]
+            _, name, purpose, symbol, heading = TESTS[key]
             yield [
-                f"{tr(name)}, {symbol or symbol_of(test)}",
+                f"{tr(heading or name)}, {symbol or symbol_of(test)}",
                 tr(purpose),
                 (proportion if key == "shapiro_wilk" else statistic)(test.statistic),
                 degrees(test.df),

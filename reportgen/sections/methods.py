@@ -116,11 +116,10 @@ def _points(context: SectionContext) -> Iterator[str]:
             "Readings with the same value of {name} were averaged, and each mean taken as one point.",
             name=average.label,
         )
-    yield (
-        trn("The fit used {count} point.", "The fit used {count} points.", context.frame.size)
-        if not context.is_grouped
-        else trn("There was {count} point in all.", "There were {count} points in all.", context.frame.size)
-    )
+    if context.is_grouped:
+        yield trn("There was {count} point in all.", "There were {count} points in all.", context.frame.size)
+    else:
+        yield trn("There was {count} point.", "There were {count} points.", context.frame.size)
     if lost := context.analysis.audit.rows_left_out:
         yield trn("{count} entry in the data was left out.", "{count} entries in the data were left out.", lost)
 

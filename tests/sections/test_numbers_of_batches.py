@@ -48,7 +48,7 @@ def test_history(tmp_path, monkeypatch):
     printed = Printed(result)
     panels = {panel.title: panel for panel in printed.panels["history"]}
     changes = {name: cells for name, *cells in printed.tables["changes"]}
-    for name, expected in {"slope": SLOPES, "intercept": INTERCEPTS}.items():
+    for name, expected in {"Slope": SLOPES, "Intercept": INTERCEPTS}.items():
         (*_, bars, dots, failed), (estimate, _, lower, upper, *_) = panels[name].marks, expected.T
         assert panels[name].x.origin == 1_700_000_000
         assert_at(*marks(panels[name], Line), days, estimate)
@@ -56,4 +56,4 @@ def test_history(tmp_path, monkeypatch):
         assert_at(bars, days, lower, days, upper)
         assert_at(failed, [1], [estimate[1]])
         assert_says(" | ".join(changes[name]), "# | # | #", estimate[1], estimate[2], estimate[2] - estimate[1])
-    assert [(rule.at, rule.upright) for rule in marks(panels["slope"], Rule)] == [(1.5, False), (2.5, False)]
+    assert [(rule.at, rule.upright) for rule in marks(panels["Slope"], Rule)] == [(1.5, False), (2.5, False)]

@@ -105,7 +105,7 @@ def test_influential_rows(case):
 
 
 def test_residual_tests():
-    printed = report("trees", x="Girth", y="Volume")
+    printed = report(TREES.assign(run=range(31)), x="Girth", y="Volume", order="run")
     fit, square, means = (ols(f"Volume ~ {x}", TREES).fit() for x in ("Girth", "Girth + I(Girth**2)", "C(Girth)"))
     reset, outliers = linear_reset(fit, 3, use_f=True), fit.outlier_test().abs()
     # Durbin and Watson's d is a weighted mean of these eigenvalues, which give its moments.
@@ -115,7 +115,7 @@ def test_residual_tests():
         "RESET": [reset.fvalue, reset.pvalue],
         "Lack of fit": means.compare_f_test(fit)[:2],
         "Mandel": square.compare_f_test(fit)[:2],
-        "Breusch–Pagan": het_breuschpagan(fit.resid, fit.model.exog)[:2],
+        "Breusch–Pagan (Koenker)": het_breuschpagan(fit.resid, fit.model.exog)[:2],
         "Shapiro–Wilk": stats.shapiro(fit.resid),
         "Durbin–Watson": [d, 2 * stats.norm.sf(abs(d - roots.mean()) / np.sqrt(2 * roots.var() / 31))],
         "Bonferroni": [outliers.student_resid.max(), outliers["bonf(p)"].min()],

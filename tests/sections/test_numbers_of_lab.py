@@ -93,7 +93,7 @@ def test_uncertainty_budget():
     se = np.hypot(*parts)
     printed.tabulates("derived", [interval(LINE.params.Iron / 2, se, 10 * (se / parts[0]) ** 4)])
     printed.tabulates("contributions", np.column_stack([parts, 100 * (parts / se) ** 2]))
-    assert printed.column("contributions", 1) == ["slope", "path"]
+    assert printed.column("contributions", 1) == ["Slope", "Path"]
 
 
 def test_unknowns():

@@ -133,7 +133,7 @@ def test_both_regression_lines(line):
     assert_at(y_from_x, [4, 25], limits(fit, speed=[4, 25])[0])
     assert_at(x_from_y, limits(reverse, dist=[2, 120])[0], [2, 120])
     assert_at(means, *np.average(CARS, 0, weight(X))[:, None])
-    printed.says("goes with # of a standard deviation more", fit.rsquared**0.5)
+    printed.says("goes with a change of # standard deviations", fit.rsquared**0.5)
     printed.says("a different line, with intercept # and slope #;", *reverse.params)
     printed.says("would give a slope of #", 1 / fit.params.speed)
 

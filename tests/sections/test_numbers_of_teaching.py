@@ -20,6 +20,8 @@ from printed import (
 from scipy import stats
 from statsmodels.formula.api import ols
 
+from reportgen.document.inline import plain
+
 CARS = dataset("cars")
 CARS.loc[[22, 38], "dist"] = [110, 0]  # a row beyond an upper whisker, and one beyond a lower
 X, Y = CARS.speed, CARS.dist
@@ -78,7 +80,7 @@ def test_sampling_histograms(printed):
     for panel, (name, law) in zip(printed.panels["sampling"], THEORY.items(), strict=True):
         bars, curve = panel.marks
         scale, stretch = (np.arctanh, 1 / (1 - curve.x**2)) if name == "r" else (np.asarray, 1)
-        assert panel.x.label == name
+        assert plain(panel.x.label) == name
         assert_close(curve.y, law.pdf(scale(curve.x)) * stretch)
         below = np.cumsum(bars.top * (bars.right - bars.left))
         assert below == pytest.approx(law.cdf(scale(bars.right)), abs=0.02)  # Kolmogorov's 0.1% point
@@ -91,11 +93,11 @@ def test_sampling_table(printed):
             mean = law.expect(np.tanh)
             sd = np.sqrt(law.expect(lambda z: np.tanh(z) ** 2) - mean**2)
         values = [cell.value for cell in cells]
-        assert label == name
+        assert plain(label) == name
         assert values[:2] == pytest.approx([mean, sd], abs=4 * sd / 100)  # four standard errors
         assert_close(values[2:], [mean, sd])
-    printed.says("At speed = # the line’s prediction has a standard error of #,", NEARBY.mean(), AT_NEARBY[1])
-    printed.says("against # for the mean of # rows", S / 10**0.5, 10)
+    printed.says("At speed = #, the line’s prediction has a standard error of #,", NEARBY.mean(), AT_NEARBY[1])
+    printed.says("against # for the mean of # points", S / 10**0.5, 10)
 
 
 def test_sampling_coverage(printed):
@@ -107,8 +109,8 @@ def test_sampling_together(printed):
     covariance = FIT.cov_params().speed.Intercept / FIT.bse.prod()
     for panel, r in zip(printed.panels["sampling-together"], [covariance, 0, 0], strict=True):
         (dots,) = panel.marks
-        assert stats.kstest(dots.x, THEORY[panel.x.label].cdf).pvalue > 0.001
-        assert stats.kstest(dots.y, THEORY[panel.y.label].cdf).pvalue > 0.001
+        assert stats.kstest(dots.x, THEORY[plain(panel.x.label)].cdf).pvalue > 0.001
+        assert stats.kstest(dots.y, THEORY[plain(panel.y.label)].cdf).pvalue > 0.001
         assert np.arctanh(np.corrcoef(dots.x, dots.y)[0, 1]) == pytest.approx(np.arctanh(r), abs=0.17)
     printed.says("have a correlation of # (# in theory)", covariance, covariance)
 
@@ -118,7 +120,7 @@ def test_reading_r(printed):
     found = {panel.title: np.corrcoef(panel.marks[0].x, panel.marks[0].y)[0, 1] for panel in panels}
     assert found == pytest.approx({"Rising": 1, "Falling": -1, "Unrelated": 0, "Curved": 0, "These data": R}, abs=0.1)
     for panel in panels:
-        assert_says(panel.x.label, "r = #", found[panel.title])
+        assert_says(plain(panel.x.label), "r = #", found[panel.title])
     assert_at(*panels[-1].marks, X, Y)
 
 
@@ -143,7 +145,7 @@ def test_worked_formulas(printed):
         beta = rf"\hat{{\beta}}_{at}"
         printed.says(beta + rf") = s \sqrt{{c_{{{at}{at}}}}} = # \sqrt{{#}} = #", S, c[at, at], se)
         printed.says(beta + r"}{\mathrm{SE}} = \frac{#}{#} = #", estimate, se, t)
-        wording = beta + r" \pm t_{0.95} \, \mathrm{SE} = # \pm # \times # = [#, \, #]"
+        wording = beta + r" \pm t_{0.95} \, \mathrm{SE} = # \pm # \times # = [{#}, {#}]"
         printed.says(wording, estimate, critical, se, lower, upper)
     printed.says(r"\frac{#}{\sqrt{# \times #}} = #", sxy, sxx, syy, R)
     printed.says(r"\frac{s_y}{s_x} = # \times \frac{#}{#} = #", R, Y.std(), X.std(), b1)

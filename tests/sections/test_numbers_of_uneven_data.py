@@ -98,10 +98,10 @@ def test_the_lowest_standard_has_its_own_tolerance():
     assert_says(standards.caption, "The tolerance is ±#% (±#% at the lowest)", 15, 20)
 
 
-@pytest.mark.parametrize(("sign", "word"), [(1, "more"), (-1, "less")])
-def test_direction_of_a_correlation(sign, word):
+@pytest.mark.parametrize("sign", [1, -1])
+def test_direction_of_a_correlation(sign):
     printed = report(ROWS.assign(y=sign * ROWS.y), x="x", y="y")
-    printed.says(f"goes with # of a standard deviation {word} of y", stats.pearsonr(X, ROWS.y).statistic)
+    printed.says("goes with a change of # standard deviations in y", sign * stats.pearsonr(X, ROWS.y).statistic)
 
 
 def test_variation_of_a_line_through_zero_is_drawn_about_zero():

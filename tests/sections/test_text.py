@@ -95,9 +95,9 @@ def test_an_image_is_found_beside_its_text(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "said", "unsaid"),
     [
-        ({}, "ordinary least squares (n = 10)", "Durbin"),
+        ({}, "There were 10 points.", "Durbin"),
         ({"order": "x"}, "Durbin–Watson", "weighted"),
-        ({"weights": "1/x"}, "weighted least squares, with weights 1/x", "equal variance"),
+        ({"weights": "1/x"}, "weighted least squares", "equal variance"),
         ({"standard_errors": "hc3"}, "HC3 standard errors", "equal variance"),
         ({"standard_errors": "hac"}, "Newey–West (Bartlett weights, lag 2)", "independent"),
         ({"columns": {"y": {"uncertainty": 0.3}}}, "use the normal distribution", "Student"),
@@ -105,12 +105,16 @@ def test_an_image_is_found_beside_its_text(tmp_path):
         ({"model": {"intercept": False}}, "uncentred R²", "intercept ="),
         ({"model": {"degree": 2}}, "gave these coefficients", "slope"),
         ({"model": "power"}, "nonlinear least squares", "ordinary"),
-        ({"where": "x < 5"}, "Only rows where x < 5 were fitted", "Shapiro"),
-        ({"group": "g"}, "separately for each g (n = 10 in all)", "Shapiro"),
+        ({"where": "x < 5"}, "Only points with x < 5 were fitted", "Shapiro"),
+        ({"group": "g"}, "by g, were fitted separately. There were 10 points in all", "Shapiro"),
         ({"x": ["x", "g"]}, "levels of g measured from a", "slope"),
         ({"y": "2*x"}, "slope = 2 and intercept = 0 (n = 10)", "±"),
         ({"confidence": 0.9}, "90% CI", "95%"),
-        ({"calibration": {"unknowns": [{"name": "U", "readings": [40]}]}}, "(above the highest standard)", "Fieller"),
+        (
+            {"calibration": {"unknowns": [{"name": "U", "readings": [40]}]}, "sections": "full"},
+            "(above the highest standard)",
+            "Fieller",
+        ),
     ],
 )
 def test_the_methods_are_true_to_the_options(page, keys, said, unsaid):

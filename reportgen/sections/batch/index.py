@@ -69,13 +69,20 @@ def missing_note(names: Sequence[str]) -> str:
 
 
 def unassigned_note(file: str, rows: Sequence[LeftOut], column: str) -> str:
+    count = len({row.well or row.line for row in rows})
+    fields = {"file": file, "column": column, "places": places_named(rows)}
+    if rows[0].well:
+        return trn(
+            "In {file}, {count} well with no {column} went into no report: {places}.",
+            "In {file}, {count} wells with no {column} went into no report: {places}.",
+            count,
+            **fields,
+        )
     return trn(
-        "In {file}, {count} entry with no {column} went into no report: {places}.",
-        "In {file}, {count} entries with no {column} went into no report: {places}.",
-        len({row.well or row.line for row in rows}),
-        file=file,
-        column=column,
-        places=places_named(rows),
+        "In {file}, {count} row with no {column} went into no report: {places}.",
+        "In {file}, {count} rows with no {column} went into no report: {places}.",
+        count,
+        **fields,
     )
 
 

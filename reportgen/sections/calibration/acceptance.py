@@ -11,6 +11,7 @@ from ...analysis.results import Analysis
 from ...config.schema import CalibrationKeys
 from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.rounding import as_given, percent, whole
+from ..phrasing.reasons import sample_name
 from ..phrasing.wording import rows_named, with_unit
 
 NO_CONTROLS = tr_noop("No control was found, so the run cannot be accepted.")
@@ -75,7 +76,7 @@ def standards_passing(calibration: Calibration, keys: CalibrationKeys) -> str:
 def _controls(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (controls := calibration.controls):
         return tr(NO_CONTROLS)
-    if not (failed := [each.name for each in controls if not each.passed]):
+    if not (failed := [sample_name(each.name) for each in controls if not each.passed]):
         return trn(
             "The control is within {allowed} of nominal.",
             "All {count} controls are within {allowed} of nominal.",

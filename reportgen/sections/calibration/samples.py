@@ -25,6 +25,7 @@ from ...text import natural_order
 from ..context import SectionContext
 from ..models.contract import AnswerLine
 from ..phrasing.intervals import has_errors, interval_is
+from ..phrasing.reasons import sample_name
 from ..phrasing.wording import N, headed, owned, with_unit
 
 MAX_READINGS_LISTED = 4
@@ -48,7 +49,9 @@ def sample_lines(context: SectionContext, result: FitResults) -> Iterator[Answer
     line = partial(sample_line, unit=calibration.amount.unit, rounder=context.rounder, config=context.config)
     if addition := calibration.standard_addition:
         yield line(tr("In the sample, by standard addition"), addition)
-    yield from (line(each.name, each) for each in in_order(context, calibration.samples or calibration.controls))
+    yield from (
+        line(sample_name(each.name), each) for each in in_order(context, calibration.samples or calibration.controls)
+    )
 
 
 def sample_line(name: str, unknown: Unknown, unit: object, rounder: Rounder, config: Config) -> AnswerLine:
@@ -122,9 +125,9 @@ def cautions(context: SectionContext) -> Iterator[str]:
 
 
 def _cautions(calibration: Calibration) -> Iterator[str]:
-    if names := [each.name for each in calibration.unknowns if each.replicates_disagree]:
+    if names := [sample_name(each.name) for each in calibration.unknowns if each.replicates_disagree]:
         yield bold(tr("The replicates of {names} disagree.", names=all_of(names, most=6)))
-    if names := [each.name for each in calibration.unknowns if each.lost]:
+    if names := [sample_name(each.name) for each in calibration.unknowns if each.lost]:
         yield bold(tr("Readings are lost for {names}.", names=all_of(names, most=6)))
     if names := calibration.unjudged:
         yield tr(

@@ -13,6 +13,7 @@ from ...document.language import all_of, one_of, sentences, tr
 from ...document.nodes import Block, Code, Paragraph, Table
 from ...document.rounding import as_given, at_place, significant, whole
 from ..context import SectionContext
+from ..phrasing.reasons import sample_name
 from ..phrasing.wording import N, headed, owned, p_is, place_cell, place_heading, titled
 from .acceptance import tolerances
 from .detection import detection_advice, detection_sentences
@@ -72,7 +73,7 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
         samples = in_order(context, calibration.samples)
         for each in (samples[at] for at in _first_of_many((bool(each.flag) for each in samples), MAX_SAMPLES_LISTED)):
             yield [
-                each.name,
+                sample_name(each.name),
                 significant(each.signal) if each.readings else "",
                 as_given(each.dilution) if is_diluted else "",
                 *_replicates(each, is_replicated),
@@ -111,7 +112,7 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
     }
     table.add_note(sentences(*(note for note, applies in notes.items() if applies)))
     table.explain_undefined(tr("A reading beyond the curve’s reach has no amount, and an open interval no end."))
-    if assumed := [each.name for each in every if each.weight_assumed]:
+    if assumed := [sample_name(each.name) for each in every if each.weight_assumed]:
         table.add_note(
             tr("The weights give no value for {names}, so the nearest standard’s is used.", names=all_of(assumed))
         )
@@ -123,7 +124,7 @@ def _controls(context: SectionContext, every: list[Unknown]) -> Table:
         for each in in_order(context, calibration.controls):
             has_value = math.isfinite(each.estimate)
             yield [
-                each.name,
+                sample_name(each.name),
                 as_given(each.nominal, 6),
                 *_replicates(each, any(other.readings > 1 for other in every)),
                 *(context.cells(each)[:2] if has_value else ["", ""]),

@@ -1,12 +1,14 @@
-"""What was not fitted, and why."""
+"""What was not fitted, and why; and other English from the data, in the page's own words."""
 
 from collections.abc import Iterator
 
 from ...analysis.results import Analysis
 from ...data.row_filter import RowAudit
-from ...data.table import Cause, Reason
+from ...data.table import Cause, Place, Reason
 from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Code, Paragraph
+from ...document.rounding import ordinal
+from ...document.typography import named
 from .names import Names
 from .wording import MAX_LINES_NAMED, place_ranges, places_named
 
@@ -118,3 +120,9 @@ def failure(sentence: str, error: str) -> Iterator[Block]:
     """An error's message is in English and may speak of the config, so only a screen shows it."""
     yield Paragraph(sentence)
     yield Code(error, is_for_screen=True)
+
+
+def sample_name(name: str) -> str:
+    if not isinstance(name, Place):
+        return name
+    return named(name.well or tr("Line {number}", number=ordinal(name.line)), str(name))

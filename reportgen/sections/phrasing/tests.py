@@ -12,26 +12,30 @@ from .wording import T
 
 class ResidualTest(NamedTuple):
     check: str
-    name: str
+    name: str  # within a sentence
     purpose: str
     symbol: str = ""  # unless it is F or χ²
+    heading: str = ""  # in the table, if that differs
 
 
 TESTS = {
-    "reset": ResidualTest("linearity", tr_noop("RESET"), tr_noop("A bend")),
-    "lack_of_fit": ResidualTest("linearity", tr_noop("Lack of fit"), tr_noop("Misfit beyond the replicates’ scatter")),
-    "curvature": ResidualTest("linearity", tr_noop("Curvature"), tr_noop("A bend")),
-    "pearson": ResidualTest("dispersion", tr_noop("Pearson"), tr_noop("More scatter than chance gives")),
-    "mandel": ResidualTest("linearity", tr_noop("Mandel"), tr_noop("A better fit by a parabola")),
-    "breusch_pagan": ResidualTest("equal_variance", tr_noop("Breusch–Pagan (Koenker)"), tr_noop("Unequal scatter")),
-    "shapiro_wilk": ResidualTest(
-        "normality", tr_noop("Shapiro–Wilk"), tr_noop("Residuals that are not normal"), italic("W")
+    "reset": ResidualTest("linearity", "RESET", tr_noop("A bend")),
+    "lack_of_fit": ResidualTest(
+        "linearity",
+        tr_noop("lack of fit"),
+        tr_noop("Misfit beyond the replicates’ scatter"),
+        heading=tr_noop("Lack of fit"),
     ),
-    "jarque_bera": ResidualTest("normality", tr_noop("Jarque–Bera"), tr_noop("Skewness or heavy tails")),
-    "durbin_watson": ResidualTest(
-        "independence", tr_noop("Durbin–Watson"), tr_noop("Correlated neighbours"), italic("d")
+    "curvature": ResidualTest("linearity", tr_noop("curvature"), tr_noop("A bend"), heading=tr_noop("Curvature")),
+    "pearson": ResidualTest("dispersion", "Pearson", tr_noop("More scatter than chance gives")),
+    "mandel": ResidualTest("linearity", "Mandel", tr_noop("A better fit by a parabola")),
+    "breusch_pagan": ResidualTest(
+        "equal_variance", "Breusch–Pagan", tr_noop("Unequal scatter"), heading="Breusch–Pagan (Koenker)"
     ),
-    "outlier": ResidualTest("outliers", tr_noop("Bonferroni"), tr_noop("An outlier"), f"|{T}|"),
+    "shapiro_wilk": ResidualTest("normality", "Shapiro–Wilk", tr_noop("Residuals that are not normal"), italic("W")),
+    "jarque_bera": ResidualTest("normality", "Jarque–Bera", tr_noop("Skewness or heavy tails")),
+    "durbin_watson": ResidualTest("independence", "Durbin–Watson", tr_noop("Correlated neighbours"), italic("d")),
+    "outlier": ResidualTest("outliers", "Bonferroni", tr_noop("An outlier"), f"|{T}|"),
 }
 
 

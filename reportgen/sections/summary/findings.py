@@ -7,21 +7,10 @@ from ...analysis.results import FitResults
 from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.rounding import as_given, significant, significant_distinct_from
 from ..context import SectionContext
+from ..phrasing.tests import TESTS
 from ..phrasing.units import unit_finding
 from ..phrasing.wording import P, p_is, rows_named, term_label
 
-TESTS = {
-    "reset": "RESET",
-    "lack_of_fit": tr_noop("lack of fit"),
-    "mandel": "Mandel",
-    "breusch_pagan": "Breusch–Pagan",
-    "shapiro_wilk": "Shapiro–Wilk",
-    "jarque_bera": "Jarque–Bera",
-    "durbin_watson": "Durbin–Watson",
-    "outlier": "Bonferroni",
-    "curvature": tr_noop("curvature"),
-    "pearson": "Pearson",
-}
 _COUNTED = {
     "binary": tr_noop("{y} is always 0 or 1, but least squares takes it as a measurement with no such limits."),
     "proportion": tr_noop("{y} looks like a count out of a total, whose scatter shrinks towards none and all."),
@@ -68,7 +57,7 @@ def evidence_of(result: FitResults, check: Check) -> str:
         return f"{reduced_chi_square(check)}; {p_is(check.test.p_value)}"
     if check.basis == "grows":  # its p is a bound
         return f"{P} < {as_given(10.0 ** math.ceil(math.log10(max(check.test.p_value, 1e-4))))}"
-    return sentences(tr(TESTS[check.basis]) if check.basis in TESTS else "", p_is(check.test.p_value))
+    return sentences(tr(TESTS[check.basis].name) if check.basis in TESTS else "", p_is(check.test.p_value))
 
 
 def _sound(context: SectionContext, result: FitResults, check: Check) -> str:

@@ -13,7 +13,6 @@ from ..phrasing.wording import owned
 from .advice import advice_for
 from .diagnosis import causes_of
 from .doubts import parameter_doubts
-from .findings import TESTS as TESTS
 from .findings import evidence_of, finding_text
 from .remedies import remedy_text
 

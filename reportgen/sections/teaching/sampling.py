@@ -57,9 +57,9 @@ def sampling(context: SectionContext) -> Iterator[Block]:
     yield Table("sampling", tr("The simulation against theory."), header, rows)
     yield Paragraph(
         trn(
-            "At {setting} the line’s prediction has a standard error of {se}, against {local_se} for {count} point "
+            "At {setting}, the line’s prediction has a standard error of {se}, against {local_se} for {count} point "
             "nearby, because the line draws on every point.",
-            "At {setting} the line’s prediction has a standard error of {se}, against {local_se} for the mean of "
+            "At {setting}, the line’s prediction has a standard error of {se}, against {local_se} for the mean of "
             "{count} points nearby, because the line draws on every point.",
             found.stratum_rows,
             setting=at,

@@ -95,7 +95,7 @@ def worked(context: SectionContext) -> Iterator[Block]:
         )
     )
     for symbol, c, factor, each in ((B1, "c_{11}", sums.c11, slope), (B0, "c_{00}", sums.c00, intercept)):
-        ends = numbers(map(number_as_tex, context.cells(each)[2:]))
+        ends = numbers(f"{{{number_as_tex(end)}}}" for end in context.cells(each)[2:])  # braces keep a sign unary
         yield Formula(rf"{se}({symbol}) = s \sqrt{{{c}}} = {v(found.s)} \sqrt{{{v(factor)}}} = {v(each.se)}")
         yield Formula(
             rf"t = \frac{{{symbol}}}{{{se}}} = \frac{{{v(each.estimate)}}}{{{v(each.se)}}} = "

@@ -35,13 +35,13 @@ def stored(folder, member=""):
 
 def test_the_report_says_what_changed(tmp_path, build):
     lab(tmp_path, "history: true\nlimits: [slope < 2.5]")
-    assert "This is the first build" in build(1)
-    assert "same as on 2026-01-01 00:00 UTC, so this build adds no point" in build(2, set={"title": "Renamed"})
+    assert "This is the first report" in build(1)
+    assert "same as on 2026-01-01 00:00 UTC, so this report adds no point" in build(2, set={"title": "Renamed"})
     write(tmp_path / "d.csv", data(3))
     page = build(3)
-    assert "2026-01-01 00:00 UTC, the data have changed, and the config has not. No limit failed in that" in page
+    assert "2026-01-01 00:00 UTC, the data have changed, and the settings have not. That report failed no" in page
     assert "slope 1.991 2.991 1.000" in page
-    assert "the config has changed, and the data have not" in build(4, set={"confidence": 0.9})
+    assert "the settings have changed, and the data have not" in build(4, set={"confidence": 0.9})
     assert [entry.status for entry in stored(tmp_path)] == ["passed", "failed", "failed"]
 
 
@@ -67,8 +67,8 @@ def test_a_store_of_version_1_is_read_and_continued(tmp_path, build):
     (tmp_path / "output").mkdir()
     shutil.copy(VERSION_1, tmp_path / "output/lab.history.sqlite")
     page = build(9)
-    assert "Since the build of 2026-01-03 00:00 UTC" in page
-    assert "That build failed a limit. The history holds 4 builds." in page
+    assert "Since the report of 2026-01-03 00:00 UTC" in page
+    assert "That report failed a limit. The history holds 4 reports." in page
     slopes = [entry.figures[0] for entry in stored(tmp_path)]
     assert [round(each.value, 1) for each in slopes] == [2, 2.1, 3, 4]
     assert slopes[0].bounds == [2.5]
@@ -82,7 +82,7 @@ def test_statistics_that_version_1_stored_as_derived_values_are_mended(tmp_path,
         assert connection.execute("SELECT min(value) FROM figures WHERE name = 'f'").fetchone()[0] > 6000
     as_read = stored(tmp_path)
     page = build(9)
-    assert ("f 0.2506 0.20037" in page, "The history holds 3 builds" in page) == (True, True)
+    assert ("f 0.2506 0.20037" in page, "The history holds 3 reports" in page) == (True, True)
     assert repr(stored(tmp_path)[:2]) == repr(as_read)
     for entry in stored(tmp_path):
         values = {each.name: each.value for each in entry.figures}
@@ -103,7 +103,7 @@ def test_a_change_of_status_is_recorded_with_the_same_data(tmp_path, build):
     lab(tmp_path, "history: true\nlimits: [age_hours < 24]")
     build(1)
     os.utime(tmp_path / "d.csv", (1_767_225_600,) * 2)
-    assert "neither the data nor the config has changed. No limit failed in that build" in build(1)
+    assert "neither the data nor the settings have changed. That report failed no limit" in build(1)
     build(1)
     assert [entry.status for entry in stored(tmp_path)] == ["passed", "failed"]
 
