@@ -29,6 +29,18 @@ _DELIMITERS = {
     "|": tr_noop("bars between cells"),
     **dict.fromkeys(["\t", "tab"], tr_noop("tabs between cells")),
 }
+_DOWN = {
+    "header": tr_noop("column names on line {number}"),
+    "two_headers": tr_noop("column names on lines {first} and {second}"),
+    "units": tr_noop("units on line {number}"),
+    "data": tr_noop("data on lines {first} to {last}"),
+}
+_ACROSS = {
+    "header": tr_noop("names in column {number}"),
+    "two_headers": tr_noop("names in columns {first} and {second}"),
+    "units": tr_noop("units in column {number}"),
+    "data": tr_noop("data in columns {first} to {last}"),
+}
 _DECIMALS = {".": tr_noop("decimal points"), ",": tr_noop("decimal commas")}
 
 
@@ -96,13 +108,14 @@ def _layout(reading: Reading) -> Iterator[str]:
             reading.last_line,
         )
     )
+    words = _ACROSS if reading.across else _DOWN
     if reading.second_header_line:
-        yield tr("names on lines {first} and {second}", first=header, second=second)
+        yield tr(words["two_headers"], first=header, second=second)
     else:
-        yield tr("names on line {line}", line=header) if reading.header_line else tr("no column names")
+        yield tr(words["header"], number=header) if reading.header_line else tr("no column names")
     if reading.units_line:
-        yield tr("units on line {line}", line=units)
-    yield tr("data on lines {first} to {last}", first=first, last=last)
+        yield tr(words["units"], number=units)
+    yield tr(words["data"], first=first, last=last)
 
 
 def _dialect(reading: Reading) -> list[str]:

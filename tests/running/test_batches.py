@@ -43,7 +43,7 @@ def test_the_index_puts_trouble_first_and_links_no_earlier_build(tmp_path):
     index = tmp_path / "output/lab.html"
     page = words(index)
     assert "Of 3 reports, 1 could not be built, 1 failed a limit and 1 passed." in page
-    assert page.index("torn.csv") < page.index("slope is 2.991") < page.index("good")
+    assert page.index("torn.csv") < page.index("2.991") < page.index("good")
     assert set(re.findall(r'href="(lab/[^"]+)"', index.read_text("utf-8"))) == {"lab/good.html", "lab/steep.html"}
     assert results(tmp_path / "output/lab.json")["reports"][2]["results"] is None
     assert snapshot(tmp_path / "output/lab")["torn.html"] == before
@@ -109,4 +109,4 @@ def test_an_unknown_format_is_the_users_fault(tmp_path):
 def test_unlike_reports_each_show_their_own_answer(tmp_path):
     configs = [lab(tmp_path, "model: power", name="a"), lab(tmp_path, "derived: {gain: 2*slope}", name="b")]
     reportgen.run(*configs, formats="html")
-    assert re.search(r"a built scale: .* b built gain: 3\.982 ± ", words(tmp_path / "output/index.html"))
+    assert re.search(r"a no limits Scale: .* b no limits Gain: 3\.982 ± ", words(tmp_path / "output/index.html"))

@@ -123,9 +123,9 @@ def test_residual_tests():
     printed.tabulates("diagnostic-tests", tests.values())
     assert [name.split(",")[0] for name in printed.column("diagnostic-tests", 0)] == list(tests)
     assert printed.column("diagnostic-tests", 3) == ["2, 27", "25, 4", "1, 28", "1", "", "", "28"]
-    for name in ("RESET", "Breusch–Pagan", "Shapiro–Wilk", "Bonferroni"):
-        printed.says(f"({name} p = #)", tests[name][1])
-    printed.says("moves the fit by up to #,", (square.fittedvalues - fit.fittedvalues).abs().max())
+    for name in ("RESET", "Breusch–Pagan (Koenker)", "Shapiro–Wilk", "Bonferroni"):
+        printed.says(f"({name.split()[0]} p = #)", tests[name][1])
+    printed.says("It differs by up to #,", (square.fittedvalues - fit.fittedvalues).abs().max())
     printed.says("takes s from # to #", fit.scale**0.5, square.scale**0.5)
 
 

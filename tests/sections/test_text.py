@@ -108,7 +108,7 @@ def test_an_image_is_found_beside_its_text(tmp_path):
         ({"where": "x < 5"}, "Only points with x < 5 were fitted", "Shapiro"),
         ({"group": "g"}, "by g, were fitted separately. There were 10 points in all", "Shapiro"),
         ({"x": ["x", "g"]}, "levels of g measured from a", "slope"),
-        ({"y": "2*x"}, "slope = 2 and intercept = 0 (n = 10)", "±"),
+        ({"y": "2*x"}, "Slope = 2 and Intercept = 0 (n = 10)", "±"),
         ({"confidence": 0.9}, "90% CI", "95%"),
         (
             {"calibration": {"unknowns": [{"name": "U", "readings": [40]}]}, "sections": "full"},

@@ -9,6 +9,7 @@ from ...config.reference import as_tree, as_yaml
 from ...config.rules import COMPARING_METHODS, conflicts, overridden
 from ...config.schema import MAX_COMPARED, Config
 from ...errors import FaultCollector, ReportError
+from ...expressions.syntax import TO_SUPERSCRIPT
 from .verdicts import Check, Remedy
 
 _OF_A_LINE = ("r", "lod", "loq", "standard_addition")
@@ -98,7 +99,10 @@ def _names_any(text: str, names: Iterable[str]) -> bool:
 
 
 def _beside(remedy: Remedy, config: Config) -> dict[str, Any]:
-    name = "Logarithms" if "y" in remedy.keys else _NAMES.get(remedy.kind, "With {term}").format(term=remedy.term)
+    # Once pasted, the name is printed, so it has no signs of the config.
+    term = re.sub(r"\^(\d+)", lambda power: power[1].translate(TO_SUPERSCRIPT), remedy.term).replace("`", "")
+    term = re.sub(r"\s*\*\s*", " × ", term)
+    name = "Logarithms" if "y" in remedy.keys else _NAMES.get(remedy.kind, "With {term}").format(term=term)
     is_taken = any(each.name == name for each in config.compare) or len(config.compare) >= MAX_COMPARED
     if is_taken or remedy.keys.keys() & {"average", "standard_errors"}:
         return {}

@@ -186,6 +186,8 @@ class Names:
         if name.startswith("agreement.percent."):
             return f"{self.result(name.replace('percent.', '', 1))} (%)"
         short = name.removeprefix("fit.")
+        if short != name and short in self.own and short not in _STATISTICS:  # the user has taken its letter
+            return tr("{name} of the fit", name=_spelt(short))
         is_users = name in self.own if is_statistic is None or "." in name else not is_statistic
         return tr(_STATISTICS[short]) if short in _STATISTICS and not is_users else self.of(short)
 

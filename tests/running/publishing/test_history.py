@@ -40,7 +40,7 @@ def test_the_report_says_what_changed(tmp_path, build):
     write(tmp_path / "d.csv", data(3))
     page = build(3)
     assert "2026-01-01 00:00 UTC, the data have changed, and the settings have not. That report failed no" in page
-    assert "slope 1.991 2.991 1.000" in page
+    assert "Slope 1.991 2.991 1.000" in page
     assert "the settings have changed, and the data have not" in build(4, set={"confidence": 0.9})
     assert [entry.status for entry in stored(tmp_path)] == ["passed", "failed", "failed"]
 
@@ -95,8 +95,8 @@ def test_a_derived_value_does_not_continue_the_statistic_of_its_name(tmp_path, b
     lab(tmp_path, "history: true")
     build(1)
     page = build(2, set={"derived": {"s": "2*slope"}})
-    assert "Change s 3.982 slope" in page
-    assert "fit.s 0.1017 0.1017 0" in page
+    assert "Change s 3.982 Slope" in page
+    assert "s of the fit 0.1017 0.1017 0" in page
 
 
 def test_a_change_of_status_is_recorded_with_the_same_data(tmp_path, build):
