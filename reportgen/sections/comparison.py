@@ -42,19 +42,12 @@ def comparison(context: SectionContext) -> Iterator[Block]:
         yield Figure("comparison", caption, grid_of([_panel(context, each) for each in models[:MAX_PANELS]], 115))
 
 
-def _names(context: SectionContext, model: ComparedModel) -> Names:
-    """A parameter that the main curve has too is called the same, whichever way this group's curve runs."""
-    wording = mean_wording(model.fit)
-    is_main_kind = wording.is_law and model.fit.config.model.type == context.config.model.type
-    own = context.mean.parameter_names(context.analysis) if is_main_kind else wording.names_in([model.fit])
-    return Names(structs.replace(context.config, model=model.fit.config.model), own)
-
-
 def _estimates(context: SectionContext, by_group: dict[str | None, list[ComparedModel]]) -> Table:
     def rows(models: list[ComparedModel]) -> Iterator[list[str]]:
         for model in (each for each in models if not any(each.fit is result.fit for result in context.fitted)):
             wording = mean_wording(model.fit)
-            for name, each in parameter_cells(_names(context, model), wording, model.fit, model.parameters):
+            names = Names(structs.replace(context.config, model=model.fit.config.model), wording.names_in([model.fit]))
+            for name, each in parameter_cells(names, wording, model.fit, model.parameters):
                 p = zero_test(each)[1] if is_tested_against_zero(context, wording) else ""
                 yield [model_name(model), name, *context.cells(each), p, standardised_cell(context, each.standardized)]
 

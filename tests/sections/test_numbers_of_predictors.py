@@ -9,6 +9,7 @@ from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from reportgen.document.charts import Dots, Line, Segments
+from reportgen.document.inline import plain
 
 CARS = dataset("mtcars")
 FIT, BY_WEIGHT, BY_BOTH = (ols(f"mpg ~ {terms}", CARS).fit() for terms in ("wt + hp + C(cyl)", "wt", "wt + hp"))
@@ -38,7 +39,7 @@ def test_page_one(printed):
     dots, diagonal = printed.panels["fit"][0].marks
     assert_at(dots, FIT.fittedvalues, CARS.mpg)
     assert_at(diagonal, [10.4, 33.9], [10.4, 33.9])
-    printed.says("mpg = # − # × wt − # × hp − # × cyl[6] − # × cyl[8]", *FIT.params.abs().iloc[[0, *COLUMNS]])
+    printed.says("mpg = # − # × wt − # × hp − # (if cyl = 6) − # (if cyl = 8)", *FIT.params.abs().iloc[[0, *COLUMNS]])
     printed.says("accounts for #% of the variation", 100 * FIT.rsquared)
 
 
@@ -58,7 +59,7 @@ def test_coefficients(printed):
     (panel,) = printed.panels["coefficients"]
     zero, bars, dots = panel.marks
     estimate, _, lower, upper, *_ = (coefficients(FIT).T * TO_STANDARD)[:, COLUMNS[::-1]]
-    assert panel.y.names == ["cyl[8]", "cyl[6]", "hp", "wt"]
+    assert panel.y.names == ["cyl 8", "cyl 6", "hp", "wt"]
     assert (zero.at, zero.upright) == (0, True)
     assert_at(dots, estimate, range(4))
     assert_at(bars, lower, range(4), upper, range(4))
@@ -66,7 +67,7 @@ def test_coefficients(printed):
 
 def test_added_variables(printed):
     panels = printed.panels["added-variables"]
-    assert [panel.x.label for panel in panels] == [f"{name} | others" for name in ("wt", "hp", "cyl[6]", "cyl[8]")]
+    assert [panel.x.label for panel in panels] == [f"{name}, adjusted" for name in ("wt", "hp", "cyl 6", "cyl 8")]
     for panel, at in zip(panels, COLUMNS):
         x, y = (OLS(each, np.delete(DESIGN, at, 1)).fit().resid for each in (DESIGN[:, at], CARS.mpg))
         (dots, line), ends = panel.marks, np.array([x.min(), x.max()])
@@ -91,7 +92,7 @@ def test_comparison_figure(printed):
         assert_at(bars, x, CARS.mpg, x, fit.fittedvalues)
         assert_at(dots, x, CARS.mpg)
         assert_close(line.y, heights)
-        assert_says(panel.title, f"{name}: s² = #", fit.scale)
+        assert_says(plain(panel.title), f"{name}: s² = #", fit.scale)
 
 
 def test_comparison_tables(printed):
@@ -101,7 +102,7 @@ def test_comparison_tables(printed):
         for fit in (FIT, BY_WEIGHT, BY_BOTH)
     ]
     printed.tabulates("comparison", rows)
-    printed.says("The lowest AIC belongs to “Main model”, by #", BY_BOTH.aic - FIT.aic)
+    printed.says("The main model has the lowest AIC, by #", BY_BOTH.aic - FIT.aic)
     pairs = [(BY_WEIGHT, FIT), (BY_BOTH, FIT), (BY_WEIGHT, BY_BOTH)]
     printed.tabulates(
         "nested", [[big.rsquared - small.rsquared, *big.compare_f_test(small)[:2]] for small, big in pairs]

@@ -94,7 +94,7 @@ class DesignWording(MeanWording):
         return text
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
-        if result.fit.p > MAX_COEFFICIENTS:
+        if result.fit.p > MAX_COEFFICIENTS and not context.axis:  # a polynomial's coefficients mean nothing singly
             yield from _clearest_coefficients(context, result)
             return
         details = estimates(context, result, _between(context)) if result.fit.p <= 4 else []

@@ -192,7 +192,7 @@ def _errors(context: SectionContext) -> Iterator[str]:
     kind, lags = context.standard_errors, sorted({newey_west_lag(each.fit.n) for each in context.fitted})
     yield tr(_ERRORS.get(kind, _ERRORS["sandwich"]), kind=kind.upper(), lags=one_of(map(whole, lags)))
     if any(each.is_profiled for result in context.fitted for each in result.parameters):
-        yield tr("They and the bands take the model as linear near the estimates.")
+        yield tr("These errors, and the bands, take the model as linear near the estimates.")
         criterion = CHI2 if kind == "known" else F
         yield tr(
             "The parameters’ {level} intervals are profile ({criterion}) intervals.",
