@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - babel>=2.14
   - charset-normalizer>=3.4
   - filelock>=3.21
   - jinja2>=3.1.6

@@ -90,6 +90,7 @@ class Table(Struct):
     note: str = ""
     keys: int = 1  # leading columns that name the row, and are repeated if the table is split
     may_fold: bool = False
+    unprinted: list[int] = []  # columns that only its CSV file has
     run: int = 0  # once folded, the columns in each run
     number: int = 0
 
@@ -145,6 +146,9 @@ class Table(Struct):
 
     def pieces(self) -> "list[Table]":
         """The table as it fits the page: a wide one in stretches, and a long narrow one in side-by-side runs."""
+        if self.unprinted:
+            kept = [at for at in range(len(self.header)) if at not in self.unprinted]
+            return structs.replace(self._of_columns(kept), unprinted=[]).pieces()
         runs = min(LINE_WIDTH // sum(map(self.width, range(len(self.header)))), len(self.rows) // MIN_RUN_ROWS, 4)
         if self.may_fold and runs > 1:
             length, blank = -(-len(self.rows) // runs), [""] * len(self.header)
@@ -157,12 +161,11 @@ class Table(Struct):
             if pieces[-1] != keys and sum(map(self.width, [*pieces[-1], column])) > LINE_WIDTH:
                 pieces.append(keys.copy())
             pieces[-1].append(column)
-        return [
-            structs.replace(
-                self, header=[self.header[at] for at in piece], rows=[[row[at] for at in piece] for row in self.rows]
-            )
-            for piece in pieces
-        ]
+        return list(map(self._of_columns, pieces))
+
+    def _of_columns(self, columns: list[int]) -> "Table":
+        rows = [[row[at] for at in columns] for row in self.rows]
+        return structs.replace(self, header=[self.header[at] for at in columns], rows=rows)
 
 
 def ems(padding: str) -> float:

@@ -55,16 +55,18 @@ def write(publication: Publication) -> Files:
 
 def _language(code: str) -> Iterator[str]:
     """babel's own locale files need no further package. It hyphenates where the language's patterns are installed."""
-    pages = r"\ifcsname r@last-page\endcsname\pageref{last-page}\else?\fi{}"  # known from the second run on
-    footer = "".join(page_numbering(r"\thepage{}", pages, escaped))
-    yield rf"\cfoot{{\footnotesize {footer}}}\hypersetup{{pdflang={code.replace('_', '-')}}}"
+    footer = "".join(page_numbering(r"\thepage{}", r"\pageref{last-page}", escaped))
+    # The number of pages is known from the second run on.
+    yield rf"\cfoot{{\footnotesize\ifcsname r@last-page\endcsname {footer}\else\thepage\fi}}"
+    yield rf"\hypersetup{{pdflang={code.replace('_', '-')}}}"
     if code != ENGLISH_CODE:
         from babel import Locale
 
         name = str(Locale.parse(code).get_language_name("en")).lower().replace(" ", "")
-        yield rf"\usepackage{{babel}}\babelprovide[import={code.partition('_')[0]}, main, hyphenrules=n{name} {name} +]{{{name}}}"
-        yield rf"\captionsetup[table]{{name={escaped(tr('Table'))}}}\captionsetup[figure]{{name={escaped(tr('Figure'))}}}"
-        yield r"\setlength{\verdictwidth}{74pt}"
+        options = f"import={code.partition('_')[0]}, main, hyphenrules=n{name} {name} +"
+        yield rf"\usepackage{{babel}}\babelprovide[{options}]{{{name}}}\setlength{{\verdictwidth}}{{74pt}}"
+        for kind, word in (("table", tr("Table")), ("figure", tr("Figure"))):
+            yield rf"\captionsetup[{kind}]{{name={escaped(word)}}}"
 
 
 def _values(report: str, values: dict[str, str]) -> str:

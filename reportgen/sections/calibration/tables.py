@@ -20,6 +20,7 @@ from .detection import detection_advice, detection_sentences
 from .samples import each_reading, error_cell, flags, in_order
 
 MAX_LISTED = 200
+MAX_SAMPLES_IN_FULL = 48
 MAX_SAMPLES_LISTED = 400  # more than a 384-well plate holds
 
 
@@ -81,9 +82,9 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
                 "; ".join(flags(each)),
             ]
 
-    fields = {"x": _amount(context), "level": context.level}
+    fields, is_long = {"x": _amount(context), "level": context.level}, len(every) > MAX_SAMPLES_IN_FULL
     caption = sentences(
-        tr("{x} in the samples, with {level} intervals.", **fields),
+        tr("{x} in the samples.", **fields) if is_long else tr("{x} in the samples, with {level} intervals.", **fields),
         tr("Each amount is multiplied by its dilution.") if is_diluted else "",
     )
     signal = headed(tr("Mean signal") if is_replicated else tr("Signal"), context.y.unit)
@@ -100,6 +101,9 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
         tr("Flag"),
     ]
     table = _table(context, "unknowns", caption, header, rows)
+    if is_long:
+        table.may_fold = True
+        table.unprinted = [at for at, each in enumerate(table.header) if each in (signal, *header[-3:-1])]
     notes = {
         tr("An estimate outside the range is an extrapolation, and not a result."): any(
             math.isfinite(each.bound + each.estimate) for each in every
