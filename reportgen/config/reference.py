@@ -90,7 +90,7 @@ def as_tree(value: Any) -> Any:
             for name in order
             if (item := getattr(value, name)) != known[name].default or name in given
         }
-        if len(tree.get("x", ())) == 1:
+        if isinstance(tree.get("x"), list) and len(tree["x"]) == 1:  # a figure has an x too
             tree["x"] = tree["x"][0]
         return tree[value.short_for] if list(tree) == [value.short_for] else tree
     if isinstance(value, dict):

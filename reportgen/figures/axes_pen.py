@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,11 @@ _SAFE_IN_MATH = re.compile(r"(?:[^\W_]|[ .,+−/()=′])+")
 
 
 def mathtext(text: str) -> str:
-    """Our styles in matplotlib's notation. The text itself is never taken for a formula."""
-    pieces = [(span.text.replace(NO_BREAK, " "), span.styles.keys() & {"italic", "sub", "sup"}) for span in spans(text)]
-    if "\\" in text or any(styles and not _SAFE_IN_MATH.fullmatch(each) for each, styles in pieces):
+    """Our scripts in matplotlib's notation, which italics alone do not call for. The text itself is never a formula."""
+    runs = groupby(spans(text), lambda span: span.styles.keys() & {"italic", "sub", "sup"})
+    pieces = [("".join(span.text for span in run).replace(NO_BREAK, " "), styles) for styles, run in runs]
+    is_safe = "\\" not in text and all(_SAFE_IN_MATH.fullmatch(each) for each, styles in pieces if styles)
+    if not (is_safe and any(styles - {"italic"} for _, styles in pieces)):
         pieces = [(plain(text), set())]
     written = ""
     for each, styles in pieces:

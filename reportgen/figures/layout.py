@@ -26,7 +26,7 @@ class PanelLayout:
         self.panel, self.height = panel, height
         self.strip = panel.strip and PanelLayout(panel.strip, width, STRIP_HEIGHT)
         self.x = Scale(panel.x, extent(panel.marks, False, panel.x.scale == "log"))
-        self.y = Scale(panel.y, extent(panel.marks, True, panel.y.scale == "log"))
+        self.y = Scale(panel.y, extent(panel.marks, True, panel.y.scale == "log", panel.x))
         self.y_ticks = [
             (at, "".join(wrap_text(text, TICK_SIZE, 0.45 * width, 1))) for at, text in self.y.ticks(height, True)
         ]
@@ -70,7 +70,9 @@ class ChartLayout:
     def __init__(self, chart: Chart) -> None:
         self.width, columns = round(TEXT_WIDTH * chart.width), chart.columns or len(chart.panels)
         self._cell = self.width / columns
-        plots = [PanelLayout(panel, self._cell, chart.height) for panel in chart.panels]
+        names = max(len(panel.y.names) for panel in chart.panels)
+        height = max(chart.height, (TICK_SIZE + 1) * names)  # so that none covers the next
+        plots = [PanelLayout(panel, self._cell, height) for panel in chart.panels]
         for column in range(columns):
             left = max((plot.left for plot in plots[column::columns]), default=0)
             for plot in plots[column::columns]:

@@ -78,7 +78,7 @@ def _checked(chart: Chart, ax: Any) -> list[Axes]:
 def _plot_panel(panel: Panel, ax: Axes, handles: Handles, shares_x: bool = False) -> None:
     x, y = _to_data(panel.x), _to_data(panel.y)
     for name, axis, to_data in (("x", panel.x, x), ("y", panel.y, y))[shares_x:]:
-        values = np.append(extent(panel.marks, name == "y", axis.scale == "log"), axis.span)
+        values = np.append(extent(panel.marks, name == "y", axis.scale == "log", panel.x), axis.span)
         _set_axis(ax, name, axis, to_data(values[np.isfinite(values)]))
     if panel.title:
         ax.set_title(mathtext(panel.title), size="medium", **AS_WRITTEN)

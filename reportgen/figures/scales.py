@@ -16,17 +16,25 @@ TICK_SIZE = 8
 MIN_NAME_WIDTH = 12  # points; with less, only some levels are named
 
 
-def extent(marks: Sequence[Mark], upright: bool, is_log: bool) -> Floats:
-    """The values along one axis that must be in view."""
+def extent(marks: Sequence[Mark], upright: bool, is_log: bool, across: Axis | None = None) -> Floats:
+    """The values along one axis that must be in view: those within the limits of the axis `across`."""
+
+    def in_view(values: Numbers, places: Numbers) -> Numbers:
+        low, high = across.limits if across else (None, None)
+        if low is None and high is None:
+            return values
+        return np.asarray(values)[np.clip(places, low, high) == places]
 
     def of(mark: Mark) -> Iterator[Numbers]:
         match mark:
-            case Dots() | Line() | Density():
+            case Dots() | Line():
+                yield in_view(mark.y, mark.x) if upright else mark.x
+            case Density():
                 yield mark.y if upright else mark.x
             case Band():
-                yield from (mark.lower, mark.upper) if upright else (mark.x,)
+                yield from (in_view(mark.lower, mark.x), in_view(mark.upper, mark.x)) if upright else (mark.x,)
             case Segments():
-                yield from (mark.y0, mark.y1) if upright else (mark.x0, mark.x1)
+                yield from (in_view(mark.y0, mark.x0), in_view(mark.y1, mark.x1)) if upright else (mark.x0, mark.x1)
             case Boxes():
                 yield from (mark.bottom, mark.top) if upright else (mark.left, mark.right)
             case Rule() if mark.upright != upright:
@@ -52,7 +60,7 @@ def titled(axis: Axis, power: int = 0) -> str:
     unit = axis.unit
     if power:
         factor = f"10{superscript(power)}"
-        unit = factor + unit[1:] if unit.startswith("1/") else f"{factor} {unit}" if unit else f"× {factor}"
+        unit = factor + unit[1:] if unit.startswith("1/") else f"{factor} {unit}" if unit else f"×{factor}"
     return f"{axis.label} ({unit})".strip() if unit else axis.label
 
 
@@ -73,15 +81,15 @@ class Scale:
         values = np.append(values, axis.span)
         values = values[np.isfinite(values)]
         self.zero: float | None = None  # where a log axis puts it
+        values = np.append(values, [end for end in axis.limits if end is not None])
         self.is_log = axis.scale == "log" and bool((values > 0).any())
         if self.is_log:
-            logs = np.log10(values[values > 0])
+            logs = np.log10(values[values > 0].clip(0, axis.limits[1]))
             has_zero = (values == 0).any() and axis.limits[0] is None
             self.zero = logs.min() - max(0.15 * np.ptp(logs), 0.3) if has_zero else None
         values = self._transformed(values)
         low, high = (None if end is None else float(self._transformed(np.array(end))) for end in axis.limits)
-        values = np.append(values[np.isfinite(values)], [end for end in (low, high) if end is not None])
-        values = values.clip(-math.inf if low is None else low, math.inf if high is None else high)
+        values = values[np.isfinite(values)].clip(-math.inf if low is None else low, math.inf if high is None else high)
         least, most = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
         is_flat = most - least <= 1e-14 * max(abs(least), abs(most))
         margin = 0.5 if axis.names else (abs(least) * 0.1 or 1) if is_flat else MARGIN * (most - least)
@@ -92,6 +100,7 @@ class Scale:
         """Whether marks may lie beyond its ends."""
         return self.is_log or self.axis.limits != (None, None)
 
+    @np.errstate(divide="ignore")
     def _transformed(self, values: Floats) -> Floats:
         if self.axis.base:
             return values * math.log10(self.axis.base)
@@ -170,6 +179,8 @@ class Scale:
             values = [value for value in values if value and low - SLACK <= math.log10(value) <= self.high + SLACK]
             if len(values) <= most:
                 break
+        if multiples == (1,) and values and not 1e-5 < values[0] <= values[-1] < 1e5:  # all alike, and none too long
+            return [(value, f"10{superscript(round(math.log10(value)))}") for value in values]
         return [(value, tick_label(value)) for value in values]
 
     def _date_ticks(self, most: int) -> list[tuple[float, str]]:

@@ -20,7 +20,7 @@ def test_a_tick_stands_where_its_label_says(kind):
         start = width * rng.choice([-1, 0, 1]) * 10 ** rng.uniform(-1, 5)
         scale = Scale(Axis(scale=kind), np.array([start, start + width]))
         ticks = scale.ticks(rng.uniform(60, 400), bool(rng.integers(2)))
-        unit = 10.0 ** int(scale.label.removeprefix("×10").translate(POWERS) or 0)
+        unit = 10.0 ** int(scale.label.strip("()").removeprefix("×10").translate(POWERS) or 0)
         assert len(ticks) >= 2
         for at, text in ticks:
             assert scale.low <= at <= scale.high

@@ -28,7 +28,8 @@ class AxisScale(NamedTuple):
 
     def are_outside(self, values: Floats) -> Mask:
         low, high = self.limits
-        return (values < (-math.inf if low is None else low)) | (values > (math.inf if high is None else high))
+        least = 0 if self.is_log else -math.inf
+        return (values < (least if low is None else low)) | (values > (math.inf if high is None else high))
 
 
 def scales_of(analysis: Analysis, scene: Scene) -> tuple[AxisScale, AxisScale]:
@@ -112,6 +113,6 @@ def _scale(
         row = int(np.argmax(unshown))
         raise ReportError(
             f"{variable.label} is {values[row]:g} on {frame.place(row)} of the data, which a logarithmic axis cannot "
-            "show. Use scale: linear, or leave that row out."
+            "show. Use scale: linear."
         )
     return AxisScale(variable, not unshown.any(), limits=ends)

@@ -17,8 +17,8 @@ from ..inference.prediction import PredictionBand, axis_band
 from ..numerics.linalg import centred_products, weighted_mean
 from ..results import Analysis
 from .axes import AxisScale, scales_of
-from .binning import BinnedPoints, bin_points, bin_points_by_log
-from .curve_grid import Course, course_of, grid_along
+from .binning import MAX_POINTS, BinnedPoints, bin_points, bin_points_by_log
+from .curve_grid import Course, course_of, grid_along, refined_grid
 from .effects import Effect, added_variables, effect_of, held_values
 from .qq import QQPlot, qq_plot
 from .residuals import ResidualPlots
@@ -81,8 +81,13 @@ class PlotData:
         return scales_of(self.analysis, self.scene)
 
     def scaled_points(self, x: Floats, y: Floats, is_strip: bool = False) -> BinnedPoints:
-        """On those scales."""
-        return bin_points_by_log(x, y, self.scales[0].is_log, self.scales[1].is_log and not is_strip)
+        """On those scales. A crowd's grid covers only what lies within the limits."""
+        horizontal, vertical = self.scales
+        if len(x) > MAX_POINTS and (*horizontal.limits, *vertical.limits) != (None,) * 4:
+            is_beside = horizontal.are_outside(x)
+            kept = ~(is_beside if is_strip else is_beside | vertical.are_outside(y))
+            x, y = x[kept], y[kept]
+        return bin_points_by_log(x, y, horizontal.is_log, vertical.is_log and not is_strip)
 
     def scaled_curve(self, series: Series, reaching: Sequence[float] = ()) -> tuple[Floats, PredictionBand]:
         """Over the series' own rows and any further positions."""
@@ -90,6 +95,8 @@ class PlotData:
         low, high = min([x.min(), *reaching]), max([x.max(), *reaching])
         if self.scales[0].is_log and high > 0:
             grid = _log_grid(x, reaching)
+            if self.scene.predictor is None and not fit.model.has_log_axis:
+                grid = np.union1d(grid, refined_grid(fit, grid[grid > 0]))
         elif self.scene.predictor is None:
             grid = grid_along(fit, low, high)
         else:

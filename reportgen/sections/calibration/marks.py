@@ -28,7 +28,10 @@ def amounts_drawn(context: SectionContext, result: FitResults) -> list[Unknown]:
     near = [
         each
         for each in calibration.unknowns
-        if math.isfinite(each.estimate) and low < each.position < high and (each.signal > 0 or not vertical.is_log)
+        if math.isfinite(each.estimate)
+        and low < each.position < high
+        and (each.signal > 0 or not vertical.is_log)
+        and not (horizontal.are_outside(np.array(each.position)) or vertical.are_outside(np.array(each.signal)))
     ]
     addition = calibration.standard_addition
     return [*near, *([addition] if addition and math.isfinite(addition.position) else [])]
@@ -49,7 +52,7 @@ def amount_marks(context: SectionContext) -> Iterator[Mark]:
             yield Dots(x, y, "large" if len(own) <= MAX_RINGS else "small", ink=ink, label=label)  # type: ignore[arg-type]
 
 
-def rejected_marks(context: SectionContext) -> Iterator[Mark]:
+def rejected_marks(context: SectionContext) -> Iterator[Dots]:
     for standards in (each.calibration.standards for each in context.results if each.calibration):
         if (rows := standards.rejected).any():
             yield Dots(standards.frame.axis_values[rows], standards.frame.y[rows], ink="faint", label=tr("Left out"))
@@ -60,7 +63,7 @@ def amounts_note(context: SectionContext) -> str:
         if result.calibration and sum(bool(each.readings) for each in amounts_drawn(context, result)) < len(
             result.calibration.unknowns
         ):
-            return tr("Samples with no value, or far beyond the standards, are not drawn.")
+            return tr("Samples with no value, far beyond the standards or outside the axes are not drawn.")
     return ""
 
 

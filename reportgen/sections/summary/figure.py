@@ -6,7 +6,7 @@ import numpy as np
 
 from ...analysis.plotdata.binning import MAX_POINTS, BinnedPoints
 from ...analysis.plotdata.scene import Series
-from ...document.charts import Axis, Dots, Line, Mark, Panel, Segments
+from ...document.charts import Axis, Density, Dots, Line, Mark, Panel, Segments
 from ...document.language import all_of, one_of, sentences, tr, trn
 from ..calibration.marks import amount_marks, amounts_drawn, amounts_note, rejected_marks
 from ..context import SectionContext
@@ -23,6 +23,7 @@ from .series import all_rows, ink_of, label_of
 from .strip import strip_of
 
 MAX_POINTS_OVER_CURVE = 200
+LINE_LENGTH = 80  # characters of levels' names that fit side by side; each may take two lines
 LEVEL_WIDTH = 0.7  # that the series at one level share
 
 
@@ -32,9 +33,11 @@ def fit_panel(context: SectionContext) -> tuple[Panel, str]:
         panel, caption = _along_link(context) or _against_fitted(context)
     else:
         panel, caption = _of_levels(context) if across.levels else _along(context)
-    caption = sentences(
-        caption + crowding(panel.marks), *_ring_those_set_aside(context, panel), *_about_axes(context, panel)
-    )
+    caption = sentences(caption + crowding(panel.marks), *_ring_those_set_aside(context, panel))
+    outside = _count_outside(context, panel)
+    if any(len(panel.x.names) * max(len(name) / 2, *map(len, name.split(" "))) > LINE_LENGTH for name in panel.x.names):
+        panel = _names_down_the_side(panel)
+    caption = sentences(caption, *_about_axes(context, panel, outside))
     if context.config.figure.residuals and not (across and across.levels) and (found := strip_of(context, panel.x)):
         panel.strip, caption = found[0], sentences(caption, found[1])
     return panel, caption
@@ -45,13 +48,17 @@ def _axes(context: SectionContext) -> tuple[Axis, Axis]:
     return horizontal, vertical
 
 
+def _share(context: SectionContext) -> float:
+    """The width that one series has at a level."""
+    return min(LEVEL_WIDTH / len(context.plots.scene.series), 0.4)
+
+
 def _places(context: SectionContext, at: int, x: np.ndarray) -> np.ndarray:
     """Of one series' points along the horizontal axis. At a level, each series has its points left of its mean."""
     scene = context.plots.scene
     if not (scene.across and scene.across.levels):
         return x
-    share = min(LEVEL_WIDTH / len(scene.series), 0.4)
-    return level_places(scene.across, x) + share * (at - (len(scene.series) - 1) / 2 - 0.2)
+    return level_places(scene.across, x) + _share(context) * (at - (len(scene.series) - 1) / 2 - 0.2)
 
 
 def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
@@ -60,6 +67,8 @@ def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
     places = [_places(context, at, scene.x(each)) for at, each in enumerate(scene.series)]
     heights = [each.result.fit.frame.y[each.rows] for each in scene.series]
     if context.frame.size > MAX_POINTS:
+        if scene.across and scene.across.levels:  # spread out, since shading needs some width
+            places = [x - _share(context) / 2 * (np.arange(len(x)) * 0.618034 % 1) for x in places]
         return point_marks(context.plots.scaled_points(all_rows(places), all_rows(heights)))
     small = small or context.frame.size > MAX_POINTS_OVER_CURVE
     for at, (series, x, y) in enumerate(zip(scene.series, places, heights)):
@@ -104,8 +113,8 @@ def _along(context: SectionContext) -> tuple[Panel, str]:
 def _reach(context: SectionContext, series: Series) -> list[float]:
     """Beyond its own points: to the amounts that are read off it and, for a line, to a limit such as the origin."""
     fit = series.result.fit
-    is_line = fit.model.constant_slope(fit) is not None
-    ends = [end for end in context.plots.scales[0].limits if end is not None and is_line]
+    is_line, x = fit.model.constant_slope(fit) is not None, context.plots.scene.x(series)
+    ends = [end for end in context.plots.scales[0].limits if end is not None and (is_line or x.min() < end < x.max())]
     return [*ends, *(each.position for each in amounts_drawn(context, series.result))]
 
 
@@ -138,15 +147,26 @@ def _of_levels(context: SectionContext) -> tuple[Panel, str]:
     assert scene.across
     for at, series in enumerate(scene.series):
         levels = np.unique(scene.x(series))
-        places = _places(context, at, levels) + 0.4 * min(LEVEL_WIDTH / len(scene.series), 0.4)
+        places = _places(context, at, levels) + 0.4 * _share(context)
         marks += level_marks(places, scene.band(series, levels), ink_of(context, at, "fit"), label_of(context, series))
     caption = tr(
-        "{y} by {x}. Beside the points stand each fitted mean and its {level} confidence interval.",
+        "{y} by {x}. Each fitted mean, with its {level} confidence interval, is next to its points.",
         y=context.plots.scales[1].variable.label,
         x=scene.across.label,
         level=context.level,
     )
     return Panel(*_axes(context), marks), caption
+
+
+def _names_down_the_side(panel: Panel) -> Panel:
+    turned, last = panel.turned(), len(panel.x.names) - 1
+    turned.y.names = panel.x.names[::-1]
+    for mark in turned.marks:
+        for name in (each for each in mark.__struct_fields__ if each.startswith("y")):
+            setattr(mark, name, last - np.asarray(getattr(mark, name)))
+        if isinstance(mark, Density):
+            mark.counts, mark.y = mark.counts.T[::-1], mark.y[::-1]
+    return turned
 
 
 def _along_link(context: SectionContext) -> tuple[Panel, str] | None:
@@ -191,17 +211,32 @@ def _ring_those_set_aside(context: SectionContext, panel: Panel) -> Iterator[str
         )
 
 
-def _about_axes(context: SectionContext, panel: Panel) -> Iterator[str]:
+def _about_axes(context: SectionContext, panel: Panel, outside: int) -> Iterator[str]:
     is_x_log, is_y_log = (axis.scale == "log" or bool(axis.base) for axis in (panel.x, panel.y))
     if is_x_log and is_y_log:
         yield tr("Both axes are logarithmic.")
     elif is_x_log or is_y_log:
         yield tr("The horizontal axis is logarithmic.") if is_x_log else tr("The vertical axis is logarithmic.")
-    scene, (horizontal, vertical), outside = context.plots.scene, context.plots.scales, 0
-    if panel.x.scale == "log" and panel.x.limits[0] is None and any(scene.x(each).min() == 0 for each in scene.series):
+    if panel.x.scale == "log" and panel.x.limits[0] is None and any((x == 0).any() for x, _ in _points(context)):
         yield tr("Zero is set apart, before a break.")
-    for series in scene.series if (*panel.x.limits, *panel.y.limits) != (None,) * 4 else ():
-        is_beside = horizontal.are_outside(scene.x(series)) if panel.x.limits == horizontal.limits else False
-        outside += int(np.count_nonzero(is_beside | vertical.are_outside(series.result.fit.frame.y[series.rows])))
     if outside:
         yield trn("{count} point lies outside the axes.", "{count} points lie outside the axes.", outside)
+
+
+def _points(context: SectionContext) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """All that are drawn, whether or not they were fitted."""
+    scene = context.plots.scene
+    yield from ((scene.x(each), each.result.fit.frame.y[each.rows]) for each in scene.series)
+    yield from ((each.frame.axis_values, each.frame.y) for each in context.failures.values() if context.axis)
+    yield from ((np.asarray(each.x), np.asarray(each.y)) for each in rejected_marks(context))
+
+
+def _count_outside(context: SectionContext, panel: Panel) -> int:
+    horizontal, vertical = context.plots.scales
+    if not any(each.is_log or each.limits != (None, None) for each in (horizontal, vertical)):
+        return 0
+    has_own_x = (panel.x.limits, panel.x.scale == "log") == (horizontal.limits, horizontal.is_log)  # unlike a link's
+    return sum(
+        int(np.count_nonzero((has_own_x and horizontal.are_outside(x)) | vertical.are_outside(y)))
+        for x, y in _points(context)
+    )

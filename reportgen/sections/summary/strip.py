@@ -9,6 +9,8 @@ from ..context import SectionContext
 from ..phrasing.marks import MAX_BARS, point_marks
 from .series import all_rows, ink_of
 
+MAX_UNIT_LENGTH = 10  # characters; a longer one has no room, and stands just above
+
 
 def strip_of(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
     """With its sentence for the caption."""
@@ -35,6 +37,7 @@ def strip_of(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
                 marks.append(Segments(x, values - bars, x, values + bars, ink=ink))
             marks += point_marks(BinnedPoints(x, values), ink, small=True)
     unit = {"plain": str(context.y.unit), "percent": "%"}.get(kind, "")
+    unit = unit if len(unit) <= MAX_UNIT_LENGTH else ""
     return Panel(across, Axis(tr("Residual"), unit=unit), marks), _caption(context, kind)
 
 
