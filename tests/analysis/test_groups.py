@@ -50,8 +50,8 @@ def test_an_exact_first_group_does_not_hide_the_others_band(tmp_path):
 def test_models_that_average_differently_say_so(tmp_path):
     data = {"x": np.repeat(np.arange(8.0), 4), "y": np.repeat(np.arange(8.0), 4) + NOISE[:32], "c": ["u", "v"] * 16}
     text = page(tmp_path, {"average": "x", "compare": [{"name": "Both", "x": ["x", "c"]}]}, data)
-    assert "the main model is fitted to 8 means, and “Both” to 16" in text
-    assert "the same 8 means" not in text
+    assert "the number of means differs: “Main model” (8) and “Both” (16)" in text
+    assert "fitted to the same" not in text
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2, 3, 4, 5], [0, 2, 3, 4, 5, 1], [5, 0, 1, 2, 3, 4]])

@@ -65,7 +65,7 @@ def test_an_open_end_prints_as_a_bound_and_fails_a_limit():
 
 def test_a_lopsided_interval_stands_in_place_of_the_plus_minus():
     data = {"x": [0, 0.1, 1, 10, 100, 1e3, 1e4, 1e5], "y": [103, 92, 104, 71, 29, -5, 9, -3]}
-    assert "ec50 = 31 (95% interval 9.4 to 105)" in str(analysed(data, model="logistic4"))
+    assert "IC₅₀ = 31 (95% interval 9.4 to 105)" in str(analysed(data, model="logistic4"))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -39,10 +39,9 @@ def test_curve():
     (panel,), se = printed.panels["fit"], np.sqrt(np.diag(covariance))
     assert_curve(panel, rows.conc, limits_at)
     assert_at(*marks(panel, Dots), rows.conc, rows.rate)
-    t = estimates / se
-    printed.tabulates("parameters", np.column_stack([*interval(estimates, se, 10), t, 2 * stats.t.sf(t, 10)]))
+    printed.tabulates("parameters", np.column_stack(interval(estimates, se, 10)))
     printed.says("rises from # to #", *limits_at(np.array([0.02, 1.1]))[0])
-    printed.says("scatter about it by s = #", 10.93)
+    printed.says("residual standard deviation is s = #", 10.93)
     ratio = np.ravel(delta_method(lambda b: b[:1] / b[1] / 1000, estimates, covariance, 10))
     distance = (ratio[0] - 3) / ratio[1]
     printed.tabulates("derived", [[*ratio, 3, distance]])
@@ -81,9 +80,7 @@ def test_error_bars_in_x_and_y():
     assert_at(upright, x, y - up, x, y + up)
     assert_at(level, x - across, y, x + across, y)
     printed.says("χ² = # on # degrees of freedom", 2 * found.cost, 8)
-    assert_close(
-        [cell.value for cell in printed.tables["goodness"][0][-2:]], [2 * found.cost, stats.chi2.sf(2 * found.cost, 8)]
-    )
+    printed.tabulates("goodness", [[10, 8, 2 * found.cost, found.cost / 4, stats.chi2.sf(2 * found.cost, 8)]])
 
 
 def test_uncertainty_budget():

@@ -66,17 +66,17 @@ def test_fit_figure_of_other_linear_models(keys, formula, covariance):
 
 def test_page_one(plain):
     intercept, slope = coefficients(FIT)
-    plain.says("dist = # + # × speed; slope # ± #; intercept # ± #", *FIT.params, *slope[:2], *intercept[:2])
-    plain.says("fitted to # rows, with speed from # to #", 50, 4, 25)
-    plain.says("dist rises by # for each", slope[0])
-    plain.says("(slope’s #% interval # to #; p #)", 90, *slope[[2, 3, 5]])
+    plain.says("dist = # + # × speed; Slope = # ± #; Intercept = # ± #", *FIT.params, *slope[:2], *intercept[:2])
+    plain.says("are # points, with speed from # to #", 50, 4, 25)
+    plain.says("dist rises with speed, with a slope of #", slope[0])
+    plain.says("(#% interval # to #; p #)", 90, *slope[[2, 3, 5]])
     plain.says("accounts for #% of the variation", 100 * FIT.rsquared)
-    plain.says("scatter about it by s = #", FIT.scale**0.5)
+    plain.says("residual standard deviation is s = #", FIT.scale**0.5)
 
 
 def test_sentences_to_paste(plain):
     intercept, slope = coefficients(FIT)
-    plain.says("gave slope = # ± # and intercept = # ± #", *slope[:2], *intercept[:2])
+    plain.says("gave Slope = # ± # and Intercept = # ± #", *slope[:2], *intercept[:2])
     plain.says("R² = #, F(#, #) = #, p #;", FIT.rsquared, 1, 48, FIT.fvalue, FIT.f_pvalue)
     plain.says("b = #, SE = #, 90% CI [#, #], t(48) = #, p #", *slope)
 

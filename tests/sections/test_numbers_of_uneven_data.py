@@ -114,4 +114,4 @@ def test_the_lowest_point_of_a_valley():
     printed = report(rows, x="x", y="y", model={"degree": 2}, sections="brief")
     curve = np.polynomial.Polynomial.fit(X, rows.y, 2)
     (bottom,) = curve.deriv().roots()
-    printed.says("where its y is #", curve(bottom))
+    printed.says("has a minimum of #", curve(bottom))

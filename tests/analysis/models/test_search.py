@@ -73,7 +73,7 @@ def test_a_failed_start_is_replaced_and_like_terms_keep_its_order(first, second)
 def test_the_methods_say_when_the_start_was_not_used(centre, is_said, tmp_path):
     config = {"x": "x", "y": "y", "model": formula("a*exp(-(x - m)^2)", a=1, m=centre)}
     reportgen.analyze(config, data={"x": X, "y": np.exp(-((X - 5) ** 2)) + NOISE}).save(page := tmp_path / "r.html")
-    assert ("that start was not used" in page.read_text("utf-8")) == is_said
+    assert ("start failed and was not used" in page.read_text("utf-8")) == is_said
 
 
 def test_the_search_keeps_within_bounds():
