@@ -81,8 +81,8 @@ def _share_fitted(audit: RowAudit) -> str:
 
 def _level_counts(variable: Variable, codes: Floats) -> Paragraph:
     counts = dict(zip(variable.levels, np.bincount(codes.astype(int))))
-    levels = [f"{level} ({whole(counts[level])})" for level in sorted(counts, key=natural_order) if counts[level]]
-    return Paragraph(tr("Number of points, by {name}: {levels}.", name=variable.label, levels=all_of(levels, most=30)))
+    levels = [f"{level} ({N} = {whole(counts[level])})" for level in sorted(counts, key=natural_order) if counts[level]]
+    return Paragraph(tr("The levels of {name} are {levels}.", name=variable.label, levels=all_of(levels, most=30)))
 
 
 def reading_in_words(reading: Reading) -> str:

@@ -28,7 +28,7 @@ from .phrasing.intervals import has_errors
 from .phrasing.reasons import is_all_on_page_one
 from .phrasing.tests import TESTS, telling_tests
 from .phrasing.units import conversions
-from .phrasing.wording import N, headed
+from .phrasing.wording import N, headed, with_unit
 from .summary.answers import MAX_RESULTS, asked_for
 
 
@@ -130,14 +130,18 @@ def _systematics(context: SectionContext) -> Iterator[str]:
             "The parameters’ standard errors and intervals leave out the uncertainty of {names}.",
             names=all_of(map(context.names.of, constants)),
         )
-    for label, size in context.analysis.systematics.items():
-        yield tr(
-            "All values of {name} share a systematic uncertainty of {size}.",
-            name=context.names.column(label),
-            size=" + ".join(percent(gain, 12) if gain else as_given(offset) for offset, gain in systematic_parts(size)),
+    units = {each.label: each.unit for each in (context.spec.inputs | context.spec.outputs).values()}
+    for label, written in context.analysis.systematics.items():
+        name = context.names.column(label)
+        sizes = (
+            percent(gain, 12) if gain else with_unit(as_given(offset), units.get(name))
+            for offset, gain in systematic_parts(written)
         )
+        yield tr("All values of {name} share a systematic uncertainty of {size}.", name=name, size=" + ".join(sizes))
     if context.analysis.systematics:
-        yield tr("Systematic uncertainty enters derived values and amounts, but not the parameters’ standard errors.")
+        yield tr(
+            "Systematic uncertainty enters any value worked out from the fit, but not the parameters’ standard errors."
+        )
 
 
 def _checks(context: SectionContext) -> Iterator[str]:
