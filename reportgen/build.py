@@ -35,14 +35,20 @@ class Printable:
 
     name: str
     theme: Theme
+    language: Language  # of its pages; the terminal and the JSON and CSV files are always in English
     status: str
     warnings: list[str]  # lines of the headline that even a quiet run prints
 
     def results(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def document(self) -> Document:
+    def _compose(self) -> Document:
+        """In the language that is being spoken."""
         raise NotImplementedError
+
+    def document(self) -> Document:
+        with speaking(self.language):
+            return self._compose()
 
     def headline(self) -> list[str]:
         raise NotImplementedError
@@ -55,14 +61,17 @@ class Printable:
 
     def files(self, formats: Sequence[str], backend: Backend | None = None, name: str = "") -> Files:
         name = name or self.name
-        pages = [each for each in dict.fromkeys(formats) if each != "json"]
-        files = self._pages(pages, backend or Backend(), name) if pages else {}
+        files: Files = {}
+        spoken = {each: ENGLISH if each == "csv" else self.language for each in formats if each != "json"}
+        for language in dict.fromkeys(spoken.values()):
+            with speaking(language):
+                files |= self._pages([each for each in spoken if spoken[each] == language], backend or Backend(), name)
         if "json" in formats:
             files[f"{name}.json"] = msgspec.json.format(msgspec.json.encode(self.results()), indent=2) + b"\n"
         return files
 
     def _pages(self, formats: list[str], backend: Backend, name: str) -> Files:
-        document = self.document()
+        document = self._compose()
         kinds = sorted({kind for each in formats for kind in FORMATS[each].images})
         charts, formulas = charts_of(document), formulas_of(document) if "web" in kinds else []
         outline = backend.outline(charts, formulas) if "pdf" in formats else figures.Artwork()
@@ -113,18 +122,25 @@ class Report(Printable):
             job, inputs=[structs.replace(each, content=None, layout=None) for each in job.inputs]
         )
         self.status = self.analysed.status
+        self.language, self.composers = language_of(job.config), {}
         with job.source.locating():
             relabel(self.analysed)
-            self.composer = Composer(self.analysed, job.passages, partial(_check_formula, draw_formula))
+            for language in dict.fromkeys([ENGLISH, self.language]):
+                with speaking(language):
+                    self.composers[language] = Composer(
+                        self.analysed, job.passages, partial(_check_formula, draw_formula)
+                    )
+        self.composer = self.composers[ENGLISH]
         self.warnings = [f"FAIL  {failure}" for failure in self.composer.failures()]
 
     def results(self) -> dict[str, Any]:
         return results_of(self.analysed)
 
-    def document(self) -> Document:
-        job = self.job
-        subtitle = f"{job.config.by}: {job.member}" if job.config.by and not job.is_pattern else job.member
-        return self.composer.document(job.built, subtitle, None if job.past is None else (job.past, self.entry))
+    def _compose(self) -> Document:
+        job, composer = self.job, self.composers[current()]
+        is_of_column = job.config.by and not job.is_pattern
+        subtitle = owned(plain(composer.names.of_any(job.config.by)), job.member) if is_of_column else job.member
+        return composer.document(job.built, subtitle, None if job.past is None else (job.past, self.entry))
 
     def headline(self) -> list[str]:
         return self.composer.headline()
@@ -156,14 +172,17 @@ class Report(Printable):
 
     def as_member(self) -> Member:
         concerns = sum(len(analysis.concerns) for analysis in self.analysed.analyses)
-        failures = "; ".join(self.composer.failures())
+        failures, composer = "; ".join(self.composer.failures()), self.composers[self.language]
+        with speaking(self.language):
+            in_words = composer.failures_in_words()
+            names = [str(figure_name(each, composer.names)) for each in self.entry.figures]
         return Member(
             self.job.member or self.name,
             self.status,
             failures,
-            why_in_words=self.composer.failures_in_words(),
+            why_in_words=in_words,
             figures=self.entry.figures,
-            names=[str(figure_name(each, self.composer.names)) for each in self.entry.figures],
+            names=names,
             concerns=concerns,
             has_limits=bool(self.analysed.every_limit),
         )

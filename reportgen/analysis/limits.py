@@ -68,6 +68,11 @@ class ResultNames(dict[str, NamedValue]):
             raise self.ambiguity(name)
         return self[name]
 
+    def for_groups(self, name: str, groups: Iterable[str | None]) -> list[str]:
+        """Each group's result of this name, unless there is one for them all."""
+        own = [each for group in groups if (each := in_group(name, group)) in self]
+        return own if own and name not in self else [name]
+
     def ambiguity(self, name: str) -> ReportError:
         spellings = [each for each in self if each != name and without_fit(each) == name]
         hint = f" If you mean the statistic, write {spellings[0]}." if spellings else ""

@@ -7,7 +7,8 @@ from typing import TypeVar
 from msgspec import structs
 
 from ..errors import Fault, Key, amend_faults
-from ..text import quoted
+from ..text import listing, quoted
+from .languages import ENGLISH_CODE, known_languages
 from .schema import AnalysisKeys, ComparisonKeys, Config, FitKeys, Part, TextKeys
 
 A = TypeVar("A", bound=AnalysisKeys)
@@ -52,6 +53,10 @@ def _relocated(fault: Fault, entry: ComparisonKeys | Part, key: Key) -> Fault:
 
 
 def conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
+    if config.language != ENGLISH_CODE and config.language not in (known := known_languages()):
+        yield Fault(
+            f"There is no language {quoted(config.language)}. Choose {listing(known, 'or', 50)}.", ("language",)
+        )
     if not config.parts:
         yield from _analysis_conflicts(config, has_data)
     if config.parts:

@@ -247,6 +247,7 @@ class OutputKeys(Keys):
     )
     paper: Annotated[Literal["a4", "letter"], about("The page size.")] = "a4"
     rounding: Annotated[Rounding, about("The digits kept of an uncertainty.")] = "two-digits"
+    decimal: Annotated[Literal[".", ","] | None, about("The decimal mark; the language's if absent.")] = None
     template: Annotated[str, about("A folder of templates, searched before the built-in ones.")] = ""
     css: Annotated[str, about("A style sheet, applied after the built-in one.")] = ""
     logo: Annotated[str, about("A PNG, JPEG or SVG image for page one.")] = ""
@@ -301,6 +302,7 @@ class Part(AnalysisKeys, kw_only=True):
 
 
 class Config(AnalysisKeys):
+    language: Annotated[str, about("Of the report's own words: `en`, `de`, `es` or `fr`.")] = "en"
     author: Annotated[list[str], about("One author or several.")] = []
     parts: Annotated[list[Part], about("Analyses as chapters; each overrides the keys above.", max_length=50)] = []
     by: Annotated[str, about("A report for each value of this column, and an index.")] = ""

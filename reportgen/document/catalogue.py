@@ -13,6 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..config.languages import ENGLISH_CODE, catalogue_path
+from ..config.schema import Config
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
@@ -36,7 +37,8 @@ ENGLISH = Language()
 _current = ContextVar("language", default=ENGLISH)
 
 
-def language_of(code: str, decimal: str | None) -> Language:
+def language_of(config: Config) -> Language:
+    code, decimal = config.language, config.output.decimal
     if code == ENGLISH_CODE or decimal:
         return Language(code, decimal or ".")
     from babel.numbers import get_decimal_symbol

@@ -37,11 +37,13 @@ def prepare() -> None:
 
 
 def layout_of(chart: "Chart") -> "ChartLayout | PlateLayout":
+    from ..document.catalogue import speaking
     from ..document.charts import PlateMap
     from .layout import ChartLayout
     from .plate_layout import PlateLayout
 
-    return PlateLayout(chart) if isinstance(chart, PlateMap) else ChartLayout(chart)
+    with speaking(chart.language):
+        return PlateLayout(chart) if isinstance(chart, PlateMap) else ChartLayout(chart)
 
 
 def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> Artwork:

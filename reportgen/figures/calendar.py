@@ -1,11 +1,16 @@
 """Ticks for an axis of dates."""
 
+import re
 from datetime import UTC
 
 import numpy as np
 from matplotlib import dates
 
+from ..document.catalogue import current, short_months
+from ..document.language import tr
 from .settings import isolated_rc
+
+_MONTH = "@"
 
 
 @isolated_rc()
@@ -18,10 +23,24 @@ def date_ticks(origin: float, low: float, high: float, most: int) -> tuple[list[
     if not values:
         return [], ""
     formatter = dates.ConciseDateFormatter(locator, UTC)
+    for formats in (formatter.formats, formatter.zero_formats, formatter.offset_formats):
+        formats[:] = (
+            re.sub(r"%[Yb](-%[bd])+", _day_first, each).replace("%b", f"{_MONTH}%m") for each in formats.copy()
+        )
     formatter.format_ticks(values[::-1])
     at_start = formatter.get_offset()  # it describes the last tick that it was given
     texts = formatter.format_ticks(values)
     years = {dates.num2date(value, UTC).year for value in values}
-    context = at_start if at_start == formatter.get_offset() else f"from {at_start}"
+    context = at_start if at_start == formatter.get_offset() else tr("from {date}", date=at_start)
     context = context or ("" if any(str(year) in texts for year in years) else str(min(years)))
-    return [(value - shift, text) for value, text in zip(values, texts)], context
+    return [(value - shift, _in_language(text)) for value, text in zip(values, texts)], _in_language(context)
+
+
+def _in_language(text: str) -> str:
+    """The formatter is given months as numbers after a mark, since its names would be the machine's."""
+    text = re.sub(rf"{_MONTH}(\d\d)", lambda found: short_months()[int(found[1]) - 1], text)
+    return re.sub(r"(?<=\d)\.(?=\d)", current().decimal, text)
+
+
+def _day_first(date: re.Match[str]) -> str:
+    return " ".join(date[0].split("-")[::-1])

@@ -14,11 +14,14 @@ from ..analysis.export import SCHEMA
 from ..analysis.key_figures import HistoryEntry
 from ..build import Printable, Report
 from ..config.schema import Config
+from ..document.catalogue import language_of, speaking
+from ..document.language import tr
 from ..document.nodes import Document
 from ..document.rounding import Rounder
 from ..errors import ReportError
 from ..job import Job
 from ..sections.batch.index import Member, Note, index_document, missing_note, tally
+from ..sections.phrasing.names import Names
 from ..writers import Files, Theme
 from ..writers.backend import Backend
 from .execution import startup
@@ -54,7 +57,7 @@ class Index(Printable):
         self,
         *,
         name: str,
-        title: str,
+        title: Note,
         config: Config,
         theme: Theme,
         built: datetime,
@@ -64,7 +67,8 @@ class Index(Printable):
         self.name, self.theme, self.members, self.notes = name, theme, members, list(notes)
         self.missing: list[str] = []  # members that the last build had
         self.warnings = []
-        self.title, self.config, self.built = title, config, built
+        self.warned: list[Note] = []
+        self.title, self.config, self.built, self.language = title, config, built, language_of(config)
         self.status = max((each.status for each in members), key=STATUSES.index)
 
     def results(self) -> dict[str, Any]:
@@ -83,6 +87,7 @@ class Index(Printable):
 
     def warn(self, note: Note) -> None:
         self.notes.append(note)
+        self.warned.append(note)
         self.warnings.append(note())
 
     def publish(self, directory: Path, formats: Sequence[str], publisher: Publisher) -> list[Path]:
@@ -92,9 +97,9 @@ class Index(Printable):
             self.warn(partial(missing_note, self.missing))
         return publisher.publish(stem, self.files(formats), list(names))
 
-    def document(self) -> Document:
+    def _compose(self) -> Document:
         return index_document(
-            self.title, self.config.author, self.built, self.members, Rounder(self.config.output.rounding), self.notes
+            self.title(), self.config.author, self.built, self.members, Rounder(self.config.output.rounding), self.notes
         )
 
     def files(self, formats: Sequence[str], backend: Backend | None = None, name: str = "") -> Files:
@@ -113,14 +118,21 @@ class Index(Printable):
             sum(each.concerns for each in self.members),
             any(each.has_limits for each in self.members),
         )
-        return Member(
-            self.name, self.status, " ".join(self.headline()), concerns=concerns, has_limits=has_limits, is_batch=True
-        )
+        with speaking(self.language):
+            in_words = " ".join(self.headline())
+        why = " ".join(self.headline())
+        return Member(self.name, self.status, why, in_words, concerns=concerns, has_limits=has_limits, is_batch=True)
 
 
 def index_of(members: JobSource, found: list[Member]) -> Index:
     plan = members.plan
-    title = plan.config.title or (f"{plan.name}, by {plan.config.by}" if plan.config.by else plan.name)
+
+    def title() -> str:
+        by = plan.config.by and tr(
+            "{name}, by {column}", name=plan.name, column=Names(plan.config).of_any(plan.config.by)
+        )
+        return plan.config.title or by or plan.name
+
     return Index(
         name=plan.name,
         title=title,

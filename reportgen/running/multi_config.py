@@ -7,9 +7,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from ..config.schema import Config
+from ..config.schema import Config, OutputKeys
+from ..document.language import tr
 from ..errors import ReportError
-from ..sections.batch.index import Member
+from ..sections.batch.index import Member, Note
+from ..sections.phrasing.wording import owned
 from ..writers import FORMATS, Theme
 from .batch import Batch, Index, ProgressCallback, members_for, with_links
 from .inputs import Inputs
@@ -74,34 +76,47 @@ def _build(
         try:
             member, own_warnings = _as_member(batch, owner)
             listed.append(structs.replace(_relative_to(directory, source.plan.directory, member), name=names[path]))
-            warnings += [f"{names[path]}: {each}" for each in own_warnings]
+            warnings += [partial(_of_config, names[path], each) for each in own_warnings]
         except ReportError as error:
             failed(path, error)
     theme = Theme(batch.sources[0].plan.config.output.paper) if sources else Theme()
     index = Index(
         name=INDEX,
-        title="Reports",
-        config=Config(),
+        title=lambda: tr("Reports"),
+        config=_common_look([each.plan.config for each in batch.sources]),
         theme=theme,
         built=built,
         members=sorted(listed, key=lambda each: each.name),
     )
     for each in warnings:
-        index.warn(partial(str, each))
+        index.warn(each)
     paths = index.publish(directory, formats, publisher)
     if batch.bug:
         raise batch.bug
     return index, [*paths, *batch.paths]
 
 
-def _as_member(batch: Batch, owner: int) -> tuple[Member, list[str]]:
+def _of_config(name: str, note: Note) -> str:
+    return owned(name, note())
+
+
+def _common_look(configs: Sequence[Config]) -> Config:
+    """The index is in the reports' language, if they have but one."""
+    spoken = {(each.language, each.output.decimal) for each in configs}
+    if len(spoken) != 1:
+        return Config()
+    ((language, decimal),) = spoken
+    return Config(language=language, output=OutputKeys(decimal=decimal))
+
+
+def _as_member(batch: Batch, owner: int) -> tuple[Member, list[Note]]:
     """A config's line in the index. One that is a batch gets an index of its own, whose warnings come too."""
     plan = batch.sources[owner].plan
     if not plan.is_batch and owner not in batch.stopped:
         return batch.found[owner][0], []
     index, paths = batch.publish_index(owner)
     batch.paths += paths
-    return with_links(index.as_member(), plan.name, plan.formats), index.warnings
+    return with_links(index.as_member(), plan.name, plan.formats), index.warned
 
 
 def _index_formats(options: Options, sources: Sequence[JobSource], has_failures: bool, directory: Path) -> list[str]:

@@ -68,7 +68,7 @@ def settings_of(config: Config, file: str) -> str:
     """The keys that the numbers depend on. Folders are left out, since they are the machine's."""
     layout = PureWindowsPath(config.data.layout).name  # which knows both kinds of slash
     keys = structs.replace(config, data=structs.replace(config.data, path=file, layout=layout))
-    return as_yaml(keys, ("output", "text", "title", "author", "sections", "history", "figure", "headline"))
+    return as_yaml(keys, ("output", "text", "title", "author", "sections", "history", "language", "figure", "headline"))
 
 
 def methods_paragraph(context: SectionContext) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from ...config.schema import Config
 from ...document.language import tr, tr_noop
 from ...document.rounding import as_given
 from ...expressions.converter import UnitFinding
@@ -61,8 +60,7 @@ def unit_finding(finding: UnitFinding, names: Names) -> str:
     return _filled(_FOUND[finding.outcome], finding, names)
 
 
-def conversions(findings: Iterable[UnitFinding], names: Names | None = None) -> Iterator[str]:
-    names = names or Names(Config())
+def conversions(findings: Iterable[UnitFinding], names: Names) -> Iterator[str]:
     for each in dict.fromkeys(findings):
         if each.outcome == "converted" and math.isnan(each.factor):
             yield _filled(tr_noop("{what} is in percent, and was taken as a share of each value."), each, names)

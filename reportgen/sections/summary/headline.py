@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from ...analysis.calibration.unknowns import Unknown
 from ...analysis.derived.derivation import DerivedValue
-from ...analysis.limits import ResultNames, in_group
+from ...analysis.limits import ResultNames
 from ...config.schema import Config
 from ...document.rounding import Rounder, percent
 from ...errors import FaultCollector, ReportError, suggestion
@@ -28,8 +28,7 @@ def chosen_lines(
     faults, lines = FaultCollector(), []
     for index, name in enumerate(each.replace("`", "") for each in config.headline):
         with faults.at("headline", index):
-            of_groups = [each for group in groups if (each := in_group(name, group)) in known and name not in known]
-            lines += [_line(each, config, known, names, rounder) for each in of_groups or [name]]
+            lines += [_line(each, config, known, names, rounder) for each in known.for_groups(name, groups)]
     faults.raise_if_any()
     return lines
 
