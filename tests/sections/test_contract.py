@@ -63,7 +63,7 @@ def test_every_model_prints_in_every_format(name, tmp_path):
         ("lone-point", "Line 11 alone sets part of the fit", "No check raises"),
         ("through-zero", "held at zero, which the data reject", "accounts for 9"),
         ("log-log", "gives a median, not a mean", "Pearson’s correlation of y"),
-        ("gaussian", "The fitted y has a maximum of ", "Correlation"),
+        ("gaussian", "The fitted peak has a maximum of ", "Correlation"),
         ("dates", "days from 2024-01-01", "1 day of"),
         ("weighted", "weighted correlation", "ordinary least squares"),
         ("robust", "HC3", "the same test as the slope’s"),

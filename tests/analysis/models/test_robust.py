@@ -152,7 +152,7 @@ def test_proportional_scatter_is_not_hidden_by_the_rows_set_aside():
     y += [20.7, 19.3, 20.4, 52, 48, 51, 104, 96, 103.5]
     found = check_of("equal_variance", ROBUST, x=x, y=y)
     assert (found.verdict, found.basis) == ("concern", "spearman")
-    assert "sound rows may be set aside" in reportgen.analyze(LINE | ROBUST, {"x": x, "y": y})._repr_html_()
+    assert "sound points may be set aside" in reportgen.analyze(LINE | ROBUST, {"x": x, "y": y})._repr_html_()
 
 
 @pytest.mark.parametrize("rows", [[3, 14, 27], range(22, 30)])
