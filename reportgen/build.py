@@ -18,12 +18,15 @@ from .analysis.results import ReportResults
 from .config.rules import analysis_configs
 from .data.readers.read import table_of
 from .document import tex
+from .document.catalogue import ENGLISH, Language, current, language_of, speaking
+from .document.inline import plain
 from .document.nodes import Document, charts_of, formulas_of
 from .job import Job
 from .sections.batch.history import figure_name
 from .sections.batch.index import Member
 from .sections.compose import Composer, relabel
 from .sections.methods import settings_of
+from .sections.phrasing.wording import owned
 from .sections.texts import named_values
 from .text import file_name
 from .writers import FORMATS, Files, Publication, Theme

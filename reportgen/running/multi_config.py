@@ -55,7 +55,7 @@ def _build(
     built, names = build_time(), names_of(list(plans))
     sources: dict[Path, JobSource] = {}
     listed: list[Member] = []
-    warnings: list[str] = []
+    warnings: list[Note] = []
 
     def failed(path: Path, error: ReportError) -> None:
         listed.append(failed_member(names[path], error, path.parent))

@@ -42,7 +42,6 @@ class SectionContext:
         self.is_weighted, self.has_log_axis = fit.is_weighted, fit.model.has_log_axis
         self.has_intercept, self.is_through_zero = fit.model.has_intercept, fit.model.is_through_zero
         self.t_symbol = t_symbol(fit)
-        self.noun = mean.noun(fit)
         self.names = Names(self.config, mean.parameter_names(analysis))
         self.predictors = all_of((each.label for each in mean.predictors(fit)), most=5)
         asked, is_few = self.config.sections, self.frame.size < MIN_ROWS

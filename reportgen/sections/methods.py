@@ -91,7 +91,7 @@ def methods_paragraph(context: SectionContext) -> Iterator[str]:
             names=all_of(profiled, most=MAX_IN_A_SENTENCE),
         )
     yield from _systematics(context)
-    yield from conversions(context.analysis.unit_findings)
+    yield from conversions(context.analysis.unit_findings, context.names)
     yield from methods_of_calibration(context)
     yield from _checks(context)
 

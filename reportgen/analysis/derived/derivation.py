@@ -172,13 +172,13 @@ def crossing_name(name: str) -> str:
 
 def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:
     """A fit's share goes under its parameters, and any other source's under its own name, by whatever way it came."""
-    sizes: dict[str, float] = {}
+    sizes: dict[tuple[str, bool], float] = {}  # a coefficient has the name of its column, which may be a source too
     for name, (slope, part) in parts.items():
         if from_fits := part.se_from(source for source in part.loadings if source.kind == "fit"):
-            sizes[name] = abs(slope) * from_fits
+            sizes[name, True] = abs(slope) * from_fits
         for label in (source.label for source in part.loadings if source.kind != "fit" and part.se_from([source])):
-            sizes[label] = result.se_from(source for source in result.loadings if source.label == label)
-    budget = [Contribution(name, size, ratio(size, se) ** 2) for name, size in sizes.items()]
+            sizes[label, False] = result.se_from(source for source in result.loadings if source.label == label)
+    budget = [Contribution(name, size, ratio(size, se) ** 2) for (name, _), size in sizes.items()]
     if abs(rest := 1 - sum(each.share for each in budget)) > 1e-9 and budget:
         budget.append(Contribution(COVARIANCE, math.nan, rest))
     return budget

@@ -106,7 +106,8 @@ class PlotData:
         return grid, self.scene.band(series, grid)
 
     def strip(self, series: Series, kind: StripKind) -> Residuals:
-        return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0])
+        joint = self.analysis.joint
+        return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0], joint.fit if joint else None)
 
     def course(self, fit: Fit) -> Course | None:
         return course_of(fit)

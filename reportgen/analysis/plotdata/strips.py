@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, cast
 import numpy as np
 
 from ...arrays import Floats
-from ..fit import LinearizedFit
+from ..fit import Fit, LinearizedFit
 from .scene import Series
 
 StripKind = Literal["plain", "percent", "standardised"]
@@ -16,9 +16,12 @@ class Residuals(NamedTuple):
     bars: Floats | None
 
 
-def residuals_of(series: Series, kind: StripKind, bars: Floats | None) -> Residuals:
-    """`bars` are those of y, for all of its fit's rows."""
+def residuals_of(series: Series, kind: StripKind, bars: Floats | None, joint: Fit | None) -> Residuals:
+    """`bars` are those of y, for all of its fit's rows. `joint` is the fit of which that is one group's part."""
     fit, rows = series.result.fit, series.rows
+    if kind == "standardised" and joint:
+        own = np.flatnonzero(joint.frame.groups == np.asarray(fit.frame.groups)[0])
+        return Residuals(cast(LinearizedFit, joint).plotted_residuals(own[rows]), None)
     if kind == "standardised":
         return Residuals(cast(LinearizedFit, fit).plotted_residuals(rows), None)
     if fit.frame.has_x_errors and fit.weights is not None:  # with what the bars in x add, along the slope

@@ -89,10 +89,6 @@ def span_of(variable: Variable, low: float, high: float) -> str:
     return from_to(value_of(variable, low, digits), amount_of(variable, high, digits))
 
 
-def row_noun(frame: ModelFrame) -> str:
-    return "row" if frame.counts is None else "mean"
-
-
 def rows_named(frame: ModelFrame, rows: Sequence[int]) -> str:
     """`line 7`, `lines 7 (S3) and 9 (S5)`, or `wells A1 and B2`."""
     names = [

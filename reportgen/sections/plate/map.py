@@ -14,7 +14,7 @@ from ...document.rounding import aligned, aligned_as_given, as_given, ordinal
 from ..context import SectionContext
 from ..phrasing.wording import titled
 
-MAX_COLUMNS_WITH_TEXT = 24
+MAX_COLUMNS_WITH_TEXT = 12  # past that, it would be too small to read
 _ROLES: dict[Role, tuple[str, Ink | None]] = {
     "point": (tr_noop("Measurement"), "fit"),
     "standard": (tr_noop("Standard"), "fit"),
