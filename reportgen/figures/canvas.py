@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.image import BboxImage
@@ -43,6 +44,20 @@ def markers(x: Floats, y: Floats, colour: str, size: float, shape: str, hollow: 
     return Line2D(
         x, y, linestyle="none", color=colour, marker=shape, markersize=size, markerfacecolor=face, markeredgewidth=edge
     )
+
+
+class AnchoredText(Text):
+    """Text that a web page sets is placed by its anchor alone. Measuring it was a third of the cost of a chart."""
+
+    def draw(self, renderer: Any) -> None:
+        if rcParams["svg.fonttype"] != "none":
+            super().draw(renderer)
+        elif text := self.get_text():
+            context = renderer.new_gc()
+            context.set_foreground(self.get_color())
+            x, y = self.get_transform().transform(self.get_position())
+            y = renderer.get_canvas_width_height()[1] - y
+            renderer.draw_text(context, x, y, text, self.get_fontproperties(), self.get_rotation(), mtext=self)
 
 
 class Canvas:
@@ -115,7 +130,7 @@ class Canvas:
 
     def _span(self, x: float, y: float, span: Span, size: float, align: Any, upright: bool, colour: str) -> None:
         self._add(
-            Text(
+            AnchoredText(
                 x,
                 y,
                 span.text.replace(NO_BREAK, " "),

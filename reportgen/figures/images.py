@@ -29,11 +29,11 @@ DOTS_PER_INCH = 300
 
 def _savefig(figure: Figure, kind: ImageKind, name: str) -> bytes:
     file = io.BytesIO()
+    matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
     if kind in ("pdf", "png"):
         metadata = {"CreationDate": None} if kind == "pdf" else None
         figure.savefig(file, format=kind, dpi=DOTS_PER_INCH, metadata=metadata)
         return file.getvalue()
-    matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
     figure.set_dpi(150)  # of density images
     FigureCanvasSVG(figure).print_svg(file, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return _inline_svg(file.getvalue()) if kind == "web" else file.getvalue()

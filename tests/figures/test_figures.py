@@ -1,11 +1,17 @@
 """Ticks and text widths."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from reportgen.document.charts import Axis
+from reportgen.document.charts import Axis, Chart, Dots, Notes, Panel
+from reportgen.document.inline import italic, styled
+from reportgen.figures.canvas import AnchoredText
+from reportgen.figures.images import chart_drawing
 from reportgen.figures.scales import Scale
 from reportgen.figures.text_metrics import REGULAR, text_width
 
@@ -34,3 +40,19 @@ def test_text_is_as_wide_as_matplotlib_sets_it():
         text_to_path.get_text_width_height_descent(text, font, False)[0], 0.02
     )
     assert text_width("質量", 10) == 20
+
+
+def test_text_for_a_page_stands_where_matplotlib_would_put_it(monkeypatch):
+    axis = Axis(f"Peak {italic('V')}{styled('sub', 'max')}", unit="mV")
+    chart = Chart([Panel(axis, axis, [Dots([1, 2], [3, 4], label="A"), Notes([1], [3], ["first"])], "Title")])
+
+    def texts():
+        svg = ElementTree.fromstring(chart_drawing("a", chart, ["web"]).files["web"])
+        found = list(svg.iterfind(".//{*}text"))
+        places = [float(each.attrib.pop(name)) for each in found for name in "xy"]
+        return places, [(each.text, each.get("text-anchor"), each.get("fill")) for each in found]
+
+    places, styles = texts()
+    monkeypatch.setattr(AnchoredText, "draw", Text.draw)
+    assert len(styles) > 10
+    assert (pytest.approx(places, abs=0.01), styles) == texts()

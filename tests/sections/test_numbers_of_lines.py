@@ -46,7 +46,7 @@ def test_fit_figure(line):
     (panel,) = printed.panels["fit"]
     assert_curve(panel, X, lambda x: limits(fit, speed=x))
     assert_at(*marks(panel, Dots), X, Y)
-    printed.says("the #% confidence band for its height", 90)
+    printed.says("with the fit and its #% confidence band", 90)
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_a_line_for_each_level(x):
         assert_curve(panel, rows.wt, lambda x, cyl=cyl: limits(fit, wt=x, cyl=cyl), at)
         line, dots = marks(panel, Line)[at], marks(panel, Dots)[at]
         assert_at(dots, rows.wt, rows.mpg)
-        assert (line.label, dots.label, line.ink) == (str(cyl), str(cyl), dots.ink)
+        assert (line.label, dots.label, line.ink) == (f"cyl = {cyl}", f"cyl = {cyl}", dots.ink)
 
 
 def test_a_category_alone():
