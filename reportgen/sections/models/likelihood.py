@@ -27,9 +27,7 @@ class LikelihoodWording(EstimatorWording):
     def strip_kind(self, context: SectionContext) -> StripKind | None:
         counted = context.spec.counted
         is_yes_or_no = counted and counted.is_bounded and not counted.size
-        if is_yes_or_no or any(each.is_separated for each in context.results):
-            return None
-        return "plain" if context.analysis.joint else "standardised"  # a group's share of a fit has only those
+        return None if is_yes_or_no or any(each.is_separated for each in context.results) else "standardised"
 
     def method(self, context: SectionContext) -> str:
         keys, counted = context.config.model, context.spec.counted
