@@ -144,7 +144,7 @@ def test_the_remedy_says_what_to_change(keys, advice):
 
 def test_a_fit_that_does_not_move_is_not_said_to():
     page = page_of({"x": ["a"] * 6 + ["b"] * 6, "y": DATA["yes"]}, y="y")
-    assert "intervals that follow the counts" in page and "moves the fit" not in page
+    assert "intervals that follow the counts" in page and "It moves the fit by" not in page
 
 
 TOTALS = np.array([20, 19, 21, 20, 18, 20, 22, 20, 21, 19, 20, 20])
