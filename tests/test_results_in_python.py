@@ -110,7 +110,9 @@ def test_counts_are_predicted_at_their_exposure():
 
 def test_a_frame_that_holds_y_still_gets_the_original_scale():
     fit = smf.ols("np.log(y) ~ x", FRAME).fit()
-    assert_allclose(analysed(y="log(y)").predict(FRAME)["original_scale.estimate"], np.exp(fit.fittedvalues))
+    assert_allclose(
+        analysed(y="log(y)", order="day").predict(FRAME)["original_scale.estimate"], np.exp(fit.fittedvalues)
+    )
 
 
 def test_dates_in_any_form():

@@ -117,8 +117,7 @@ def _inputs(fit: Fit, given: Columns) -> dict[str, Floats]:
         try:
             inputs[name] = _numbers(cells, spec.inputs.get(name), fit)
         except ReportError as error:
-            is_group = spec.group and spec.group.column and spec.group.column.name == name
-            if name in spec.inputs or (name in fit.frame.values and not is_group):
+            if name in spec.inputs or name in spec.outputs:  # the others may be ids, or dates that give the order
                 raise ReportError(f"In {quoted(name)}: {error}") from None
     return inputs
 
