@@ -26,7 +26,9 @@ def comparison(context: SectionContext) -> Iterator[Block]:
     comparisons = context.analysis.comparisons
     for group, own in comparisons.items():
         for each in own.failed:
-            yield from failure(owned(group, tr("The model “{name}” could not be fitted.", name=each.name)), each.error)
+            yield from failure(
+                owned(group, tr("The model “{name}” could not be fitted.", name=model_name(each))), each.error
+            )
     if not (by_group := {group: own.models for group, own in comparisons.items() if len(own.models) > 1}):
         return
     yield from context.wording.comparison(context, by_group)

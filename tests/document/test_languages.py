@@ -1,5 +1,6 @@
 """Every word of a page is in the catalogues, and every number follows the language."""
 
+import ast
 import gettext
 import io
 import re
@@ -31,7 +32,7 @@ TRANSLATED = known_languages()[1:]
 CHERRY = ROOT / "configs" / "cherry.yaml"
 # The same in every language: people, standards, programs, functions and symbols.
 UNTRANSLATED = set(
-    """RESET Mandel Breusch Pagan Koenker Shapiro Wilk Jarque Bera Durbin Watson Bonferroni Pearson Wald Fieller AIC BIC
+    """RESET Mandel Breusch Pagan Koenker Shapiro Wilk Jarque Bera Durbin Watson Bonferroni Pearson Wald Fieller AIC BIC HAC
     ICH DIN reportgen Python NumPy SciPy UTF UTC exp sin min max log logit probit cloglog Vmax""".split()  # noqa: SIM905
 )
 NOT_SHOWN = {"name", "role", "verdict", "config", "ink", "size", "scale", "state", "language", "tex", "number", "built"}
@@ -60,6 +61,18 @@ def test_a_catalogue_has_every_message_with_its_fields(code):
             spare, last = ({"count"}, message[1]) if entry.pluralizable else (set(), message)
             assert form and fields(form) | spare == fields(last) | spare, message
             assert form.count("*") % 2 == 0, message
+
+
+def test_babel_extracts_every_message_of_the_source():
+    """It misses one inside an f-string, or inside another's arguments."""
+    written = set()
+    for path in (ROOT / "reportgen").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("tr", "trn", "tr_noop"):
+                assert not isinstance(node.args[0], ast.JoinedStr), path
+                texts = tuple(each.value for each in node.args[:2] if isinstance(each, ast.Constant))
+                written |= {texts if node.func.id == "trn" else texts[0]} if texts else set()
+    assert written == messages()
 
 
 def test_the_three_languages_are_there():

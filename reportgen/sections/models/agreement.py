@@ -173,7 +173,8 @@ def _any_fit(context: SectionContext) -> PairedFit:
 
 
 def _name(fit: Fit) -> str:
-    return tr(_NAMES.get(fit.config.model.method, tr_noop("Errors in one method only")))
+    method = fit.config.model.method
+    return tr(_NAMES[method]) if method in _NAMES else tr("Errors in one method only")
 
 
 def _errors(context: SectionContext) -> Iterator[str]:

@@ -61,7 +61,7 @@ def lowest_aic(models: list[ComparedModel]) -> str:
         return ""
     gap = alike[1].summary.aic - alike[0].summary.aic
     return sentences(
-        tr("“{model}” has the lowest AIC, by {gap}.", model=alike[0].name, gap=at_place(gap, -1))
+        tr("“{model}” has the lowest AIC, by {gap}.", model=model_name(alike[0]), gap=at_place(gap, -1))
         if alike[0].name
         else tr("The main model has the lowest AIC, by {gap}.", gap=at_place(gap, -1)),
         tr("That is too little to choose on.") if gap < MIN_AIC_GAP else "",

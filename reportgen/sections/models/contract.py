@@ -53,10 +53,6 @@ class MeanWording(ABC):
     is_law = False  # its parameters are quantities to measure, as a curve's are, and not effects to test
 
     @abstractmethod
-    def noun(self, fit: Fit) -> str:
-        """Line, curve or model."""
-
-    @abstractmethod
     def equation(self, context: SectionContext, result: FitResults) -> str:
         """The right-hand side."""
 
@@ -137,16 +133,6 @@ class MeanWording(ABC):
     @property
     def group_note(self) -> str:
         """Under the table of tests between groups."""
-        return ""
-
-    @property
-    def open_advice(self) -> str:
-        """When the data leave a parameter's interval open."""
-        return tr("Measure over a wider range, or hold a parameter at a known value.")
-
-    @property
-    def misfit_advice(self) -> str:
-        """When its shape is a concern, and no remedy was found."""
         return ""
 
 

@@ -62,13 +62,6 @@ class CurveWording(MeanWording):
     def group_note(self) -> str:
         return tr("Each test lets the other parameters differ, unless they are shared.")
 
-    @property
-    def misfit_advice(self) -> str:
-        return tr("Another curve may suit the data better.")
-
-    def noun(self, fit: Fit) -> str:
-        return "curve" if fit.frame.spec.axis else "model"
-
     def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
         is_dose_response = fits and fits[0].config.model.type in ("logistic4", "logistic5")
         return {"ec50": tr("IC₅₀")} if is_dose_response and all(map(_falls, fits)) else {}

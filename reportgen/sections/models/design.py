@@ -52,13 +52,6 @@ MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
 
 
 class DesignWording(MeanWording):
-    @property
-    def open_advice(self) -> str:
-        return tr("Add points, over a wider range.")
-
-    def noun(self, fit: Fit) -> str:
-        return "line" if design_of(fit).is_line else "curve" if fit.frame.spec.axis else "model"
-
     def predictors(self, fit: Fit) -> list[Variable]:
         return fit.frame.spec.predictors if design_of(fit).is_line else super().predictors(fit)
 

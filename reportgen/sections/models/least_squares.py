@@ -230,7 +230,9 @@ def _by_subject(context: SectionContext) -> Iterator[str]:
 def replaced_starts(context: SectionContext) -> str:
     fits = [(tr("Main model") if context.config.compare else "", each.group, each.fit) for each in context.fitted]
     fits += [
-        (each.name, group, each.fit) for group, own in context.analysis.comparisons.items() for each in own.models[1:]
+        (model_name(each), group, each.fit)
+        for group, own in context.analysis.comparisons.items()
+        for each in own.models[1:]
     ]
     failed = [headed(name, group) if name else group or "" for name, group, fit in fits if fit.is_start_replaced]
     if any(failed):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from ...analysis.fit import Fit
 from ...analysis.inference.intervals import Estimate
 from ...analysis.inference.parameters import Parameter
 from ...analysis.models.counts.links import link_name
@@ -33,9 +32,6 @@ class LinkedWording(DesignWording):
     @property
     def group_note(self) -> str:
         return tr("Coefficients are compared on the scale of the link function.")
-
-    def noun(self, fit: Fit) -> str:
-        return "curve" if fit.frame.spec.axis else "model"
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
         return _INVERSES[link_name(result.fit.config.model)].format(super().equation(context, result))

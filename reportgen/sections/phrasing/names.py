@@ -197,9 +197,13 @@ class Names:
 
     def of_columns(self, text: str) -> str:
         """An expression of the data, as in `where` or `weights`."""
-        return typeset(
-            text, lambda name: self.of(name) if name in self.own else self.columns.get(name) or self.column(name)
-        )
+        return typeset(text, self._in_data)
+
+    def _in_data(self, name: str) -> str:
+        if name in self.own:
+            return self.of(name)
+        symbols = {"pi": italic("π"), "fitted": italic("ŷ")}
+        return self.columns.get(name) or symbols.get(name) or self.column(name)
 
     def of_any(self, text: str) -> str:
         """A name or an expression that may be of either kind, or may be a column's name that is no expression."""

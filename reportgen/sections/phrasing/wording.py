@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from ...analysis.fit import Fit
-from ...analysis.inference.comparison import ComparedModel
+from ...analysis.inference.comparison import ComparedModel, FailedModel
 from ...analysis.numerics.distributions import TestResult
 from ...data.frame import ModelFrame, RowId
 from ...data.plate.wells import well_ranges
@@ -181,7 +181,10 @@ def term_label(spec: ModelSpec, name: str) -> str:
     )
 
 
-def model_name(model: ComparedModel) -> str:
+def model_name(model: ComparedModel | FailedModel) -> str:
+    """One that the config does not name is called by its number."""
+    if found := re.fullmatch(r"Model ([0-9]+)", model.name):
+        return tr("Model {number}", number=found[1])
     return model.name or tr("Main model")
 
 
