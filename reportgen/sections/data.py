@@ -122,8 +122,8 @@ def _dialect(reading: Reading) -> list[str]:
     if not (mark := reading.delimiter):
         return []
     return [
-        tr(_DELIMITERS.get(mark, tr_noop("{mark} between cells")), mark=mark),
-        tr(_DECIMALS.get(reading.decimal or "", tr_noop("decimal commas and points"))),
+        tr(_DELIMITERS[mark]) if mark in _DELIMITERS else tr("{mark} between cells", mark=mark),
+        tr(_DECIMALS[reading.decimal]) if reading.decimal in _DECIMALS else tr("decimal commas and points"),
         str(reading.encoding).upper(),
     ]
 

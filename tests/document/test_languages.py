@@ -32,8 +32,8 @@ TRANSLATED = known_languages()[1:]
 CHERRY = ROOT / "configs" / "cherry.yaml"
 # The same in every language: people, standards, programs, functions and symbols.
 UNTRANSLATED = set(
-    """RESET Mandel Breusch Pagan Koenker Shapiro Wilk Jarque Bera Durbin Watson Bonferroni Pearson Wald Fieller AIC BIC HAC
-    ICH DIN reportgen Python NumPy SciPy UTF UTC exp sin min max log logit probit cloglog Vmax""".split()  # noqa: SIM905
+    """RESET Mandel Breusch Pagan Koenker Shapiro Wilk Jarque Bera Durbin Watson Bonferroni Pearson Wald Fieller AIC BIC
+    HAC ICH DIN reportgen Python NumPy SciPy UTF UTC exp sin min max log logit probit cloglog Vmax""".split()  # noqa: SIM905
 )
 NOT_SHOWN = {"name", "role", "verdict", "config", "ink", "size", "scale", "state", "language", "tex", "number", "built"}
 

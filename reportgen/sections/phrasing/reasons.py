@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...analysis.results import Analysis
+from ...data.levels import Variants
 from ...data.row_filter import RowAudit
 from ...data.table import Cause, Place, Reason
 from ...document.language import all_of, sentences, tr, tr_noop, trn
@@ -103,14 +104,7 @@ def merged_levels(analysis: Analysis) -> list[str]:
         tr(
             "In {column}, letter case is ignored: {spellings}.",
             column=Names(analysis.config).column(column),
-            spellings=all_of(
-                (
-                    tr("“{spelling}” counts as “{level}”", spelling=other, level=first)
-                    for first, others in variants.items()
-                    for other in others
-                ),
-                most=4,
-            ),
+            spellings=_spellings(variants),
         )
         for column, variants in analysis.audit.merged_levels.items()
     ]
@@ -126,3 +120,8 @@ def sample_name(name: str) -> str:
     if not isinstance(name, Place):
         return name
     return named(name.well or tr("Line {number}", number=ordinal(name.line)), str(name))
+
+
+def _spellings(variants: Variants) -> str:
+    pairs = ((other, first) for first, others in variants.items() for other in others)
+    return all_of((tr("“{spelling}” counts as “{level}”", spelling=other, level=first) for other, first in pairs), 4)
