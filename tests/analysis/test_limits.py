@@ -7,7 +7,7 @@ from nightly import grouped, lab, words
 import reportgen
 from reportgen.analysis.limits import NamedValue, ResultNames, judge
 from reportgen.cli import main
-from reportgen.sections.summary.limits import compared
+from reportgen.sections.summary.limits import _as_written as compared
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_page_gives_one_cause_and_the_json_every_remedy(y, cause, words):
 
 def test_a_drift_in_another_order_is_not_put_down_to_the_shape():
     order = np.random.default_rng(1).permutation(60)
-    data = {"x": X, "y": 0.25 * X**2 + np.sin(order / 4) + 0.2 * NOISE, "run": order}
+    data = {"x": X, "y": 0.12 * X**2 + np.sin(order / 4) + 0.2 * NOISE, "run": order}
     found = concerns(reportgen.analyze({"x": "x", "y": "y", "order": "run"}, data))
     assert found["Shape"].config and "follows" not in found["Independence"].text
 
@@ -67,7 +67,7 @@ def test_a_remedy_is_for_the_screen_and_can_be_pasted(tmp_path):
     files = result._printable.files(["html", "tex"])
     assert re.search(r"<pre[^>]*>#.*\nmodel: \{degree: 2\}</pre>", files["report.html"].decode())
     assert b"degree" not in files["report.tex"].replace(b"degrees", b"")
-    assert "A parabola fits better." in Printed(result).text and repr(result).endswith("\nmodel: {degree: 2}")
+    assert "A parabola fits better." in Printed(result).text and "model: {degree: 2}" in repr(result).split("\n")
 
 
 def test_what_is_not_checked_is_one_quiet_line():

@@ -4,25 +4,26 @@ import math
 from collections.abc import Sequence
 
 from ...analysis.diagnostics.verdicts import Check
+from ...analysis.fit import Fit
 
 _OF_RESIDUALS = ("equal_variance", "normality", "outliers", "influence", "error_bars", "dispersion")
 _SYMPTOMS = {
     "response": ("linearity", *_OF_RESIDUALS),
     "independence": ("equal_variance", "normality", "dispersion"),
     "linearity": ("independence", "agreement", *_OF_RESIDUALS),
-    "outliers": ("linearity", "agreement", *_OF_RESIDUALS),
+    "outliers": ("linearity", "independence", "agreement", *_OF_RESIDUALS),
     "equal_variance": ("linearity", "normality", "outliers", "influence"),
 }
 
 
-def causes_of(checks: Sequence[Check], is_ordered_by_x: bool) -> dict[str, Check]:
+def causes_of(checks: Sequence[Check], fit: Fit) -> dict[str, Check]:
     """For each concern by name, the likeliest first: the one that accounts for it, which may be itself."""
     concerns = {each.name: each for each in checks if each.verdict == "concern"}
     found: dict[str, Check] = {}
-    for cause in sorted(concerns.values(), key=lambda each: _rank(each, concerns)):
+    for cause in sorted(concerns.values(), key=lambda each: _rank(each, concerns, fit)):
         if found.setdefault(cause.name, cause) is cause:
             for name, other in concerns.items():
-                if name not in found and _accounts_for(cause, other, is_ordered_by_x):
+                if name not in found and _accounts_for(cause, other, fit):
                     found[name] = cause
     return found
 
@@ -35,7 +36,7 @@ def _matters(check: Check) -> bool:
     return bool(check.remedy and check.remedy.changes_answer)
 
 
-def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
+def _rank(check: Check, concerns: dict[str, Check], fit: Fit) -> tuple[int, float]:
     """What is known of the data comes first; then the three faults that mimic each other, by their evidence."""
     if check.name in ("response", "same_units") or check.basis in ("repeated_id", "local_minimum"):
         return 0, 0.0
@@ -45,17 +46,24 @@ def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
         outliers = concerns.get("outliers")
         if not outliers or _scatter_left(check) < _scatter_left(outliers):
             return 1, -1.0
+    is_on_both_sides = len(check.rows) > 2 and fit.residuals[check.rows].min() < 0 < fit.residuals[check.rows].max()
+    if check.name == "outliers" and is_on_both_sides and "equal_variance" in concerns:
+        return 1, 1.0  # the edges of a fan
     return 1, check.test.p_value if check.test else 0.0
 
 
-def _accounts_for(cause: Check, other: Check, is_ordered_by_x: bool) -> bool:
+def _accounts_for(cause: Check, other: Check, fit: Fit) -> bool:
     if other.name not in _SYMPTOMS.get(cause.name, ()) or (
         cause.name == "independence" and cause.basis != "repeated_id"
     ):
         return False
     match other.name:
+        case "independence" if other.basis == "repeated_id":
+            return False
+        case "independence" if cause.name == "outliers":  # if they make most of the scatter
+            return _scatter_left(cause) ** 2 < fit.objective / fit.df / 2
         case "independence":
-            return is_ordered_by_x and other.basis != "repeated_id"
+            return fit.frame.is_ordered_by_x
         case "linearity" if cause.name == "equal_variance":
             return not _matters(other)
         case "equal_variance" if other.basis == "grows":

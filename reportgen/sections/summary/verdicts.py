@@ -9,7 +9,7 @@ from ...document.nodes import Finding, Verdicts
 from ...document.rounding import as_given
 from ..context import SectionContext
 from ..phrasing.names import CHECK_NAMES
-from ..phrasing.wording import owned
+from ..phrasing.wording import owned, rows_named
 from .advice import advice_for
 from .diagnosis import causes_of
 from .doubts import parameter_doubts
@@ -35,7 +35,7 @@ _UNCHECKED = {
 
 
 def _cause_of(result: FitResults, check: Check) -> Check:
-    return causes_of(result.checks, result.fit.frame.is_ordered_by_x).get(check.name, check)
+    return causes_of(result.checks, result.fit).get(check.name, check)
 
 
 def _shown(context: SectionContext) -> Iterator[tuple[FitResults, Check, list[tuple[FitResults, Check]]]]:
@@ -77,7 +77,8 @@ def _finding(
     if check.name == "identifiability" and check.verdict == "concern":
         return Finding("concern", name, parameter_doubts(context, concerns))
     if (cause := _cause_of(result, check)) is not check:
-        text = tr(_FOLLOWS[cause.name], evidence=evidence_of(result, check))
+        places = rows_named(result.fit.frame, check.rows) if check.name == "outliers" else ""
+        text = tr(_FOLLOWS[cause.name], evidence=places or evidence_of(result, check))
     else:
         text = finding_text(context, result, check)
         if check.verdict == "concern" and check.remedy:
