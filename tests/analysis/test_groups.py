@@ -44,7 +44,7 @@ def test_groups_with_different_references_are_not_tested_as_equal():
 
 def test_an_exact_first_group_does_not_hide_the_others_band(tmp_path):
     text = page(tmp_path, {"group": "g"}, UNLIKE | {"y": np.append(np.arange(12.0), UNLIKE["y"][12:])})
-    assert "confidence band for its height. The fit to one is exact, and has no band." in text
+    assert "confidence band. The fit is exact, and has no band, for one." in text
 
 
 def test_models_that_average_differently_say_so(tmp_path):

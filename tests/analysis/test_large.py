@@ -73,7 +73,7 @@ def test_crowded_doses_keep_their_log_axis_and_their_zeros():
 
 def test_a_date_axis_that_passes_midnight_names_its_first_day():
     ten_at_night = np.datetime64("2024-02-28T22:00", "s").astype(float)
-    assert date_ticks(ten_at_night, 0, 0.115, 4)[1] == "from 2024-Feb-28"
+    assert date_ticks(ten_at_night, 0, 0.115, 4)[1] == "from 28 Feb 2024"
 
 
 def test_lines_left_unnamed_are_counted_as_lines():

@@ -34,7 +34,7 @@ def test_a_failed_limit_is_first_on_the_page_and_gives_status_3(tmp_path, capsys
     assert main(["run", str(config), "-f", "html", "--quiet"]) == 3
     assert capsys.readouterr() == ("", "FAIL  slope > 2.5 (slope is 1.991)\n")
     page = words(tmp_path / "output/lab.html")
-    assert page.index("1 of 2 limits is not met") < page.index("slope > 2.5") < page.index("n > 3")
+    assert page.index("1 of 2 limits is not met") < page.index("Slope > 2.5") < page.index("n > 3")
 
 
 @pytest.mark.parametrize(("hours", "status"), [(1, "passed"), (25, "failed"), (-0.1, "passed"), (-48, "failed")])

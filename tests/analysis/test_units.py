@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from printed import Printed
 
 import reportgen
 from reportgen import ReportError
@@ -245,8 +246,8 @@ def test_an_uncertainty_that_cannot_be_converted_is_a_concern(units, written):
 
 
 def test_the_methods_say_what_was_converted():
-    page = analyse("x:cm y:s", derived={"v": {"formula": "1/slope", "unit": "m/s"}})._repr_html_()
-    assert "The formula for v was converted from cm/s to m/s (× 0.01)." in page
+    page = analyse("x:cm y:s", derived={"v": {"formula": "1/slope", "unit": "m/s"}})
+    assert "The formula for v was converted from cm/s to m/s (× 0.01)." in Printed(page).text
 
 
 def test_parts_report_a_concern_about_what_combines_them():

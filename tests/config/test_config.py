@@ -95,7 +95,6 @@ REFUSALS = {
     "lines 2 and 4": "x: y",
     "decimal point": "confidence: 0,95",
     "line 4.*not valid YAML": "model: {degree: 2",
-    "column of ids": "exclude: [{id: S3}]",
     "does not apply": "model: {type: decay, degree: 2}",
     "at most 20": "model: {degree: 21}",
     "256 kB": "#" * 2**18,

@@ -48,8 +48,8 @@ def test_rounding_moves_a_value_by_a_small_part_of_its_uncertainty(value, se, po
     [
         (0.0, "< 0.0001"),
         (0.00058, "0.0006"),
-        (0.04996, "0.04996"),
-        (0.05004, "0.05004"),
+        (0.04996, "< 0.05"),
+        (0.05004, "> 0.05"),
         (0.312, "0.31"),
         (1, "> 0.99"),
         (math.nan, "undefined"),

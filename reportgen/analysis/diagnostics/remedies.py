@@ -62,12 +62,12 @@ def _likeliest_weights(fit: LinearizedFit) -> tuple[str, Callable[[ModelFrame], 
     frame, axis, is_calibration = fit.frame, fit.frame.spec.axis, bool(fit.config.calibration)
     if not axis or frame.errors or (fit.weights is not None and not is_calibration):
         return None
-    lowest, most = frame.axis_values.min(), 2 if is_calibration else MAX_WEIGHT_POWER  # assays stop at 1/x²
+    lowest = frame.axis_values.min()
     has_blanks = lowest == 0 and fit.config.calibration and not fit.config.calibration.standard_addition
     if is_calibration and fit.config.model.degree == 1 and fit.model.constant_slope(fit) is None and frame.y.min() > 0:
         base, weigh, powers = "fitted", _by_signal, range(3)
     elif not has_arbitrary_zero(axis) and (lowest > 0 or (has_blanks and frame.counts is None)):
-        base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, most + 1)
+        base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1)
     else:
         return None
     thin, sums = thinned(frame), {}
@@ -76,6 +76,8 @@ def _likeliest_weights(fit: LinearizedFit) -> tuple[str, Callable[[ModelFrame], 
             weighted = weigh(fit, power, thin)
             # With weights whose product is 1, the least weighted RSS marks the likeliest power.
             sums[power] = weighted.rss / np.exp(np.log(np.asarray(weighted.weights)).mean())
+            if is_calibration and power > 2:  # past the customary 1/x², it must be a hundred times as likely
+                sums[power] *= 100 ** (2 / weighted.n)
     power = min(sums, key=sums.__getitem__, default=0)
     text = f"{'1/' if power > 0 else ''}{base}{f'^{abs(power)}' if abs(power) > 1 else ''}"
     is_new = power and fit.config.weights.replace(" ", "") not in (text, text.replace(base, "x"))

@@ -324,3 +324,8 @@ def test_stacked_grids_keep_their_wells(config, tmp_path):
     results = reportgen.analyze(config | {"y": "Signal", "exclude": [{"id": "B2", "series": "Again"}]}).to_dict()
     wells = [each["well"] for each in results["calibration"]["standards"]]
     assert (len(wells), wells.count("B1"), wells.count("B2")) == (31, 2, 1)
+
+
+def test_only_a_plate_has_ids_without_a_column_of_them():
+    with pytest.raises(ReportError, match="column of ids"):
+        reportgen.analyze({"x": "x", "y": "y", "exclude": [{"id": "S3"}]}, {"x": [1, 2, 3], "y": [1, 2, 4]})
