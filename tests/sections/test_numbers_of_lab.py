@@ -45,7 +45,7 @@ def test_curve():
     ratio = np.ravel(delta_method(lambda b: b[:1] / b[1] / 1000, estimates, covariance, 10))
     distance = (ratio[0] - 3) / ratio[1]
     printed.tabulates("derived", [[*ratio, 3, distance]])
-    printed.says("efficiency = # ± #; 90% interval # to #; # standard errors above", *ratio, distance)
+    printed.says("Efficiency = # ± #; 90% interval # to #; # standard errors above", *ratio, distance)
 
 
 def test_curve_on_a_log_axis():

@@ -29,7 +29,9 @@ def table(name, **config):
 
 
 def test_each_group_is_given_its_own_size():
-    report(GROUPS, x="x", y="y", group="g", sections="brief").says("first (#), second (#) and third (#)", *SIZES)
+    report(GROUPS, x="x", y="y", group="g", sections="brief").says(
+        "first (n = #), second (n = #) and third (n = #)", *SIZES
+    )
 
 
 def test_known_errors_make_the_test_of_three_slopes_a_chi_square():

@@ -59,7 +59,7 @@ def test_the_map_shows_what_each_well_held_and_how_it_fared(config):
 def test_wells_are_named_and_the_remedy_leaves_out_just_one(more, config):
     result = reportgen.analyze(config | more)
     page, results = Printed(result), result.to_dict()
-    assert "Well C2" in page.text
+    assert "far from the fit: well C2" in page.text
     assert not re.search(r"(?i)(?<!under )\blines? \d", page.text)
     assert page.column("rows", 0) == [f"{letter}{column}" for letter in "ABCDEFGH" for column in (1, 2)]
     assert [each["well"] for each in results["calibration"]["standards"] if each["passed"] is False] == ["C2"]

@@ -73,7 +73,8 @@ def test_the_cherry_report_is_short_and_has_bookmarks(level, most, tmp_path):
     pdf = pypdfium2.PdfDocument(tmp_path / "cherry.pdf")
     first = pdf[0].get_textpage().get_text_range()
     assert len(pdf) <= most
-    assert all(each in first for each in ("5.07 ± 0.25", "RESET p = 0.0006", "model: {degree: 2}", "Influence"))
+    assert all(each in first for each in ("5.07 ± 0.25", "RESET p = 0.0006", "A parabola fits better", "Influence"))
+    assert "degree: 2" not in first
     assert len(list(pdf.get_toc())) >= 3
 
 
