@@ -7,9 +7,10 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from glob import glob
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import __version__
 from .commands.transliteration import transliterating
@@ -26,6 +27,14 @@ def _count(text: str) -> int:
     return int(text)
 
 
+class _Configs(argparse.Action):
+    """Expands `configs/*.yaml`, which Windows' shells pass on as it is."""
+
+    def __call__(self, parser: argparse.ArgumentParser, options: argparse.Namespace, texts: Any, _: Any = None) -> None:
+        matches = ([text] if Path(text).exists() else sorted(glob(text)) or [text] for text in texts)  # noqa: PTH207
+        options.configs = [Path(each) for found in matches for each in found]
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "reportgen", description="Regression reports from a few lines of YAML.", epilog=_STATUSES
@@ -39,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="show how a config and its data are read; write nothing")
     commands.add_parser("schema", help="print the config's JSON Schema, for editors")
     for each in (run, check):
-        each.add_argument("configs", nargs="+", type=Path, metavar="CONFIG")
+        each.add_argument("configs", nargs="+", action=_Configs, metavar="CONFIG")
         each.add_argument(
             "--data", type=Path, metavar="FILE", help="read this file instead of the config's; - is standard input"
         )

@@ -20,6 +20,7 @@ from ..data.scope import split_unit
 from ..data.table import DataTable
 from ..errors import Fault, ReportError, suggestion
 from ..job import Job
+from ..resources import EXAMPLES
 from ..running.assets import assets_of
 from ..running.inputs import Inputs
 from ..running.plan import Options, build_time, plan_of
@@ -28,7 +29,6 @@ from ..writers import Theme
 from .check import described
 from .plate_columns import plate_columns
 
-EXAMPLES = Path(__file__).parent.parent / "configs"
 MAX_PAIRS_TRIED = 12
 MAX_COLUMNS_DESCRIBED = 100
 _OPTIONS = """

@@ -1,17 +1,18 @@
 """Charts and formulas to images. Only this package imports matplotlib, and only once something is drawn."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+
+from ..resources import TEMPLATES
 
 if TYPE_CHECKING:
     from ..document.charts import Chart
     from .layout import ChartLayout
     from .plate_layout import PlateLayout
 
-FONTS = Path(__file__).parent.parent / "templates" / "fonts"
+FONTS = TEMPLATES / "fonts"
 TEXT_WIDTH = 470  # points
 FORMULA_SIZE = 10.5
 ImageKind = Literal["web", "svg", "pdf", "png"]  # web is SVG whose text is set by the page, in the page's font
