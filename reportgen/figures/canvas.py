@@ -1,14 +1,17 @@
-"""A figure measured in points, drawn with few and plain artists: matplotlib's Axes cost ten times as much."""
+"""A sheet measured in points. Lines and text go straight to matplotlib's renderer: its artists cost several times as
+much, and its Axes ten times as much again."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure
-from matplotlib.image import BboxImage
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
+from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
@@ -46,64 +49,103 @@ def markers(x: Floats, y: Floats, colour: str, size: float, shape: str, hollow: 
     )
 
 
-class AnchoredText(Text):
-    """Text that a web page sets is placed by its anchor alone. Measuring it was a third of the cost of a chart."""
+class _Stroke(NamedTuple):
+    colour: str
+    width: float
+    dashes: Any  # "-", or an offset and a pattern in line widths
+    cap: Any
+
+
+class _Lettering(NamedTuple):
+    font: FontProperties
+    colour: str
+    align: Any
+    upright: bool
+
+
+def _text_artist(style: _Lettering, x: float = 0, y: float = 0, text: str = "") -> Text:
+    return Text(
+        x,
+        y,
+        text,
+        color=style.colour,
+        horizontalalignment=style.align,
+        fontproperties=style.font,
+        rotation=90 * style.upright,
+        rotation_mode="anchor",
+        parse_math=False,
+        snap=False,
+    )
+
+
+_anchor = lru_cache(maxsize=256)(_text_artist)  # one serves every text in its style
+
+
+class Canvas(Artist):
+    """Keeps what is drawn on it, in order, for any renderer. Only text for a web page can do without a Figure."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__()
+        self.width, self.height = width, height
+        self.points = Affine2D()  # to the units of the renderer that is drawing
+        self.window: TransformedBbox | None = None  # what is drawn next is clipped to this
+        self._steps: list[Callable[[Any], object]] = []
 
     def draw(self, renderer: Any) -> None:
-        if rcParams["svg.fonttype"] != "none":
-            super().draw(renderer)
-        elif text := self.get_text():
-            context = renderer.new_gc()
-            context.set_foreground(self.get_color())
-            x, y = self.get_transform().transform(self.get_position())
-            y = renderer.get_canvas_width_height()[1] - y
-            renderer.draw_text(context, x, y, text, self.get_fontproperties(), self.get_rotation(), mtext=self)
-
-
-class Canvas:
-    def __init__(self, width: float, height: float) -> None:
-        self.width, self.height = width, height
-        self.figure = Figure((width / 72, height / 72), dpi=72, facecolor="white")
-        self.points = Affine2D().scale(1 / 72) + self.figure.dpi_scale_trans
-        self.window: TransformedBbox | None = None  # what is drawn next is clipped to this
+        self.points.clear().scale(renderer.points_to_pixels(1.0))
+        for step in self._steps:
+            step(renderer)
 
     def box(self, left: float, bottom: float, right: float, top: float) -> TransformedBbox:
         return TransformedBbox(Bbox.from_extents(left, bottom, right, top), self.points)
 
-    def _add(self, artist: Artist) -> None:
+    def add(self, artist: Artist) -> None:
         artist.set_transform(self.points)
-        artist.set_zorder(0)
         artist.set_snap(False)
-        if self.window:
-            artist.set_clip_box(self.window)
-        self.figure.add_artist(artist)
+        artist.set_clip_box(self.window)
+        self._steps.append(artist.draw)
 
     def line(
         self, x: Numbers, y: Numbers, colour: str = INK, width: float = 0.6, dashes: Any = "-", cap: Any = "butt"
     ) -> None:
-        self._add(
-            Line2D(np.round(x, 2), np.round(y, 2), linewidth=width, linestyle=dashes, color=colour, solid_capstyle=cap)
-        )
+        if len(x):
+            path = Path(np.column_stack([x, y]).round(2))
+            self._steps.append(partial(self._stroke, path, _Stroke(colour, width, dashes, cap), self.window))
+
+    def _stroke(self, path: Path, style: _Stroke, window: TransformedBbox | None, renderer: Any) -> None:
+        context = renderer.new_gc()
+        context.set_clip_rectangle(window)
+        context.set_foreground(style.colour)
+        context.set_linewidth(style.width)
+        context.set_snap(False)
+        if style.dashes == "-":
+            context.set_capstyle(style.cap)
+        else:
+            offset, pattern = style.dashes
+            context.set_dashes(offset * style.width, [each * style.width for each in pattern])
+        renderer.draw_path(context, path, self.points)
+        context.restore()
 
     def dots(self, x: Floats, y: Floats, colour: str, size: float, shape: str = "o", hollow: bool = False) -> None:
         if shape == "o" and not hollow:
             # Round-ended strokes of no length: one path for them all, which a PDF sets far faster than markers.
             self.line(joined(x, x + 0.02), joined(y, y), colour, size, cap="round")
         else:
-            self._add(markers(x, y, colour, size, shape, hollow))
+            self.add(markers(x, y, colour, size, shape, hollow))
 
     def tiles(self, x: Floats, y: Floats, width: float, height: float, colour: str) -> None:
         self.line(joined(x - width / 2, x + width / 2), joined(y, y), colour, height)
 
     def area(self, x: Floats, y: Floats, colour: str, opacity: float) -> None:
-        self._add(Polygon(np.column_stack([x, y]).round(2), facecolor=colour, alpha=opacity, linewidth=0))
+        self.add(Polygon(np.column_stack([x, y]).round(2), facecolor=colour, alpha=opacity, linewidth=0))
 
     def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None:
-        image = BboxImage(self.box(left, bottom, right, top), origin="lower", interpolation="nearest", zorder=0)
+        from matplotlib.image import BboxImage
+
+        image = BboxImage(self.box(left, bottom, right, top), origin="lower", interpolation="nearest")
         image.set_data(pixels)
-        if self.window:
-            image.set_clip_box(self.window)
-        self.figure.add_artist(image)
+        image.set_clip_box(self.window)
+        self._steps.append(image.draw)
 
     def text(
         self,
@@ -129,16 +171,19 @@ class Canvas:
             along += span_width(span, size)
 
     def _span(self, x: float, y: float, span: Span, size: float, align: Any, upright: bool, colour: str) -> None:
-        self._add(
-            AnchoredText(
-                x,
-                y,
-                span.text.replace(NO_BREAK, " "),
-                color=colour,
-                horizontalalignment=align,
-                fontproperties=font_for(span.text, size_of(span, size), "italic" in span.styles),
-                rotation=90 * upright,
-                rotation_mode="anchor",
-                parse_math=False,
+        if span.text:
+            style = _Lettering(
+                font_for(span.text, size_of(span, size), "italic" in span.styles), colour, align, upright
             )
-        )
+            self._steps.append(partial(self._write, x, y, span.text.replace(NO_BREAK, " "), style, self.window))
+
+    def _write(self, x: float, y: float, text: str, style: _Lettering, window: Any, renderer: Any) -> None:
+        if rcParams["svg.fonttype"] == "none":  # the page sets it, by its anchor alone, so it is not measured
+            anchor, context = _anchor(style), renderer.new_gc()
+            anchor.set_position((x, y))
+            context.set_foreground(style.colour)
+            renderer.draw_text(context, x, self.height - y, text, style.font, anchor.get_rotation(), mtext=anchor)
+        else:
+            artist = _text_artist(style, x, y, text)
+            artist.set(transform=self.points, clip_box=window, figure=self.figure)
+            artist.draw(renderer)

@@ -4,13 +4,13 @@ import io
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import PathPatch
+from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
@@ -25,44 +25,58 @@ from .render import draw_chart
 from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
+SVG_DOTS_PER_INCH = 150  # of density images
+_NO_ROTATION = re.compile(rb' transform="rotate\(-?0 [^"]*"')
+_METADATA: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"])}
 
 
-def _savefig(figure: Figure, kind: ImageKind, name: str) -> bytes:
-    file = io.BytesIO()
+def _file(canvas: Canvas, kind: ImageKind, name: str) -> bytes:
     matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
-    if kind in ("pdf", "png"):
-        metadata = {"CreationDate": None} if kind == "pdf" else None
-        figure.savefig(file, format=kind, dpi=DOTS_PER_INCH, metadata=metadata)
-        return file.getvalue()
-    figure.set_dpi(150)  # of density images
-    FigureCanvasSVG(figure).print_svg(file, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return _inline_svg(file.getvalue()) if kind == "web" else file.getvalue()
+    if kind == "web":
+        svg = io.StringIO()
+        renderer = RendererSVG(canvas.width, canvas.height, svg, image_dpi=SVG_DOTS_PER_INCH, metadata=_METADATA["svg"])
+        canvas.draw(renderer)
+        renderer.finalize()
+        return _inline_svg(svg.getvalue().encode())
+    from matplotlib.figure import Figure  # which loads Axes and all their parts
+
+    if not canvas.figure:
+        Figure((canvas.width / 72, canvas.height / 72), dpi=72).add_artist(canvas)
+    file, dpi = io.BytesIO(), SVG_DOTS_PER_INCH if kind == "svg" else DOTS_PER_INCH
+    cast(Figure, canvas.figure).savefig(file, format=kind, dpi=dpi, metadata=_METADATA.get(kind))
+    return file.getvalue()
 
 
 def _inline_svg(svg: bytes) -> bytes:
     """Without the prologue, the page-wide style, and the numbered groups, whose ids would repeat."""
     svg = re.sub(rb'<defs>\s*<style.*?</defs>|(?<=<g) id="\w+"', b"", svg[svg.index(b"<svg") :], flags=re.DOTALL)
-    svg = re.sub(rb"<g>\s*(<path [^>]*/>|<text [^>]*>[^<]*</text>)\s*</g>", rb"\1", svg)
+    svg = re.sub(rb"<g>\s*(<path [^>]*/>)\s*</g>", rb"\1", svg)
     svg = re.sub(rb"<(?:text|path|use) [^>]*>", _with_attributes, svg)
-    return re.sub(rb"\s*\n\s*", b" ", svg).replace(b"> <", b"><")
+    return b" ".join(filter(None, map(bytes.strip, svg.split(b"\n")))).replace(b"> <", b"><")
 
 
 def _with_attributes(tag: re.Match[bytes]) -> bytes:
     """WeasyPrint runs its CSS parser on each style, and takes attributes as they are."""
-    before, _, rest = re.sub(rb' transform="rotate\(-?0 [^"]*"', b"", tag[0]).partition(b' style="')
+    before, _, rest = _NO_ROTATION.sub(b"", tag[0]).partition(b' style="')
     style, _, after = rest.partition(b'"')
-    return before + re.sub(rb" ?([\w-]+): ([^;]+);?", rb' \1="\2"', style) + after
+    return before + _attributes(style) + after
+
+
+@lru_cache(maxsize=256)
+def _attributes(style: bytes) -> bytes:
+    return re.sub(rb" ?([\w-]+): ([^;]+);?", rb' \1="\2"', style)
 
 
 def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
     with isolated_rc():
         layout = layout_of(chart)
         canvas = Canvas(layout.width, layout.height)
+        canvas.add(Rectangle((0, 0), layout.width, layout.height, facecolor="white", linewidth=0))
         if isinstance(layout, ChartLayout):
             draw_chart(layout, canvas)
         else:
             draw_plate(layout, canvas)
-        return Drawing(canvas.width, canvas.height, {kind: _savefig(canvas.figure, kind, name) for kind in kinds})
+        return Drawing(canvas.width, canvas.height, {kind: _file(canvas, kind, name) for kind in kinds})
 
 
 @lru_cache(maxsize=256)
@@ -78,7 +92,6 @@ def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
         corners = np.vstack([outline.vertices, [0, 0]])
         (left, bottom), (right, top) = corners.min(axis=0) - 0.5, corners.max(axis=0) + 0.5
         canvas = Canvas(right - left, top - bottom)
-        canvas.figure.set_frameon(False)
         shifted = Path((outline.vertices - [left, bottom]).round(2), outline.codes)
-        canvas.figure.add_artist(PathPatch(shifted, facecolor=INK, linewidth=0, transform=canvas.points))
-        return Drawing(canvas.width, canvas.height, {"web": _savefig(canvas.figure, "web", "formula")}, -bottom)
+        canvas.add(PathPatch(shifted, facecolor=INK, linewidth=0))
+        return Drawing(canvas.width, canvas.height, {"web": _file(canvas, "web", "formula")}, -bottom)

@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from reportgen.document.charts import Axis, Chart, Dots, Notes, Panel
 from reportgen.document.inline import italic, styled
-from reportgen.figures.canvas import AnchoredText
+from reportgen.figures.canvas import Canvas
 from reportgen.figures.images import chart_drawing
 from reportgen.figures.scales import Scale
 from reportgen.figures.text_metrics import REGULAR, text_width
@@ -53,6 +53,7 @@ def test_text_for_a_page_stands_where_matplotlib_would_put_it(monkeypatch):
         return places, [(each.text, each.get("text-anchor"), each.get("fill")) for each in found]
 
     places, styles = texts()
-    monkeypatch.setattr(AnchoredText, "draw", Text.draw)
+    monkeypatch.setattr("reportgen.figures.canvas.rcParams", {"svg.fonttype": "path"})  # so that it is measured
+    monkeypatch.setattr(Canvas, "figure", Figure(dpi=72))
     assert len(styles) > 10
     assert (pytest.approx(places, abs=0.01), styles) == texts()
