@@ -120,6 +120,10 @@ class Result:
         try:
             found = names.find(str(name))
         except ReportError as error:
+            groups = dict.fromkeys(each.group for own in self._report.analysed.analyses for each in own.results)
+            if name not in names and (own := [each for each in names.for_groups(str(name), groups) if each != name]):
+                choices = listing(map(quoted, own), "or")
+                raise KeyError(f"Each group has its own {quoted(name)}. Ask for {choices}.") from None
             raise KeyError(str(error)) from None
         if found.is_statistic or name.endswith(FIELDS):
             return found.value.item() if isinstance(found.value, np.generic) else found.value

@@ -40,6 +40,7 @@ class ModelSpec(Struct, kw_only=True):
     ids: Column | None
     series: Column | None  # which stacked column each row came from
     counted: Counted | None = None  # what the response is made of, if it is a count
+    measured: dict[str, Variable] = {}  # the file's numeric columns that x and y are in the end worked out from
 
     @property
     def variables(self) -> list[Variable]:
@@ -100,6 +101,7 @@ def model_spec(dataset: Dataset, config: Config) -> ModelSpec:
         inputs=inputs,
         outputs={name: each for part in behind_y for name, each in _behind(dataset, part).items()},
         counted=counted,
+        measured=_measured(dataset, [*predictors, *behind_y]),
         weights=dataset.scope.bind_weights(config) if config.weights else None,
         uncertainties=uncertainties,
         order=optional("order") or next(iter(timed), None),
@@ -120,6 +122,14 @@ def _behind(dataset: Dataset, found: Variable) -> dict[str, Variable]:
         )
         for name, node in written_names(found.expression).items()
         if dataset.scope.column_names(node)
+    }
+
+
+def _measured(dataset: Dataset, variables: list[Variable]) -> dict[str, Variable]:
+    return {
+        name: Variable(name, dataset.label(name), variable_unit(node, dataset.units), node, column)
+        for name, node in _columns_in(variables).items()
+        if isinstance(node, Name) and (column := dataset.table.columns.get(name)) and column.kind == "number"
     }
 
 

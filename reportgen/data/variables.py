@@ -25,6 +25,7 @@ class Variable(Struct):
     column: Column | None = None  # the file's column, if the variable is just that
     levels: list[str] = []  # of a category, whose values are positions in this list
     reference: int | None = None
+    unit_of_levels: str = ""  # of a category whose levels are amounts
 
     @property
     def is_date(self) -> bool:
@@ -60,6 +61,7 @@ def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Vari
 
 def as_category(dataset: Dataset, found: Variable) -> Variable:
     found.column = column = dataset.category(found.name)
+    found.unit_of_levels = found.unit_of_levels or str(found.unit)
     found.levels, found.unit = column.labels[1], Unit()
     if not found.levels:
         raise ReportError(f"The column {found.name} is empty.")

@@ -13,7 +13,7 @@ Style = Literal["italic", "bold", "code", "math", "equation", "link", "sub", "su
 _OPEN, _THEN, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
 _MARK = re.compile(f"{_OPEN}(\\w+) ([^{_THEN}]*){_THEN}|{_CLOSE}")
 NO_BREAK = "\xa0"
-_TIED = re.compile(r" [=±<>≤≥] [−(]?[\d.]|(?<=[\d)]) × 10(?=[⁻⁰¹²³⁴-⁹])")
+_TIED = re.compile(r" [=±<>≤≥] [−(]?[\d.]|(?<=[\d)]) × 10(?=[⁻⁰¹²³⁴-⁹])|\(× (?=\d)")
 
 
 class Span(NamedTuple):

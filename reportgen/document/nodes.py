@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -25,7 +25,10 @@ _WORDS = {
 }
 SIGNS = {"ok": "✓", "concern": "▲", "unknown": "○", "pass": "✓", "fail": "■", "error": "■"}
 LINE_WIDTH = 100  # characters of a table that fit across the page
+MIN_SCALE = 0.85  # of the type of a table that is too wide, before it is split
+SPARE_GAP = 1.2  # characters that such a table saves between columns
 MIN_RUN_ROWS = 6
+MAX_WORD = 24  # of a heading, that is kept whole
 WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
 
 
@@ -132,8 +135,19 @@ class Table(Struct):
         cells = max((len(plain(row[column])) for row in self.rows), default=0)
         words = max(map(len, plain(self.header[column]).split()), default=0)
         if self.is_numeric(column):
-            return max(cells, min(words, WRAPPED_WIDTH)) + 3
-        return min(max(cells, words), WRAPPED_WIDTH if wrapped else LINE_WIDTH) + 3
+            return max(cells, min(words, MAX_WORD)) + 3
+        return max(min(cells, WRAPPED_WIDTH if wrapped else LINE_WIDTH), min(words, MAX_WORD)) + 3
+
+    def is_tight(self) -> bool:
+        """Whether it fits the page only with narrower gaps, and perhaps smaller type."""
+        return sum(map(self.width, range(len(self.header)))) > LINE_WIDTH
+
+    def scale(self) -> float:
+        """Of its type."""
+        return max(MIN_SCALE, min(1, self._room_for(range(len(self.header)))))
+
+    def _room_for(self, columns: Iterable[int]) -> float:
+        return LINE_WIDTH / sum(self.width(at) - SPARE_GAP for at in columns)
 
     def widths(self) -> list[int]:
         """Each column's characters, with the spare room shared among those that would wrap."""
@@ -155,13 +169,18 @@ class Table(Struct):
             rows = [*self.rows, *[blank] * runs]
             folded = [[cell for run in range(runs) for cell in rows[run * length + at]] for at in range(length)]
             return [structs.replace(self, header=self.header * runs, rows=folded, run=len(self.header))]
+        if self._room_for(range(len(self.header))) >= MIN_SCALE:
+            return [self]
         keys = list(range(min(self.keys, len(self.header))))
         pieces = [keys.copy()]
         for column in range(len(keys), len(self.header)):
             if pieces[-1] != keys and sum(map(self.width, [*pieces[-1], column])) > LINE_WIDTH:
                 pieces.append(keys.copy())
             pieces[-1].append(column)
-        return list(map(self._of_columns, pieces))
+        tables = list(map(self._of_columns, pieces))
+        for each in tables[1:]:
+            each.rows = [row for row in each.rows if any(row[len(keys) :])]
+        return [tables[0], *(each for each in tables[1:] if each.rows)]
 
     def _of_columns(self, columns: list[int]) -> "Table":
         rows = [[row[at] for at in columns] for row in self.rows]

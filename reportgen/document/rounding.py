@@ -47,8 +47,11 @@ def _last_place(value: float, digits: int) -> int:
     return place + (_rounded(value, place).adjusted() > _magnitude(value))
 
 
-def _exponent(size: float, place: int) -> int:
+def _exponent(size: float, place: int, is_exact: bool = False) -> int:
+    """A long number whose last zeros are not significant takes a power of ten too."""
     magnitude = _rounded(size, place).adjusted() if size else 0
+    if magnitude >= 5 and place >= 3 and not is_exact:
+        return magnitude
     return 0 if magnitude in PLAIN_MAGNITUDES or (0 < magnitude < 13 and place <= 0) else magnitude
 
 
@@ -79,15 +82,19 @@ def as_given(value: float, most_digits: int = 12) -> FormattedNumber:
         return at_place(value, 0)
     short = _rounded(value, _last_place(value, most_digits)).normalize(_EXACT)
     place = int(short.as_tuple().exponent)
-    return at_place(value, place, _exponent(value, place))
+    return at_place(value, place, _exponent(value, place, is_exact=True))
 
 
-def tick_label(value: float) -> str:
+def tick_label(value: float, most_digits: int = 12) -> str:
     """As given, but a bare power of ten stands without its factor of 1."""
-    rounded = _rounded(value, _last_place(value, 12))
+    if not math.isfinite(value):
+        return as_given(value)
+    rounded = _rounded(value, _last_place(value, most_digits))
     exponent = rounded.adjusted()
     is_power = rounded == Decimal(1).scaleb(exponent)
-    return f"10{superscript(exponent)}" if is_power and exponent not in PLAIN_MAGNITUDES else as_given(value)
+    return (
+        f"10{superscript(exponent)}" if is_power and exponent not in PLAIN_MAGNITUDES else as_given(value, most_digits)
+    )
 
 
 def whole(count: float) -> FormattedNumber:
@@ -170,14 +177,17 @@ def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[For
     """A column of data: to the last place that any value uses, unless they differ too much in size."""
     numbers = [float(value) for value in values]
     finite = [value for value in numbers if value and math.isfinite(value)] or [1.0]
-    places = (
-        _rounded(value, _last_place(value, most_digits)).normalize(_EXACT).as_tuple().exponent for value in finite
-    )
-    place, largest = min(map(int, places)), max(map(abs, finite))
+    given = [_rounded(value, _last_place(value, most_digits)).normalize(_EXACT).as_tuple() for value in finite]
+    place, largest = min(int(each.exponent) for each in given), max(map(abs, finite))
     if _magnitude(largest) - place >= most_digits:
         spread = max(finite) - min(finite) or largest
         return [as_given(value, min(most_digits, 6 + _magnitude(largest) - _magnitude(spread))) for value in numbers]
-    return [at_place(value, place, _exponent(largest, place)) for value in numbers]
+    exponent, digits = _exponent(largest, place, is_exact=True), max(len(each.digits) for each in given)
+    if not exponent and place < 0 and _magnitude(largest) - place > digits:
+        # They were recorded to so many digits, not decimals, and more zeros would claim a precision that none has.
+        places = (max(place, _magnitude(value) - digits + 1) if math.isfinite(value) else 0 for value in numbers)
+        return [at_place(value, min(own, 0)) for value, own in zip(numbers, places)]
+    return [at_place(value, place, exponent) for value in numbers]
 
 
 def at_distance(value: float, distance: float) -> FormattedNumber:
@@ -193,8 +203,9 @@ def at_distance(value: float, distance: float) -> FormattedNumber:
 class Rounder:
     """Rounds an uncertainty by the chosen rule, and the values that it belongs to at the same place."""
 
-    def __init__(self, rule: Rounding) -> None:
-        self.rule = rule
+    def __init__(self, rule: Rounding, spare: int = 0) -> None:
+        """Up to `spare` more digits are kept where the rule would put zeros in their place."""
+        self.rule, self.spare = rule, spare
 
     def _place(self, estimate: float, se: float) -> tuple[int, int]:
         """The powers of ten of the last digit kept and of the common factor.
@@ -209,7 +220,10 @@ class Rounder:
             place = _last_place(se, 2 if self.rule == "two-digits" else 1)
         size = max(abs(estimate), se)
         place = max(place, _magnitude(size) - MAX_DIGITS)
-        return place, _exponent(size, place)
+        exponent = _exponent(size, place)
+        if self.spare and place > 0 and not _exponent(size, place - self.spare):
+            return max(0, place - self.spare), 0
+        return place, exponent
 
     def values(self, estimate: float, se: float, *others: float) -> list[FormattedNumber]:
         """The estimate, its uncertainty, and any values like it, such as the ends of its interval."""

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
 
-from ..expressions.syntax import COMPARISONS, TO_SUPERSCRIPT, Token, tokens
+from ..expressions.syntax import COMPARISONS, SUPERSCRIPTS, TO_SUPERSCRIPT, Token, tokens
 from .catalogue import current
-from .inline import bold, italic, plain, spans, styled
+from .inline import NO_BREAK, bold, italic, plain, spans, styled
 from .language import tr, tr_noop
 from .rounding import as_given
 from .tex import ACCENTS, LETTERS, OPERATORS, RELATIONS, SPACES, MathNode, parse_tex
@@ -17,6 +18,42 @@ _SIGNS = {"-": "−", "*": "×", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥
 _WORDS = {"and": tr_noop("and"), "or": tr_noop("or"), "not": tr_noop("not")}
 _FUNCTIONS = {"sqrt": "√", "log": "ln", "log10": "log₁₀", "log2": "log₂"}
 NameOf = Callable[[str], str]
+
+
+class Binding(IntEnum):
+    """How tightly a printed text holds together."""
+
+    SUM = 0
+    QUOTIENT = 1
+    PRODUCT = 2
+    POWER = 3  # or several words
+    ATOM = 4
+
+
+_LETTER, _BRACKET = "\0", "\1"  # in a text's outline
+_SIGNS_OF = {
+    Binding.SUM: r"[+−±∓=<>≤≥≠].|^-| [-–] ",
+    Binding.QUOTIENT: "[/÷]",
+    Binding.PRODUCT: rf"[×·*]|[\d{_LETTER}{_BRACKET}][{SUPERSCRIPTS}′\s]*[{_LETTER}√]|[{_LETTER}{_BRACKET}]{_BRACKET}",
+    Binding.POWER: rf"[\s^{SUPERSCRIPTS}]",
+}
+
+
+def _binding(text: str) -> Binding:
+    """By its loosest sign outside brackets. Italic letters side by side are a product."""
+    outline = ""
+    for piece, styles in spans(text):
+        if "sub" not in styles:
+            outline += "²" if "sup" in styles else re.sub(r"[^\W\d]", _LETTER, piece) if "italic" in styles else piece
+    count = 1
+    while count:
+        outline, count = re.subn(r"\([^()]*\)|\[[^][]*\]|\|[^|()]*\|", _BRACKET, outline)
+    return next((each for each, signs in _SIGNS_OF.items() if re.search(signs, outline)), Binding.ATOM)
+
+
+def held(text: str, needed: Binding) -> str:
+    """A printed name or number, in brackets unless it holds together that tightly."""
+    return f"({text})" if needed and _binding(text) < needed else text
 
 
 class Named(str):
@@ -36,6 +73,8 @@ def lowered(text: str) -> str:
 
 
 def raised(text: str) -> str:
+    if any("sup" in each.styles for each in spans(text)):  # a line has one level of superscript, so a caret shows more
+        text = plain(text)
     is_whole = re.fullmatch("−?[0-9]+", text)
     return text.replace("−", "-").translate(TO_SUPERSCRIPT) if is_whole else styled("sup", text)
 
@@ -67,7 +106,12 @@ def typeset_label(label: str) -> str:
 
 
 def _row(nodes: Sequence[MathNode], font: str = "", is_script: bool = False) -> str:
-    return "".join(_node(each, font, is_script or not at) for at, each in enumerate(nodes))
+    texts = [_node(each, font, is_script or not at) for at, each in enumerate(nodes)]
+    # On the line, nothing else shows where a fraction or a root ends.
+    return "".join(
+        f"({text})" if node.kind in ("frac", "sqrt") and re.match(r"\s*[\w(√]", plain("".join(texts[at:]))) else text
+        for at, (node, text) in enumerate(zip(nodes, texts), 1)
+    )
 
 
 def _node(node: MathNode, font: str, is_tight: bool) -> str:
@@ -88,7 +132,9 @@ def _node(node: MathNode, font: str, is_tight: bool) -> str:
         case "scripts":
             below, above = (_row(each, font, True) for each in parts[1:])
             above = above if above in ("", "°", "′") else raised(above)
-            return _row(parts[0], font) + (below and lowered(below)) + above
+            base = _row(parts[0], font)
+            base = held(base, Binding.PRODUCT) if above and len(plain(base)) > 1 else base
+            return base + (below and lowered(below)) + above
         case "frac":
             return "/".join(map(bracketed, parts))
         case "sqrt":
@@ -104,7 +150,7 @@ def _node(node: MathNode, font: str, is_tight: bool) -> str:
 
 def _operand_end(found: Sequence[Token], start: int) -> int:
     """Past a number, a name, a call or a bracket, with any sign before it."""
-    at, depth = start + (found[start].text in "+-"), 0
+    at, depth = next(at for at in range(start, len(found)) if found[at].text not in ("+", "-")), 0
     at += found[at].kind == "name" and found[at + 1 : at + 2] == [("symbol", "(")]
     for end in range(at, len(found)):
         depth += {"(": 1, ")": -1}.get(found[end].text, 0)
@@ -117,15 +163,44 @@ def _unbracketed(found: Sequence[Token]) -> Sequence[Token]:
     return found[1:-1] if found[0].text == "(" and _operand_end(found, 0) == len(found) else found
 
 
-def _set(found: Sequence[Token], name_of: NameOf) -> str:
-    return "".join(_pieces(found, name_of))
+def _set(found: Sequence[Token], name_of: NameOf, unit: str = "") -> str:
+    return "".join(_pieces(found, name_of, unit))
 
 
-def _pieces(found: Sequence[Token], name_of: NameOf) -> Iterator[str]:
+def _follows_value(found: Sequence[Token], at: int) -> bool:
+    return at > 0 and (found[at - 1].kind != "symbol" or found[at - 1].text == ")")
+
+
+def _is_divisor(found: Sequence[Token], at: int) -> bool:
+    """Whether the token is in the factor that follows a division sign."""
+    depth = 0
+    for before in reversed(range(at)):
+        kind, text = found[before]
+        depth += {")": 1, "(": -1}.get(text, 0)
+        is_sign = text in ("+", "-") and not _follows_value(found, before)
+        if depth < 0 or (not depth and kind == "symbol" and text not in ("^", "(") and not is_sign):
+            return text == "/"
+    return False
+
+
+def _value(found: Sequence[Token], at: int, name_of: NameOf) -> str:
+    """A name or a number. Either may print as arithmetic, and then takes the brackets that its neighbours call for."""
+    kind, text = found[at]
+    printed = name_of(text.replace("`", "")) if kind == "name" else as_given(float(text), 15)
+    before, after = (found[each].text if 0 <= each < len(found) else "" for each in (at - 1, at + 1))
+    if after == "^":
+        return held(printed, Binding.ATOM)
+    if _is_divisor(found, at):
+        return held(printed, Binding.POWER)
+    if after in ("*", "/") or before == "*" or (before in ("+", "-") and not _follows_value(found, at - 1)):
+        return held(printed, Binding.PRODUCT)
+    return held(printed, Binding.QUOTIENT if before == "-" else Binding.SUM)
+
+
+def _pieces(found: Sequence[Token], name_of: NameOf, unit: str) -> Iterator[str]:
     at = 0
     while at < len(found):
         (kind, text), following = found[at], found[at + 1 : at + 2]
-        follows_value = at > 0 and (found[at - 1].kind != "symbol" or found[at - 1].text == ")")
         if text == "^" and following:
             end = _operand_end(found, at + 1)
             while found[end : end + 1] == [("symbol", "^")]:
@@ -133,37 +208,42 @@ def _pieces(found: Sequence[Token], name_of: NameOf) -> Iterator[str]:
             yield raised(_set(_unbracketed(found[at + 1 : end]), name_of))
             at = end - 1
         elif kind == "name" and following == [("symbol", "(")]:
-            yield _FUNCTIONS.get(text, text)
-        elif kind == "name":
-            name = name_of(text.replace("`", ""))
-            is_raised = following == [("symbol", "^")] and re.search("[ ²³]", plain(name))
-            yield f"({name})" if is_raised else name
-        elif kind == "number":
-            yield as_given(float(text), 15)
+            end = _operand_end(found, at)
+            if text == "abs" and ("name", "abs") not in found[at + 1 : end]:  # bars within bars are hard to pair
+                yield f"|{_set(found[at + 2 : end - 1], name_of, unit)}|"
+                at = end - 1
+            else:
+                yield _FUNCTIONS.get(text, text)
+        elif kind in ("name", "number"):
+            yield _value(found, at, name_of) + (NO_BREAK + unit if unit and kind == "number" else "")
         elif kind == "text":
             yield tr("“{text}”", text=text[1:-1])
         elif text in _WORDS:
-            yield f"{' ' if follows_value else ''}{tr(_WORDS[text])} "
-        elif text == "*" and following and _is_juxtaposed(found[at - 1], following[0], name_of):
+            yield f"{' ' if _follows_value(found, at) else ''}{tr(_WORDS[text])} "
+        elif text == "*" and following and _is_juxtaposed(found, at, name_of):
             pass
-        elif text in ("*", *COMPARISONS) or (text in "+-" and follows_value):
+        elif text in ("*", *COMPARISONS) or (text in "+-" and _follows_value(found, at)):
             yield f" {_SIGNS.get(text, text)} "
         else:
             yield current().separator if text == "," else _SIGNS.get(text, text)
         at += 1
 
 
-def _is_juxtaposed(before: Token, after: Token, name_of: NameOf) -> bool:
-    """2π and 2τ need no sign."""
-    if before.kind != "number" or after.kind != "name" or "e" in before.text.lower():
+def _is_juxtaposed(found: Sequence[Token], at: int, name_of: NameOf) -> bool:
+    """2π and 2τ need no sign; but a/2 × π does."""
+    before, after = found[at - 1], found[at + 1]
+    if before.kind != "number" or after.kind != "name" or "e" in before.text.lower() or _is_divisor(found, at - 1):
         return False
-    first = next(spans(name_of(after.text.replace("`", ""))), None)
+    if at > 1 and found[at - 2].text == "^":
+        return False
+    is_call = found[at + 2 : at + 3] == [("symbol", "(")]
+    first = None if is_call else next(spans(_value(found, at + 1, name_of)), None)
     return bool(first and len(first.text) == 1 and "italic" in first.styles)
 
 
-def typeset(expression: str, name_of: NameOf) -> str:
-    """An expression or a condition of the config, which has been parsed without fault."""
-    return _set(tokens(expression), name_of)
+def typeset(expression: str, name_of: NameOf, unit: str = "") -> str:
+    """An expression or a condition of the config, parsed without fault. `unit` is that of its numbers."""
+    return _set(tokens(expression), name_of, unit)
 
 
 def _split(found: Sequence[Token], signs: str) -> Iterator[tuple[str, Sequence[Token]]]:
@@ -171,8 +251,7 @@ def _split(found: Sequence[Token], signs: str) -> Iterator[tuple[str, Sequence[T
     depth, start, sign = 0, 0, ""
     for at, (kind, text) in enumerate(found):
         depth += {"(": 1, ")": -1}.get(text, 0)
-        follows_value = at > 0 and (found[at - 1].kind != "symbol" or found[at - 1].text == ")")
-        if kind == "symbol" and text in signs and not depth and follows_value:
+        if kind == "symbol" and text in signs and not depth and _follows_value(found, at):
             yield sign, found[start:at]
             start, sign = at + 1, text
     yield sign, found[start:]
@@ -188,5 +267,6 @@ def stacked(expression: str, name_of: NameOf) -> list[str | tuple[str, str]]:
             dividend = term[: -len(divisor) - 1]
             parts.append((_set(_unbracketed(dividend), name_of), _set(_unbracketed(divisor), name_of)))
         else:
-            parts.append(_set(term, name_of))
+            is_subtracted_name = sign == "-" and len(term) == 1
+            parts.append(held(_set(term, name_of), Binding.QUOTIENT if is_subtracted_name else Binding.SUM))
     return parts

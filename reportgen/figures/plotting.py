@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import dates, rcParams, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis
 from matplotlib.transforms import Affine2D
 
 from ..arrays import Floats
@@ -21,8 +22,24 @@ from .scales import extent, titled
 STRIP_SHARE = 0.28  # of the main panel's height
 PANEL_INCHES = (3.3, 2.7)
 PLATE_INCHES = 8
+DIGIT_WIDTH = 0.64  # ems
 WIDER_FONT = 0.8  # the plate's text was fitted in ours, which is narrower than matplotlib's
 Handles = dict[str, tuple[Artist, ...]]
+
+
+class _RoomyLocator(ticker.AutoLocator):
+    """matplotlib spaces a horizontal axis's ticks as if no label had over five characters."""
+
+    def __call__(self) -> Any:
+        assert isinstance(self.axis, XAxis)
+        room = 3 * self.axis.get_tick_space()  # in ems
+        for most in range(int(np.clip(room // 3, 2, 9)), 1, -1):
+            self.set_params(nbins=most)
+            ticks = super().__call__()
+            longest = max(map(len, self.axis.get_major_formatter().format_ticks(list(ticks))))
+            if (DIGIT_WIDTH * longest + 1) * np.ptp(self.axis.get_view_interval()) <= room * (ticks[1] - ticks[0]):
+                break
+        return ticks
 
 
 @np.errstate(all="ignore")
@@ -132,11 +149,15 @@ def _set_axis(ax: Axes, name: str, axis: Axis, values: Floats) -> None:
         else:
             set_scale("log")
             values = positive
+            if name == "x":  # within a decade the minor ticks are labelled, and 3 × 10² is too wide for that
+                own.set_minor_formatter(ticker.LogFormatter())
     elif axis.scale == "date":
         own.axis_date()
         own.set_major_formatter(dates.ConciseDateFormatter(own.get_major_locator()))
     elif axis.scale == "count":
         own.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+    elif name == "x" and type(own.get_major_locator()) is ticker.AutoLocator:
+        own.set_major_locator(_RoomyLocator())
     if axis.names:
         own.set_ticks(range(len(axis.names)), list(map(mathtext, axis.names)), **AS_WRITTEN)
         values = np.append(values, [-0.4, len(axis.names) - 0.6])

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..document.charts import Axis, Band, Boxes, Density, Dots, Line, Mark, Numbers, Rule, Segments
 from ..document.rounding import at_place, superscript, tick_label
+from ..document.units import typeset_unit
 from .text_metrics import text_width
 
 MARGIN = 0.05
@@ -57,7 +58,7 @@ def extent(marks: Sequence[Mark], upright: bool, is_log: bool, across: Axis | No
 
 def titled(axis: Axis, power: int = 0) -> str:
     """`ν (Hz)`, or `ν (10¹² Hz)` if the ticks count in that power of ten."""
-    unit = axis.unit
+    unit = typeset_unit(axis.unit)
     if power:
         factor = f"10{superscript(power)}"
         unit = factor + unit[1:] if unit.startswith("1/") else f"{factor} {unit}" if unit else f"×{factor}"

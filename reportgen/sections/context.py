@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ..analysis.diagnostics.checks import MIN_ROWS
 from ..analysis.inference.correlation import Correlation
 from ..analysis.inference.intervals import Estimate
 from ..analysis.plotdata.provider import PlotData
@@ -44,11 +43,9 @@ class SectionContext:
         self.t_symbol = t_symbol(fit)
         self.names = Names(self.config, mean.parameter_names(analysis))
         self.predictors = all_of((each.label for each in mean.predictors(fit)), most=5)
-        asked, is_few = self.config.sections, self.frame.size < MIN_ROWS
+        asked = self.config.sections
         # Its reader wants a value, and has no use for what a statistics course says of a relation.
-        is_measurement = bool(
-            self.config.calibration or self.frame.errors or mean.is_law or (is_few and self.config.derived)
-        )
+        is_measurement = bool(self.config.calibration or self.frame.errors or mean.is_law or self.config.derived)
         self.is_textbook = not is_measurement or asked not in ("brief", "standard")
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
         self.wanted = self.wanted if self.is_textbook or asked == "brief" else OF_A_MEASUREMENT

@@ -50,7 +50,18 @@ def data(context: SectionContext) -> Iterator[Block]:
     # A few measurements, printed in full, show for themselves how they were read and how they are spread.
     is_short = is_few and not context.is_textbook
     means = trn("They are averaged into {count} mean.", "They are averaged into {count} means.", frame.size)
-    yield Paragraph(sentences(_source(audit), _share_fitted(audit), "" if frame.counts is None else means))
+    share = _share_fitted(audit)
+    if aside := sum(len(context.wording.set_aside(each.fit)) for each in context.fitted):
+        share = sentences(
+            share if audit.rows_used < audit.rows_read else "",
+            trn(
+                "Of the {size} points, the fit sets aside {count}.",
+                "Of the {size} points, the fit sets aside {count}.",
+                aside,
+                size=whole(frame.size),
+            ),
+        )
+    yield Paragraph(sentences(_source(audit), share, "" if frame.counts is None else means))
     if (reading := reading_in_words(audit.reading)) and (audit.reading.across or audit.reading.sheet or not is_short):
         yield Paragraph(reading, "note")
     yield from left_out_table(context.analysis)
@@ -153,10 +164,11 @@ def left_out_table(analysis: Analysis) -> Iterator[Table]:
         ranges = place_ranges(listed)
         is_cut = len(listed) < count or len(ranges) > MAX_RANGES_LISTED
         places = ", ".join([*ranges[:MAX_RANGES_LISTED], "…"] if is_cut else ranges)
-        rows.append([reason_in_words(reason, names), whole(count), places if ranges else tr("not listed")])
+        rows.append([reason_in_words(reason, names), whole(count), places if ranges else ""])
     if rows:
         header = [tr("Reason"), tr("Number"), tr("Wells") if audit.reading.is_plate else tr("Lines")]
-        yield Table("left-out", tr("What is not fitted, and why."), header, rows)
+        unprinted = [] if any(places for *_, places in rows) else [2]
+        yield Table("left-out", tr("What is not fitted, and why."), header, rows, unprinted=unprinted)
 
 
 def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) -> Iterator[Table]:
@@ -216,6 +228,10 @@ def _points(context: SectionContext) -> Table:
         if column:
             header.append(str(label))
             columns.append([column.cell(frame.position(row)) for row in range(frame.size)])
+    for name, each in spec.measured.items():
+        if name not in shown and isinstance(values := frame.values.get(name), np.ndarray):
+            header.append(headed(context.names.column(each.label), each.unit))
+            columns.append(list(aligned_as_given(values)))
     for name, each in shown.items():
         values = frame.values[name]
         header.append(titled(each))

@@ -12,7 +12,7 @@ from ..document.typography import named
 from .context import SectionContext
 from .phrasing.intervals import estimate_cells, lopsided_note
 from .phrasing.names import Names
-from .phrasing.wording import headed, with_unit
+from .phrasing.wording import headed, with_unit, with_unit_in_brackets
 
 Values = Sequence[tuple[str, DerivedValue]]  # each under the name that a limit would use
 
@@ -59,7 +59,7 @@ def _table(values: Values, rounder: Rounder, level: str, names: Names) -> Table:
         )
         rows.append(
             [
-                named(headed(names.result(name, False), each.unit), headed(name, each.unit)),
+                named(with_unit_in_brackets(names.result(name, False), each.unit), headed(name, each.unit)),
                 named(formula, each.formula),
                 *estimate_cells(each, rounder),
                 *(accepted if has_accepted else []),

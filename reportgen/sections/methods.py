@@ -17,7 +17,7 @@ from ..data.row_filter import RowAudit
 from ..data.shift import systematic_parts
 from ..data.table import DATA_FRAME
 from ..document.inline import code
-from ..document.language import all_of, sentences, tr, trn
+from ..document.language import all_of, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Code, Paragraph
 from ..document.rounding import as_given, percent, whole
 from .calibration.tables import methods_of_calibration
@@ -30,6 +30,15 @@ from .phrasing.tests import TESTS, telling_tests
 from .phrasing.units import conversions
 from .phrasing.wording import N, headed, with_unit
 from .summary.answers import MAX_RESULTS, asked_for
+
+_FAULTS = {
+    "linearity": tr_noop("a wrong shape ({tests})"),
+    "dispersion": tr_noop("excess scatter ({tests})"),
+    "equal_variance": tr_noop("unequal scatter ({tests})"),
+    "normality": tr_noop("non-normality ({tests})"),
+    "independence": tr_noop("serial correlation ({tests})"),
+    "outliers": tr_noop("outliers ({tests})"),
+}
 
 
 def methods(context: SectionContext) -> Iterator[Block]:
@@ -147,19 +156,19 @@ def _systematics(context: SectionContext) -> Iterator[str]:
 def _checks(context: SectionContext) -> Iterator[str]:
     """Only the tests behind a verdict."""
     used = dict.fromkeys(
-        tr(TESTS[key].name)
+        TESTS[key]
         for result in context.fitted
         for key in telling_tests(result)
         if TESTS[key].check in {each.name for each in result.checks if each.basis not in ("subjects", "repeated_id")}
         and (key != "mandel" or result.fit.df <= MAX_DF_FOR_MANDEL)
     )
     if used:
-        yield trn(
-            "The residuals were checked at *p* < {alpha} with this test: {tests}.",
-            "The residuals were checked at *p* < {alpha} with these tests: {tests}.",
-            len(used),
-            alpha=as_given(ALPHA),
-            tests=all_of(used),
+        faults = (
+            tr(_FAULTS[check], tests=", ".join(tr(each.name) for each in used if each.check == check))
+            for check in dict.fromkeys(each.check for each in used)
+        )
+        yield tr(
+            "The residuals were tested, at *p* < {alpha}, for {faults}.", alpha=as_given(ALPHA), faults=all_of(faults)
         )
         if context.are_fits_separate:
             yield tr("That threshold was divided by the number of groups.")

@@ -8,6 +8,7 @@ from ..analysis.limits import ResultNames
 from ..document.language import tr, tr_noop
 from ..document.nodes import Picture, Section
 from ..document.rounding import UNDEFINED, Rounder, at_place, p_value, proportion, significant, statistic, whole
+from ..document.units import typeset_unit
 from ..errors import Fault, FaultCollector, Key, amend_faults
 from .phrasing.intervals import estimate_cells
 
@@ -47,7 +48,7 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     """A result as the tables round it."""
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
-        return names.find(base).unit
+        return typeset_unit(names.find(base).unit)
     value, se, _, is_statistic, _, found = names.find(name)
     statistic_name = name.partition("[")[0].rpartition(".")[2] if is_statistic else ""
     kind = field if field == "p_value" else statistic_name

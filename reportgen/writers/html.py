@@ -21,7 +21,7 @@ from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, pictur
 
 PAGE = "report.html.j2"
 _TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub", "sup": "sup"}
-_MAX_UNBROKEN = 40  # characters
+_MAX_UNBROKEN, _MAX_UNIT = 40, 16  # characters
 
 
 def write(publication: Publication) -> Files:
@@ -84,7 +84,7 @@ class TemplateHelpers:
             return escape(marked)
         html = ""
         for text, styles in spans(marked):
-            piece = str(self.formula(text, False)) if "math" in styles else _unbroken(text)
+            piece = str(self.formula(text, False)) if "math" in styles else _unbroken(text, self._for_print)
             for style, target in reversed(styles.items()):
                 if style == "link":
                     piece = f'<a href="{escape(target)}">{piece}</a>'
@@ -110,11 +110,11 @@ class TemplateHelpers:
         return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
 
 
-def _unbroken(text: str) -> str:
+def _unbroken(text: str, for_print: bool) -> str:
     """A no-break space alone would still let a line break within ng/mL, and would spoil a search of the PDF."""
     return " ".join(
         f'<span class="unbroken">{escape(plain(run))}</span>'
-        if NO_BREAK in run and len(run) <= _MAX_UNBROKEN
+        if (NO_BREAK in run and len(run) <= _MAX_UNBROKEN) or (for_print and "/" in run and len(run) <= _MAX_UNIT)
         else escape(run)
         for run in tied(text).split(" ")
     )

@@ -185,7 +185,7 @@ class _TexWriter:
     def _table(self, table: nodes.Table) -> str:
         pieces = table.pieces()
         is_long = sum(map(_height, pieces)) > MAX_UNBROKEN_LINES
-        path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_tabular(piece, is_long) for piece in pieces))
+        path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_fitted(piece, is_long) for piece in pieces))
         caption, note = (
             rf"\captionof{{table}}{{{styled(table.caption)}}}",
             rf"\tablenote{{{styled(table.note)}}}" if table.note else "",
@@ -215,15 +215,23 @@ def _verdict(verdict: nodes.Badge) -> str:
     return f"${_SIGNS[verdict]}$~{escaped(nodes.verdict_words()[verdict])}"
 
 
+def _fitted(table: nodes.Table, is_long: bool) -> str:
+    if not table.is_tight():
+        return _tabular(table, is_long)
+    size = r"\scriptsize" if table.scale() < 0.9 else r"\footnotesize"
+    return rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}{_tabular(table, is_long)}}}"
+
+
 def _tabular(table: nodes.Table, is_long: bool) -> str:
     columns = range(len(table.header))
     paddings, widths = table.paddings(), table.widths()
+    character = table.scale() / nodes.LINE_WIDTH  # as a share of the line
 
     def kind(at: int) -> str:
         if table.is_numeric(at):
             return "r"
         is_whole = widths[at] >= table.width(at, False)
-        return "l" if is_whole else rf"p{{{(widths[at] - 3) / nodes.LINE_WIDTH:.2f}\linewidth}}"
+        return "l" if is_whole else rf"p{{{(widths[at] - 3) * character:.2f}\linewidth}}"
 
     kinds = list(map(kind, columns))
 
@@ -231,7 +239,7 @@ def _tabular(table: nodes.Table, is_long: bool) -> str:
         text, side = styled(table.header[at]), "left" if kinds[at] == "r" else "right"
         if len(plain(table.header[at])) <= widths[at] - 2:
             return rf"{text}\phantom{{{escaped(padding)}}}" if (padding := table.heading_padding(at)) else text
-        return rf"\parbox[b]{{{(widths[at] - 2) / nodes.LINE_WIDTH:.3f}\linewidth}}{{\ragged{side} {text}\strut}}"
+        return rf"\parbox[b]{{{(widths[at] - 2) * character:.3f}\linewidth}}{{\ragged{side} {text}\strut}}"
 
     def cell(row: int, at: int) -> str:
         text = styled(table.rows[row][at])

@@ -88,7 +88,9 @@ def test_error_bars_are_judged_by_chi_square():
         wls(f"straight ~ {terms}", DATA, weights=np.full(96, 0.8**-2)).fit()
         for terms in ("dose", "dose + side", "dose * side")
     )
-    report(DATA, **config).says("χ² = # on # degrees of freedom (χ²/df = #)", line.ssr, 94, line.ssr / 94)
+    page = report(DATA, **config)
+    page.says("χ² = # on # degrees of freedom.", line.ssr, 94)
+    page.says("(χ²/df = #;", line.ssr / 94)
     grouped = report(DATA, group="side", **config)
     falls = [parallel.ssr - separate.ssr, line.ssr - parallel.ssr]
     assert_close([row[1].value for row in grouped.tables["groups"]], falls)

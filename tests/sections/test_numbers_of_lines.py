@@ -67,7 +67,7 @@ def test_fit_figure_of_other_linear_models(keys, formula, covariance):
 def test_page_one(plain):
     intercept, slope = coefficients(FIT)
     plain.says("dist = # + # × speed; Slope = # ± #; Intercept = # ± #", *FIT.params, *slope[:2], *intercept[:2])
-    plain.says("are # points, with speed from # to #", 50, 4, 25)
+    plain.says("uses # points, with speed from # to #", 50, 4, 25)
     plain.says("dist rises with speed, with a slope of #", slope[0])
     plain.says("(#% interval # to #; p #)", 90, *slope[[2, 3, 5]])
     plain.says("accounts for #% of the variation", 100 * FIT.rsquared)

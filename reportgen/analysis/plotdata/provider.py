@@ -13,7 +13,7 @@ from ..diagnostics.influence import Influential, describe_rows
 from ..diagnostics.residual_tests import Diagnostics
 from ..fit import Fit, LinearizedFit
 from ..inference.correlation import Correlation
-from ..inference.prediction import PredictionBand, axis_band
+from ..inference.prediction import PredictionBand, axis_band, band
 from ..numerics.linalg import centred_products, weighted_mean
 from ..results import Analysis
 from .axes import AxisScale, scales_of
@@ -108,6 +108,9 @@ class PlotData:
     def strip(self, series: Series, kind: StripKind) -> Residuals:
         joint = self.analysis.joint
         return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0], joint.fit if joint else None)
+
+    def means_at(self, fit: Fit, rows: list[int]) -> PredictionBand:
+        return band(fit, [x[rows] for x in fit.frame.xs], {})
 
     def course(self, fit: Fit) -> Course | None:
         return course_of(fit)

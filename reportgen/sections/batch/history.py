@@ -14,7 +14,7 @@ from ...document.nodes import Block, Figure, Paragraph, Table
 from ...document.rounding import Rounder, significant_distinct_from
 from ...document.typography import named
 from ..phrasing.names import Names
-from ..phrasing.wording import headed
+from ..phrasing.wording import headed, with_unit_in_brackets
 
 MAX_PANELS = 12
 MAX_BUILDS_DRAWN = 400
@@ -42,7 +42,7 @@ def figure_name(figure: KeyFigure, names: Names) -> str:
 def figure_label(figure: KeyFigure, name: str) -> str:
     """With its unit. A spreadsheet gets the config's spelling."""
     key = re.sub(r"(^|\.)r_squared(?=\[|$)", r"\1R²", figure.name) if figure.is_statistic else figure.name
-    return named(headed(name, figure.unit), headed(key, figure.unit))
+    return named(with_unit_in_brackets(name, figure.unit), headed(key, figure.unit))
 
 
 def figure_key(figures: Sequence[KeyFigure], has_limits: bool, has_failures: bool) -> str:

@@ -80,6 +80,10 @@ class MeanWording(ABC):
     def apa_sentence(self, context: SectionContext) -> str:
         pass
 
+    def left_side(self, context: SectionContext) -> str:
+        """Of the equation."""
+        return context.y.label
+
     def displayed(self, context: SectionContext) -> Equation | None:
         """For a line of its own on page one, if the equation holds names and not numbers."""
         return None

@@ -29,7 +29,7 @@ from ..phrasing.estimates import (
     qualifiers,
     with_dots,
 )
-from ..phrasing.wording import headed, operand, owned, p_is
+from ..phrasing.wording import headed, owned, p_is
 from .contract import AnswerLine, MeanWording
 
 MAX_ON_A_LINE = 4
@@ -112,7 +112,8 @@ class CurveWording(MeanWording):
             yield from _one_line(context, owner, first, [*main_quoted, *rest, *lesser_quoted])
         else:
             yield from _lines(context, [*main, *main_quoted])
-            yield from _one_line(context, None, lesser, lesser_quoted) if lesser else _lines(context, lesser_quoted)
+            yield from _one_line(context, None, lesser)
+            yield from _one_line(context, None, lesser_quoted) if lesser else _lines(context, lesser_quoted)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         return iter(()) if result.is_flat else course(context, result)
@@ -229,9 +230,9 @@ def _formula(context: SectionContext) -> tuple[str, NameOf]:
     """The formula, and how its names are printed. Several peaks are one sum."""
     curve, names, predictors = context.results[0].fit.model, context.names, context.spec.predictors
     assert isinstance(curve, Curve)
-    printed = {"x": operand(predictors[0]), "pi": italic("π")}
+    printed = {"x": predictors[0].label, "pi": italic("π")}
     if not curve.preset:
-        printed |= {each.name.strip("`"): operand(each) for each in predictors}
+        printed |= {each.name.strip("`"): each.label for each in predictors}
     printed |= {name: names.of(name) for name in (*curve.constants, *curve.names, *curve.keys.fixed)}
     formula, index = curve.formula, lowered(italic("i"))
     if (curve.keys.count or 1) > 1:

@@ -17,6 +17,7 @@ from ...document.rounding import Rounder, as_given, statistic, superscript, whol
 from ...expressions.syntax import Call
 from ...text import natural_order
 from ..context import SectionContext
+from ..phrasing.categories import category_lines
 from ..phrasing.estimates import (
     MAX_COEFFICIENTS,
     MAX_IN_A_SENTENCE,
@@ -34,6 +35,7 @@ from ..phrasing.estimates import (
 )
 from ..phrasing.intervals import has_errors
 from ..phrasing.wording import (
+    amount_of,
     degrees,
     digits_to_tell,
     f_is,
@@ -79,7 +81,7 @@ class DesignWording(MeanWording):
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
         design, text = design_of(result.fit), ""
-        numbers = _coefficients(context.rounder, result.fit, [each.se for each in result.parameters])
+        numbers = _coefficients(context.rounder, result)
         for at in natural_positions(design):
             is_negative = numbers[at][0] == "−"
             sign = (" − " if is_negative else " + ") if text else "−" * is_negative
@@ -87,10 +89,14 @@ class DesignWording(MeanWording):
         return text
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
+        if lines := category_lines(context, result):
+            yield from lines
+            return
         if result.fit.p > MAX_COEFFICIENTS and not context.axis:  # a polynomial's coefficients mean nothing singly
             yield from _clearest_coefficients(context, result)
             return
-        details = estimates(context, result, _between(context)) if result.fit.p <= 4 else []
+        is_detailed = result.fit.p <= 4 or not context.axis
+        details = estimates(context, result, _between(context), _as_in_equation(context, result)) if is_detailed else []
         text = owned(result.group, equation(context, result))
         yield AnswerLine(text, details, has_errors=bool(details) and has_errors(*result.parameters), is_equation=True)
 
@@ -258,7 +264,9 @@ def _references(context: SectionContext) -> Iterator[tuple[str, str]]:
     found: dict[str, dict[str, list[str | None]]] = {}
     for result in context.results:
         for variable, level in design_of(result.fit).references():
-            found.setdefault(variable.label, {}).setdefault(level, []).append(result.group)
+            found.setdefault(variable.label, {}).setdefault(with_unit(level, variable.unit_of_levels), []).append(
+                result.group
+            )
     for label, levels in found.items():
         by_group = (
             tr("{level} (in {groups})", level=level, groups=all_of(own, most=6)) for level, own in levels.items()
@@ -281,8 +289,8 @@ def _raised(base: str, power: int) -> str:
 def _factor_label(design: Design, factor: Factor) -> str:
     predictor = design.spec.predictors[factor.predictor]
     if factor.level == NUMERIC:
-        return _raised(operand(predictor), factor.power)
-    return f"{predictor.label} {_level(design, factor)}"
+        return operand(predictor, factor.power)
+    return f"{predictor.label} {amount_of(predictor, factor.level)}"
 
 
 def _spelling(config: Config, design: Design, factor: Factor) -> str:
@@ -299,7 +307,7 @@ def _term(design: Design, coefficient: str, column: DesignColumn) -> str:
     for factor in column:
         predictor, offset = design.spec.predictors[factor.predictor], design.offsets[factor.predictor]
         if factor.level != NUMERIC:
-            conditions.append(f"{predictor.label} = {_level(design, factor)}")
+            conditions.append(f"{predictor.label} = {amount_of(predictor, factor.level)}")
         elif offset:
             low, high = design.ranges[factor.predictor]
             size = as_given(abs(offset), digits_to_tell(offset, high - low, 5))
@@ -310,21 +318,31 @@ def _term(design: Design, coefficient: str, column: DesignColumn) -> str:
     return tr("{term} (if {conditions})", term=product, conditions=all_of(conditions)) if conditions else product
 
 
-def _coefficients(rounder: Rounder, fit: Fit, errors: list[float]) -> list[str]:
-    """Rounded as in the table, unless the equation would then miss the fit, as it does when terms nearly cancel."""
-    for finer in range(16):
-        scales = [se / 10**finer for se in errors]
-        if (
-            not isinstance(fit, LinearizedFit)
-            or not fit.mahalanobis(list(map(rounder.rounded, fit.estimates.tolist(), scales))) > MAX_ROUNDING_ERROR
-        ):
+def _more_digits(rounder: Rounder, result: FitResults) -> int:
+    """Than the table has, for the equation not to miss the fit, as it does when terms nearly cancel."""
+    if not isinstance(fit := result.fit, LinearizedFit):
+        return 0
+    for more in range(16):
+        rounded = [rounder.rounded(each.estimate, each.se / 10**more) for each in result.parameters]
+        if not fit.mahalanobis(rounded) > MAX_ROUNDING_ERROR:
             break
-    return list(map(rounder.value, fit.estimates.tolist(), scales))
+    return more
+
+
+def _coefficients(rounder: Rounder, result: FitResults) -> list[str]:
+    more = _more_digits(rounder, result)
+    return [rounder.value(each.estimate, each.se / 10**more) for each in result.parameters]
+
+
+def _as_in_equation(context: SectionContext, result: FitResults) -> Rounder:
+    """For estimates that stand beside it: −190 would seem to contradict its −185."""
+    return Rounder(context.rounder.rule, _more_digits(context.rounder, result))
 
 
 def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
     slope, x, y = result.parameters[-1], context.spec.predictors[0], context.y
-    interval, p = context.interval(slope), p_is(slope.p_value)
+    rounder = _as_in_equation(context, result)
+    interval, p = rounder.interval(slope.estimate, slope.se, slope.lower, slope.upper), p_is(slope.p_value)
     if not slope.excludes_zero:
         yield tr(
             "These data do not show that {y} rises or falls with {x}: the slope’s {level} interval, {interval}, "
@@ -337,9 +355,7 @@ def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
         )
         return
     evidence = [tr("{level} interval {interval}", level=context.level, interval=interval), *[p] * context.is_textbook]
-    size = headed(
-        with_unit(context.rounder.value(slope.estimate, slope.se), slope.unit), "; ".join(evidence) * (slope.se > 0)
-    )
+    size = headed(with_unit(rounder.value(slope.estimate, slope.se), slope.unit), "; ".join(evidence) * (slope.se > 0))
     if not context.is_textbook:
         yield tr("The slope is {slope}.", slope=size)
     elif slope.estimate > 0:

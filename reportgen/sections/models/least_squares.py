@@ -71,11 +71,10 @@ class LeastSquaresWording(EstimatorWording):
         if fit.frame.errors:
             if fit.df:
                 yield trn(
-                    "The fit has *χ*² = {chi_square} on {count} degree of freedom (*χ*²/df = {ratio}).",
-                    "The fit has *χ*² = {chi_square} on {count} degrees of freedom (*χ*²/df = {ratio}).",
+                    "The fit has *χ*² = {chi_square} on {count} degree of freedom.",
+                    "The fit has *χ*² = {chi_square} on {count} degrees of freedom.",
                     fit.df,
                     chi_square=statistic(found.rss),
-                    ratio=statistic(found.rss / fit.df),
                 )
             return
         if fit.is_exact:

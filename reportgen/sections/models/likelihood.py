@@ -167,8 +167,8 @@ class LikelihoodWording(EstimatorWording):
 
     def quantile_words(self, context: SectionContext) -> QuantileWords:
         caption = tr(
-            "The quantile residuals of a sound model follow the line, mostly within its {level} band. Each is spread "
-            "at random within its count.",
+            "The quantile residuals of a sound model follow the line, mostly within its {level} band. Since counts "
+            "are whole numbers, these residuals have a random part that makes them continuous.",
             level=context.level,
         )
         root = tr("√|quantile residual|")

@@ -13,12 +13,18 @@ from ...document.language import all_of, tr, tr_noop, trn
 from ...document.nodes import Table
 from ..context import SectionContext
 from ..phrasing.estimates import MAX_COEFFICIENTS, course, estimate_line, is_clear
-from ..phrasing.wording import owned, p_is, with_unit
+from ..phrasing.wording import amount_of, owned, p_is, with_unit
 from .contract import AnswerLine
 from .design import DesignWording, clearest, design_of, natural_positions
 
 MAX_LOG_RATIO = 25  # beyond which a ratio for one unit tells a reader nothing
-_INVERSES = {"log": "exp({})", "logit": "1/(1 + exp(−({})))", "probit": "Φ({})", "cloglog": "1 − exp(−exp({}))"}
+# The equation's two sides. The logit's inverse would end in a heap of brackets.
+_SIDES = {
+    "log": ("{}", "exp({})"),
+    "logit": ("logit[{}]", "{}"),
+    "probit": ("{}", "Φ({})"),
+    "cloglog": ("{}", "1 − exp[−exp({})]"),
+}
 _RATIOS = {"log": tr_noop("Rate ratio"), "logit": tr_noop("Odds ratio"), "cloglog": tr_noop("Hazard ratio")}
 _SCALES = {
     "log": tr_noop("Coefficients are on the log scale."),
@@ -33,8 +39,11 @@ class LinkedWording(DesignWording):
     def group_note(self) -> str:
         return tr("Coefficients are compared on the scale of the link function.")
 
+    def left_side(self, context: SectionContext) -> str:
+        return _SIDES[link_name(context.config.model)][0].format(context.y.label)
+
     def equation(self, context: SectionContext, result: FitResults) -> str:
-        return _INVERSES[link_name(result.fit.config.model)].format(super().equation(context, result))
+        return _SIDES[link_name(result.fit.config.model)][1].format(super().equation(context, result))
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
         if result.is_separated:
@@ -132,7 +141,7 @@ def _ratios(result: FitResults) -> Iterator[tuple[str, Estimate]]:
             if level == NUMERIC:
                 yield _step(each), _exponential(parameter)
             else:
-                levels = {"level": each.levels[level], "reference": each.levels[design.levels[at][0]]}
+                levels = {"level": amount_of(each, level), "reference": amount_of(each, design.levels[at][0])}
                 yield tr("{x}, {level} against {reference}", x=each.label, **levels), _exponential(parameter)
 
 

@@ -13,6 +13,7 @@ from ...analysis.results import FitResults
 from ...arrays import Ints
 from ...data.frame import ModelFrame
 from ...document.charts import Axis, Chart, Mark, Panel, Rule
+from ...document.inline import NO_BREAK
 from ...document.language import all_of, sentences, tr, trn
 from ...document.nodes import Block, Figure, Paragraph, Table
 from ...document.rounding import aligned, at_place, percent, significant, whole
@@ -235,7 +236,7 @@ def _named(frame: ModelFrame, rows: list[int]) -> str:
 
 
 def _cutoff() -> str:
-    return at_place(M_TUNING, -1) + S
+    return NO_BREAK.join([at_place(M_TUNING, -1), "×", S])
 
 
 def _count_set_aside(context: SectionContext) -> int:

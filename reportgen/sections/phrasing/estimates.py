@@ -13,14 +13,14 @@ from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.inline import has_styles, plain, styled
 from ...document.language import all_of, numbers, tr, trn
-from ...document.rounding import as_given, p_value, whole
+from ...document.rounding import Rounder, as_given, p_value, whole
 from ...document.typography import Named, named
 from ...expressions.syntax import SUPERSCRIPTS
 from ..context import SectionContext
 from ..models.contract import AnswerLine, MeanWording
 from .intervals import statement
 from .names import Names
-from .wording import P, amount_of, digits_to_tell, headed, owned, value_of
+from .wording import P, amount_of, digits_to_tell, headed, owned, value_of, with_unit_in_brackets
 
 MAX_COEFFICIENTS = 7
 MAX_IN_A_SENTENCE = 30
@@ -31,9 +31,9 @@ def estimate_line(context: SectionContext, label: str, found: Estimate, unit: ob
     return AnswerLine(stated.text, stated.details, has_errors=stated.has_errors)
 
 
-def estimates(context: SectionContext, result: FitResults, between: str) -> list[str]:
+def estimates(context: SectionContext, result: FitResults, between: str, rounder: Rounder | None = None) -> list[str]:
     return [
-        statement(context.names.of(each.name), each, each.unit, context.rounder, context.level, between).text
+        statement(context.names.of(each.name), each, each.unit, rounder or context.rounder, context.level, between).text
         for each in context.mean.in_order(result)
     ]
 
@@ -57,7 +57,7 @@ def parameter_cells(
     spellings = wording.spellings(fit)
     for each in wording.in_table_order(fit, parameters):
         label, key = names.result(each.name, is_statistic=False), spellings.get(each.name, each.name)
-        yield named(headed(label, each.unit), headed(key, each.unit)), each
+        yield named(with_unit_in_brackets(label, each.unit), headed(key, each.unit)), each
 
 
 def is_tested_against_zero(context: SectionContext, wording: MeanWording) -> bool:
@@ -80,7 +80,7 @@ def with_dots(text: str, expression: str) -> str:
 
 def equation(context: SectionContext, result: FitResults) -> str:
     right = context.mean.equation(context, result)
-    text = f"{context.y.label} = {with_dots(right, right)}"
+    text = f"{context.mean.left_side(context)} = {with_dots(right, right)}"
     return text if has_styles(text) else styled("equation", text)
 
 

@@ -20,7 +20,8 @@ MAX_BARS = 300
 def axis_of(variable: Variable) -> Axis:
     if variable.is_date and variable.column:
         return Axis(variable.label, "date", variable.column.origin)
-    return Axis(variable.label, names=sorted(variable.levels, key=natural_order), unit=str(variable.unit))
+    unit = variable.unit_of_levels or str(variable.unit)
+    return Axis(variable.label, names=sorted(variable.levels, key=natural_order), unit=unit)
 
 
 def level_places(variable: Variable, codes: Floats) -> Floats:

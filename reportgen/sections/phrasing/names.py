@@ -8,7 +8,7 @@ from ...config.schema import Config
 from ...data.variables import Variable
 from ...document.inline import italic
 from ...document.language import tr, tr_noop
-from ...document.typography import Named, in_words, lowered, named, raised, symbol_of, typeset, typeset_label
+from ...document.typography import Named, in_words, lowered, named, symbol_of, typeset, typeset_label
 from ...errors import ReportError, at_key
 from ...expressions.syntax import parse
 from .wording import capital
@@ -139,6 +139,7 @@ class Names:
     def __init__(self, config: Config, of_model: Mapping[str, str] = {}, parts: Mapping[str, "Names"] = {}) -> None:
         """`of_model` has what a model calls its own parameters."""
         self.parts, self.own = parts, {*config.derived, *config.constants}
+        self._derived = {*config.derived}
         self.own |= {*config.model.start} if config.model.formula else set()
         self.labels, self.columns = dict(of_model), dict[str, str]()
         for key in ("parameters", "constants", "derived"):
@@ -155,7 +156,9 @@ class Names:
         if name in self.labels:
             return named(self.labels[name], name)
         stem, number = re.findall(r"(?s)(.*?)([0-9]*)$", name)[0]
-        is_ours = stem in _ESTIMATES and name not in self.own
+        # The user's `half_life` is ours, in any language; but their `fast` need not be an amplitude.
+        is_same_word = name in self._derived and _ESTIMATES.get(stem, "").lower() == in_words(stem)
+        is_ours = stem in _ESTIMATES and (name not in self.own or is_same_word)
         return named(tr(_ESTIMATES[stem]) + (number and lowered(number)) if is_ours else _spelt(name), name)
 
     def column(self, label: str) -> str:
@@ -191,9 +194,9 @@ class Names:
         is_users = name in self.own if is_statistic is None or "." in name else not is_statistic
         return tr(_STATISTICS[short]) if short in _STATISTICS and not is_users else self.of(short)
 
-    def formula(self, text: str) -> str:
+    def formula(self, text: str, unit: str = "") -> str:
         """Of results and constants, as in a derived value or a limit."""
-        return typeset(text, lambda name: italic("π") if name == "pi" else self.result(name))
+        return typeset(text, lambda name: italic("π") if name == "pi" else self.result(name), unit)
 
     def of_columns(self, text: str) -> str:
         """An expression of the data, as in `where` or `weights`."""
@@ -220,19 +223,19 @@ class Names:
         variables = {id(each): each for each in _variables(analysis)}.values()
         printed: dict[str, str] = {name: self.of(name) for name in analysis.constants}
         printed |= {each.label: self.column(each.label) for each in variables if each.is_plain}
-        pattern = "|".join(map(re.escape, sorted(printed, key=len, reverse=True)))
         for each in variables:
-            pieces = re.split(rf"(?<!\w)({pattern})(?![^\W²³]|\()", each.label)
-            text = "".join(printed[piece] if at % 2 else _with_signs(piece) for at, piece in enumerate(pieces))
-            each.label = printed[each.label] if each.is_plain else _with_powers(text)
+            each.label = printed[each.label] if each.is_plain else self._compound(each.label, printed)
 
-
-def _with_signs(text: str) -> str:
-    return re.sub(r"\blog\(", "ln(", text).replace("sqrt(", "√(").replace("log10(", "log₁₀(").replace("log2(", "log₂(")
-
-
-def _with_powers(text: str) -> str:
-    return re.sub(r"\^(?:\(([^()]*)\)|(−?[0-9.]+))", lambda found: raised(found[1] or found[2]), text)
+    def _compound(self, label: str, printed: Mapping[str, str]) -> str:
+        """A label that is made of others: an expression, or else words such as `P(result = pass)`."""
+        parts = sorted(printed, key=len, reverse=True)
+        pattern = re.compile(rf'"[^"]*"|(?<!\w)({"|".join(map(re.escape, parts))})(?![^\W²³]|\()')
+        expression = pattern.sub(lambda found: f"`{parts.index(found[1])}`" if found[1] else found[0], label)
+        try:
+            parse(expression)
+        except ReportError:
+            return pattern.sub(lambda found: printed.get(found[1], found[0]), label)
+        return typeset(expression, lambda name: printed[parts[int(name)]] if name.isdecimal() else self.column(name))
 
 
 def _variables(analysis: Analysis) -> Iterable[Variable]:

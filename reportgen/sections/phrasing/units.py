@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 
 from ...document.language import tr, tr_noop
-from ...document.rounding import as_given
+from ...document.rounding import tick_label
+from ...document.units import typeset_unit
 from ...expressions.converter import UnitFinding
 from .names import Names
 
@@ -50,9 +51,9 @@ def _filled(message: str, finding: UnitFinding, names: Names) -> str:
         message,
         subject=subject,
         what=tr(_WHAT[finding.place], subject=subject),
-        source=finding.source or "1",
-        target=finding.target or "1",
-        factor=as_given(finding.factor, 6),
+        source=typeset_unit(finding.source) or "1",
+        target=typeset_unit(finding.target) or "1",
+        factor=tick_label(finding.factor, 6),
     )
 
 

@@ -13,29 +13,40 @@ from ...data.plate.wells import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import Variable
-from ...document.inline import NO_BREAK, italic, plain
+from ...document.inline import NO_BREAK, italic
 from ...document.language import all_of, numbers, tr, trn
 from ...document.rounding import as_given, at_place, from_to, ordinal, p_value, statistic, superscript
+from ...document.typography import Binding, held
+from ...document.units import typeset_unit
+from ...expressions.units import Unit
 
 MAX_LINES_NAMED = 6
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "on", "off", "ja", "nein", "oui", "non", "sí", "si"}
+_ANSWERS |= {"low", "medium", "high", "none", "with", "without", "present", "absent"}
 N, P, R, S, T, Z, F = map(italic, "nprstzF")
 R2, S2, CHI2 = f"{italic('R')}²", f"{S}²", f"{italic('χ')}²"
 
 
 def with_unit(number: str, unit: object) -> str:
-    if not (spelt := str(unit or "")) or number[-1:].isalpha():  # undefined
+    if not (spelt := typeset_unit(str(unit or ""))) or number[-1:].isalpha():  # undefined
         return number
     if spelt[0].isdigit() and not spelt.startswith("1/"):
         return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* [^×]\S* .*", number) else f"{number} × {spelt}"
-    return f"{number}{NO_BREAK}{spelt}"
+    return f"{number}{NO_BREAK}{spelt.replace(' ', NO_BREAK)}"
 
 
 def headed(label: str, unit: object) -> str:
-    return f"{label} ({unit})" if str(unit or "") else label
+    """With a unit, or any other note, in brackets."""
+    text = typeset_unit(str(unit)) if isinstance(unit, Unit) else unit
+    return f"{label} ({text})" if text else label
+
+
+def with_unit_in_brackets(label: str, unit: object) -> str:
+    return headed(label, typeset_unit(str(unit or "")))
 
 
 def titled(variable: Variable) -> str:
-    return headed(variable.label, "" if variable.is_date else variable.unit)
+    return with_unit_in_brackets(variable.label, "" if variable.is_date else variable.unit_of_levels or variable.unit)
 
 
 def capital(text: str) -> str:
@@ -76,7 +87,15 @@ def value_of(variable: Variable, value: float, most_digits: int = 6) -> str:
 
 
 def amount_of(variable: Variable, value: float, most_digits: int = 6) -> str:
-    return with_unit(value_of(variable, value, most_digits), "" if variable.is_date else variable.unit)
+    unit = "" if variable.is_date else variable.unit_of_levels or variable.unit
+    return with_unit(value_of(variable, value, most_digits), unit)
+
+
+def level_named(variable: Variable, level: str) -> str:
+    """With its variable, unless it speaks for itself, as `mutant` does and `yes` or `10` does not."""
+    if level[:1].isalpha() and level.casefold() not in _ANSWERS:
+        return level
+    return f"{variable.label} = {with_unit(level, variable.unit_of_levels)}"
 
 
 def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:
@@ -165,20 +184,18 @@ def places_named(rows: Sequence[LeftOut], count: int = 0) -> str:
     return _places(True, sum(size for _, size in ranges), all_of([*(text for text, _ in ranges[:kept]), *_more(more)]))
 
 
-def operand(variable: Variable) -> str:
-    """The label, in brackets if it is itself arithmetic."""
-    is_whole = variable.is_plain or re.fullmatch(r"[\w√]+\([^()]*\)|\w+[²³]", plain(variable.label))
-    return variable.label if is_whole else f"({variable.label})"
+def operand(variable: Variable, power: int = 1) -> str:
+    """The label as a factor, in brackets if it is itself arithmetic."""
+    if power > 1:
+        return held(variable.label, Binding.ATOM) + superscript(power)
+    return held(variable.label, Binding.PRODUCT if variable.is_plain else Binding.POWER)
 
 
 def term_label(spec: ModelSpec, name: str) -> str:
     powers = next((term.powers for term in spec.terms if term.name == name), ())
     if len(powers) == 1 and powers[0][1] == 1:
         return spec.predictors[powers[0][0]].label
-    return (
-        " × ".join(operand(spec.predictors[at]) + (superscript(power) if power > 1 else "") for at, power in powers)
-        or name
-    )
+    return " × ".join(operand(spec.predictors[at], power) for at, power in powers) or name
 
 
 def model_name(model: ComparedModel | FailedModel) -> str:

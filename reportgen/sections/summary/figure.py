@@ -19,7 +19,7 @@ from ..phrasing.marks import (
     point_marks,
     scaled_axis,
 )
-from .series import all_rows, ink_of, label_of
+from .series import all_rows, group_label, ink_of, label_of
 from .strip import strip_of
 
 MAX_POINTS_OVER_CURVE = 200
@@ -80,7 +80,9 @@ def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
             marks.append(Segments(x - sideways[series.rows], y, x + sideways[series.rows], y, ink=ink))
         marks += point_marks(BinnedPoints(x, y), ink, label_of(context, series), small)
     for at, (group, failure) in enumerate(context.failures.items() if context.axis else (), len(scene.series)):
-        marks += point_marks(BinnedPoints(failure.frame.axis_values, failure.frame.y), at, str(group), small)
+        marks += point_marks(
+            BinnedPoints(failure.frame.axis_values, failure.frame.y), at, group_label(context, group), small
+        )
     return marks
 
 
@@ -152,7 +154,7 @@ def _of_levels(context: SectionContext) -> tuple[Panel, str]:
     caption = tr(
         "{y} by {x}. Each fitted mean, with its {level} confidence interval, is next to its points.",
         y=context.plots.scales[1].variable.label,
-        x=scene.across.label,
+        x=all_of(dict.fromkeys(each.label for each in (scene.across, *context.spec.predictors))),
         level=context.level,
     )
     return Panel(*_axes(context), marks), caption

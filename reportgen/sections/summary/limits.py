@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...analysis.limits import Limit
+from ...analysis.limits import Limit, ResultNames
 from ...analysis.results import ReportResults
 from ...document.language import sentences, tr, trn
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts, verdict_words
 from ...document.rounding import as_given, significant_distinct_from, whole
-from ...expressions.syntax import as_name
+from ...document.units import typeset_unit
+from ...expressions.syntax import COMPARISONS, as_name, tokens
 from ..calibration.acceptance import criterion
 from ..context import SectionContext
 from ..phrasing.names import Names
-from ..phrasing.wording import owned
+from ..phrasing.wording import owned, with_unit
 
 MAX_PASSES_SHOWN = 12
 
@@ -32,8 +33,12 @@ def worded_limits(report: ReportResults, contexts: Sequence[SectionContext], nam
         if context and (words := criterion(context.analysis, limit)):
             return WordedLimit(limit.passed, words[0], owned(owner, words[1]), owned(owner, owned(*words)))
         own = context.names if context else names
-        text, written = _in_words(limit, own), f"{limit.rule} ({_as_written(limit)})"
-        return WordedLimit(limit.passed, _rule(limit, own), owned(owner, text), owned(owner, written))
+        known = context.analysis.names if context else report.names
+        units = {name: _unit_of(name, limit.group, known) for name in limit.values}
+        text, written = _in_words(limit, own, units), f"{limit.rule} ({_as_written(limit)})"
+        return WordedLimit(
+            limit.passed, _rule(limit, own, _common_unit(limit, units)), owned(owner, text), owned(owner, written)
+        )
 
     own = [worded(limit, context) for context in contexts for limit in context.analysis.limits]
     return own + [worded(limit, None) for limit in report.limits]
@@ -63,25 +68,46 @@ def limit_blocks(limits: Sequence[WordedLimit]) -> Iterator[Block]:
         )
 
 
-def _rule(limit: Limit, names: Names) -> str:
+def _unit_of(name: str, group: str | None, known: ResultNames) -> str:
+    found = known.get(known.for_groups(name, [group])[0])
+    return found.unit if found else ""
+
+
+def _common_unit(limit: Limit, units: dict[str, str]) -> str:
+    """That of every number in the rule, if it only adds, subtracts and compares results of one unit."""
+    others = {text for kind, text in tokens(limit.rule) if kind != "number" and text.replace("`", "") not in units}
+    is_additive = others <= {"+", "-", "(", ")", "abs", "and", "or", *COMPARISONS}
+    unit = next(iter(units.values())) if is_additive and len({*units.values()}) == 1 else ""
+    return "" if typeset_unit(unit)[:1].isdigit() else typeset_unit(unit)
+
+
+def _rule(limit: Limit, names: Names, unit: str) -> str:
     if found := re.fullmatch(r"""\s*([\w.]+)\s*(!=|==?)\s*["'](\w+)["']\s*""", limit.rule):
         if found.group(2, 3) == ("!=", "concern"):
             return tr("{check}: no concern", check=names.result(found[1]))
         if found[2] != "!=":
             return owned(names.result(found[1]), verdict_words()[found[3]])
-    return names.formula(limit.rule)
+    return names.formula(limit.rule, unit)
 
 
-def _in_words(limit: Limit, names: Names) -> str:
+def _in_words(limit: Limit, names: Names, units: dict[str, str]) -> str:
     values, sides, is_defined = _compared(limit)
     found = (
         owned(names.result(name), verdict_words()[value])
         if isinstance(limit.values[name], str)
-        else f"{names.result(name)} = {value}"
+        else f"{names.result(name)} = {with_unit(value, units[name])}"
         for name, value in values.items()
     )
-    against = (tr("{left} against {right}", left=left, right=right) for left, right in sides)
-    return sentences("; ".join([*found, *against]) + ".", "" if is_defined else tr("Such a value never passes."))
+    unit = _common_unit(limit, units)
+    against = (
+        tr("That gives {left} against {right}.", left=with_unit(left, unit), right=with_unit(right, unit))
+        for left, right in sides
+    )
+    return sentences(
+        tr("Found: {values}.", values="; ".join(found)),
+        *against,
+        "" if is_defined else tr("Such a value never passes."),
+    )
 
 
 def _as_written(limit: Limit) -> str:

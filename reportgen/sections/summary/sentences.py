@@ -18,7 +18,8 @@ def opening(context: SectionContext, has_equation: bool) -> Iterator[str]:
         yield from _about_groups(context)
         return
     only, size, axis = context.only, context.frame.size, context.axis
-    if not (has_equation or only.is_separated or only.fit.p > MAX_COEFFICIENTS):
+    has_numbers = not all(each.levels for each in context.spec.predictors)
+    if has_numbers and not (has_equation or only.is_separated or only.fit.p > MAX_COEFFICIENTS):
         yield tr("The fit is {equation}.", equation=equation(context, only))
     if context.frame.counts is None:
         points = trn("{count} point", "{count} points", size)
@@ -26,9 +27,9 @@ def opening(context: SectionContext, has_equation: bool) -> Iterator[str]:
         points = trn("{count} mean", "{count} means", size)
     if axis:
         span = span_of(axis, context.frame.axis_values.min(), context.frame.axis_values.max())
-        yield tr("The data are {points}, with {x} from {range}.", points=points, x=axis.label, range=span)
+        yield tr("The fit uses {points}, with {x} from {range}.", points=points, x=axis.label, range=span)
     else:
-        yield tr("The data are {points}.", points=points)
+        yield tr("The fit uses {points}.", points=points)
 
 
 def about_the_fit(context: SectionContext) -> Iterator[str]:
