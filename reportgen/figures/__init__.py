@@ -57,12 +57,9 @@ def outline(charts: Mapping[str, "Chart"], formulas: Collection[FormulaKey]) -> 
 
 
 def artwork(charts: Mapping[str, "Chart"], kinds: Collection[ImageKind], formulas: Collection[FormulaKey]) -> Artwork:
-    from .images import chart_drawing
+    from .images import chart_drawings
 
-    return Artwork(
-        {name: chart_drawing(name, chart, kinds) for name, chart in charts.items()},
-        {key: formula(*key) for key in formulas},
-    )
+    return Artwork(chart_drawings(charts, kinds), {key: formula(*key) for key in formulas})
 
 
 def formula(tex: str, is_displayed: bool) -> Drawing:

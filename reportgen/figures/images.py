@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
@@ -67,16 +67,20 @@ def _attributes(style: bytes) -> bytes:
     return re.sub(rb" ?([\w-]+): ([^;]+);?", rb' \1="\2"', style)
 
 
-def chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
+def chart_drawings(charts: Mapping[str, Chart], kinds: Collection[ImageKind]) -> dict[str, Drawing]:
     with isolated_rc():
-        layout = layout_of(chart)
-        canvas = Canvas(layout.width, layout.height)
-        canvas.add(Rectangle((0, 0), layout.width, layout.height, facecolor="white", linewidth=0))
-        if isinstance(layout, ChartLayout):
-            draw_chart(layout, canvas)
-        else:
-            draw_plate(layout, canvas)
-        return Drawing(canvas.width, canvas.height, {kind: _file(canvas, kind, name) for kind in kinds})
+        return {name: _chart_drawing(name, chart, kinds) for name, chart in charts.items()}
+
+
+def _chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
+    layout = layout_of(chart)
+    canvas = Canvas(layout.width, layout.height)
+    canvas.add(Rectangle((0, 0), layout.width, layout.height, facecolor="white", linewidth=0))
+    if isinstance(layout, ChartLayout):
+        draw_chart(layout, canvas)
+    else:
+        draw_plate(layout, canvas)
+    return Drawing(canvas.width, canvas.height, {kind: _file(canvas, kind, name) for kind in kinds})
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from matplotlib.textpath import text_to_path
 from reportgen.document.charts import Axis, Chart, Dots, Notes, Panel
 from reportgen.document.inline import italic, styled
 from reportgen.figures.canvas import Canvas
-from reportgen.figures.images import chart_drawing
+from reportgen.figures.images import chart_drawings
 from reportgen.figures.scales import Scale
 from reportgen.figures.text_metrics import REGULAR, text_width
 
@@ -47,7 +47,7 @@ def test_text_for_a_page_stands_where_matplotlib_would_put_it(monkeypatch):
     chart = Chart([Panel(axis, axis, [Dots([1, 2], [3, 4], label="A"), Notes([1], [3], ["first"])], "Title")])
 
     def texts():
-        svg = ElementTree.fromstring(chart_drawing("a", chart, ["web"]).files["web"])
+        svg = ElementTree.fromstring(chart_drawings({"a": chart}, ["web"])["a"].files["web"])
         found = list(svg.iterfind(".//{*}text"))
         places = [float(each.attrib.pop(name)) for each in found for name in "xy"]
         return places, [(each.text, each.get("text-anchor"), each.get("fill")) for each in found]
