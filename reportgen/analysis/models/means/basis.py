@@ -149,14 +149,20 @@ class Basis:
         return matrix
 
     def double_double_basis(self, xs: Sequence[Floats]) -> dd.DoubleDouble:
+        # By their factors, so that each power is one product more than the power below it.
+        products: dict[tuple[object, ...], dd.DoubleDouble] = {(): dd.widened(np.ones(len(xs[0])))}
         rows = []
         for recipe in self.recipes:
-            factors = [
-                dd.exact_sum(_raw(factor, xs) * scale, -centre * scale)
-                for factor, centre, scale in recipe
-                for _ in range(factor.power)
-            ]
-            rows.append(reduce(dd.multiply, factors) if factors else dd.widened(np.ones(len(xs[0]))))
+            so_far: tuple[object, ...] = ()
+            for factor, centre, scale in recipe:
+                own = (factor.predictor, factor.level, centre, scale)
+                if (own,) not in products:
+                    products[own,] = dd.exact_sum(_raw(factor, xs) * scale, -centre * scale)
+                for _ in range(factor.power):
+                    before, so_far = so_far, (*so_far, own)
+                    if so_far not in products:
+                        products[so_far] = dd.multiply(products[before], products[own,])
+            rows.append(products[so_far])
         return np.array([high for high, _ in rows]), np.array([low for _, low in rows])
 
     def estimates(self, theta: dd.DoubleDouble) -> Floats:
