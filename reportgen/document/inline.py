@@ -46,6 +46,9 @@ def link(text: str, address: str) -> str:
 
 
 def spans(text: str) -> Iterator[Span]:
+    if text and _OPEN not in text and _CLOSE not in text:
+        yield Span(text, {})
+        return
     opened: list[tuple[str, str]] = []
     start = 0
     for mark in _MARK.finditer(text + _CLOSE):

@@ -5,8 +5,15 @@ import traceback
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import ChoiceLoader, FileSystemLoader, FunctionLoader, StrictUndefined, Template, TemplateSyntaxError
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    FunctionLoader,
+    StrictUndefined,
+    Template,
+    TemplateSyntaxError,
+)
 from markupsafe import Markup, escape
 
 from ..document.inline import NO_BREAK, plain, spans, tied
@@ -29,13 +36,14 @@ def write(publication: Publication) -> Files:
 
 
 @lru_cache(maxsize=8)
-def _environment(own: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
+def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
+    """Only a user's templates need the sandbox, which doubles the time that a page takes."""
     sources = dict(own)
     loaders = [
         FunctionLoader(lambda name: (sources[name], name, lambda: True) if name in sources else None),
         FileSystemLoader(TEMPLATES),
     ]
-    environment = (BoundedEnvironment if own else SandboxedEnvironment)(
+    environment = (BoundedEnvironment if own else Environment)(
         loader=ChoiceLoader(loaders),
         autoescape=True,
         undefined=StrictUndefined,
