@@ -30,10 +30,8 @@ from ..inference.sandwich import with_standard_errors, with_subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, ratio
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted_mean
-from .better_minimum import with_better_minimum
 from .family_offer import family_offer
 from .means.basis import Basis
-from .means.curve import Curve
 from .means.nesting import nested_test
 from .means.terms import wald_sum_of_squares
 from .solving import Solution, reweighted, solve_or_search, sums_of_squares, weighted_misfit
@@ -96,8 +94,11 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             cov_factor=solution.r_inverse,
             is_start_replaced=is_start_replaced,
         )
-        if fit.is_exact and isinstance(model, Curve):
-            _refuse_idle_parameters(fit)
+        if fit.is_exact:
+            from .means.curve import Curve
+
+            if isinstance(model, Curve):
+                _refuse_idle_parameters(fit)
         if frame.subjects is not None:
             return with_subject_errors(fit, frame.subjects)
         # With error bars, `classical` takes them as known; without, there is nothing for `rescaled` to rescale.
@@ -171,7 +172,11 @@ class LeastSquares(Estimator[LeastSquaresFit]):
         assert diagnostics
         of_residuals = residual_checks(diagnostics, alpha, 0.99 if isinstance(fit.model, Basis) else FULL_LEVERAGE)
         of_bars = [error_bars_check(fit, alpha)] if fit.frame.errors else []
-        checks = with_better_minimum([*of_residuals, *of_bars], fit, fit.r_squared)
+        checks = [*of_residuals, *of_bars]
+        if not isinstance(fit.model, Basis):
+            from .better_minimum import with_better_minimum
+
+            checks = with_better_minimum(checks, fit, fit.r_squared)
         checks = with_independence(checks, fit, alpha)
         return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))
 

@@ -16,9 +16,7 @@ from ...errors import UNFITTABLE, ReportError, amend_faults
 from ..estimator import Estimator
 from ..fit import FailedGroup, Fit
 from .counts.links import LinkedDesign, link_name
-from .means.curve import Curve
 from .means.design import Design
-from .shared import fit_jointly, split
 
 # Each is a module here with an ESTIMATOR. The first that applies is imported, and no other.
 ESTIMATORS: dict[str, Callable[[Config, ModelFrame], bool]] = {
@@ -54,7 +52,11 @@ def fit_groups(
     """`near` gives starting values. It is an error only if no group can be fitted, or if a row is at fault."""
     config, whole = data.config, data.frame(shift)
     estimator, frames = estimator_for(config, whole), whole.by_group()
-    curve = None if config.model.type == "linear" else Curve(config.model, data.dataset, data.spec)
+    curve = None
+    if config.model.type != "linear":
+        from .means.curve import Curve
+
+        curve = Curve(config.model, data.dataset, data.spec)
     design = Design if link_name(config.model) == "identity" else LinkedDesign
     fits: dict[str | None, Fit] = {}
     errors: dict[str | None, ReportError] = {}
@@ -62,6 +64,8 @@ def fit_groups(
     if jointly or config.model.shared:
         if not curve:
             raise ReportError("Parameters are shared between the groups, so only curves can be compared.", ("model",))
+        from .shared import fit_jointly, split
+
         with _unfittable():
             joint, errors = fit_jointly(estimator, curve, whole, config, near.joint if near else None)
         fits = split(joint)

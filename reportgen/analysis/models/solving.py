@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct, structs
@@ -18,8 +18,9 @@ from ...text import listing
 from ..estimator import MeanFunction
 from ..numerics.levenberg_marquardt import Bounds, Misfit
 from ..numerics.linalg import norms, sum_of_products, weighted, weighted_mean
-from .means.curve import Curve
-from .search import lowest_minimum
+
+if TYPE_CHECKING:
+    from .means.curve import Curve
 
 EXACT_TOLERANCE = 1e-14
 MAX_REWEIGHTINGS = 200
@@ -49,6 +50,9 @@ def solve_or_search(
     try:
         return solve(model, frame, start, refine), False
     except ReportError:
+        from .means.curve import Curve
+        from .search import lowest_minimum
+
         if start is None and isinstance(model, Curve):
             with suppress(ReportError):
                 if not model.preset and (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
@@ -57,7 +61,7 @@ def solve_or_search(
         raise
 
 
-def _blame_the_bounds(solve: Solver, curve: Curve, frame: ModelFrame) -> None:
+def _blame_the_bounds(solve: Solver, curve: "Curve", frame: ModelFrame) -> None:
     """If the fit succeeds without them, and lies outside."""
     free, outside = copy.copy(curve), []
     free.bounds = Bounds.none(len(curve.names))

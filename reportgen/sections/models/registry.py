@@ -6,9 +6,7 @@ from ...analysis.fit import Fit
 from ...analysis.models.counts.links import link_name
 from ...config.rules import COMPARING_METHODS
 from .contract import EstimatorWording, MeanWording
-from .curve import CurveWording
 from .design import DesignWording
-from .linked import LinkedWording
 
 
 def estimator_wording(fit: Fit) -> EstimatorWording:
@@ -22,5 +20,11 @@ def mean_wording(fit: Fit) -> MeanWording:
 
         return PairedLineWording()
     if link_name(fit.config.model) != "identity":
+        from .linked import LinkedWording
+
         return LinkedWording()
-    return DesignWording() if fit.config.model.type == "linear" else CurveWording()
+    if fit.config.model.type != "linear":
+        from .curve import CurveWording
+
+        return CurveWording()
+    return DesignWording()
