@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from simulations import LINE, analyse, covers
 
+from reportgen.analysis.calibration import standards
+from reportgen.analysis.calibration.standards import RSS_FACTOR
 from reportgen.arrays import Floats
 
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
@@ -56,7 +58,25 @@ def study(name: str, assay: Assay) -> None:
     print(f"| {name} | {np.mean(covered):.1%} | {np.mean(flagged):.2%} | {np.mean(unequal):.1%} |", flush=True)
 
 
+def rejections(cv: float, at: int, factor: float) -> None:
+    """Which of eight single standards M10 leaves out when one is off; by the worst error alone, and as it is built."""
+    x, keys, cells = np.array([1.0, 2, 5, 20, 50, 200, 400, 500]), {"calibration": {"accept": "m10"}}, []
+    for rule in (np.inf, RSS_FACTOR):
+        standards.RSS_FACTOR = rule
+        random, is_bad, rejected = np.random.default_rng(5), (x == x[at]) & (factor != 1), []
+        for _ in range(REPEATS):
+            y = random.normal(x, cv * x) * np.where(is_bad, factor, 1)
+            found = analyse(LINE | keys | {"weights": "1/x^2"}, x=x, y=y)["calibration"]["standards"]
+            rejected.append([each["rejected"] for each in found])
+        cells += [f"{np.any(np.array(rejected) & side, axis=1).mean():.0%}" for side in (is_bad, ~is_bad)]
+    print(f"| {cv:.0%} | {x[at]:g} reads {factor - 1:+.0%} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
     print("| calibration | covers the truth | duplicates flagged | Equal scatter is a concern |\n|---|--:|--:|--:|")
     for each in ASSAYS.items():
         study(*each)
+    print("\n| CV | standard | worst alone: it goes | a sound one goes | as built: it goes | a sound one goes |")
+    for cv in (0.03, 0.06):
+        for fault in ((0, 1.5), (1, 0.7), (0, 1.0)):
+            rejections(cv, *fault)

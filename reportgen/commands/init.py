@@ -12,7 +12,7 @@ from msgspec import structs
 from ..build import Report
 from ..config.load import ConfigSource, read_file
 from ..config.reference import inline
-from ..config.schema import CalibrationKeys, Config, DataKeys, UnknownRows
+from ..config.schema import CalibrationKeys, Config, DataKeys
 from ..data.column import Column
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
@@ -100,8 +100,8 @@ def _config_for(path: Path, x: str, y: str, layout: Path | None) -> dict[Path, b
     sheet = table.reading.sheet if len(sheets) < 2 else None
     source = DataKeys(path=path.as_posix(), sheet=sheet or "", layout=layout.as_posix() if layout else "")
     errors = _error_columns(table)
-    x, y, samples = plate_columns(table, path, x, y) if table.plate else (x, y, "")
-    calibration = CalibrationKeys(unknowns=UnknownRows(name=samples)) if samples else None
+    x, y, samples = plate_columns(table, path, x, y) if table.plate else (x, y, None)
+    calibration = CalibrationKeys(unknowns=samples) if samples else None
     x, y = _working_pair(data, Config(data=source, calibration=calibration), table, x, y, errors)
     lines = [
         "# The file's columns:",

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..config.schema import UnknownRows
+from ..data.assay.dilutions import is_named_dilution
 from ..data.column import Column
 from ..data.plate.wells import LETTERS, position_of
 from ..data.table import DataTable
@@ -13,8 +15,8 @@ from ..text import listing, quoted
 MAX_SHARE_OF_STANDARDS = 0.75
 
 
-def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, str, str]:
-    """x and y, unless they are given; and the names, if some wells have one and no x."""
+def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, str, UnknownRows | None]:
+    """x and y, unless they are given; and the unknowns, if some wells have a name and no x."""
     grids = [table.columns[each.name] for each in table.reading.grids if each.name in table.columns]
     in_layout = {each.name for each in table.reading.grids if each.file != table.file}
     numeric = [each for each in grids if each.kind == "number" and np.isfinite(each.values).any()]
@@ -23,13 +25,24 @@ def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, st
     amounts = [
         each for each in numeric if each.name in in_layout or _filled(each).sum() < MAX_SHARE_OF_STANDARDS * most
     ]
-    amounts.sort(key=lambda each: len(each.labels[1]) < 3)
+    amounts = [each for each in amounts if not is_named_dilution(each.name)] or amounts
+    amounts.sort(key=lambda each: (len(each.labels[1]) < 3, _is_named_nominal(each.name)))
     x = x or next((each.name for each in amounts if each.name != y), "")
-    y = y or next((each.name for each in numeric if each not in amounts and each.name != x), "")
+    y = y or next(
+        (each.name for each in numeric if each not in amounts and each.name != x and not is_named_dilution(each.name)),
+        "",
+    )
     if not (x and y):
         raise ReportError(_how_to_write_a_layout(table, path), file=table.file)
-    names = (each for each in grids if each.kind == "text" and x in table.columns)
-    return x, y, next((each.name for each in names if (_filled(each) & ~_filled(table.columns[x])).any()), "")
+    names = (each for each in grids if each.kind == "text" and x in table.columns and not is_named_dilution(each.name))
+    name = next((each.name for each in names if (_filled(each) & ~_filled(table.columns[x])).any()), "")
+    others = [each.name for each in grids if each.name not in (x, y) and _filled(each).any()]
+    dilution, nominal = (next(filter(test, others), "") for test in (is_named_dilution, _is_named_nominal))
+    return x, y, UnknownRows(name=name, dilution=dilution, nominal=nominal) if name else None
+
+
+def _is_named_nominal(header: str) -> bool:
+    return header.casefold().startswith("nominal")
 
 
 def _filled(column: Column) -> np.ndarray:

@@ -29,6 +29,7 @@ class Column(Cells):
         *,
         text: Any = None,
         unreadable: Mask | None = None,
+        voided: Mask | None = None,
         uncertainty: Floats | None = None,
         unit: str = "",
         origin: float = 0.0,
@@ -41,6 +42,7 @@ class Column(Cells):
         self.name, self.values, self.kind = name, values, kind
         self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
         self.unreadable, self.uncertainty = unreadable, uncertainty
+        self.voided = voided  # the cells that are missing only because the config lists them
         self.unit, self.origin, self.decimal = unit, origin, decimal
         self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
         self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
@@ -61,8 +63,13 @@ class Column(Cells):
             values=self.values[rows],
             text=None if self.text is None else self.text.take(to_arrow(rows)),
             unreadable=None if self.unreadable is None else self.unreadable[rows],
+            voided=None if self.voided is None else self.voided[rows],
             uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
         )
+
+    def void(self, rows: Mask) -> None:
+        if rows.any():
+            self.voided = rows if self.voided is None else self.voided | rows
 
     def in_unit(self, unit: str) -> "Column":
         if not (factor := factor_between(parse_unit(self.unit), parse_unit(unit))):

@@ -7,8 +7,10 @@ import numpy as np
 from msgspec import structs
 
 from ..arrays import Floats, Ints, Mask
+from ..config.rules import COMPARING_METHODS
 from ..config.schema import ColumnKeys, Config
 from ..errors import Fault, ReportError, at_key
+from ..expressions.conversion import is_unit
 from ..expressions.converter import Converter
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, walk
@@ -26,6 +28,16 @@ from .table import DataTable, Reason
 MAX_CELLS_NAMED = 5
 
 
+def _qualified(headers: Iterable[str]) -> set[str]:
+    """Those such as Glucose (serum) beside Glucose (plasma), whose brackets tell two methods apart and are no unit."""
+    twins: dict[str, dict[str, str]] = {}
+    for header in headers:
+        name, inside = split_unit(header)
+        if inside.replace(" ", "").replace("-", "").isalnum():
+            twins.setdefault(name, {})[header] = inside
+    return {header for own in twins.values() if len(own) > 1 and not all(map(is_unit, own.values())) for header in own}
+
+
 class Dataset:
     def __init__(self, table: DataTable, config: Config) -> None:
         config = with_wells_as_ids(config, table)
@@ -38,10 +50,12 @@ class Dataset:
         self.constants = given_constants(config)
         self.values: dict[str, Any] = self.table.columns | {name: each.value for name, each in self.constants.items()}
         self.unknown_rows: Ints = np.empty(0, int)
+        self.other_unknowns: Ints = np.empty(0, int)  # those that `where` leaves to another calibration
         self.excluded_unknowns: Ints = np.empty(0, int)
         self.excluded: Mask = np.zeros(len(table.lines), bool)
         self.is_aside: Mask = np.zeros(len(table.lines), bool)  # never meant for the fit, whether excluded or not
         self.merged_levels: dict[str, Variants] = {}
+        self._qualified = _qualified(table.columns) if config.model.method in COMPARING_METHODS else set()
         self._set_units()
         if config.by:
             with at_key("by"):
@@ -53,7 +67,7 @@ class Dataset:
             if declared and column.is_converted:
                 with at_key("columns", split_unit(name)[0], "unit"):
                     self._replace(column.in_unit(declared))
-            if text := declared or column.unit or split_unit(name)[1]:
+            if text := declared or column.unit or ("" if name in self._qualified else split_unit(name)[1]):
                 self.units[name] = parse_unit(text)
         self.units |= {name: constant.unit for name, constant in self.constants.items()}
 
@@ -72,7 +86,7 @@ class Dataset:
         return self.declared.get(name) or ColumnKeys()
 
     def label(self, name: str) -> str:
-        return self.keys(name).label or split_unit(name)[0]
+        return self.keys(name).label or (name if name in self._qualified else split_unit(name)[0])
 
     def bind(self, text: str) -> Expression:
         """The expression, once letter case is settled in the columns that it compares with text."""

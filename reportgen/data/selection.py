@@ -11,10 +11,11 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
-from .assay.rows import named_without_x
+from .assay.rows import check_named, named_without_x, of_another_calibration
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
+from .plate.empty import empty_wells
 from .scope import SERIES
 from .table import Cause, DataTable
 
@@ -23,29 +24,43 @@ def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Da
     """`is_member` is of a batch, whose exclusions and unknowns may all belong to other members."""
     dataset = Dataset(table, config)
     apply_exclusions(dataset, is_member)
-    unknowns = config.calibration and config.calibration.unknowns
-    if isinstance(unknowns, UnknownRows) and unknowns.where:
+    keys = config.calibration and config.calibration.unknowns
+    unknowns = np.zeros(len(table.lines), bool)
+    if isinstance(keys, UnknownRows) and keys.where:
         with at_key("calibration", "unknowns", "where"):
             # A plate with no unknowns is an ordinary night in a batch; alone, it is more likely a typo.
-            _set_unknowns(dataset, (_meeting if is_member else _matching)(dataset, unknowns.where))
+            unknowns = (_meeting if is_member else _matching)(dataset, keys.where)
+            _leave_out_undecided(dataset, keys.where)
     sources = {}
-    for name, keys in config.constants.items():
-        if keys.mean:
+    for name, constant in config.constants.items():
+        if constant.mean:
             with at_key("constants", name):
-                sources[name] = _matching(dataset, keys.where)
-                dataset.add_constant(name, _mean(dataset, name, keys, sources[name] & dataset.row_filter.active))
+                sources[name] = _matching(dataset, constant.where, ~unknowns)
+                dataset.add_constant(name, _mean(dataset, name, constant, sources[name] & dataset.row_filter.active))
     for name, rows in sources.items():
         dataset.put_aside(rows, Cause.CONSTANT.of(name))
-    if isinstance(unknowns, UnknownRows) and not unknowns.where:
-        with at_key("calibration", "unknowns"):
-            _set_unknowns(dataset, named_without_x(dataset, unknowns, is_member))
+    if isinstance(keys, UnknownRows):
+        _set_unknowns(dataset, keys, unknowns, is_member)
+    for name in sources:  # only now, since an unknown has no x by which to tell whether it is a blank
+        with at_key("constants", name):
+            _leave_out_undecided(dataset, config.constants[name].where)
     if config.where:
         with at_key("where"):
-            dataset.put_aside(~_matching(dataset, config.where), Cause.OUTSIDE_WHERE.of(config.where))
+            rows = _matching(dataset, config.where)
+            _leave_out_undecided(dataset, config.where)
+            dataset.put_aside(~rows, Cause.OUTSIDE_WHERE.of(config.where))
     return dataset
 
 
-def _set_unknowns(dataset: Dataset, rows: Mask) -> None:
+def _set_unknowns(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool) -> None:
+    """`rows` are those that meet their own condition, if they have one."""
+    with at_key("calibration", "unknowns"):
+        rows = rows if keys.where else named_without_x(dataset, keys)
+        others = of_another_calibration(dataset, keys, rows)
+        dataset.other_unknowns = dataset.put_aside(others, Cause.OUTSIDE_WHERE.of(dataset.config.where))
+        rows = rows & ~others
+        if not keys.where:
+            check_named(dataset, keys, rows, is_member)
     dataset.excluded_unknowns = np.flatnonzero(rows & dataset.excluded)
     dataset.unknown_rows = dataset.put_aside(rows, Cause.UNKNOWN.of())
 
@@ -85,20 +100,28 @@ def _with_label(column: Column, label: str, is_member: bool) -> Ints:
 
 
 def _meeting(dataset: Dataset, text: str) -> Mask:
-    """The rows that meet a condition, active or not. Those for which it cannot be told are left out."""
+    """The rows that meet a condition, active or not."""
     expression = dataset.bind(text)
     if not is_condition(expression):
         raise ReportError(f'{quoted(text)} is not a condition. Compare something, as in t < 30 or kind == "blank".')
-    truth = dataset.evaluate(expression)
-    undecided = np.isnan(truth) & dataset.row_filter.active
-    dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided)
+    return dataset.evaluate(expression) == 1
+
+
+def _leave_out_undecided(dataset: Dataset, text: str) -> None:
+    """The rows for which a condition cannot be told. An empty well is no loss."""
+    config, expression = dataset.config, dataset.bind(text)
+    undecided = np.isnan(dataset.evaluate(expression))
+    if dataset.table.plate:
+        empty = empty_wells(dataset, map(dataset.scope.bind, config.x), dataset.scope.bind(config.y))
+        dataset.row_filter.remove(undecided & empty, Cause.EMPTY_WELL.of())
+    dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided & dataset.row_filter.active)
     dataset.row_filter.remove(undecided, Cause.UNDECIDED.of(text))
-    return truth == 1
 
 
-def _matching(dataset: Dataset, text: str) -> Mask:
-    rows = _meeting(dataset, text)
+def _matching(dataset: Dataset, text: str, among: Mask | bool = True) -> Mask:
+    rows = _meeting(dataset, text) & among
     if not (rows & dataset.row_filter.active).any():
+        _leave_out_undecided(dataset, text)  # a cell that cannot be read may be the cause
         compared = [
             name
             for name in dataset.scope.column_names(dataset.scope.bind(text))

@@ -10,12 +10,12 @@ from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
-from .assay.rows import set_blanks_aside
+from .assay.rows import set_blanks_aside, set_faint_blanks_aside
 from .column import Column
 from .counts.response import Counted, counted_response
 from .counts.validation import check_counts, refuse_error_bars
 from .dataset import Dataset
-from .plate.wells import COLUMN, ROW
+from .plate.empty import empty_wells
 from .row_filter import RowFilter
 from .scope import FITTED_VALUE, SERIES
 from .shift import Shift, systematic_shifts
@@ -175,7 +175,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     extras = [each for each in [spec.weights, *spec.uncertainties.values()] if each and not _is_from_cells(each)]
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
-        row_filter.remove(empty_wells(dataset, spec), Cause.EMPTY_WELL.of())
+        row_filter.remove(unused_wells(dataset, spec), Cause.EMPTY_WELL.of())
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
         if each.levels and each.column:
@@ -184,7 +184,11 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
         row_filter.remove(np.isnan(column.values), Cause.NO_VALUE.of(column.name, dataset.label(column.name)))
     fixed_weights = None if spec.average or spec.are_weights_fitted else spec.weights
     if (calibration := dataset.config.calibration) and spec.axis and not calibration.standard_addition:
-        set_blanks_aside(dataset, [each.expression for each in spec.predictors], fixed_weights, row_filter)
+        predictors = [each.expression for each in spec.predictors]
+        set_blanks_aside(dataset, predictors, fixed_weights, row_filter)
+        if spec.weights:
+            groups = spec.group.column if spec.group else None
+            set_faint_blanks_aside(dataset, predictors, spec.response.expression, spec.weights, groups, row_filter)
     for each in numeric:
         if each.column is None:
             bad = ~np.isfinite(dataset.evaluate(each.expression)) & row_filter.active
@@ -218,13 +222,8 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     return row_filter
 
 
-def empty_wells(dataset: Dataset, spec: ModelSpec) -> Mask:
-    """Those with no name, and with no x; or with no reading, where x is only the well's place."""
-    table, scope = dataset.table, dataset.scope
-    assert table.plate and table.wells is not None
-    behind_x = {name for each in spec.predictors for name in scope.column_names(each.expression)} - {ROW, COLUMN}
-    columns = [table.columns[name] for name in behind_x or scope.column_names(spec.response.expression)]
-    return np.all([each.labels[0] < 0 for each in columns], axis=0) & ~np.isin(table.wells, list(table.plate.named))
+def unused_wells(dataset: Dataset, spec: ModelSpec) -> Mask:
+    return empty_wells(dataset, (each.expression for each in spec.predictors), spec.response.expression)
 
 
 def _is_from_cells(expression: Expression) -> bool:

@@ -72,6 +72,7 @@ class Cause(Enum):
     UNKNOWN = "an unknown"
     CONSTANT = "used for the constant {}"
     BLANK_WEIGHT = "a blank, with infinite weight"
+    BLANK_FAINT = "a blank, too near zero for the weights"
     BLANK_SCALE = "a blank, with no place on the fit’s scale"
 
     def of(self, subject: str = "", label: str = "") -> "Reason":
@@ -92,7 +93,7 @@ class Reason(str):
 
     @property
     def is_blank(self) -> bool:
-        return self.cause in (Cause.BLANK_WEIGHT, Cause.BLANK_SCALE)
+        return self.cause in (Cause.BLANK_WEIGHT, Cause.BLANK_FAINT, Cause.BLANK_SCALE)
 
     @property
     def is_loss(self) -> bool:
@@ -124,7 +125,7 @@ class DataTable(Struct):
     left_out_counts: dict[Reason, int] = {}
     suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
     hidden: list[int] = []  # lines that the sheet hides
-    spare: dict[str, Column] = {}  # unused columns that may show y to be counted
+    spare: dict[str, Column] = {}  # unused columns that may show y to be counted, or samples to be diluted
     wells: Any = None  # on a plate, each row's well; a line then holds many rows
     plate: Plate | None = None
     layout: LayoutFile | None = None

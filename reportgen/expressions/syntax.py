@@ -132,6 +132,8 @@ class _Parser:
         hint = "Write * to multiply, and put `backticks` around a name with spaces or symbols."
         if token.text == "in":
             hint = 'Compare with each value in turn, as in site == "a" or site == "b".'
+        elif token.text == "%":
+            hint = "Leave the sign out: write 5 for a value that is in percent, and 0.05 for one that is a fraction."
         return ReportError(f"Cannot read {quoted(self.text)}: {found}. {hint}")
 
     def expect(self, symbol: str) -> None:

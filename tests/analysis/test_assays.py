@@ -135,7 +135,7 @@ def test_controls_are_judged_after_dilution_and_summarised_by_level():
     expected = [3, 3, 0, amounts.mean(), 100 * (amounts.mean() / 3 - 1), 100 * stats.variation(amounts, ddof=1)]
     assert_allclose(list(level.values()), expected)
     assert (result.status, figures(result)["failed_controls"]) == ("failed", 2)
-    assert "Failed: High and Lucky" in repr(result)
+    assert "2 of 3 fail, at a tolerance of ±15%: High and Lucky" in repr(result)
 
 
 def test_one_name_at_several_levels_is_several_controls():
@@ -150,7 +150,7 @@ def test_a_run_that_lacks_its_controls_fails():
 
 def test_an_x_is_not_taken_for_a_nominal_amount():
     result = analysed([("Q", 3, 9e3)], calibration={"unknowns": CONTROLS | {"nominal": ""}, "tolerance": 0.15})
-    assert result.status == "passed" and "no such sample was judged" in Printed(result).text
+    assert result.status == "passed" and "not judged as controls" in Printed(result).text
 
 
 def test_nominal_amounts_take_the_unit_of_the_standards():

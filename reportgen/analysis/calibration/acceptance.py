@@ -51,17 +51,22 @@ def standard_levels(standards: Standards) -> list[Level]:
 
 def control_levels(controls: Sequence[Unknown], excluded: Floats, tolerance: float | None) -> list[Level]:
     """A reading that is lost counts as one that failed. So does one for each nominal amount in `excluded`."""
-    readings = [(each.nominal, amount) for each in controls for amount in [*each.amounts, *[math.nan] * each.lost]]
-    nominal, amounts = np.array([*readings, *((each, math.nan) for each in excluded)]).reshape(-1, 2).T
-    return _levels(nominal, amounts, is_within(error_percent(amounts, nominal), 100 * tolerance) if tolerance else None)
+    readings = [
+        (each.nominal, amount, each.nominal_outside_range)
+        for each in controls
+        for amount in [*each.amounts, *[math.nan] * each.lost]
+    ]
+    nominal, amounts, outside = np.array([*readings, *((each, math.nan, 0) for each in excluded)]).reshape(-1, 3).T
+    passed = is_within(error_percent(amounts, nominal), 100 * tolerance) & (outside == 0) if tolerance else None
+    return _levels(nominal, amounts, passed)
 
 
 def judge_control(control: Unknown, tolerance: float | None) -> None:
-    """A mean that is right by the chance of two wrong readings does not pass, nor does one beside an overflow."""
+    """A mean that is right by the chance of two wrong readings does not pass, nor does one beside a lost reading."""
     control.error_percent = float(error_percent(np.array(control.estimate), np.array(control.nominal)))
     if tolerance:
         is_near = bool(is_within(np.array(control.error_percent), 100 * tolerance))
-        control.passed = is_near and not (control.replicates_disagree or control.unread)
+        control.passed = is_near and not (control.replicates_disagree or control.lost or control.nominal_outside_range)
 
 
 def acceptance_figures(

@@ -13,12 +13,13 @@ from ...data.frame import ModelFrame
 from ...data.variables import Variable
 from ..derived.quantities import Perturbation
 from ..fit import Fit
-from .acceptance import Level, acceptance_figures, control_levels, judge_control, standard_levels
+from .acceptance import Level, acceptance_figures, control_levels, criteria_of, judge_control, standard_levels
 from .detection import Detection, detection_limits
 from .inversion import amount_variable, nominal_amounts
+from .oversights import Oversights, oversights_of
 from .readings import Readings, nominals_of
 from .standards import Standards, standards_of
-from .unknowns import Unknown, read_off, standard_addition
+from .unknowns import MAX_CV, Unknown, compare_dilutions, read_off, standard_addition
 
 
 class Calibration(Struct, kw_only=True):
@@ -30,7 +31,9 @@ class Calibration(Struct, kw_only=True):
     standard_levels: list[Level]
     control_levels: list[Level]
     figures: dict[str, float]  # that a run is accepted on
+    criteria: list[str]  # the names of those that apply
     standard_addition: Unknown | None
+    oversights: Oversights
 
     @property
     def controls(self) -> list[Unknown]:
@@ -65,13 +68,17 @@ def calibrate(
         ]
     detection = detection_limits(fit, keys.detection, blanks[np.isfinite(blanks)])
     unknowns = read_off(fit, readings, perturbations, keys)
-    lowest, highest = _range(nominal_amounts(fit.frame), detection.loq)
+    nominal = nominal_amounts(fit.frame)
+    lowest, highest = _range(nominal, detection.loq > 0 and fit.model.constant_slope(fit) is not None)
     for unknown in unknowns:
         if is_flat:
             _withhold(unknown)
         _flag(unknown, lowest, highest, detection.loq if lowest >= 0 else math.nan)
         if unknown.is_control:
+            place = _place(unknown.nominal / unknown.dilution, *_range(nominal, False))
+            unknown.nominal_outside_range = keys.accept == "m10" and bool(place)
             judge_control(unknown, keys.tolerance)
+    compare_dilutions(fit, unknowns, readings, keys.tolerance or MAX_CV)
     standards, amount = standards_of(fit, offered, keys), amount_variable(fit.frame)
     excluded: Floats = np.empty(0)
     if keys.accept == "m10":
@@ -90,7 +97,9 @@ def calibrate(
         standard_levels=standard_levels(standards),
         control_levels=levels,
         figures=acceptance_figures(standards, controls, levels, keys),
+        criteria=criteria_of(keys),
         standard_addition=standard_addition(fit, perturbations, keys.interval) if keys.standard_addition else None,
+        oversights=oversights_of(fit, offered, dataset, own),
     )
 
 
@@ -100,9 +109,9 @@ def _rows_of_group(dataset: Dataset, frame: ModelFrame) -> Mask:
     return frame.spec.group.column.labels[0] == frame.groups[0]
 
 
-def _range(nominal: Floats, loq: float) -> tuple[float, float]:
-    """A blank takes the range down to zero only if a limit of quantitation guards that end."""
-    has_unguarded_blank = nominal.min() == 0 and not loq > 0
+def _range(nominal: Floats, may_reach_zero: bool) -> tuple[float, float]:
+    """A blank takes the range down to zero only on a straight line, with a limit of quantitation to guard that end."""
+    has_unguarded_blank = nominal.min() == 0 and not may_reach_zero
     return float(nominal[nominal > 0].min() if has_unguarded_blank else nominal.min()), float(nominal.max())
 
 
@@ -111,16 +120,23 @@ def _withhold(unknown: Unknown) -> None:
     unknown.amounts, unknown.flag = [math.nan] * unknown.readings, "ambiguous"
 
 
-def _flag(unknown: Unknown, lowest: float, highest: float, loq: float) -> None:
-    measured, margin = unknown.estimate / unknown.dilution, 1e-12 * max(abs(lowest), abs(highest))
+def _place(amount: float, lowest: float, highest: float, loq: float = math.nan) -> str | None:
+    margin = 1e-12 * max(abs(lowest), abs(highest))
     places = {
-        "below_range": measured < lowest - margin,
-        "above_range": measured > highest + margin,
-        "below_loq": measured < loq,
+        "below_range": amount < lowest - margin,
+        "above_range": amount > highest + margin,
+        "below_loq": amount < loq,
     }
-    place = unknown.flag or next((flag for flag, applies in places.items() if applies), None)
-    if place in places:
-        unknown.bound = unknown.dilution * (highest if place == "above_range" else float(np.fmax(lowest, loq)))
+    return next((flag for flag, applies in places.items() if applies), None)
+
+
+def _flag(unknown: Unknown, lowest: float, highest: float, loq: float) -> None:
+    place = unknown.flag or _place(unknown.estimate / unknown.dilution, lowest, highest, loq)
+    unknown.has_range = not loq > highest
+    if place == "above_range":
+        unknown.bound = unknown.dilution * highest
+    elif place in ("below_range", "below_loq"):
+        unknown.bound, unknown.bound_is_loq = unknown.dilution * float(np.fmax(lowest, loq)), bool(loq > lowest)
     # The readings that are left may be just those that fell within the instrument's range.
     lost = "no_reading" if unknown.lost else None
     unknown.flag = lost or place or ("replicates_disagree" if unknown.replicates_disagree else None)

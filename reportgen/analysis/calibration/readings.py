@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...arrays import Floats, Ints
 from ...config import schema
+from ...data.assay.dilutions import dilutions_of
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, row_values
 from ...data.spec import ModelSpec
@@ -31,6 +32,7 @@ class Readings(Struct):
     nominal: float = math.nan
     has_x: bool = False
     rows: list[int] = []  # in the table
+    sample: str = ""  # the name that it shares with its other dilutions
 
 
 def readings_of(dataset: Dataset, spec: ModelSpec) -> list[Readings]:
@@ -83,12 +85,10 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
     rows = dataset.unknown_rows
     chosen = np.zeros(len(dataset.table.lines), bool)
     chosen[rows] = True
-    factor = dataset.scope.bind(keys.dilution or "1")
-    numbers = [factor, *([dataset.scope.bind(keys.nominal)] if keys.nominal else [])]
-    dataset.refuse_unreadable(dataset.numeric_columns(numbers), chosen)
+    dilutions = dilutions_of(dataset, keys.dilution, chosen)
+    if keys.nominal:
+        dataset.refuse_unreadable(dataset.numeric_columns([dataset.scope.bind(keys.nominal)]), chosen)
     behind_y = dataset.numeric_columns([spec.response.expression])
-    dilutions = np.nan_to_num(dataset.evaluate(factor), nan=1.0)
-    dataset.refuse_rows(chosen & (dilutions <= 0), "The dilution must be above zero.")
     has_cells = ~np.any([np.isnan(column.numbers()) for column in behind_y], axis=0)
     y: Floats = dataset.evaluate(spec.response.expression)
     dataset.refuse_rows(
@@ -129,6 +129,7 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
                     nominal=nominal,
                     has_x=bool(has_x[own].any()),
                     rows=own,
+                    sample=name,
                 )
             )
     return found

@@ -1,6 +1,7 @@
 """Standards read back from the fit, and the leaving out of those that fail, as ICH M10 asks."""
 
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -10,12 +11,13 @@ from ...config.schema import CalibrationKeys
 from ...data.frame import ModelData, ModelFrame
 from ...data.table import Cause
 from ...errors import ReportError
-from ..fit import Fit
+from ..fit import Fit, LinearizedFit
 from ..models.registry import GroupFits, fit_groups
 from .inversion import nominal_amounts, read_back
 
 MIN_SHARE_PASSING = 0.75
 MAX_STANDARDS_FOR_M10 = 500
+RSS_FACTOR = 2  # by which leaving out another standard must beat leaving out the worst
 
 
 class Standards(Struct):
@@ -65,16 +67,49 @@ def reject_failures(data: ModelData, fitted: GroupFits, keys: CalibrationKeys) -
     if max(frame.size for frame in offered.values()) > MAX_STANDARDS_FOR_M10:
         message = f"M10 refits for each failed standard, so it takes at most {MAX_STANDARDS_FOR_M10} of them."
         raise ReportError(message, ("calibration", "accept"))
-    while worst := [row for group, fit in fitted.fits.items() for row in _worst(fit, offered[group], keys)]:
-        rows, without = data.rows.copy(), None
-        rows[worst] = False
-        with suppress(ReportError):
-            without = fit_groups(data.on_rows(rows))
-        if not without or without.fits.keys() != fitted.fits.keys():
+    while worst := {group: row for group, fit in fitted.fits.items() for row in _worst(fit, offered[group], keys)}:
+        if not (without := _without(data, fitted, worst)):
             break
-        data.dataset.row_filter.remove(np.array(worst), Cause.REJECTED.of())
+        suspects = {group: _most_discordant(fitted.fits[group], row) for group, row in worst.items()}
+        if suspects != worst and (other := _without(data, fitted, suspects)):
+            worst |= {
+                group: row
+                for group, row in suspects.items()
+                if _is_the_cause(row, other.fits[group], without.fits[group], offered[group], keys)
+            }
+            if not (without := _without(data, fitted, worst)):
+                break
+        data.dataset.row_filter.remove(np.array(list(worst.values())), Cause.REJECTED.of())
         data, fitted = ModelData(data.dataset, data.config), without
     return data, fitted
+
+
+def _without(data: ModelData, fitted: GroupFits, left_out: dict[str | None, int]) -> GroupFits | None:
+    """None if a fit is then lost."""
+    rows = data.rows.copy()
+    rows[list(left_out.values())] = False
+    with suppress(ReportError):
+        if (found := fit_groups(data.on_rows(rows))).fits.keys() == fitted.fits.keys():
+            return found
+    return None
+
+
+def _most_discordant(fit: Fit, worst: int) -> int:
+    """The table's row of the standard without which the RSS falls most. Its leverage may hide its error."""
+    residuals = cast(LinearizedFit, fit).standardized(slice(None))  # a calibration is always by least squares
+    sizes = np.nan_to_num(np.abs(residuals)) * (nominal_amounts(fit.frame) != 0)
+    return fit.frame.position(int(np.argmax(sizes))) if sizes.any() else worst
+
+
+def _is_the_cause(row: int, without_it: Fit, without_worst: Fit, offered: ModelFrame, keys: CalibrationKeys) -> bool:
+    """Whether this standard alone fails against the fit without it, and that fit is much the closer."""
+    found = standards_of(without_it, offered, keys)
+    at = list(map(offered.position, range(offered.size))).index(row)
+    return bool(
+        not (found.failed & ~found.rejected).any()
+        and not is_within(found.error_percent, found.allowed_percent)[at]
+        and RSS_FACTOR * without_it.dispersion < without_worst.dispersion
+    )
 
 
 def _worst(fit: Fit, offered: ModelFrame, keys: CalibrationKeys) -> list[int]:

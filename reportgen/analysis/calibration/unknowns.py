@@ -7,6 +7,7 @@ the variance of one reading. That is the standards' v, unless the readings scatt
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,13 +35,17 @@ class Unknown(Estimate, kw_only=True, omit_defaults=False):
     position: float = math.nan  # on the fit's axis, before dilution
     flag: str | None = None
     bound: float = math.nan  # the end of the range that it lies beyond
+    bound_is_loq: bool = False
+    has_range: bool = True  # not so if the LOQ lies above the highest standard
     weight_assumed: bool = False
     unread: list[str] = []  # cells that hold a word in place of a reading
     lost: int = 0  # rows with such a word, or with nothing
     amounts: list[float] = []  # of each reading
     cv_percent: float = math.nan
     replicates_disagree: bool = False
+    dilutions_disagree: bool = False
     nominal: float = math.nan
+    nominal_outside_range: bool = False  # under M10, which fails it for that
     error_percent: float = math.nan
     passed: bool | None = None
 
@@ -101,6 +106,21 @@ def read_off(
         }
         _add_intervals(fit, [unknowns[at] for at in errors], list(errors.values()), moves, keys.interval)
     return unknowns
+
+
+def compare_dilutions(fit: Fit, unknowns: Sequence[Unknown], every: Sequence[Readings], tolerance: float) -> None:
+    """Flags a sample's results in the range if they differ clearly, and by more than the tolerance of their mean."""
+    samples: dict[tuple[str, float], list[Unknown]] = {}
+    for unknown, readings in zip(unknowns, every):
+        if readings.sample and math.isfinite(unknown.estimate) and math.isnan(unknown.bound):
+            samples.setdefault((readings.sample, unknown.nominal if unknown.is_control else 0), []).append(unknown)
+    for a, b in (pair for own in samples.values() for pair in combinations(own, 2)):
+        gap, variance = abs(a.estimate - b.estimate), a.se**2 + b.se**2
+        if gap > tolerance * abs(a.estimate + b.estimate) / 2 and (
+            not variance or f_test(gap**2, 1, variance, fit.test_df).p_value < ALPHA
+        ):
+            for each in (a, b):
+                each.dilutions_disagree, each.flag = True, each.flag or "dilutions_disagree"
 
 
 class MeanError(NamedTuple):

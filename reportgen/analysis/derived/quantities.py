@@ -219,6 +219,11 @@ def unknown_name(name: str, known: Iterable[str]) -> ReportError:
     if name.startswith("checks."):
         checks = dict.fromkeys(each.partition("[")[0] for each in known if each.startswith("checks."))
         hint = suggestion("", checks, "checks of this model")
+    elif name.startswith("agreement.") and "checks.same_units" in known and "agreement.bias" not in known:
+        hint = (
+            " The two methods' units differ, so their results cannot be subtracted. Convert one column, with a formula "
+            "and a unit under columns."
+        )
     elif re.match(_OF_CALIBRATION, name) and "n" in known and "lod" not in known:
         hint = ' It needs a "calibration:" key.'
     else:

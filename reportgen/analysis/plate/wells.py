@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...config.schema import UnknownRows
 from ...data.assay.rows import at_zero
 from ...data.frame import ModelData
-from ...data.spec import empty_wells
+from ...data.spec import unused_wells
 from ..calibration.calibrate import Calibration
 from ..calibration.readings import nominals_of
 
@@ -41,7 +41,7 @@ def wells_of(data: ModelData, calibrations: Sequence[Calibration]) -> list[Well]
     )
     roles = np.full(len(table.wells), "standard" if calibrations else "point", object)
     roles[np.isnan(x) & ~data.rows & bool(spec.axis)] = "other"
-    roles[empty_wells(dataset, spec) & ~data.rows] = "empty"
+    roles[unused_wells(dataset, spec) & ~data.rows] = "empty"
     roles[at_zero(dataset, predictors) & bool(calibrations)] = "blank"
     for constant in (each for each in dataset.config.constants.values() if each.mean):
         roles[(dataset.evaluate(dataset.bind(constant.where)) == 1) & (roles != "blank")] = "constant"

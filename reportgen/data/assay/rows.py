@@ -8,12 +8,18 @@ from ...arrays import Mask
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
-from ...expressions.syntax import Expression
+from ...expressions.syntax import Call, Expression
+from ...expressions.syntax import names as names_in
 from ...text import listing
 from ..column import Column
 from ..dataset import Dataset
 from ..row_filter import RowFilter
+from ..scope import FITTED_VALUE
 from ..table import Cause
+
+MIN_LEVELS = 3  # of standards that are a calibration of their own
+FAINT = 0.1  # as a share of the weakest standard's signal
+MAX_BLANK_WEIGHT = 4  # as a multiple of the heaviest standard's
 
 
 def _columns(dataset: Dataset, key: str, texts: Sequence[str]) -> list[Column]:
@@ -26,43 +32,65 @@ def is_empty(column: Column) -> Mask:
     return np.isnan(column.values) & (True if column.unreadable is None else ~column.unreadable)
 
 
-def named_without_x(dataset: Dataset, keys: UnknownRows, is_member: bool) -> Mask:
+def _has_x(dataset: Dataset) -> Mask:
+    return np.any([~is_empty(each) for each in _columns(dataset, "x", dataset.config.x)], axis=0)
+
+
+def named_without_x(dataset: Dataset, keys: UnknownRows) -> Mask:
     """The unknowns, if no condition picks them. With no column of names, a reading stands in for a name."""
-    config, active = dataset.config, dataset.row_filter.active
-    xs, ys = _columns(dataset, "x", config.x), _columns(dataset, "y", [config.y])
+    if keys.name:
+        return ~_has_x(dataset) & (dataset.column(keys.name).labels[0] >= 0)
+    return ~_has_x(dataset) & np.any([~is_empty(each) for each in _columns(dataset, "y", [dataset.config.y])], axis=0)
+
+
+def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool) -> None:
+    """Refuses unknowns that the lack of an x does not tell from standards."""
+    xs, active = _columns(dataset, "x", dataset.config.x), dataset.row_filter.active
     x = listing(each.name for each in xs)
     if keys.nominal and dataset.column(keys.nominal) in xs:
         raise ReportError(f'Controls have a {x}, as standards do. Tell them apart with where, as in Type == "QC".')
-    has_x = np.any([~is_empty(each) for each in xs], axis=0)
-    rows = ~has_x & _within_where(dataset, ~has_x & active, ys)
     if keys.name:
         codes, names = dataset.column(keys.name).labels
-        rows &= codes >= 0
-        if (twins := rows & active & np.isin(codes, codes[has_x & active])).any():
+        if (twins := rows & active & np.isin(codes, codes[_has_x(dataset) & active])).any():
             dataset.refuse_rows(
                 twins & (codes == codes[np.argmax(twins)]),
                 f"{names[codes[np.argmax(twins)]]} has no {x} here, and has one elsewhere. If it is a standard, fill "
                 "that in, or use fill_down under data; if not, choose the unknowns with where.",
             )
-    else:
-        rows &= np.any([~is_empty(each) for each in ys], axis=0)
     if not (is_member or (rows & active).any()):
         raise ReportError(
             f"No row has a {'name' if keys.name else 'reading'} and no {x}. Choose the unknowns with where."
         )
-    return rows
 
 
-def _within_where(dataset: Dataset, unknowns: Mask, ys: list[Column]) -> Mask:
-    """A `where` that picks an analyte or a day picks its samples too. One that picks only standards does not."""
-    everything = np.ones(len(unknowns), bool)
-    if not dataset.config.where:
-        return everything
+def of_another_calibration(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Mask:
+    """The unknowns that `where` leaves out, as it picks an analyte or a day. Trimming the standards leaves out none."""
+    config, others = dataset.config, np.zeros(len(unknowns), bool)
+    xs = _columns(dataset, "x", config.x)
+    if not (config.where and xs):
+        return others
+    measured, amounts = [*xs, *_columns(dataset, "y", [config.y])], xs[0].numbers()
+    standards, in_play = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside, unknowns & ~dataset.is_aside
+    names = dataset.column(keys.name or config.id).labels[0] if keys.name or config.id else np.full(len(others), -1)
     with at_key("where"):
-        condition = dataset.bind(dataset.config.where)
-        truth = dataset.evaluate(condition)
-    is_of_signal = any(each in ys for each in dataset.numeric_columns([condition]))
-    return truth != 0 if (truth[unknowns] != 0).any() and not is_of_signal else everything
+        for condition in _conjuncts(dataset.bind(config.where)):
+            if any(each in measured for each in dataset.numeric_columns([condition])):
+                continue
+            is_out = dataset.evaluate(condition) == 0
+            kept, left = (np.unique(amounts[standards & side]) for side in (~is_out, is_out))
+            if len(left) >= MIN_LEVELS and len(kept) and (in_play & ~is_out).any():
+                # Two analytes may differ in range; their samples' names then show them to be parallel.
+                shared = np.intersect1d(names[in_play & is_out], names[in_play & ~is_out])
+                if (left[0] <= kept[-1] and left[-1] >= kept[0]) or (shared >= 0).any():
+                    others |= in_play & is_out
+    return others
+
+
+def _conjuncts(condition: Expression) -> list[Expression]:
+    match condition:
+        case Call("and", parts):
+            return [each for part in parts for each in _conjuncts(part)]
+    return [condition]
 
 
 def at_zero(dataset: Dataset, predictors: Sequence[Expression]) -> Mask:
@@ -80,11 +108,36 @@ def set_blanks_aside(
             row_filter.remove(blanks & ~np.isfinite(dataset.evaluate(expression)), cause.of())
 
 
+def set_faint_blanks_aside(
+    dataset: Dataset,
+    predictors: Sequence[Expression],
+    response: Expression,
+    weights: Expression,
+    groups: Column | None,
+    row_filter: RowFilter,
+) -> None:
+    """Weights that follow the signal grow without bound at blanks that read about zero, as after subtraction."""
+    blanks, y = at_zero(dataset, predictors), dataset.evaluate(response)
+    if not blanks.any() or {FITTED_VALUE, *dataset.scope.column_names(response)}.isdisjoint(names_in(weights)):
+        return
+    # The fit may pass through zero there, whatever the blanks read.
+    sizes = evaluate(weights, dataset.values | {FITTED_VALUE: np.where(blanks, 0.0, y)})
+    codes, usable = groups.labels[0] if groups else np.zeros(len(y), int), row_filter.active & np.isfinite(y)
+    for code in np.unique(codes[blanks & usable]):
+        own, standards = (usable & (codes == code) & side for side in (blanks, ~blanks))
+        if standards.any():
+            noise = 3 * y[own].std(ddof=1) if own.sum() > 1 else 0.0
+            is_faint = y[own].mean() * np.sign(y[standards].mean()) <= max(noise, FAINT * np.abs(y[standards]).min())
+            is_tame = ((sizes[own] > 0) & (sizes[own] <= MAX_BLANK_WEIGHT * sizes[standards].max())).all()
+            if is_faint and not is_tame:
+                row_filter.remove(own, Cause.BLANK_FAINT.of())
+
+
 def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: int) -> Mask:
     """The rows at zero, fitted or not; unless excluded, or outside `where` for more than being zero."""
     rows = at_zero(dataset, predictors) & ~dataset.excluded
     rows[dataset.unknown_rows] = False
-    if dataset.config.where:
+    if dataset.config.where and rows.any():
         amounts = {
             each.name: np.full(len(rows), each.values[a_standard]) for each in dataset.numeric_columns(predictors)
         }

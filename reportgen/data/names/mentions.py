@@ -48,7 +48,7 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
         yield from ((("constants", name, key), getattr(constant, key), False) for key in ("mean", "where"))
     if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):
         for key in ("where", "name", "dilution", "nominal"):
-            yield ("calibration", "unknowns", key), getattr(rows, key), key == "name"
+            yield ("calibration", "unknowns", key), getattr(rows, key), key in ("name", "dilution")
 
 
 def models(config: Config) -> Iterator[tuple[Key, Config, tuple[str, ...]]]:

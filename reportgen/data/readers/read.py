@@ -15,6 +15,7 @@ from msgspec import structs
 from ...config.schema import Config, DataKeys
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
+from ..assay.dilutions import unused_dilution_headers
 from ..column import SECONDS_A_DAY, Column
 from ..counts.names import spare_headers
 from ..scope import ROW_NUMBER
@@ -54,7 +55,7 @@ def table_of(data: Input, config: Config) -> DataTable:
 def _spare_columns(data: Input, table: DataTable, config: Config) -> dict[str, Column]:
     """By a reading of their own, so that nothing in them can change the rows that are fitted, or stop the report."""
     with suppress(ReportError):
-        if headers := spare_headers(table, config):
+        if headers := [*spare_headers(table, config), *unused_dilution_headers(table, config)]:
             wider = _read(data, Request(config, spare=headers))
             if np.array_equal(wider.lines, table.lines):
                 return {name: wider.columns[name] for name in headers if name in wider.columns}

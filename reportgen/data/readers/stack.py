@@ -83,6 +83,7 @@ def _end_to_end(name: str, columns: list[Column], has_unit: bool) -> Column:
         "text" if all(column.kind == "text" for column in columns) else "number",
         text=text,
         unreadable=joined("unreadable", False),
+        voided=joined("voided", False),
         uncertainty=joined("uncertainty", np.nan),
         unit="".join(units),
         doubt=next((column.doubt for column in columns if column.doubt), None),

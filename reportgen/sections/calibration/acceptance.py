@@ -1,6 +1,6 @@
 """A run's criteria in words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -9,23 +9,53 @@ from ...analysis.calibration.calibrate import Calibration
 from ...analysis.limits import Limit
 from ...analysis.results import Analysis
 from ...config.schema import CalibrationKeys
+from ...document.inline import bold
 from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.rounding import as_given, percent, whole
 from ..phrasing.reasons import sample_name
-from ..phrasing.wording import rows_named, with_unit
+from ..phrasing.wording import owned, rows_named, with_unit
 
+MIN_CONTROL_LEVELS = 3
 NO_CONTROLS = tr_noop("No control was found, so the run cannot be accepted.")
 
 
 def criterion(analysis: Analysis, limit: Limit) -> tuple[str, str] | None:
     """Its name and a sentence, if the limit is one of those that a run is accepted on."""
-    names = [name for name, rule in CRITERIA.items() if rule.replace(" ", "") == limit.rule.replace(" ", "")]
+    name = _name_of(limit)
     found = [each.calibration for each in analysis.results if each.group == limit.group and each.calibration]
     keys = analysis.config.calibration
-    if not (names and found and keys and keys.tolerance):
+    if not (name and found and keys and keys.tolerance):
         return None
-    heading, words = _WORDS[names[0]]
-    return tr(heading), words(found[0], keys)
+    heading, words = _WORDS[name]
+    return tr(heading), sentences(words(found[0], keys), _remarks(found[0], keys).get(name, ""))
+
+
+def _name_of(limit: Limit) -> str:
+    return next((name for name, rule in CRITERIA.items() if rule.replace(" ", "") == limit.rule.replace(" ", "")), "")
+
+
+def _remarks(calibration: Calibration, keys: CalibrationKeys) -> dict[str, str]:
+    """Where a run has less than ICH M10 asks for, and does not fail for it; by the criterion that says so."""
+    if keys.accept != "m10":
+        return {}
+    if "m10.controls" not in calibration.criteria:
+        return {"m10.standards": bold(tr("Only the standards were judged, since no controls are named."))}
+    if 0 < (count := len(calibration.control_levels)) < MIN_CONTROL_LEVELS:
+        text = trn(
+            "There are controls at {count} level only; ICH M10 asks for three.",
+            "There are controls at {count} levels only; ICH M10 asks for three.",
+            count,
+        )
+        return {"m10.worst_level": bold(text)}
+    return {}
+
+
+def unlisted_remarks(analysis: Analysis) -> Iterator[str]:
+    """Those whose criterion the user has replaced with a limit of their own."""
+    keys, listed = analysis.config.calibration, set(map(_name_of, analysis.limits))
+    for result in analysis.results:
+        remarks = _remarks(result.calibration, keys) if keys and result.calibration else {}
+        yield from (owned(result.group, text) for name, text in remarks.items() if name not in listed)
 
 
 def _usual(keys: CalibrationKeys) -> str:
@@ -108,11 +138,23 @@ def _levels(calibration: Calibration, keys: CalibrationKeys) -> str:
 def _controls_by_m10(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (levels := calibration.control_levels):
         return tr(NO_CONTROLS)
+    passed, total = sum(each.passed or 0 for each in levels), whole(sum(each.n for each in levels))
+    if outside := [sample_name(each.name) for each in calibration.controls if each.nominal_outside_range]:
+        return trn(
+            "{count} of {all} readings passes, at a tolerance of {allowed}. Those of {names} fail, since the nominal "
+            "amount lies outside the range of the standards. ICH M10 asks for two thirds.",
+            "{count} of {all} readings pass, at a tolerance of {allowed}. Those of {names} fail, since the nominal "
+            "amount lies outside the range of the standards. ICH M10 asks for two thirds.",
+            passed,
+            all=total,
+            allowed=_usual(keys),
+            names=all_of(outside, most=6),
+        )
     return trn(
         "{count} of {all} readings is within {allowed} of nominal. ICH M10 asks for two thirds.",
         "{count} of {all} readings are within {allowed} of nominal. ICH M10 asks for two thirds.",
-        sum(each.passed or 0 for each in levels),
-        all=whole(sum(each.n for each in levels)),
+        passed,
+        all=total,
         allowed=_usual(keys),
     )
 

@@ -55,9 +55,12 @@ def detection_lines(context: SectionContext) -> Iterator[AnswerLine]:
         if math.isfinite((found := calibration.detection).lod):
             lod, loq = (with_unit(significant(each, 3), calibration.amount.unit) for each in (found.lod, found.loq))
             warnings = [tr("unreliable, since the scatter is unequal")] if _is_doubtful(result) else []
-            yield AnswerLine(
-                owned(result.group, tr("LOD {lod}, LOQ {loq}", lod=lod, loq=loq)), [_basis(found), *warnings], warnings
+            text = (
+                tr("LOD {din_lod}, LOQ {din_loq}", din_lod=lod, din_loq=loq)
+                if found.method == "din32645"  # whose limits have names of their own in German
+                else tr("LOD {lod}, LOQ {loq}", lod=lod, loq=loq)
             )
+            yield AnswerLine(owned(result.group, text), [_basis(found), *warnings], warnings)
 
 
 def detection_advice(context: SectionContext) -> str:
@@ -74,15 +77,19 @@ def detection_sentences(context: SectionContext, result: FitResults) -> Iterator
     decision, lod, loq = (
         with_unit(significant(each, 3), unit) for each in (found.decision_limit, found.lod, found.loq)
     )
-    yield tr("The limit of detection (LOD) is {lod} and the limit of quantitation (LOQ) is {loq}.", lod=lod, loq=loq)
     if found.method == "din32645":
-        alpha = as_given(context.config.calibration.detection.alpha)
         yield tr(
-            "They follow DIN 32645 with *α* = {alpha}, by which the decision limit is {limit}.",
-            alpha=alpha,
-            limit=decision,
+            "By DIN 32645 with *α* = {alpha}, the decision limit is {decision}, the limit of detection (LOD) is {lod} "
+            "and the limit of quantitation (LOQ) is {loq}.",
+            alpha=as_given(context.config.calibration.detection.alpha),
+            decision=decision,
+            lod=lod,
+            loq=loq,
         )
     else:
+        yield tr(
+            "The limit of detection (LOD) is {lod} and the limit of quantitation (LOQ) is {loq}.", lod=lod, loq=loq
+        )
         yield tr(
             "There the fit is {low}*σ* and {high}*σ* from its value at zero, with *σ* = {sigma} ({basis}).",
             low=as_given(ICH_MULTIPLES[0]),

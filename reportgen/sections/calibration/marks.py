@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...analysis.calibration.unknowns import Unknown
+from ...analysis.calibration.unknowns import MAX_CV, Unknown
 from ...analysis.results import FitResults
 from ...document.charts import Axis, Dots, Mark, Panel, Rule
-from ...document.language import tr
+from ...document.language import sentences, tr
+from ...document.rounding import per_cent, significant
 from ..context import SectionContext
 from ..phrasing.marks import point_marks
 from ..summary.series import ink_of
 
 MAX_RINGS = 40
+WILD = 5  # an error of so many times the tolerance, and the median error
 MAX_FACTOR = 5  # by which an amount that is drawn may pass the standards, on a log axis
 
 
@@ -74,8 +76,12 @@ def error_strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | No
     if not keys or keys.standard_addition or any(each.nominal.min() < 0 for each in every):
         return None
     marks += [Rule(side * 100 * keys.tolerance, ink="alert") for side in (-1, 1) if keys.tolerance]
+    sizes = np.abs(np.concatenate([each.error_percent for each in every]))
+    sizes = sizes[np.isfinite(sizes)]
+    reach = WILD * max(100 * (keys.tolerance or MAX_CV), float(np.median(sizes)) if len(sizes) else 0)
     for at, standards in enumerate(every):
-        x, errors, rejected = standards.frame.axis_values, standards.error_percent, standards.rejected
+        x, rejected = standards.frame.axis_values, standards.rejected
+        errors = standards.error_percent.clip(-reach, reach)  # or one wild error would flatten the rest
         points = context.plots.scaled_points(x[~rejected], errors[~rejected], is_strip=True)
         marks += point_marks(points, ink_of(context, at, "data"), small=True)
         marks += [Dots(x[rejected], errors[rejected], "small", ink="faint")] if rejected.any() else []
@@ -84,4 +90,7 @@ def error_strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | No
         if keys.tolerance
         else tr("Beneath is each standard’s error when it is read back.")
     )
+    if (sizes > reach).any():
+        size = per_cent(significant(reach, 2))
+        caption = sentences(caption, tr("Errors beyond ±{size} are drawn at that value.", size=size))
     return Panel(across, Axis(tr("Error"), unit="%"), marks), caption

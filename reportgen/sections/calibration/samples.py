@@ -59,6 +59,8 @@ def sample_line(name: str, unknown: Unknown, unit: object, rounder: Rounder, con
     diluted = (
         [tr("includes the dilution of {factor}", factor=as_given(unknown.dilution))] if unknown.dilution != 1 else []
     )
+    if not (unknown.has_range or unknown.is_control):
+        return AnswerLine(owned(name, tr("no value")), warnings, warnings)
     if _is_bounded(unknown):
         bound = as_given(unknown.bound, 3 if len(as_given(unknown.bound)) > 8 else 12)
         text = owned(name, f"{'>' if unknown.is_above else '<'} {with_unit(bound, unit)}")
@@ -107,13 +109,19 @@ def flags(unknown: Unknown) -> list[str]:
         found.append(
             headed(lost if unknown.readings else tr("no reading"), cells and tr("the file says {cells}", cells=cells))
         )
-    if unknown.flag in _PLACES:
-        found.append(tr(_PLACES[unknown.flag]))
+    if not unknown.has_range and math.isfinite(unknown.bound):
+        found.append(tr("cannot be quantified"))
+    elif unknown.flag in _PLACES:
+        found.append(tr(_PLACES["below_loq" if unknown.bound_is_loq else unknown.flag]))
     elif math.isfinite(unknown.bound):
         found.append(tr("above the range") if unknown.is_above else tr("below the range"))
     if unknown.replicates_disagree:
         cv = tr("CV {cv}", cv=per_cent(significant(unknown.cv_percent, 2))) if math.isfinite(unknown.cv_percent) else ""
         found.append(headed(tr("replicates disagree"), cv))
+    if unknown.dilutions_disagree:
+        found.append(tr("dilutions disagree"))
+    if unknown.nominal_outside_range:
+        found.append(tr("its nominal amount is outside the range"))
     return found
 
 
@@ -125,6 +133,10 @@ def cautions(context: SectionContext) -> Iterator[str]:
 
 
 def _cautions(calibration: Calibration) -> Iterator[str]:
+    if not all(each.has_range for each in calibration.unknowns):
+        yield bold(tr("Nothing can be quantified, since the LOQ lies above the highest standard."))
+    if names := [sample_name(each.name) for each in calibration.unknowns if each.dilutions_disagree]:
+        yield bold(tr("Dilutions of one sample give results that disagree: {names}.", names=all_of(names, most=6)))
     if names := [sample_name(each.name) for each in calibration.unknowns if each.replicates_disagree]:
         yield bold(tr("The replicates of {names} disagree.", names=all_of(names, most=6)))
     if names := [sample_name(each.name) for each in calibration.unknowns if each.lost]:

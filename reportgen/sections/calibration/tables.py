@@ -219,9 +219,14 @@ def methods_of_calibration(context: SectionContext) -> Iterator[str]:
     if any(each.unknowns for each in found):
         yield tr("Amounts were found by inverting the fit, with {author} intervals.", author=keys.interval.title())
     if keys.accept == "m10":
+        yield (
+            tr("The standards and controls were judged by the criteria of ICH M10 for chromatography.")
+            if any(each.control_levels for each in found)
+            else tr("Only the standards were judged, by the criteria of ICH M10 for chromatography.")
+        )
         yield tr(
-            "The run was judged as ICH M10 asks for chromatography, by which the worst failed standard is left out, "
-            "and the rest fitted again, in turn."
+            "The worst failed standard is left out, and the rest fitted again, in turn; but where one standard alone "
+            "makes others fail, that one is left out."
         )
     if keys.standard_addition:
         yield tr("The amount in the sample was found by standard addition, from where the fit meets zero signal.")

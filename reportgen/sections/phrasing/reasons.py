@@ -36,6 +36,7 @@ _REASONS = {
     Cause.UNKNOWN: tr_noop("read off the calibration"),
     Cause.CONSTANT: tr_noop("used to find {subject}"),
     Cause.BLANK_WEIGHT: tr_noop("blank, whose weight would be infinite"),
+    Cause.BLANK_FAINT: tr_noop("blank, whose signal is too near zero to be weighted"),
     Cause.BLANK_SCALE: tr_noop("blank, with no place on the scale of the fit"),
 }
 

@@ -5,6 +5,7 @@ from ...document.inline import bold, plain
 from ...document.language import sentences
 from ...document.nodes import Answer, Block, Figure, Paragraph, Verdicts
 from ..calibration.acceptance import criterion, standards_passing
+from ..calibration.oversights import oversights
 from ..calibration.samples import cautions
 from ..context import SectionContext
 from ..models.contract import AnswerLine
@@ -31,6 +32,7 @@ def summary(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
         *_standards_failing(context),
         *cautions(context),
         left_out(context.analysis),
+        *oversights(context),
         *merged_levels(context.analysis),
     )
     above: list[Block] = [answer(context, chosen), *filter(None, [displayed]), Paragraph(text)]

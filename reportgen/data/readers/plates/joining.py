@@ -155,6 +155,12 @@ class Layers:
         if layer in self.layout:  # which may have been saved in another country's way
             options = structs.replace(options, decimal=None)
         column = parse_column(header, cells, lines, options, decimal, layer.usual_decimal)
+        listed = set(options.missing) - {""}
+        column.void(
+            np.array(
+                [each in layer.cells and layer.merged.get(each, layer.cells[each].text) in listed for each in wells]
+            )
+        )
         if column.doubt:
             column.doubt = ReportError([fault._replace(file=layer.file) for fault in column.doubt.faults])
         column.unit = column.unit or ("" if header == layer.name else split_unit(layer.name)[1])

@@ -35,6 +35,7 @@ def parse_column(
 def _drop_sentinels(column: Column, options: DataKeys) -> None:
     """The numbers under `missing` are missing, and any other that is too large is unreadable."""
     for sentinel in (column.reading(text.replace(column.decimal or ".", ".")) for text in options.missing):
+        column.void(column.values == sentinel)
         column.values = np.where(column.values == sentinel, np.nan, column.values)
     # The extremes take no temporary arrays, and clear nearly every column.
     largest = max(np.fmax.reduce(column.values, initial=0), -np.fmin.reduce(column.values, initial=0))
@@ -107,6 +108,8 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
     if kind == "number" and (suffixes.are_names or spellings.are_numbered_replicates(amounts)):
         kind = "text"
     column = Column(name, np.full(len(text), np.nan), kind)
+    if listed := list(filter(None, options.missing)):
+        column.void(_is_one_of(text, listed))
     column.text = null_unless(text, present & ~_is_one_of(text, ["", *options.missing])) if kind == "text" else written
     if kind in ("date", "clock"):
         from .dates import doubt_years, read_times

@@ -58,6 +58,14 @@ class PairedLineWording(DesignWording):
         if _obstacle(result) or fit.is_exact:
             yield f"{verdict(result)}."
             return
+        if _is_of_logarithms(result):
+            yield (
+                tr("The slope differs from 1: on these logarithms, the ratio of the methods changes with the level.")
+                if _differs(slope, 1)
+                else tr("The slope does not differ clearly from 1.")
+            )
+            yield tr("A constant difference between logarithms is a proportional bias in the results themselves.")
+            return
         if _differs(slope, 1):
             yield tr(
                 "The slope differs from 1: there is a proportional bias of {bias}.", bias=_percent(slope.estimate - 1)
@@ -142,10 +150,16 @@ def _differs(found: Estimate, null: float) -> bool:
     return found.lower > null or found.upper < null
 
 
+def _is_of_logarithms(result: FitResults) -> bool:
+    """Their slope is a power, and their intercept the bias at a result of 1."""
+    spec = result.fit.frame.spec
+    return bool(spec.response.unit.logarithm and spec.predictors[0].unit.logarithm)
+
+
 def _is_borderline(result: FitResults) -> bool:
     """The intercept's rank interval allows for the slope's error alone, and so can be too narrow."""
     fit = paired(result.fit)
-    if not fit.ranked or _obstacle(result) or not _differs(result.parameters[0], 0):
+    if not fit.ranked or _obstacle(result) or _is_of_logarithms(result) or not _differs(result.parameters[0], 0):
         return False
     lower, upper = fit.resampled_intercept
     return lower <= 0 <= upper
@@ -168,6 +182,13 @@ def verdict(result: FitResults) -> str:
     intercept, slope = result.parameters
     if obstacle := _obstacle(result):
         return obstacle
+    is_biased_at_a_level = any(each.bias and _differs(as_estimate(each.bias), 0) for each in result.predictions)
+    if _is_of_logarithms(result):
+        if _differs(slope, 1):
+            return tr("There is a bias that changes with the level")
+        if is_biased_at_a_level or (result.agreement and _differs(result.agreement.bias, 0)):
+            return tr("There is a bias; no change in it with the level is shown")
+        return tr("No bias is shown")
     match _differs(slope, 1), _differs(intercept, 0):
         case True, True:
             return tr("There is both a proportional and a constant bias")
@@ -175,6 +196,8 @@ def verdict(result: FitResults) -> str:
             return tr("There is a proportional bias; no constant bias is shown")
         case False, True:
             return tr("There is a constant bias; no proportional bias is shown")
+    if is_biased_at_a_level:
+        return tr("There is a bias at a decision level; whether it is proportional or constant is not shown")
     if _is_wide(result):
         return tr("The intervals are too wide to show or to rule out a bias")
     return tr("No proportional or constant bias is shown")

@@ -1,0 +1,93 @@
+"""What the file holds that bears on a run, and that neither its results nor its criteria would show."""
+
+import re
+
+import numpy as np
+from msgspec import Struct
+
+from ...arrays import Floats, Mask
+from ...config.schema import UnknownRows
+from ...data.assay.dilutions import unused_dilutions
+from ...data.assay.rows import blank_rows
+from ...data.column import Column
+from ...data.dataset import Dataset
+from ...data.frame import ModelFrame
+from ...data.spec import unused_wells
+from ...data.table import Cause, LeftOut
+from ..fit import Fit
+from .inversion import nominal_amounts, read_back
+from .readings import nominals_of
+
+CLEAR_SIGNAL = 0.05  # above the weakest standard's, as a share of the standards' span
+WELL_INSIDE = 1.2  # as a multiple of the lowest standard
+MOST = 0.75
+_CONTROL = re.compile(r"(?i)qc|ctrl|[ck]ontr[oô]l")
+
+
+class Oversights(Struct):
+    other_samples: int = 0  # that `where` leaves to another calibration
+    other_controls: int = 0
+    unused_dilutions: list[str] = []  # columns
+    fitted_controls: list[int] = []  # among the standards that were offered
+    unnamed_wells: list[LeftOut] = []  # empty in the layout, but with a clear signal
+    high_blanks: list[LeftOut] = []  # that read back inside the range, or above it
+
+
+def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) -> Oversights:
+    """`own` are the table's rows of this fit's group."""
+    keys, spec, found = fit.config.calibration, offered.spec, Oversights()
+    assert keys
+    if isinstance(keys.unknowns, UnknownRows):
+        names = dataset.column(keys.unknowns.name) if keys.unknowns.name else spec.ids
+        nominals, rows = nominals_of(dataset, spec), dataset.other_unknowns
+        found.other_controls, found.other_samples = (
+            len({(names and names.cell(row)) or row for row in rows[side].tolist()})
+            for side in (np.abs(nominals[rows]) > 0, ~(np.abs(nominals[rows]) > 0))
+        )
+        found.unused_dilutions = unused_dilutions(dataset)
+        found.fitted_controls = _fitted_controls(offered, names, nominals)
+    if keys.standard_addition or nominal_amounts(fit.frame).min() < 0:
+        return found
+    y, table = dataset.evaluate(spec.response.expression), dataset.table
+    if table.plate:
+        rows = np.flatnonzero(unused_wells(dataset, spec) & ~dataset.excluded & _has_signal(fit, y))
+        constants = [dataset.evaluate(dataset.bind(each.where)) for each in fit.config.constants.values() if each.mean]
+        found.unnamed_wells = table.left_out_at(
+            np.array([row for row in rows if not any(each[row] == 1 for each in constants)], int), Cause.EMPTY_WELL.of()
+        )
+    predictors = [each.expression for each in spec.predictors]
+    if len(rows := np.flatnonzero(own & blank_rows(dataset, predictors, fit.frame.position(0)))):
+        found.high_blanks = table.left_out_at(rows[_is_in_range(fit, y[rows])], Cause.UNKNOWN.of())
+    return found
+
+
+def _fitted_controls(offered: ModelFrame, names: Column | None, nominals: Floats) -> list[int]:
+    """Standards with a nominal amount, or with a control's name, unless that is so of most of them."""
+    rows, is_standard = slice(None) if offered.rows is None else offered.rows, nominal_amounts(offered) != 0
+    signs = [np.abs(nominals[rows]) > 0]
+    if names:
+        codes, levels = names.labels
+        signs.append(np.array([*(bool(_CONTROL.search(each)) for each in levels), False])[codes[rows]])
+    telling = [each & is_standard & (each[is_standard].mean() < MOST) for each in signs]
+    return np.flatnonzero(np.any(telling, axis=0)).tolist()
+
+
+def _signals(fit: Fit) -> tuple[Floats, Floats, float]:
+    """The amounts and signals of the standards but the blanks, and whether the signal rises (1) or falls (−1)."""
+    nominal = nominal_amounts(fit.frame)
+    low, high = fit.fitted(np.array([np.argmin(nominal), np.argmax(nominal)]))
+    return nominal[nominal > 0], fit.frame.y[nominal > 0], float(np.sign(high - low))
+
+
+def _has_signal(fit: Fit, y: Floats) -> Mask:
+    """Where the signal falls with the amount, an empty well may read beyond either end: as an OD, or as a Ct."""
+    _, signals, direction = _signals(fit)
+    margin = CLEAR_SIGNAL * np.ptp(signals)
+    return (y > signals.min() + margin) & ((direction > 0) | (y < signals.max()))
+
+
+def _is_in_range(fit: Fit, y: Floats) -> Mask:
+    """The signal must pass the lowest standard's too, or it is the fit that is at fault."""
+    amounts, signals, direction = _signals(fit)
+    is_past = direction * y > (direction * signals[amounts == amounts.min()]).max()
+    return is_past & ~(read_back(fit, y) < WELL_INSIDE * amounts.min())

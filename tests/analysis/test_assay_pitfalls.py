@@ -1,0 +1,253 @@
+"""Runs that a slip in the file or the config could let pass: each must fail, or page one must say what happened."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from printed import Printed
+
+import reportgen
+from reportgen.cli import main
+from reportgen.errors import ReportError
+
+LEVELS = np.array([1.0, 2, 5, 20, 50, 200, 400, 500])
+UNKNOWNS = {"where": 'Type != "std"', "nominal": "Nominal"}
+
+
+def hplc(factors=(), seed=1, scale=1):
+    rows = [(f"STD{at}", "std", x) for at, x in enumerate(LEVELS)]
+    rows += [(name, "qc", x) for name, x in [("LQC", 3), ("MQC", 150), ("HQC", 375)] for _ in range(2)]
+    data = pd.DataFrame([*rows, ("S", "sample", 30)], columns=["Name", "Type", "x"])
+    data["x"] *= scale
+    data["y"] = data.x * (1 + 0.02 * np.random.default_rng(seed).normal(size=len(data)))
+    for at, factor in dict(factors).items():
+        data.loc[at, "y"] *= factor
+    return data.assign(Nominal=data.x.where(data.Type == "qc"), x=data.x.where(data.Type == "std"))
+
+
+def by_m10(data, unknowns=UNKNOWNS, **keys):
+    calibration = {"unknowns": unknowns, "accept": "m10"}
+    return reportgen.analyze(
+        {"x": "x", "y": "y", "id": "Name", "weights": "1/x^2", "calibration": calibration, **keys}, data
+    )
+
+
+def unknowns(result):
+    return {each["name"]: each for each in result.to_dict()["calibration"]["unknowns"]}
+
+
+def text(result):
+    return Printed(result).text
+
+
+class Elisa:
+    """Standards in columns 1 and 2; two controls and three samples in 3 and 4."""
+
+    def __init__(self, folder):
+        self.folder, random = folder, np.random.default_rng(1)
+        self.grids = {name: np.full((8, 12), "", object) for name in ("OD", "Conc", "Sample", "Nominal", "Dilution")}
+        amounts = np.zeros((8, 4))
+        amounts[:, :2] = self["Conc"][:, :2] = np.c_[[1000, 500, 250, 125, 62.5, 31.25, 15.6, 0]]
+        amounts[:5, 2:] = np.c_[[50, 400, 200, 600, 5]]
+        self["Sample"][:5, 2:4], self["Nominal"][:2, 2:4] = np.c_[["Low", "High", "S1", "S2", "S3"]], np.c_[[50, 400]]
+        self["OD"][:] = 0.04
+        self["OD"][:, :4] = ((0.05 + 3 * amounts / (amounts + 300)) * random.normal(1, 0.02, (8, 4))).round(3)
+
+    def __getitem__(self, name):
+        return self.grids[name]
+
+    def save(self):
+        for file, names in {"plate.csv": ["OD"], "layout.csv": list(self.grids)[1:]}.items():
+            grids = (
+                pd.DataFrame(self[name], list("ABCDEFGH"), range(1, 13)).to_csv(index_label=name) for name in names
+            )
+            (self.folder / file).write_text("\n".join(grids))
+
+    def run(self, missing=(), dilution="Dilution", detection="ich", **keys):
+        self.save()
+        data = {
+            "path": str(self.folder / "plate.csv"),
+            "layout": str(self.folder / "layout.csv"),
+            "missing": [*missing],
+        }
+        rows = {"name": "Sample", "nominal": "Nominal", "dilution": dilution}
+        config = {"data": data, "x": "Conc", "y": "OD", "model": "logistic4", "weights": "1/fitted^2"}
+        return reportgen.analyze(
+            config | {"calibration": {"unknowns": rows, "tolerance": 0.2, "detection": detection}} | keys
+        )
+
+
+@pytest.fixture
+def plate(tmp_path):
+    return Elisa(tmp_path)
+
+
+@pytest.mark.parametrize("keys", [UNKNOWNS, {"name": "Name", "nominal": "Nominal"}])
+@pytest.mark.parametrize(("where", "scale"), [('An == "a"', 1), ('An == "a" and Type == "std" and x < 600', 1000)])
+def test_another_analyte_is_not_read_off_this_line(keys, where, scale):
+    own = hplc({8: 1.35, 9: 1.35})
+    result = by_m10(pd.concat([own.assign(An="a"), hplc(seed=2, scale=scale).assign(An="b")]), keys, where=where)
+    assert result.status == "failed" and unknowns(result) == unknowns(by_m10(own))
+    assert "1 sample outside the selection is not reported. 3 controls outside" in text(result)
+
+
+def test_trimming_the_standards_keeps_a_failing_control(plate):
+    plate["OD"][0, 2:4] *= 1.6
+    assert unknowns(plate.run(where='Row != "A"'))["Low"]["passed"] is False
+
+
+@pytest.mark.parametrize(("at", "factor"), [(0, 1.5), (0, 1.6), (1, 0.7), (1, 1.3)])
+def test_m10_rejects_the_standard_at_fault_whatever_its_leverage(at, factor):
+    data = hplc({at: factor})
+    found, kept = by_m10(data).to_dict(), data[:8].drop(at)
+    assert np.flatnonzero([each["rejected"] for each in found["calibration"]["standards"]]).tolist() == [at]
+    assert_allclose(
+        [each["estimate"] for each in found["parameters"]], np.polyfit(kept.x, kept.y, 1, w=1 / kept.x)[::-1]
+    )
+
+
+@pytest.mark.parametrize("others", ["", "1", "same"])
+@pytest.mark.parametrize("cell", ["1:10", "1/10", "10x", "×10", "1 in 10", "10"])
+def test_dilutions_are_read_as_written(cell, others):
+    data = hplc().assign(Dil=cell if others == "same" else others)
+    data.loc[14, "Dil"] = cell
+    assert unknowns(by_m10(data, UNKNOWNS | {"dilution": "Dil"}))["S"]["dilution"] == 10
+
+
+@pytest.mark.parametrize(("cell", "missing"), [("2:5", []), ("01:10:00", []), ("1:10", ["1:10"]), ("-9", ["-9"])])
+def test_a_dilution_that_is_not_known_is_not_taken_as_one(plate, cell, missing):
+    plate["Dilution"][2, 2:4] = cell
+    with pytest.raises(ReportError, match="Write the factor"):
+        plate.run(missing)
+    hplc().assign(Dil=[*"1" * 14, cell]).to_csv(path := plate.folder / "run.csv", index=False)
+    with pytest.raises(ReportError, match="Write the factor"):
+        reportgen.analyze(
+            {
+                "data": {"path": str(path), "missing": missing},
+                "x": "x",
+                "y": "y",
+                "calibration": {"unknowns": UNKNOWNS | {"dilution": "Dil"}},
+            }
+        )
+
+
+def test_dilutions_that_are_not_applied_are_named(plate):
+    plate["Dilution"][:5, 2:4] = 1
+    assert "not applied" not in text(plate.run(dilution=""))
+    plate["Dilution"][2, 2:4] = 20
+    assert "not applied" in text(plate.run(dilution="")) and "not applied" not in text(plate.run())
+    assert "not applied" in text(by_m10(hplc().assign(**{"Dilution factor": "1:5"})))
+
+
+def test_init_uses_the_grids_of_dilutions_and_nominal_amounts(plate, monkeypatch):
+    plate["Dilution"][2:5, 2:4] = np.c_[[2, 5, 10]]
+    plate.grids = {name: plate[name] for name in ("OD", "Dilution", "Nominal", "Sample", "Conc")}
+    plate.save()
+    monkeypatch.chdir(plate.folder)
+    main(["init", "plate.csv", "--layout", "layout.csv"])
+    found = unknowns(reportgen.analyze("plate.yaml"))
+    assert (found["S2"]["dilution"], found["Low"]["nominal"]) == (5, 50)
+
+
+@pytest.mark.parametrize("limits", [[], ["m10.standards > 0.8"]])
+def test_m10_says_what_it_had_no_controls_for(limits):
+    page = text(by_m10(hplc(), {"where": 'Type != "std"'}, limits=limits))
+    assert page.count("Only the standards were judged") == 2 and "controls were judged" not in page
+    result = by_m10(hplc().query("Name != 'LQC'"), limits=limits)
+    assert result.status == "passed" and "controls at 2 levels only" in text(result)
+
+
+def test_m10_fails_a_control_outside_the_range_that_is_left():
+    result = by_m10(hplc({6: 1.4, 7: 0.6}))
+    assert (result.status, unknowns(result)["HQC"]["passed"]) == ("failed", False)
+    assert "Those of HQC fail, since the nominal amount lies outside" in text(result)
+
+
+def test_page_one_names_what_the_layout_gets_wrong(plate):
+    remarks = [
+        "2 points seem to be controls, but were taken as standards: wells A3 and A4",
+        "8 wells have a clear signal, but are empty in the layout: wells C5–F6",
+    ]
+    assert not any(each in text(plate.run()) for each in ("seem", "clear signal", "contaminated", "disagree"))
+    plate["Conc"][0, 2:4], plate["OD"][2:6, 4:6] = 50, 1.2
+    assert all(each in text(plate.run()) for each in remarks)
+
+
+def test_a_control_that_lost_a_reading_fails(plate):
+    plate["OD"][1, 2] = "OVRFLW"
+    assert plate.run(["OVRFLW"]).status == "failed"
+
+
+@pytest.mark.parametrize("weights", ["1/fitted^2", "1/fitted", "1/y^2"])
+def test_subtracted_blanks_are_not_weighted_by_their_signal(plate, weights):
+    result = plate.run(y="OD - 0.05", weights=weights)
+    assert (result.status, result.to_dict()["fit"]["n"]) == ("passed", 14)
+    assert plate.run(weights=weights).to_dict()["fit"]["n"] == 16
+
+
+def test_a_condition_on_x_loses_neither_samples_nor_empty_wells(plate):
+    result = plate.run(y="OD - blank", constants={"blank": {"mean": "OD", "where": "Conc == 0"}}, where="Conc < 1000")
+    assert (len(unknowns(result)), result.to_dict()["data"]["rows_left_out"]) == (5, 0)
+
+
+@pytest.mark.parametrize(("dilution", "flag"), [(10, "dilutions_disagree"), (3, None)])
+def test_dilutions_of_one_sample_must_agree(plate, dilution, flag):
+    plate["Sample"][3, 2:4], plate["Dilution"][2, 2:4] = "S1", dilution
+    found = unknowns(plate.run())
+    assert found["S1 ×1"]["flag"] == found[f"S1 ×{dilution}"]["flag"] == flag
+
+
+def test_blanks_do_not_extend_a_curve(plate):
+    found = unknowns(plate.run(detection="blanks"))["S3"]
+    assert (found["flag"], found["bound"]) == ("below_range", 15.6)
+
+
+@pytest.mark.parametrize(("noise", "words"), [(0.1, "(below the LOQ)"), (2, "S: no value  (cannot be quantified)")])
+def test_a_bound_is_called_what_it_is(noise, words):
+    x = np.arange(0.0, 11)
+    config = {"x": "x", "y": "y", "calibration": {"unknowns": [{"name": "S", "readings": [-0.5]}]}}
+    result = reportgen.analyze(config, {"x": x, "y": x + noise * (-1) ** x})
+    assert words in repr(result) and ("Nothing can be quantified" in text(result)) == (noise == 2)
+
+
+@pytest.mark.parametrize(("blank", "is_named"), [(30, True), (39, False)])
+@pytest.mark.parametrize("where", ["", "x > 0"])
+def test_a_blank_that_reads_inside_the_range_is_named(blank, is_named, where):
+    logs = np.arange(1.0, 8)
+    data = {"x": [*10**logs, 0], "y": [*(38 - 3.3 * logs + 0.1 * np.cos(3 * logs)), blank]}
+    result = reportgen.analyze({"x": "log10(x)", "y": "y", "where": where, "calibration": {}}, data)
+    assert ("may be contaminated" in text(result)) == is_named
+
+
+def test_one_wild_error_does_not_flatten_the_strip():
+    assert "Errors beyond ±75% are drawn at that value" in text(by_m10(hplc({3: 30})))
+
+
+def compared(names=("Ref", "New"), **keys):
+    random = np.random.default_rng(3)
+    truth = np.exp(random.uniform(np.log(40), np.log(800), 60))
+    results = np.array([truth, 3 + 1.05 * truth]) * random.normal(1, 0.03, (2, 60))
+    config = {"x": names[0], "y": names[1], "model": {"method": "deming"}}
+    return reportgen.analyze(config | keys, dict(zip(names, results.round(1))))
+
+
+def test_a_slope_between_logarithms_is_no_proportional_bias():
+    page = text(compared(x="log10(Ref)", y="log10(New)"))
+    assert "ratio of the methods changes" in page and "proportional bias of" not in page
+
+
+def test_the_verdict_allows_for_the_bias_at_a_decision_level():
+    assert "No proportional or constant bias" in repr(compared())
+    assert "There is a bias at a decision level" in repr(compared(predict=[90]))
+
+
+def test_brackets_that_name_the_methods_are_no_units():
+    found = repr(compared(("Glucose (serum)", "Glucose (plasma)"), predict=[90]))
+    assert "Glucose (plasma) = " in found and "Bias at 90: " in found
+
+
+def test_limits_on_agreement_get_useful_errors():
+    with pytest.raises(ReportError, match="Leave the sign out"):
+        compared(limits=["agreement.percent.bias < 5%"])
+    with pytest.raises(ReportError, match="units differ"):
+        compared(("Ref (µmol/L)", "New (mg/dL)"), limits=["agreement.bias < 5"])
