@@ -149,8 +149,9 @@ def _set_axis(ax: Axes, name: str, axis: Axis, values: Floats) -> None:
         else:
             set_scale("log")
             values = positive
-            if name == "x":  # within a decade the minor ticks are labelled, and 3 × 10² is too wide for that
-                own.set_minor_formatter(ticker.LogFormatter())
+            # Within a decade the minor ticks are labelled, and 3 × 10² is too wide for that.
+            if name == "x" and 1 <= positive.min() <= positive.max() <= min(10 * positive.min(), 1e4):
+                own.set(major_formatter=ticker.LogFormatter(), minor_formatter=ticker.LogFormatter())
     elif axis.scale == "date":
         own.axis_date()
         own.set_major_formatter(dates.ConciseDateFormatter(own.get_major_locator()))

@@ -123,3 +123,7 @@ def test_long_tick_labels_do_not_overlap_on_narrow_axes():
     canvas.draw()
     boxes = [each.get_window_extent() for each in ax.get_xticklabels()]
     assert len(boxes) > 2 and all(left.x1 + 5 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_method_s_name_takes_no_capital_within_a_sentence():
+    assert "; weighted Deming regression;" in report(LINE, **XY, model={"method": "weighted_deming"}).text

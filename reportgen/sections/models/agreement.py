@@ -77,7 +77,8 @@ class AgreementWording(EstimatorWording):
 
     def qualifiers(self, context: SectionContext) -> list[str]:
         fit = _any_fit(context)
-        return [_name(fit)] if fit.ranked else [_name(fit), tr("error ratio {ratio}", ratio=as_given(fit.ratio))]
+        name = _name(fit) if fit.weights is None else tr("weighted Deming regression")
+        return [name] if fit.ranked else [name, tr("error ratio {ratio}", ratio=as_given(fit.ratio))]
 
     def meaning(self, context: SectionContext) -> Iterator[str]:
         yield tr(_COMPARED[context.config.model.method], x=context.predictors)
