@@ -159,6 +159,11 @@ class LinearizedFit(Fit, frozen=True, kw_only=True):
     def plotted_standardized(self, rows: slice | Ints) -> Floats:
         return self.standardized(rows)
 
+    @property
+    def plotted_variance(self) -> float:
+        """What the model says that those should have; 0 if they are scaled by their own scatter."""
+        return 0.0
+
     def studentized(self, rows: slice | Ints) -> Floats:
         """r√((df − 1)/(df − r²)), which takes s from the other rows."""
         r = self.standardized(rows)

@@ -15,7 +15,7 @@ from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_fa
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
 
-FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius"]
+FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius", "relabelled", "factor"]
 FindingPlace = Literal["declared", "sum", "argument", "uncertainty"]
 RADIAN = parse_unit("rad")
 _OF_ANGLES = ("sin", "cos", "tan")

@@ -8,7 +8,7 @@ import numpy as np
 from ..analysis.key_figures import HistoryEntry
 from ..analysis.results import Analysis, ReportResults
 from ..config.rules import analysis_configs
-from ..document.inline import plain
+from ..document.inline import bold, plain
 from ..document.language import sentences, tr, tr_noop
 from ..document.nodes import (
     Block,
@@ -28,6 +28,7 @@ from ..text import file_name
 from .averages import averages
 from .batch.history import history
 from .calibration.tables import calibration
+from .combined import combined_doubts
 from .comparison import comparison, groups
 from .context import SectionContext
 from .correlation import correlation
@@ -164,10 +165,15 @@ class Composer:
             )
         if concern := self._unit_concern():
             yield Verdicts([Finding("concern", tr(CHECK_NAMES["units"]), concern)])
+        if doubts := self._combined_doubts():
+            yield Paragraph(bold(doubts))
         for context, chosen in zip(self.contexts, self.chosen):
             yield Paragraph(self._chapter_title(context), "heading")
             yield answer(context, chosen)
             yield Paragraph(trust(context))
+
+    def _combined_doubts(self) -> str:
+        return combined_doubts(self.report, [(self._chapter_title(each), each) for each in self.contexts], self.names)
 
     def _unit_concern(self) -> str:
         check = self.report.units_check
@@ -202,7 +208,7 @@ class Composer:
         lines = [f"FAIL  {failure}" for failure in self.failures()]
         if self.limits and not lines:
             lines.append("PASS  every limit is met")
-        lines += [*map(_in_a_line, self.combined), *filter(None, [self._unit_concern()])]
+        lines += [*map(_in_a_line, self.combined), *filter(None, [self._unit_concern(), self._combined_doubts()])]
         for context, chosen in zip(self.contexts, self.chosen):
             own = [
                 *map(_in_a_line, shown_lines(context, chosen)),

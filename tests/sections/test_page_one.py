@@ -42,7 +42,7 @@ def answers(result):
     ("y", "cause", "words"),
     [
         (np.exp(X / 2) + 0.3 * NOISE, "Shape", "the wrong shape"),
-        (LINE + 9 * (X == 10), "Outliers", "the outliers"),
+        (LINE + 9 * (X == 10), "Outliers", "the outlier."),
         (1 + 2 * X + 0.002 * X**3 * NOISE, "Equal scatter", "the unequal scatter"),
     ],
 )

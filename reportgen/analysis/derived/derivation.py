@@ -16,7 +16,7 @@ from ...expressions.syntax import Defined, Expression, Name, Number, names, pars
 from ...expressions.unit_inference import ConversionFactor, unit_of
 from ...expressions.units import UnitDoubt
 from ...text import quoted
-from ..diagnostics.unit_check import unit_findings
+from ..diagnostics.unit_check import slip_between, unit_findings
 from ..inference.intervals import Estimate, wald_interval
 from ..numerics.distributions import ratio
 from .quantities import Quantity, bind_results, of_formula, unknown_name
@@ -138,6 +138,8 @@ class Derivation:
         is_linear = _is_nearly_linear(definition, inputs, quantity, self.confidence)
         if is_profiled := self.may_profile and se >= 0 and quantity.varies and (quantity.is_curved or not is_linear):
             lower, upper = quantity.profile(self.confidence)
+        if keys.accepted and (slip := slip_between(estimate, se, keys.accepted)):
+            self.converter.findings[UnitFinding("factor", name, factor=slip)] = None
         parts = {
             each.removesuffix(f"[{group}]").replace(crossing_name(name), "fit").strip(): (slope, inputs[each])
             for each, slope in slopes.items()

@@ -9,8 +9,9 @@ from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult, chi_square_above, t_p_value
 from .influence import beyond_bonferroni
 from .masking import masked_outliers
-from .residual_tests import Diagnostics
-from .verdicts import Check, Verdict
+from .patterns import pattern_of
+from .residual_tests import Diagnostics, shape_tests
+from .verdicts import ALPHA, Check, Verdict
 
 MIN_EFFECT = 0.01
 MIN_SERIAL_CORRELATION = 0.05
@@ -50,9 +51,16 @@ def residual_checks(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
     ]
     if any(check.verdict == "concern" for check in checks) and is_rounding(fit):
         checks = list(map(_excused_by_rounding, checks))
+    if checks[4].verdict == "concern" and any(check.verdict == "concern" for check in checks[:2]):
+        checks[4].pattern = pattern_of(fit, np.array(checks[4].rows))
     if fit.frame.order is None:
         checks[3] = Check("independence", "unknown", "no_order")
     return checks
+
+
+def has_wrong_shape(fit: LinearizedFit) -> bool:
+    """Of a curve that might be offered as a remedy."""
+    return any(test.p_value < ALPHA and (test.effect or 0) > MIN_EFFECT for test in shape_tests(fit))
 
 
 def is_rounding(fit: LinearizedFit) -> bool:

@@ -28,6 +28,7 @@ _OF_GAUSSIAN_ERRORS = ("chi_square", "chi_square_p_value", "checks.error_bars", 
 _REDEFINING = {"model", "x", "y"}
 _NAMES = {
     "offset": "With an offset",
+    "curve": "Curve",
     "intercept": "With an intercept",
     "without_term": "Without {term}",
     "weights": "Weighted",

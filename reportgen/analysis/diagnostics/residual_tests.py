@@ -15,6 +15,7 @@ from ..numerics.linalg import explained, norms, r_factor_of, solved
 from .normality import MAX_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
 MANY_LEVELS = 100
+MAX_CONTRASTS = 20  # in a test of lack of fit within subjects, whose cost grows with their square
 ResidualTests = dict[str, TestResult | None]
 
 
@@ -42,6 +43,10 @@ def residual_tests(fit: LinearizedFit) -> ResidualTests:
     if is_line:
         tests["mandel"] = squared
     return tests
+
+
+def shape_tests(fit: LinearizedFit) -> list[TestResult]:
+    return [] if fit.is_exact or fit.df < 2 else list(filter(None, [_reset(fit, False)[0], _lack_of_fit(fit)]))
 
 
 def _breusch_pagan(fit: LinearizedFit) -> TestResult | None:
@@ -109,6 +114,11 @@ def _added_by_subject(
         return None
     to_added = np.linalg.inv(r_factor).T[fit.p :]
     added = np.hstack(map_blocks(fit.n, lambda block: to_added @ fit.weighted(columns(block)[:size], block), size))
+    return _by_subject(fit, subjects, added)
+
+
+def _by_subject(fit: LinearizedFit, subjects: Ints, added: Floats) -> TestResult | None:
+    """`added` has orthonormal rows, which are orthogonal to the fit's weighted gradient too."""
     effects = added @ (residuals := fit.weighted_residuals(slice(None)))
     try:
         errors = subject_errors(lambda rows: added[:, rows], residuals - effects @ added, subjects)
@@ -164,6 +174,8 @@ def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
     pure, replicates = fit.rss - misfit, fit.n
     if fit.frame.subjects is not None:  # a subject's rows at one x are one replicate
         cells, replicates = factorize(codes.astype(float), fit.frame.subjects.astype(float))
+        if replicates > len(np.unique(fit.frame.subjects)):
+            return _lack_of_fit_within(fit, fit.frame.subjects, codes) if levels - fit.p <= MAX_CONTRASTS else None
         pure = float(np.sum(np.bincount(cells, residuals) ** 2 / np.bincount(cells, fit.weights))) - misfit
     if pure <= 1e-12 * fit.rss:
         return None
@@ -175,3 +187,11 @@ def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
         own = np.bincount(codes, residuals * fit.residuals) - misfits
         excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
     return f_test(misfit, levels - fit.p, variance, replicates - levels, excess / fit.rss)
+
+
+def _lack_of_fit_within(fit: LinearizedFit, subjects: Ints, codes: Ints) -> TestResult | None:
+    """Where a subject is seen at several x, what sets it apart from the others is no part of the pure error."""
+    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+    roots = np.sqrt(np.bincount(codes, fit.weights))
+    contrasts = np.linalg.qr((fit.gradient(first) * roots).T, "complete")[0].T[fit.p :] / roots
+    return _by_subject(fit, subjects, fit.weighted(contrasts[:, codes], slice(None)))

@@ -1,25 +1,34 @@
 """The Units check, from what the conversion of each formula found."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...data.dataset import Dataset
 from ...data.scope import split_unit
+from ...expressions.conversion import factor_between
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import evaluate
 from ...expressions.syntax import Defined, Name, names
-from .verdicts import Check, Verdict
+from ...expressions.units import parse_unit
+from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(["celsius", "angle", "unconverted", "offset", "differs", "prefixed"], "concern"),
+    **dict.fromkeys(
+        ["celsius", "angle", "relabelled", "unconverted", "offset", "differs", "prefixed", "factor"], "concern"
+    ),
     "unchecked": "unknown",
     "converted": "ok",
     "supplied": "ok",
     "agrees": "ok",
 }
+_WRONG_SCALE = ("celsius", "angle", "unconverted", "prefixed", "factor")
+_SLIPS = (math.tau, 180 / math.pi, 60, 3600)  # and any power of ten
+MIN_DISTANCE = 5  # standard errors from the accepted value
+TOLERANCES = (0.1, 0.2)  # of a factor; between these, three standard errors
 
 
 def unit_findings(converter: Converter, values: Mapping[str, Any]) -> Iterator[UnitFinding]:
@@ -31,6 +40,33 @@ def unit_findings(converter: Converter, values: Mapping[str, Any]) -> Iterator[U
             yield UnitFinding("angle", split_unit(angle.name)[0].partition("[")[0], "argument")
 
 
-def units_check(findings: Iterable[UnitFinding]) -> Check | None:
-    worst = min(findings, key=lambda each: list(_VERDICTS).index(each.outcome), default=None)
-    return worst and Check("units", _VERDICTS[worst.outcome], worst.outcome, finding=worst)
+def relabellings(dataset: Dataset) -> Iterator[UnitFinding]:
+    """Whoever writes m for a column in cm may well expect it to be converted."""
+    for name, column in dataset.table.columns.items():
+        own, declared = column.unit or split_unit(name)[1], dataset.keys(name).unit
+        if own and declared and (parse_unit(own) / parse_unit(declared)).powers:
+            factor = factor_between(parse_unit(own), parse_unit(declared))
+            if factor and not math.isclose(factor, 1):
+                yield UnitFinding("relabelled", split_unit(name)[0], source=own, target=declared, factor=factor)
+
+
+def slip_between(estimate: float, se: float, accepted: float) -> float | None:
+    """The factor that parts them, if it is one that a mistaken unit gives."""
+    if not (0 < estimate / accepted < math.inf and abs(estimate - accepted) > MIN_DISTANCE * se):
+        return None
+    gap = abs(math.log(estimate / accepted))
+    decades = np.clip(round(gap / math.log(10)), 1, 300)
+    nearest = min([10.0**decades, *_SLIPS], key=lambda factor: abs(gap - math.log(factor)))
+    is_clean = abs(gap - math.log(nearest)) < np.clip(3 * se / abs(estimate), *TOLERANCES)
+    return float(f"{nearest:.3g}") if is_clean else None
+
+
+def units_check(findings: Sequence[UnitFinding]) -> Check | None:
+    if not findings:
+        return None
+    worst = min(findings, key=lambda each: list(_VERDICTS).index(each.outcome))
+    check = Check("units", _VERDICTS[worst.outcome], worst.outcome, finding=worst)
+    check.subjects = list(dict.fromkeys(each.subject for each in findings if each.outcome == "unchecked"))
+    if check.verdict == "concern":
+        check.remedy = Remedy(worst.outcome, {}, any(each.outcome in _WRONG_SCALE for each in findings) or None)
+    return check

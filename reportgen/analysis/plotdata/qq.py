@@ -1,7 +1,7 @@
 """Normal Q–Q plots.
 
 The band is pointwise: an order statistic at probability P has the standard error b·√(P(1 − P)/n)/φ(z), where b is the
-slope of the line through the quartiles.
+slope of the line.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from .binning import MAX_POINTS
 class QQPlot(NamedTuple):
     scores: Floats
     values: Floats
-    grid: Floats  # along the axis, for the line through the quartiles and its pointwise band
+    grid: Floats  # along the axis, for the line and its pointwise band
     line: Floats
     lower: Floats
     upper: Floats
@@ -28,8 +28,11 @@ class QQPlot(NamedTuple):
         return normal_scores(ranks.clip(1, len(self.ordered)), len(self.ordered))
 
 
-def qq_plot(ordered: Floats, confidence: float) -> QQPlot:
-    """Of sorted values. Where they are many, both tails are kept whole and the middle is thinned."""
+def qq_plot(ordered: Floats, confidence: float, spread: float = 0) -> QQPlot:
+    """Of sorted values. Where they are many, both tails are kept whole and the middle is thinned.
+
+    The line goes through their quartiles, unless the model says what `spread` they should have about zero.
+    """
     size = len(ordered)
     ranks = np.arange(min(size, MAX_POINTS))
     if size > MAX_POINTS:
@@ -37,10 +40,10 @@ def qq_plot(ordered: Floats, confidence: float) -> QQPlot:
         ranks = np.unique(np.concatenate([tail, size - 1 - tail, np.linspace(0, size - 1, 80).astype(int)]))
     scores = normal_scores(ranks + 1, size)
     low, high = np.interp([(size - 1) / 4, 3 * (size - 1) / 4], ranks, ordered[ranks])
-    slope = (high - low) / (2 * normal_quantile(0.75))
+    middle, slope = (0.0, spread) if spread else ((low + high) / 2, (high - low) / (2 * normal_quantile(0.75)))
     grid = np.linspace(scores[0], scores[-1], 41)
     below = np.interp(grid, scores, (ranks + 0.5) / size)
     se = slope * np.sqrt(below * (1 - below) / size) / normal_density(grid)
-    line = (low + high) / 2 + slope * grid
+    line = middle + slope * grid
     lower, upper = wald_interval(line, se, np.inf, confidence)
     return QQPlot(scores, ordered[ranks].astype(float), grid=grid, line=line, lower=lower, upper=upper, ordered=ordered)

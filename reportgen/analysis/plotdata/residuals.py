@@ -82,7 +82,8 @@ class ResidualPlots:
 
     def against_normal(self, confidence: float) -> tuple[QQPlot, PointLabels]:
         ordered = np.sort(self.standardized)
-        plot = qq_plot(ordered[: np.searchsorted(ordered, np.float32(np.nan))], confidence)
+        variance = sum(fit.n * fit.plotted_variance for fit in self.fits) / self.n
+        plot = qq_plot(ordered[: np.searchsorted(ordered, np.float32(np.nan))], confidence, variance**0.5)
         values = self.standardized[self.outlying]
         return plot, self.labels(self.outlying, plot.scores_of(values), values)
 

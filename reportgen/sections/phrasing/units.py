@@ -29,8 +29,15 @@ _FOUND = {
     ),
     "differs": tr_noop("{what}: the unit is {source}, which cannot be converted to {target}."),
     "prefixed": tr_noop(
-        "{what}: the unit has {source} in it, and nothing shows that this is converted to {target}. That would take a "
-        "unit for every column and every number."
+        "{what}: the unit has {source} in it, and nothing shows that this is converted to {target}. Unless a number "
+        "in the formula does that, a power of ten is missing."
+    ),
+    "relabelled": tr_noop(
+        "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. If the "
+        "data are right, a factor of {factor} is missing."
+    ),
+    "factor": tr_noop(
+        "{subject} differs from its accepted value by a factor of about {factor}, which suggests a mistake in a unit."
     ),
     "unchecked": tr_noop("The unit of {subject} is as declared; it does not follow from the units of the data."),
     "converted": _AGREE,

@@ -18,6 +18,11 @@ _BY_KIND = {
     "binomial under model, with the count as y and the total as trials.",
     "family_of_log": "Use family: poisson under model, with the count itself as y. Restate the model, and any x_at, "
     "for the count instead of its logarithm.",
+    "relabelled": "A unit on a column of the file only relabels it. To convert, remove that unit, and declare the one "
+    "that you want on a derived value or a computed column. If the file's unit is wrong, correct it there.",
+    "prefixed": "Give each column in the formula its unit, and make each number a constant with a unit.",
+    "factor": "The accepted value is taken to be in the unit of the result. Declare that unit to have the result "
+    "converted, and check the units of the columns and constants.",
     "no_subject": "The subject key takes three subjects or more, and no term that one alone sets, as it does when "
     "their column is in x.",
     "sum_by_id": "Sum the rows of each {id} into one, with their total trials or exposure; or, if x varies among them, "

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from ...analysis.diagnostics.verdicts import Check
 from ...analysis.fit import Fit
+from ...data.scope import split_unit
 
+RUN_ALLOWANCE = 2.5  # in the scatter that is left
 _OF_RESIDUALS = ("equal_variance", "normality", "outliers", "influence", "error_bars", "dispersion")
 _SYMPTOMS = {
     "response": ("linearity", *_OF_RESIDUALS),
+    "units": ("linearity", "independence", *_OF_RESIDUALS),
     "independence": ("equal_variance", "normality", "dispersion"),
     "linearity": ("independence", "agreement", *_OF_RESIDUALS),
     "outliers": ("linearity", "independence", "agreement", *_OF_RESIDUALS),
@@ -20,7 +23,7 @@ def causes_of(checks: Sequence[Check], fit: Fit) -> dict[str, Check]:
     """For each concern by name, the likeliest first: the one that accounts for it, which may be itself."""
     concerns = {each.name: each for each in checks if each.verdict == "concern"}
     found: dict[str, Check] = {}
-    for cause in sorted(concerns.values(), key=lambda each: _rank(each, concerns, fit)):
+    for cause in sorted(concerns.values(), key=lambda each: _rank(each, concerns)):
         if found.setdefault(cause.name, cause) is cause:
             for name, other in concerns.items():
                 if name not in found and _accounts_for(cause, other, fit):
@@ -36,26 +39,42 @@ def _matters(check: Check) -> bool:
     return bool(check.remedy and check.remedy.changes_answer)
 
 
-def _rank(check: Check, concerns: dict[str, Check], fit: Fit) -> tuple[int, float]:
+def _explains(shape: Check, outliers: Check) -> bool:
+    """Replicates that agree are no slips. A run at one end is none either, if another shape nearly takes it in."""
+    allowance = RUN_ALLOWANCE if outliers.pattern == "run" else 1
+    return outliers.pattern == "replicates" or _scatter_left(shape) < allowance * _scatter_left(outliers)
+
+
+def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
     """What is known of the data comes first; then the three faults that mimic each other, by their evidence."""
-    if check.name in ("response", "same_units") or check.basis in ("repeated_id", "local_minimum"):
+    if check.name in ("response", "same_units", "units") or check.basis in ("repeated_id", "local_minimum"):
         return 0, 0.0
     if check.name not in ("linearity", "outliers", "equal_variance"):
         return 2, -_matters(check)
-    if check.name == "linearity" and _matters(check):
-        outliers = concerns.get("outliers")
-        if not outliers or _scatter_left(check) < _scatter_left(outliers):
-            return 1, -1.0
-    is_on_both_sides = len(check.rows) > 2 and fit.residuals[check.rows].min() < 0 < fit.residuals[check.rows].max()
-    if check.name == "outliers" and is_on_both_sides and "equal_variance" in concerns:
-        return 1, 1.0  # the edges of a fan
+    outliers = concerns.get("outliers")
+    is_decisive = _matters(check) or (outliers and outliers.pattern == "replicates")
+    if check.name == "linearity" and is_decisive and (not outliers or _explains(check, outliers)):
+        return 1, -1.0
+    if check is outliers and check.pattern == "fan" and "equal_variance" in concerns:
+        return 1, 1.0
     return 1, check.test.p_value if check.test else 0.0
+
+
+def _bends_the_data(units: Check, fit: Fit) -> bool:
+    """A wrong factor leaves the shape as it is, unless it is inside a function. A wrong zero does not."""
+    if not (finding := units.finding) or not (finding.outcome == "celsius" or finding.place == "argument"):
+        return False
+    spec = fit.frame.spec
+    fitted = [*spec.inputs, *spec.outputs, *(each.name for each in (spec.response, *spec.predictors))]
+    return split_unit(finding.subject)[0] in {split_unit(name)[0] for name in fitted}
 
 
 def _accounts_for(cause: Check, other: Check, fit: Fit) -> bool:
     if other.name not in _SYMPTOMS.get(cause.name, ()) or (
         cause.name == "independence" and cause.basis != "repeated_id"
     ):
+        return False
+    if cause.name == "units" and not _bends_the_data(cause, fit):
         return False
     match other.name:
         case "independence" if other.basis == "repeated_id":
@@ -73,5 +92,5 @@ def _accounts_for(cause: Check, other: Check, fit: Fit) -> bool:
         case "influence":
             return other.basis != "leverage"
         case "outliers" if cause.name == "linearity":
-            return not _scatter_left(other) < _scatter_left(cause)
+            return _explains(cause, other) or not _scatter_left(other) < _scatter_left(cause)
     return True

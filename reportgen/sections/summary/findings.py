@@ -34,6 +34,22 @@ _SOUND = {
     "outliers": tr_noop("No point stands clearly apart ({evidence})."),
     "error_bars": tr_noop("The scatter is consistent with the error bars ({evidence})."),
 }
+_BRIEFLY = {
+    "linearity": tr_noop("The points depart from the fit ({evidence})."),
+    "equal_variance": tr_noop("The scatter is unequal ({evidence})."),
+    "normality": tr_noop("The residuals are not normal ({evidence})."),
+    "independence": tr_noop("Successive residuals are linked ({evidence})."),
+    "dispersion": tr_noop("The counts scatter more than chance explains ({evidence})."),
+    "error_bars": tr_noop("The scatter exceeds the error bars ({evidence})."),
+    "agreement": tr_noop("The limits of agreement may not hold ({evidence})."),
+}
+
+
+def fault_text(result: FitResults, check: Check) -> str:
+    """Of a concern that follows from another, so with no guess at its cause."""
+    if check.name in _BRIEFLY:
+        return tr(_BRIEFLY[check.name], evidence=evidence_of(result, check))
+    return _of_points(result, check)
 
 
 def finding_text(context: SectionContext, result: FitResults, check: Check) -> str:

@@ -31,6 +31,15 @@ _LARGER = {
     "power": tr_noop("A polynomial of higher degree fits better."),
     "term": tr_noop("A model with {term} added fits better."),
 }
+_CURVES = {
+    "exponential": tr_noop("An exponential fits better."),
+    "decay": tr_noop("An exponential with an offset fits better."),
+    "growth": tr_noop("A logistic curve fits better."),
+    "power": tr_noop("A power law fits better."),
+    "michaelis_menten": tr_noop("A Michaelis–Menten curve fits better."),
+    "rise": tr_noop("An exponential approach to a plateau fits better."),
+    "logistic4": tr_noop("A four-parameter logistic curve fits better."),
+}
 _OTHERWISE = {
     "without_term": tr_noop("Without {term}, {name} is {after}, against {before}."),
     "rescaled": tr_noop("With errors rescaled by the scatter, {name} is {after}, against {before}."),
@@ -109,9 +118,12 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
             yield tr(
                 "The departure reaches {shift}, outside the confidence band, so another curve is needed.", shift=shift
             )
-        case "intercept" | "offset" | "square" | "cube" | "power" | "product":
+        case "intercept" | "offset" | "square" | "cube" | "power" | "product" | "curve":
             is_named = remedy.kind == "product" or (len(context.spec.predictors) > 1 and remedy.kind != "intercept")
-            yield tr(_LARGER["term"], term=context.names.of_any(remedy.term)) if is_named else tr(_LARGER[remedy.kind])
+            if is_named:
+                yield tr(_LARGER["term"], term=context.names.of_any(remedy.term))
+            else:
+                yield tr(_CURVES[remedy.term] if remedy.kind == "curve" else _LARGER[remedy.kind])
             if fit.frame.errors or math.isnan(remedy.s):
                 yield tr("It differs by up to {shift}.", shift=shift)
             else:

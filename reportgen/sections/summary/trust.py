@@ -1,13 +1,14 @@
 """Whether to trust the fit, in a line."""
 
 from ...analysis.diagnostics.verdicts import Check
-from ...document.language import sentences, tr, tr_noop, trn
+from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ..context import SectionContext
+from ..phrasing.names import Names
 from .findings import reduced_chi_square
 from .verdicts import causes
 
 MAX_CAUSES_NAMED = 2
-_OF_THE_ESTIMATES = ("response", "linearity", "outliers", "influence", "range", "ties", "same_units")
+_OF_THE_ESTIMATES = ("response", "linearity", "outliers", "influence", "range", "ties", "same_units", "units")
 _IN_SHORT = {
     "response": tr_noop("It takes counted data as measurements."),
     "linearity": tr_noop("The data do not follow its shape."),
@@ -28,11 +29,37 @@ _IN_SHORT = {
 
 
 def trust(context: SectionContext) -> str:
+    units = next((check for _, check in context.analysis.worst_checks if check.name == "units"), None)
+    return sentences(_of_the_fit(context), unchecked_units(units, context.names))
+
+
+def unchecked_units(check: Check | None, names: Names) -> str:
+    """Such a value may be wrong by any factor, however good the fit."""
+    if not check or check.verdict != "unknown":
+        return ""
+    return trn(
+        "The unit of {names} was not checked.",
+        "The units of {names} were not checked.",
+        len(check.subjects),
+        names=all_of(map(names.of_any, check.subjects), most=4),
+    )
+
+
+def is_unreliable(context: SectionContext) -> bool:
+    is_flat = all(result.is_flat for result in context.fitted)
+    return any(
+        is_flat or (check.name in _OF_THE_ESTIMATES and check.remedy and check.remedy.changes_answer)
+        for check in context.analysis.concerns
+    )
+
+
+def _of_the_fit(context: SectionContext) -> str:
     if not (concerns := context.analysis.concerns):
         return _without_concerns(context)
     if all(result.is_flat for result in context.fitted):
         return tr("Do not rely on this fit: it is no better than a constant.")
-    return sentences(_how_far(concerns), *map(_in_short, causes(context)[:MAX_CAUSES_NAMED]))
+    how_far = tr("Do not rely on this fit as it is.") if is_unreliable(context) else _how_far(concerns)
+    return sentences(how_far, *map(_in_short, causes(context)[:MAX_CAUSES_NAMED]))
 
 
 def _in_short(check: Check) -> str:
@@ -43,8 +70,6 @@ def _in_short(check: Check) -> str:
 
 def _how_far(concerns: list[Check]) -> str:
     changes = [check.remedy and check.remedy.changes_answer for check in concerns]
-    if any(changed and check.name in _OF_THE_ESTIMATES for check, changed in zip(concerns, changes)):
-        return tr("Do not rely on this fit as it is.")
     is_shape_in_doubt = any(check.name == "linearity" and changed is None for check, changed in zip(concerns, changes))
     if any(changes) and not is_shape_in_doubt:
         return tr("Treat the uncertainties with care.")

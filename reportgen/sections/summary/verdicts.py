@@ -9,19 +9,20 @@ from ...document.nodes import Finding, Verdicts
 from ...document.rounding import as_given
 from ..context import SectionContext
 from ..phrasing.names import CHECK_NAMES
-from ..phrasing.wording import owned, rows_named
+from ..phrasing.wording import owned
 from .advice import advice_for
 from .diagnosis import causes_of
 from .doubts import parameter_doubts
-from .findings import evidence_of, finding_text
+from .findings import fault_text, finding_text
 from .remedies import remedy_text
 
 _FOLLOWS = {
-    "response": tr_noop("This probably follows from taking counts as measurements ({evidence})."),
-    "independence": tr_noop("This probably follows from the repeated measurements ({evidence})."),
-    "linearity": tr_noop("This probably follows from the wrong shape ({evidence})."),
-    "outliers": tr_noop("This probably follows from the outliers ({evidence})."),
-    "equal_variance": tr_noop("This probably follows from the unequal scatter ({evidence})."),
+    "response": tr_noop("This probably follows from taking counts as measurements."),
+    "units": tr_noop("This probably follows from the wrong unit."),
+    "independence": tr_noop("This probably follows from the repeated measurements."),
+    "linearity": tr_noop("This probably follows from the wrong shape."),
+    "outliers": tr_noop("This probably follows from the outliers."),
+    "equal_variance": tr_noop("This probably follows from the unequal scatter."),
 }
 _UNCHECKED = {
     "few_rows": tr_noop("Not checked, for lack of points: {checks}."),
@@ -77,8 +78,9 @@ def _finding(
     if check.name == "identifiability" and check.verdict == "concern":
         return Finding("concern", name, parameter_doubts(context, concerns))
     if (cause := _cause_of(result, check)) is not check:
-        places = rows_named(result.fit.frame, check.rows) if check.name == "outliers" else ""
-        text = tr(_FOLLOWS[cause.name], evidence=places or evidence_of(result, check))
+        is_one_point = cause.name == "outliers" and len(cause.rows) == 1
+        follows = tr("This probably follows from the outlier.") if is_one_point else tr(_FOLLOWS[cause.name])
+        text = sentences(fault_text(result, check), follows)
     else:
         text = finding_text(context, result, check)
         if check.verdict == "concern" and check.remedy:

@@ -35,6 +35,7 @@ from ....expressions.unit_inference import FITTED
 from ....expressions.units import Unit, unstated
 from ....text import listing, quoted
 from ...diagnostics.alternatives import exceeds_band, is_better, larger_model
+from ...diagnostics.checks import has_wrong_shape
 from ...diagnostics.residual_tests import bend_of
 from ...diagnostics.verdicts import Check, Remedy
 from ...estimator import GroupTests, MeanFunction
@@ -196,16 +197,18 @@ class Curve(MeanFunction):
         return self._with_offset(fit, dataset) or (other_curve(fit) if check.basis == "reset" else None)
 
     def _with_offset(self, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
-        """A curve looks bent when it levels off away from zero."""
+        """A curve looks bent when it levels off away from zero, or at a plateau."""
         if not (self.preset and self.preset.with_offset and self.keys == ModelKeys(type=self.keys.type)):
             return None
         keys = structs.replace(self.keys, type=self.preset.with_offset)
         with suppress(ReportError):
             curve = Curve(keys, dataset, fit.frame.spec).for_rows(fit.frame, fit.config)
             other = fit.estimator.fit(curve, fit.frame, structs.replace(fit.config, model=keys))
-            if is_better(other, fit):
+            if is_better(other, fit) and not has_wrong_shape(other):
                 return larger_model("offset", {"model": keys.type}, other, fit)
-        return None
+        from .curve_search import best_curve  # which is built on this module
+
+        return best_curve(fit, dataset, ["growth"])
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
         return equal_parameters(fits)

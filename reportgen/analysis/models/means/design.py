@@ -46,7 +46,12 @@ class Design(Basis, MeanFunction):
         return [collinearity_check(fit, self)] if len(fit.frame.xs) > 1 else []
 
     def remedy(self, check: Check, fit: LinearizedFit, dataset: Dataset) -> Remedy | None:
-        return larger_design(fit, check.basis) if check.name == "linearity" else without_term(fit, check.subjects)
+        if check.name != "linearity":
+            return without_term(fit, check.subjects)
+        from .curve_search import in_place_of_polynomial  # few reports need it
+
+        polynomial = larger_design(fit, check.basis)
+        return in_place_of_polynomial(fit, dataset, polynomial) or polynomial
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
         return equal_slopes_and_intercepts(frame, fits)

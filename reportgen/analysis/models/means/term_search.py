@@ -18,6 +18,13 @@ from ...diagnostics.remedies import as_written, thinned
 from ...diagnostics.verdicts import Remedy
 from ...fit import LinearizedFit
 
+PARAMETER_COST = 6  # in deviance, which is about what a test at the 1% level asks
+
+
+def score(fit: LinearizedFit) -> float:
+    """Among fits of the same rows, the least is the best."""
+    return math.log(fit.objective or 1e-300) * fit.n + PARAMETER_COST * fit.p
+
 
 def larger_design(fit: LinearizedFit, basis: str) -> Remedy:
     """`basis` is the test that found the misfit."""
@@ -52,7 +59,7 @@ def _added_term(fit: LinearizedFit, basis: str) -> Remedy:
         with suppress(ReportError):
             other = _with_terms(fit, terms + added, thin)
             if other.df > 1 or len(added) == 1:
-                trials.append((math.log(other.objective or 1e-300) * other.n + 6 * other.p, added))
+                trials.append((score(other), added))
     with suppress(ReportError, ValueError):
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, terms + added)

@@ -1,0 +1,114 @@
+"""Common curves, as remedies for a model of the wrong shape."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import numpy as np
+from msgspec import structs
+
+from ....config.schema import ModelKeys, ModelType
+from ....data.dataset import Dataset
+from ....data.frame import ModelFrame
+from ....data.timing import has_arbitrary_zero
+from ....errors import ReportError
+from ...diagnostics.alternatives import is_better, larger_model
+from ...diagnostics.checks import has_wrong_shape
+from ...diagnostics.remedies import thinned
+from ...diagnostics.verdicts import Remedy
+from ...fit import LinearizedFit
+from ...numerics.levenberg_marquardt import Iterate, descend
+from ..nonlinear import ESTIMATOR, first_guess
+from ..solving import known_weights, weighted_misfit
+from .curve import Curve
+from .presets import PRESETS
+from .term_search import PARAMETER_COST, score
+
+FROM_ANY_ZERO: tuple[ModelType, ...] = ("exponential", "decay", "growth")
+FROM_A_TRUE_ZERO: tuple[ModelType, ...] = ("power", "michaelis_menten", "rise", "logistic4")
+MAX_GROUPS = 12  # each has a search of its own
+MIN_DF = 3
+MIN_DILUTION = 300
+MAX_STEPS = 15
+MAX_PROMISE = 1e-8  # the share of RSS that a further step may still remove
+
+
+def in_place_of_polynomial(fit: LinearizedFit, dataset: Dataset, polynomial: Remedy) -> Remedy | None:
+    """A curve must be clearly better than a parabola, but only as good as a polynomial of higher degree."""
+    spec, keys = fit.frame.spec, fit.config.model
+    is_plain = keys.degree <= 2 and keys == ModelKeys(degree=keys.degree, intercept=keys.intercept, center=keys.center)
+    if not is_plain or len(spec.predictors) > 1 or spec.predictors[0].levels:
+        return None
+    thin = thinned(fit.frame)
+    try:
+        to_beat = min(score(_polynomial(fit, thin, degree)) for degree in (2, 3))
+    except ReportError:  # too few values of x to tell one curve from another
+        return None
+
+    def is_enough(curve: LinearizedFit) -> bool:
+        if polynomial.kind in ("square", "intercept"):  # with no credit for having fewer parameters
+            return score(curve) + PARAMETER_COST * max(3 - curve.p, 0) < to_beat - PARAMETER_COST
+        return score(curve) <= to_beat
+
+    names = FROM_ANY_ZERO + (() if has_arbitrary_zero(spec.predictors[0]) else FROM_A_TRUE_ZERO)
+    return best_curve(fit, dataset, names, is_enough)
+
+
+def best_curve(
+    fit: LinearizedFit,
+    dataset: Dataset,
+    names: Iterable[ModelType],
+    is_enough: Callable[[LinearizedFit], bool] = lambda curve: True,
+) -> Remedy | None:
+    """Of those that the data determine, and that leave no concern about the shape."""
+    if fit.frame.has_x_errors or ((group := fit.frame.spec.group) and len(group.levels) > MAX_GROUPS):
+        return None
+    thin, trials = thinned(fit.frame), []
+    for name in names:
+        with suppress(ReportError):
+            trials.append(_tried(name, fit, dataset, thin))
+    for curve in sorted(trials, key=_preference):
+        if curve.df >= MIN_DF and is_enough(curve) and _is_determined(curve) and not has_wrong_shape(curve):
+            with suppress(ReportError):
+                whole = curve if thin is fit.frame else curve.refit(fit.frame)
+                if is_better(whole, fit) if whole.p > fit.p else whole.objective < fit.objective:
+                    return larger_model(
+                        "curve", {"model": whole.config.model.type}, whole, fit, whole.config.model.type
+                    )
+    return None
+
+
+def _preference(curve: LinearizedFit) -> float:
+    """Over a series of dilutions, a curve of log x is the custom, and is let off one parameter."""
+    x = curve.frame.xs[0]
+    is_custom = PRESETS[curve.config.model.type].has_log_axis and x.max() > MIN_DILUTION * x[x > 0].min(initial=np.inf)
+    return score(curve) - PARAMETER_COST * is_custom
+
+
+def _polynomial(fit: LinearizedFit, frame: ModelFrame, degree: int) -> LinearizedFit:
+    terms = [structs.replace(frame.spec.terms[0], name=str(k), powers=((0, k),)) for k in range(1, degree + 1)]
+    return fit.refit(structs.replace(frame, spec=structs.replace(frame.spec, terms=terms)), model=ModelKeys())
+
+
+def _tried(name: ModelType, fit: LinearizedFit, dataset: Dataset, frame: ModelFrame) -> LinearizedFit:
+    """A curve that suits the data settles in a few steps. One that does not could take seconds to be given up."""
+    config = structs.replace(fit.config, model=ModelKeys(type=name))
+    curve, weights = Curve(config.model, dataset, frame.spec).for_rows(frame, config), known_weights(frame)
+    if PRESETS[name].needs_positive_x and frame.xs[0].min() < 0:
+        raise ReportError("This curve has no value at a negative x.")
+    misfit = weighted_misfit(curve, frame, weights)
+    start = Iterate.at(misfit, first_guess(curve, frame, weights))
+    near = descend(misfit, start, curve.bounds, lambda gain, rss: gain <= 1e-12 * rss, max_steps=MAX_STEPS)
+    residuals, gradient = misfit(near.theta)
+    if not (np.isfinite(residuals).all() and np.isfinite(gradient).all()):
+        raise ReportError("This curve has no finite value here.")
+    promise = np.sum((np.linalg.qr(gradient.T)[0].T @ residuals) ** 2)
+    if promise > MAX_PROMISE * near.objective:
+        raise ReportError("This curve does not settle.")
+    return ESTIMATOR.fit(curve, frame, config, near.theta)
+
+
+def _is_determined(curve: LinearizedFit) -> bool:
+    """A midpoint beyond the data would only trade this concern for another."""
+    x, roles = curve.frame.xs[0], PRESETS[curve.config.model.type].parameters
+    places = (value for name, value in zip(curve.model.names, curve.estimates) if roles[name] != "free")
+    return all(x.min() <= each <= x.max() for each in places)
