@@ -10,6 +10,7 @@ from ..config.schema import Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
+from ..text import listing, quoted
 from .assay.rows import set_blanks_aside, set_faint_blanks_aside
 from .column import Column
 from .counts.response import Counted, counted_response
@@ -166,6 +167,20 @@ def systematics(dataset: Dataset, spec: ModelSpec) -> list[Shift]:
     return found
 
 
+def _refuse_outcomes_in_words(spec: ModelSpec, rows: Mask) -> None:
+    """A y of two words and no number is no column of faulty cells."""
+    column = spec.response.column
+    if spec.counted or not column or column.unreadable is None or not np.isnan(column.values).all():
+        return
+    codes, levels = column.labels
+    if len(words := [quoted(levels[at]) for at in np.unique(codes[rows]) if at >= 0]) == 2:
+        raise ReportError(
+            f"{column.name} holds {listing(words)}, not numbers. To fit the chance of one of two outcomes, put "
+            "family: binomial under model.",
+            ("y",),
+        )
+
+
 def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     """The ledger after leaving out incomplete rows. Any other row that cannot be fitted is an error."""
     row_filter = dataset.row_filter.copy()
@@ -176,6 +191,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
         row_filter.remove(unused_wells(dataset, spec), Cause.EMPTY_WELL.of())
+    _refuse_outcomes_in_words(spec, row_filter.active)
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
         if each.levels and each.column:
