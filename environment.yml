@@ -24,6 +24,7 @@ dependencies:
   - pyyaml>=6.0.1
   - scipy>=1.14
   - threadpoolctl>=3.5
+  - typst-py>=0.15
   - weasyprint>=68.1
   - pip
   - pip:

@@ -1,4 +1,4 @@
-# Made-up data. A whole write-up: two parts, its own text, a logo and a template block.
+# Made-up data. A whole write-up: two parts, its own text and a logo.
 title: The stiffness of a spring, two ways (made-up data)
 author: A. Student
 sections: brief
@@ -37,4 +37,3 @@ output:
   directory: ../output
   formats: [html, pdf, json, docx, tex]
   logo: spring/logo.svg
-  template: spring

@@ -29,6 +29,7 @@ NEVER = {
 HOMES = {
     "matplotlib": "figures",
     "weasyprint": "writers",
+    "typst": "writers",
     "jinja2": "writers",
     "docx": "writers",
     "scipy.special": "analysis expressions",
@@ -123,7 +124,7 @@ def test_folders_are_small_and_no_type_is_defined_twice():
         (["run", "--format", "json"], {"matplotlib", "jinja2", "pandas", "scipy.stats", "scipy.optimize", "pint"}),
         (
             ["run", "--format", "html"],
-            {"weasyprint", "docx", "pylatexenc", "markdown_it", "matplotlib.pyplot", "pandas"},
+            {"weasyprint", "typst", "docx", "pylatexenc", "markdown_it", "matplotlib.pyplot", "pandas"},
         ),
     ],
 )

@@ -57,6 +57,9 @@ def conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
         yield Fault(
             f"There is no language {quoted(config.language)}. Choose {listing(known, 'or', 50)}.", ("language",)
         )
+    for key in ("css", "template"):
+        if config.output.typesetter == "typst" and getattr(config.output, key):
+            yield Fault(f'Typst cannot use "{key}". Remove it, or remove "typesetter: typst".', ("output", key))
     if not config.parts:
         yield from _analysis_conflicts(config, has_data)
     if config.parts:

@@ -246,6 +246,9 @@ class OutputKeys(Keys):
         default_factory=lambda: ["html", "pdf", "json"]
     )
     paper: Annotated[Literal["a4", "letter"], about("The page size.")] = "a4"
+    typesetter: Annotated[
+        Literal["weasyprint", "typst"] | None, about("What sets the PDF; WeasyPrint where it loads, if absent.")
+    ] = None
     rounding: Annotated[Rounding, about("The digits kept of an uncertainty.")] = "two-digits"
     decimal: Annotated[Literal[".", ","] | None, about("The decimal mark; the language's if absent.")] = None
     template: Annotated[str, about("A folder of templates, searched before the built-in ones.")] = ""

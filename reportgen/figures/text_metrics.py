@@ -23,12 +23,16 @@ def _face(is_italic: bool) -> ImageFont.FreeTypeFont:
 
 
 @lru_cache(maxsize=4096)
+def has_glyph(character: str) -> bool:
+    return _face(False).getbbox(character) != _face(False).getbbox(_IN_NO_FONT)
+
+
+@lru_cache(maxsize=4096)
 def _advance(character: str, is_italic: bool) -> float:
     """In ems. What the font lacks is taken to be as wide as an ideograph."""
-    face = _face(is_italic)
-    if face.getbbox(character) == face.getbbox(_IN_NO_FONT):
+    if not has_glyph(character):
         return 0.0 if combining(character) else 1.0
-    return face.getlength(character) / _UNITS_IN_EM
+    return _face(is_italic).getlength(character) / _UNITS_IN_EM
 
 
 def size_of(span: Span, size: float) -> float:

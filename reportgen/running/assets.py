@@ -23,7 +23,7 @@ MAX_IMAGE_PIXELS = 64_000_000
 
 def assets_of(plan: Plan, inputs: Inputs) -> tuple[Theme, dict[Key, Passage]]:
     keys, faults, passages = plan.config.output, FaultCollector(), {}
-    theme = Theme(keys.paper)
+    theme = Theme(keys.paper, typesetter=keys.typesetter)
     with faults.at("output", "css"):
         theme.css = _text(plan.path(keys.css), inputs) if keys.css else ""
     with faults.at("output", "logo"):

@@ -107,7 +107,7 @@ class Index(Printable):
             return super().files(formats, backend, name)
         except ReportError:
             # The user's template may ask for a report's values, or be the very fault that the index must tell of.
-            self.theme = Theme(self.theme.paper)
+            self.theme = self.theme.bare()
             return super().files(formats, backend, name)
 
     def headline(self) -> list[str]:
@@ -194,7 +194,7 @@ class Batch:
         self._open: set[TaskKey] = set()
 
     def run(self) -> None:
-        startup.preload({each for source in self.sources for each in source.plan.formats}, self.options.may_fork)
+        startup.preload([(each.plan.formats, each.prototype.theme) for each in self.sources], self.options.may_fork)
         tasks = self._tasks()
         try:
             with closing(as_completed(build, tasks, self.options)) as finished:

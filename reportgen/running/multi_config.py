@@ -79,7 +79,7 @@ def _build(
             warnings += [partial(_of_config, names[path], each) for each in own_warnings]
         except ReportError as error:
             failed(path, error)
-    theme = Theme(batch.sources[0].plan.config.output.paper) if sources else Theme()
+    theme = batch.sources[0].prototype.theme.bare() if sources else Theme()
     index = Index(
         name=INDEX,
         title=lambda: tr("Reports"),

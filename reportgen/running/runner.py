@@ -48,7 +48,7 @@ def _run_config(config: Any, options: Options, inputs: Inputs, progress: "Progre
 
 
 def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
-    with parallel_backend(plan.formats, options) as backend:
+    with parallel_backend(plan.config.output, options) as backend:
         from ..build import Report
         from .batch import build, members_for, publish_report, with_history
 

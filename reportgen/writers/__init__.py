@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
 Files = dict[str, bytes]  # by path within the output folder
-ToPdf = Callable[[str, Callable[[], Artwork] | None], bytes]  # as `pdf.to_pdf`
+ToPdf = Callable[[str, Callable[[], Artwork]], bytes | None]  # as `pdf.to_pdf`
 
 
 class Theme(Struct):
@@ -21,6 +21,15 @@ class Theme(Struct):
     template_folder: str = ""
     css: str = ""
     logo: "Picture | None" = None
+    typesetter: str | None = None  # of the PDF; if none is named, WeasyPrint where it loads
+
+    @property
+    def needs_weasyprint(self) -> bool:
+        return bool(self.typesetter == "weasyprint" or self.css or self.templates)
+
+    def bare(self) -> "Theme":
+        """With nothing that can fail."""
+        return Theme(self.paper, typesetter="typst" if self.typesetter == "typst" else None)
 
 
 class Publication(Struct, kw_only=True):

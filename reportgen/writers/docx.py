@@ -257,7 +257,7 @@ class _DocxWriter:
         return self._fill(caption, f"{bold('.')} {text}")
 
     def _picture(self, paragraph: Any, picture: nodes.Picture, most_height: int) -> Any:
-        shape = paragraph.add_run().add_picture(io.BytesIO(rasterized(picture, self.publication).content))
+        shape = paragraph.add_run().add_picture(io.BytesIO(rasterized(picture).content))
         shrink = min(1, Pt(TEXT_WIDTH) / shape.width, most_height / shape.height)
         shape.width, shape.height = Pt(shape.width.pt * shrink), Pt(shape.height.pt * shrink)
         return shape

@@ -16,7 +16,7 @@ from jinja2 import (
 )
 from markupsafe import Markup, escape
 
-from ..document.inline import NO_BREAK, plain, spans, tied
+from ..document.inline import plain, spans
 from ..document.language import page_numbering, tr
 from ..document.nodes import SIGNS, Figure, Picture, ems, verdict_words
 from ..document.rounding import FormattedNumber
@@ -24,11 +24,10 @@ from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Publication, Theme
 from .sandbox import BoundedEnvironment, render_budget
-from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri
+from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
 
 PAGE = "report.html.j2"
 _TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub", "sup": "sup"}
-_MAX_UNBROKEN, _MAX_UNIT = 40, 16  # characters
 
 
 def write(publication: Publication) -> Files:
@@ -119,12 +118,9 @@ class TemplateHelpers:
 
 
 def _unbroken(text: str, for_print: bool) -> str:
-    """A no-break space alone would still let a line break within ng/mL, and would spoil a search of the PDF."""
     return " ".join(
-        f'<span class="unbroken">{escape(plain(run))}</span>'
-        if (NO_BREAK in run and len(run) <= _MAX_UNBROKEN) or (for_print and "/" in run and len(run) <= _MAX_UNIT)
-        else escape(run)
-        for run in tied(text).split(" ")
+        f'<span class="unbroken">{escape(plain(run))}</span>' if is_tied else escape(run)
+        for run, is_tied in unbroken_runs(text, for_print)
     )
 
 

@@ -1,4 +1,4 @@
-"""The HTML page as a PDF, through WeasyPrint, which may read nothing but what the page itself holds."""
+"""The PDF: the HTML page through WeasyPrint, which may read nothing but what the page holds; or else through Typst."""
 
 import io
 import logging
@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import ReportError
 from ..figures import Artwork
-from . import Files, Publication
+from . import Files, Publication, Theme
 from .styles import built_in_css, chart_uri
 
 _INSTALL = {
@@ -25,23 +25,43 @@ _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 
 
 def write(publication: Publication) -> Files:
-    from .html import page
+    content = None
+    if tries_weasyprint(publication.theme):
+        from .html import page
 
-    content = publication.to_pdf(page(publication, True), publication.artwork)
+        content = publication.to_pdf(page(publication, True), publication.artwork)
+    if content is None:
+        from . import typst_page
+
+        if publication.theme.needs_weasyprint:
+            raise missing_pango(publication.theme)
+        content = typst_page.to_pdf(publication)
     return {f"{publication.name}.pdf": content}
 
 
+@cache
 def load() -> Any:
+    """WeasyPrint, or None where Pango does not load."""
     try:
         with redirect_stdout(io.StringIO()):
             import weasyprint
     except (OSError, ImportError):
-        install = _INSTALL.get(sys.platform, _INSTALL["linux"])
-        raise ReportError(
-            f"PDF needs the Pango library, which is not installed. Install it with: {install}\nOr build "
-            "without PDF: --format html"
-        ) from None
+        return None
     return weasyprint
+
+
+def tries_weasyprint(theme: Theme) -> bool:
+    """Unless it has already failed to load. This does not load it, since that may be another process's work."""
+    return theme.typesetter != "typst" and not (load.cache_info().currsize and load() is None)
+
+
+def missing_pango(theme: Theme) -> ReportError:
+    key = "template" if theme.templates else "css" if theme.css else "typesetter"
+    return ReportError(
+        f'With "output.{key}", the PDF is set by WeasyPrint, which needs the Pango library. Install that with: '
+        f"{_INSTALL.get(sys.platform, _INSTALL['linux'])}\n"
+        f'Or remove "output.{key}", and Typst sets the PDF. Or build without PDF: --format html'
+    )
 
 
 @cache
@@ -76,18 +96,19 @@ def _fetcher(urls: Any, charts: dict[str, bytes]) -> Any:
     return Fetcher(allowed_protocols=["data"])
 
 
-def to_pdf(html: str, artwork: Callable[[], Artwork] | None = None) -> bytes:
-    """With artwork, it is a report and takes the built-in style. The artwork is asked for only after the layout."""
+def to_pdf(html: str, artwork: Callable[[], Artwork]) -> bytes | None:
+    """None where WeasyPrint does not load. The artwork is asked for only after the layout."""
     with _fonts_lock:
+        if not load():
+            return None
         weasyprint, fonts, style = prepare()
         charts: dict[str, bytes] = {}
         errors, logger = _ErrorCollector(), logging.getLogger("weasyprint")
         logger.addHandler(errors)
         try:
             page = weasyprint.HTML(string=html, url_fetcher=_fetcher(weasyprint.urls, charts))
-            document = page.render(fonts, stylesheets=[style] if artwork else [])
-            if artwork:
-                charts |= {chart_uri(name): each.files["web"] for name, each in artwork().charts.items()}
+            document = page.render(fonts, stylesheets=[style])
+            charts |= {chart_uri(name): each.files["web"] for name, each in artwork().charts.items()}
             content = document.write_pdf()
         finally:
             logger.removeHandler(errors)

@@ -2,45 +2,47 @@
 
 import io
 from collections.abc import Sequence
-from html import escape
 
 from ..document.nodes import Picture
-from ..errors import ReportError
-from . import Publication
-from .styles import picture_uri
+from . import MARKER
+
+_DOTS_PER_INCH = 288
+_PICTURE = """
+#set page(width: auto, height: auto, margin: 0pt, fill: none)
+#set text(font: "Report Serif")
+#let (svg, may_grow) = json(bytes(sys.inputs.data))
+#let picture = image.with(bytes(svg), format: "svg")
+#context {
+  let size = measure(picture())
+  let scale = calc.min(525pt / size.width, 1425pt / size.height)
+  picture(width: size.width * if may_grow { scale } else { calc.min(1, scale) })
+}
+"""
+_LETTERING = """
+#let (texts, marker) = json(bytes(sys.inputs.data))
+#set document(keywords: marker)
+#set page(width: auto, height: 14pt, margin: 0pt, fill: none)
+#set text(10pt, font: "Report Serif", top-edge: 10.5pt, bottom-edge: -3.5pt)
+#for each in texts { page(box(each)) }
+"""
 
 
-def rasterized(picture: Picture, publication: Publication) -> Picture:
+def rasterized(picture: Picture) -> Picture:
     if picture.kind != "svg":
         return picture
-    import pypdfium2
+    from PIL import Image
 
-    page = (
-        "<style>@page { size: 700px 2000px; margin: 0 } img { max-width: 100%; max-height: 1900px }</style>"
-        f'<img src="{picture_uri(picture)}">'
-    )
-    try:
-        content = publication.to_pdf(page, None)
-    except ReportError as error:
-        raise ReportError(f"An SVG image cannot be drawn for Word or LaTeX. Mend it, or use a PNG.\n{error}") from None
-    with pypdfium2.PdfDocument(content) as pdf:
-        pixels = pdf[0].render(scale=4, fill_color=(0, 0, 0, 0)).to_pil()
-        drawn = pixels.crop(pixels.getbbox())
+    from .typst_engine import as_data, typeset
+
+    pixels = Image.open(io.BytesIO(typeset(_PICTURE, as_data(picture), True, format="png", ppi=_DOTS_PER_INCH)))
     file = io.BytesIO()
-    drawn.save(file, "png", dpi=(288, 288))
+    pixels.crop(pixels.getbbox()).save(file, "png", dpi=(_DOTS_PER_INCH, _DOTS_PER_INCH))
     return Picture(file.getvalue(), "png")
 
 
-def lettering(texts: Sequence[str], publication: Publication) -> tuple[bytes, list[float]]:
-    """A PDF with each text at 10 pt on a page 14 pt high, in the machine's fonts; and each text's width."""
-    import pypdfium2
+def lettering(texts: Sequence[str]) -> bytes:
+    """A PDF with each text at 10 pt on a page of its own width and 14 pt high, in the machine's fonts."""
+    from .typst_engine import typeset
 
-    # The faint background is there to be measured.
-    page = (
-        "<style>@page { size: 500pt 14pt; margin: 0 } body { margin: 0 } div { height: 13pt; break-after: page }"
-        "bdi { font: 10pt/14pt serif; white-space: pre; position: absolute; background: #ffffff02 }</style>"
-    ) + "".join(f"<div><bdi>{escape(text)}</bdi></div>" for text in texts)
-    content = publication.to_pdf(page, None)
-    with pypdfium2.PdfDocument(content) as pdf:
-        boxes = [each.render(scale=4, fill_color=(0, 0, 0, 0)).to_pil().getbbox() for each in pdf]
-    return content, [box[2] / 4 if box else 1 for box in boxes]
+    # pdflatex warns of any later version than it writes.
+    return typeset(_LETTERING, (texts, MARKER), timestamp=0, pdf_standards=["1.5"])

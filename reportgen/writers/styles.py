@@ -1,9 +1,10 @@
-"""What a page holds besides its text: the built-in style sheets with their fonts, and images by address."""
+"""What a page holds besides its words: the built-in style sheets and fonts, images by address, and unbroken runs."""
 
 from base64 import b64encode
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ..document.inline import NO_BREAK, tied
 from ..figures import FONTS, Drawing
 
 if TYPE_CHECKING:
@@ -11,6 +12,18 @@ if TYPE_CHECKING:
 
 TEMPLATES = FONTS.parent
 _FACES = {"Regular": "", "Italic": "font-style: italic;", "Bold": "font-weight: bold;"}
+_MAX_UNBROKEN, _MAX_UNIT = 40, 16  # characters
+
+
+def unbroken_runs(text: str, for_print: bool) -> list[tuple[str, bool]]:
+    """The text between its spaces, and whether each run must be kept on one line.
+
+    A no-break space alone would still let a line break within ng/mL, and would spoil a search of the PDF.
+    """
+    return [
+        (run, (NO_BREAK in run and len(run) <= _MAX_UNBROKEN) or (for_print and "/" in run and len(run) <= _MAX_UNIT))
+        for run in tied(text).split(" ")
+    ]
 
 
 def data_uri(content: bytes, kind: str) -> str:

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import plain
 from ..document.language import page_numbering, tr
-from ..errors import ReportError
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication
 from .pictures import lettering, rasterized
@@ -91,19 +89,16 @@ class _TexWriter:
         self.files: Files = {}
 
     def draw_lettering(self) -> None:
-        """Without Pango to draw them, code points stand in for the letters: better than a failed run."""
         sources = {path: content.decode() for path, content in self.files.items() if path.endswith(".tex")}
         wanted = sorted({found for source in sources.values() for found in LETTERING.findall(source)})
         if not wanted:
             return
-        drawn = {codes: "".join(f"{{[}}U+{code}{{]}}" for code in codes.split()) for codes in wanted}
-        with suppress(ReportError):
-            texts = ["".join(chr(int(code, 16)) for code in codes.split()) for codes in wanted]
-            content, widths = lettering(texts, self.publication)
-            path = self.part("lettering.pdf", content)
-            for page, (codes, width) in enumerate(zip(wanted, widths), 1):
-                image = rf"\includegraphics[page={page},viewport=0 0 {width:g} 14,height=1.4em]{{{path}}}"
-                drawn[codes] = rf"\raisebox{{-0.35em}}[0.8em][0.2em]{{{image}}}"
+        texts = ["".join(chr(int(code, 16)) for code in codes.split()) for codes in wanted]
+        path = self.part("lettering.pdf", lettering(texts))
+        drawn = {
+            codes: rf"\raisebox{{-0.35em}}[0.8em][0.2em]{{\includegraphics[page={page},height=1.4em]{{{path}}}}}"
+            for page, codes in enumerate(wanted, 1)
+        }
         for path, source in sources.items():
             self.files[path] = LETTERING.sub(lambda found: drawn[found[1]], source).encode()
 
@@ -113,7 +108,7 @@ class _TexWriter:
         return path
 
     def picture(self, name: str, picture: nodes.Picture) -> str:
-        usable = rasterized(picture, self.publication)
+        usable = rasterized(picture)
         return self.part(f"{name}.{usable.kind.replace('jpeg', 'jpg')}", usable.content)
 
     def section(self, section: nodes.Section, level: int) -> Iterator[str]:

@@ -2,8 +2,6 @@
 
 import re
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pypdfium2
@@ -116,18 +114,3 @@ def test_the_callers_matplotlib_settings_neither_matter_nor_change(tmp_path):
         before = dict(matplotlib.rcParams)
         assert figures() == usual != []
         assert dict(matplotlib.rcParams) == before
-
-
-def test_without_pango_a_pdf_is_refused_and_html_works(tmp_path):
-    (tmp_path / "weasyprint.py").write_text("print('noise')\nraise OSError('cannot load library')")
-
-    def run(*more):
-        arguments = [sys.executable, "-m", "reportgen", "run", CONFIGS / "cherry.yaml", "--output", "out", *more]
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    refused = run()
-    assert (refused.returncode, refused.stdout) == (2, "")
-    assert "pango" in refused.stderr.lower()
-    assert "--format html" in refused.stderr
-    assert not (tmp_path / "out").exists()
-    assert run("--format", "html").returncode == 0

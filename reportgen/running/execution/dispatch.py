@@ -1,12 +1,13 @@
 """Where the work runs: one report's slow steps in helper processes, or many reports here, in a pool or on a cluster."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ... import figures
+from ...config.schema import OutputKeys
 from ...writers import FORMATS, pdf
 from ...writers.backend import Backend
 from ..plan import Options
@@ -32,17 +33,18 @@ def as_completed(
 
 
 @contextmanager
-def parallel_backend(formats: Sequence[str], options: Options) -> Iterator[Backend]:
+def parallel_backend(output: OutputKeys, options: Options) -> Iterator[Backend]:
     """WeasyPrint and matplotlib each load in another process if a core is free, while this one reads and analyses.
 
     Enter it before the analysis is imported, so that the imports overlap. The typesetter starts before NumPy loads;
     the process that draws starts just after, since matplotlib needs NumPy too.
     """
-    backend = Backend()
+    backend, formats = Backend(), output.formats
     spare = options.jobs - 1 if options.may_fork and sys.platform == "linux" and not options.cluster else 0
     with ExitStack() as stack:
-        if spare and "pdf" in formats:
-            backend.to_pdf = partial(_to_pdf, stack.enter_context(_forked(startup.prepare_typesetting)))
+        if spare and "pdf" in formats and output.typesetter != "typst":
+            executor = stack.enter_context(_forked(startup.prepare_typesetting))
+            backend.to_pdf = partial(executor.call_with_deferred, pdf.to_pdf)
             spare -= 1
         if options.may_fork:
             startup.skip_unused_parts()
@@ -58,7 +60,3 @@ def _forked(initializer: Callable[[], object]) -> "closing[Executor]":
     from .workers import Executor
 
     return closing(Executor(may_fork=True, initializer=initializer))
-
-
-def _to_pdf(executor: "Executor", html: str, artwork: Callable[[], figures.Artwork] | None) -> bytes:
-    return executor.call_with_deferred(pdf.to_pdf, html, artwork) if artwork else executor.call(pdf.to_pdf, html)

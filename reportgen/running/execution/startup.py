@@ -3,6 +3,7 @@
 import gc
 import sys
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
@@ -28,7 +29,7 @@ def skip_unused_parts() -> None:
     warnings.filterwarnings("ignore", "Unable to import Axes3D")
 
 
-def load_weasyprint() -> None:
+def load_weasyprint() -> object:
     """It tries each library's Windows and macOS names first, and for each miss ctypes runs ldconfig, gcc and ld."""
     import ctypes.util
 
@@ -37,7 +38,7 @@ def load_weasyprint() -> None:
         ctypes.util.find_library = lambda name: None
     _lazy_import("fontTools.subset")  # needed only where HarfBuzz cannot subset
     try:
-        pdf.load()
+        return pdf.load()
     finally:
         ctypes.util.find_library = search
 
@@ -52,17 +53,20 @@ def prepare_typesetting() -> None:
 
     # WeasyPrint offers each chart to Pillow first, which would load fifty readers before it gave up.
     Image.register_open("SVG", _refuse_svg, lambda start: start.startswith(b"<svg"))
-    load_weasyprint()
-    pdf.prepare()
+    if load_weasyprint():
+        pdf.prepare()
 
 
-def preload(formats: set[str], may_fork: bool) -> None:
+def preload(outputs: Sequence[tuple[Sequence[str], Theme]], may_fork: bool) -> None:
     """Before the workers start, so that they share the work and a missing library is one error."""
+    formats = {each for own, _ in outputs for each in own}
     if any(FORMATS[each].images for each in formats - {"json"}):
         figures.prepare()
-    if formats & {"html", "pdf"}:
+    by_weasyprint = [theme for own, theme in outputs if "pdf" in own and theme.typesetter != "typst"]
+    is_loaded = by_weasyprint and (load_weasyprint if may_fork else pdf.load)()
+    if not is_loaded and outputs and sum(each.needs_weasyprint for each in by_weasyprint) == len(outputs):
+        raise pdf.missing_pango(by_weasyprint[0])
+    if "html" in formats or is_loaded:
         from ...writers import html
 
         html.prepare(Theme())
-    if "pdf" in formats:
-        (load_weasyprint if may_fork else pdf.load)()

@@ -23,6 +23,7 @@ _PAGE = re.compile(
 )
 # A program that saves a PDF afresh writes its own second line, though it may keep the names in the metadata.
 _WEASYPRINT, _MATPLOTLIB, _PDFTEX = b"%\xf0\x9f\x96\xa4", b"%\xac\xdc \xab\xba", b"%\xd0\xd4\xc5\xd8"
+_TYPST = b"%\x80\x80\x80\x80"
 TAGS_COMPARED = 10
 
 
@@ -83,7 +84,7 @@ class Provenance:
 def _pdf_writer(content: bytes) -> bytes:
     """Its second line; or nothing if a revision was appended, as notes and signatures are."""
     lines = content[:40].split(b"\n")
-    return lines[1] if lines[1:] and content.count(b"%%EOF") == 1 and content.endswith(b"%%EOF\n") else b""
+    return lines[1] if lines[1:] and content.count(b"%%EOF") == 1 and content.endswith((b"%%EOF\n", b"%%EOF")) else b""
 
 
 def _pdf_metadata(content: bytes) -> dict[str, str]:
@@ -95,10 +96,15 @@ def _pdf_metadata(content: bytes) -> dict[str, str]:
 
 
 def _is_our_pdf(old: bytes, new: bytes) -> bool:
-    if (writer := _pdf_writer(old)) != _WEASYPRINT:
+    if (writer := _pdf_writer(old)) == _TYPST:
+        return _pdf_metadata(old).get("Keywords") == MARKER
+    if writer != _WEASYPRINT:
         return writer == _MATPLOTLIB and b"/CreationDate" not in old and (not new or _pdf_writer(new) == writer)
+    about = _pdf_metadata(old)
+    if not any(about.get(key) for key in ("Creator", "Title")) and _pdf_writer(new) == _TYPST:
+        return not _pdf_metadata(new).get("Title")  # LaTeX's lettering, which WeasyPrint drew in 0.2.0
     # A wholly new template need not name us.
-    creator = _pdf_metadata(old).get("Creator")
+    creator = about.get("Creator")
     return creator == "reportgen" or (_pdf_writer(new) == writer and creator == _pdf_metadata(new).get("Creator"))
 
 
