@@ -211,7 +211,7 @@ def test_a_bound_is_called_what_it_is(noise, words):
 
 
 @pytest.mark.parametrize(("blank", "is_named"), [(30, True), (39, False)])
-@pytest.mark.parametrize("where", ["", "x > 0"])
+@pytest.mark.parametrize("where", ["", "x > 0", 'x != "n.d."'])
 def test_a_blank_that_reads_inside_the_range_is_named(blank, is_named, where):
     logs = np.arange(1.0, 8)
     data = {"x": [*10**logs, 0], "y": [*(38 - 3.3 * logs + 0.1 * np.cos(3 * logs)), blank]}

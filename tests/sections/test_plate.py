@@ -13,8 +13,7 @@ import reportgen
 from reportgen.cli import main
 from reportgen.data.plate.wells import LETTERS
 from reportgen.document.nodes import charts_of
-
-EXAMPLES = Path(reportgen.__file__).parent / "configs"
+from reportgen.resources import EXAMPLES
 
 
 @pytest.fixture

@@ -138,8 +138,6 @@ def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: i
     rows = at_zero(dataset, predictors) & ~dataset.excluded
     rows[dataset.unknown_rows] = False
     if dataset.config.where and rows.any():
-        amounts = {
-            each.name: np.full(len(rows), each.values[a_standard]) for each in dataset.numeric_columns(predictors)
-        }
+        amounts = {each.name: each.take(np.full(len(rows), a_standard)) for each in dataset.numeric_columns(predictors)}
         rows &= evaluate(dataset.bind(dataset.config.where), dataset.values | amounts) == 1
     return rows
