@@ -1,5 +1,6 @@
 """A table under its config: what each name stands for, in which unit, and which rows are still in play."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,8 +11,8 @@ from ..arrays import Floats, Ints, Mask
 from ..config.rules import COMPARING_METHODS
 from ..config.schema import ColumnKeys, Config
 from ..errors import Fault, ReportError, at_key
-from ..expressions.conversion import is_unit
-from ..expressions.converter import Converter
+from ..expressions.conversion import factor_between, is_unit
+from ..expressions.converter import Converter, UnitFinding
 from ..expressions.evaluate import evaluate
 from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, walk
 from ..expressions.units import Unit, parse_unit
@@ -70,6 +71,13 @@ class Dataset:
             if text := declared or column.unit or ("" if name in self._qualified else split_unit(name)[1]):
                 self.units[name] = parse_unit(text)
         self.units |= {name: constant.unit for name, constant in self.constants.items()}
+
+    def _note_relabelling(self, name: str, own: str, declared: str) -> None:
+        """Whoever writes m for a column in cm may well expect it to be converted."""
+        source, target = parse_unit(own), parse_unit(declared)
+        if (source / target).powers and (factor := factor_between(source, target)) and not math.isclose(factor, 1):
+            finding = UnitFinding("relabelled", split_unit(name)[0], source=own, target=declared, factor=factor)
+            self.converter.findings[finding] = None
 
     def add_constant(self, name: str, constant: Constant) -> None:
         self.constants[name], self.values[name], self.units[name] = constant, constant.value, constant.unit

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...data.dataset import Dataset
 from ...data.scope import split_unit
-from ...expressions.conversion import factor_between
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import evaluate
 from ...expressions.syntax import Defined, Name, names
-from ...expressions.units import parse_unit
 from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
@@ -38,16 +35,6 @@ def unit_findings(converter: Converter, values: Mapping[str, Any]) -> Iterator[U
             continue
         if np.nanmax(np.abs(evaluate(angle, values))) > math.tau * 1.01:  # 6.3 is a whole turn, rounded
             yield UnitFinding("angle", split_unit(angle.name)[0].partition("[")[0], "argument")
-
-
-def relabellings(dataset: Dataset) -> Iterator[UnitFinding]:
-    """Whoever writes m for a column in cm may well expect it to be converted."""
-    for name, column in dataset.table.columns.items():
-        own, declared = column.unit or split_unit(name)[1], dataset.keys(name).unit
-        if own and declared and (parse_unit(own) / parse_unit(declared)).powers:
-            factor = factor_between(parse_unit(own), parse_unit(declared))
-            if factor and not math.isclose(factor, 1):
-                yield UnitFinding("relabelled", split_unit(name)[0], source=own, target=declared, factor=factor)
 
 
 def slip_between(estimate: float, se: float, accepted: float) -> float | None:
