@@ -102,7 +102,7 @@ def checks_note(context: SectionContext) -> str:
             reason = check.basis if all(each.verdict == "unknown" for each in alike) else "in_a_group"
             unchecked.setdefault(reason, []).append(tr(CHECK_NAMES[check.name]))
     rule = tr(
-        "A concern takes *p* < {alpha}, and a departure large enough to matter.",
+        "A test raises a concern only if *p* < {alpha} and the departure is large enough to matter.",
         alpha=as_given(ALPHA / len(context.fitted), 2),
     )
     has_tests = any(check.test for _, check in context.analysis.worst_checks)
