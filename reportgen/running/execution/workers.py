@@ -6,11 +6,10 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import wait
-from types import ModuleType
 from typing import Any, TypeVar
 
 from ...errors import ReportError
@@ -19,13 +18,12 @@ from . import Completed, K, T
 A = TypeVar("A")
 B = TypeVar("B")
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
-_starting = threading.Lock()
 
 
-def _serve(connection: Any, initializer: Callable[[], object]) -> None:
+def _serve(connection: Any, wait_for_parent: Callable[[], None], initializer: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_after, args=[wait_for_parent], daemon=True).start()
     with suppress(ReportError, OSError):  # it comes again with the work, where it can be reported
         initializer()
     with suppress(EOFError, OSError):
@@ -42,35 +40,31 @@ def _serve(connection: Any, initializer: Callable[[], object]) -> None:
             connection.send(reply)
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
+def _exit_after(wait_for_parent: Callable[[], None]) -> None:
+    wait_for_parent()
     os._exit(1)
 
 
-@contextmanager
-def _without_main() -> Iterator[None]:
-    """A spawned process would first run the caller's script again, of which it needs nothing."""
-    with _starting:
-        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-        method = multiprocessing.get_start_method(allow_none=True)  # spawning would settle it for the caller
-        try:
-            yield
-        finally:
-            sys.modules["__main__"] = main
-            multiprocessing.set_start_method(method, force=True)
+def _join_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
 
 
 class Executor:
     """Runs one function at a time in a process of its own, which first calls `initializer`."""
 
     def __init__(self, may_fork: bool, initializer: Callable[[], object] = object) -> None:
-        context: Any = multiprocessing.get_context("fork" if may_fork and sys.platform == "linux" else "spawn")
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, initializer), daemon=True)
-        with _without_main():
+        self.connection, theirs = multiprocessing.Pipe()
+        self.process: Any
+        if may_fork and sys.platform == "linux":
+            arguments = theirs, _join_parent, initializer
+            self.process = multiprocessing.get_context("fork").Process(target=_serve, args=arguments, daemon=True)
             self.process.start()
+        else:
+            from .interpreter import Interpreter
+
+            self.process = Interpreter(_serve, theirs, initializer)
         theirs.close()
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:

@@ -1,7 +1,12 @@
 """Functions run in other processes."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
+from reportgen.errors import ReportError
 from reportgen.running.execution.workers import Executor
 
 
@@ -13,3 +18,22 @@ def test_a_worker_that_fails_before_its_late_argument_takes_the_next_task():
         assert worker.call(pow, 2, 3) == 8
     finally:
         worker.close()
+
+
+def test_a_worker_neither_runs_the_callers_script_nor_outlives_it(tmp_path):
+    (tmp_path / "caller.py").write_text(
+        "import os, time\n"
+        "from reportgen.running.execution.workers import Executor\n"
+        "worker = Executor(False)\n"
+        "print(worker.call(pow, 2, 3), flush=True)\n"
+        "worker.submit(time.sleep, 600)\n"
+        "os._exit(0)\n"
+    )
+    # The worker shares the caller's output, which so ends only when both have.
+    done = subprocess.run([sys.executable, tmp_path / "caller.py"], capture_output=True, timeout=60, check=True)
+    assert (done.stdout.split(), done.stderr) == ([b"8"], b"")
+
+
+def test_a_worker_that_dies_is_an_error():
+    with pytest.raises(ReportError, match="stopped without a result"):
+        Executor(False).call(os._exit, 1)
