@@ -52,7 +52,7 @@ def first_cause(data: dict[str, Floats]) -> str | None:
     return next(iter(causes_of(result.checks, result.fit)), None)
 
 
-def main(count: int = 100, seed: int = 1) -> None:
+def main(count: int = 10, seed: int = 1) -> None:
     random = np.random.default_rng(seed)
     print(f"| fault | {' | '.join(f'n = {n}' for n in SIZES)} |\n|---|--:|--:|--:|")
     for fault, (truth, _) in FAULTS.items():

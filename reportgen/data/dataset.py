@@ -68,7 +68,10 @@ class Dataset:
             if declared and column.is_converted:
                 with at_key("columns", split_unit(name)[0], "unit"):
                     self._replace(column.in_unit(declared))
-            if text := declared or column.unit or ("" if name in self._qualified else split_unit(name)[1]):
+            own = column.unit or ("" if name in self._qualified else split_unit(name)[1])
+            if declared and own and not column.is_converted:
+                self._note_relabelling(name, own, declared)
+            if text := declared or own:
                 self.units[name] = parse_unit(text)
         self.units |= {name: constant.unit for name, constant in self.constants.items()}
 

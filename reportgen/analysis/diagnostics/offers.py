@@ -89,6 +89,7 @@ def secure_remedies(
         redefines = key in _REDEFINING and remedy.kind not in ("robust", *COMPARING_METHODS)
         at_stake = [*_AT_STAKE.get(key, ()), *(parameters if redefines else ())]
         at_stake += _OF_LEAST_SQUARES if remedy.kind == "robust" else ()
+        at_stake += ("f", "f_p_value") if remedy.kind == "curve" else ()
         is_used = _names_any(text, at_stake)
         if is_used or (is_relied_on and redefines) or not works(remedy.keys):
             beside = _beside(remedy, config)

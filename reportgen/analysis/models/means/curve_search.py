@@ -63,7 +63,8 @@ def best_curve(
     if fit.frame.has_x_errors or ((group := fit.frame.spec.group) and len(group.levels) > MAX_GROUPS):
         return None
     thin, trials = thinned(fit.frame), []
-    for name in names:
+    taken = {*fit.config.derived, *fit.config.constants}  # which a parameter's name would clash with
+    for name in (each for each in names if taken.isdisjoint(PRESETS[each].parameters)):
         with suppress(ReportError):
             trials.append(_tried(name, fit, dataset, thin))
     for curve in sorted(trials, key=_preference):
