@@ -75,6 +75,15 @@ def test_a_killed_worker_costs_nothing_and_the_bytes_are_the_same(tmp_path, star
     assert [each["status"] for each in results(tmp_path / "there/lab.json")["reports"]] == ["passed"] * 6 + ["error"]
 
 
+def test_typst_takes_over_on_a_worker_without_pango(tmp_path, start, monkeypatch):
+    write(tmp_path / "cluster/weasyprint.py", "raise OSError('no Pango')")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1767225600")
+    config = lab(tmp_path, "by: g", grouped("abc"))
+    reportgen.run(config, output=tmp_path / "there", formats="pdf", cluster=start(1))
+    reportgen.run(config, output=tmp_path / "here", formats="pdf", set={"output.typesetter": "typst"})
+    assert snapshot(tmp_path / "there/lab") == snapshot(tmp_path / "here/lab") != {}
+
+
 def test_a_cluster_that_is_lost_midway_still_gets_a_true_index(tmp_path, start, monkeypatch):
     address = start(1)
     monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 5)
