@@ -78,7 +78,7 @@
     set par(spacing: 0.2 * em)
     for (result, detail) in it.results {
       if it.results.len() > 2 {
-        par(text(1.08em, strong(inline(result)) + h(0.5em)) + " " + text(0.9em, inline(detail)))
+        par(text(1.08em, ..spaced(1.25), strong(inline(result)) + h(0.5em)) + " " + text(0.9em, inline(detail)))
       } else {
         par(text(1.3em, ..spaced(1.25), strong(inline(result))) + if detail != () { linebreak() + inline(detail) })
       }
