@@ -6,6 +6,7 @@ from ..config.schema import Config, DerivedKeys
 from ..errors import ReportError, at_key
 from .derived.crossing import crossing_quantity, is_beyond_the_data
 from .derived.derivation import Derivation, crossing_name
+from .derived.profiling import under_separation
 from .derived.quantities import Perturbation, Quantity, constant_quantities, parameter_quantities, undefined_quantity
 from .results import Analysis, FitResults
 
@@ -29,6 +30,7 @@ def add_derived(analysis: Analysis, perturbations: Mapping[str | None, list[Pert
     derivation = Derivation(config.derived | quoted, inputs, names if analysis.is_grouped else [], config)
     for result in analysis.results:
         values = derivation.values(result.group)
+        values = list(map(under_separation, values, values)) if result.is_separated else values
         result.derived = [each for each in values if each.name not in quoted]
         result.quoted = [each for each in values if each.name in quoted]
         for each in (each for each in values if each.x_at is not None):

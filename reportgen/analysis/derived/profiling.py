@@ -1,15 +1,19 @@
 """A fit as a source of error, and its parameters' profile intervals."""
 
-from typing import NamedTuple
+import math
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import structs
 
 from ..fit import Fit
+from ..inference.intervals import Estimate
 from ..inference.parameters import Parameter
 from ..inference.profile import objective_surface, quadratic_surface
 from ..numerics.levenberg_marquardt import Bounds
 from .quantities import ErrorSource, parameter_quantities
+
+E = TypeVar("E", bound=Estimate)
 
 
 class ProfiledFit(NamedTuple):
@@ -25,7 +29,19 @@ def profiled(fit: Fit, label: str = "") -> ProfiledFit:
     if fit.has_sandwich_cov:
         source = source._replace(surface=quadratic_surface(fit.cov_factor), subject_errors=fit.subject_errors)
         return ProfiledFit(source, wald, profiles)
-    return ProfiledFit(source, profiles if fit.config.intervals == "profile" else wald, profiles)
+    printed = profiles if fit.config.intervals == "profile" else wald
+    if "separated" in fit.estimator.doubts(fit):
+        printed = list(map(under_separation, printed, profiles))
+    return ProfiledFit(source, printed, profiles)
+
+
+def under_separation(printed: E, profile: Estimate) -> E:
+    """Without what tells only where the search stopped: an estimate that runs off, or an SE wider than the interval."""
+    if not (profile.is_open or printed.se > profile.upper - profile.lower):
+        return printed
+    lost = ["se", "statistic", "p_value", *(["estimate"] if profile.is_open else [])]
+    lost += [] if printed.is_profiled else ["lower", "upper"]
+    return structs.replace(printed, **{name: math.nan for name in lost if hasattr(printed, name)})
 
 
 def without_bounds(fit: Fit, parameters: list[Parameter]) -> list[Parameter]:

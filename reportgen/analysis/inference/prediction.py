@@ -126,7 +126,7 @@ def predictions_of(fit: Fit, dataset: Dataset) -> list[Prediction]:
         with at_key("predict", index):
             inputs, at = _inputs(point, fit, dataset)
             found.append(structs.replace(_single(predicted(fit, inputs)), at=at))
-            if not np.isfinite(found[-1].estimate):
+            if not np.isfinite(found[-1].estimate) and "separated" not in fit.estimator.doubts(fit):
                 raise ReportError("The model has no finite value there.")
     return found
 

@@ -22,6 +22,9 @@ from .intervals import wald_interval
 
 MAX_STEPS = 150
 MAX_EVALUATIONS = 3000  # for one end, which then counts as open
+MAX_EVALUATIONS_FAR_OUT = 500  # for one that is already FAR_OUT times as far as Wald's
+FAR_OUT = 30
+NEARLY_ZERO = 0.05  # of the estimate
 MAX_LEAPS = 4
 BISECTIONS = 8
 MAX_ROWS_UNREDUCED = 300
@@ -185,9 +188,10 @@ class _Ascent:
         """Adds the points inside the region that it passes. None if it is lost on a plateau."""
         inside = point = level = path[-1]
         best, share, obstacle = self.function(inside.theta)[0], 1.0, "none"
-        first_pace, steps_on_level = 0.0, 0
+        first_pace, steps_on_level, start = 0.0, 0, self.function(path[0].theta)[0]
         for _ in range(MAX_STEPS):
-            if self.evaluations > MAX_EVALUATIONS:
+            is_far_out = best - start > FAR_OUT * first_pace * math.sqrt(self.allowed) > 0
+            if self.evaluations > (MAX_EVALUATIONS_FAR_OUT if is_far_out else MAX_EVALUATIONS):
                 return math.inf
             value, normal = self.function(point.theta)
             step, pace = self._step_to_edge(point, normal)
@@ -197,7 +201,7 @@ class _Ascent:
             if point is inside and (step is None or share < MIN_SHARE):
                 if obstacle == "summit" and pace < POLE_AFTER * first_pace:
                     # That of a square or an absolute value is zero, which is only ever approached.
-                    return best if abs(best) > 1e-4 * abs(self.function(path[0].theta)[0]) else 0.0
+                    return best if abs(best) > 1e-4 * abs(start) else 0.0
                 return best if obstacle == "wall" or self._is_on_a_bound(point, step) else None
             trial, obstacle = self._tried(point, step, share if point is inside else 1.0, best)
             if trial is None:
@@ -207,12 +211,29 @@ class _Ascent:
             if trial.objective < self.edge:
                 inside, best, share = trial, self.function(trial.theta)[0], min(1.0, 2 * share)
                 path.append(inside)
+                if self._ends_at_zero(path):
+                    return 0.0
                 steps_on_level += 1
                 if abs(inside.objective - level.objective) > 0.02 * (self.edge - inside.objective):
                     level, steps_on_level = inside, 0
                 elif steps_on_level > 2 and self._reach(inside) > OPEN_AFTER * self._reach(level):
                     break
         return None
+
+    def _ends_at_zero(self, path: list[Iterate]) -> bool:
+        """Whether it is creeping up to zero as other parameters run away, with nothing beyond: as a sigmoid's slope
+        does when its plateaus part. The walk would never arrive."""
+        start, value = (self.function(each.theta)[0] for each in (path[0], path[-1]))
+        if not (NEARLY_ZERO * start < value < 0 and self._reach(path[-1]) > 10 * OPEN_AFTER):
+            return False
+        before = next(each for each in reversed(path) if self.function(each.theta)[0] < 2 * value)
+        if 2 * path[-1].objective - before.objective > self.edge:  # it is still rising, and may close sooner
+            return False
+        beyond = restored(path[0].theta, self.function, -value, 1 / self._strides(path[0].theta), self.surface.bounds)
+        return (
+            beyond is not None
+            and self.edge < self._lowest(Iterate.at(self.surface.misfit, beyond)).objective < math.inf
+        )
 
     def _leap(self, path: list[Iterate]) -> float | None:
         """Off a plateau, where the function may only be idle while another parameter runs away, as a slope does when

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec import Struct, structs
 
-from ...arrays import Floats, map_blocks
+from ...arrays import Floats, Ints, map_blocks
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
@@ -22,13 +22,14 @@ from ..diagnostics.verdicts import CHECKS, Check, Remedy
 from ..estimator import Estimator, GroupTests, MeanFunction
 from ..fit import Fit
 from ..inference.intervals import wald_interval
+from ..inference.prediction import Prediction
 from ..inference.sandwich import with_standard_errors
 from ..numerics import double_double as dd
 from ..numerics.distributions import TestResult, f_test
-from ..numerics.levenberg_marquardt import Bounds, Misfit
+from ..numerics.levenberg_marquardt import Bounds, Iterate, Misfit, descend
 from ..numerics.linalg import norms, r_factor_of, scaled
 from ..numerics.optimize import minimise
-from .counts.checks import as_chi_square, checks_of_counts, tests_of_counts
+from .counts.checks import as_chi_square, checks_of_counts, rescaling_widens, tests_of_counts
 from .counts.families import Means, family_of, sizes_of
 from .counts.fit import LikelihoodFit
 from .counts.links import LinkedDesign, link_name
@@ -37,8 +38,9 @@ from .linear import solve_linear
 from .means.basis import Basis
 from .means.curve import Curve, other_curve
 from .means.nesting import nested_test
-from .nonlinear import converged, minimise_curve, refuse_undetermined
+from .nonlinear import converged, first_guess, minimise_curve, refuse_undetermined
 from .search import lowest_minimum
+from .shared import GroupPart
 
 MAX_ROWS_SAMPLED = 10_000
 MAX_LINK_SE = 30  # beyond which a mean's interval says nothing
@@ -64,11 +66,22 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         self, model: MeanFunction, frame: ModelFrame, config: Config, start: Floats | None = None, refine: bool = True
     ) -> LikelihoodFit:
         _refuse_one_outcome(frame)
-        is_separated = is_start_replaced = False
         if isinstance(model, LinkedDesign):
-            theta, is_separated = score_design(model, frame)
-        else:
+            return self._at(*score_design(model, frame), model, frame, config)
+        try:
             theta, is_start_replaced = _maximum(model, frame, start)
+            return structs.replace(self._at(theta, False, model, frame, config), is_start_replaced=is_start_replaced)
+        except ReportError:
+            with suppress(ReportError):
+                near = _short_of_the_limit(model, frame, start)
+                if near is not None and (fit := self._at(near, False, model, frame, config)).is_separated:
+                    return fit
+            raise
+
+    def _at(
+        self, theta: Floats, is_separated: bool, model: MeanFunction, frame: ModelFrame, config: Config
+    ) -> LikelihoodFit:
+        is_on_edge = False
         residuals, weights, deviances, leverage = np.empty((4, frame.size))
 
         def weighted_gradient(block: slice) -> Floats:
@@ -83,6 +96,9 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         refuse_undetermined(r_factor, model, frame)
         r_inverse = np.linalg.inv(r_factor)
         map_blocks(frame.size, fill_leverage, len(theta))
+        if not isinstance(model, LinkedDesign) and len(edge := _on_edge(frame, residuals, leverage)):
+            is_separated = _runs_off(model, frame.take(edge), theta, weights[edge], r_inverse)
+            is_on_edge = not is_separated
         fit = LikelihoodFit(
             estimator=self,
             model=model,
@@ -98,7 +114,6 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
             dispersion=1.0,
             residuals=residuals,
             weights=weights,
-            is_start_replaced=is_start_replaced,
             r_factor=r_factor,
             r_inverse=r_inverse,
             effects_cov_factor=np.eye(len(theta)),
@@ -107,7 +122,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
             rss=float(residuals**2 @ weights),
             null_deviance=_null_deviance(model, frame),
             is_separated=is_separated,
-            is_on_edge=not isinstance(model, LinkedDesign) and _is_on_edge(frame, residuals, leverage),
+            is_on_edge=is_on_edge,
         )
         if config.standard_errors != "rescaled":
             return fit
@@ -138,13 +153,16 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
     def profile_scales(self, fit: LikelihoodFit) -> Floats:
         """Standard errors are far too large under separation, and far too small where a mean is near zero."""
         scales = super().profile_scales(fit)
-        if fit.is_separated:
-            return np.minimum(scales, np.abs(fit.theta).max() / 20)
-        if not fit.is_on_edge:
+        if isinstance(fit.model, LinkedDesign):
+            return np.minimum(scales, np.abs(fit.theta).max() / 20) if fit.is_separated else scales
+        if not (fit.is_separated or fit.is_on_edge):
             return scales
         roots = np.sqrt(np.minimum(np.asarray(fit.weights), sizes_of(fit.frame) ** 2))
         r_factor = r_factor_of(fit.n, lambda block: fit.gradient(block) * roots[block], fit.p)
-        return np.maximum(scales, 1 / norms(r_factor, axis=0))
+        of_one_count = 1 / norms(r_factor, axis=0)
+        if fit.is_on_edge:
+            return np.maximum(scales, of_one_count)
+        return np.where(_are_linear(fit, of_one_count), of_one_count, np.minimum(scales, np.abs(fit.theta) / 20))
 
     def mean_interval(
         self, fit: LikelihoodFit, xs: Sequence[Floats], mean: Floats, se: Floats
@@ -153,6 +171,11 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         if not isinstance(model := fit.model, LinkedDesign):
             highest = family_of(fit.frame).highest
             is_possible = (mean > -MIN_EXPECTED - se) & (mean < highest + MIN_EXPECTED + se)
+            if _whole(
+                fit
+            ).is_separated:  # the tangent says nothing where the curve is flat against an end, or is a step
+                is_possible &= se < np.minimum(mean, highest - mean) * MAX_LINK_SE
+                is_possible &= (mean > MIN_EXPECTED) & (mean < highest - MIN_EXPECTED)
             ends = super().mean_interval(fit, xs, mean, se)
             lower, upper = np.where(is_possible, np.clip(ends, 0, highest), np.nan)
             return lower, upper
@@ -161,6 +184,13 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         ends = wald_interval(fit.theta @ basis, np.where(spread < MAX_LINK_SE, spread, np.nan), *_level(fit))
         lower, upper = model.link.inverse(np.array(ends))[0].mean
         return lower, upper
+
+    def completed(self, fit: LikelihoodFit, prediction: Prediction) -> Prediction:
+        """Under separation, a mean that has no interval is only where the search stopped."""
+        if not _whole(fit).is_separated:
+            return prediction
+        known = np.where(np.isnan(prediction.mean_lower), np.nan, 1)
+        return structs.replace(prediction, estimate=prediction.estimate * known, se=prediction.se * known)
 
     def exposure_at(self, fit: LikelihoodFit, inputs: Mapping[str, Floats]) -> Floats | None:
         """If the points give the columns behind it, and not merely as predictors."""
@@ -179,6 +209,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         return None if isinstance(fit.model, Basis) else against_null(fit)
 
     def doubts(self, fit: LikelihoodFit) -> list[str]:
+        fit = _whole(fit)
         return [name for name, holds in {"separated": fit.is_separated, "edge": fit.is_on_edge}.items() if holds]
 
     def summary(self, fit: LikelihoodFit) -> LikelihoodSummary:
@@ -210,6 +241,8 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
 
     def remedy(self, check: Check, fit: LikelihoodFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         match check.name:
+            case "dispersion" if not rescaling_widens(fit):
+                return None
             case "dispersion":
                 return other_errors(fit, "rescaled") if fit.standard_errors == "known" else allowed_for()
             case "influence":
@@ -260,6 +293,12 @@ def against_null(fit: LikelihoodFit) -> TestResult | None:
     return as_chi_square(f_test(fit.null_deviance - fit.objective, df, fit.dispersion, fit.test_df))
 
 
+def _whole(fit: Fit) -> LikelihoodFit:
+    whole = fit.joint if isinstance(fit, GroupPart) else fit
+    assert isinstance(whole, LikelihoodFit)
+    return whole
+
+
 def _level(fit: Fit) -> tuple[float, float]:
     return fit.test_df, fit.config.confidence
 
@@ -276,9 +315,7 @@ def _refuse_one_outcome(frame: ModelFrame) -> None:
 
 def _maximum(model: MeanFunction, frame: ModelFrame, start: Floats | None) -> tuple[Floats, bool]:
     """Of a mean with no link; with whether a formula's stated start failed, and a search replaced it."""
-    misfit, own = deviance_misfit(model, frame), starting_means(frame).mean
-    mean = (own + np.average(own, weights=sizes_of(frame))) / 2
-    weights = sizes_of(frame) / family_of(frame).variance(Means(mean, 1 - mean))
+    misfit, weights = deviance_misfit(model, frame), _starting_weights(frame)
     if isinstance(model, Basis):
         start = solve_linear(model, frame, weights, refine=False).theta
         return converged(minimise(misfit, start, True, frame.size), model, frame), False
@@ -290,6 +327,32 @@ def _maximum(model: MeanFunction, frame: ModelFrame, start: Floats | None) -> tu
                 if (found := lowest_minimum(model, frame, weights)) is not None:
                     return minimise_curve(model, frame, misfit, found, weights), True
         raise
+
+
+def _starting_weights(frame: ModelFrame) -> Floats:
+    own = starting_means(frame).mean
+    mean = (own + np.average(own, weights=sizes_of(frame))) / 2
+    return sizes_of(frame) / family_of(frame).variance(Means(mean, 1 - mean))
+
+
+def _short_of_the_limit(model: MeanFunction, frame: ModelFrame, start: Floats | None) -> Floats | None:
+    """Under separation a full search goes on until the gradient says nothing. This one stops once it gains nothing."""
+    if isinstance(model, Curve):
+        start = first_guess(model, frame, _starting_weights(frame))
+    if start is None or not model.bounds:
+        return None
+    misfit, near = deviance_misfit(model, frame), model.bounds.interior(start)
+    lowest = descend(
+        misfit, Iterate.at(misfit, near), model.bounds, lambda gain, _: gain < MIN_EXPECTED / 100, max_steps=300
+    )
+    return lowest.theta if math.isfinite(lowest.objective) and model.is_allowed(lowest.theta) else None
+
+
+def _are_linear(fit: LikelihoodFit, steps: Floats) -> list[bool]:
+    """Whether each parameter's own gradient is the same after its step, as a plateau's is."""
+    xs = [x[:: fit.n // MAX_ROWS_SAMPLED + 1] for x in fit.frame.xs]
+    here, *moved = (fit.model.evaluate(fit.theta + step, xs)[1] for step in (0 * steps, *np.diag(steps)))
+    return [np.allclose(each[at], here[at], atol=0) for at, each in enumerate(moved)]
 
 
 def _null_deviance(model: MeanFunction, frame: ModelFrame) -> float:
@@ -306,8 +369,8 @@ def _null_deviance(model: MeanFunction, frame: ModelFrame) -> float:
     )
 
 
-def _is_on_edge(frame: ModelFrame, residuals: Floats, leverage: Floats) -> bool:
-    """Whether the fit rests on rows where its mean is at an end of its range. It is an error if their y is not."""
+def _on_edge(frame: ModelFrame, residuals: Floats, leverage: Floats) -> Ints:
+    """The rows where the mean is at an end of its range, if the fit rests on them. It is an error if their y is not."""
     mean, margin, highest = frame.y - residuals, MIN_EXPECTED / sizes_of(frame), family_of(frame).highest
     is_low, is_high = mean < margin, mean > highest - margin
     if (is_impossible := (is_low & (frame.y > 0)) | (is_high & (frame.y < highest))).any():
@@ -316,4 +379,17 @@ def _is_on_edge(frame: ModelFrame, residuals: Floats, leverage: Floats) -> bool:
             "Give the model a background, or free the one that is fixed.",
             ("model",),
         )
-    return bool(leverage[is_low | is_high].sum() > 0.5)
+    rows = np.flatnonzero(is_low | is_high)
+    return rows if leverage[rows].sum() > 0.5 else rows[:0]
+
+
+def _runs_off(model: MeanFunction, edge: ModelFrame, theta: Floats, weights: Floats, r_inverse: Floats) -> bool:
+    """Whether the curve only approaches the end of the range at these rows, as a sigmoid does on its way to a step.
+
+    Along a direction that they alone set, a step of one standard error then leaves the tangent far behind.
+    """
+    mean, gradient = model.evaluate(theta, edge.xs)
+    directions, shares, _ = np.linalg.svd(r_inverse.T @ gradient * np.sqrt(weights), full_matrices=False)
+    steps = (r_inverse @ directions[:, shares**2 > 0.5]).T
+    misses = (model.evaluate(theta + step, edge.xs)[0] - mean - step @ gradient for step in (*steps, *-steps))
+    return not all(miss**2 @ weights < 0.25 for miss in misses)

@@ -112,6 +112,10 @@ class JointCurve(MeanFunction):
         return np.array([np.median(np.array(thetas)[self.slots == at]) for at in range(len(self.names))])
 
 
+class GroupPart(Fit, frozen=True, kw_only=True):
+    joint: Fit
+
+
 def split(joint: Fit) -> dict[str | None, Fit]:
     """Each group's part of the fit, with the joint covariance, dispersion and df."""
     model, whole = joint.model, joint.frame
@@ -137,7 +141,7 @@ def split(joint: Fit) -> dict[str | None, Fit]:
             "weights": None if joint.weights is None else joint.weights[rows],
             "slots": slots,
         }
-        fits[whole.spec.group.levels[code]] = Fit(**shared | own)
+        fits[whole.spec.group.levels[code]] = GroupPart(**shared | own, joint=joint)
     return fits
 
 
@@ -203,7 +207,10 @@ def _starts(
     thetas, failures = {}, {}
     for group, frame in groups.items():
         try:
-            thetas[group] = estimator.fit(curve.for_rows(frame, config), frame, config, refine=False).theta
+            fit = estimator.fit(curve.for_rows(frame, config), frame, config, refine=False)
+            if "separated" in estimator.doubts(fit):  # its θ is far out, and no start for a joint fit
+                raise ReportError("The outcomes are separated, so the curve has no finite estimates.", ("model",))
+            thetas[group] = fit.theta
         except ReportError as error:
             if any(fault.line for fault in error.faults):
                 raise

@@ -79,7 +79,7 @@ class LinkedWording(DesignWording):
     def table_notes(self, context: SectionContext) -> Iterator[str]:
         yield tr(_SCALES[link_name(context.config.model)])
         if any(result.is_separated for result in context.results):
-            yield tr("Under separation, an estimate with an open end is only where the search stopped.")
+            yield tr("Under separation, a coefficient with an open end has no finite estimate.")
         yield from super().table_notes(context)
 
     def tables(self, context: SectionContext) -> Iterator[Table]:

@@ -27,7 +27,9 @@ def estimate_cells(found: Estimate, rounder: Rounder) -> list[str]:
     if not found.is_lopsided:
         return list(rounder.values(found.estimate, found.se, found.lower, found.upper))
     arms = found.estimate - found.lower, found.upper - found.estimate
-    if found.lacks_se and 0 < sum(arms) < math.inf:  # a quarter of the interval is about a standard error
+    if (
+        found.lacks_se and not found.is_profiled and 0 < sum(arms) < math.inf
+    ):  # a quarter of the interval is about a standard error
         estimate, _, lower, upper = rounder.values(found.estimate, sum(arms) / 4, found.lower, found.upper)
         return [estimate, "", lower, upper]
     ends = (
@@ -50,14 +52,14 @@ def statement(
     if not found.is_open:
         interval = interval_is(level, from_to(lower, upper))
         return Statement(f"{label}{between}{with_unit(estimate, unit)} ({interval})", [])
-    best = tr("best fit {value}", value=with_unit(estimate, unit))
+    best = [] if math.isnan(found.estimate) else [tr("best fit {value}", value=with_unit(estimate, unit))]
     if math.isfinite(found.lower):
         return Statement(
-            f"{label} > {with_unit(lower, unit)}", [tr("the {level} interval is open above", level=level), best]
+            f"{label} > {with_unit(lower, unit)}", [tr("the {level} interval is open above", level=level), *best]
         )
     if math.isfinite(found.upper):
         return Statement(
-            f"{label} < {with_unit(upper, unit)}", [tr("the {level} interval is open below", level=level), best]
+            f"{label} < {with_unit(upper, unit)}", [tr("the {level} interval is open below", level=level), *best]
         )
     return Statement(undetermined(label), [tr("the {level} interval is open at both ends", level=level)])
 

@@ -28,6 +28,13 @@ TESTS = {
     ),
     "curvature": ResidualTest("linearity", tr_noop("curvature"), tr_noop("A bend"), heading=tr_noop("Curvature")),
     "pearson": ResidualTest("dispersion", "Pearson", tr_noop("More scatter than chance gives")),
+    "clustering": ResidualTest(
+        "dispersion",
+        tr_noop("clustering"),
+        tr_noop("Rare events that come together"),
+        italic("z"),
+        tr_noop("Clustering"),
+    ),
     "mandel": ResidualTest("linearity", "Mandel", tr_noop("A better fit by a parabola")),
     "breusch_pagan": ResidualTest(
         "equal_variance", "Breusch–Pagan", tr_noop("Unequal scatter"), heading="Breusch–Pagan (Koenker)"

@@ -15,10 +15,11 @@ from ...numerics.linalg import explained, quick_r_factor
 from .families import Means, family_of, sizes_of
 from .links import LinkedDesign
 
-MIN_VARIANCE = 0.5  # of a count, for it to show extra scatter
+MIN_VARIANCE = 0.5  # of a count, for Pearson's test; a row with less is sparse
 MIN_DISPERSION_DF = 1.5
 MIN_DISPERSION = 1.1  # that matters
-MIN_BEND = 0.001  # of χ² for each row
+MIN_BEND = 0.001  # of χ² for each row, or for each unit of information where a row holds less
+MIN_EVENTS_CLUSTERED = 10  # that the sparse rows must expect in all, to show whether they come in clusters
 MIN_EVENTS = 5  # and non-events, to judge a shape
 MAX_ROWS_REFITTED = 3
 
@@ -32,17 +33,20 @@ def as_chi_square(test: TestResult | None) -> TestResult | None:
 
 def tests_of_counts(fit: LinearizedFit, is_separated: bool) -> ResidualTests:
     assert fit.frame.spec.counted
-    if fit.frame.spec.counted.outcomes:  # one trial has no room for extra scatter
-        return {"curvature": None if is_separated else _curvature(fit, None)}
-    pearson = _pearson(fit)
-    return {"curvature": None if is_separated else _curvature(fit, pearson), "pearson": pearson}
+    tests: ResidualTests = {}
+    if not fit.frame.spec.counted.outcomes:  # one trial has no room for extra scatter
+        tests = {"pearson": _pearson(fit)} | ({"clustering": test} if (test := _clustering(fit)) else {})
+    return {"curvature": None if is_separated else _curvature(fit, tests), **tests}
+
+
+def _variances(fit: LinearizedFit) -> Floats:
+    """Of the counts. Each is also its row's information on the log of the rate, or of the odds."""
+    return sizes_of(fit.frame) ** 2 / np.asarray(fit.weights)
 
 
 def _pearson(fit: LinearizedFit) -> TestResult | None:
     """Over the rows that expect enough, against a χ² scaled to allow for their kurtosis. Its effect is χ²/df."""
-    assert fit.weights is not None
-    sizes = sizes_of(fit.frame)
-    rows = np.flatnonzero(sizes**2 / fit.weights >= MIN_VARIANCE)
+    sizes, rows = sizes_of(fit.frame), np.flatnonzero(_variances(fit) >= MIN_VARIANCE)
     rest = 1 - fit.leverage[rows]
     if (df := float(rest.sum())) < MIN_DISPERSION_DF:
         return None
@@ -51,7 +55,28 @@ def _pearson(fit: LinearizedFit) -> TestResult | None:
     return TestResult(statistic, round(df, 6), chi_square_above(statistic / scale, df / scale), statistic / df)
 
 
-def _curvature(fit: LinearizedFit, pearson: TestResult | None) -> TestResult | None:
+def _clustering(fit: LinearizedFit) -> TestResult | None:
+    """Over the sparse rows, the score test of Dean (1992): whether more pairs of events share a row than chance gives.
+
+    Its null is a χ² with the score's first three moments. Its effect is the variance over what chance gives.
+    """
+    sizes, variances = sizes_of(fit.frame), _variances(fit)
+    per_trial = 1 / sizes if family_of(fit.frame).highest == 1 else np.zeros(fit.n)  # Poisson's trials are endless
+    rows = np.flatnonzero((variances < MIN_VARIANCE) & (per_trial < 1))
+    variances, per_trial, residuals = variances[rows], per_trial[rows], fit.residuals[rows] * sizes[rows]
+    if variances.sum() < MIN_EVENTS_CLUSTERED:
+        return None
+    tilt = np.where(per_trial, 1 - 2 * fit.fitted(rows), 1)
+    score = float(np.sum(residuals * (residuals - tilt) - variances * (1 - fit.leverage[rows])))
+    each = 2 * (1 - per_trial) * variances**2
+    variance, third = float(each.sum()), float(each @ (2 * tilt**2 + 4 * (1 - 2 * per_trial) * variances))
+    scale = third / (4 * variance)
+    df = variance / (2 * scale**2)
+    p_value = chi_square_above(max(df + (score - 1) / scale, 0), df)  # a pair adds 2, so 1 is half a step
+    return TestResult(score / math.sqrt(variance), None, p_value, 1 + score / float(variances.sum()))
+
+
+def _curvature(fit: LinearizedFit, of_scatter: ResidualTests) -> TestResult | None:
     """The score test of a square and a cube: of the one predictor, or else of the fit, on the link's scale."""
     model, frame = fit.model, fit.frame
     events = float(frame.y @ sizes_of(frame))
@@ -79,14 +104,16 @@ def _curvature(fit: LinearizedFit, pearson: TestResult | None) -> TestResult | N
     extra, df = explained(quick_r_factor(fit.n, columns, fit.p + 3), fit.p)
     if not df:
         return None
-    return _against_scatter(fit, extra, df, fit.rss - extra, fit.df - df, pearson, extra / fit.n)
+    effect = extra / min(fit.n, float(_variances(fit).sum()))
+    return _against_scatter(extra, df, fit.rss - extra, fit.df - df, of_scatter, effect)
 
 
 def _against_scatter(
-    fit: LinearizedFit, extra: float, df: int, left: float, left_df: int, pearson: TestResult | None, effect: float
+    extra: float, df: int, left: float, left_df: int, tests: ResidualTests, effect: float
 ) -> TestResult | None:
     """By χ²; or by F where what is left is itself too scattered, so that overdispersion raises one concern only."""
-    is_scattered = pearson and left_df > 0 and chi_square_above(left, left_df) < 0.05
+    can_tell = tests.get("pearson") or ((clustering := tests.get("clustering")) and clustering.p_value < 0.05)
+    is_scattered = can_tell and left_df > 0 and chi_square_above(left, left_df) < 0.05
     if is_scattered:
         return f_test(extra, df, left / left_df, left_df, effect)
     return as_chi_square(f_test(extra, df, 1.0, math.inf, effect))
@@ -101,8 +128,24 @@ def checks_of_counts(diagnostics: Diagnostics, alpha: float, is_separated: bool)
     if not diagnostics.fit.df:
         checks.append(Check("dispersion", "unknown", "few_rows"))
     elif "pearson" in tests:
-        checks.append(_by_test("dispersion", "pearson", tests, alpha, MIN_DISPERSION))
+        checks.append(_dispersion(diagnostics, alpha))
     return checks
+
+
+def rescaling_widens(fit: LinearizedFit) -> bool:
+    """Many rows that expect next to nothing can dilute χ²/df until it does not."""
+    return fit.rss > MIN_DISPERSION * fit.df
+
+
+def _dispersion(diagnostics: Diagnostics, alpha: float) -> Check:
+    """Its size is what the errors' variance would be rescaled by, wherever that is a remedy."""
+    fit, tests = diagnostics.fit, diagnostics.tests
+    bases = [basis for basis in ("pearson", "clustering") if tests.get(basis)] or ["pearson"]
+    found = (_by_test("dispersion", basis, tests, alpha, MIN_DISPERSION) for basis in bases)
+    check = max(found, key=lambda each: each.severity)
+    if rescaling_widens(fit) and check.verdict == "concern":
+        check.size = fit.rss / fit.df
+    return check
 
 
 def _by_test(name: str, basis: str, tests: ResidualTests, alpha: float, least: float) -> Check:
@@ -125,8 +168,7 @@ def _influence(diagnostics: Diagnostics, alpha: float) -> Check:
         if distance > 1:
             with suppress(ReportError):
                 other = fit.refit(fit.frame.take(np.delete(np.arange(fit.n), row)))
-                fall, pearson = fit.objective - other.objective, diagnostics.tests.get("pearson")
-                test = _against_scatter(fit, fall, 1, other.rss, other.df, pearson, 0)
+                test = _against_scatter(fit.objective - other.objective, 1, other.rss, other.df, diagnostics.tests, 0)
                 if test and test.p_value < alpha / MAX_ROWS_REFITTED:
                     return Check("influence", "concern", "distance", rows=[row], size=distance)
     basis = "distance" if distances[0] <= 1 else "in_line"
