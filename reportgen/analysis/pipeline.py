@@ -44,6 +44,7 @@ from .plotdata.axes import scales_of
 from .plotdata.scene import scene_of
 from .recounting import add_response_checks
 from .results import Analysis, FitResults, ReportResults
+from .unaveraging import add_repeated_ids
 
 
 class RunContext(Struct):
@@ -81,7 +82,8 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             failures=fitted.failures,
             group_tests=_group_tests(fitted, results),
         )
-        add_response_checks({each.group: each.checks for each in analysis.fitted}, fitted, data)
+        for add_checks in (add_repeated_ids, add_response_checks):
+            add_checks({each.group: each.checks for each in analysis.fitted}, fitted, data)
         if config.compare:
             add_comparison(analysis, data, fitted)
         _secure_remedies(analysis, dataset, run.mentions)

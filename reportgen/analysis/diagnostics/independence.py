@@ -8,36 +8,41 @@ from msgspec import structs
 from ...arrays import Floats, Ints
 from ...data.frame import ModelFrame
 from ...errors import ReportError
-from ..fit import LinearizedFit
+from ..fit import Fit, LinearizedFit
 from ..numerics.distributions import TestResult, f_test, normal_quantile
 from .alternatives import judged
-from .checks import MIN_DF, MIN_SERIAL_CORRELATION
-from .residual_tests import bend_of
+from .checks import MIN_DF, MIN_SERIAL_CORRELATION, residual_checks
+from .influence import influential_rows
+from .residual_tests import Diagnostics, bend_of, residual_tests
 from .verdicts import Check, Remedy
 
 MAX_ROWS_LISTED = 10_000  # above this, Arrow counts distinct ids, and repays its import
+OF_SHAPE = ("reset", "lack_of_fit", "mandel")
 
 
-def with_independence(checks: list[Check], fit: LinearizedFit, alpha: float) -> list[Check]:
+def with_independence(checks: list[Check], diagnostics: Diagnostics, alpha: float) -> list[Check]:
     """The checks, once subjects and the shape have had their say on Independence."""
-    by_name = {check.name: check for check in checks}
+    fit, by_name = diagnostics.fit, {check.name: check for check in checks}
     serial = by_name["independence"]
     if fit.subject_errors:
         by_name["independence"] = Check("independence", "ok", "subjects")
     elif (by_id := with_repeated_ids(checks, fit, alpha)) is not checks:
-        return by_id
+        return _with_shape_by_id(by_id, diagnostics, alpha)
     elif serial.verdict == by_name["linearity"].verdict == "concern" and _is_only_the_bend(fit, serial, alpha):
         serial.remedy = Remedy("after_shape")
     return list(by_name.values())
 
 
 def with_repeated_ids(
-    checks: list[Check], fit: LinearizedFit, alpha: float, remedy: Remedy | None = None
+    checks: list[Check], fit: LinearizedFit, alpha: float, remedy: Remedy | None = None, of_means: Fit | None = None
 ) -> list[Check]:
-    """The same list, unless an id explains the residuals. The remedy is `subject`, unless another is given."""
-    if not fit.config.id or (ids := _repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
+    """The same list, unless an id explains the residuals. The remedy is `subject`, unless another is given.
+
+    If the checks are of a fit to these rows' means, that is `of_means`.
+    """
+    if not fit.config.id or (ids := repeated_ids(fit.frame)) is None or not (test := _likeness(fit, ids, alpha)):
         return checks
-    remedy = remedy or _by_subject(fit, ids)
+    remedy = remedy or _by_subject(fit, ids, of_means)
     # Errors that take each row as independent would be advice in the wrong direction.
     for check in checks:
         if check.name in ("equal_variance", "normality", "dispersion") and check.verdict == "concern":
@@ -46,7 +51,7 @@ def with_repeated_ids(
     return list(({check.name: check for check in checks} | {concern.name: concern}).values())
 
 
-def _repeated_ids(frame: ModelFrame) -> Ints | None:
+def repeated_ids(frame: ModelFrame) -> Ints | None:
     """Each row's id as a code, or -1 where it has none; None if ids hardly repeat."""
     ids = frame.spec.ids
     if ids is None or frame.counts is not None:
@@ -94,15 +99,31 @@ def _within(values: Floats, column: Floats, codes: Ints) -> Floats:
     return column * (np.bincount(codes, column * values) / np.where(squares > 0, squares, 1))[codes]
 
 
-def _by_subject(fit: LinearizedFit, ids: Ints) -> Remedy:
-    keys = {"subject": fit.config.id} | (
-        {} if fit.config.standard_errors == "classical" else {"standard_errors": "classical"}
-    )
+def _clustered(fit: LinearizedFit, ids: Ints) -> LinearizedFit | None:
     try:
-        other = fit.refit(structs.replace(fit.frame, subjects=ids).take(np.flatnonzero(ids >= 0)))
+        return fit.refit(structs.replace(fit.frame, subjects=ids).take(np.flatnonzero(ids >= 0)))
     except ReportError:
+        return None
+
+
+def _by_subject(fit: LinearizedFit, ids: Ints, of_means: Fit | None) -> Remedy:
+    if not (other := _clustered(fit, ids)):
         return Remedy("no_subject")
-    return judged(Remedy("subject", keys), fit, other)
+    keys = {"subject": fit.config.id} | ({"average": ""} if of_means else {})
+    keys |= {} if fit.config.standard_errors == "classical" else {"standard_errors": "classical"}
+    return judged(Remedy("subject", keys), of_means or fit, other)
+
+
+def _with_shape_by_id(checks: list[Check], diagnostics: Diagnostics, alpha: float) -> list[Check]:
+    """A subject's own error looks like a misfit to tests that take its rows as independent, so they are made again."""
+    fit, shape = diagnostics.fit, next(check for check in checks if check.name == "linearity")
+    if shape.verdict != "concern" or shape.basis not in OF_SHAPE:
+        return checks
+    if (ids := repeated_ids(fit.frame)) is None or not (other := _clustered(fit, ids)):
+        return checks
+    again = Diagnostics(other, residual_tests(other), influential_rows(other))
+    diagnostics.tests |= {name: again.tests.get(name) for name in OF_SHAPE if name in diagnostics.tests}
+    return [residual_checks(again, alpha, 1.0)[0] if check is shape else check for check in checks]
 
 
 def _is_only_the_bend(fit: LinearizedFit, serial: Check, alpha: float) -> bool:

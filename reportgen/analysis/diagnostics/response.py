@@ -22,11 +22,15 @@ MAX_HIDDEN_TRIALS = 50  # that are sought from the shares alone
 MAX_COINCIDENCE = 1e-3  # the chance that measurements would pass for shares of whole numbers
 MIN_SQUARED_BIAS = 0.1  # √N error bars pull a level down by √Σ(1/N) of its standard errors
 _SHARE = re.compile(r"(?i)%|percent|pct|mortality|survival|germination|rate")
+CODINGS = ((0, 1), (1, 2), (-1, 1))  # of a non-event and an event
+MIN_DISTINCT_BARS = 5
 CONVERSIONS = (10, 12, 24, 60, 100)  # divisors that as often change a unit
 
 
 class CountedResponse(Struct):
-    basis: str  # binary, proportion, out_of (y is the count itself), share (of counts not at hand), root_n or inverse_n
+    # binary, coded (as other than 0 and 1), proportion, out_of (y is the count itself), share (of counts not at hand),
+    # root_n or inverse_n
+    basis: str
     count: str = ""  # as the config would write it; empty if y is too involved to take apart
     size: str = ""  # the trials or the exposure
     scale: float = 1.0  # y = offset + scale·count/size
@@ -45,14 +49,27 @@ class FamilyOffer(Struct):
 
 
 def counted_response(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
-    if frame.counts is not None:
-        return None
-    response, first = frame.spec.response, frame.y[0]
-    if (found := _proportion(frame, fits, dataset)) is not None:
+    """`frame` has the readings, where the fits are to their means."""
+    found = _proportion(frame, fits, dataset) or _yes_or_no(frame) or _behind_a_column(frame, fits, dataset)
+    if found or (fits[0].frame.counts is not None and not any(map(_has_small_totals, fits))):
         return found
-    if first in (0, 1) and not response.unit.spelling and np.isin(frame.y, (0, 1)).all() and np.ptp(frame.y):
-        return CountedResponse("binary", response.name)
-    return _behind_a_column(frame, fits, dataset) or _root_n(frame) or _inverse_n(frame, fits, dataset)
+    return _root_n(frame, dataset) or _inverse_n(frame, fits, dataset)
+
+
+def _has_small_totals(fit: Fit) -> bool:
+    """A mean of counts with √N error bars is biased as their total would be."""
+    return fit.weights is not None and _are_small(fit.frame.y**2 * fit.weights)
+
+
+def _yes_or_no(frame: ModelFrame) -> CountedResponse | None:
+    response, y = frame.spec.response, frame.y
+    for no, yes in () if response.unit.spelling else CODINGS:
+        if y[0] in (no, yes) and np.isin(y, (no, yes)).all() and np.ptp(y):
+            if not no:
+                return CountedResponse("binary", response.name)
+            written = _written(response.expression) or f"({response.name})"
+            return CountedResponse("coded", f"{written} == {yes}", scale=yes - no, offset=no)
+    return None
 
 
 def _taken_apart(node: Expression) -> tuple[float, float, Expression, Expression] | None:
@@ -191,17 +208,24 @@ def _on_steps(shares: Floats, sizes: Floats | int, step: float) -> bool:
 
 def _scatters_as_counts(fits: Sequence[Fit], shares: Floats, sizes: Floats, scale: Floats | float) -> bool:
     by_chance = float(np.mean(scale**2 * shares * (1 - shares) / sizes))
-    scatter = sum(float(fit.residuals @ fit.residuals) for fit in fits)
-    return not by_chance or _reaches_chance(fits, scatter / by_chance)
+    return not by_chance or _reaches_chance(fits, sum(map(_scatter, fits)) / by_chance)
+
+
+def _scatter(fit: Fit) -> float:
+    """The sum of the readings' squared residuals."""
+    counts, spreads = fit.frame.counts, fit.frame.spreads
+    if counts is None or spreads is None:
+        return float(fit.residuals @ fit.residuals)
+    return float(counts @ fit.residuals**2 + np.nansum((counts - 1) * spreads**2))
 
 
 def _reaches_chance(fits: Sequence[Fit], chi_square: float) -> bool:
     """Counts can scatter more than chance gives, but not far less."""
-    df = max(sum(fit.n - fit.p for fit in fits), 1)
+    df = max(sum((fit.n if fit.frame.counts is None else fit.frame.counts.sum()) - fit.p for fit in fits), 1)
     return chi_square > df / 2 or chi_square_above(chi_square, df) < 0.99
 
 
-def _root_n(frame: ModelFrame) -> CountedResponse | None:
+def _root_n(frame: ModelFrame, dataset: Dataset) -> CountedResponse | None:
     node = frame.spec.response.expression
     for name, uncertainty in frame.spec.uncertainties.items():
         if name not in frame.spec.outputs and name not in names(node):
@@ -209,7 +233,53 @@ def _root_n(frame: ModelFrame) -> CountedResponse | None:
         counts, bars = evaluate(Name(name), frame.values), evaluate(uncertainty, frame.values)
         if _are_counts(counts) and _are_roots(bars, counts) and _are_small(counts):
             return _form_of(node, name)
+        values, bars = np.broadcast_arrays(counts, bars)
+        if (implied := _implied_counts(values, bars)) is not None and _are_small(implied[values != 0]):
+            return _as_a_rate(_form_of(node, name), values, implied, frame, dataset)
     return None
+
+
+def _implied_counts(values: Floats, bars: Floats) -> Floats | None:
+    """The N for which these are a rate N/t, perhaps less a background, and its error √N/t; t may vary if N is whole."""
+    rows = np.flatnonzero((values != 0) & (bars > 0))  # an empty bin may have any bar
+    rows = rows[:: len(rows) // MAX_TRIALS + 1]
+    y, u = values[rows], bars[rows]
+    if len(np.unique(u)) < MIN_DISTINCT_BARS or not np.ptp(y):
+        return None
+    y_step, u_step, counts = _last_place(y), _last_place(u), (y / u) ** 2
+    is_telling = np.sqrt(counts.round()) % 1 > 0  # any round y over a round bar gives a square
+    for step in (0, y_step) if y.min() > 0 else ():  # a rate such as N/10 is exact
+        slack = 1.01 * counts * (step / y + u_step / u)
+        distinct = np.unique(counts.round()[is_telling], return_index=True)[1]
+        coincidence = np.prod(np.minimum(2 * slack[is_telling][distinct], 1))
+        if (np.abs(counts - counts.round()) <= slack).all() and coincidence < MAX_COINCIDENCE:
+            return np.round((values / bars) ** 2)
+    # With one t, the bars' squares are straight in y; but so, nearly, are those of bars that are straight themselves.
+    centred = y - y.mean()
+    squares, straight = np.polyfit(centred, u * u, 1, w=1 / u), np.polyval(np.polyfit(centred, u, 1), centred)
+    misses = np.abs(np.sqrt(np.polyval(squares, centred)) - u)
+    is_close = squares[0] > 0 and (misses <= u_step + squares[0] * y_step / (2 * u)).all()
+    if is_close and 2 * np.linalg.norm(misses) < np.linalg.norm(straight - u) > u_step:
+        return (bars / squares[0]) ** 2
+    return None
+
+
+def _as_a_rate(
+    form: CountedResponse, rates: Floats, implied: Floats, frame: ModelFrame, dataset: Dataset
+) -> CountedResponse:
+    """With the count and the exposure behind it, if the data hold them or one exposure makes every count whole."""
+    seen, columns = rates > 0, _count_columns(frame, dataset)
+    if form.size or not form.count or rates.min() < 0:
+        return CountedResponse("root_n")
+    exposure = float(f"{np.median(implied[seen] / rates[seen]):.2g}")
+    exposures = {f"{exposure:.15g}": exposure} | {as_name(name): each for name, each in columns.items()}
+    for count, counts in columns.items():
+        for size, sizes in exposures.items() if np.allclose(counts[seen], implied[seen], rtol=0.2, atol=1) else ():
+            if _agree(rates, counts / sizes, _last_place(rates)):
+                return structs.replace(form, count=as_name(count), size=size)
+    if np.allclose(rates * exposure, np.round(rates * exposure), rtol=1e-10, atol=0):
+        return structs.replace(form, count=f"{form.count}*{exposure:.15g}", size=f"{exposure:.15g}")
+    return CountedResponse("root_n")
 
 
 def _inverse_n(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> CountedResponse | None:
@@ -228,9 +298,8 @@ def _inverse_n(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Coun
         weights, count, y = frame.weights[seen], counts[seen], frame.y[seen]
         variances = (count, count + 1, y, y * y / count)  # the last two differ from the first if y is a rate
         if np.ptp(weights) and any(np.allclose(weights * each / (weights[0] * each[0]), 1) for each in variances):
-            residuals = np.concatenate([fit.residuals for fit in fits])
             by_chance = float(np.sum(y * y / count)) / frame.size
-            if _reaches_chance(fits, float(residuals @ residuals) / by_chance):
+            if _reaches_chance(fits, sum(map(_scatter, fits)) / by_chance):
                 return structs.replace(form, basis="inverse_n")
     return None
 

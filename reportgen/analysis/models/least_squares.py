@@ -16,7 +16,14 @@ from ...errors import ReportError
 from ..diagnostics.checks import error_bars_check, residual_checks
 from ..diagnostics.independence import with_independence
 from ..diagnostics.influence import influential_rows
-from ..diagnostics.remedies import allowed_for, for_non_normality, for_unequal_scatter, other_errors, without_rows
+from ..diagnostics.remedies import (
+    MAX_ROWS_EXCLUDED,
+    allowed_for,
+    for_non_normality,
+    for_unequal_scatter,
+    other_errors,
+    without_rows,
+)
 from ..diagnostics.residual_tests import Diagnostics, residual_tests
 from ..diagnostics.response import FamilyOffer
 from ..diagnostics.verdicts import CHECKS, Check, Remedy
@@ -177,7 +184,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             from .better_minimum import with_better_minimum
 
             checks = with_better_minimum(checks, fit, fit.r_squared)
-        checks = with_independence(checks, fit, alpha)
+        checks = with_independence(checks, diagnostics, alpha)
         return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
@@ -192,7 +199,9 @@ class LeastSquares(Estimator[LeastSquaresFit]):
                 return other_errors(fit, "rescaled") if fit.standard_errors == "known" else allowed_for()
             case "normality":
                 return for_non_normality(fit, may_take_logs=isinstance(fit.model, Basis))
-            case "outliers" if check.basis == "masked" and not fit.subject_errors:
+            case "outliers" if (
+                check.basis == "masked" or len(check.rows) > MAX_ROWS_EXCLUDED
+            ) and not fit.subject_errors:
                 from .robust import robust_remedy  # which is built on this module
 
                 return robust_remedy(fit, check.rows) or without_rows(fit, check.rows, is_pattern)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec import Struct, structs
 
-from ...arrays import Floats, Ints, Mask
+from ...arrays import Floats, Ints, Mask, factorize
 from ...config.rules import conflicts
 from ...config.schema import Config
 from ...data.dataset import Dataset
@@ -19,6 +19,7 @@ from ..diagnostics.independence import with_repeated_ids
 from ..diagnostics.masking import Sample, searched_rows
 from ..diagnostics.remedies import allowed_for, without_rows
 from ..diagnostics.residual_tests import Diagnostics
+from ..diagnostics.response import FamilyOffer
 from ..diagnostics.verdicts import Check, Remedy
 from ..estimator import Estimator, GroupTests, MeanFunction
 from ..fit import Fit, LinearizedFit
@@ -28,6 +29,7 @@ from ..numerics.bisquare import M_TUNING, Bisquare, Effort, covariance_factor, r
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Misfit
 from ..numerics.linalg import weighted
+from .family_offer import family_offer
 from .least_squares import LeastSquaresFit
 from .linear import ESTIMATOR as LEAST_SQUARES
 from .linear import solve_linear
@@ -170,6 +172,9 @@ class Robust(Estimator[RobustFit]):
                 return fit.model.remedy(check, fit, dataset)
         return None
 
+    def family_offer(self, frame: ModelFrame, fits: Sequence[RobustFit], dataset: Dataset) -> FamilyOffer | None:
+        return family_offer(frame, fits, dataset)
+
     def are_extrapolated(self, fit: RobustFit, xs: Sequence[Floats]) -> Mask:
         """Rows that are set aside show nothing of where the model holds."""
         outside = are_beyond_range(xs, [own[fit.robustness > 0] for own in fit.frame.xs])
@@ -271,7 +276,22 @@ def _outliers_check(fit: RobustFit) -> Check:
             Check("outliers", "concern", "exact_majority", rows=rows) if rows else Check("outliers", "unknown", "exact")
         )
     share = len(rows) / fit.n
+    if share <= MAX_SHARE_SET_ASIDE and rows and len(split := _of_split_levels(fit)):
+        return Check("outliers", "concern", "split_level", rows=split.tolist(), size=share)
     return Check("outliers", "concern" if share > MAX_SHARE_SET_ASIDE else "ok", "set_aside", rows=rows, size=share)
+
+
+def _of_split_levels(fit: RobustFit) -> Ints:
+    """The rows set aside from any level, or cell of levels, that loses half or more: either part may be sound."""
+    frame, is_aside, is_split = fit.frame, fit.robustness == 0, np.zeros(fit.n, bool)
+    are_levels = [
+        bool(each.levels) or np.isin(x, (x.min(), x.max())).all() for each, x in zip(frame.spec.predictors, frame.xs)
+    ]
+    for term in frame.spec.terms:
+        if factors := [frame.xs[at] for at, _ in term.powers if are_levels[at]]:
+            codes = factorize(*factors)[0]
+            is_split |= (2 * np.bincount(codes, is_aside) >= np.bincount(codes))[codes]
+    return np.flatnonzero(is_split & is_aside)
 
 
 def _influence_check(fit: RobustFit) -> Check:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ...errors import ReportError
-from ...expressions.syntax import Expression, names
+from ...expressions.syntax import Call, Expression, Name, names
 from ..dataset import Dataset
 from ..row_filter import RowFilter
 from ..table import Cause
@@ -19,8 +19,10 @@ def refuse_error_bars(dataset: Dataset, counted: Counted, uncertainties: dict[st
     own = names(counted.count.expression)
     for name, expression in uncertainties.items():
         if name in own and not counted.is_bounded:
-            roots = np.sqrt(dataset.evaluate(counted.count.expression))
-            differs = (roots > 1) & (np.abs(dataset.evaluate(expression) - roots) > 0.5)
+            counts = dataset.evaluate(counted.count.expression)
+            is_multiple = isinstance(node := counted.count.expression, Call) and node.operation == "*"  # of a rate
+            bars = dataset.evaluate(expression) * (counts / dataset.evaluate(Name(name)) if is_multiple else 1)
+            differs = (counts > 1) & (np.abs(bars - np.sqrt(counts)) > 0.5)
             if not (differs & dataset.row_filter.active).any():
                 continue
         raise ReportError(

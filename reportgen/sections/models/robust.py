@@ -125,6 +125,12 @@ class RobustWording(EstimatorWording):
                     total=total,
                     y=context.y.label,
                 )
+            case "split_level", _:
+                return tr(
+                    "The fit sets aside half or more of the points at one level of a predictor: {places}. They may "
+                    "be the sound ones, so the estimate for that level is in doubt.",
+                    places=_named(result.fit.frame, check.rows),
+                )
             case "set_aside", "concern":
                 return tr(
                     "The fit sets aside {aside} of the {total} points. So many may be a second population, or show "
