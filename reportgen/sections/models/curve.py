@@ -116,7 +116,7 @@ class CurveWording(MeanWording):
             yield from _one_line(context, None, lesser_quoted) if lesser else _lines(context, lesser_quoted)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
-        return iter(()) if result.is_flat else course(context, result)
+        return iter(()) if result.is_flat or result.is_separated else course(context, result)
 
     def description(self, context: SectionContext) -> str:
         model = tr("The model was {equation}.", equation=equation(context, context.results[0]))
