@@ -86,6 +86,14 @@ class Sample:
         bent = self.rss(kept, powers[:1])
         return f_test(rss - bent, 1, bent / max(df - 1, 1), max(df - 1, 1)).p_value < ALPHA
 
+    def is_a_stray_cluster(self, kept: Mask) -> bool:
+        return bool(
+            np.sum(~kept) > 1
+            and kept.sum() >= len(self.design) + MIN_DF_LEFT
+            and self._is_remote_cluster(kept, self.positions(kept))
+            and not self.is_a_bend(kept)
+        )
+
     def _is_remote_cluster(self, kept: Mask, positions: Floats) -> bool:
         """Far from the rest and close together, and not just the next step of a series such as 1, 10, 100."""
         leverage = np.sum((self.fitted_to(kept)[1] @ self.design) ** 2, axis=0)

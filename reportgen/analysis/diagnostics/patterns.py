@@ -1,9 +1,10 @@
-"""How outliers lie, where that suggests that they are no faults of their own."""
+"""How outliers lie, where that suggests whether they are faults of their own."""
 
 import numpy as np
 
 from ...arrays import Ints
 from ..fit import LinearizedFit
+from .masking import Sample, searched_rows
 
 MAX_ROWS = 2000  # among which neighbours are sought
 MAX_OUTLIERS = 20  # that are compared with theirs
@@ -12,7 +13,7 @@ MAX_LOCAL_SIZE = 5.5  # in the standard deviations of its neighbours
 
 
 def pattern_of(fit: LinearizedFit, rows: Ints) -> str:
-    """`replicates`, `run` or `fan`; or empty."""
+    """`replicates`, `cluster`, `run` or `fan`; or empty."""
     if len(fit.frame.xs) == 1 and len(rows) > 1:
         x, others = fit.frame.xs[0][rows], np.delete(fit.frame.xs[0], rows)
         counts = np.unique(x, return_counts=True)[1]
@@ -20,6 +21,8 @@ def pattern_of(fit: LinearizedFit, rows: Ints) -> str:
         # One set alone, between others that fit, may well be a faulty sample.
         if counts.min() > 1 and (len(counts) > 1 or is_at_an_end) and not np.isin(others, x).any():
             return "replicates"
+        if Sample(fit, sampled := searched_rows(fit)).is_a_stray_cluster(~np.isin(sampled, rows)):
+            return "cluster"
         if (x.min() >= others.max() or x.max() <= others.min()) and not np.ptp(np.sign(fit.residuals[rows])):
             return "run"
     return "fan" if _local_size(fit, rows) < MAX_LOCAL_SIZE else ""

@@ -39,7 +39,7 @@ class Check(Struct):
     rows: list[int] = []
     subjects: list[str] = []  # terms, parameters or derived values
     size: float = math.nan
-    pattern: str = ""  # of outliers: replicates, run or fan
+    pattern: str = ""  # of outliers: replicates, cluster, run or fan
     remedy: Remedy | None = None
     finding: UnitFinding | None = None
     doubts: dict[str, list[str]] = {}  # of Parameters: the names under each reason

@@ -45,8 +45,8 @@ def advice_for(context: SectionContext, check: Check, remedy: Remedy) -> str:
         notes.append("If those rows hold a code such as -999, list it under missing in data.")
     if remedy.kind in ("family", "link") and not remedy.keys:
         notes.append(f"It takes family: {remedy.term} under model, and changes to the keys that rely on this fit.")
-    if remedy.keys.get("weights") == "":
-        notes.append("It takes no weights, so remove that key or leave it empty.")
+    for key in (key for key in ("weights", "average") if remedy.keys.get(key) == ""):
+        notes.append(f"It takes no {key}, so remove that key or leave it empty.")
     if remedy.keys:
         notes.append(f"{_purpose(context, remedy)}, {_edit(context, remedy)}:")
     comments = textwrap.wrap(" ".join(filter(None, notes)), COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# ")

@@ -52,6 +52,8 @@ def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
     if check.name not in ("linearity", "outliers", "equal_variance"):
         return 2, -_matters(check)
     outliers = concerns.get("outliers")
+    if check is outliers and check.pattern == "cluster":  # some polynomial reaches any remote cluster
+        return 1, -2.0
     is_decisive = _matters(check) or (outliers and outliers.pattern == "replicates")
     if check.name == "linearity" and is_decisive and (not outliers or _explains(check, outliers)):
         return 1, -1.0

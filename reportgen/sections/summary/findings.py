@@ -13,6 +13,7 @@ from ..phrasing.wording import P, p_is, rows_named, term_label
 
 _COUNTED = {
     "binary": tr_noop("{y} is always 0 or 1, but least squares takes it as a measurement with no such limits."),
+    "coded": tr_noop("{y} takes only two values, but least squares takes it as a measurement with no such limits."),
     "proportion": tr_noop("{y} looks like a count out of a total, whose scatter shrinks towards none and all."),
     "out_of": tr_noop(
         "{y} looks like a count out of a total in the data, so its scatter shrinks towards none and all."

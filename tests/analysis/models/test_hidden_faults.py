@@ -144,7 +144,9 @@ def test_too_many_outliers_to_list_are_offered_a_robust_fit():
     x = random.normal(size=200_000)
     y = 1 + 2 * x + random.normal(size=len(x))
     x[:200], y[:200] = 30 + random.normal(size=200), random.normal(size=200)
-    assert offered(analysed({"x": x, "y": y}), "outliers") == {"model": {"method": "robust"}}
+    advice = repr(analysed({"x": x, "y": y}))
+    assert "method: robust" in advice
+    assert "degree" not in advice
 
 
 @pytest.mark.parametrize("bend", [0, 1])
@@ -153,3 +155,8 @@ def test_the_shape_is_judged_by_subject_when_an_id_explains_the_residuals(bend):
     x = random.normal(size=60)[subject]
     data = {"s": subject, "x": x, "y": x + bend * x**2 + random.normal(size=60)[subject] + random.normal(size=3000)}
     assert concerns(analysed(data, id="s")) & {"linearity", "independence"} == {"independence", *["linearity"] * bend}
+
+
+def test_a_shared_fits_remedy_names_a_groups_parameter_as_the_page_does():
+    data = {"x": DOSES * 2, "g": list("aaaaaabbbbbb"), "y": [1, 4, 9, 13, 18, 20, 0, 0, 7, 20, 20, 20]}
+    assert "Without it, EC₅₀ (b) is" in repr(analysed(data, group="g", model=SIGMOID | {"shared": ["hill"]}))

@@ -56,7 +56,7 @@ def _pearson(fit: LinearizedFit) -> TestResult | None:
 
 
 def _clustering(fit: LinearizedFit) -> TestResult | None:
-    """Over the sparse rows, the score test of Dean (1992): whether more pairs of events share a row than chance gives.
+    """Over the sparse rows, the score test of whether more pairs of events share a row than chance gives.
 
     Its null is a χ² with the score's first three moments. Its effect is the variance over what chance gives.
     """
