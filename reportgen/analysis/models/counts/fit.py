@@ -36,5 +36,9 @@ class LikelihoodFit(LinearizedFit, frozen=True, kw_only=True, dict=True):
     def plotted_residuals(self, rows: slice | Ints) -> Floats:
         return self._quantile_residuals[rows]
 
+    @property
+    def plotted_variance(self) -> float:
+        return self.dispersion if self.standard_errors == "rescaled" else 1.0
+
     def plotted_standardized(self, rows: slice | Ints) -> Floats:
         return self._quantile_residuals[rows]
