@@ -57,8 +57,6 @@ def file_name(text: str) -> str:
 
 def decode(content: bytes) -> tuple[str, str] | None:
     """The text and the name of its encoding, or None if the bytes are not text."""
-    if content.isascii() and b"\0" not in content:  # most configs, which so load no library
-        return content.decode(), "utf-8"
     from charset_normalizer import from_bytes
 
     # Validity decides, in this order: the library's own ranking takes short UTF-8 with µ or Δ for Windows-1252.

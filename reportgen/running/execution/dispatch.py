@@ -46,9 +46,9 @@ def parallel_backend(output: OutputKeys, options: Options) -> Iterator[Backend]:
             executor = stack.enter_context(_forked(startup.prepare_typesetting))
             backend.to_pdf = partial(executor.call_with_deferred, pdf.to_pdf)
             spare -= 1
-        if options.may_fork:
-            startup.skip_unused_parts()
         if spare and any(FORMATS[each].images for each in formats if each != "json"):
+            import numpy  # noqa: F401
+
             executor = stack.enter_context(_forked(figures.prepare))
             backend.formula = partial(executor.call, figures.formula)
             backend.outline = partial(executor.call, figures.outline)

@@ -1,19 +1,39 @@
-"""The command's shortcuts through the libraries' start-up."""
+"""The command's one shortcut through a library's start-up."""
 
+import ctypes.util
 import subprocess
 import sys
 
-SCRIPT = """
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import pytest
+
 from reportgen.running.execution import startup
-startup.skip_unused_parts()
-import numpy as np, scipy.special
-assert "numpy.ma" not in sys.modules
-with ThreadPoolExecutor(8) as pool:
-    assert list(pool.map(lambda at: np.ma.masked_equal([1, 2, at], 1).sum(), range(2, 10))) == list(range(4, 12))
+from reportgen.writers import pdf
+
+SEARCHES = """
+import sys
+from reportgen.running.execution import startup
+from reportgen.writers import pdf
+programs = []
+sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and programs.append(arguments[0]))
+assert {}()
+print(len(programs))
 """
 
 
-def test_a_skipped_part_of_numpy_loads_when_threads_first_use_it():
-    subprocess.run([sys.executable, "-c", SCRIPT], check=True)
+@pytest.mark.skipif(sys.platform != "linux", reason="the shortcut is for Linux")
+def test_weasyprint_still_searches_for_libraries_and_loads_without_the_search():
+    """If it no longer searches, drop the shortcut."""
+    if not pdf.load():
+        pytest.skip("Pango is missing")
+    plain, short = (
+        int(subprocess.check_output([sys.executable, "-c", SEARCHES.format(load)]))
+        for load in ("pdf.load", "startup.load_weasyprint")
+    )
+    assert plain >= 10
+    assert short == 0
+
+
+def test_the_search_is_put_back():
+    search = ctypes.util.find_library
+    startup.load_weasyprint()
+    assert ctypes.util.find_library is search
