@@ -97,7 +97,8 @@ class Printable:
         return {path: content for each in formats for path, content in written[each].items()}
 
 
-def analyse(job: Job) -> ReportResults:
+def analyse(job: Job, is_only_use: bool = False) -> ReportResults:
+    """With `is_only_use`, the job gives up each file's bytes once they are read, which makes room for the fit."""
     analyses, parts = [], job.config.parts
     texts = [
         (parts[int(key[1])].name if key[0] == "parts" else "", each.markdown) for key, each in job.passages.items()
@@ -108,7 +109,10 @@ def analyse(job: Job) -> ReportResults:
             with placing:
                 mentions = mentions_of(config, name, job.config, texts)
                 run = RunContext(data.age_hours, bool(job.member), job.is_pattern, mentions)
-                analyses.append(analyse_table(table_of(data, config), config, run, name))
+                table = table_of(data, config)
+                if is_only_use:
+                    data.content = None
+                analyses.append(analyse_table(table, config, run, name))
         return combine_analyses(job.config, analyses)
 
 
@@ -119,9 +123,11 @@ def _check_formula(draw: Callable[[str, bool], object], formula: str) -> str:
 
 
 class Report(Printable):
-    def __init__(self, job: Job, draw_formula: Callable[[str, bool], object] = figures.formula) -> None:
+    def __init__(
+        self, job: Job, draw_formula: Callable[[str, bool], object] = figures.formula, is_only_use: bool = False
+    ) -> None:
         self.name, self.theme = job.name, job.theme
-        self.analysed = analyse(job)
+        self.analysed = analyse(job, is_only_use)
         self.job = structs.replace(
             job, inputs=[structs.replace(each, content=None, layout=None) for each in job.inputs]
         )

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from .execution import startup
 from .execution.dispatch import as_completed, parallel_backend
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
@@ -64,8 +63,7 @@ def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datet
                 outdated=publisher.outdated(),
                 warnings=remote.warnings,
             )
-        report = Report(job, backend.formula)
-        job.inputs.clear()  # a large file's bytes are no longer needed
+        report = Report(job, backend.formula, is_only_use=True)
         paths = publish_report(
             plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher
         )
@@ -75,8 +73,6 @@ def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datet
 def _run_batch(
     plan: Plan, options: Options, publisher: Publisher, built: datetime, progress: "ProgressCallback"
 ) -> RunResult:
-    if options.may_fork:
-        startup.skip_unused_parts()
     from .batch import Batch, members_for
 
     batch = Batch([members_for(plan, built, publisher)], options, publisher, progress)

@@ -171,6 +171,7 @@ class DelimitedFile:
             )
         except pa.ArrowInvalid:
             return None
+        pa.default_memory_pool().release_unused()  # the parser's, which is as large as the file
         size = table.num_rows
         if has_quotes and (size + len(tail) != len(self._line_starts) - 1 or self.content.count(b'"', start, end) % 2):
             return None
