@@ -11,7 +11,7 @@ from ..fit import LinearizedFit
 from ..inference.sandwich import run_order
 from ..inference.subjects import LoneSubjectError, subject_errors
 from ..numerics.distributions import TestResult, chi_square_above, f_test, normal_above, ratio, t_p_value
-from ..numerics.linalg import explained, norms, r_factor_of, solved
+from ..numerics.linalg import explained, norms, quick_r_factor, solved
 from .normality import MAX_FOR_SHAPIRO_WILK, jarque_bera, shapiro_wilk
 
 MANY_LEVELS = 100
@@ -57,7 +57,7 @@ def _breusch_pagan(fit: LinearizedFit) -> TestResult | None:
         squares = (fit.weighted_residuals(block) / fit.s) ** 2
         return np.vstack([*(np.full(len(squares), one) for one in constant), fit.gradient(block), squares])
 
-    r_factor = r_factor_of(fit.n, columns, fit.p + len(constant) + 1)
+    r_factor = quick_r_factor(fit.n, columns, fit.p + len(constant) + 1)
     sum_of_squares, df = explained(r_factor, 1)
     total = float(r_factor[1:, -1] @ r_factor[1:, -1])
     if not df or total < 1e-20 * fit.n:
@@ -79,7 +79,7 @@ def _with_powers(fit: LinearizedFit, is_line: bool) -> tuple[Callable[[slice], F
         square = level * level
         return np.vstack([fit.gradient(block), square, square * level, fit.residuals[block]])
 
-    return columns, r_factor_of(fit.n, lambda block: fit.weighted(columns(block), block), fit.p + 3)
+    return columns, quick_r_factor(fit.n, lambda block: fit.weighted(columns(block), block), fit.p + 3)
 
 
 def bend_of(fit: LinearizedFit) -> Floats:
