@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from reportgen.analysis.models.registry import ESTIMATORS
@@ -131,10 +132,24 @@ def test_folders_are_small_and_no_type_is_defined_twice():
 def test_a_run_imports_only_what_it_uses(arguments, unwanted, tmp_path):
     if arguments[0] == "run":
         arguments = [*arguments, str(ROOT / "configs" / "cherry.yaml"), "--output", str(tmp_path)]
+    assert not unwanted.intersection(imported_by(arguments))
+
+
+def test_a_sound_line_imports_no_other_model_and_no_axes(tmp_path):
+    x, noise = np.random.default_rng(1).normal(size=(2, 30))
+    np.savetxt(tmp_path / "line.csv", np.column_stack([x, x + noise]), "%.3f", ",", header="x,y", comments="")
+    (tmp_path / "line.yaml").write_text("data: line.csv\nx: x\ny: y\n")
+    loaded = imported_by(["run", str(tmp_path / "line.yaml"), "--format", "html"])
+    own = [f"analysis.models.{each}" for each in ("means.curve", "means.searches", "likelihood", "pairs", "shared")]
+    own += [f"sections.{each}" for each in ("models.curve", "models.linked", "teaching")]
+    assert not {"matplotlib.figure", *(f"reportgen.{each}" for each in own)}.intersection(loaded)
+
+
+def imported_by(arguments):
     script = (
         "import atexit, sys, reportgen.cli; atexit.register(lambda: print(*sys.modules)); "
         f"sys.exit(reportgen.cli.main({arguments}))"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.decode().split()
     assert "reportgen.errors" in loaded
-    assert not unwanted.intersection(loaded)
+    return loaded

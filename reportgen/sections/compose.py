@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from importlib import import_module
 
 import numpy as np
 
@@ -52,13 +53,15 @@ from .summary.limits import limit_blocks, worded_limits
 from .summary.page import summary
 from .summary.trust import trust
 from .summary.verdicts import verdicts
-from .teaching.reading_r import reading_r
-from .teaching.sampling import sampling
-from .teaching.strata import strata
-from .teaching.worked import worked
 from .texts import AFTER, BEFORE, Passage, text_sections
 
 Writer = Callable[[SectionContext], Iterable[Block]]
+
+
+def _lesson(name: str) -> Writer:
+    """Imported only by a report that asks for it."""
+    return lambda context: getattr(import_module(f".teaching.{name}", __package__), name)(context)
+
 
 # Name, title, writer, and whether `sections` must ask for it; the others appear when the config calls for them.
 RESULTS: list[tuple[str, str, Writer, bool]] = [
@@ -75,10 +78,10 @@ RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("correlation", tr_noop("Correlation"), correlation, True),
     ("prediction", tr_noop("Prediction"), prediction, False),
     ("diagnostics", tr_noop("Diagnostics"), diagnostics, True),
-    ("strata", tr_noop("Averages in strata"), strata, True),
-    ("sampling", tr_noop("What another sample would give"), sampling, True),
-    ("reading_r", tr_noop("Reading a correlation"), reading_r, True),
-    ("worked", tr_noop("The calculation, worked"), worked, True),
+    ("strata", tr_noop("Averages in strata"), _lesson("strata"), True),
+    ("sampling", tr_noop("What another sample would give"), _lesson("sampling"), True),
+    ("reading_r", tr_noop("Reading a correlation"), _lesson("reading_r"), True),
+    ("worked", tr_noop("The calculation, worked"), _lesson("worked"), True),
 ]
 RECORDS: list[tuple[str, str, Writer, bool]] = [
     ("data", tr_noop("Data"), data, True),
