@@ -1,4 +1,4 @@
-"""Times every feature through the command and the Python API, on data made afresh.
+"""Times every feature through the command and the Python API, in CPU seconds, on data made afresh.
 
 python benchmarks/features.py [--rows 31 1000000] [--runs 3] [WORD ...]
 python benchmarks/features.py --batches 100 1000
@@ -6,6 +6,7 @@ python benchmarks/features.py --batches 100 1000
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -26,12 +28,15 @@ import reportgen
 
 ConfigKeys = dict[str, Any]
 MAX_SHEET_ROWS = 100_000
+MAX_ASSAY_ROWS = 600  # of which 480 are standards, near the most that M10 takes
 TERMS = [f"t{at}" for at in range(20)]
 FEATURES: dict[str, ConfigKeys] = {
     **{
         f"format {each}": {"output": {"formats": each}}
         for each in ("json", "html", "pdf", "docx", "tex", "csv", "figures")
     },
+    "format pdf, typst": {"output": {"formats": "pdf", "typesetter": "typst"}},
+    "language de": {"language": "de"},
     "input semicolons": {"data": "semicolons.csv"},
     "input parquet": {"data": "data.parquet"},
     "input xlsx": {"data": "data.xlsx"},
@@ -40,6 +45,8 @@ FEATURES: dict[str, ConfigKeys] = {
     "dates as x": {"x": "when"},
     "where": {"where": 'site != "b" and x > 9'},
     "polynomial": {"model": {"degree": 3}},
+    "degree 20": {"model": {"degree": 20}},
+    "190 levels": {"x": ["x", "lot"]},
     "20 terms": {"data": "wide.parquet", "x": TERMS},
     "category and product": {"x": ["x", "site", "x * site"]},
     "weights, hc3": {"weights": "1/x", "standard_errors": "hc3"},
@@ -56,6 +63,22 @@ FEATURES: dict[str, ConfigKeys] = {
         "model": "michaelis_menten",
         "columns": {"x": {"uncertainty": 0.1}, "rate": {"uncertainty": 0.5}},
     },
+    "assay": {
+        "data": "assay.csv",
+        "weights": "1/x^2",
+        "calibration": {"unknowns": {"where": 'kind != "standard"', "nominal": "x"}, "accept": "m10"},
+    },
+    "plate": {
+        "data": {"path": "plate.csv", "layout": "layout.csv"},
+        "model": "logistic4",
+        "calibration": {"unknowns": {"name": "sample"}},
+    },
+    "deming": {"y": "again", "model": {"method": "deming"}},
+    "passing_bablok": {"y": "again", "model": {"method": "passing_bablok"}},
+    "poisson": {"y": "count", "model": {"family": "poisson"}},
+    "binomial": {"y": "event", "model": {"family": "binomial"}},
+    "robust": {"model": {"method": "robust"}},
+    "subject": {"subject": "person"},
     "text with a formula": {"text": {"discussion": "$k^2$ is {slope}."}},
     "by": {"by": "site"},
     "history": {"history": True},
@@ -72,6 +95,11 @@ def write_data(folder: Path, rows: int, wanted: set[str]) -> None:
         "rate": random.normal(50 * x / (6 + x), 0.5).round(4),
         "level": x.round(),
         "site": np.resize(["a", "b", "c"], rows),
+        "lot": np.resize([f"L{at}" for at in range(min(190, rows // 4))], rows),
+        "person": np.arange(rows) // 4,
+        "again": random.normal(x, 0.3).round(4),
+        "count": random.poisson(np.exp(x / 8)),
+        "event": random.binomial(1, x / 30),
         "when": np.datetime64("2024-01-01T00:00:00") + np.arange(rows) * 60,
     }
     pyarrow.csv.write_csv(pa.table(columns), folder / "data.csv")
@@ -83,6 +111,9 @@ def write_data(folder: Path, rows: int, wanted: set[str]) -> None:
         pyarrow.parquet.write_table(
             pa.table({"y": y + terms.sum(axis=0), **dict(zip(TERMS, terms))}), folder / "wide.parquet"
         )
+    if "assay.csv" in wanted:
+        write_assay(folder, rows)
+    write_plate(folder, *((8, 12) if rows <= 96 else (32, 48)))
     if "data.xlsx" in wanted:
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet()
@@ -91,22 +122,58 @@ def write_data(folder: Path, rows: int, wanted: set[str]) -> None:
         book.save(folder / "data.xlsx")
 
 
+def write_assay(folder: Path, rows: int) -> None:
+    """Standards at eight levels, and a quarter as many quality controls."""
+    x = np.resize(2.0 ** np.arange(8), min(rows, MAX_ASSAY_ROWS))
+    kinds = np.where(np.arange(len(x)) < 0.8 * len(x), "standard", "control")
+    y = np.random.default_rng().normal(x, 0.02 * x).round(4)
+    pyarrow.csv.write_csv(pa.table({"x": x, "y": y, "kind": kinds}), folder / "assay.csv")
+
+
+def write_plate(folder: Path, height: int, width: int) -> None:
+    """Standards in the first two columns, and samples in duplicate in the others."""
+    random = np.random.default_rng()
+    amounts = np.repeat(10 ** random.uniform(0.5, 2.5, (height, width // 2)), 2, axis=1)
+    amounts[:, :2] = np.geomspace(1, 1000, height).round(2)[:, None]
+    readings = random.normal(0.05 + 2 * amounts / (30 + amounts), 0.01).round(3)
+    is_standard = np.arange(width) < 2
+    samples = [[f"S{row}-{column // 2}" for column in range(width)] for row in range(height)]
+    letters = [*ascii_uppercase, *(f"A{each}" for each in ascii_uppercase)]
+
+    def grid(name: str, cells: Any) -> str:
+        lines = [[name, *range(1, width + 1)], *([letter, *row] for letter, row in zip(letters, cells))]
+        return "".join(",".join(map(str, line)) + "\n" for line in lines) + "\n"
+
+    (folder / "plate.csv").write_text(grid("y", readings))
+    (folder / "layout.csv").write_text(
+        grid("sample", samples) + grid("x", np.where(is_standard, amounts.astype(str), ""))
+    )
+
+
+def cpu_time() -> float:
+    """With that of the processes that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 def seconds(work: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = cpu_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(cpu_time() - start)
     return statistics.median(times)
 
 
 def command(*arguments: object) -> Callable[[], object]:
-    return lambda: subprocess.run(
-        [sys.executable, "-m", "reportgen", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        check=True,
-    )
+    def run() -> None:
+        done = subprocess.run(
+            [sys.executable, "-m", "reportgen", *map(str, arguments)], capture_output=True, check=False
+        )
+        if done.returncode not in (0, 3):  # 3 is a report whose limits failed
+            sys.exit(done.stderr.decode())
+
+    return run
 
 
 def config_in(folder: Path, keys: ConfigKeys) -> Path:
@@ -121,7 +188,7 @@ def time_features(sizes: list[int], runs: int, words: list[str]) -> None:
     for rows in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            write_data(folder, rows, {keys.get("data", "") for keys in chosen.values()})
+            write_data(folder, rows, {str(keys.get("data")) for keys in chosen.values()})
             for name, keys in chosen.items():
                 path = config_in(folder, keys)
                 if rows == sizes[0]:
