@@ -43,6 +43,7 @@ def span_width(span: Span, size: float) -> float:
     return size_of(span, size) * sum(_advance(each, "italic" in span.styles) for each in span.text)
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     return sum(span_width(span, size) for span in spans(text))
 
