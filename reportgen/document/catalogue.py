@@ -27,11 +27,6 @@ class Language(NamedTuple):
         """A narrow space, as SI has it, wherever a comma or a point could be taken for the decimal mark."""
         return "," if self == ENGLISH else "\u202f"
 
-    @property
-    def separator(self) -> str:
-        """Between the numbers of a list."""
-        return "; " if self.decimal == "," else ", "
-
 
 ENGLISH = Language()
 _current = ContextVar("language", default=ENGLISH)

@@ -35,8 +35,8 @@ def _joined(pattern: str, items: Iterable[object], most: int, count: int) -> str
     words = [str(item) for item in items]
     if (count := count or len(words)) > most:
         words[most - 1 :] = [trn("{count} more", "{count} more", count - most + 1)]
-    separator = current().separator if any(re.search(r"\d,\d", each) for each in words) else ", "
-    return tr(pattern, others=separator.join(words[:-1]), last=words[-1]) if len(words) > 1 else "".join(words)
+    others = numbers(words[:-1]) if any(re.search(r"\d,\d", each) for each in words) else ", ".join(words[:-1])
+    return tr(pattern, others=others, last=words[-1]) if len(words) > 1 else "".join(words)
 
 
 def all_of(items: Iterable[object], most: int = 12, count: int = 0) -> str:
@@ -48,9 +48,14 @@ def one_of(items: Iterable[object], most: int = 12) -> str:
     return _joined(tr_noop("{others} or {last}"), items, most, 0)
 
 
+def clauses(items: Iterable[str]) -> str:
+    """Apart by semicolons, which French sets off with a space."""
+    return tr("{first}; {second}", first="", second="").join(items)
+
+
 def numbers(items: Iterable[str]) -> str:
     """A bare list, as in F(1, 29)."""
-    return current().separator.join(items)
+    return clauses(items) if current().decimal == "," else ", ".join(items)
 
 
 def sentences(*texts: str) -> str:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 
 from ..expressions.syntax import COMPARISONS, SUPERSCRIPTS, TO_SUPERSCRIPT, Token, tokens
-from .catalogue import current
 from .inline import NO_BREAK, bold, italic, plain, spans, styled
-from .language import tr, tr_noop
+from .language import numbers, tr, tr_noop
 from .rounding import as_given
 from .tex import ACCENTS, LETTERS, OPERATORS, RELATIONS, SPACES, MathNode, parse_tex
 
@@ -225,7 +224,7 @@ def _pieces(found: Sequence[Token], name_of: NameOf, unit: str) -> Iterator[str]
         elif text in ("*", *COMPARISONS) or (text in "+-" and _follows_value(found, at)):
             yield f" {_SIGNS.get(text, text)} "
         else:
-            yield current().separator if text == "," else _SIGNS.get(text, text)
+            yield numbers(["", ""]) if text == "," else _SIGNS.get(text, text)
         at += 1
 
 

@@ -17,7 +17,7 @@ from ..data.row_filter import RowAudit
 from ..data.shift import systematic_parts
 from ..data.table import DATA_FRAME
 from ..document.inline import code
-from ..document.language import all_of, sentences, tr, tr_noop, trn
+from ..document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Code, Paragraph
 from ..document.rounding import as_given, percent, whole
 from .calibration.tables import methods_of_calibration
@@ -184,8 +184,8 @@ def _size(context: SectionContext) -> str:
 def plain_sentence(context: SectionContext) -> str:
     shows_errors = any(has_errors(*result.parameters[:MAX_IN_A_SENTENCE]) for result in context.results)
     notes = [*([tr("± one standard error")] if shows_errors else []), _size(context), *qualifiers(context)]
-    sentence = context.mean.plain_result(context, "; ".join(notes))
+    sentence = context.mean.plain_result(context, clauses(notes))
     if not (lines := asked_for(context)):
         return sentence
-    results = [headed(line.text, "; ".join(line.warnings)) for line in lines[:MAX_RESULTS]]
+    results = [headed(line.text, clauses(line.warnings)) for line in lines[:MAX_RESULTS]]
     return sentences(sentence, tr("This gives {results}.", results=all_of(results, MAX_RESULTS, len(lines))))

@@ -9,7 +9,7 @@ from ..analysis.inference.intervals import Estimate
 from ..analysis.inference.prediction import Prediction
 from ..analysis.results import FitResults
 from ..document.charts import Chart, Dots, Line, Mark, Panel
-from ..document.language import sentences, tr
+from ..document.language import clauses, sentences, tr
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
 from ..document.typography import named
@@ -64,9 +64,7 @@ def _at(context: SectionContext, prediction: Prediction) -> str:
 
     if not isinstance(at := prediction.at, dict):
         return cell(at)
-    return named(
-        "; ".join(setting(*each) for each in at.items()), ", ".join(f"{name} = {cell(at[name])}" for name in at)
-    )
+    return named(clauses(setting(*each) for each in at.items()), ", ".join(f"{name} = {cell(at[name])}" for name in at))
 
 
 def _first_header(context: SectionContext) -> str:
@@ -81,7 +79,7 @@ def _limits_header(is_median: bool = False) -> list[str]:
 
 def _remark(prediction: Prediction) -> str:
     notes = {tr("count in that exposure"): prediction.exposure, tr("extrapolated"): prediction.extrapolated}
-    return "; ".join(note for note, applies in notes.items() if applies)
+    return clauses(note for note, applies in notes.items() if applies)
 
 
 def _extrapolation_note(context: SectionContext) -> str:

@@ -9,7 +9,7 @@ from ...analysis.calibration.acceptance import Level
 from ...analysis.calibration.calibrate import Calibration
 from ...analysis.calibration.unknowns import Unknown
 from ...analysis.results import FitResults
-from ...document.language import all_of, one_of, sentences, tr
+from ...document.language import all_of, clauses, one_of, sentences, tr
 from ...document.nodes import Block, Code, Paragraph, Table
 from ...document.rounding import as_given, at_place, significant, whole
 from ..context import SectionContext
@@ -79,7 +79,7 @@ def _samples(context: SectionContext, every: list[Unknown]) -> Table:
                 as_given(each.dilution) if is_diluted else "",
                 *_replicates(each, is_replicated),
                 *(context.cells(each) if math.isfinite(each.estimate) else [""] * 4),
-                "; ".join(flags(each)),
+                clauses(flags(each)),
             ]
 
     fields, is_long = {"x": _amount(context), "level": context.level}, len(every) > MAX_SAMPLES_IN_FULL
@@ -134,7 +134,7 @@ def _controls(context: SectionContext, every: list[Unknown]) -> Table:
                 *(context.cells(each)[:2] if has_value else ["", ""]),
                 error_cell(context.config, each.error_percent) if has_value else "",
                 "" if each.passed is None else tr("pass") if each.passed else tr("FAIL"),
-                "; ".join(flags(each)),
+                clauses(flags(each)),
             ]
 
     header = [

@@ -19,7 +19,7 @@ from ...analysis.results import Analysis, FitResults
 from ...arrays import Ints
 from ...data.variables import Variable
 from ...document.charts import Panel
-from ...document.language import tr
+from ...document.language import clauses, tr
 from ...document.nodes import Block, Equation, Table
 from ..context import SectionContext
 from ..phrasing.wording import headed, model_name
@@ -34,7 +34,7 @@ class AnswerLine(NamedTuple):
 
     @property
     def detail(self) -> str:
-        return "; ".join(self.details)
+        return clauses(self.details)
 
 
 class QuantileWords(NamedTuple):

@@ -13,7 +13,7 @@ from ...analysis.models.means.searches.peaks import gaussian
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.inline import bold, italic
-from ...document.language import all_of, one_of, sentences, tr, trn
+from ...document.language import all_of, clauses, one_of, sentences, tr, trn
 from ...document.nodes import Equation
 from ...document.rounding import as_given
 from ...document.typography import NameOf, lowered, stacked, typeset
@@ -64,7 +64,9 @@ class CurveWording(MeanWording):
 
     def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
         is_dose_response = fits and fits[0].config.model.type in ("logistic4", "logistic5")
-        return {"ec50": tr("IC₅₀")} if is_dose_response and all(map(_falls, fits)) else {}
+        if not is_dose_response:
+            return {}
+        return {"ec50": tr("IC₅₀") if all(map(_falls, fits)) else tr("EC₅₀")}
 
     def equation(self, context: SectionContext, result: FitResults) -> str:
         return typeset(*_formula(context))
@@ -164,7 +166,7 @@ class CurveWording(MeanWording):
                 return iter([tr("The curve fits no better than a constant")])
             return apa_estimates(context, result.parameters, lambda each: context.names.of(each.name), lambda each: "")
 
-        model = headed(equation(context, context.results[0]), "; ".join(qualifiers(context)))
+        model = headed(equation(context, context.results[0]), clauses(qualifiers(context)))
         return f"{tr('The model was {equation}.', equation=model)} {apa_results(context, parts)}."
 
 

@@ -12,7 +12,7 @@ from ...analysis.results import FitResults
 from ...config.schema import Config
 from ...data.variables import Variable
 from ...document.inline import italic, plain
-from ...document.language import all_of, one_of, sentences, tr, trn
+from ...document.language import all_of, clauses, one_of, sentences, tr, trn
 from ...document.rounding import Rounder, as_given, statistic, superscript, whole
 from ...expressions.syntax import Call
 from ...text import natural_order
@@ -200,7 +200,7 @@ class DesignWording(MeanWording):
             terms = self.in_table_order(result.fit, result.parameters)[context.has_intercept :]
             yield from apa_estimates(context, terms, name_of, test_of)
 
-        fields = {"y": context.y.label, "terms": headed(_listed_terms(context), "; ".join(qualifiers(context)))}
+        fields = {"y": context.y.label, "terms": headed(_listed_terms(context), clauses(qualifiers(context)))}
         if context.is_grouped:
             return f"{tr('{y} was regressed on {terms}.', **fields)} {apa_results(context, parts)}."
         return tr("{y} was regressed on {terms}, {results}.", results=apa_results(context, parts), **fields)
@@ -355,7 +355,7 @@ def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
         )
         return
     evidence = [tr("{level} interval {interval}", level=context.level, interval=interval), *[p] * context.is_textbook]
-    size = headed(with_unit(rounder.value(slope.estimate, slope.se), slope.unit), "; ".join(evidence) * (slope.se > 0))
+    size = headed(with_unit(rounder.value(slope.estimate, slope.se), slope.unit), clauses(evidence) * (slope.se > 0))
     if not context.is_textbook:
         yield tr("The slope is {slope}.", slope=size)
     elif slope.estimate > 0:

@@ -11,7 +11,7 @@ from ...document.nodes import Block, Table
 from ...document.rounding import p_value, proportion, proportion_percent, significant, statistic, whole
 from ..context import SectionContext
 from ..phrasing.estimates import apa_p, without_zero
-from ..phrasing.wording import CHI2, R2, S2, F, N, P, S, degrees, headed, model_name, with_unit
+from ..phrasing.wording import CHI2, R2, S2, F, N, P, S, degrees, headed, model_name, owned, with_unit
 from .compared import goodness_table
 from .contract import EstimatorWording
 from .least_squares_comparison import comparison_blocks, variance_of
@@ -151,7 +151,7 @@ class LeastSquaresWording(EstimatorWording):
 
     def comparison_title(self, model: ComparedModel) -> str:
         measure = tr("*χ*²/df") if model.fit.frame.errors else S2
-        return f"{model_name(model)}: {measure} = {variance_of(model)}"
+        return owned(model_name(model), f"{measure} = {variance_of(model)}")
 
     def apa_overall(self, result: FitResults) -> Iterator[str]:
         fit, found = result.fit, result.summary

@@ -14,7 +14,7 @@ from ...arrays import Ints
 from ...data.frame import ModelFrame
 from ...document.charts import Axis, Chart, Mark, Panel, Rule
 from ...document.inline import NO_BREAK
-from ...document.language import all_of, sentences, tr, trn
+from ...document.language import all_of, clauses, sentences, tr, trn
 from ...document.nodes import Block, Figure, Paragraph, Table
 from ...document.rounding import aligned, at_place, percent, significant, whole
 from ..context import SectionContext
@@ -147,7 +147,7 @@ class RobustWording(EstimatorWording):
                 ]
                 if len(named) > MAX_GROUPS_NAMED:
                     return _set_aside_in_all(context)
-                return tr("The robust fits set aside {places}.", places="; ".join(named))
+                return tr("The robust fits set aside {places}.", places=clauses(named))
             case "set_aside", _ if count:
                 return trn(
                     "Of {total} points, {count} lies over {cutoff} from the fit and is set aside.",

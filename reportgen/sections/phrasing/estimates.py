@@ -12,7 +12,7 @@ from ...analysis.inference.parameters import Parameter
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
 from ...document.inline import has_styles, plain, styled
-from ...document.language import all_of, numbers, tr, trn
+from ...document.language import all_of, clauses, numbers, tr, trn
 from ...document.rounding import Rounder, as_given, p_value, whole
 from ...document.typography import Named, named
 from ...expressions.syntax import SUPERSCRIPTS
@@ -44,7 +44,7 @@ def estimates_by_group(context: SectionContext, between: str = " = ") -> str:
             return tr("no estimates")
         return all_of(estimates(context, result, between), most=MAX_IN_A_SENTENCE)
 
-    return "; ".join(
+    return clauses(
         tr("{estimates} for {group}", estimates=listed(each), group=each.group) if each.group else listed(each)
         for each in context.results
     )
@@ -100,7 +100,7 @@ def qualifiers(context: SectionContext) -> list[str]:
 
 def apa_results(context: SectionContext, parts: Callable[[FitResults], Iterable[str]]) -> str:
     """With no full stop after the last group's."""
-    return ". ".join(owned(result.group, "; ".join(parts(result))) for result in context.results)
+    return ". ".join(owned(result.group, clauses(parts(result))) for result in context.results)
 
 
 def apa_estimates(

@@ -6,7 +6,7 @@ from ...analysis.results import Analysis
 from ...data.levels import Variants
 from ...data.row_filter import RowAudit
 from ...data.table import Cause, Place, Reason
-from ...document.language import all_of, sentences, tr, tr_noop, trn
+from ...document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Code, Paragraph
 from ...document.rounding import ordinal
 from ...document.typography import named
@@ -85,7 +85,7 @@ def _losses_in_words(audit: RowAudit, names: Names) -> str:
             audit.rows_left_out,
         )
     parts = [f"{_places(audit, reason)} ({reason_in_words(reason, names)})" for reason in losses]
-    return tr("Left out: {places}.", places="; ".join(parts)) if parts else ""
+    return tr("Left out: {places}.", places=clauses(parts)) if parts else ""
 
 
 def _places(audit: RowAudit, reason: Reason) -> str:

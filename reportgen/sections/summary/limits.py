@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...analysis.limits import Limit, ResultNames
 from ...analysis.results import ReportResults
-from ...document.language import sentences, tr, trn
+from ...document.language import clauses, sentences, tr, trn
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts, verdict_words
 from ...document.rounding import as_given, significant_distinct_from, whole
 from ...document.units import typeset_unit
@@ -104,7 +104,7 @@ def _in_words(limit: Limit, names: Names, units: dict[str, str]) -> str:
         for left, right in sides
     )
     return sentences(
-        tr("Found: {values}.", values="; ".join(found)),
+        tr("Found: {values}.", values=clauses(found)),
         *against,
         "" if is_defined else tr("Such a value never passes."),
     )

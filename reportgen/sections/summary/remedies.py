@@ -123,7 +123,7 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
             if is_named:
                 yield tr(_LARGER["term"], term=context.names.of_any(remedy.term))
             else:
-                yield tr(_CURVES[remedy.term] if remedy.kind == "curve" else _LARGER[remedy.kind])
+                yield tr(_CURVES[remedy.term]) if remedy.kind == "curve" else tr(_LARGER[remedy.kind])
             if fit.frame.errors or math.isnan(remedy.s):
                 yield tr("It differs by up to {shift}.", shift=shift)
             else:

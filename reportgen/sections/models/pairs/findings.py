@@ -4,7 +4,7 @@ from msgspec import structs
 
 from ....analysis.diagnostics.verdicts import Check
 from ....analysis.results import FitResults
-from ....document.language import tr, tr_noop, trn
+from ....document.language import clauses, tr, tr_noop, trn
 from ....document.rounding import percent, proportion, significant
 from ...context import SectionContext
 from ...phrasing.wording import R, p_is, rows_named
@@ -59,7 +59,7 @@ def finding_of(context: SectionContext, result: FitResults, check: Check) -> str
     match check.name:
         case "linearity":
             tests = [tr("cusum {p}", p=p_is(fit.cusum.p_value))] if fit.cusum else []
-            evidence = "; ".join(tests if check.basis == "cusum" else [*tests, tr("curvature {p}", p=p)])
+            evidence = clauses(tests if check.basis == "cusum" else [*tests, tr("curvature {p}", p=p)])
             if is_concern:
                 return tr(
                     "The points bend away from the line ({evidence}). Compare the methods over a narrower range.",
