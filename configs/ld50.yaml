@@ -5,7 +5,9 @@ y: dead
 model: {family: binomial, trials: total}
 group: sex
 columns:
-  dose: {unit: µg}
+  dose: {label: Dose, unit: µg}
+  dead: {label: Dead}
+  total: {label: Total}
 derived:
   LD50: {x_at: 0.5}
   potency: LD50[F]/LD50[M]

@@ -4,6 +4,9 @@ data: data/phones.csv
 title: Telephone calls in Belgium
 x: year
 y: calls
+columns:
+  year: {label: Year}
+  calls: {label: Calls}
 model: {method: robust}
 compare: [{name: Least squares, model: linear}]
 output: ../output
