@@ -24,7 +24,10 @@ def load_weasyprint() -> object:
 def prepare_typesetting() -> None:
     gc.disable()  # this process sets one document, and all that it makes is needed to the end
     if load_weasyprint():
+        from PIL import Image
+
         pdf.prepare()
+        Image.init()  # WeasyPrint offers each chart to all of Pillow's readers, and now there is time to load them
 
 
 def preload(outputs: Sequence[tuple[Sequence[str], Theme]], may_fork: bool) -> None:
