@@ -15,6 +15,7 @@ from .layer import Layer, WellCell
 MIN_WELLS = 6
 SURE_WELLS = 24
 MAX_LINES_TO_TITLE = 3
+MAX_EARLY_FAULTS = 20  # with more, and still too few wells, it is only a column of letters
 _NUMBERS = {
     spelling: number - 1
     for number in range(1, MAX_COLUMNS + 1)
@@ -113,6 +114,8 @@ class _Block:
             elif following is not None and following > current:
                 self._fault(row, "This line stands among a grid's rows, and does not start with a row's letter.")
             else:
+                break
+            if len(self.faults) > MAX_EARLY_FAULTS and len(self.lines) * len(self.columns) < MIN_WELLS:
                 break
             previous = row
         if len(self.lines) > 1:  # what follows the last row, such as a line of means, is not a part of it
