@@ -11,7 +11,7 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
-from .assay.rows import check_named, named_without_x, of_another_calibration
+from .assay.rows import check_named, named_without_x, outside_selection
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
@@ -56,7 +56,7 @@ def _set_unknowns(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bo
     """`rows` are those that meet their own condition, if they have one."""
     with at_key("calibration", "unknowns"):
         rows = rows if keys.where else named_without_x(dataset, keys)
-        others = of_another_calibration(dataset, keys, rows)
+        others = outside_selection(dataset, keys, rows)
         dataset.other_unknowns = dataset.put_aside(others, Cause.OUTSIDE_WHERE.of(dataset.config.where))
         rows = rows & ~others
         if not keys.where:

@@ -28,6 +28,7 @@ from ..errors import FaultCollector, Key
 from ..text import file_name
 from .averages import averages
 from .batch.history import history
+from .calibration.oversights import oversights
 from .calibration.tables import calibration
 from .combined import combined_doubts
 from .comparison import comparison, groups
@@ -216,6 +217,7 @@ class Composer:
             own = [
                 *map(_in_a_line, shown_lines(context, chosen)),
                 left_out(context.analysis),
+                *oversights(context),
                 *merged_levels(context.analysis),
                 trust(context),
             ]

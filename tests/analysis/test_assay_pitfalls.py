@@ -91,6 +91,37 @@ def test_another_analyte_is_not_read_off_this_line(keys, where, scale):
     assert "1 sample outside the selection is not reported. 3 controls outside" in text(result)
 
 
+@pytest.mark.parametrize("standards", [0, 1, 8])
+def test_another_analyte_stays_out_however_few_its_standards(standards):
+    own, other = hplc(), hplc(seed=2, scale=1000).assign(An="b", Name=lambda data: data.Name + "b")
+    result = by_m10(pd.concat([own.assign(An="a"), other[8 - standards :]]), where='An == "a"')
+    assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
+
+
+def test_a_where_on_the_kind_of_row_drops_no_control():
+    result = by_m10(hplc({8: 1.35, 9: 1.35}), where='Type != "qc"')
+    assert result.status == "failed" and unknowns(result)["LQC"]["passed"] is False
+
+
+def test_the_terminal_says_what_the_selection_passes_over(tmp_path, capsys):
+    pd.concat([hplc().assign(An="a"), hplc().assign(An="b")]).to_csv(tmp_path / "run.csv", index=False)
+    (config := tmp_path / "run.yaml").write_text(
+        'data: run.csv\nx: x\ny: y\nwhere: An == "a"\ncalibration: {unknowns: {name: Name, nominal: Nominal}}'
+    )
+    main(["run", str(config), "--format", "html"])
+    assert "3 controls outside the selection are not judged." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("factor", "keys", "verdict"), [(1, {}, "ok"), (3, {}, "concern"), (1, None, "concern")])
+def test_the_lowest_standard_may_have_the_leverage_that_its_weight_gives_it(factor, keys, verdict):
+    x = np.array([1.0, 5, 25, 100, 250, 500, 750])
+    y = x * np.random.default_rng(3).normal(1, 0.02, 7) * np.r_[factor, np.ones(6)]
+    config = {"x": "x", "y": "y", "weights": "1/x^2"} | ({} if keys is None else {"calibration": keys})
+    result = reportgen.analyze(config, {"x": x, "y": y})
+    assert result["checks.influence"] == verdict
+    assert ("the lowest standard sets the low end (leverage 0.97)" in text(result)) == (verdict == "ok")
+
+
 def test_trimming_the_standards_keeps_a_failing_control(plate):
     plate["OD"][0, 2:4] *= 1.6
     assert unknowns(plate.run(where='Row != "A"'))["Low"]["passed"] is False

@@ -102,9 +102,10 @@ def influence_check(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
     fit, influential = diagnostics.fit, diagnostics.influential
     # With few rows for each parameter, high leverage is everyone's lot and no finding.
     high = min(max(HIGH_LEVERAGE, 2 * fit.p / fit.n), highest_leverage)
-    if fit.leverage.max() > high:
-        rows = rows_where(fit.n, lambda block: fit.leverage[block] > high)
-        return Check("influence", "concern", "leverage", rows=rows.tolist(), size=float(fit.leverage.max()))
+    most = float(fit.leverage.max())
+    levered = rows_where(fit.n, lambda block: fit.leverage[block] > high).tolist() if most > high else []
+    if levered and not _is_anchor(fit, levered):
+        return Check("influence", "concern", "leverage", rows=levered, size=most)
     if fit.is_exact or fit.df < 2:
         return Check("influence", "unknown", "exact" if fit.is_exact else "few_rows")
     distances = fit.cooks_distance(influential).tolist()
@@ -115,11 +116,21 @@ def influence_check(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
             hardest_first = pulling[np.argsort(-fit.cooks_distance(pulling), kind="stable")]
             size = float(fit.cooks_distance(hardest_first)[0])
             return Check("influence", "concern", "distance", rows=hardest_first.tolist(), size=size)
+    if levered:
+        return Check("influence", "ok", "anchor", rows=levered, size=most)
     if fit.df < MIN_DF:
         return Check("influence", "unknown", "few_rows")
     return Check(
         "influence", "ok", "distance" if distances[0] <= 1 else "in_line", rows=[int(influential[0])], size=distances[0]
     )
+
+
+def _is_anchor(fit: LinearizedFit, rows: list[int]) -> bool:
+    """Weights such as 1/x² are chosen so that a calibration's lowest standard sets the low end of its line."""
+    frame = fit.frame
+    if not fit.config.calibration or frame.weights is None or fit.df < MIN_DF - 1:
+        return False
+    return rows == [frame.weights.argmax()] == [frame.axis_values.argmin()]
 
 
 def error_bars_check(fit: LinearizedFit, alpha: float) -> Check:

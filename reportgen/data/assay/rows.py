@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Mask
+from ...arrays import Floats, Mask
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
@@ -13,6 +13,7 @@ from ...expressions.syntax import names as names_in
 from ...text import listing
 from ..column import Column
 from ..dataset import Dataset
+from ..plate.wells import COLUMN, ROW, WELL
 from ..row_filter import RowFilter
 from ..scope import FITTED_VALUE
 from ..table import Cause
@@ -63,27 +64,32 @@ def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool
         )
 
 
-def of_another_calibration(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Mask:
+def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Mask:
     """The unknowns that `where` leaves out, as it picks an analyte or a day. Trimming the standards leaves out none."""
     config, others = dataset.config, np.zeros(len(unknowns), bool)
     xs = _columns(dataset, "x", config.x)
     if not (config.where and xs):
         return others
     measured, amounts = [*xs, *_columns(dataset, "y", [config.y])], xs[0].numbers()
+    roles = set(dataset.scope.column_names(dataset.bind(keys.where))) if keys.where else set()
     standards, in_play = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside, unknowns & ~dataset.is_aside
-    names = dataset.column(keys.name or config.id).labels[0] if keys.name or config.id else np.full(len(others), -1)
     with at_key("where"):
         for condition in _conjuncts(dataset.bind(config.where)):
-            if any(each in measured for each in dataset.numeric_columns([condition])):
+            used = set(dataset.scope.column_names(condition))
+            if used <= roles or any(each in measured for each in dataset.numeric_columns([condition])):
                 continue
             is_out = dataset.evaluate(condition) == 0
-            kept, left = (np.unique(amounts[standards & side]) for side in (~is_out, is_out))
-            if len(left) >= MIN_LEVELS and len(kept) and (in_play & ~is_out).any():
-                # Two analytes may differ in range; their samples' names then show them to be parallel.
-                shared = np.intersect1d(names[in_play & is_out], names[in_play & ~is_out])
-                if (left[0] <= kept[-1] and left[-1] >= kept[0]) or (shared >= 0).any():
-                    others |= in_play & is_out
+            # Samples merely lie in the same rows of a plate as the standards that are trimmed.
+            is_trim = used <= {WELL, ROW, COLUMN} and not _are_parallel(amounts[standards], is_out[standards])
+            if (in_play & ~is_out).any() and not is_trim:
+                others |= in_play & is_out
     return others
+
+
+def _are_parallel(amounts: Floats, is_out: Mask) -> bool:
+    """Whether the standards that are left out make a calibration of their own, over some of the same range."""
+    kept, left = np.unique(amounts[~is_out]), np.unique(amounts[is_out])
+    return bool(len(left) >= MIN_LEVELS and len(kept) and left[0] <= kept[-1] and left[-1] >= kept[0])
 
 
 def _conjuncts(condition: Expression) -> list[Expression]:

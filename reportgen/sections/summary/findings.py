@@ -4,7 +4,7 @@ import math
 
 from ...analysis.diagnostics.verdicts import Check
 from ...analysis.results import FitResults
-from ...document.language import all_of, sentences, tr, tr_noop, trn
+from ...document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ...document.rounding import as_given, significant, significant_distinct_from
 from ..context import SectionContext
 from ..phrasing.tests import TESTS
@@ -71,7 +71,7 @@ def evidence_of(result: FitResults, check: Check) -> str:
     if not check.test:
         return rows_named(result.fit.frame, check.rows)
     if check.name == "error_bars":
-        return f"{reduced_chi_square(check)}; {p_is(check.test.p_value)}"
+        return clauses([reduced_chi_square(check), p_is(check.test.p_value)])
     if check.basis == "grows":  # its p is a bound
         return f"{P} < {as_given(10.0 ** math.ceil(math.log10(max(check.test.p_value, 1e-4))))}"
     return sentences(tr(TESTS[check.basis].name) if check.basis in TESTS else "", p_is(check.test.p_value))
@@ -101,6 +101,12 @@ def _sound(context: SectionContext, result: FitResults, check: Check) -> str:
                 else tr(
                     "One mean has much pull ({evidence}), but is no clear outlier.", evidence=evidence_of(result, check)
                 )
+            )
+        case "influence" if check.basis == "anchor":
+            return tr(
+                "With these weights the lowest standard sets the low end (leverage {size}), where a control is the "
+                "best check on it.",
+                size=significant_distinct_from(check.size, [1], 2),
             )
         case "influence":
             size = significant_distinct_from(check.size, [1], 2)
