@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Mask
-from .linalg import finite_svd
+from .linalg import finite_svd, norms
 
 MAX_TRIES = 12  # of a step, each with more damping
 Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
@@ -67,7 +67,7 @@ def descend(
     point, scale, damping, last_gain = start, min_scale, 0.0, math.inf
     level = held(start.theta)[0] if held else 0.0
     for _ in range(max_steps if math.isfinite(start.objective) else 0):
-        scale = np.maximum(scale, np.sqrt(np.sum(point.gradient**2, axis=1)))
+        scale = np.maximum(scale, norms(point.gradient, axis=1))
         normal = held(point.theta)[1] if held else None
         step_for, promise, free = _steps(point, scale, normal, bounds)
         if is_negligible(promise, point.objective):
@@ -95,8 +95,8 @@ def _steps(
     free = np.ones(len(scale), bool)
     while True:
         basis = np.diag(free / scale)
-        if normal is not None and (length := np.linalg.norm(across := basis @ normal)):
-            basis -= np.outer(basis @ across, across) / length**2
+        if normal is not None and (length := math.hypot(*(across := basis @ normal))):
+            basis -= np.outer(basis @ (across / length), across / length)
         left, singular, right = finite_svd(basis.T @ point.gradient)
         kept = singular > 1e-11
         directions, singular, effects = basis @ left[:, kept], singular[kept], right[kept] @ point.residuals
@@ -111,7 +111,7 @@ def restored(theta: Floats, held: Differentiable, level: float, scale: Floats, b
     for _ in range(12):
         value, normal = held(theta)
         across = normal / scale
-        length = float(np.linalg.norm(across))
+        length = math.hypot(*across)
         if abs(level - value) <= 1e-9 * length + 1e-14 * abs(level):
             return theta
         if not 0 < length < math.inf:
