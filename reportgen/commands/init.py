@@ -45,7 +45,7 @@ _OPTIONS = """
 # calibration: {{unknowns: [{{name: Sample 1, readings: [{reading:.3g}]}}]}}     # finds the x of a reading
 # sections: brief        # or standard, full
 """
-_INDEX = re.compile(r"(?i)#|n[or]\.?|index|idx|id|row|line|record|unnamed: 0")
+_INDEX = re.compile(r"(?i)#|n[or]\.?|index|idx|id|row|line|record|sample|trial|run|point|unnamed: 0")
 _ERROR = r"s\.?d\.?|s\.?e\.?m?|std?\.? ?(?:dev|err)\w*|err(?:ors?)?|unc\w*|sigma|σ|±|\+/?-|fehler"
 _MARKS = ("d", "e", "s", "u", "Δ", "∆", "δ")
 
@@ -175,11 +175,11 @@ def _is_error_of(header: str, name: str, other: str) -> bool:
     return bool(found and not (before and after) and re.fullmatch(f"(?i){_ERROR}", (before + after).strip("_ .-")))
 
 
-def _is_index(column: Column) -> bool:
+def _signs_of_an_index(column: Column) -> int:
+    """By its name, and by counting in ones; a load of 1, 2, 3 N has only the second."""
     steps = np.diff(column.values)
-    return bool((steps == 1).all() and column.values[0] in (0, 1)) or bool(
-        _INDEX.fullmatch(column.name) and (steps >= 1).all() and (steps % 1 == 0).all()
-    )
+    is_named = bool(_INDEX.fullmatch(column.name) and (steps >= 1).all() and (steps % 1 == 0).all())
+    return 2 * is_named + bool((steps == 1).all() and column.values[0] in (0, 1))
 
 
 def _is_patchy(column: Column) -> bool:
@@ -197,7 +197,8 @@ def _working_pair(
         if each.kind != "text" and np.nanmax(each.values, initial=-np.inf) > np.nanmin(each.values, initial=np.inf)
     ]
     if len(usable) > 2:
-        usable.sort(key=lambda each: (each.name in errors, _is_patchy(each), _is_index(each)))
+        best = sorted(usable, key=lambda each: (each.name in errors, _is_patchy(each), _signs_of_an_index(each)))
+        usable = [each for each in usable if each in best[:2]] + best[2:]
     categories = [each for each in table.columns.values() if each.kind == "text" and len(usable) == 1]
     xs = [x] if x else [each.name for each in usable + categories]
     ys = [y] if y else [each.name for each in usable if each.kind == "number"]

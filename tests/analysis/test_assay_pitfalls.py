@@ -98,6 +98,12 @@ def test_another_analyte_stays_out_however_few_its_standards(standards):
     assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
 
 
+def test_the_terminal_counts_the_samples_that_it_has_no_room_for():
+    samples = [{"name": f"S{at}", "readings": [10 * at]} for at in range(1, 12)] + [{"name": "T", "readings": [900]}]
+    result = by_m10(hplc()[:8], samples)
+    assert "The tables give 4 more results. Of all 12 samples, 1 is flagged." in repr(result)
+
+
 def test_a_where_on_the_kind_of_row_drops_no_control():
     result = by_m10(hplc({8: 1.35, 9: 1.35}), where='Type != "qc"')
     assert result.status == "failed" and unknowns(result)["LQC"]["passed"] is False

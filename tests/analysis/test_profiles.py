@@ -208,3 +208,11 @@ def test_under_separation_the_midpoint_lies_between_the_doses(link):
     data, model = {"x": [1, 2, 4, 8, 16], "y": [0, 0, 0, 10, 10]}, {"family": "binomial", "trials": 10, "link": link}
     found = results(data, x="log(x)", model=model, derived={"LD50": {"x_at": 0.5}})
     assert_allclose(ends(found["LD50"]), [4, 8], rtol=0.01)
+
+
+@pytest.mark.parametrize(("model", "name"), [("exponential", "rate"), ("decay", "tau")])
+def test_the_zero_of_x_leaves_a_rate_its_interval_though_the_amplitude_is_tiny(model, name):
+    x = np.arange(15.0)
+    y = 100 * np.exp(0.2 * x) + np.random.default_rng(1).normal(0, 5, 15)
+    near, far = (results({"x": x + zero, "y": y}, model=model)[name] for zero in (0, 2000))
+    assert_allclose(ends(far), ends(near), rtol=1e-4)

@@ -47,6 +47,18 @@ def test_the_curve_that_made_the_data_is_offered_and_mends_the_shape(x, mean, ke
     assert "Shape" not in named(summary(x, y, model=offered))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_immunoassay_is_offered_a_saturating_curve_and_no_cubic(seed):
+    x = np.repeat([1000, 500, 250, 125, 62.5, 31.25, 15.6, 0], 2)
+    y = (0.05 + 3 * x**1.1 / (x**1.1 + 300**1.1)) * np.random.default_rng(seed).normal(1, 0.025, 16)
+    assert {"model: logistic4", "model: michaelis_menten"} & set(summary(x, y, calibration={}).splitlines())
+
+
+def test_error_bars_of_wildly_different_sizes_are_named_as_the_cause():
+    with pytest.raises(ReportError, match="differ so widely"):
+        summary([1, 2, 3, 4], ["189±13", "189±13", "2.1(2)", "6.674(15)e-11"])
+
+
 def test_a_curve_is_only_compared_where_the_slope_is_relied_on():
     text = summary(X, 900 * np.exp(-X / 2) + 50 + NOISE[:24], derived={"k": "2*slope"})
     assert "compare: [{name: Curve, model: decay}]" in text and "\nmodel:" not in text

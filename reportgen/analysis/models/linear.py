@@ -13,6 +13,7 @@ from .means.basis import Basis
 from .solving import Solution, known_weights
 
 CHEAP_CELLS = 50_000  # rows × parameters that are refined as a matter of course
+MAX_WEIGHT_RATIO = 1e16  # past which the lightest row is lost in rounding
 ILL_CONDITIONED = 1e5
 
 
@@ -37,7 +38,7 @@ def solve_linear(design: Basis, frame: ModelFrame, weights: Floats | None, refin
 
     whole = r_factor_of(frame.size, weighted_columns, p + 1)
     r_factor = whole[:p, :p]
-    _refuse_dependent(design, r_factor)
+    _refuse_dependent(design, r_factor, weights)
     theta = np.linalg.solve(r_factor, whole[:p, p])
     solution = Solution(
         theta=theta,
@@ -70,10 +71,14 @@ def solve_linear(design: Basis, frame: ModelFrame, weights: Floats | None, refin
     return solution
 
 
-def _refuse_dependent(design: Basis, r_factor: Floats) -> None:
+def _refuse_dependent(design: Basis, r_factor: Floats, weights: Floats | None) -> None:
     if not np.isfinite(r_factor).all():
         raise ReportError("The values are too large to work with. Divide them by a power of ten, as in y: Count/1e100.")
     if len(dependent := dependent_columns(r_factor)):
+        if weights is not None and weights.max() > MAX_WEIGHT_RATIO * weights[weights > 0].min():
+            raise ReportError(
+                "The weights or error bars differ so widely that too few rows count. Check their sizes and units."
+            )
         names = [design.names[at] for at in dependent if design.columns[at]]
         remedy = (
             "Lower the degree, or add rows at other values."

@@ -48,21 +48,25 @@ def shown_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[Answe
     ]
 
 
-def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
-    lines, shown = answer_lines(context, chosen), shown_lines(context, chosen)
-    notes = [tr("± is one standard error.")] if any(line.has_errors for line in shown) else []
-    if unshown := sum(line not in shown for line in lines):
-        notes.append(trn("The tables give {count} more result.", "The tables give {count} more results.", unshown))
+def unshown_notes(context: SectionContext, chosen: list[AnswerLine]) -> Iterator[str]:
+    """Of the results that there is no room for."""
+    shown = shown_lines(context, chosen)
+    if unshown := sum(line not in shown for line in answer_lines(context, chosen)):
+        yield trn("The tables give {count} more result.", "The tables give {count} more results.", unshown)
     samples = [each for result in context.results if result.calibration for each in result.calibration.samples]
     if (unshown or chosen) and (flagged := sum(bool(each.flag) for each in samples)):
-        notes.append(
-            trn(
-                "Of all {all} samples, {count} is flagged.",
-                "Of all {all} samples, {count} are flagged.",
-                flagged,
-                all=whole(len(samples)),
-            )
+        yield trn(
+            "Of all {all} samples, {count} is flagged.",
+            "Of all {all} samples, {count} are flagged.",
+            flagged,
+            all=whole(len(samples)),
         )
+
+
+def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
+    shown = shown_lines(context, chosen)
+    notes = [tr("± is one standard error.")] if any(line.has_errors for line in shown) else []
+    notes += unshown_notes(context, chosen)
     if chosen or not asked_for(context) or any(context.mean.main_parameters(context, each) for each in context.results):
         notes += _left_out_of_parameters(context)
     return answer_box(shown, sentences(*notes, *(_units(context) if any(line.is_equation for line in shown) else ())))

@@ -33,14 +33,15 @@ MAX_PROMISE = 1e-8  # the share of RSS that a further step may still remove
 
 
 def in_place_of_polynomial(fit: LinearizedFit, dataset: Dataset, polynomial: Remedy) -> Remedy | None:
-    """A curve must be clearly better than a parabola, but only as good as a polynomial of higher degree."""
+    """A curve must be clearly better than a parabola, but only as good as a polynomial of higher degree. A cubic is no
+    rival in a calibration, since it may turn between the standards."""
     spec, keys = fit.frame.spec, fit.config.model
     is_plain = keys.degree <= 2 and keys == ModelKeys(degree=keys.degree, intercept=keys.intercept, center=keys.center)
     if not is_plain or len(spec.predictors) > 1 or spec.predictors[0].levels:
         return None
     thin = thinned(fit.frame)
     try:
-        to_beat = min(score(_polynomial(fit, thin, degree)) for degree in (2, 3))
+        to_beat = min(score(_polynomial(fit, thin, degree)) for degree in ((2,) if fit.config.calibration else (2, 3)))
     except ReportError:  # too few values of x to tell one curve from another
         return None
 
@@ -79,10 +80,10 @@ def best_curve(
 
 
 def _preference(curve: LinearizedFit) -> float:
-    """Over a series of dilutions, a curve of log x is the custom, and is let off one parameter."""
+    """In a calibration or a series of dilutions, a curve of log x is the custom, and is let off one parameter."""
     x = curve.frame.xs[0]
-    is_custom = PRESETS[curve.config.model.type].has_log_axis and x.max() > MIN_DILUTION * x[x > 0].min(initial=np.inf)
-    return score(curve) - PARAMETER_COST * is_custom
+    is_series = bool(curve.config.calibration) or x.max() > MIN_DILUTION * x[x > 0].min(initial=np.inf)
+    return score(curve) - PARAMETER_COST * (is_series and PRESETS[curve.config.model.type].has_log_axis)
 
 
 def _polynomial(fit: LinearizedFit, frame: ModelFrame, degree: int) -> LinearizedFit:
