@@ -51,7 +51,8 @@ def test_the_curve_that_made_the_data_is_offered_and_mends_the_shape(x, mean, ke
 def test_an_immunoassay_is_offered_a_saturating_curve_and_no_cubic(seed):
     x = np.repeat([1000, 500, 250, 125, 62.5, 31.25, 15.6, 0], 2)
     y = (0.05 + 3 * x**1.1 / (x**1.1 + 300**1.1)) * np.random.default_rng(seed).normal(1, 0.025, 16)
-    assert {"model: logistic4", "model: michaelis_menten"} & set(summary(x, y, calibration={}).splitlines())
+    lines = set(summary(x, y, calibration={}).splitlines())
+    assert {"model: logistic4", "model: michaelis_menten"} & lines and "weights: 1/x^2" in lines
 
 
 def test_error_bars_of_wildly_different_sizes_are_named_as_the_cause():

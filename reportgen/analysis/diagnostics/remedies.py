@@ -20,6 +20,7 @@ from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
 from ..inference.intervals import wald_interval
 from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
+from .checks import has_wrong_shape
 from .verdicts import Remedy
 
 MAX_ROWS_EXCLUDED = 10
@@ -70,6 +71,8 @@ def _likeliest_weights(fit: LinearizedFit) -> tuple[str, Callable[[ModelFrame], 
         base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1)
     else:
         return None
+    if is_calibration and has_wrong_shape(fit):  # a steep power would only hide the misfit
+        powers = range(3)
     thin, sums = thinned(frame), {}
     for power in powers:
         with suppress(ReportError):
