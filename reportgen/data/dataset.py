@@ -1,6 +1,5 @@
 """A table under its config: what each name stands for, in which unit, and which rows are still in play."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,9 +10,10 @@ from ..arrays import Floats, Ints, Mask
 from ..config.rules import COMPARING_METHODS
 from ..config.schema import ColumnKeys, Config
 from ..errors import Fault, ReportError, at_key
-from ..expressions.conversion import factor_between, is_unit
-from ..expressions.converter import Converter, UnitFinding
+from ..expressions.conversion import is_unit
+from ..expressions.converter import Converter
 from ..expressions.evaluate import evaluate
+from ..expressions.relabelling import Relabelling
 from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, walk
 from ..expressions.units import Unit, parse_unit
 from ..text import counted, listing, quoted
@@ -25,6 +25,7 @@ from .plate.keys import with_wells_as_ids
 from .row_filter import RowFilter
 from .scope import SERIES, split_unit
 from .table import DataTable, Reason
+from .usage import uses_of
 
 MAX_CELLS_NAMED = 5
 
@@ -44,6 +45,7 @@ class Dataset:
         config = with_wells_as_ids(config, table)
         self.table, self.config = structs.replace(table, columns=table.columns | table.spare), config
         self.units: dict[str, Unit] = {}
+        self.file_units: dict[str, Unit] = {}  # of temperatures that the config puts on another scale
         self.converter = Converter(self.units)
         self.scope = ConvertingScope(config, table.headers, self.converter)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
@@ -69,18 +71,23 @@ class Dataset:
                 with at_key("columns", split_unit(name)[0], "unit"):
                     self._replace(column.in_unit(declared))
             own = column.unit or ("" if name in self._qualified else split_unit(name)[1])
-            if declared and own and not column.is_converted:
-                self._note_relabelling(name, own, declared)
+            if declared and own and declared != own and not column.is_converted:
+                declared = self._relabel(name, own, declared)
             if text := declared or own:
                 self.units[name] = parse_unit(text)
         self.units |= {name: constant.unit for name, constant in self.constants.items()}
 
-    def _note_relabelling(self, name: str, own: str, declared: str) -> None:
-        """Whoever writes m for a column in cm may well expect it to be converted."""
-        source, target = parse_unit(own), parse_unit(declared)
-        if (source / target).powers and (factor := factor_between(source, target)) and not math.isclose(factor, 1):
-            finding = UnitFinding("relabelled", split_unit(name)[0], source=own, target=declared, factor=factor)
+    def _relabel(self, name: str, own: str, declared: str) -> str:
+        """The column's unit. Whoever writes m for a column in cm may well expect it to be converted."""
+        relabelling = Relabelling(name, own, declared, uses_of(name, self.config, self.table.headers), self.config)
+        # An uncertainty beside the declared unit may be meant in it.
+        if relabelling.is_converted and not self.keys(name).uncertainty:
+            return relabelling.source.spelling
+        if finding := relabelling.finding(split_unit(name)[0]):
             self.converter.findings[finding] = None
+        if relabelling.moves_zero:
+            self.file_units[name] = relabelling.source
+        return declared
 
     def add_constant(self, name: str, constant: Constant) -> None:
         self.constants[name], self.values[name], self.units[name] = constant, constant.value, constant.unit

@@ -30,6 +30,20 @@ _SPELLINGS = {
 _LABELS = {"AU", "au", "mAU", "U", "mU", "kU", "a", "OD", "Abs", "RFU", "RLU", "pH", "ppt", "gr", "cu", "fl", "sq"}
 _LABELS |= {"b", "B", "c", "e", "k", "R", "G", "mG", "kG"}
 _IN_CYCLES = {"turn": 2 * math.pi, "revolutions_per_minute": 2 * math.pi, "revolutions_per_second": 2 * math.pi}
+# By Pint's names. A number that stands for a constant of nature may have a factor folded in, as 1.602e-28 has.
+_CONSTANT_NAMES = (
+    "elementary_charge",
+    "speed_of_light",
+    "planck_constant",
+    "boltzmann_constant",
+    "avogadro_constant",
+    "molar_gas_constant",
+    "faraday_constant",
+    "standard_gravity",
+    "vacuum_permittivity",
+    "vacuum_permeability",
+)
+CONSTANTS = [Unit(((name, power),)) for name in _CONSTANT_NAMES for power in (1, -1)]
 
 
 class UnitSize(NamedTuple):

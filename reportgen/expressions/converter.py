@@ -15,7 +15,9 @@ from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_fa
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
 
-FindingKind = UnitOutcome | Literal["supplied", "offset", "angle", "celsius", "relabelled", "factor"]
+FindingKind = (
+    UnitOutcome | Literal["supplied", "offset", "angle", "celsius", "relabelled", "rezeroed", "replaced", "factor"]
+)
 FindingPlace = Literal["declared", "sum", "argument", "uncertainty"]
 RADIAN = parse_unit("rad")
 _OF_ANGLES = ("sin", "cos", "tan")
@@ -82,7 +84,7 @@ class Converter:
         if any(symbol in _ZEROS and symbol != "K" for symbol, _ in (source / target).powers) and not source.symbol:
             self.findings |= {UnitFinding("celsius", each): None for each in offset_factors(formula, self.units)}
         outcome: FindingKind = found.outcome
-        if _zeros_differ(source, target) and not (_is_difference(formula, self.units) or _is_shifted(source)):
+        if zeros_differ(source, target) and not (_is_difference(formula, self.units) or is_shifted(source)):
             outcome = "offset"
             if found.outcome != "agrees" or not self.is_strict:
                 raise ReportError(
@@ -165,7 +167,7 @@ class Converter:
         source, target = unit_of(second, self.units), unit_of(first, self.units)
         if not (source.powers and target.powers and source.known and target.known and (source / target).powers):
             return first, second
-        if _zeros_differ(source, target):
+        if zeros_differ(source, target):
             if "°F" in (_ZEROS[source.symbol], _ZEROS[target.symbol]) and not (source / target).scalars:
                 self._record(UnitFinding("offset", subject, "sum", source.spelling, target.spelling))
             return first, second
@@ -177,7 +179,7 @@ class Converter:
     def _refuse_different_zeros(self, first: Expression, second: Expression, subject: str) -> None:
         """A term of a sum may be a difference of temperatures, but these two are compared as they stand."""
         left, right = unit_of(first, self.units), unit_of(second, self.units)
-        if _zeros_differ(left, right) and not (_is_shifted(left) or _is_shifted(right)):
+        if zeros_differ(left, right) and not (is_shifted(left) or is_shifted(right)):
             raise ReportError(
                 f"{subject} compares {left.spelling} with {right.spelling}, and those units have different zeros. "
                 "Write the conversion, as in T + 273.15 or (T - 32)/1.8."
@@ -259,12 +261,12 @@ def _stated(unit: Unit) -> str:
     return unit.spelling or Unit(tuple(each for each in unit.powers if Unit((each,)).known)).spelling
 
 
-def _zeros_differ(source: Unit, target: Unit) -> bool:
+def zeros_differ(source: Unit, target: Unit) -> bool:
     zeros = {_ZEROS.get(source.symbol), _ZEROS.get(target.symbol)}
     return None not in zeros and len(zeros) == 2
 
 
-def _is_shifted(unit: Unit) -> bool:
+def is_shifted(unit: Unit) -> bool:
     return any(each.value in (32, 459.67) or 273 <= each.value <= 273.2 for each in unit.scalars)
 
 

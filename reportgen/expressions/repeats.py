@@ -3,7 +3,7 @@
 import math
 
 from ..errors import ReportError
-from .conversion import ANGLE, CYCLES, dimensions_of, size_of
+from .conversion import ANGLE, CONSTANTS, CYCLES, dimensions_of, size_of
 from .syntax import Call, names
 from .unit_inference import Units, unit_of
 from .unit_rules import compare_units, supplies
@@ -11,20 +11,6 @@ from .units import Unit
 
 _NO_UNIT = Unit()
 _PRODUCTS = ("*", "/", "sqrt", "abs", "negative")
-# By Pint's names. A number that stands for a constant of nature may have a factor folded in, as 1.602e-28 has.
-_CONSTANT_NAMES = (
-    "elementary_charge",
-    "speed_of_light",
-    "planck_constant",
-    "boltzmann_constant",
-    "avogadro_constant",
-    "molar_gas_constant",
-    "faraday_constant",
-    "standard_gravity",
-    "vacuum_permittivity",
-    "vacuum_permeability",
-)
-_CONSTANTS = [Unit(((name, power),)) for name in _CONSTANT_NAMES for power in (1, -1)]
 
 
 def repeats(unit: Unit, target: Unit = _NO_UNIT) -> bool:
@@ -47,7 +33,7 @@ def is_certain(unit: Unit, target: Unit) -> bool:
     if is_alike(unit, target):
         return True
     size = size_of(unit / target)
-    lacking = [size_of(each) for each in _CONSTANTS if is_alike(unit * each, target)]
+    lacking = [size_of(each) for each in CONSTANTS if is_alike(unit * each, target)]
     is_supplied = supplies(unit.scalars, unit.converted_by) or supplies(unit.scalars, unit.converted_by * size, lacking)
     return is_supplied and not _holds(unit, size)
 
@@ -61,7 +47,7 @@ def _holds(unit: Unit, factor: float) -> bool:
     """Whether the numbers supply the factor, alone or folded into a constant of nature."""
     if math.isclose(factor, 1):
         return False
-    return supplies(unit.scalars, factor) or supplies(unit.scalars, factor, [size_of(each) for each in _CONSTANTS])
+    return supplies(unit.scalars, factor) or supplies(unit.scalars, factor, [size_of(each) for each in CONSTANTS])
 
 
 def refuse_repeat(unit: Unit, subject: str, target: Unit = _NO_UNIT) -> None:

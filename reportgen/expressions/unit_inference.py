@@ -167,10 +167,14 @@ def is_conversion_factor(value: float) -> bool:
     return size in _TIME_FACTORS or (decades > 1.5 and math.isclose(decades, round(decades)))
 
 
+def is_named_as_difference(name: str) -> bool:
+    return bool(re.match("d|Δ|∆|Delta", name))
+
+
 def offset_factors(node: Expression, units: Units) -> list[str]:
     """The temperatures in °C or °F that multiply or divide the formula. A name such as dT or ΔT is a difference."""
     if isinstance(node, Name | Defined):
-        return [node.name] if unit_of(node, units).has_offset and not re.match("d|Δ|∆|Delta", node.name) else []
+        return [node.name] if unit_of(node, units).has_offset and not is_named_as_difference(node.name) else []
     if isinstance(node, Call) and node.operation in ("*", "/", "^", "sqrt", "negative"):
         return [name for each in node.arguments for name in offset_factors(each, units)]
     return []

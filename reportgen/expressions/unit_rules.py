@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
-from .conversion import ANGLE, CYCLES, dimensions_of, is_revolution, measure_of, prefix_of, size_of
+from .conversion import ANGLE, CONSTANTS, CYCLES, dimensions_of, is_revolution, measure_of, prefix_of, size_of
 from .unit_inference import is_conversion_factor
 from .units import Scalar, Unit, UnitDoubt, bounded_power
 
@@ -21,10 +21,12 @@ UnitOutcome = Literal[
     "converted",
     "unchecked",  # a label, a number or a column with no unit is in the way
     "prefixed",  # the same, and a prefix such as the n of nm may have been forgotten
+    "in_si",  # a number is a constant of nature in SI units, and those do not give the unit
     "unconverted",  # a factor is missing, but a number in the formula may be part of it
     "radians",  # between cycles and radians, with no π
     "differs",  # another kind of quantity
 ]
+_LN_10 = math.log(10)  # as in 2.303*8.314*slope
 _FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
 
 
@@ -94,7 +96,16 @@ def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: boo
     is_prefixed = any(prefix_of(Unit(((symbol, 1),))) != 1 for symbol in own)
     if is_missing(size_of(measured)) and (not has_dimensions or (is_prefixed and is_missing(prefix_of(measured)))):
         return UnitComparison("prefixed")
+    if is_whole and not gap.doubt and _has_si_constant(gap) and not _is_one(size_of(gap)):
+        return UnitComparison("in_si", size_of(gap))
     return UnitComparison("unchecked")
+
+
+def _has_si_constant(gap: Unit) -> bool:
+    """Whether the one number that may carry a unit has the size and the dimensions of a constant, as 8.314 may."""
+    numbers = [each for each in gap.scalars if not (each.is_plain or math.isclose(each.value, _LN_10, rel_tol=2e-3))]
+    lacking = (each for each in CONSTANTS if dimensions_of(gap * each) == {})
+    return len(numbers) == 1 and any(supplies(numbers, size_of(each), [1]) for each in lacking)
 
 
 def _partial_factors(gap: Unit) -> list[float]:

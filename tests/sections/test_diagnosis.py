@@ -77,7 +77,7 @@ def test_a_concern_that_follows_states_its_own_fault():
 
 
 def test_an_unchecked_unit_is_in_the_verdict():
-    keys = {"x": "1/(T + 273.15)", "y": "log(k)", "derived": {"E": {"formula": "-slope*8.314", "unit": "kJ/mol"}}}
+    keys = {"x": "1/(T + 273.15)", "y": "log(k)", "derived": {"E": {"formula": "-slope*8.314", "unit": "J/mol"}}}
     assert repr(reportgen.analyze(keys, RATES)).endswith("No check raises a concern. The unit of E was not checked.")
 
 

@@ -14,15 +14,15 @@ from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(
-        ["celsius", "angle", "relabelled", "unconverted", "offset", "differs", "prefixed", "factor"], "concern"
-    ),
+    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "unconverted"], "concern"),
+    **dict.fromkeys(["offset", "differs", "prefixed", "in_si", "factor"], "concern"),
+    "replaced": "unknown",
     "unchecked": "unknown",
     "converted": "ok",
     "supplied": "ok",
     "agrees": "ok",
 }
-_WRONG_SCALE = ("celsius", "angle", "unconverted", "prefixed", "factor")
+_WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "unconverted", "prefixed", "in_si", "factor")
 _SLIPS = (math.tau, 180 / math.pi, 60, 3600)  # and any power of ten
 MIN_DISTANCE = 5  # standard errors from the accepted value
 TOLERANCES = (0.1, 0.2)  # of a factor; between these, three standard errors
@@ -53,7 +53,7 @@ def units_check(findings: Sequence[UnitFinding]) -> Check | None:
         return None
     worst = min(findings, key=lambda each: list(_VERDICTS).index(each.outcome))
     check = Check("units", _VERDICTS[worst.outcome], worst.outcome, finding=worst)
-    check.subjects = list(dict.fromkeys(each.subject for each in findings if each.outcome == "unchecked"))
+    check.subjects = list(dict.fromkeys(each.subject for each in findings if _VERDICTS[each.outcome] == "unknown"))
     if check.verdict == "concern":
         check.remedy = Remedy(worst.outcome, {}, any(each.outcome in _WRONG_SCALE for each in findings) or None)
     return check

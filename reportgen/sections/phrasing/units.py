@@ -13,7 +13,7 @@ _AGREE = tr_noop("The units agree, once converted as the methods describe.")
 _FOUND = {
     "celsius": tr_noop(
         "{subject} is used as an absolute temperature, but is not on an absolute scale. It should be converted to "
-        "kelvin; or, if it is a difference, have the unit K."
+        "kelvin; or, if it is a difference, be marked as K in the data."
     ),
     "angle": tr_noop(
         "{subject} has no unit, so it is taken in radians, yet it passes 2π. If it is in degrees, it needs the unit °; "
@@ -35,6 +35,18 @@ _FOUND = {
     "relabelled": tr_noop(
         "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. If the "
         "data are right, a factor of {factor} is missing."
+    ),
+    "rezeroed": tr_noop(
+        "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. The two "
+        "scales have different zeros, so if the data are right, these temperatures are wrong."
+    ),
+    "replaced": tr_noop(
+        "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. That is "
+        "a unit of another kind, so it could not be checked."
+    ),
+    "in_si": tr_noop(
+        "{what} holds a number that looks like a constant of nature in SI units. If it is one, a factor of {factor} "
+        "is missing for a result in {target}."
     ),
     "factor": tr_noop(
         "{subject} differs from its accepted value by a factor of about {factor}, which suggests a mistake in a unit."

@@ -20,6 +20,12 @@ _BY_KIND = {
     "for the count instead of its logarithm.",
     "relabelled": "A unit on a column of the file only relabels it. To convert, remove that unit, and declare the one "
     "that you want on a derived value or a computed column. If the file's unit is wrong, correct it there.",
+    **dict.fromkeys(
+        ["celsius", "rezeroed"],
+        "A unit on a column of the file only relabels it. To convert, write the formula, as in T + 273.15 or "
+        "(T - 32)/1.8. If the column is a difference, or the file's unit is wrong, put the right unit in its header.",
+    ),
+    "in_si": "Make that number a constant with its unit, and the result is converted.",
     "prefixed": "Give each column in the formula its unit, and make each number a constant with a unit.",
     "factor": "The accepted value is taken to be in the unit of the result. Declare that unit to have the result "
     "converted, and check the units of the columns and constants.",

@@ -64,7 +64,9 @@ def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
 
 def _bends_the_data(units: Check, fit: Fit) -> bool:
     """A wrong factor leaves the shape as it is, unless it is inside a function. A wrong zero does not."""
-    if not (finding := units.finding) or not (finding.outcome == "celsius" or finding.place == "argument"):
+    if not (finding := units.finding) or not (
+        finding.outcome in ("celsius", "rezeroed") or finding.place == "argument"
+    ):
         return False
     spec = fit.frame.spec
     fitted = [*spec.inputs, *spec.outputs, *(each.name for each in (spec.response, *spec.predictors))]

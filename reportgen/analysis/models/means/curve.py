@@ -16,7 +16,7 @@ from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
 from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
-from ....expressions.converter import Converter
+from ....expressions.converter import Converter, UnitFinding
 from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ....expressions.syntax import (
     KINKED,
@@ -31,7 +31,7 @@ from ....expressions.syntax import (
     parse,
     written_names,
 )
-from ....expressions.unit_inference import FITTED
+from ....expressions.unit_inference import FITTED, needs_kelvin, unit_of
 from ....expressions.units import Unit, unstated
 from ....text import listing, quoted
 from ...diagnostics.alternatives import exceeds_band, is_better, larger_model
@@ -104,6 +104,12 @@ class Curve(MeanFunction):
         converter, slots = Converter(units), {Name(slot(at)): each for at, each in enumerate(spec.predictors)}
         self.expression = converter.undeclared(self.expression, self.formula)
         dataset.converter.findings |= converter.findings
+        in_file = dataset.units | dataset.file_units
+        columns = {
+            key.name: each.expression for key, each in slots.items() if isinstance(each.expression, Name | Defined)
+        }
+        for key in needs_kelvin(self.expression, {key: unit_of(each, in_file) for key, each in columns.items()}):
+            dataset.converter.findings[UnitFinding("celsius", columns[key].name)] = None
         angles = (slots[each].expression if each in slots else each for each in converter.bare_angles)
         dataset.converter.bare_angles |= dict.fromkeys(
             each for each in angles if set(names(each)) <= dataset.values.keys()
