@@ -70,6 +70,11 @@ def plain(text: str) -> str:
     return text.replace(NO_BREAK, " ")
 
 
+def unbroken(text: str) -> str:
+    """With no-break spaces, other than within the marks of its styles."""
+    return re.sub(f"{_MARK.pattern}| ", lambda found: NO_BREAK if found[0] == " " else found[0], text)
+
+
 def tied(text: str) -> str:
     """With no place for a line to break in `= 5`, `5 ± 2` or `5 × 10³`."""
     return _TIED.sub(lambda found: found[0].replace(" ", NO_BREAK), text)

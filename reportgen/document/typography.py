@@ -163,7 +163,29 @@ def _unbracketed(found: Sequence[Token]) -> Sequence[Token]:
 
 
 def _set(found: Sequence[Token], name_of: NameOf, unit: str = "") -> str:
-    return "".join(_pieces(found, name_of, unit))
+    return "".join(_pieces(_with_brackets(found), name_of, unit))
+
+
+def _power_end(found: Sequence[Token], start: int) -> int:
+    """Past an operand, and any powers of it."""
+    end = _operand_end(found, start)
+    return _power_end(found, end + 1) if found[end : end + 1] == [("symbol", "^")] else end
+
+
+def _with_brackets(found: Sequence[Token]) -> list[Token]:
+    """Around a negative operand after a sign, and a function that is raised to a power: a × (−b), (ln(x))²."""
+    found = list(found)
+    for at in reversed(range(len(found) - 1)):
+        if found[at] == ("symbol", "-") and at and found[at - 1] in [("symbol", sign) for sign in "+-*/"]:
+            end = _power_end(found, at)
+        elif found[at].kind == "name" and found[at].text != "abs" and found[at + 1] == ("symbol", "("):
+            end = _operand_end(found, at)
+            if found[end : end + 1] != [("symbol", "^")]:
+                continue
+        else:
+            continue
+        found[at:end] = [Token("symbol", "("), *found[at:end], Token("symbol", ")")]
+    return found
 
 
 def _follows_value(found: Sequence[Token], at: int) -> bool:
@@ -201,9 +223,7 @@ def _pieces(found: Sequence[Token], name_of: NameOf, unit: str) -> Iterator[str]
     while at < len(found):
         (kind, text), following = found[at], found[at + 1 : at + 2]
         if text == "^" and following:
-            end = _operand_end(found, at + 1)
-            while found[end : end + 1] == [("symbol", "^")]:
-                end = _operand_end(found, end + 1)
+            end = _power_end(found, at + 1)
             yield raised(_set(_unbracketed(found[at + 1 : end]), name_of))
             at = end - 1
         elif kind == "name" and following == [("symbol", "(")]:

@@ -17,6 +17,7 @@ from .typst_engine import as_data, typeset
 
 Data = dict[str, Any]
 Line = str | list[str | Data]
+WORD_JOINER = "\u2060"
 TABLE_SIZE = 0.88 * FORMULA_SIZE  # points
 MAX_UNBROKEN_ROWS = 14
 MAX_UNBROKEN_CELL = 300  # characters; a row that has more may run on to the next page
@@ -57,8 +58,11 @@ class _PageData:
 
     def line(self, marked: str, max_word: int = MAX_WORD) -> Line:
         pieces: list[str | Data] = []
+        before: str | Data = " "
         for text, styles in spans(marked):
             body = [self.formula(text, False)] if "math" in styles else list(_pieces(text, max_word))
+            pieces += [WORD_JOINER] if _needs_joining(before, body[0]) else []
+            before = body[-1]
             pieces += [{"body": body, "styles": styles}] if styles else body
         return pieces[0] if len(pieces) == 1 and isinstance(pieces[0], str) else pieces
 
@@ -202,6 +206,12 @@ def _leads_in(blocks: Sequence[nodes.Block], at: int, is_headed: bool) -> bool:
         case [nodes.Table()]:
             return is_headed and at < 2 and all(isinstance(each, nodes.Paragraph) for each in blocks[: at + 1])
     return False
+
+
+def _needs_joining(before: str | Data, after: str | Data) -> bool:
+    """Typst may break a line beside a whole run, even with no space there, as after the *p* of *p* < 0.01."""
+    has_space = (isinstance(before, str) and before[-1] == " ") or (isinstance(after, str) and after[0] == " ")
+    return not has_space and any(isinstance(each, dict) and "whole" in each for each in (before, after))
 
 
 def _pieces(text: str, max_word: int) -> Iterator[str | Data]:

@@ -12,6 +12,7 @@ from reportgen.document.typography import stacked, typeset, typeset_label
 from reportgen.document.units import typeset_unit
 from reportgen.expressions.evaluate import evaluate
 from reportgen.expressions.syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS, parse
+from reportgen.sections.phrasing.wording import with_unit
 
 LETTERS = {"p": 1.3, "q": 0.7, "r": 2.1}
 p, q, r = LETTERS.values()
@@ -111,6 +112,10 @@ def test_a_typeset_expression_reads_back_as_the_number_that_was_computed():
         ("1.5e-7^2*n0", "(1.5 × 10⁻⁷)² × p"),
         ("1/2*n0 + 2*n0", "1/2 × p + 2p"),
         ("n0 + n1 - n4", "p + p + q − 1/r"),
+        ("n0*-n0/2", "p × (−p)/2"),
+        ("-n0 - -n0^2", "−p − (−p²)"),
+        ("n0^-2", "p⁻²"),
+        ("log10(n0)^2 + log(n0^2)", "(log₁₀(p))² + ln(p²)"),
         ("abs(n1) < 2", "|p + q| < 2"),
     ],
 )
@@ -127,8 +132,14 @@ def test_a_power_within_a_power_is_not_flattened():
     [
         *[("1/s", "s⁻¹"), ("1/(M s)", "M⁻¹·s⁻¹"), ("m/s^2", "m/s²"), ("m2", "m²"), ("g/cm3", "g/cm³")],
         *[("kJ mol-1", "kJ mol⁻¹"), ("mS/(mL·cm)", "mS/(cm·mL)"), ("J/(K·mol)", "J/(mol·K)")],
-        *[(each, each) for each in ("mg CO2/L", "OD600", "pg IL-2/mL", "mm H2O", "m^0.5", "1/100 s", "J s")],
+        *[(each, each) for each in ("mg CO2/L", "OD600", "pg IL-2/mL", "mm H2O", "1/100 s", "J s")],
     ],
 )
 def test_units_are_set_evenly(spelt, expected):
     assert typeset_unit(spelt) == expected
+
+
+def test_a_fractional_power_of_a_unit_is_raised():
+    found = list(spans(with_unit("2", "K^0.5 Hz^(-1.5)/V")))
+    assert [span.text for span in found if "sup" in span.styles] == ["0.5", "−1.5"]
+    assert [span.text for span in found if not span.styles] == ["2\xa0K", "\xa0Hz", "/V"]

@@ -159,6 +159,13 @@ def test_a_long_table_repeats_its_header_and_lines_up_its_decimals():
     assert max(marks) - min(marks) < 0.5
 
 
+def test_no_line_breaks_between_a_symbol_and_its_relation():
+    words = f"at {italic('p')} < 0.01 " * 12
+    content = typeset(*(nodes.Paragraph("i " * at + words) for at in range(12)))
+    text = pypdfium2.PdfDocument(content)[0].get_textpage().get_text_range()
+    assert text.count("p < 0.01") == 12 * 12
+
+
 def test_nothing_runs_off_the_page():
     word, essay = "m" * 300, "many words " * 2000 + "end"
     wide = nodes.Paragraph(word), nodes.Code(word), nodes.Table("t", "", [word, "b"], [["a", word]])

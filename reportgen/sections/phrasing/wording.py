@@ -13,7 +13,7 @@ from ...data.plate.wells import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import Variable
-from ...document.inline import NO_BREAK, italic
+from ...document.inline import NO_BREAK, italic, unbroken
 from ...document.language import all_of, numbers, tr, trn
 from ...document.rounding import as_given, at_place, from_to, ordinal, p_value, statistic, superscript
 from ...document.typography import Binding, held
@@ -32,7 +32,7 @@ def with_unit(number: str, unit: object) -> str:
         return number
     if spelt[0].isdigit() and not spelt.startswith("1/"):
         return f"({number}) × {spelt}" if re.fullmatch(r"[^(]* [^×]\S* .*", number) else f"{number} × {spelt}"
-    return f"{number}{NO_BREAK}{spelt.replace(' ', NO_BREAK)}"
+    return f"{number}{NO_BREAK}{unbroken(spelt)}"
 
 
 def headed(label: str, unit: object) -> str:
