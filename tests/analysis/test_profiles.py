@@ -210,9 +210,20 @@ def test_under_separation_the_midpoint_lies_between_the_doses(link):
     assert_allclose(ends(found["LD50"]), [4, 8], rtol=0.01)
 
 
-@pytest.mark.parametrize(("model", "name"), [("exponential", "rate"), ("decay", "tau")])
-def test_the_zero_of_x_leaves_a_rate_its_interval_though_the_amplitude_is_tiny(model, name):
+@pytest.mark.parametrize("rate", [0.2, -0.25])
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ({"model": "exponential"}, "rate"),
+        ({"model": "decay"}, "tau"),
+        ({"model": {"type": "exponential", "bounds": {"amplitude": {"min": 0}}}}, "rate"),
+        ({"model": {"type": "exponential", "family": "poisson"}}, "rate"),
+    ],
+)
+def test_counting_x_in_calendar_years_moves_no_interval_but_the_amplitudes(keys, name, rate):
     x = np.arange(15.0)
-    y = 100 * np.exp(0.2 * x) + np.random.default_rng(1).normal(0, 5, 15)
-    near, far = (results({"x": x + zero, "y": y}, model=model)[name] for zero in (0, 2000))
-    assert_allclose(ends(far), ends(near), rtol=1e-4)
+    y = np.random.default_rng(1).poisson(200 * np.exp(rate * x))
+    near, far = (results({"x": x + zero, "y": y}, derived={"when": {"x_at": 220}}, **keys) for zero in (0, 2000))
+    assert_allclose(ends(far[name]), ends(near[name]), rtol=1e-3)
+    assert_allclose(np.subtract(ends(far["when"]), 2000), ends(near["when"]), atol=2e-3)
+    assert far["amplitude"]["lower"] > 0

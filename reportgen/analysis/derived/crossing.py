@@ -10,7 +10,7 @@ from ...arrays import Floats
 from ...errors import ReportError
 from ..calibration.inversion import amount_variable, amounts_at, invert, mean_along, slope_along, stretch
 from ..fit import Fit
-from .quantities import ErrorSource, Perturbation, Point, Quantity, theta_map, undefined_quantity
+from .quantities import ErrorSource, Perturbation, Point, Quantity, theta_at, undefined_quantity
 
 MAX_NEWTON_STEPS = 8
 
@@ -29,7 +29,7 @@ def crossing_quantity(fit: Fit, y: float, source: ErrorSource, perturbations: It
     unit, position = amount_variable(fit.frame).unit, _crossing(fit, y)
     if math.isnan(estimate := float(amounts_at(fit.frame, position))):
         return undefined_quantity(unit)
-    to_theta, last = theta_map(fit, source), [position]
+    last = [position]
 
     def by_theta(moved: Fit, position: float) -> Floats:
         there = np.array([position])
@@ -37,7 +37,8 @@ def crossing_quantity(fit: Fit, y: float, source: ErrorSource, perturbations: It
         return -gradient / slope_along(moved, there) * stretch(fit.frame, position)
 
     def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
-        moved = structs.replace(fit, theta=fit.theta + to_theta @ point[source])
+        theta, to_theta = theta_at(fit, source, point[source])
+        moved = structs.replace(fit, theta=theta)
         found = _crossing_near(moved, y, last[0])
         last[0] = position if math.isnan(found) else found
         value = float(amounts_at(fit.frame, found)) + sum(float(move @ point[each]) for each, move in moves.items())

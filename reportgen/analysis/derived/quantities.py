@@ -17,7 +17,7 @@ from ...expressions.syntax import KINKED, Expression, as_name, bind, names_insid
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
-from ..inference.profile import Surface, joined, profile_interval, quadratic_surface
+from ..inference.profile import Surface, displaced, joined, profile_interval, quadratic_surface
 from ..inference.subjects import SubjectErrors
 
 RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
@@ -149,20 +149,35 @@ def _linear(
     )
 
 
-def theta_map(fit: Fit, source: ErrorSource) -> Floats:
-    """From the source's coordinates to this fit's θ."""
-    return source.surface.to_theta if fit.slots is None else source.surface.to_theta[fit.slots]
+def _logged(estimate: float, slopes: dict[ErrorSource, Floats]) -> Function:
+    """A parameter that is walked by its logarithm."""
+
+    def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
+        factor = float(np.exp(sum(slope @ point[source] for source, slope in slopes.items()) / estimate))
+        return estimate * factor, {source: slope * factor for source, slope in slopes.items()}
+
+    return at
+
+
+def theta_at(fit: Fit, source: ErrorSource, z: Floats) -> tuple[Floats, Floats]:
+    """This fit's θ at the source's coordinates, and its derivatives by them."""
+    own, surface = slice(None) if fit.slots is None else fit.slots, source.surface
+    theta, slopes = displaced(fit.theta, surface.to_theta[own] @ z, surface.is_logged[own])
+    return theta, surface.to_theta[own] * slopes[:, None]
 
 
 def parameter_quantities(
     fit: Fit, source: ErrorSource, perturbations: Iterable[Perturbation] = ()
 ) -> dict[str, Quantity]:
     moves = {each.source: each.effect(lambda moved: moved.estimates)[:, None] for each in perturbations}
-    moves[source], gradients, found = fit.parameter_cov_factor, fit.parameter_jacobian @ theta_map(fit, source), {}
+    to_theta = theta_at(fit, source, np.zeros(len(source.surface.scales)))[1]
+    moves[source], gradients, found = fit.parameter_cov_factor, fit.parameter_jacobian @ to_theta, {}
     for at, (name, unit) in enumerate(zip(fit.model.names, fit.model.units)):
         loadings = {each: rows[at] for each, rows in moves.items()}
         found[name] = _linear(float(fit.estimates[at]), loadings, unit, {source: gradients[at]})
         found[name].is_curved = not fit.estimator.is_quadratic(fit)
+        if source.surface.is_logged[at if fit.slots is None else fit.slots[at]]:
+            found[name].at = _logged(found[name].estimate, loadings | {source: gradients[at]})
     guides = [each for name, each in found.items() if name in fit.model.kinked]
     return {name: structs.replace(each, guides=guides) for name, each in found.items()}
 

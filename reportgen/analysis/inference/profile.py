@@ -13,10 +13,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct, structs
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 from ..fit import Fit
 from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
-from ..numerics.linalg import block_diagonal, finite_svd, scaled
+from ..numerics.linalg import block_diagonal, finite_svd, norms, scaled
 from ..numerics.optimize import r_factor_of_misfit
 from .intervals import wald_interval
 
@@ -33,6 +33,7 @@ MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a pa
 MIN_SHARE = 1e-7  # of a step, below which the walk has stalled
 POLE_AFTER = 100  # times as steep as at the start
 OPEN_AFTER = 30  # times as far out with no rise
+STRAIGHTER = 5  # times, for a parameter to be walked by its logarithm
 
 
 class Surface(Struct, frozen=True, eq=False, kw_only=True):
@@ -42,8 +43,17 @@ class Surface(Struct, frozen=True, eq=False, kw_only=True):
     floor: float
     bounds: Bounds
     scales: Floats  # each coordinate's standard error
-    origin: Floats  # θ at z = 0 where z is θ's own displacement, and NaN otherwise
-    to_theta: Floats  # θ = its estimate + to_theta @ z
+    origin: Floats  # θ at z = 0 where z is θ's own displacement; 0 where it is logged; and NaN otherwise
+    to_theta: Floats  # θ = displaced(its estimate, to_theta @ z, is_logged)
+    is_logged: Mask
+
+
+def displaced(theta: Floats, step: Floats, is_logged: Mask) -> tuple[Floats, Floats]:
+    """θ + step, or θ·exp(step/θ) where it is logged; and the derivatives by the step."""
+    if not is_logged.any():
+        return theta + step, np.ones(len(theta))
+    factors = np.exp(np.divide(step, theta, out=np.zeros(len(theta)), where=is_logged))
+    return np.where(is_logged, theta * factors, theta + step), factors
 
 
 def quadratic_surface(cov_factor: Floats) -> Surface:
@@ -56,6 +66,7 @@ def quadratic_surface(cov_factor: Floats) -> Surface:
         scales=np.ones(size),
         origin=np.full(size, np.nan),
         to_theta=cov_factor,
+        is_logged=np.zeros(len(cov_factor), bool),
     )
 
 
@@ -63,13 +74,19 @@ def objective_surface(fit: Fit) -> Surface:
     if fit.is_exact or fit.estimator.is_quadratic(fit) or _is_plainly_quadratic(fit):
         return quadratic_surface(fit.cov_factor)
     objective, root = fit.estimator.misfit(fit), math.sqrt(fit.dispersion)
-    lower, upper = fit.model.bounds or Bounds.none(fit.p)
     side = fit.model.is_allowed(fit.theta)  # a fixed parameter may force the other form
+    is_logged = _straighter_as_logs(fit, objective)
+
+    def step_to(bound: Floats) -> Floats:
+        logs = fit.theta * np.log(np.maximum(bound / fit.theta, 0)) if is_logged.any() else 0
+        return np.where(is_logged, logs, bound - fit.theta)
 
     def misfit(z: Floats) -> tuple[Floats, Floats]:
-        if fit.model.is_allowed(fit.theta + z) != side:
+        theta, slopes = displaced(fit.theta, z, is_logged)
+        if fit.model.is_allowed(theta) != side:
             return np.full(1, np.nan), np.full((fit.p, 1), np.nan)
-        residuals, gradient = objective(fit.theta + z)
+        residuals, gradient = objective(theta)
+        gradient = gradient * slopes[:, None] if is_logged.any() else gradient
         if fit.n > MAX_ROWS_UNREDUCED and np.isfinite(residuals @ residuals + gradient.sum()):
             r_factor = r_factor_of_misfit(residuals, gradient)
             residuals, gradient = r_factor[:, -1], r_factor[:, :-1].T
@@ -78,11 +95,28 @@ def objective_surface(fit: Fit) -> Surface:
     return Surface(
         misfit=misfit,
         floor=Iterate.at(misfit, np.zeros(fit.p)).objective,
-        bounds=Bounds(lower - fit.theta, upper - fit.theta),
+        bounds=Bounds(*map(step_to, fit.model.bounds or Bounds.none(fit.p))),
         scales=fit.estimator.profile_scales(fit),
-        origin=fit.theta,
+        origin=np.where(is_logged, 0, fit.theta),
         to_theta=np.eye(fit.p),
+        is_logged=is_logged,
     )
+
+
+def _straighter_as_logs(fit: Fit, objective: Misfit) -> Mask:
+    """Where x is far from zero, as years are, an amplitude at zero ranges over more decades than a sum can hold."""
+    found, shares = np.zeros(fit.p, bool), norms(fit.cov_factor, axis=1) / np.abs(fit.theta)
+    candidates = np.flatnonzero((shares > 1) & np.isfinite(shares))
+    if len(candidates) and any(np.abs(x).min() > np.ptp(x) for x in fit.frame.xs):
+        (residuals, gradient), directions = objective(fit.theta), fit.cov_factor @ scaled(fit.cov_factor.T)
+        for at in candidates:
+            step = directions[:, at] / shares[at] / 100
+            as_it_is, as_a_log = (
+                np.linalg.norm(residuals - objective(displaced(fit.theta, step, own)[0])[0] - step @ gradient)
+                for own in (np.zeros(fit.p, bool), np.arange(fit.p) == at)
+            )
+            found[at] = STRAIGHTER * as_a_log < as_it_is
+    return found
 
 
 def _is_plainly_quadratic(fit: Fit) -> bool:
@@ -125,6 +159,7 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
         scales=np.concatenate([each.scales for each in surfaces]),
         origin=np.concatenate([each.origin for each in surfaces]),
         to_theta=block_diagonal([each.to_theta for each in surfaces]),
+        is_logged=np.concatenate([each.is_logged for each in surfaces]),
     )
 
 
