@@ -227,3 +227,11 @@ def test_counting_x_in_calendar_years_moves_no_interval_but_the_amplitudes(keys,
     assert_allclose(ends(far[name]), ends(near[name]), rtol=1e-3)
     assert_allclose(np.subtract(ends(far["when"]), 2000), ends(near["when"]), atol=2e-3)
     assert far["amplitude"]["lower"] > 0
+
+
+def test_calendar_years_leave_a_shared_lifetime_its_interval():
+    x, groups = np.tile(np.arange(15.0), 2), np.repeat(["a", "b"], 15)
+    y = np.repeat([100, 60], 15) * np.exp(-x / 4) + np.random.default_rng(2).normal(10, 3, 30)
+    keys = {"group": "g", "model": {"type": "decay", "shared": ["tau"]}}
+    near, far = (analysed({"x": x + zero, "y": y, "g": groups}, **keys)["tau[a]"] for zero in (0, 2000))
+    assert_allclose([far.lower, far.upper], [near.lower, near.upper], rtol=1e-3)

@@ -106,16 +106,20 @@ def objective_surface(fit: Fit) -> Surface:
 def _straighter_as_logs(fit: Fit, objective: Misfit) -> Mask:
     """Where x is far from zero, as years are, an amplitude at zero ranges over more decades than a sum can hold."""
     found, shares = np.zeros(fit.p, bool), norms(fit.cov_factor, axis=1) / np.abs(fit.theta)
-    candidates = np.flatnonzero((shares > 1) & np.isfinite(shares))
-    if len(candidates) and any(np.abs(x).min() > np.ptp(x) for x in fit.frame.xs):
-        (residuals, gradient), directions = objective(fit.theta), fit.cov_factor @ scaled(fit.cov_factor.T)
-        for at in candidates:
-            step = directions[:, at] / shares[at] / 100
-            as_it_is, as_a_log = (
-                np.linalg.norm(residuals - objective(displaced(fit.theta, step, own)[0])[0] - step @ gradient)
-                for own in (np.zeros(fit.p, bool), np.arange(fit.p) == at)
-            )
-            found[at] = STRAIGHTER * as_a_log < as_it_is
+    is_loose = (shares > 1) & np.isfinite(shares)
+    if not (is_loose.any() and any(np.abs(x).min() > np.ptp(x) for x in fit.frame.xs)):
+        return found
+    (residuals, gradient), directions = objective(fit.theta), fit.cov_factor @ scaled(fit.cov_factor.T)
+
+    def bend(step: Floats, is_logged: Mask) -> float:
+        return float(
+            np.linalg.norm(residuals - objective(displaced(fit.theta, step, is_logged)[0])[0] - step @ gradient)
+        )
+
+    for at in np.flatnonzero(is_loose):
+        step, own = directions[:, at] / shares[at] / 100, np.arange(fit.p) == at
+        # Alone, or with the others, as the amplitudes of groups that share a lifetime move together.
+        found[at] = any(STRAIGHTER * bend(step, each) < bend(step, each & ~own) for each in (own, is_loose))
     return found
 
 
