@@ -57,7 +57,9 @@ def add_limits(analysis: Analysis, age_hours: float) -> None:
     own |= {group: _undefined(next(iter(own.values()))) for group in analysis.failures}
     shared.add_all({"rows_left_out": NamedValue(analysis.audit.rows_left_out), "age_hours": NamedValue(age_hours)})
     shared.add_constants(analysis.constants)
-    for each in analysis.derived:
+    in_common = (each for each in analysis.results[0].parameters if each.name in analysis.config.model.shared)
+    of_all: list[Parameter | DerivedValue] = [*in_common, *analysis.derived]
+    for each in of_all:
         shared.add_estimate(each.name, each, each.unit)
     for group, known in own.items():
         shared.add_all(known, group=group)

@@ -233,5 +233,5 @@ def test_calendar_years_leave_a_shared_lifetime_its_interval():
     x, groups = np.tile(np.arange(15.0), 2), np.repeat(["a", "b"], 15)
     y = np.repeat([100, 60], 15) * np.exp(-x / 4) + np.random.default_rng(2).normal(10, 3, 30)
     keys = {"group": "g", "model": {"type": "decay", "shared": ["tau"]}}
-    near, far = (analysed({"x": x + zero, "y": y, "g": groups}, **keys)["tau[a]"] for zero in (0, 2000))
+    near, far = (analysed({"x": x + zero, "y": y, "g": groups}, **keys)["tau"] for zero in (0, 2000))
     assert_allclose([far.lower, far.upper], [near.lower, near.upper], rtol=1e-3)
