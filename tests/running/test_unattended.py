@@ -51,10 +51,10 @@ def hanging_on(member, flag):
     """Whichever worker gets this member writes its process id, and goes no further."""
     return with_patch(
         "from reportgen import build\nanalyse = build.analyse\n"
-        "def hang(job):\n"
+        "def hang(job, *rest):\n"
         f"    if job.member == {member!r}:\n"
         f"        os.symlink(str(os.getpid()), {str(flag)!r}); time.sleep(600)\n"
-        "    return analyse(job)\n"
+        "    return analyse(job, *rest)\n"
         "build.analyse = hang"
     )
 
@@ -149,10 +149,10 @@ def test_a_slow_run_never_puts_older_data_over_a_later_runs(tmp_path):
     config, has_read, go, log = lab(tmp_path, "history: true"), tmp_path / "read", tmp_path / "go", tmp_path / "log"
     slow = with_patch(
         "from reportgen import build\nanalyse = build.analyse\n"
-        "def slowly(job):\n"
+        "def slowly(job, *rest):\n"
         f"    os.mkdir({str(has_read)!r})\n"
         f"    while not os.path.exists({str(go)!r}): time.sleep(0.01)\n"
-        "    return analyse(job)\n"
+        "    return analyse(job, *rest)\n"
         "build.analyse = slowly"
     )
     with started([*slow, config, "-f", "json"]) as first, log.open("w") as file:

@@ -19,7 +19,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 DIES = """
 import os
 from reportgen import build
-def die_once(job, analyse=build.analyse):
+def die_once(job, *rest, analyse=build.analyse):
     if job.member == "d":
         try:
             os.mkdir("died")
@@ -27,7 +27,7 @@ def die_once(job, analyse=build.analyse):
             pass
         else:
             os.kill(os.getpid(), 9)
-    return analyse(job)
+    return analyse(job, *rest)
 build.analyse = die_once
 """
 
