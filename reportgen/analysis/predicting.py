@@ -28,7 +28,8 @@ def predictions_at(analysis: Analysis, values: Any) -> Columns:
         own = {name: cells[rows] for name, cells in given.items()}
         inputs = _inputs(result.fit, own)
         columns = {title: own[name] for name, title in shown.items()} | _in_blocks(result.fit, inputs)
-        _refuse_undefined(columns["estimate"], inputs, {name: own[name] for name in shown})
+        if not result.is_separated:  # there, a mean that the data leave open is missing
+            _refuse_undefined(columns["estimate"], inputs, {name: own[name] for name in shown})
         found.append(({"group": np.full(len(rows), result.group)} if analysis.is_grouped else {}) | columns)
         places.append(rows)
     order = np.argsort(np.concatenate(places)) if _group_name(analysis) in given else slice(None)
