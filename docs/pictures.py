@@ -19,7 +19,9 @@ WIDTH = 640  # pixels
 
 def shrunk(image: Image.Image, width: int, path: Path) -> None:
     size = width, round(image.height * width / image.width)
-    image.convert("RGB").resize(size, Image.Resampling.LANCZOS).quantize(64).save(path, optimize=True)
+    image.convert("RGB").resize(size, Image.Resampling.LANCZOS).quantize(256, Image.Quantize.FASTOCTREE).save(
+        path, optimize=True
+    )
 
 
 if __name__ == "__main__":
