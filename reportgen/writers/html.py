@@ -28,6 +28,8 @@ from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, pictur
 
 PAGE = "report.html.j2"
 _TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub", "sup": "sup"}
+# Where only a run's closing space overflows the line, WeasyPrint breaks after the run's first word.
+_CLOSING_SPACE = re.compile(r"( [^ <>]+) (?=<)")
 
 
 def write(publication: Publication) -> Files:
@@ -98,7 +100,7 @@ class TemplateHelpers:
                 elif style in _TAGS:
                     piece = f"<{_TAGS[style]}>{piece}</{_TAGS[style]}>"
             html += piece
-        return Markup(html)
+        return Markup(_CLOSING_SPACE.sub(r"\1<span> </span>", html) if self._for_print else html)
 
     def formula(self, tex: str, is_displayed: bool = True) -> Markup:
         drawing = self._artwork.formulas[tex, is_displayed]

@@ -1,4 +1,4 @@
-"""Charts that reach a PDF after its pages are laid out."""
+"""WeasyPrint: charts that reach a PDF after its pages are laid out, and where lines break."""
 
 import pypdfium2
 import pytest
@@ -28,3 +28,11 @@ def test_a_chart_that_cannot_be_drawn_stops_the_pdf(tmp_path, monkeypatch):
     with pytest.raises(ReportError, match="no ink"):
         reportgen.run(lab(tmp_path), formats="pdf")
     assert not (tmp_path / "output/lab.pdf").exists()
+
+
+def test_a_line_that_is_just_full_is_not_broken_after_its_first_word(tmp_path):
+    lines = (f"Start {'word ' * 15}{tail}{'i' * count} *p* and more." for count in range(30) for tail in "ar")
+    keys = {"x": "x", "y": "y", "sections": "brief", "text": {"introduction": "\n\n".join(lines)}}
+    path = reportgen.analyze(keys, {"x": [1, 2, 3, 4], "y": [2, 4, 7, 8]}).save(tmp_path / "lines.pdf")
+    text = "\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path.read_bytes()))
+    assert text.count("Start word") == 60
