@@ -48,7 +48,7 @@ from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
 from .plate.map import plate
 from .prediction import prediction
-from .summary.answers import answer, answer_box, derived_line, shown_lines, unshown_notes
+from .summary.answers import answer, answer_box, derived_line, shown_lines
 from .summary.headline import chosen_lines, refuse_stray_labels
 from .summary.limits import limit_blocks, worded_limits
 from .summary.page import summary
@@ -214,9 +214,10 @@ class Composer:
             lines.append("PASS  every limit is met")
         lines += [*map(_in_a_line, self.combined), *filter(None, [self._unit_concern(), self._combined_doubts()])]
         for context, chosen in zip(self.contexts, self.chosen):
+            shown, of_the_rest = shown_lines(context, chosen)
             own = [
-                *map(_in_a_line, shown_lines(context, chosen)),
-                sentences(*unshown_notes(context, chosen)),
+                *map(_in_a_line, shown),
+                sentences(*of_the_rest),
                 left_out(context.analysis),
                 *oversights(context),
                 *merged_levels(context.analysis),

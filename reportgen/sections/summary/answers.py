@@ -39,19 +39,20 @@ def answer_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[Answ
     return [*lines, *(AnswerLine(tr("{group}: cannot be fitted", group=group)) for group in context.failures)]
 
 
-def shown_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[AnswerLine]:
+def shown_lines(context: SectionContext, chosen: list[AnswerLine]) -> tuple[list[AnswerLine], list[str]]:
+    """Those that there is room for, and notes on the rest."""
+    lines = answer_lines(context, chosen)
     tests = (_test_line(context, result, test) for result in context.results for test in result.tests)
-    return [
-        *answer_lines(context, chosen)[: MAX_HEADLINE if chosen else MAX_RESULTS],
+    shown = [
+        *lines[: MAX_HEADLINE if chosen else MAX_RESULTS],
         *islice(tests, MAX_TESTS),
         *islice(detection_lines(context), MAX_RESULTS // 2),
     ]
+    return shown, list(_unshown_notes(context, chosen, sum(line not in shown for line in lines)))
 
 
-def unshown_notes(context: SectionContext, chosen: list[AnswerLine]) -> Iterator[str]:
-    """Of the results that there is no room for."""
-    shown = shown_lines(context, chosen)
-    if unshown := sum(line not in shown for line in answer_lines(context, chosen)):
+def _unshown_notes(context: SectionContext, chosen: list[AnswerLine], unshown: int) -> Iterator[str]:
+    if unshown:
         yield trn("The tables give {count} more result.", "The tables give {count} more results.", unshown)
     samples = [each for result in context.results if result.calibration for each in result.calibration.samples]
     if (unshown or chosen) and (flagged := sum(bool(each.flag) for each in samples)):
@@ -64,9 +65,9 @@ def unshown_notes(context: SectionContext, chosen: list[AnswerLine]) -> Iterator
 
 
 def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
-    shown = shown_lines(context, chosen)
+    shown, of_the_rest = shown_lines(context, chosen)
     notes = [tr("± is one standard error.")] if any(line.has_errors for line in shown) else []
-    notes += unshown_notes(context, chosen)
+    notes += of_the_rest
     if chosen or not asked_for(context) or any(context.mean.main_parameters(context, each) for each in context.results):
         notes += _left_out_of_parameters(context)
     return answer_box(shown, sentences(*notes, *(_units(context) if any(line.is_equation for line in shown) else ())))
