@@ -1,8 +1,8 @@
-# Made-up data.
+# Simulated data.
 data: data/iron.csv
 x: Iron
 y: Absorbance - blank
-title: Iron in water by absorbance (made-up data)
+title: Iron in water by absorbance (simulated data)
 constants:
   blank: {mean: Absorbance, where: Sample == "blank"}
 calibration:

@@ -1,4 +1,4 @@
-# Made-up data.
+# Simulated data.
 data: data/competition.csv
 x: [Substrate, Inhibitor]
 y: Rate
@@ -8,6 +8,6 @@ model:
   formula: Vmax*Substrate/(Km*(1 + Inhibitor/Ki) + Substrate)
   start: {Vmax: 50, Km: 2, Ki: 5}
   shared: [Vmax, Km, Ki]
-title: Competitive inhibition (made-up data)
+title: Competitive inhibition (simulated data)
 sections: brief
 output: ../output

@@ -1,9 +1,9 @@
-# Made-up data.
+# Simulated data.
 data: data/barium.csv
 x: Time
 y: Counts
 model: {type: decay, family: poisson, exposure: Live time}
 derived:
   half_life: {formula: tau*ln(2), accepted: 153}
-title: The half-life of barium-137m (made-up data)
+title: The half-life of barium-137m (simulated data)
 output: ../output

@@ -1,10 +1,10 @@
-# Made-up data.
+# Simulated data.
 data: data/inhibitor.csv
 x: Substrate
 y: Rate
 model: michaelis_menten
 group: Condition
-title: An enzyme with and without an inhibitor (made-up data)
+title: An enzyme with and without an inhibitor (simulated data)
 constants:
   I: {value: 10, unit: µM}
 derived:

@@ -1,6 +1,6 @@
 # Data: simulated. The new analyser reads 4% high, plus 1 µmol/L, and both have a CV of 2.5%.
 data: data/creatinine.csv
-title: Creatinine on the new analyser
+title: Creatinine on the new analyser (simulated data)
 x: Current analyser
 y: New analyser
 id: Sample

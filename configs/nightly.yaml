@@ -1,10 +1,10 @@
-# Made-up data. Two instruments fail on purpose, so this ends with status 3.
+# Simulated data. Two instruments fail on purpose, so this ends with status 3.
 data: data/nightly/*.csv
 x: Caffeine
 y: Area
 weights: 1/Caffeine^2
 id: Sample
-title: Nightly calibration check (made-up data)
+title: Nightly calibration check (simulated data)
 calibration:
   unknowns: {where: Sample == "QC"}
   tolerance: 15%

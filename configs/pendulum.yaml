@@ -1,8 +1,8 @@
-# Made-up data.
+# Simulated data.
 data: data/pendulum.csv
 x: L
 y: T^2
-title: g from a simple pendulum (made-up data)
+title: g from a simple pendulum (simulated data)
 columns:
   L: {uncertainty: 0.001}
   T: {uncertainty: 0.005}

@@ -1,9 +1,9 @@
-# Made-up data. C stops short of its lower plateau, and D is inactive.
+# Simulated data. C stops short of its lower plateau, and D is inactive.
 data: data/screen.csv
 x: Dose
 y: Activity
 model: logistic4
 group: Compound
-title: A screen of four compounds (made-up data)
+title: A screen of four compounds (simulated data)
 sections: brief
 output: ../output

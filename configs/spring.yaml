@@ -1,5 +1,5 @@
-# Made-up data. A whole write-up: two parts, its own text and a logo.
-title: The stiffness of a spring, two ways (made-up data)
+# Simulated data. A whole write-up: two parts, its own text and a logo.
+title: The stiffness of a spring, two ways (simulated data)
 author: A. Student
 sections: brief
 parts:

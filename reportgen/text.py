@@ -41,7 +41,9 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12, count: i
 def natural_order(text: str | None) -> list[tuple[float, str]]:
     """A key that sorts `2 mg` before `10 mg`."""
     pieces = re.split(r"((?:^[-−])?[0-9]+(?:\.[0-9]+)?)", text or "")
-    return [(float(each.replace("−", "-")), "") if at % 2 else (math.inf, each) for at, each in enumerate(pieces)]
+    return [
+        (float(each.replace("−", "-")), "") if at % 2 else (math.inf, each.casefold()) for at, each in enumerate(pieces)
+    ]
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

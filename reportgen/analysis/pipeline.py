@@ -19,7 +19,6 @@ from ..expressions.unit_inference import needs_kelvin
 from ..text import listing
 from .calibration.calibrate import calibrate
 from .calibration.readings import readings_of
-from .calibration.scatter import with_growing_scatter
 from .calibration.standards import reject_failures
 from .comparing import add_comparison
 from .derived.derivation import Derivation
@@ -166,8 +165,6 @@ def _examined(fit: Fit, dataset: Dataset, label: str, alpha: float, run: RunCont
     estimator, (source, parameters, profiles) = fit.estimator, profiled(fit, label)
     diagnostics = estimator.diagnostics(fit)
     checks = estimator.checks(fit, diagnostics, alpha)
-    if fit.config.calibration and diagnostics:
-        checks = with_growing_scatter(checks, diagnostics.fit, alpha)
     for check in checks:
         if check.verdict == "concern":
             check.remedy = check.remedy or estimator.remedy(check, fit, dataset, run.is_pattern)

@@ -12,6 +12,9 @@ Numbers = Floats | Ints | Sequence[float]
 Ink = Literal["data", "fit", "faint", "alert"] | int  # a number is one of several series
 
 
+STRIP_MARGIN = 0.12  # a strip is so low that less would put its points on the frame
+
+
 class Axis(Struct):
     label: str = ""
     scale: Literal["linear", "log", "date", "count"] = "linear"  # a log axis keeps zero, past a break
@@ -22,6 +25,7 @@ class Axis(Struct):
     unit: str = ""
     base: float = 0.0  # the marks hold logarithms to this base, and the ticks show what they are logarithms of
     limits: tuple[float | None, float | None] = (None, None)  # as the marks hold them
+    margin: float = 0.05  # beyond the marks, as a share of their range
 
 
 class Mark(Struct, kw_only=True):

@@ -110,6 +110,9 @@ class Table(Struct):
     def numeric(self) -> list[bool]:
         return list(map(self.is_numeric, range(len(self.header))))
 
+    def starts_run(self, column: int) -> bool:
+        return bool(self.run and column and not column % self.run)
+
     def paddings(self) -> list[list[str]]:
         return list(map(self._padding, range(len(self.header))))
 
@@ -132,7 +135,7 @@ class Table(Struct):
 
     def width(self, column: int, wrapped: bool = True) -> int:
         """In characters."""
-        cells = max((len(plain(row[column])) for row in self.rows), default=0)
+        cells = max((len(plain(row[column]) + room) for row, room in zip(self.rows, self._padding(column))), default=0)
         words = max(map(len, plain(self.header[column]).split()), default=0)
         if self.is_numeric(column):
             return max(cells, min(words, MAX_WORD)) + 3

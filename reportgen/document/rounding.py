@@ -156,6 +156,8 @@ def p_value(p: float, levels: Iterable[float] = (0.05, 0.01, 0.001)) -> Formatte
     place = -2 if p >= 0.1 else -3 if p >= 0.001 else -4
     # Rather than 0.04999, which claims more digits than any p has.
     if close := [level for level in levels if level != p and _rounded(p, place - 1) == _decimal(level)]:
+        if close[0] < p < 0.01:  # where "> 0.001" would read as no evidence
+            return at_place(p, place - 1)
         return shown(f"{'<' if p < close[0] else '>'} {as_given(close[0])}", p)
     return distinct_from(p, levels, place)
 

@@ -11,7 +11,6 @@ from ..document.rounding import at_place, superscript, tick_label
 from ..document.units import typeset_unit
 from .text_metrics import text_width
 
-MARGIN = 0.05
 SLACK = 1e-9  # so that a limit that is a round number has its tick
 TICK_SIZE = 8
 MIN_NAME_WIDTH = 12  # points; with less, only some levels are named
@@ -93,7 +92,7 @@ class Scale:
         values = values[np.isfinite(values)].clip(-math.inf if low is None else low, math.inf if high is None else high)
         least, most = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
         is_flat = most - least <= 1e-14 * max(abs(least), abs(most))
-        margin = 0.5 if axis.names else (abs(least) * 0.1 or 1) if is_flat else MARGIN * (most - least)
+        margin = 0.5 if axis.names else (abs(least) * 0.1 or 1) if is_flat else axis.margin * (most - least)
         self.low, self.high = least - margin if low is None else low, most + margin if high is None else high
 
     @property

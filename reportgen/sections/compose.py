@@ -35,7 +35,7 @@ from .comparison import comparison, groups
 from .context import SectionContext
 from .correlation import correlation
 from .data import data
-from .derived import derived, derived_blocks
+from .derived import derived, derived_blocks, derived_title
 from .diagnostics import diagnostics
 from .effects import effects
 from .methods import methods
@@ -57,6 +57,7 @@ from .summary.verdicts import verdicts
 from .texts import AFTER, BEFORE, Passage, text_sections
 
 Writer = Callable[[SectionContext], Iterable[Block]]
+Listed = tuple[str, str | Callable[[SectionContext], str], Writer, bool]
 
 
 def _lesson(name: str) -> Writer:
@@ -65,11 +66,11 @@ def _lesson(name: str) -> Writer:
 
 
 # Name, title, writer, and whether `sections` must ask for it; the others appear when the config calls for them.
-RESULTS: list[tuple[str, str, Writer, bool]] = [
+RESULTS: list[Listed] = [
     ("parameters", tr_noop("Estimates"), parameters, True),
     ("agreement", tr_noop("Bias and agreement"), lambda context: context.wording.agreement(context), False),
     ("groups", tr_noop("Differences between groups"), groups, False),
-    ("derived", tr_noop("Derived values and constants"), derived, False),
+    ("derived", derived_title, derived, False),
     ("calibration", tr_noop("Calibration"), calibration, False),
     ("plate", tr_noop("Plate"), plate, False),
     ("averages", tr_noop("Repeated readings"), averages, False),
@@ -84,7 +85,7 @@ RESULTS: list[tuple[str, str, Writer, bool]] = [
     ("reading_r", tr_noop("Reading a correlation"), _lesson("reading_r"), True),
     ("worked", tr_noop("The calculation, worked"), _lesson("worked"), True),
 ]
-RECORDS: list[tuple[str, str, Writer, bool]] = [
+RECORDS: list[Listed] = [
     ("data", tr_noop("Data"), data, True),
     ("methods", tr_noop("Statistical methods"), methods, True),
 ]
@@ -239,7 +240,7 @@ def _in_a_line(line: AnswerLine) -> str:
     return f"{line.text}  ({line.detail})" if line.details else line.text
 
 
-def _sections(context: SectionContext, listed: list[tuple[str, str, Writer, bool]]) -> Iterator[Section]:
+def _sections(context: SectionContext, listed: list[Listed]) -> Iterator[Section]:
     for name, title, write, must_be_asked in listed:
         if (name in context.wanted or not must_be_asked) and (blocks := list(write(context))):
-            yield Section(name, tr(title), blocks)
+            yield Section(name, title(context) if callable(title) else tr(title), blocks)

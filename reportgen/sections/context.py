@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from ..analysis.derived.derivation import DerivedValue
 from ..analysis.inference.correlation import Correlation
 from ..analysis.inference.intervals import Estimate
 from ..analysis.plotdata.provider import PlotData
@@ -32,6 +33,7 @@ class SectionContext:
             sorted(own, key=lambda each: natural_order(each.group)) for own in (analysis.results, analysis.fitted)
         )
         self.spec, self.is_grouped, self.plots = analysis.frame.spec, analysis.is_grouped, PlotData(analysis)
+        self.groups = {*self.failures, *(each.group for each in self.results)}
         self.are_fits_separate = self.is_grouped and not analysis.joint
         self.untested = [*self.failures, *(each.group for each in self.fitted if each.is_flat and each.group)]
         self.y, self.axis = self.spec.response, self.spec.axis
@@ -62,6 +64,10 @@ class SectionContext:
         """Of one unweighted line with an intercept and some scatter: what the teaching sections are true of."""
         is_plain = self.has_intercept and not self.is_weighted and self.standard_errors == "classical"
         return self.only.correlation if is_plain and not self.is_grouped and not self.only.fit.is_exact else None
+
+    def quoted(self, result: FitResults) -> list[DerivedValue]:
+        """What a preset's users quote, such as its span. A calibration's reader has no use for that."""
+        return [] if self.config.calibration else result.quoted
 
     def cells(self, estimate: Estimate) -> list[str]:
         return estimate_cells(estimate, self.rounder)
@@ -95,7 +101,7 @@ class SectionContext:
     ) -> Table:
         """With a first column for the group, if there are groups. A column that is empty throughout is dropped."""
         group = [self.spec.group.label] if self.spec.group and None not in by_group else []
-        owners = sorted(by_group, key=natural_order)
+        owners = sorted(by_group, key=lambda owner: (owner in self.groups, natural_order(owner)))
         rows = [([str(owner), *row] if group else row) for owner in owners for row in by_group[owner]]
         kept = [at for at in range(len(group + header)) if any(row[at] for row in rows)]
         return Table(

@@ -188,7 +188,7 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
                 ]
             )
         else:
-            ends = aligned_as_given([values.min(), values.max()], digits + 2)
+            ends = aligned_as_given([values.min(), values.max()], digits + 2 * each.is_plain)
             rows.append([titled(each), whole(size), significant(mean, digits), significant(spread), *ends])
     yield Table(
         "columns",

@@ -17,14 +17,24 @@ from .phrasing.wording import headed, with_unit, with_unit_in_brackets
 Values = Sequence[tuple[str, DerivedValue]]  # each under the name that a limit would use
 
 
-def derived(context: SectionContext) -> Iterator[Block]:
-    values = [(each.name, each) for each in context.analysis.derived]
-    values += [
+def _values(context: SectionContext) -> Values:
+    return [(each.name, each) for each in context.analysis.derived] + [
         (f"{each.name}[{result.group}]" if context.is_grouped else each.name, each)
         for result in context.results
-        for each in [*result.derived, *result.quoted]
+        for each in [*result.derived, *context.quoted(result)]
     ]
-    yield from derived_blocks(values, context.analysis.constants, context.rounder, context.level, context.names)
+
+
+def derived(context: SectionContext) -> Iterator[Block]:
+    yield from derived_blocks(
+        _values(context), context.analysis.constants, context.rounder, context.level, context.names
+    )
+
+
+def derived_title(context: SectionContext) -> str:
+    if not _values(context):
+        return tr("Constants")
+    return tr("Derived values and constants") if context.analysis.constants else tr("Derived values")
 
 
 def derived_blocks(
@@ -35,9 +45,10 @@ def derived_blocks(
         yield Paragraph(trn("Constant: {values}.", "Constants: {values}.", len(constants), values=listed))
     if values:
         yield _table(values, rounder, level, names)
-    # A preset's own values get no budget, and none is needed where every value has a single source.
-    asked = [(name, each) for name, each in values if each.se > 0 and each.name in names.own]
-    if any(each.contributions[1:] for _, each in asked):
+    # A preset's own values get no budget, and one with a single source needs none.
+    if asked := [
+        (name, each) for name, each in values if each.se > 0 and each.name in names.own and each.contributions[1:]
+    ]:
         yield _budget(asked, names)
 
 

@@ -19,16 +19,16 @@ from ..data.table import DATA_FRAME
 from ..document.inline import code
 from ..document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Code, Paragraph
-from ..document.rounding import as_given, percent, whole
+from ..document.rounding import as_given, percent
 from .calibration.tables import methods_of_calibration
 from .context import SectionContext
 from .data import left_out_table
-from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers
+from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers, sample_size
 from .phrasing.intervals import has_errors
 from .phrasing.reasons import is_all_on_page_one
 from .phrasing.tests import TESTS, telling_tests
 from .phrasing.units import conversions
-from .phrasing.wording import N, headed, with_unit
+from .phrasing.wording import headed, with_unit
 from .summary.answers import MAX_RESULTS, asked_for
 
 _FAULTS = {
@@ -82,7 +82,7 @@ def settings_of(config: Config, file: str) -> str:
 
 def methods_paragraph(context: SectionContext) -> Iterator[str]:
     yield context.mean.description(context)
-    yield context.wording.method(context)
+    yield context.wording.method(context, sample_size(context))
     yield from _groups(context)
     yield from _points(context)
     yield context.wording.errors(context)
@@ -91,7 +91,10 @@ def methods_paragraph(context: SectionContext) -> Iterator[str]:
         yield tr("The interval for *r* uses Fisher’s *z*.")
     if context.config.derived:
         yield tr("Uncertainties of derived values were propagated to first order, with the full covariance.")
-    values = [*context.analysis.derived, *(each for own in context.results for each in [*own.derived, *own.quoted])]
+    values = [
+        *context.analysis.derived,
+        *(each for own in context.results for each in [*own.derived, *context.quoted(own)]),
+    ]
     if profiled := dict.fromkeys(context.names.of(each.name) for each in values if each.is_profiled):
         yield trn(
             "The interval for {names} is a profile interval.",
@@ -125,12 +128,8 @@ def _points(context: SectionContext) -> Iterator[str]:
             "Readings with the same value of {name} were averaged, and each mean taken as one point.",
             name=average.label,
         )
-    if context.is_grouped:
-        yield trn("There was {count} point in all.", "There were {count} points in all.", context.frame.size)
-    else:
-        yield trn("There was {count} point.", "There were {count} points.", context.frame.size)
     if lost := context.analysis.audit.rows_left_out:
-        yield trn("{count} entry in the data was left out.", "{count} entries in the data were left out.", lost)
+        yield trn("One entry in the data was left out.", "{count} entries in the data were left out.", lost)
 
 
 def _systematics(context: SectionContext) -> Iterator[str]:
@@ -174,16 +173,9 @@ def _checks(context: SectionContext) -> Iterator[str]:
             yield tr("That threshold was divided by the number of groups.")
 
 
-def _size(context: SectionContext) -> str:
-    size = context.frame.size
-    if context.frame.counts is not None:
-        return trn("*n* = {count} mean", "*n* = {count} means", size)
-    return tr("*n* = {size} in all", size=whole(size)) if context.is_grouped else f"{N} = {whole(size)}"
-
-
 def plain_sentence(context: SectionContext) -> str:
     shows_errors = any(has_errors(*result.parameters[:MAX_IN_A_SENTENCE]) for result in context.results)
-    notes = [*([tr("± one standard error")] if shows_errors else []), _size(context), *qualifiers(context)]
+    notes = [*([tr("± one standard error")] if shows_errors else []), sample_size(context), *qualifiers(context)]
     sentence = context.mean.plain_result(context, clauses(notes))
     if not (lines := asked_for(context)):
         return sentence

@@ -40,8 +40,9 @@ def _estimates(context: SectionContext) -> Table:
     def test(found: Parameter) -> list[str]:
         return zero_test(found) if is_tested_against_zero(context, context.mean) else ["", ""]
 
-    def rows(result: FitResults) -> Iterator[list[str]]:
-        for name, each in parameter_cells(context.names, context.mean, result.fit, result.parameters):
+    def rows(result: FitResults, are_shared: bool) -> Iterator[list[str]]:
+        every = parameter_cells(context.names, context.mean, result.fit, result.parameters)
+        for name, each in (pair for pair in every if (pair[1].name in context.config.model.shared) == are_shared):
             extras = (standardised_cell(context, value) for value in (each.standardized, each.vif))
             yield [name, *context.cells(each), degrees(each.df), *test(each), *extras]
 
@@ -66,9 +67,20 @@ def _estimates(context: SectionContext) -> Table:
             tr("Standard errors and df allow for repeated measurements of each {subject}.", subject=subject.label)
         )
     header = [tr("Parameter"), tr("Estimate"), tr("SE"), tr("Lower"), tr("Upper"), tr("df"), context.t_symbol, P]
-    return context.table(
-        "parameters", caption, [*header, tr("Std."), tr("VIF")], rows, sentences(*notes, *lopsided_note(every))
-    )
+    by_group = {result.group: list(rows(result, False)) for result in context.results}
+    if shared := list(rows(context.results[0], True)):
+        by_group = {tr("All groups"): shared, **by_group} if any(by_group.values()) else {None: shared}
+    note = sentences(*notes, *lopsided_note(every), *_against_zero(context, every))
+    return context.table_of("parameters", caption, [*header, tr("Std."), tr("VIF")], by_group, note)
+
+
+def _against_zero(context: SectionContext, every: list[Parameter]) -> Iterator[str]:
+    level = 1 - context.config.confidence
+    tested = (each for each in every if each.is_profiled and zero_test(each)[1])
+    if is_tested_against_zero(context, context.mean) and any(
+        (each.p_value < level) != each.excludes_zero for each in tested
+    ):
+        yield tr("Each *p* rests on the SE. Where it disagrees with the interval, the interval is the better guide.")
 
 
 def _tests(context: SectionContext) -> Table:

@@ -147,8 +147,8 @@ class _PageData:
         columns, least, most = [], [], []
         for at, (heading, is_number) in enumerate(zip(table.header, numeric)):
             left = after_number if at and numeric[at - 1] and not is_number else side
-            gap = 2.2 if table.run and at and at % table.run == 0 else left
-            cells = [(heading, gap, side + nodes.ems(table.heading_padding(at)))]
+            left = 2.2 if table.starts_run(at) else left
+            cells = [(heading, left, side + nodes.ems(table.heading_padding(at)))]
             cells += [(row[at], left, side + nodes.ems(padding)) for row, padding in zip(table.rows, paddings[at])]
             spreads = [
                 (left + right, *self.spread(text, bool(row and is_number)))
@@ -201,9 +201,9 @@ def _badge(verdict: nodes.Badge) -> Data:
 def _leads_in(blocks: Sequence[nodes.Block], at: int, is_headed: bool) -> bool:
     """Whether it stays on a page with the next block, as the lines between a heading and its table do."""
     match blocks[at + 1 : at + 2]:
-        case [nodes.Formula() | nodes.Equation() | nodes.Code() | nodes.Paragraph(role="quote")]:
+        case [nodes.Formula() | nodes.Equation() | nodes.Code() | nodes.Verdicts() | nodes.Paragraph(role="quote")]:
             return True
-        case [nodes.Table()]:
+        case [nodes.Table() | nodes.Paragraph(role="note")]:
             return is_headed and at < 2 and all(isinstance(each, nodes.Paragraph) for each in blocks[: at + 1])
     return False
 

@@ -33,7 +33,7 @@ def by_m10(data, unknowns=UNKNOWNS, **keys):
 
 
 def unknowns(result):
-    return {each["name"]: each for each in result.to_dict()["calibration"]["unknowns"]}
+    return {each["name"]: each for each in result.to_dict()["calibration"].get("unknowns", [])}
 
 
 def text(result):
@@ -88,7 +88,7 @@ def test_another_analyte_is_not_read_off_this_line(keys, where, scale):
     own = hplc({8: 1.35, 9: 1.35})
     result = by_m10(pd.concat([own.assign(An="a"), hplc(seed=2, scale=scale).assign(An="b")]), keys, where=where)
     assert result.status == "failed" and unknowns(result) == unknowns(by_m10(own))
-    assert "1 sample outside the selection is not reported. 3 controls outside" in text(result)
+    assert "1 sample outside the selection is not reported. 6 control readings outside" in text(result)
 
 
 @pytest.mark.parametrize("standards", [0, 1, 8])
@@ -96,6 +96,44 @@ def test_another_analyte_stays_out_however_few_its_standards(standards):
     own, other = hplc(), hplc(seed=2, scale=1000).assign(An="b", Name=lambda data: data.Name + "b")
     result = by_m10(pd.concat([own.assign(An="a"), other[8 - standards :]]), where='An == "a"')
     assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
+
+
+def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own():
+    data = pd.concat([hplc()[:8].assign(An="a"), hplc(seed=2).assign(An="b")])
+    result = by_m10(data, {"where": 'Type != "std"'}, where='An == "a"')
+    assert not unknowns(result) and "4 samples outside the selection are not reported." in text(result)
+
+
+@pytest.mark.parametrize(
+    ("where", "picking"),
+    [
+        ('An == "a" and x < 450 or An == "a" and Type != "std"', ""),
+        ('not (An == "b" or x > 450)', ""),
+        ('An == "a" and x < 450', ' and An != "c"'),
+    ],
+)
+def test_any_logic_picks_the_analyte(where, picking):
+    own, other = hplc().assign(An="a"), hplc(seed=2).assign(An="b", y=lambda data: data.y / 2)
+    result = by_m10(pd.concat([own, other]), UNKNOWNS | {"where": 'Type != "std"' + picking}, where=where)
+    assert unknowns(result) == unknowns(by_m10(own, where="x < 450"))
+
+
+def test_a_bad_lowest_level_goes_in_place_of_the_level_that_it_makes_fail():
+    data = pd.concat([hplc({0: 1.6}), hplc({0: 1.6}, seed=2)[:8]])
+    standards = by_m10(data).to_dict()["calibration"]["standards"]
+    assert [each["nominal"] for each in standards if not each["passed"]] == [1, 1]
+
+
+@pytest.mark.parametrize(("signal", "is_named"), [(0.6, True), (0.1, False)])
+def test_m10_names_a_blank_over_a_fifth_of_the_lowest_standard(signal, is_named):
+    data = pd.concat([hplc(), pd.DataFrame({"Name": ["Blank"], "Type": "std", "x": 0, "y": signal})])
+    assert ("1 blank reads over a fifth of the lowest standard" in text(by_m10(data))) == is_named
+
+
+def test_a_wild_control_is_named_though_no_tolerance_is_set():
+    config = {"x": "x", "y": "y", "id": "Name", "weights": "1/x^2", "calibration": {"unknowns": UNKNOWNS}}
+    assert "1 control is far from nominal: HQC (−5" in text(reportgen.analyze(config, hplc({12: 0.45, 13: 0.45})))
+    assert "far from nominal" not in text(reportgen.analyze(config, hplc()))
 
 
 def test_the_terminal_counts_the_samples_that_it_has_no_room_for():
@@ -115,7 +153,7 @@ def test_the_terminal_says_what_the_selection_passes_over(tmp_path, capsys):
         'data: run.csv\nx: x\ny: y\nwhere: An == "a"\ncalibration: {unknowns: {name: Name, nominal: Nominal}}'
     )
     main(["run", str(config), "--format", "html"])
-    assert "3 controls outside the selection are not judged." in capsys.readouterr().out
+    assert "6 control readings outside the selection are not judged." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("factor", "keys", "verdict"), [(1, {}, "ok"), (3, {}, "concern"), (1, None, "concern")])

@@ -342,3 +342,20 @@ def test_one_experiment_in_random_units_gives_one_answer():
     for seed in range(60):
         choose = random.Random(seed).choice
         assert pendulum(lambda sizes: choose(list(sizes))) == (pytest.approx(expected, rel=1e-7), "ok"), seed  # noqa: B023
+
+
+@pytest.mark.parametrize(
+    ("y", "formula", "is_wrong"),
+    [
+        ("log10(y)", "exp(intercept)", True),
+        ("ln(y)", "10^intercept", True),
+        ("log(y)", "10^(-intercept)", True),
+        ("log10(y)", "10^intercept", False),
+        ("ln(y)", "exp(intercept)", False),
+        ("log10(y)", "exp(2.303*intercept)", False),
+        ("ln(y)", "10^(intercept/ln(10))", False),
+        ("y", "10^intercept", False),
+    ],
+)
+def test_a_logarithm_is_undone_in_its_own_base(y, formula, is_wrong):
+    assert (verdict(analyse(y=y, derived={"A": formula}).to_dict()) == "concern") == is_wrong

@@ -53,7 +53,7 @@ def test_a_limit_has_its_units():
     result = reportgen.analyze(XY | {"limits": ["abs(intercept + 185) < 50", "slope^2 > 1"]}, LINE)
     first, second = next(each for each in result._printable.document().blocks() if isinstance(each, Verdicts)).findings
     assert (plain(first.name), plain(second.name)) == ("|Intercept + 185 kg| < 50 kg", "Slope² > 1")
-    assert plain(second.text).startswith("Found: Slope = 1.") and " kg/cm." in plain(second.text)
+    assert plain(second.text).startswith("The result is Slope = 1.") and " kg/cm." in plain(second.text)
 
 
 def test_categories_alone_are_answered_with_their_means():
@@ -127,3 +127,21 @@ def test_long_tick_labels_do_not_overlap_on_narrow_axes():
 
 def test_a_method_s_name_takes_no_capital_within_a_sentence():
     assert "; weighted Deming regression;" in report(LINE, **XY, model={"method": "weighted_deming"}).text
+
+
+def test_a_shared_parameter_stands_once_in_the_table():
+    x = np.tile([1.0, 2, 4, 8, 16, 32], 2)
+    y = 10 * x / (np.repeat([2, 6], 6) + x) + np.random.default_rng(1).normal(0, 0.1, 12)
+    data = pd.DataFrame({"x": x, "y": y, "g": np.repeat(["A", "B"], 6)})
+    rows = report(data, **XY, group="g", model={"type": "michaelis_menten", "shared": "Vmax"}).tables["parameters"]
+    assert [(row[0], plain(row[1])) for row in rows] == [("All groups", "Vmax"), ("A", "Km"), ("B", "Km")]
+
+
+def test_a_budget_leaves_out_a_value_with_one_source():
+    rows = report(LINE, **XY, derived={"k": "1/slope", "m": "intercept/slope"}).tables["contributions"]
+    assert {plain(row[0]) for row in rows} == {"m"}
+
+
+def test_a_folded_table_counts_the_room_that_lines_up_its_decimals():
+    rows = [aligned_as_given([value]) for value in (448, 0.0221)]
+    assert Table("t", "", ["x"], rows).width(0) == len("448.0221") + 3

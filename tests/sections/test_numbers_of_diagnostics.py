@@ -125,8 +125,8 @@ def test_residual_tests():
     assert printed.column("diagnostic-tests", 3) == ["2, 27", "25, 4", "1, 28", "1", "", "", "28"]
     for name in ("RESET", "Breusch–Pagan (Koenker)", "Shapiro–Wilk", "Bonferroni"):
         printed.says(f"({name.split()[0]} p = #)", tests[name][1])
-    printed.says("It differs by up to #,", (square.fittedvalues - fit.fittedvalues).abs().max())
-    printed.says("takes s from # to #", fit.scale**0.5, square.scale**0.5)
+    printed.says("It departs from this fit by up to #,", (square.fittedvalues - fit.fittedvalues).abs().max())
+    printed.says("lowers s from # to #", fit.scale**0.5, square.scale**0.5)
 
 
 @pytest.fixture(scope="module")

@@ -20,17 +20,19 @@ from .readings import nominals_of
 
 CLEAR_SIGNAL = 0.05  # above the weakest standard's, as a share of the standards' span
 WELL_INSIDE = 1.2  # as a multiple of the lowest standard
+MAX_INTERFERENCE = 0.2  # of the lowest standard, under ICH M10
 MOST = 0.75
 _CONTROL = re.compile(r"(?i)qc|ctrl|[ck]ontr[oô]l")
 
 
 class Oversights(Struct):
     other_samples: int = 0  # that `where` leaves to another calibration
-    other_controls: int = 0
+    other_controls: int = 0  # readings, since each analyte's controls have the same names
     unused_dilutions: list[str] = []  # columns
     fitted_controls: list[int] = []  # among the standards that were offered
     unnamed_wells: list[LeftOut] = []  # empty in the layout, but with a clear signal
     high_blanks: list[LeftOut] = []  # that read back inside the range, or above it
+    raised_blanks: list[LeftOut] = []  # that are lower, but over what ICH M10 allows
 
 
 def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) -> Oversights:
@@ -40,10 +42,9 @@ def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) ->
     if isinstance(keys.unknowns, UnknownRows):
         names = dataset.column(keys.unknowns.name) if keys.unknowns.name else spec.ids
         nominals, rows = nominals_of(dataset, spec), dataset.other_unknowns
-        found.other_controls, found.other_samples = (
-            len({(names and names.cell(row)) or row for row in rows[side].tolist()})
-            for side in (np.abs(nominals[rows]) > 0, ~(np.abs(nominals[rows]) > 0))
-        )
+        are_controls = np.abs(nominals[rows]) > 0
+        found.other_controls = int(are_controls.sum())
+        found.other_samples = len({(names and names.cell(row)) or row for row in rows[~are_controls].tolist()})
         found.unused_dilutions = unused_dilutions(dataset)
         found.fitted_controls = _fitted_controls(offered, names, nominals)
     if keys.standard_addition or nominal_amounts(fit.frame).min() < 0:
@@ -57,7 +58,10 @@ def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) ->
         )
     predictors = [each.expression for each in spec.predictors]
     if len(rows := np.flatnonzero(own & blank_rows(dataset, predictors, fit.frame.position(0)))):
-        found.high_blanks = table.left_out_at(rows[_is_in_range(fit, y[rows])], Cause.UNKNOWN.of())
+        are_high = _is_in_range(fit, y[rows])
+        found.high_blanks = table.left_out_at(rows[are_high], Cause.UNKNOWN.of())
+        if keys.accept == "m10":
+            found.raised_blanks = table.left_out_at(rows[~are_high & _interferes(fit, y[rows])], Cause.UNKNOWN.of())
     return found
 
 
@@ -91,3 +95,10 @@ def _is_in_range(fit: Fit, y: Floats) -> Mask:
     amounts, signals, direction = _signals(fit)
     is_past = direction * y > (direction * signals[amounts == amounts.min()]).max()
     return is_past & ~(read_back(fit, y) < WELL_INSIDE * amounts.min())
+
+
+def _interferes(fit: Fit, y: Floats) -> Mask:
+    """In both signal and amount, since a detector's offset or the fit's intercept may raise either alone."""
+    amounts, signals, _ = _signals(fit)
+    has_signal = y > MAX_INTERFERENCE * signals[amounts == amounts.min()].mean()
+    return has_signal & (read_back(fit, y) > MAX_INTERFERENCE * amounts.min())

@@ -18,6 +18,7 @@ from .inversion import nominal_amounts, read_back
 MIN_SHARE_PASSING = 0.75
 MAX_STANDARDS_FOR_M10 = 500
 RSS_FACTOR = 2  # by which leaving out another standard must beat leaving out the worst
+Rejections = dict[str | None, list[int]]  # the table's rows, by group
 
 
 class Standards(Struct):
@@ -67,48 +68,60 @@ def reject_failures(data: ModelData, fitted: GroupFits, keys: CalibrationKeys) -
     if max(frame.size for frame in offered.values()) > MAX_STANDARDS_FOR_M10:
         message = f"M10 refits for each failed standard, so it takes at most {MAX_STANDARDS_FOR_M10} of them."
         raise ReportError(message, ("calibration", "accept"))
-    while worst := {group: row for group, fit in fitted.fits.items() for row in _worst(fit, offered[group], keys)}:
+    while worst := {group: rows for group, fit in fitted.fits.items() if (rows := _worst(fit, offered[group], keys))}:
         if not (without := _without(data, fitted, worst)):
             break
-        suspects = {group: _most_discordant(fitted.fits[group], row) for group, row in worst.items()}
-        if suspects != worst and (other := _without(data, fitted, suspects)):
-            worst |= {
-                group: row
-                for group, row in suspects.items()
-                if _is_the_cause(row, other.fits[group], without.fits[group], offered[group], keys)
-            }
-            if not (without := _without(data, fitted, worst)):
-                break
-        data.dataset.row_filter.remove(np.array(list(worst.values())), Cause.REJECTED.of())
+        causes: Rejections = {}
+        for suspect in (_most_discordant, _lowest_level):
+            suspects = {group: suspect(fitted.fits[group]) for group in worst if group not in causes}
+            if any(rows != worst[group] for group, rows in suspects.items()) and (
+                other := _without(data, fitted, suspects)
+            ):
+                causes |= {
+                    group: rows
+                    for group, rows in suspects.items()
+                    if _is_the_cause(rows, other.fits[group], without.fits[group], offered[group], keys)
+                }
+        if causes and not (without := _without(data, fitted, worst := worst | causes)):
+            break
+        data.dataset.row_filter.remove(np.concatenate([*worst.values()]), Cause.REJECTED.of())
         data, fitted = ModelData(data.dataset, data.config), without
     return data, fitted
 
 
-def _without(data: ModelData, fitted: GroupFits, left_out: dict[str | None, int]) -> GroupFits | None:
+def _without(data: ModelData, fitted: GroupFits, left_out: Rejections) -> GroupFits | None:
     """None if a fit is then lost."""
     rows = data.rows.copy()
-    rows[list(left_out.values())] = False
+    rows[np.concatenate([*left_out.values()])] = False
     with suppress(ReportError):
         if (found := fit_groups(data.on_rows(rows))).fits.keys() == fitted.fits.keys():
             return found
     return None
 
 
-def _most_discordant(fit: Fit, worst: int) -> int:
-    """The table's row of the standard without which the RSS falls most. Its leverage may hide its error."""
+def _most_discordant(fit: Fit) -> list[int]:
+    """The standard without which the RSS falls most. Its leverage may hide its error."""
     residuals = cast(LinearizedFit, fit).standardized(slice(None))  # a calibration is always by least squares
     sizes = np.nan_to_num(np.abs(residuals)) * (nominal_amounts(fit.frame) != 0)
-    return fit.frame.position(int(np.argmax(sizes))) if sizes.any() else worst
+    return [fit.frame.position(int(np.argmax(sizes)))]
 
 
-def _is_the_cause(row: int, without_it: Fit, without_worst: Fit, offered: ModelFrame, keys: CalibrationKeys) -> bool:
-    """Whether this standard alone fails against the fit without it, and that fit is much the closer."""
-    found = standards_of(without_it, offered, keys)
-    at = list(map(offered.position, range(offered.size))).index(row)
+def _lowest_level(fit: Fit) -> list[int]:
+    """Replicates of one bad solution hide each other, and under weights they draw the line to themselves."""
+    nominal = nominal_amounts(fit.frame)
+    return list(map(fit.frame.position, np.flatnonzero(nominal == nominal[nominal != 0].min()).tolist()))
+
+
+def _is_the_cause(
+    rows: list[int], without_them: Fit, without_worst: Fit, offered: ModelFrame, keys: CalibrationKeys
+) -> bool:
+    """Whether these standards alone fail against the fit without them, and that fit is much the closer."""
+    found = standards_of(without_them, offered, keys)
+    are_these = np.isin(list(map(offered.position, range(offered.size))), rows)
     return bool(
         not (found.failed & ~found.rejected).any()
-        and not is_within(found.error_percent, found.allowed_percent)[at]
-        and RSS_FACTOR * without_it.dispersion < without_worst.dispersion
+        and not is_within(found.error_percent, found.allowed_percent)[are_these].any()
+        and RSS_FACTOR * without_them.dispersion < without_worst.dispersion
     )
 
 

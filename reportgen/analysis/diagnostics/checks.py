@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...arrays import rows_where
+from ...arrays import Ints, rows_where
 from ..fit import LinearizedFit
-from ..numerics.distributions import TestResult, chi_square_above, t_p_value
+from ..numerics.distributions import TestResult, chi_square_above, t_p_value, t_quantile
 from .influence import beyond_bonferroni
 from .masking import masked_outliers
 from .patterns import pattern_of
@@ -63,6 +63,11 @@ def has_wrong_shape(fit: LinearizedFit) -> bool:
     return any(test.p_value < ALPHA and (test.effect or 0) > MIN_EFFECT for test in shape_tests(fit))
 
 
+def is_sound(fit: LinearizedFit) -> bool:
+    """Of weights that might be offered as a remedy."""
+    return not (has_wrong_shape(fit) or len(beyond_bonferroni(fit, ALPHA)))
+
+
 def is_rounding(fit: LinearizedFit) -> bool:
     """Whether no residual is more than one step in y's last decimal place, where y spans many such steps."""
     y, worst = fit.frame.y, max(fit.residuals.max(), -fit.residuals.min())
@@ -90,7 +95,8 @@ def _outliers(fit: LinearizedFit, test: TestResult | None, alpha: float) -> Chec
         return Check("outliers", "concern", "masked", rows=masked.tolist())
     if len(rows):
         # Each one's squared standardised residual is the share of RSS that would go with it, times df.
-        if np.sum(fit.standardized(rows) ** 2) > MIN_OUTLIER_SHARE * fit.df:
+        is_large = np.sum(fit.standardized(rows) ** 2) > MIN_OUTLIER_SHARE * fit.df
+        if is_large and len(rows := _beyond_their_bars(fit, rows, alpha)):
             return Check("outliers", "concern", "outlier", test, rows.tolist())
         return Check("outliers", "ok", "negligible", test)
     if not test or fit.df < MIN_DF:
@@ -112,7 +118,7 @@ def influence_check(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
     if distances[0] > 1:
         rows = rows_where(fit.n, lambda block: fit.cooks_distance(block) > 1)
         pulling = rows[[t_p_value(t, fit.df - 1) < alpha for t in fit.studentized(rows).tolist()]]
-        if len(pulling):
+        if len(pulling := _beyond_their_bars(fit, pulling, alpha)):
             hardest_first = pulling[np.argsort(-fit.cooks_distance(pulling), kind="stable")]
             size = float(fit.cooks_distance(hardest_first)[0])
             return Check("influence", "concern", "distance", rows=hardest_first.tolist(), size=size)
@@ -123,6 +129,13 @@ def influence_check(diagnostics: Diagnostics, alpha: float, highest_leverage: fl
     return Check(
         "influence", "ok", "distance" if distances[0] <= 1 else "in_line", rows=[int(influential[0])], size=distances[0]
     )
+
+
+def _beyond_their_bars(fit: LinearizedFit, rows: Ints, alpha: float) -> Ints:
+    """The other rows may lie close by chance. That is no fault of one that is where its error bar allows."""
+    if fit.standard_errors != "known":
+        return rows
+    return rows[np.abs(fit.standardized(rows)) * fit.s > -t_quantile(alpha / 2, math.inf)]
 
 
 def _is_anchor(fit: LinearizedFit, rows: list[int]) -> bool:

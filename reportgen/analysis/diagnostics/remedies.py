@@ -20,7 +20,7 @@ from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
 from ..inference.intervals import wald_interval
 from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
-from .checks import has_wrong_shape
+from .checks import has_wrong_shape, is_sound
 from .verdicts import Remedy
 
 MAX_ROWS_EXCLUDED = 10
@@ -45,27 +45,30 @@ def as_written(variable: Variable) -> str:
     return as_name(variable.name.strip("`")) if variable.is_plain else f"({variable.name})"
 
 
-def for_unequal_scatter(fit: LinearizedFit) -> Remedy:
-    """Robust errors mend the parameters' intervals. Only weights mend those of new rows and of unknowns."""
-    found = _likeliest_weights(fit) if fit.has_sandwich_cov or fit.config.calibration else None
+def for_unequal_scatter(fit: LinearizedFit, is_curve: bool) -> Remedy:
+    """Robust errors mend the parameters' intervals. Only weights mend those of new rows and of unknowns, or a curve
+    that its few noisiest rows have drawn away from the rest."""
+    is_calibration = bool(fit.config.calibration)
+    found = _likeliest_weights(fit, is_curve) if fit.has_sandwich_cov or is_calibration or is_curve else None
     keys = {"weights": found[0]} if found else {}
-    if found and fit.config.calibration:
+    if found and (is_calibration or is_curve):
         with suppress(ReportError):
-            return judged(Remedy("weights", keys, term=found[0]), fit, found[1](fit.frame))
+            weighted = found[1](fit.frame)
+            return judged(Remedy("weights", keys, term=found[0], mends_all=is_sound(weighted)), fit, weighted)
     remedy = Remedy("allowed_for", keys, False) if fit.has_sandwich_cov else other_errors(fit, _sandwich(fit))
     if fit.config.calibration and not remedy.changes_answer:
         remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
     return remedy
 
 
-def _likeliest_weights(fit: LinearizedFit) -> tuple[str, Callable[[ModelFrame], LinearizedFit]] | None:
+def _likeliest_weights(fit: LinearizedFit, is_curve: bool) -> tuple[str, Callable[[ModelFrame], LinearizedFit]] | None:
     """As the config would have them, and what fits a frame with them. None if none can be tried, or are better."""
     frame, axis, is_calibration = fit.frame, fit.frame.spec.axis, bool(fit.config.calibration)
     if not axis or frame.errors or (fit.weights is not None and not is_calibration):
         return None
     lowest = frame.axis_values.min()
     has_blanks = lowest == 0 and fit.config.calibration and not fit.config.calibration.standard_addition
-    if is_calibration and fit.config.model.degree == 1 and fit.model.constant_slope(fit) is None and frame.y.min() > 0:
+    if is_curve and frame.y.min() > 0:
         base, weigh, powers = "fitted", _by_signal, range(3)
     elif not has_arbitrary_zero(axis) and (lowest > 0 or (has_blanks and frame.counts is None)):
         base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1)

@@ -14,7 +14,7 @@ from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "unconverted"], "concern"),
+    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "unconverted", "base"], "concern"),
     **dict.fromkeys(["offset", "differs", "prefixed", "in_si", "factor"], "concern"),
     "replaced": "unknown",
     "unchecked": "unknown",
@@ -22,7 +22,7 @@ _VERDICTS: dict[str, Verdict] = {
     "supplied": "ok",
     "agrees": "ok",
 }
-_WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "unconverted", "prefixed", "in_si", "factor")
+_WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "unconverted", "prefixed", "in_si", "factor", "base")
 _SLIPS = (math.tau, 180 / math.pi, 60, 3600)  # and any power of ten
 MIN_DISTANCE = 5  # standard errors from the accepted value
 TOLERANCES = (0.1, 0.2)  # of a factor; between these, three standard errors

@@ -14,6 +14,7 @@ from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ..diagnostics.checks import error_bars_check, residual_checks
+from ..diagnostics.growing_scatter import with_growing_scatter
 from ..diagnostics.independence import with_independence
 from ..diagnostics.influence import influential_rows
 from ..diagnostics.remedies import (
@@ -185,6 +186,8 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
             checks = with_better_minimum(checks, fit, fit.r_squared)
         checks = with_independence(checks, diagnostics, alpha)
+        if fit.config.calibration or not isinstance(fit.model, Basis):
+            checks = with_growing_scatter(checks, fit, alpha)
         return sorted([*checks, *fit.model.checks(fit)], key=lambda each: CHECKS.index(each.name))
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
@@ -192,7 +195,7 @@ class LeastSquares(Estimator[LeastSquaresFit]):
             case "linearity" if check.remedy:  # found with the concern
                 return check.remedy
             case "equal_variance":
-                return for_unequal_scatter(fit)
+                return for_unequal_scatter(fit, is_curve=not isinstance(fit.model, Basis))
             case "independence":
                 return other_errors(fit, "hac") if fit.standard_errors != "hac" else allowed_for()
             case "error_bars":

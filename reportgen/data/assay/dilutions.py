@@ -13,7 +13,7 @@ from ..dataset import Dataset
 from ..scope import split_unit
 from ..table import DataTable
 
-_HEADER = re.compile(r"(?i)(dil\.?|dilution|diluci[oó]n|verdünnungs?)[ _.-]?(fa[ck]tor)?")
+_HEADER = re.compile(r"(?i)(dil\.?|dilution|diluci[oó]n|verdünnungs?)[ _.-]?(fa[ck]tor)?|df|multiplier")
 _FACTOR = re.compile(
     r"(?i)(?:1\s*(?::|/|in)\s*|[x×]\s*)?"
     r"(?:(?P<thousands>[1-9]\d{0,2}(?:[,. ]000)+)|(?P<plain>\d+(?:[.,]\d\d?)?))(?:\s*[x×]|[ -]?fold)?"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Mask, factorize
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
@@ -66,37 +66,47 @@ def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool
 
 def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Mask:
     """The unknowns that `where` leaves out, as it picks an analyte or a day. Trimming the standards leaves out none."""
-    config, others = dataset.config, np.zeros(len(unknowns), bool)
+    config, none = dataset.config, np.zeros(len(unknowns), bool)
     xs = _columns(dataset, "x", config.x)
     if not (config.where and xs):
-        return others
+        return none
     measured, amounts = [*xs, *_columns(dataset, "y", [config.y])], xs[0].numbers()
     roles = set(dataset.scope.column_names(dataset.bind(keys.where))) if keys.where else set()
     standards, in_play = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside, unknowns & ~dataset.is_aside
+
+    def as_a_whole(condition: Expression, wanted: bool) -> Mask:
+        used = set(dataset.scope.column_names(condition))
+        if not used or any(each in measured for each in dataset.numeric_columns([condition])):
+            return none
+        is_out = dataset.evaluate(condition) == (not wanted)
+        if used <= {WELL, ROW, COLUMN}:  # samples may merely lie in the same rows as the standards that are trimmed
+            is_picking = (in_play & ~is_out).any() and _are_parallel(amounts[standards], is_out[standards])
+        else:
+            codes = factorize(*(dataset.table.columns[name].labels[0].astype(float) for name in used))[0]
+            have_own_standards = _are_parallel(amounts[standards], np.isin(codes, codes[in_play & is_out])[standards])
+            is_picking = have_own_standards or ((in_play & ~is_out).any() and not used <= roles)
+        return in_play & is_out if is_picking else none
+
+    def left_out(condition: Expression, wanted: bool) -> Mask:
+        """Those for which it is not as wanted, however its parts that only trim the standards turn out."""
+        match condition:
+            case Call("not", [inner]):
+                return left_out(inner, not wanted)
+            case Call("and" | "or" as operation, parts):
+                by_part = [left_out(part, wanted) for part in parts]
+                if (operation == "and") == wanted:
+                    return np.any(by_part, axis=0)
+                return np.all(by_part, axis=0) | as_a_whole(condition, wanted)
+        return as_a_whole(condition, wanted)
+
     with at_key("where"):
-        for condition in _conjuncts(dataset.bind(config.where)):
-            used = set(dataset.scope.column_names(condition))
-            if used <= roles or any(each in measured for each in dataset.numeric_columns([condition])):
-                continue
-            is_out = dataset.evaluate(condition) == 0
-            # Samples merely lie in the same rows of a plate as the standards that are trimmed.
-            is_trim = used <= {WELL, ROW, COLUMN} and not _are_parallel(amounts[standards], is_out[standards])
-            if (in_play & ~is_out).any() and not is_trim:
-                others |= in_play & is_out
-    return others
+        return left_out(dataset.bind(config.where), True)
 
 
 def _are_parallel(amounts: Floats, is_out: Mask) -> bool:
     """Whether the standards that are left out make a calibration of their own, over some of the same range."""
     kept, left = np.unique(amounts[~is_out]), np.unique(amounts[is_out])
     return bool(len(left) >= MIN_LEVELS and len(kept) and left[0] <= kept[-1] and left[-1] >= kept[0])
-
-
-def _conjuncts(condition: Expression) -> list[Expression]:
-    match condition:
-        case Call("and", parts):
-            return [each for part in parts for each in _conjuncts(part)]
-    return [condition]
 
 
 def at_zero(dataset: Dataset, predictors: Sequence[Expression]) -> Mask:

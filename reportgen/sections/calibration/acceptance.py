@@ -70,15 +70,16 @@ def tolerances(keys: CalibrationKeys) -> str:
     )
 
 
-def standards_passing(calibration: Calibration, keys: CalibrationKeys) -> str:
+def standards_passing(calibration: Calibration, keys: CalibrationKeys, rule: str = "") -> str:
     found, allowed = calibration.standards, tolerances(keys)
     if not found.failures:
-        return trn(
+        passing = trn(
             "The standard reads back within {allowed}.",
             "All {count} standards read back within {allowed}.",
             found.judged,
             allowed=allowed,
         )
+        return sentences(passing, rule)
     rejected, outside = (
         rows.any() and rows_named(found.frame, np.flatnonzero(rows).tolist())
         for rows in (found.rejected, found.failed & ~found.rejected)
@@ -91,6 +92,7 @@ def standards_passing(calibration: Calibration, keys: CalibrationKeys) -> str:
             all=whole(found.judged),
             allowed=allowed,
         ),
+        rule,
         tr("Left out for failing: {places}.", places=rejected) if rejected else "",
         tr("Outside the tolerance: {places}.", places=outside) if outside else "",
         trn(
@@ -107,6 +109,8 @@ def _controls(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (controls := calibration.controls):
         return tr(NO_CONTROLS)
     if not (failed := [sample_name(each.name) for each in controls if not each.passed]):
+        if len(controls) == 2:
+            return tr("Both controls are within {allowed} of nominal.", allowed=_usual(keys))
         return trn(
             "The control is within {allowed} of nominal.",
             "All {count} controls are within {allowed} of nominal.",
@@ -124,7 +128,7 @@ def _controls(calibration: Calibration, keys: CalibrationKeys) -> str:
 
 
 def _standards_by_m10(calibration: Calibration, keys: CalibrationKeys) -> str:
-    return sentences(standards_passing(calibration, keys), tr("ICH M10 asks for three quarters."))
+    return standards_passing(calibration, keys, tr("ICH M10 asks for three quarters."))
 
 
 def _levels(calibration: Calibration, keys: CalibrationKeys) -> str:
@@ -165,7 +169,10 @@ def _control_levels(calibration: Calibration, keys: CalibrationKeys) -> str:
     if not (short := [each for each in levels if 2 * (each.passed or 0) < each.n]):
         return tr("At least half pass at each level, as ICH M10 asks.")
     amounts = all_of((with_unit(as_given(each.nominal), calibration.amount.unit) for each in short), most=5)
-    return tr("Under half pass at {amounts}. ICH M10 asks for half at each level.", amounts=amounts)
+    return tr(
+        "Fewer than half of the readings pass at the nominal {amounts}. ICH M10 asks for half at each level.",
+        amounts=amounts,
+    )
 
 
 _WORDS: dict[str, tuple[str, Callable[[Calibration, CalibrationKeys], str]]] = {

@@ -13,7 +13,7 @@ from ..phrasing.wording import owned, with_unit
 
 _NONE = {
     "weighted": tr_noop("No detection limits are given, since a weighted fit has no one scatter to take them from."),
-    "curved": tr_noop("No detection limits are given, since this way of finding them needs a straight line."),
+    "curved": tr_noop("No detection limits are given, since the calibration is not a straight line."),
     "transformed": tr_noop("No detection limits are given, since the fit is not on the amount’s own scale."),
     "no_intercept": tr_noop("No detection limits are given, since the line has no intercept to take them from."),
     "few_blanks": tr_noop("No detection limits are given, since there are fewer than two blanks."),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...analysis.calibration.unknowns import MAX_CV, Unknown
 from ...analysis.results import FitResults
-from ...document.charts import Axis, Dots, Mark, Panel, Rule
+from ...document.charts import STRIP_MARGIN, Axis, Dots, Mark, Panel, Rule
 from ...document.language import sentences, tr
 from ...document.rounding import per_cent, significant
 from ..context import SectionContext
@@ -93,4 +93,4 @@ def error_strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | No
     if (sizes > reach).any():
         size = per_cent(significant(reach, 2))
         caption = sentences(caption, tr("Errors beyond ±{size} are drawn at that value.", size=size))
-    return Panel(across, Axis(tr("Error"), unit="%"), marks), caption
+    return Panel(across, Axis(tr("Error"), unit="%", margin=STRIP_MARGIN), marks), caption

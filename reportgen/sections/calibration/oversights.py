@@ -4,9 +4,13 @@ from collections.abc import Iterator
 
 from ...document.inline import bold
 from ...document.language import all_of, tr, trn
+from ...document.rounding import per_cent, significant
 from ..context import SectionContext
-from ..phrasing.wording import places_named, rows_named
+from ..phrasing.reasons import sample_name
+from ..phrasing.wording import headed, places_named, rows_named
 from .acceptance import unlisted_remarks
+
+FAR_FROM_NOMINAL = 25  # percent, the widest of the usual tolerances
 
 
 def oversights(context: SectionContext) -> Iterator[str]:
@@ -21,8 +25,8 @@ def oversights(context: SectionContext) -> Iterator[str]:
         )
     if count := first.other_controls:
         yield trn(
-            "{count} control outside the selection is not judged.",
-            "{count} controls outside the selection are not judged.",
+            "{count} control reading outside the selection is not judged.",
+            "{count} control readings outside the selection are not judged.",
             count,
         )
     if columns := all_of(map(context.names.column, first.unused_dilutions)):
@@ -44,6 +48,26 @@ def oversights(context: SectionContext) -> Iterator[str]:
                 "{count} blanks read back above the lowest standard, and may be contaminated: {places}.",
                 len(blanks),
                 places=places_named(blanks),
+            )
+        )
+    if blanks := [each for own in found for each in own.oversights.raised_blanks]:
+        yield bold(
+            trn(
+                "{count} blank reads over a fifth of the lowest standard, the most that ICH M10 allows: {places}.",
+                "{count} blanks read over a fifth of the lowest standard, the most that ICH M10 allows: {places}.",
+                len(blanks),
+                places=places_named(blanks),
+            )
+        )
+    unjudged = (each for own in found for each in own.controls if each.passed is None)
+    if far := [each for each in unjudged if abs(each.error_percent) > FAR_FROM_NOMINAL]:
+        errors = (headed(sample_name(each.name), per_cent(significant(each.error_percent, 2))) for each in far)
+        yield bold(
+            trn(
+                "{count} control is far from nominal: {names}.",
+                "{count} controls are far from nominal: {names}.",
+                len(far),
+                names=all_of(errors, most=6),
             )
         )
     if wells := list({each.well: each for own in found for each in own.oversights.unnamed_wells}.values()):

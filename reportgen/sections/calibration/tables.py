@@ -187,12 +187,12 @@ def _standards(context: SectionContext, count: int) -> Table:
     def rows(calibration: Calibration) -> Iterator[list[str]]:
         found = calibration.standards
         for row in _first_of_many(found.failed, MAX_LISTED):
-            allowed = found.allowed_percent[row]
+            amount, allowed = found.back_calculated[row], found.allowed_percent[row]
             verdict = tr("left out") if found.rejected[row] else tr("FAIL") if found.failed[row] else tr("pass")
             yield [
                 place_cell(found.frame.row_id(row)),
                 as_given(found.nominal[row], 6),
-                significant(found.back_calculated[row]),
+                significant(amount) if found.nominal[row] or math.isfinite(amount) else "",
                 error_cell(context.config, found.error_percent[row], allowed) if found.nominal[row] else "",
                 "" if math.isnan(allowed) else verdict,
             ]
@@ -225,8 +225,8 @@ def methods_of_calibration(context: SectionContext) -> Iterator[str]:
             else tr("Only the standards were judged, by the criteria of ICH M10 for chromatography.")
         )
         yield tr(
-            "The worst failed standard is left out, and the rest fitted again, in turn; but where one standard alone "
-            "makes others fail, that one is left out."
+            "Where standards fail, the worst is left out, and the rest fitted again, in turn; but where one standard, "
+            "or the lowest level, alone makes others fail, that is left out instead."
         )
     if keys.standard_addition:
         yield tr("The amount in the sample was found by standard addition, from where the fit meets zero signal.")

@@ -45,14 +45,16 @@ _ERRORS = {
 class AgreementWording(EstimatorWording):
     has_prediction_intervals = has_prediction_section = False
 
-    def method(self, context: SectionContext) -> str:
+    def method(self, context: SectionContext, size: str) -> str:
         fit = _any_fit(context)
         if fit.ranked:
-            return tr("The line was found by Passing–Bablok regression, as defined in 1983.")
+            return tr("The line was found by Passing–Bablok regression, as defined in 1983 ({size}).", size=size)
         how = (
-            tr("The line was found by Deming regression.")
+            tr("The line was found by Deming regression ({size}).", size=size)
             if fit.weights is None
-            else tr("The line was found by weighted Deming regression, with Linnet’s iterated weights.")
+            else tr(
+                "The line was found by weighted Deming regression, with Linnet’s iterated weights ({size}).", size=size
+            )
         )
         ratio = tr(
             "The ratio of error variances, {x} to {y}, was taken as {ratio}.",

@@ -148,8 +148,8 @@ class EstimatorWording(ABC):
     has_prediction_section = True
 
     @abstractmethod
-    def method(self, context: SectionContext) -> str:
-        """The methods' sentences on how it was fitted."""
+    def method(self, context: SectionContext, size: str) -> str:
+        """The methods' sentences on how it was fitted. `size` is such as n = 31."""
 
     @abstractmethod
     def errors(self, context: SectionContext) -> str:

@@ -89,9 +89,10 @@ class CurveWording(MeanWording):
             [each for each in some if each.name in shared and not context.fitted[0].is_flat]
             for some in _parted(context, parameters)
         )
-        yield from (line._replace(text=owned(tr("All groups"), line.text)) for line in _lines(context, main))
+        owner = None if all(each.name in shared for each in parameters) else tr("All groups")
+        yield from (line._replace(text=owned(owner, line.text)) for line in _lines(context, main))
         yield from super().answers(context)
-        yield from _one_line(context, tr("All groups"), lesser)
+        yield from _one_line(context, owner, lesser)
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
         keys, owner = context.config.model, result.group
@@ -132,8 +133,6 @@ class CurveWording(MeanWording):
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
         yield from _constraints(context)
-        if context.config.model.shared:
-            yield tr("All groups share {names}.", names=_shared(context))
 
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
         if sharing := tests.get(SHARING):

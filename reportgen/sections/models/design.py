@@ -117,7 +117,7 @@ class DesignWording(MeanWording):
 
     def description(self, context: SectionContext) -> str:
         keys, fields = context.config.model, {"y": context.y.label, "terms": _listed_terms(context)}
-        if is_line(context) and not context.is_textbook:
+        if is_line(context) and not context.is_textbook and not context.spec.counted:
             model = tr("A straight line was fitted to {y} against {terms}.", **fields)
         elif keys.degree > 1:
             model = tr(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ...analysis.inference.comparison import ComparedModel
 from ...analysis.inference.sandwich import newey_west_lag
 from ...analysis.results import FitResults
+from ...document.inline import unbroken
 from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Table
 from ...document.rounding import p_value, proportion, proportion_percent, significant, statistic, whole
@@ -83,6 +84,8 @@ class LeastSquaresWording(EstimatorWording):
         if fit.weights is None:
             scatter = with_unit(significant(found.s, 3), context.y.unit)
             yield tr("The residual standard deviation is *s* = {scatter}.", scatter=scatter)
+        elif weights := context.config.weights:
+            yield tr("The points are weighted by {weights}.", weights=context.names.of_columns(weights))
         if not (fit.model.has_intercept and math.isfinite(found.r_squared)):
             return
         if fit.weights is not None:
@@ -160,7 +163,7 @@ class LeastSquaresWording(EstimatorWording):
             name = tr("uncentred *R*²") if fit.model.is_through_zero else R2
             yield (
                 f"{name} = {without_zero(proportion(found.r_squared, 2))}, "
-                f"{F}({df}) = {statistic(found.f)}, {apa_p(found.f_p_value)}"
+                f"{F}({unbroken(df)}) = {statistic(found.f)}, {apa_p(found.f_p_value)}"
             )
 
     def residual_label(self, context: SectionContext) -> str:

@@ -29,14 +29,14 @@ class LikelihoodWording(EstimatorWording):
         is_yes_or_no = counted and counted.is_bounded and not counted.size
         return None if is_yes_or_no or any(each.is_separated for each in context.results) else "standardised"
 
-    def method(self, context: SectionContext) -> str:
+    def method(self, context: SectionContext, size: str) -> str:
         keys, counted = context.config.model, context.spec.counted
         assert counted
         how = {
-            (True, False): tr("The fit was by Poisson maximum likelihood."),
-            (True, True): tr("The fit was by Poisson quasi-likelihood."),
-            (False, False): tr("The fit was by binomial maximum likelihood."),
-            (False, True): tr("The fit was by binomial quasi-likelihood."),
+            (True, False): tr("The fit was by Poisson maximum likelihood ({size}).", size=size),
+            (True, True): tr("The fit was by Poisson quasi-likelihood ({size}).", size=size),
+            (False, False): tr("The fit was by binomial maximum likelihood ({size}).", size=size),
+            (False, True): tr("The fit was by binomial quasi-likelihood ({size}).", size=size),
         }[_is_poisson(context), _is_quasi(context)]
         link = tr("The link function was {link}.", link=link_name(keys)) if keys.type == "linear" else ""
         if counted.size and counted.is_bounded:

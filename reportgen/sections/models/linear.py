@@ -6,10 +6,10 @@ from .least_squares import LeastSquaresWording
 
 
 class LinearWording(LeastSquaresWording):
-    def method(self, context: SectionContext) -> str:
+    def method(self, context: SectionContext, size: str) -> str:
         if context.is_weighted:
-            return sentences(tr("The fit was by weighted least squares."), self.weights(context))
-        return tr("The fit was by ordinary least squares.")
+            return sentences(tr("The fit was by weighted least squares ({size}).", size=size), self.weights(context))
+        return tr("The fit was by ordinary least squares ({size}).", size=size)
 
 
 WORDING = LinearWording()

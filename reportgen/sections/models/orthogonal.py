@@ -7,14 +7,20 @@ from .least_squares import LeastSquaresWording
 
 
 class OrthogonalWording(LeastSquaresWording):
-    def method(self, context: SectionContext) -> str:
+    def method(self, context: SectionContext, size: str) -> str:
         has_y_errors = any(bars.y.any() for bars in context.frame.errors)
         labels = [each.label for each in context.mean.predictors(context.results[0].fit)]
         names = all_of([*labels, context.y.label] if has_y_errors else labels)
         if is_line(context):
-            return tr("The fit was by York’s method, allowing for the uncertainties in {names}.", names=names)
+            return tr(
+                "The fit was by York’s method, allowing for the uncertainties in {names} ({size}).",
+                size=size,
+                names=names,
+            )
         return tr(
-            "The fit was by orthogonal distance regression, allowing for the uncertainties in {names}.", names=names
+            "The fit was by orthogonal distance regression, allowing for the uncertainties in {names} ({size}).",
+            size=size,
+            names=names,
         )
 
 

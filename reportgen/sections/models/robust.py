@@ -44,10 +44,11 @@ MIN_DF_FOR_FAIR_INTERVALS = 15  # and below this, by enough to give the figure o
 
 
 class RobustWording(EstimatorWording):
-    def method(self, context: SectionContext) -> str:
+    def method(self, context: SectionContext, size: str) -> str:
         how = tr(
             "The fit was by robust MM estimation (Tukey’s bisquare, {breakdown} breakdown point, {efficiency} "
-            "efficiency).",
+            "efficiency; {size}).",
+            size=size,
             breakdown=percent(0.5),
             efficiency=percent(0.95),
         )

@@ -35,7 +35,7 @@ def _sums_of_squares(context: SectionContext) -> Iterator[str]:
     )
     if fit.weights is not None:
         yield tr("Both sums are weighted.")
-    yield tr("*R*² is 1 − RSS/SST.")
+    yield tr("*R*² is 1\xa0−\xa0RSS/SST.")
     if not (fit.is_exact or fit.subject_errors):
         digits = max(3, digits_to_tell(found.s_squared, found.s_squared_upper - found.s_squared_lower, 2))
         yield tr(

@@ -20,7 +20,7 @@ from ..context import SectionContext
 from ..models.contract import AnswerLine, MeanWording
 from .intervals import statement
 from .names import Names
-from .wording import P, amount_of, digits_to_tell, headed, owned, value_of, with_unit_in_brackets
+from .wording import N, P, amount_of, digits_to_tell, headed, owned, value_of, with_unit_in_brackets
 
 MAX_COEFFICIENTS = 7
 MAX_IN_A_SENTENCE = 30
@@ -157,3 +157,10 @@ def course(context: SectionContext, result: FitResults) -> Iterator[str]:
             if is_rising
             else tr("The fitted {y} has a minimum of {value} near {x} = {position}.", **turn)
         )
+
+
+def sample_size(context: SectionContext) -> str:
+    size = context.frame.size
+    if context.frame.counts is not None:
+        return trn("*n* = {count} mean", "*n* = {count} means", size)
+    return tr("*n* = {size} in all", size=whole(size)) if context.is_grouped else f"{N} = {whole(size)}"

@@ -187,7 +187,7 @@ class Names:
         if part == "checks" and rest in CHECK_NAMES:
             return tr(CHECK_NAMES[rest])
         if name.startswith("agreement.percent."):
-            return f"{self.result(name.replace('percent.', '', 1))} (%)"
+            return self.result(name.replace("percent.", "", 1))  # its unit tells it apart
         short = name.removeprefix("fit.")
         if short != name and short in self.own and short not in _STATISTICS:  # the user has taken its letter
             return tr("{name} of the fit", name=_spelt(short))

@@ -51,6 +51,10 @@ _FOUND = {
     "factor": tr_noop(
         "{subject} differs from its accepted value by a factor of about {factor}, which suggests a mistake in a unit."
     ),
+    "base": tr_noop(
+        "The formula for {subject} undoes a logarithm with a power of another base. Other formulas that use this "
+        "logarithm may lack a factor too."
+    ),
     "unchecked": tr_noop("The unit of {subject} is as declared; it does not follow from the units of the data."),
     "converted": _AGREE,
     "supplied": _AGREE,

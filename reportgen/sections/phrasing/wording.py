@@ -21,6 +21,7 @@ from ...document.units import typeset_unit
 from ...expressions.units import Unit
 
 MAX_LINES_NAMED = 6
+MAX_LEVELS_JUDGED = 50
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "on", "off", "ja", "nein", "oui", "non", "sí", "si"}
 _ANSWERS |= {"low", "medium", "high", "none", "with", "without", "present", "absent"}
 N, P, R, S, T, Z, F = map(italic, "nprstzF")
@@ -69,7 +70,7 @@ def symbol_of(test: TestResult) -> str:
 
 
 def f_is(test: TestResult) -> str:
-    return f"{symbol_of(test)}({degrees(test.df)}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
+    return f"{symbol_of(test)}({unbroken(degrees(test.df))}) = {statistic(test.statistic)}, {p_is(test.p_value)}"
 
 
 def t_symbol(fit: Fit) -> str:
@@ -92,8 +93,9 @@ def amount_of(variable: Variable, value: float, most_digits: int = 6) -> str:
 
 
 def level_named(variable: Variable, level: str) -> str:
-    """With its variable, unless it speaks for itself, as `mutant` does and `yes` or `10` does not."""
-    if level[:1].isalpha() and level.casefold() not in _ANSWERS:
+    """With its variable, unless the levels speak for themselves, as `mutant` does and `yes` or `10` does not."""
+    levels = variable.levels[:MAX_LEVELS_JUDGED] or [level]
+    if all(each[:1].isalpha() for each in levels) and not all(each.casefold() in _ANSWERS for each in levels):
         return level
     return f"{variable.label} = {with_unit(level, variable.unit_of_levels)}"
 

@@ -26,6 +26,8 @@ _BY_KIND = {
         "(T - 32)/1.8. If the column is a difference, or the file's unit is wrong, put the right unit in its header.",
     ),
     "in_si": "Make that number a constant with its unit, and the result is converted.",
+    "base": "Both log and ln are natural logarithms, which exp undoes; 10^ undoes log10. A slope of log10 needs a "
+    "factor of ln(10) where a law has ln.",
     "prefixed": "Give each column in the formula its unit, and make each number a constant with a unit.",
     "factor": "The accepted value is taken to be in the unit of the result. Declare that unit to have the result "
     "converted, and check the units of the columns and constants.",

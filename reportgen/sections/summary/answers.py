@@ -154,6 +154,8 @@ def _against_accepted(value: DerivedValue) -> Iterator[str]:
         yield tr("the accepted {accepted} lies within the interval", **fields)
     elif value.is_lopsided:
         yield tr("the accepted {accepted} lies outside the interval", **fields)
+    elif abs(value.distance) < 0.05:
+        yield tr("within a tenth of a standard error of the accepted {accepted}", **fields)
     elif math.isfinite(value.distance) and value.distance > 0:
         yield tr("{size} standard errors above the accepted {accepted}", **fields)
     elif math.isfinite(value.distance):

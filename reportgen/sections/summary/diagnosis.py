@@ -39,6 +39,10 @@ def _matters(check: Check) -> bool:
     return bool(check.remedy and check.remedy.changes_answer)
 
 
+def _mends_all(check: Check) -> bool:
+    return bool(check.remedy and check.remedy.mends_all)
+
+
 def _explains(shape: Check, outliers: Check) -> bool:
     """Replicates that agree are no slips. A run at one end is none either, if another shape nearly takes it in."""
     allowance = RUN_ALLOWANCE if outliers.pattern == "run" else 1
@@ -54,6 +58,8 @@ def _rank(check: Check, concerns: dict[str, Check]) -> tuple[int, float]:
     outliers = concerns.get("outliers")
     if check is outliers and check.pattern == "cluster":  # some polynomial reaches any remote cluster
         return 1, -2.0
+    if _mends_all(check):
+        return 1, -1.5
     is_decisive = _matters(check) or (outliers and outliers.pattern == "replicates")
     if check.name == "linearity" and is_decisive and (not outliers or _explains(check, outliers)):
         return 1, -1.0
@@ -88,7 +94,7 @@ def _accounts_for(cause: Check, other: Check, fit: Fit) -> bool:
         case "independence":
             return fit.frame.is_ordered_by_x
         case "linearity" if cause.name == "equal_variance":
-            return not _matters(other)
+            return _mends_all(cause) or not _matters(other)
         case "equal_variance" if other.basis == "grows":
             return cause.name == "outliers"
         case "error_bars":

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from ...analysis.limits import Limit, ResultNames
 from ...analysis.results import ReportResults
-from ...document.language import clauses, sentences, tr, trn
+from ...document.language import all_of, sentences, tr, trn
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts, verdict_words
 from ...document.rounding import as_given, significant_distinct_from, whole
 from ...document.units import typeset_unit
@@ -92,19 +93,25 @@ def _rule(limit: Limit, names: Names, unit: str) -> str:
 
 def _in_words(limit: Limit, names: Names, units: dict[str, str]) -> str:
     values, sides, is_defined = _compared(limit)
-    found = (
-        owned(names.result(name), verdict_words()[value])
-        if isinstance(limit.values[name], str)
-        else f"{names.result(name)} = {with_unit(value, units[name])}"
-        for name, value in values.items()
-    )
+
+    def found(name: str, value: str) -> str:
+        if isinstance(limit.values[name], str):
+            return owned(names.result(name), verdict_words()[value])
+        is_evident = len(values) == 1 and not sides  # from the rule, which stands just before
+        return ("" if is_evident else f"{names.result(name)} = ") + with_unit(value, units[name])
+
     unit = _common_unit(limit, units)
     against = (
-        tr("That gives {left} against {right}.", left=with_unit(left, unit), right=with_unit(right, unit))
+        tr("The two sides are {left} and {right}.", left=with_unit(left, unit), right=with_unit(right, unit))
         for left, right in sides
     )
     return sentences(
-        tr("Found: {values}.", values=clauses(found)),
+        trn(
+            "The result is {values}.",
+            "The results are {values}.",
+            len(values),
+            values=all_of(starmap(found, values.items())),
+        ),
         *against,
         "" if is_defined else tr("Such a value never passes."),
     )

@@ -67,7 +67,7 @@ def remedy_text(context: SectionContext, result: FitResults, check: Check, remed
     if check.name == "normality" and remedy.before and not math.isnan(remedy.shift):
         said.append(
             tr(
-                "Prediction intervals may be off: the {level} range holds {share} of the points.",
+                "Prediction intervals assume normality; the {level} range holds {share} of the points.",
                 level=context.level,
                 share=percent(remedy.shift),
             )
@@ -125,17 +125,24 @@ def _consequence(context: SectionContext, result: FitResults, check: Check, reme
             else:
                 yield tr(_CURVES[remedy.term]) if remedy.kind == "curve" else tr(_LARGER[remedy.kind])
             if fit.frame.errors or math.isnan(remedy.s):
-                yield tr("It differs by up to {shift}.", shift=shift)
+                yield tr("It departs from this fit by up to {shift}.", shift=shift)
             else:
                 old, new = significant(math.sqrt(fit.dispersion), 3), significant(remedy.s, 3)
                 yield tr(
-                    "It differs by up to {shift}, and takes *s* from {old} to {new}.", shift=shift, old=old, new=new
+                    "It departs from this fit by up to {shift}, and lowers *s* from {old} to {new}.",
+                    shift=shift,
+                    old=old,
+                    new=new,
                 )
         case _ if remedy.before and remedy.after:
             yield _other_estimate(context, check, remedy)
         case _:
             return
-    yield tr(_CHANGES[remedy.changes_answer])
+    are_only_errors = remedy.before and remedy.after and remedy.before.estimate == remedy.after.estimate
+    if are_only_errors and remedy.changes_answer:
+        yield tr("This changes the uncertainty, but not the estimate.")
+    else:
+        yield tr(_CHANGES[remedy.changes_answer])
 
 
 def _other_estimate(context: SectionContext, check: Check, remedy: Remedy) -> str:

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...document.language import all_of, tr, trn
+from ...document.language import all_of, tr, tr_noop, trn
 from ...document.rounding import whole
 from ..context import SectionContext
 from ..phrasing.estimates import MAX_COEFFICIENTS, equation
 from ..phrasing.wording import amount_of, p_is, span_of
+
+# By whether there is one x to give the range of, and whether the equation is still to be given.
+_OPENINGS = {
+    (True, True): tr_noop("The fit to {points}, with {x} from {range}, is {equation}."),
+    (True, False): tr_noop("The fit uses {points}, with {x} from {range}."),
+    (False, True): tr_noop("The fit to {points} is {equation}."),
+    (False, False): tr_noop("The fit uses {points}."),
+}
 
 
 def opening(context: SectionContext, has_equation: bool) -> Iterator[str]:
@@ -19,17 +27,16 @@ def opening(context: SectionContext, has_equation: bool) -> Iterator[str]:
         return
     only, size, axis = context.only, context.frame.size, context.axis
     has_numbers = not all(each.levels for each in context.spec.predictors)
-    if has_numbers and not (has_equation or only.is_separated or only.fit.p > MAX_COEFFICIENTS):
-        yield tr("The fit is {equation}.", equation=equation(context, only))
     if context.frame.counts is None:
-        points = trn("{count} point", "{count} points", size)
+        fields = {"points": trn("{count} point", "{count} points", size)}
     else:
-        points = trn("{count} mean", "{count} means", size)
+        fields = {"points": trn("{count} mean", "{count} means", size)}
     if axis:
-        span = span_of(axis, context.frame.axis_values.min(), context.frame.axis_values.max())
-        yield tr("The fit uses {points}, with {x} from {range}.", points=points, x=axis.label, range=span)
-    else:
-        yield tr("The fit uses {points}.", points=points)
+        values = context.frame.axis_values
+        fields |= {"x": axis.label, "range": span_of(axis, values.min(), values.max())}
+    if has_numbers and not (has_equation or only.is_separated or only.fit.p > MAX_COEFFICIENTS):
+        fields["equation"] = equation(context, only)
+    yield tr(_OPENINGS["x" in fields, "equation" in fields], **fields)
 
 
 def about_the_fit(context: SectionContext) -> Iterator[str]:
@@ -67,21 +74,19 @@ def _about_groups(context: SectionContext) -> Iterator[str]:
     }
     if shared := all_of(map(context.names.of, context.config.model.shared)):
         yield tr(
-            "{y} is fitted against {x} for each {group} at once, with {shared} in common: {sizes}.",
+            "{y} is fitted against {x}, with {shared} common to all groups. The groups, by {group}, are {sizes}.",
             shared=shared,
             **fields,
         )
     else:
         yield tr("{y} is fitted against {x} separately for each {group}: {sizes}.", **fields)
-    if context.failures:
-        yield tr("No fit could be found for {groups}.", groups=all_of(context.failures, most=6))
 
 
 def _between_groups(context: SectionContext) -> Iterator[str]:
     tests = {name: test for name, test in context.analysis.group_tests.items() if test and not math.isnan(test.p_value)}
     if tests:
-        if context.untested:
-            yield tr("Tests between groups leave out {groups}.", groups=all_of(context.untested, most=6))
+        if flat := [group for group in context.untested if group not in context.failures]:
+            yield tr("Tests between groups leave out {groups}.", groups=all_of(flat, most=6))
         yield from context.mean.group_differences(context, tests)
     elif context.config.model.shared and context.has_sandwich_cov:
         yield tr("With robust errors, the sharing is not tested.")

@@ -2,7 +2,7 @@
 
 from ...analysis.plotdata.binning import MAX_POINTS, BinnedPoints
 from ...analysis.plotdata.strips import StripKind
-from ...document.charts import Axis, Mark, Panel, Rule, Segments
+from ...document.charts import STRIP_MARGIN, Axis, Mark, Panel, Rule, Segments
 from ...document.language import tr
 from ..calibration.marks import error_strip
 from ..context import SectionContext
@@ -38,7 +38,7 @@ def strip_of(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
             marks += point_marks(BinnedPoints(x, values), ink, small=True)
     unit = {"plain": str(context.y.unit), "percent": "%"}.get(kind, "")
     unit = unit if len(unit) <= MAX_UNIT_LENGTH else ""
-    return Panel(across, Axis(tr("Residual"), unit=unit), marks), _caption(context, kind)
+    return Panel(across, Axis(tr("Residual"), unit=unit, margin=STRIP_MARGIN), marks), _caption(context, kind)
 
 
 def _is_above_zero(context: SectionContext) -> bool:

@@ -1,6 +1,6 @@
-"""Whether the standards' scatter grows with the amount.
+"""Whether the scatter grows with a calibration's amount, or with a curve's height.
 
-Breusch and Pagan's test has little power here: over several decades, all but the top standards have nearly the same x.
+Breusch and Pagan's test has little power here: over several decades, all but the top rows have nearly the same level.
 So the residuals' likelihood under growing variances v is set against that under the fit's own. With gradient J,
 
     −2 log L(v) = Σ log v + log det(JᵀV⁻¹J) + df·log RSS(v),
@@ -15,12 +15,12 @@ import numpy as np
 
 from ...arrays import Floats
 from ...data.timing import has_arbitrary_zero
-from ..diagnostics.checks import is_rounding
-from ..diagnostics.remedies import ROWS_TO_CHOOSE_ON
-from ..diagnostics.verdicts import Check
 from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult
 from ..numerics.linalg import r_factor_of
+from .checks import is_rounding
+from .remedies import ROWS_TO_CHOOSE_ON
+from .verdicts import Check
 
 KNEES = 6  # levels at which the growing part of the variance equals the steady part
 

@@ -1,0 +1,39 @@
+"""Scatter that follows a curve's height, and scatter that the error bars allow."""
+
+import numpy as np
+import pytest
+
+import reportgen
+
+XY = {"x": "x", "y": "y"}
+
+
+def concerns(result):
+    return {each["name"]: each for each in result.to_dict()["checks"] if each["verdict"] == "concern"}
+
+
+def test_a_power_law_with_proportional_scatter_is_offered_weights_and_not_another_curve():
+    random, x = np.random.default_rng(1), np.geomspace(0.02, 500, 24)
+    for _ in range(5):
+        data = {"x": x, "y": 3.4 * x**0.74 * random.lognormal(0, 0.15, 24)}
+        result = reportgen.analyze(XY | {"model": "power"}, data)
+        assert "1/fitted^2" in concerns(result)["equal_variance"]["remedy"]
+        assert "do not follow its shape" not in str(result) and "apart from the rest" not in str(result)
+        weighted = reportgen.analyze(XY | {"model": "power", "weights": "1/fitted^2"}, data)
+        assert weighted["exponent"].estimate == pytest.approx(0.74, abs=0.03)
+
+
+def test_a_curve_with_steady_scatter_is_not_said_to_grow():
+    random, x = np.random.default_rng(2), np.arange(12.0)
+    runs = ({"x": x, "y": 100 * np.exp(-0.25 * x) + random.normal(0, 1, 12)} for _ in range(40))
+    assert not any(
+        "equal_variance" in concerns(reportgen.analyze(XY | {"model": "exponential"}, each)) for each in runs
+    )
+
+
+@pytest.mark.parametrize(("bar", "is_at_fault"), [(0.02, False), (0.004, True)])
+def test_a_point_within_its_error_bar_is_no_fault_however_close_the_others_lie(bar, is_at_fault):
+    x = np.arange(7.0)
+    y = 0.4 * x + np.array([1.1, -0.9, 0.3, -0.6, 1.2, -0.8, 40.3]) / 1000
+    found = concerns(reportgen.analyze(XY | {"columns": {"y": {"uncertainty": bar}}}, {"x": x, "y": y}))
+    assert ("outliers" in found, "influence" in found) == (is_at_fault, is_at_fault)
