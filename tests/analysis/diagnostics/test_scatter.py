@@ -17,7 +17,7 @@ def test_a_power_law_with_proportional_scatter_is_offered_weights_and_not_anothe
     for _ in range(5):
         data = {"x": x, "y": 3.4 * x**0.74 * random.lognormal(0, 0.15, 24)}
         result = reportgen.analyze(XY | {"model": "power"}, data)
-        assert "1/fitted^2" in concerns(result)["equal_variance"]["remedy"]
+        assert "weights: 1/fitted" in concerns(result)["equal_variance"]["remedy"]
         assert "do not follow its shape" not in str(result) and "apart from the rest" not in str(result)
         weighted = reportgen.analyze(XY | {"model": "power", "weights": "1/fitted^2"}, data)
         assert weighted["exponent"].estimate == pytest.approx(0.74, abs=0.03)
