@@ -2,15 +2,15 @@
 much, and its Axes ten times as much again."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.artist import Artist
+from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
@@ -19,7 +19,7 @@ from ..arrays import Floats
 from ..document.charts import Numbers
 from ..document.inline import NO_BREAK, Span, spans
 from .fonts import font_for
-from .text_metrics import size_of, span_width, text_width
+from .text_metrics import FAMILY, size_of, span_width, text_width
 
 INK = "#1a1a1a"
 
@@ -63,22 +63,12 @@ class _Lettering(NamedTuple):
     upright: bool
 
 
-def _text_artist(style: _Lettering, x: float = 0, y: float = 0, text: str = "") -> Text:
-    return Text(
-        x,
-        y,
-        text,
-        color=style.colour,
-        horizontalalignment=style.align,
-        fontproperties=style.font,
-        rotation=90 * style.upright,
-        rotation_mode="anchor",
-        parse_math=False,
-        snap=False,
-    )
-
-
-_anchor = lru_cache(maxsize=256)(_text_artist)  # one serves every text in its style
+def _context(renderer: Any, window: TransformedBbox | None, line_width: float) -> Any:
+    context = renderer.new_gc()
+    context.set_clip_rectangle(window)
+    context.set_linewidth(line_width)
+    context.set_snap(False)
+    return context
 
 
 class Canvas(Artist):
@@ -113,11 +103,8 @@ class Canvas(Artist):
             self._steps.append(partial(self._stroke, path, _Stroke(colour, width, dashes, cap), self.window))
 
     def _stroke(self, path: Path, style: _Stroke, window: TransformedBbox | None, renderer: Any) -> None:
-        context = renderer.new_gc()
-        context.set_clip_rectangle(window)
+        context = _context(renderer, window, style.width)
         context.set_foreground(style.colour)
-        context.set_linewidth(style.width)
-        context.set_snap(False)
         if style.dashes == "-":
             context.set_capstyle(style.cap)
         else:
@@ -137,7 +124,17 @@ class Canvas(Artist):
         self.line(joined(x - width / 2, x + width / 2), joined(y, y), colour, height)
 
     def area(self, x: Floats, y: Floats, colour: str, opacity: float) -> None:
-        self.add(Polygon(np.column_stack([x, y]).round(2), facecolor=colour, alpha=opacity, linewidth=0))
+        corners = np.column_stack([x, y]).round(2)
+        self.fill(Path(np.vstack([corners, corners[:1]]), closed=True), colour, opacity)
+
+    def fill(self, path: Path, colour: str, opacity: float = 1) -> None:
+        self._steps.append(partial(self._fill, path, to_rgba(colour, opacity), self.window))
+
+    def _fill(self, path: Path, colour: Any, window: TransformedBbox | None, renderer: Any) -> None:
+        context = _context(renderer, window, 0)
+        context.set_alpha(colour[3])
+        renderer.draw_path(context, path, self.points, colour)
+        context.restore()
 
     def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None:
         from matplotlib.image import BboxImage
@@ -179,11 +176,23 @@ class Canvas(Artist):
 
     def _write(self, x: float, y: float, text: str, style: _Lettering, window: Any, renderer: Any) -> None:
         if rcParams["svg.fonttype"] == "none":  # the page sets it, by its anchor alone, so it is not measured
-            anchor, context = _anchor(style), renderer.new_gc()
-            anchor.set_position((x, y))
-            context.set_foreground(style.colour)
-            renderer.draw_text(context, x, self.height - y, text, style.font, anchor.get_rotation(), mtext=anchor)
-        else:
-            artist = _text_artist(style, x, y, text)
-            artist.set(transform=self.points, clip_box=window, figure=self.figure)
-            artist.draw(renderer)
+            renderer.writer.element("text", text, _svg_attributes(x, self.height - y, style))
+            return
+        artist = Text(x, y, text, color=style.colour, fontproperties=style.font, parse_math=False, snap=False)
+        artist.set(horizontalalignment=style.align, rotation=90 * style.upright, rotation_mode="anchor")
+        artist.set(transform=self.points, clip_box=window, figure=self.figure)
+        artist.draw(renderer)
+
+
+def _svg_attributes(x: float, y: float, style: _Lettering) -> dict[str, str]:
+    attributes = {
+        "font-size": f"{style.font.get_size():g}px",
+        "font-family": f"'{FAMILY}', serif",
+        "font-style": "italic" if style.font.get_style() == "italic" else "",
+        "text-anchor": {"left": "start", "center": "middle", "right": "end"}[style.align],
+        "fill": style.colour,
+        "x": f"{x:.2f}",
+        "y": f"{y:.2f}",
+        "transform": f"rotate(-90 {x:.2f} {y:.2f})" if style.upright else "",
+    }
+    return {name: value for name, value in attributes.items() if value}

@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.font_manager import FontProperties
-from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
@@ -26,7 +25,6 @@ from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
 SVG_DOTS_PER_INCH = 150  # of density images
-_NO_ROTATION = re.compile(rb' transform="rotate\(-?0 [^"]*"')
 _METADATA: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"])}
 
 
@@ -51,13 +49,13 @@ def _inline_svg(svg: bytes) -> bytes:
     """Without the prologue, the page-wide style, and the numbered groups, whose ids would repeat."""
     svg = re.sub(rb'<defs>\s*<style.*?</defs>|(?<=<g) id="\w+"', b"", svg[svg.index(b"<svg") :], flags=re.DOTALL)
     svg = re.sub(rb"<g>\s*(<path [^>]*/>)\s*</g>", rb"\1", svg)
-    svg = re.sub(rb"<(?:text|path|use) [^>]*>", _with_attributes, svg)
+    svg = re.sub(rb"<(?:path|use) [^>]*>", _with_attributes, svg)
     return b" ".join(filter(None, map(bytes.strip, svg.split(b"\n")))).replace(b"> <", b"><")
 
 
 def _with_attributes(tag: re.Match[bytes]) -> bytes:
     """WeasyPrint runs its CSS parser on each style, and takes attributes as they are."""
-    before, _, rest = _NO_ROTATION.sub(b"", tag[0]).partition(b' style="')
+    before, _, rest = tag[0].partition(b' style="')
     style, _, after = rest.partition(b'"')
     return before + _attributes(style) + after
 
@@ -75,7 +73,7 @@ def chart_drawings(charts: Mapping[str, Chart], kinds: Collection[ImageKind]) ->
 def _chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Drawing:
     layout = layout_of(chart)
     canvas = Canvas(layout.width, layout.height)
-    canvas.add(Rectangle((0, 0), layout.width, layout.height, facecolor="white", linewidth=0))
+    canvas.area(np.array([0, 1, 1, 0]) * layout.width, np.array([0, 0, 1, 1]) * layout.height, "white", 1)
     if isinstance(layout, ChartLayout):
         draw_chart(layout, canvas)
     else:
@@ -97,5 +95,5 @@ def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
         (left, bottom), (right, top) = corners.min(axis=0) - 0.5, corners.max(axis=0) + 0.5
         canvas = Canvas(right - left, top - bottom)
         shifted = Path((outline.vertices - [left, bottom]).round(2), outline.codes)
-        canvas.add(PathPatch(shifted, facecolor=INK, linewidth=0))
+        canvas.fill(shifted, INK)
         return Drawing(canvas.width, canvas.height, {"web": _file(canvas, "web", "formula")}, -bottom)

@@ -9,12 +9,9 @@ from typing import Any
 import matplotlib
 import numpy as np
 
-from .text_metrics import FAMILY
-
 _SETTINGS: Any = {
     "interactive": False,
     "path.simplify": False,
-    "font.serif": [FAMILY],
     "pdf.fonttype": 42,
     "mathtext.fontset": "stix",
     "image.composite_image": False,

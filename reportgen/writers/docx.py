@@ -19,6 +19,7 @@ from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import bold, plain, spans, tied
 from ..document.language import page_numbering, tr
+from ..document.table_layout import Piece, ems, pieces_of
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication, omml
 from .pictures import rasterized
@@ -103,15 +104,14 @@ def _ems(marked: str) -> float:
     return sum(0.61 * len(text) if "code" in styles else sum(map(width, text)) for text, styles in spans(marked))
 
 
-def _column_widths(table: nodes.Table) -> tuple[list[float], float]:
+def _column_widths(piece: Piece) -> tuple[list[float], float]:
     """In points, and the type size at which no number is broken across lines."""
     least, wanted = [], []
-    for at, paddings in enumerate(table.paddings()):
-        header, cells = table.header[at], [row[at] for row in table.rows]
-        whole = max((_ems(cell) + nodes.ems(padding) for cell, padding in zip(cells, paddings)), default=0)
-        word = min(_LONGEST_WORD, max(map(_ems, plain(" ".join([header, *cells])).split()), default=0))
-        least.append(max(word, whole if table.is_numeric(at) else min(whole, _LONGEST_WORD / 2)) + 0.1)
-        wanted.append(max(least[-1], whole + 0.1, min(_ems(header) + 0.1, _LONGEST_WORD)))
+    for each in piece.columns:
+        whole = max((_ems(cell) + ems(padding) for cell, padding in zip(each.cells, each.paddings)), default=0)
+        word = min(_LONGEST_WORD, max(map(_ems, plain(" ".join([each.heading, *each.cells])).split()), default=0))
+        least.append(max(word, whole if each.is_numeric else min(whole, _LONGEST_WORD / 2)) + 0.1)
+        wanted.append(max(least[-1], whole + 0.1, min(_ems(each.heading) + 0.1, _LONGEST_WORD)))
     available = TEXT_WIDTH - 2 * _CELL_MARGIN * len(least)
     size = max(5, min(_STYLES["Table Text"][0], int(2 * available / sum(least)) / 2))
     share = min(1, max(0, available / size - sum(least)) / (sum(wanted) - sum(least) or 1))
@@ -230,7 +230,7 @@ class _DocxWriter:
                     self.paragraph(f"{_verdict(each.verdict)}\t{bold(each.name)}\u2002{each.text}", "Check")
             case nodes.Table():
                 self._caption("Table", tr("Table"), block.number, block.caption).paragraph_format.keep_with_next = True
-                for at, piece in enumerate(pieces := block.pieces(), 1):
+                for at, piece in enumerate(pieces := pieces_of(block), 1):
                     self._table(piece)
                     self.paragraph(block.note if at == len(pieces) else "", "Note")
             case nodes.Figure():
@@ -273,8 +273,8 @@ class _DocxWriter:
         shape._inline.docPr.set("descr", plain(figure.caption))
         self._caption("Figure", tr("Figure"), figure.number, figure.caption)
 
-    def _table(self, piece: nodes.Table) -> None:
-        table = self.file.add_table(0, len(piece.header))
+    def _table(self, piece: Piece) -> None:
+        table = self.file.add_table(0, len(piece.columns))
         table.alignment, table.autofit = WD_TABLE_ALIGNMENT.CENTER, False
         rules = "".join(f'<w:{side} w:val="single" w:sz="8"/>' for side in ("top", "bottom"))
         margins = "".join(f'<w:{side} w:w="{20 * _CELL_MARGIN:.0f}" w:type="dxa"/>' for side in ("left", "right"))
@@ -284,23 +284,21 @@ class _DocxWriter:
         widths, size = _column_widths(piece)
         for column, width in zip(table.columns, widths):
             column.width = Pt(width)
-        paddings = [[piece.heading_padding(at), *column] for at, column in enumerate(piece.paddings())]
-        numeric = piece.numeric()
         style = self.file.styles["Table Text"].style_id
-        for at, cells in enumerate([piece.header, *piece.rows]):
+        for at in range(piece.length + 1):
             row = table.add_row()
             row._tr.get_or_add_trPr().extend(map(_xml, ["w:cantSplit"] if at else ["w:cantSplit", "w:tblHeader"]))
-            for column, (cell, text) in enumerate(zip(row.cells, cells)):
+            for cell, own in zip(row.cells, piece.columns):
+                text, padding = (own.cells[at - 1], own.paddings[at - 1]) if at else (own.heading, own.heading_padding)
                 paragraph = self._fill(cell.paragraphs[0], text)
                 paragraph._p.style = style
                 for run in paragraph.runs if size < _STYLES["Table Text"][0] else ():
                     run.font.size = Pt(size)
-                paragraph.paragraph_format.keep_with_next = at < min(len(piece.rows), 12) or None
-                if numeric[column]:
+                paragraph.paragraph_format.keep_with_next = at < min(piece.length, 12) or None
+                if own.is_numeric:
                     paragraph.alignment = Align.RIGHT
-                    paragraph.paragraph_format.right_indent = Pt(size * nodes.ems(paddings[column][at]))
-                starts_run = bool(piece.run and column and column % piece.run == 0)
-                sides = [side for side, is_ruled in (("left", starts_run), ("bottom", not at)) if is_ruled]
+                    paragraph.paragraph_format.right_indent = Pt(size * ems(padding))
+                sides = [side for side, is_ruled in (("left", own.starts_run), ("bottom", not at)) if is_ruled]
                 if borders := "".join(f'<w:{side} w:val="single" w:sz="4"/>' for side in sides):
                     cell._tc.get_or_add_tcPr().append(_xml("w:tcBorders", borders))
                 if not at:

@@ -3,6 +3,7 @@
 import re
 import traceback
 from functools import lru_cache
+from html import escape
 from typing import Any
 
 from jinja2 import (
@@ -14,12 +15,13 @@ from jinja2 import (
     Template,
     TemplateSyntaxError,
 )
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from ..document.inline import plain, spans
 from ..document.language import page_numbering, tr
-from ..document.nodes import SIGNS, Figure, Picture, ems, verdict_words
+from ..document.nodes import SIGNS, Figure, Picture, verdict_words
 from ..document.rounding import FormattedNumber
+from ..document.table_layout import Piece, ems, pieces_of
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Publication, Theme
@@ -52,7 +54,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "ems": ems}
+    environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "pieces": pieces_of}
     environment.globals |= {"signs": SIGNS}
     return environment
 
@@ -89,8 +91,11 @@ class TemplateHelpers:
         self._for_print = for_print
 
     def text(self, marked: str) -> Markup:
+        return Markup(self._inline(marked))
+
+    def _inline(self, marked: str) -> str:
         if isinstance(marked, FormattedNumber):
-            return escape(marked)
+            return escape(marked, quote=False)
         html = ""
         for text, styles in spans(marked):
             piece = str(self.formula(text, False)) if "math" in styles else _unbroken(text, self._for_print)
@@ -100,7 +105,23 @@ class TemplateHelpers:
                 elif style in _TAGS:
                     piece = f"<{_TAGS[style]}>{piece}</{_TAGS[style]}>"
             html += piece
-        return Markup(_CLOSING_SPACE.sub(r"\1<span> </span>", html) if self._for_print else html)
+        return _CLOSING_SPACE.sub(r"\1<span> </span>", html) if self._for_print else html
+
+    def rows(self, piece: Piece) -> list[Markup]:
+        """The cells of each, the header's first. A template would spend a tenth of a report's time on this."""
+        side, columns = 0.3 if piece.is_tight else 0.55, []
+
+        def cell(tag: str, attributes: str, text: str, padding: str) -> str:
+            style = f' style="padding-right: {side + ems(padding):.3f}em"' if padding else ""
+            return f"<{tag}{attributes}{style}>{self._inline(text)}</{tag}>"
+
+        for at, each in enumerate(piece.columns):
+            classes = " ".join(["number"] * each.is_numeric + ["run"] * each.starts_run)
+            classed = classes and f' class="{classes}"'
+            tag, attributes = ("th", f' scope="row"{classed}') if at < piece.keys else ("td", classed)
+            cells = (cell(tag, attributes, *pair) for pair in zip(each.cells, each.paddings))
+            columns.append([cell("th", f' scope="col"{classed}', each.heading, each.heading_padding), *cells])
+        return [Markup("".join(row)) for row in zip(*columns)]
 
     def formula(self, tex: str, is_displayed: bool = True) -> Markup:
         drawing = self._artwork.formulas[tex, is_displayed]
@@ -119,6 +140,7 @@ class TemplateHelpers:
         return opening + Markup(drawing.files["web"].decode().removeprefix("<svg"))
 
 
+@lru_cache(maxsize=1024)  # most of a page's words are those of the last
 def _unbroken(text: str, for_print: bool) -> str:
     return " ".join(
         f'<span class="unbroken">{escape(plain(run))}</span>' if is_tied else escape(run)

@@ -7,6 +7,7 @@ from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import plain
 from ..document.language import page_numbering, tr
+from ..document.table_layout import LINE_WIDTH, Column, Piece, pieces_of
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication
 from .pictures import lettering, rasterized
@@ -178,7 +179,7 @@ class _TexWriter:
         return rf"\begin{{display}}{image}\captionof{{figure}}{{{styled(figure.caption)}}}\end{{display}}"
 
     def _table(self, table: nodes.Table) -> str:
-        pieces = table.pieces()
+        pieces = pieces_of(table)
         is_long = sum(map(_height, pieces)) > MAX_UNBROKEN_LINES
         path = self.part(f"{table.name}.tex", "\n\\par\\medskip\n".join(_fitted(piece, is_long) for piece in pieces))
         caption, note = (
@@ -200,56 +201,51 @@ def _equation_part(part: str | tuple[str, str]) -> str:
     return rf"\frac{{{_equation_part(part[0])}}}{{{_equation_part(part[1])}}}"
 
 
-def _height(table: nodes.Table) -> int:
+def _height(piece: Piece) -> int:
     """In lines, once long cells have wrapped."""
-    widths = [max(1, width - 3) for width in table.widths()]
-    return sum(max(1, *(-(-len(plain(cell)) // width) for cell, width in zip(row, widths))) for row in table.rows)
+    widths, rows = [max(1, width - 3) for width in piece.widths()], zip(*(each.cells for each in piece.columns))
+    return sum(max(1, *(-(-len(plain(cell)) // width) for cell, width in zip(row, widths))) for row in rows)
 
 
 def _verdict(verdict: nodes.Badge) -> str:
     return f"${_SIGNS[verdict]}$~{escaped(nodes.verdict_words()[verdict])}"
 
 
-def _fitted(table: nodes.Table, is_long: bool) -> str:
-    if not table.is_tight():
-        return _tabular(table, is_long)
-    size = r"\scriptsize" if table.scale() < 0.9 else r"\footnotesize"
-    return rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}{_tabular(table, is_long)}}}"
+def _fitted(piece: Piece, is_long: bool) -> str:
+    if not piece.is_tight:
+        return _tabular(piece, is_long)
+    size = r"\scriptsize" if piece.scale < 0.9 else r"\footnotesize"
+    return rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}{_tabular(piece, is_long)}}}"
 
 
-def _tabular(table: nodes.Table, is_long: bool) -> str:
-    columns = range(len(table.header))
-    paddings, widths = table.paddings(), table.widths()
-    character = table.scale() / nodes.LINE_WIDTH  # as a share of the line
+def _padded(text: str, padding: str) -> str:
+    return rf"{text}\phantom{{{escaped(padding)}}}" if padding else text
 
-    def kind(at: int) -> str:
-        if table.is_numeric(at):
-            return "r"
-        is_whole = widths[at] >= table.width(at, False)
-        return "l" if is_whole else rf"p{{{(widths[at] - 3) * character:.2f}\linewidth}}"
 
-    kinds = list(map(kind, columns))
+def _set_column(column: Column, width: int, character: float) -> tuple[str, str, list[str]]:
+    """Its kind, its heading and its cells. `character` is a share of the line."""
+    kind, cells = "r" if column.is_numeric else "l", list(map(_padded, map(styled, column.cells), column.paddings))
+    if width < column.whole_width:
+        kind = rf"p{{{(width - 3) * character:.2f}\linewidth}}"
+        cells = [rf"\raggedright\let\\\tabularnewline {each}" for each in cells]
+    heading, side = styled(column.heading), "left" if column.is_numeric else "right"
+    if len(plain(column.heading)) <= width - 2:
+        heading = _padded(heading, column.heading_padding)
+    else:
+        heading = rf"\parbox[b]{{{(width - 2) * character:.3f}\linewidth}}{{\ragged{side} {heading}\strut}}"
+    return r"@{\qquad}" * column.starts_run + kind, heading, cells
 
-    def header(at: int) -> str:
-        text, side = styled(table.header[at]), "left" if kinds[at] == "r" else "right"
-        if len(plain(table.header[at])) <= widths[at] - 2:
-            return rf"{text}\phantom{{{escaped(padding)}}}" if (padding := table.heading_padding(at)) else text
-        return rf"\parbox[b]{{{(widths[at] - 2) * character:.3f}\linewidth}}{{\ragged{side} {text}\strut}}"
 
-    def cell(row: int, at: int) -> str:
-        text = styled(table.rows[row][at])
-        if kinds[at][0] == "p":
-            text = rf"\raggedright\let\\\tabularnewline {text}"
-        return rf"{text}\phantom{{{escaped(paddings[at][row])}}}" if paddings[at][row] else text
-
-    run = table.run or len(kinds)
-    layout = r"@{\qquad}".join("".join(kinds[at : at + run]) for at in columns[::run])
-    environment = "longtable" if is_long else "tabular"
-    rows = [" & ".join(cell(row, at) for at in columns) + r" \\" for row in range(len(table.rows))]
+def _tabular(piece: Piece, is_long: bool) -> str:
+    kinds, headings, cells = zip(
+        *(_set_column(each, width, piece.scale / LINE_WIDTH) for each, width in zip(piece.columns, piece.widths()))
+    )
+    layout, environment = "".join(kinds), "longtable" if is_long else "tabular"
+    rows = [" & ".join(row) + r" \\" for row in zip(*cells)]
     # On its first run, longtable sizes the header by itself unless it is shown the widest cells.
-    lengths = [[len(plain(row[at]) + pad) for row, pad in zip(table.rows, paddings[at])] for at in columns]
-    widest = " & ".join(cell(each.index(max(each)), at) for at, each in enumerate(lengths) if each)
-    head = " & ".join(map(header, columns)) + r" \\ \midrule" + (r" \endhead" if is_long else "")
+    lengths = [[len(plain(cell) + pad) for cell, pad in zip(each.cells, each.paddings)] for each in piece.columns]
+    widest = " & ".join(own[each.index(max(each))] for own, each in zip(cells, lengths) if each)
+    head = " & ".join(headings) + r" \\ \midrule" + (r" \endhead" if is_long else "")
     return "\n".join(
         [
             rf"\begin{{{environment}}}{{{layout}}}",

@@ -6,9 +6,10 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from ..document import nodes
+from ..document import nodes, table_layout
 from ..document.inline import bold, plain, spans
 from ..document.language import page_numbering, tr
+from ..document.table_layout import Piece, ems, pieces_of
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from ..figures.text_metrics import SCRIPT_SIZE, text_width
 from . import MARKER, Publication
@@ -122,12 +123,12 @@ class _PageData:
                     ]
                 }
             case nodes.Table():
-                pieces = block.pieces()
+                pieces = pieces_of(block)
                 return {
                     "caption": self.caption(tr("Table"), block),
                     "pieces": list(map(self.table, pieces)),
                     "note": line(block.note),
-                    "is_long": len(pieces[0].rows) * len(pieces) > MAX_UNBROKEN_ROWS,
+                    "is_long": pieces[0].length * len(pieces) > MAX_UNBROKEN_ROWS,
                 } | _shortness(block.caption, block.note, *block.header, *chain(*block.rows))
             case nodes.Figure(name, caption, image):
                 shown = {"caption": self.caption(tr("Figure"), block), "alt": plain(caption) or tr("Figure")}
@@ -140,29 +141,28 @@ class _PageData:
     def caption(self, word: str, block: nodes.Table | nodes.Figure) -> Line:
         return self.line(f"{bold(f'{word} {block.number}.')} {block.caption}")
 
-    def table(self, table: nodes.Table) -> Data:
+    def table(self, piece: Piece) -> Data:
         """Each cell is its text, and the room on its right in ems, which lines up the decimal marks."""
-        numeric, paddings = table.numeric(), table.paddings()
-        side, after_number = (0.3, 0.8) if table.is_tight() else (0.55, 1.3)
+        numeric = [each.is_numeric for each in piece.columns]
+        side, after_number = (0.3, 0.8) if piece.is_tight else (0.55, 1.3)
         columns, least, most = [], [], []
-        for at, (heading, is_number) in enumerate(zip(table.header, numeric)):
-            left = after_number if at and numeric[at - 1] and not is_number else side
-            left = 2.2 if table.starts_run(at) else left
-            cells = [(heading, left, side + nodes.ems(table.heading_padding(at)))]
-            cells += [(row[at], left, side + nodes.ems(padding)) for row, padding in zip(table.rows, paddings[at])]
+        for at, (column, is_number) in enumerate(zip(piece.columns, numeric)):
+            left = 2.2 if column.starts_run else after_number if at and numeric[at - 1] and not is_number else side
+            padded = zip([column.heading, *column.cells], [column.heading_padding, *column.paddings])
+            cells = [(text, left, side + ems(padding)) for text, padding in padded]
             spreads = [
                 (left + right, *self.spread(text, bool(row and is_number)))
                 for row, (text, left, right) in enumerate(cells)
             ]
             least.append(max(room + narrowest for room, narrowest, _ in spreads))
             most.append(max(room + widest for room, _, widest in spreads))
-            columns.append([(self.line(text, nodes.MAX_WORD), left, right) for text, left, right in cells])
-        size = min(TABLE_SIZE * table.scale(), TEXT_WIDTH / sum(least))
+            columns.append([(self.line(text, table_layout.MAX_WORD), left, right) for text, left, right in cells])
+        size = min(TABLE_SIZE * piece.scale, TEXT_WIDTH / sum(least))
         return {
             "size": size,
             "widths": _shared(least, most, TEXT_WIDTH / size),
             "numeric": numeric,
-            "has_long_cell": any(len(cell) > MAX_UNBROKEN_CELL for row in table.rows for cell in row),
+            "has_long_cell": any(len(cell) > MAX_UNBROKEN_CELL for each in piece.columns for cell in each.cells),
             "rows": list(zip(*columns)),
         }
 
@@ -177,7 +177,7 @@ class _PageData:
             for at, (run, is_tied) in enumerate(unbroken_runs(text, True)):
                 words += [0.0] * bool(at)
                 spaces += text_width(" ", size) * bool(at)
-                first, *rest = [run] if is_tied else _in_parts(run, nodes.MAX_WORD)
+                first, *rest = [run] if is_tied else _in_parts(run, table_layout.MAX_WORD)
                 words[-1] += text_width(first, size)
                 words += [text_width(each, size) for each in rest]
         widest = 1.01 * (sum(words) + spaces)  # to spare, since kerning is not counted

@@ -13,6 +13,7 @@ import reportgen
 from reportgen.document.inline import plain
 from reportgen.document.nodes import Table, Verdicts
 from reportgen.document.rounding import Rounder, aligned_as_given, as_given, at_distance
+from reportgen.document.table_layout import pieces_of
 from tests.printed import report
 
 RNG = np.random.default_rng(17)
@@ -96,9 +97,9 @@ def test_a_table_shrinks_a_little_before_it_is_split_and_a_piece_has_no_empty_ro
             "", "", ["name", *["heading" * 2] * columns], [["a", *["1"] * columns], ["b", "1", *[""] * (columns - 1)]]
         )
 
-    (whole,) = table(7).pieces()
-    assert 0.85 <= whole.scale() < 1
-    assert [len(each.rows) for each in table(9).pieces()] == [2, 1]
+    (whole,) = pieces_of(table(7))
+    assert 0.85 <= whole.scale < 1
+    assert [each.length for each in pieces_of(table(9))] == [2, 1]
 
 
 def test_the_data_table_has_the_column_behind_a_computed_one():
@@ -144,4 +145,4 @@ def test_a_budget_leaves_out_a_value_with_one_source():
 
 def test_a_folded_table_counts_the_room_that_lines_up_its_decimals():
     rows = [aligned_as_given([value]) for value in (448, 0.0221)]
-    assert Table("t", "", ["x"], rows).width(0) == len("448.0221") + 3
+    assert pieces_of(Table("t", "", ["x"], rows))[0].columns[0].width == len("448.0221") + 3
