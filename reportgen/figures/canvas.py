@@ -137,12 +137,17 @@ class Canvas(Artist):
         context.restore()
 
     def image(self, pixels: np.ndarray, left: float, bottom: float, right: float, top: float) -> None:
+        self._steps.append(partial(self._picture, pixels, self.box(left, bottom, right, top), self.window))
+
+    def _picture(self, pixels: np.ndarray, box: TransformedBbox, window: TransformedBbox | None, renderer: Any) -> None:
+        if renderer.option_scale_image():  # its reader stretches it, so the file has one pixel for each cell
+            context = _context(renderer, window, 0)
+            renderer.draw_image(context, box.x0, box.y0, pixels, Affine2D().scale(box.width, box.height))
+            context.restore()
+            return
         from matplotlib.image import BboxImage
 
-        image = BboxImage(self.box(left, bottom, right, top), origin="lower", interpolation="nearest")
-        image.set_data(pixels)
-        image.set_clip_box(self.window)
-        self._steps.append(image.draw)
+        BboxImage(box, origin="lower", interpolation="nearest", data=pixels, clip_box=window).draw(renderer)
 
     def text(
         self,

@@ -24,7 +24,6 @@ from .render import draw_chart
 from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
-SVG_DOTS_PER_INCH = 150  # of density images
 _METADATA: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"])}
 
 
@@ -32,7 +31,7 @@ def _file(canvas: Canvas, kind: ImageKind, name: str) -> bytes:
     matplotlib.rcParams.update({"svg.hashsalt": name, "svg.fonttype": "none" if kind == "web" else "path"})
     if kind == "web":
         svg = io.StringIO()
-        renderer = RendererSVG(canvas.width, canvas.height, svg, image_dpi=SVG_DOTS_PER_INCH, metadata=_METADATA["svg"])
+        renderer = RendererSVG(canvas.width, canvas.height, svg, metadata=_METADATA["svg"])
         canvas.draw(renderer)
         renderer.finalize()
         return _inline_svg(svg.getvalue().encode())
@@ -40,8 +39,8 @@ def _file(canvas: Canvas, kind: ImageKind, name: str) -> bytes:
 
     if not canvas.figure:
         Figure((canvas.width / 72, canvas.height / 72), dpi=72).add_artist(canvas)
-    file, dpi = io.BytesIO(), SVG_DOTS_PER_INCH if kind == "svg" else DOTS_PER_INCH
-    cast(Figure, canvas.figure).savefig(file, format=kind, dpi=dpi, metadata=_METADATA.get(kind))
+    file = io.BytesIO()
+    cast(Figure, canvas.figure).savefig(file, format=kind, dpi=DOTS_PER_INCH, metadata=_METADATA.get(kind))
     return file.getvalue()
 
 

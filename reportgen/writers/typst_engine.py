@@ -17,6 +17,7 @@ from ..figures import FONTS
 from ..figures.text_metrics import has_glyph
 from .styles import picture_uri
 
+WORD_JOINER = "\u2060"  # which is never drawn
 _lock = threading.Lock()  # a compiler serves one thread at a time
 
 
@@ -37,7 +38,7 @@ def typeset(source: str, data: object, has_own_svg: bool = False, **options: Any
         raise ReportError('Typst cannot run in a fork of a process that has used it. Start processes with "spawn".')
     text = msgspec.json.encode(data).decode()
     # The machine's fonts take long to find, so they are left alone while ours has every letter.
-    needs_fonts = has_own_svg or not all(map(has_glyph, set(text)))
+    needs_fonts = has_own_svg or not all(map(has_glyph, set(text) - {WORD_JOINER}))
     try:
         with _lock:
             return _compiler(needs_fonts).compile(source.encode(), sys_inputs={"data": text}, **options)

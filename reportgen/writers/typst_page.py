@@ -14,16 +14,17 @@ from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from ..figures.text_metrics import SCRIPT_SIZE, text_width
 from . import MARKER, Publication
 from .styles import TEMPLATES, unbroken_runs
-from .typst_engine import as_data, typeset
+from .typst_engine import WORD_JOINER, as_data, typeset
 
 Data = dict[str, Any]
 Line = str | list[str | Data]
-WORD_JOINER = "\u2060"
 TABLE_SIZE = 0.88 * FORMULA_SIZE  # points
 MAX_UNBROKEN_ROWS = 14
 MAX_UNBROKEN_CELL = 300  # characters; a row that has more may run on to the next page
 MAX_SHORT = 1000  # characters, too few to fill a page even in a narrow column
 MAX_WORD = 64  # letters; a longer word of a paragraph may break anywhere
+SLACK = 1.01  # of a width, since kerning is not counted
+_WORD = re.compile(r"[\w.,−]+")
 
 
 @cache
@@ -58,6 +59,8 @@ class _PageData:
         self.artwork = publication.artwork()
 
     def line(self, marked: str, max_word: int = MAX_WORD) -> Line:
+        if _is_one_word(marked, max_word):
+            return str(marked)
         pieces: list[str | Data] = []
         before: str | Data = " "
         for text, styles in spans(marked):
@@ -168,6 +171,8 @@ class _PageData:
 
     def spread(self, marked: str, is_whole: bool) -> tuple[float, float]:
         """How narrow a cell can be made, and how wide it is on one line, in ems."""
+        if _is_one_word(marked, table_layout.MAX_WORD):
+            return (SLACK * text_width(marked, 1),) * 2
         words, spaces = [0.0], 0.0
         for text, styles in spans(marked):
             if "math" in styles:
@@ -180,8 +185,13 @@ class _PageData:
                 first, *rest = [run] if is_tied else _in_parts(run, table_layout.MAX_WORD)
                 words[-1] += text_width(first, size)
                 words += [text_width(each, size) for each in rest]
-        widest = 1.01 * (sum(words) + spaces)  # to spare, since kerning is not counted
-        return widest if is_whole else 1.01 * max(words), widest
+        widest = SLACK * (sum(words) + spaces)
+        return widest if is_whole else SLACK * max(words), widest
+
+
+def _is_one_word(text: str, max_word: int) -> bool:
+    """As most cells are, which then need no closer look."""
+    return len(text) <= max_word and bool(_WORD.fullmatch(text))
 
 
 def _shared(least: list[float], most: list[float], room: float) -> list[float]:
@@ -227,6 +237,8 @@ def _pieces(text: str, max_word: int) -> Iterator[str | Data]:
 
 def _in_parts(text: str, max_word: int) -> list[str]:
     """Split within long words, which Typst would let run off the page. Only alphabets that do not join are split."""
+    if len(text) <= max_word:
+        return [text]
     long_words = re.finditer(rf"[!-\u02ff\u0370-\u04ff]{{{max_word + 1},}}", text)
     cuts = [at for word in long_words for at in range(*word.span(), 8)[1:]]
     return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None])]

@@ -169,6 +169,7 @@ def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
     if levels in (fit.n, fit.p) or levels < fit.p or fit.frame.has_x_errors:
         return None
     residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
+    codes = codes.astype(np.intp, copy=False)  # or each count would make this copy again
     misfits = np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)
     misfit = float(misfits.sum())
     pure, replicates = fit.rss - misfit, fit.n

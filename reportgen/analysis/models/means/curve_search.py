@@ -45,13 +45,26 @@ def in_place_of_polynomial(fit: LinearizedFit, dataset: Dataset, polynomial: Rem
     except ReportError:  # too few values of x to tell one curve from another
         return None
 
+    would_serve = polynomial.kind in ("square", "intercept")
+    if would_serve and _leaves_too_little(fit, thin):
+        return None
+
     def is_enough(curve: LinearizedFit) -> bool:
-        if polynomial.kind in ("square", "intercept"):  # with no credit for having fewer parameters
+        if would_serve:  # with no credit for having fewer parameters
             return score(curve) + PARAMETER_COST * max(3 - curve.p, 0) < to_beat - PARAMETER_COST
         return score(curve) <= to_beat
 
     names = FROM_ANY_ZERO + (() if has_arbitrary_zero(spec.predictors[0]) else FROM_A_TRUE_ZERO)
     return best_curve(fit, dataset, names, is_enough)
+
+
+def _leaves_too_little(fit: LinearizedFit, frame: ModelFrame) -> bool:
+    """If even a quintic hardly improves on a parabola, no curve will do so clearly, and the search is spared."""
+    try:
+        parabola, quintic = (_polynomial(fit, frame, degree) for degree in (2, 5))
+    except ReportError:
+        return False
+    return score(parabola) - score(quintic) + 3 * PARAMETER_COST < PARAMETER_COST / 2
 
 
 def best_curve(
