@@ -90,10 +90,12 @@ class Printable:
             results=self.results,
             values=self.values,
             rows=self.rows,
-            to_pdf=backend.to_pdf,
+            start_pdf=backend.start_pdf,
         )
-        # The PDF goes first, since its pages can be laid out while the charts are drawn.
-        written = {each: writers[each].write(publication) for each in sorted(formats, key=lambda each: each != "pdf")}
+        # The PDF starts first, since its pages can be laid out while the charts are drawn.
+        pending = {"pdf": pdf.start(publication)} if "pdf" in formats else {}
+        written = {each: writers[each].write(publication) for each in formats if each not in pending}
+        written |= {each: finish() for each, finish in pending.items()}
         return {path: content for each in formats for path, content in written[each].items()}
 
 

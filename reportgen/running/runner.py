@@ -1,12 +1,14 @@
 """What `run` does: one report, a batch, or several configs."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from ..writers.backend import Backend
 from .execution.dispatch import as_completed, parallel_backend
 from .inputs import Inputs
 from .plan import Options, Plan, build_time, plan_of
@@ -38,36 +40,34 @@ def run_configs(configs: Sequence[Any], options: Options, inputs: Inputs, progre
 
 def _run_config(config: Any, options: Options, inputs: Inputs, progress: "ProgressCallback") -> RunResult:
     plan = plan_of(config, options, inputs)
-    with report_locks([plan.stem], options.log) as locks:
+    helped = nullcontext(Backend()) if plan.is_batch else parallel_backend(plan.config.output, options)
+    with helped as backend, report_locks([plan.stem], options.log) as locks:
         plan, built = plan_of(config, options, inputs) if locks.has_waited else plan, build_time()
         publisher = Publisher(inputs, locks, options.force)
         if plan.is_batch:
             return _run_batch(plan, options, publisher, built, progress)
-        return _run_report(plan, options, publisher, built)
+        return _run_report(plan, options, publisher, built, backend)
 
 
-def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datetime) -> RunResult:
-    with parallel_backend(plan.config.output, options) as backend:
-        from ..build import Report
-        from .batch import build, members_for, publish_report, with_history
+def _run_report(plan: Plan, options: Options, publisher: Publisher, built: datetime, backend: Backend) -> RunResult:
+    from ..build import Report
+    from .batch import build, members_for, publish_report, with_history
 
-        job = with_history(members_for(plan, built, publisher).single_job(), plan, publisher)
-        if options.cluster:
-            (remote,) = (result() for _, result in as_completed(build, [(None, (job, plan.formats))], options))
-            paths = publish_report(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
-            return RunResult(
-                status=remote.member.status,
-                headline=remote.headline,
-                paths=paths,
-                printable=lambda: Report(job),
-                outdated=publisher.outdated(),
-                warnings=remote.warnings,
-            )
-        report = Report(job, backend.formula, is_only_use=True)
-        paths = publish_report(
-            plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher
+    job = with_history(members_for(plan, built, publisher).single_job(), plan, publisher)
+    if options.cluster:
+        (remote,) = (result() for _, result in as_completed(build, [(None, (job, plan.formats))], options))
+        paths = publish_report(plan, plan.name, "", remote.files, lambda: remote.entry, publisher)
+        return RunResult(
+            status=remote.member.status,
+            headline=remote.headline,
+            paths=paths,
+            printable=lambda: Report(job),
+            outdated=publisher.outdated(),
+            warnings=remote.warnings,
         )
-        return _run_result(report, paths, publisher.outdated())
+    report = Report(job, backend.formula, is_only_use=True)
+    paths = publish_report(plan, plan.name, "", report.files(plan.formats, backend), lambda: report.entry, publisher)
+    return _run_result(report, paths, publisher.outdated())
 
 
 def _run_batch(

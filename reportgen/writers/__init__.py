@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 MARKER = "Written by reportgen"  # in files that users also write by hand, so that theirs are never replaced
 Files = dict[str, bytes]  # by path within the output folder
-ToPdf = Callable[[str, Callable[[], Artwork]], bytes | None]  # as `pdf.to_pdf`
+# Takes the arguments of `pdf.to_pdf`, and returns a function to call once for its result.
+StartPdf = Callable[[str, Callable[[], Artwork]], Callable[[], bytes | None]]
 
 
 class Theme(Struct):
@@ -43,7 +44,7 @@ class Publication(Struct, kw_only=True):
     results: Callable[[], dict[str, Any]]
     values: Callable[[], dict[str, str]]  # the named results, rounded
     rows: Callable[[], Iterator[tuple[str, dict[str, Any]]]]  # tables of every row: a name and columns
-    to_pdf: ToPdf
+    start_pdf: StartPdf
 
 
 class Format(NamedTuple):

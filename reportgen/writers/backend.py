@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from msgspec import Struct
 
 from .. import figures
 from ..figures import Artwork, Drawing
-from . import ToPdf, pdf
+from . import StartPdf, pdf
+
+T = TypeVar("T")
 
 
-def _artwork_on_demand(*arguments: Any) -> Callable[[], Artwork]:
-    return partial(figures.artwork, *arguments)
+def _on_demand(function: Callable[..., T]) -> Callable[..., Callable[[], T]]:
+    return partial(partial, function)
 
 
 class Backend(Struct, kw_only=True):
@@ -20,5 +22,5 @@ class Backend(Struct, kw_only=True):
 
     formula: Callable[[str, bool], Drawing] = figures.formula
     outline: Callable[..., Artwork] = figures.outline
-    start_artwork: Callable[..., Callable[[], Artwork]] = _artwork_on_demand
-    to_pdf: ToPdf = pdf.to_pdf
+    start_artwork: Callable[..., Callable[[], Artwork]] = _on_demand(figures.artwork)
+    start_pdf: StartPdf = _on_demand(pdf.to_pdf)

@@ -24,19 +24,22 @@ _INSTALL = {
 _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 
 
-def write(publication: Publication) -> Files:
-    content = None
+def start(publication: Publication) -> Callable[[], Files]:
+    """Returns a function that waits for the file, so that others can be written while WeasyPrint works."""
+    result = None
     if tries_weasyprint(publication.theme):
         from .html import page
 
-        content = publication.to_pdf(page(publication, True), publication.artwork)
-    if content is None:
-        from . import typst_page
+        result = publication.start_pdf(page(publication, True), publication.artwork)
+    return lambda: {f"{publication.name}.pdf": (result and result()) or _by_typst(publication)}
 
-        if publication.theme.needs_weasyprint:
-            raise missing_pango(publication.theme)
-        content = typst_page.to_pdf(publication)
-    return {f"{publication.name}.pdf": content}
+
+def _by_typst(publication: Publication) -> bytes:
+    from . import typst_page
+
+    if publication.theme.needs_weasyprint:
+        raise missing_pango(publication.theme)
+    return typst_page.to_pdf(publication)
 
 
 @cache

@@ -44,7 +44,7 @@ def parallel_backend(output: OutputKeys, options: Options) -> Iterator[Backend]:
     with ExitStack() as stack:
         if spare and "pdf" in formats and output.typesetter != "typst":
             executor = stack.enter_context(_forked(startup.prepare_typesetting))
-            backend.to_pdf = partial(executor.call_with_deferred, pdf.to_pdf)
+            backend.start_pdf = partial(executor.submit_with_deferred, pdf.to_pdf)
             spare -= 1
         if spare and any(FORMATS[each].images for each in formats if each != "json"):
             import numpy  # noqa: F401

@@ -6,6 +6,11 @@ from collections.abc import Sequence
 
 from ... import figures
 from ...writers import FORMATS, Theme, pdf
+from ...writers.styles import chart_placeholder, data_uri
+
+_EMPTY_CHART = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
+_FRAME = data_uri(chart_placeholder("", figures.Drawing(1, 1, {})), "image/svg+xml")
+_REHEARSAL = f'<p>A <i>b</i> <b>c</b> <img src="{_FRAME}">'
 
 
 def load_weasyprint() -> object:
@@ -24,10 +29,8 @@ def load_weasyprint() -> object:
 def prepare_typesetting() -> None:
     gc.disable()  # this process sets one document, and all that it makes is needed to the end
     if load_weasyprint():
-        from PIL import Image
-
-        pdf.prepare()
-        Image.init()  # WeasyPrint offers each chart to all of Pillow's readers, and now there is time to load them
+        # Its first page takes a tenth of a second to load fonts and readers, and there is time for that now.
+        pdf.to_pdf(_REHEARSAL, lambda: figures.Artwork({"": figures.Drawing(1, 1, {"web": _EMPTY_CHART})}))
 
 
 def preload(outputs: Sequence[tuple[Sequence[str], Theme]], may_fork: bool) -> None:

@@ -75,7 +75,9 @@ class Executor:
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         return self.submit(function, *arguments)()
 
-    def call_with_deferred(self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]) -> T:
+    def submit_with_deferred(
+        self, function: Callable[[A, Callable[[], B]], T], first: A, second: Callable[[], B]
+    ) -> Callable[[], T]:
         """For a function that can do much with its first argument while the second is still being made."""
         self._send((function, (first,), True))
         try:
@@ -83,7 +85,7 @@ class Executor:
         except BaseException:
             self.close()  # it would wait for ever
             raise
-        return self.result()
+        return self.result
 
     def _send(self, message: object) -> None:
         with suppress(OSError):  # a dead worker shows when its result is asked for

@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from ..inputs import canonical_path
 from ..waiting import Log, wait_until
 
@@ -31,6 +29,8 @@ def report_locks(stems: Iterable[Path], log: Log) -> Iterator[LockState]:
 @contextmanager
 def _report_lock(stem: Path, log: Log) -> Iterator[LockState]:
     """The lock is on a file of its own, since schedulers lock the folder. The system frees a killed run's."""
+    from filelock import FileLock, Timeout  # once the helpers have started, since it takes a while
+
     path = stem.with_name(f".{stem.name}.lock")
     new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
     lock = FileLock(path, blocking=False)
