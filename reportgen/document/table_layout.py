@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec import Struct, structs
 
@@ -29,6 +30,10 @@ class Column(Struct):
     whole_width: int
     starts_run: bool = False
 
+    def padded(self) -> list[tuple[str, float]]:
+        """The heading and each cell, with its padding in ems."""
+        return list(zip([self.heading, *self.cells], map(ems, [self.heading_padding, *self.paddings])))
+
 
 class Piece(Struct):
     columns: list[Column]
@@ -47,6 +52,15 @@ class Piece(Struct):
     def scale(self) -> float:
         """Of its type."""
         return max(MIN_SCALE, min(1, _room_for(self.columns)))
+
+    def margins(self) -> list[tuple[float, float]]:
+        """Left and right of each column's cells, in ems, as report.css has them."""
+        side, after_number = (0.3, 0.8) if self.is_tight else (0.55, 1.3)
+        follow_numbers = [False, *(a.is_numeric and not b.is_numeric for a, b in pairwise(self.columns))]
+        return [
+            (2.2 if each.starts_run else after_number if follows else side, side)
+            for each, follows in zip(self.columns, follow_numbers)
+        ]
 
     def widths(self) -> list[int]:
         """Each column's characters, with the spare room shared among those that would wrap."""

@@ -284,12 +284,12 @@ class _DocxWriter:
         widths, size = _column_widths(piece)
         for column, width in zip(table.columns, widths):
             column.width = Pt(width)
-        style = self.file.styles["Table Text"].style_id
+        style, texts = self.file.styles["Table Text"].style_id, [each.padded() for each in piece.columns]
         for at in range(piece.length + 1):
             row = table.add_row()
             row._tr.get_or_add_trPr().extend(map(_xml, ["w:cantSplit"] if at else ["w:cantSplit", "w:tblHeader"]))
-            for cell, own in zip(row.cells, piece.columns):
-                text, padding = (own.cells[at - 1], own.paddings[at - 1]) if at else (own.heading, own.heading_padding)
+            for cell, own, padded in zip(row.cells, piece.columns, texts):
+                text, padding = padded[at]
                 paragraph = self._fill(cell.paragraphs[0], text)
                 paragraph._p.style = style
                 for run in paragraph.runs if size < _STYLES["Table Text"][0] else ():
@@ -297,7 +297,7 @@ class _DocxWriter:
                 paragraph.paragraph_format.keep_with_next = at < min(piece.length, 12) or None
                 if own.is_numeric:
                     paragraph.alignment = Align.RIGHT
-                    paragraph.paragraph_format.right_indent = Pt(size * ems(padding))
+                    paragraph.paragraph_format.right_indent = Pt(size * padding)
                 sides = [side for side, is_ruled in (("left", own.starts_run), ("bottom", not at)) if is_ruled]
                 if borders := "".join(f'<w:{side} w:val="single" w:sz="4"/>' for side in sides):
                     cell._tc.get_or_add_tcPr().append(_xml("w:tcBorders", borders))

@@ -21,14 +21,15 @@ from ..document.inline import plain, spans
 from ..document.language import page_numbering, tr
 from ..document.nodes import SIGNS, Figure, Picture, verdict_words
 from ..document.rounding import FormattedNumber
-from ..document.table_layout import Piece, ems, pieces_of
+from ..document.table_layout import Piece, pieces_of
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from . import Files, Publication, Theme
 from .sandbox import BoundedEnvironment, render_budget
-from .styles import TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
+from .styles import TABLE_SIZE, TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
 
 PAGE = "report.html.j2"
+SPARE_ROOM = 1.1  # for bold type and other fonts, which are not measured
 _TAGS = {"italic": "i", "bold": "b", "code": "code", "sub": "sub", "sup": "sup"}
 # Where only a run's closing space overflows the line, WeasyPrint breaks after the run's first word.
 _CLOSING_SPACE = re.compile(r"( [^ <>]+) (?=<)")
@@ -53,6 +54,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # folding constants takes longer than it saves
     )
     environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "pieces": pieces_of}
     environment.globals |= {"signs": SIGNS}
@@ -89,6 +91,7 @@ class TemplateHelpers:
     def __init__(self, publication: Publication, for_print: bool) -> None:
         self._artwork = publication.outline if for_print else publication.artwork()
         self._for_print = for_print
+        self._has_own_type = for_print and not (publication.theme.css or publication.theme.templates)
 
     def text(self, marked: str) -> Markup:
         return Markup(self._inline(marked))
@@ -108,20 +111,33 @@ class TemplateHelpers:
         return _CLOSING_SPACE.sub(r"\1<span> </span>", html) if self._for_print else html
 
     def rows(self, piece: Piece) -> list[Markup]:
-        """The cells of each, the header's first. A template would spend a tenth of a report's time on this."""
-        side, columns = 0.3 if piece.is_tight else 0.55, []
-
-        def cell(tag: str, attributes: str, text: str, padding: str) -> str:
-            style = f' style="padding-right: {side + ems(padding):.3f}em"' if padding else ""
-            return f"<{tag}{attributes}{style}>{self._inline(text)}</{tag}>"
-
-        for at, each in enumerate(piece.columns):
+        """The header's first. A template would spend a tenth of a report's time on this."""
+        columns = []
+        for at, (each, (_, side)) in enumerate(zip(piece.columns, piece.margins())):
             classes = " ".join(["number"] * each.is_numeric + ["run"] * each.starts_run)
             classed = classes and f' class="{classes}"'
-            tag, attributes = ("th", f' scope="row"{classed}') if at < piece.keys else ("td", classed)
-            cells = (cell(tag, attributes, *pair) for pair in zip(each.cells, each.paddings))
-            columns.append([cell("th", f' scope="col"{classed}', each.heading, each.heading_padding), *cells])
-        return [Markup("".join(row)) for row in zip(*columns)]
+            heading, *cells = (
+                (f' style="padding-right: {side + padding:.3f}em"' if padding else "") + f">{self._inline(text)}"
+                for text, padding in each.padded()
+            )
+            tag, scope = ("th", ' scope="row"') if at < piece.keys else ("td", "")
+            cells = [f"<{tag}{scope}{classed}{cell}</{tag}>" for cell in cells]
+            columns.append([f'<th scope="col"{classed}{heading}</th>', *cells])
+        return [Markup(f"<tr>{''.join(row)}</tr>") for row in zip(*columns)]
+
+    def widths(self, piece: Piece) -> list[float]:
+        """In percent, for a printed table with room to spare. WeasyPrint then need not measure or wrap any cell."""
+        texts = "".join(text for each in piece.columns for text in [each.heading, *each.cells])
+        if not self._has_own_type or "\n" in texts or any("math" in span.styles for span in spans(texts)):
+            return []
+        from ..figures.text_metrics import text_width
+
+        widths = [
+            sum(margins) + max(text_width(text, 1) + padding for text, padding in each.padded())
+            for each, margins in zip(piece.columns, piece.margins())
+        ]
+        has_room = SPARE_ROOM * sum(widths) * TABLE_SIZE < TEXT_WIDTH
+        return [round(100 * each / sum(widths), 2) for each in widths] if has_room else []
 
     def formula(self, tex: str, is_displayed: bool = True) -> Markup:
         drawing = self._artwork.formulas[tex, is_displayed]

@@ -5,12 +5,13 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..document.inline import NO_BREAK, tied
-from ..figures import FONTS, Drawing
+from ..figures import FONTS, FORMULA_SIZE, Drawing
 
 if TYPE_CHECKING:
     from ..document.nodes import Picture
 
 TEMPLATES = FONTS.parent
+TABLE_SIZE = 0.88 * FORMULA_SIZE  # points
 _FACES = {"Regular": "", "Italic": "font-style: italic;", "Bold": "font-weight: bold;"}
 _MAX_UNBROKEN, _MAX_UNIT = 40, 16  # characters
 

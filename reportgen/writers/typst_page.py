@@ -9,16 +9,15 @@ from typing import Any
 from ..document import nodes, table_layout
 from ..document.inline import bold, plain, spans
 from ..document.language import page_numbering, tr
-from ..document.table_layout import Piece, ems, pieces_of
+from ..document.table_layout import Piece, pieces_of
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from ..figures.text_metrics import SCRIPT_SIZE, text_width
 from . import MARKER, Publication
-from .styles import TEMPLATES, unbroken_runs
+from .styles import TABLE_SIZE, TEMPLATES, unbroken_runs
 from .typst_engine import WORD_JOINER, as_data, typeset
 
 Data = dict[str, Any]
 Line = str | list[str | Data]
-TABLE_SIZE = 0.88 * FORMULA_SIZE  # points
 MAX_UNBROKEN_ROWS = 14
 MAX_UNBROKEN_CELL = 300  # characters; a row that has more may run on to the next page
 MAX_SHORT = 1000  # characters, too few to fill a page even in a narrow column
@@ -146,15 +145,11 @@ class _PageData:
 
     def table(self, piece: Piece) -> Data:
         """Each cell is its text, and the room on its right in ems, which lines up the decimal marks."""
-        numeric = [each.is_numeric for each in piece.columns]
-        side, after_number = (0.3, 0.8) if piece.is_tight else (0.55, 1.3)
         columns, least, most = [], [], []
-        for at, (column, is_number) in enumerate(zip(piece.columns, numeric)):
-            left = 2.2 if column.starts_run else after_number if at and numeric[at - 1] and not is_number else side
-            padded = zip([column.heading, *column.cells], [column.heading_padding, *column.paddings])
-            cells = [(text, left, side + ems(padding)) for text, padding in padded]
+        for column, (left, side) in zip(piece.columns, piece.margins()):
+            cells = [(text, left, side + padding) for text, padding in column.padded()]
             spreads = [
-                (left + right, *self.spread(text, bool(row and is_number)))
+                (left + right, *self.spread(text, bool(row and column.is_numeric)))
                 for row, (text, left, right) in enumerate(cells)
             ]
             least.append(max(room + narrowest for room, narrowest, _ in spreads))
@@ -164,7 +159,7 @@ class _PageData:
         return {
             "size": size,
             "widths": _shared(least, most, TEXT_WIDTH / size),
-            "numeric": numeric,
+            "numeric": [each.is_numeric for each in piece.columns],
             "has_long_cell": any(len(cell) > MAX_UNBROKEN_CELL for each in piece.columns for cell in each.cells),
             "rows": list(zip(*columns)),
         }
