@@ -95,6 +95,14 @@ def factorize(*columns: Floats) -> tuple[Ints, int]:
     return codes, count
 
 
+def sums_by(codes: Ints, count: int, terms: Callable[[slice], Any]) -> Floats:
+    """For each code, the sum of its rows' terms, with no temporary larger than a block."""
+    sums = np.zeros(count)
+    for block in (slice(start, start + BLOCK_CELLS) for start in range(0, len(codes), BLOCK_CELLS)):
+        np.add.at(sums, codes[block].astype(np.intp), terms(block))
+    return sums
+
+
 def _codes(values: Floats) -> tuple[Ints, int]:
     if len(values) < BLOCK_CELLS:
         distinct, codes = np.unique(values, return_inverse=True)

@@ -46,7 +46,8 @@ def _file(canvas: Canvas, kind: ImageKind, name: str) -> bytes:
 
 def _inline_svg(svg: bytes) -> bytes:
     """Without the prologue, the page-wide style, and the numbered groups, whose ids would repeat."""
-    svg = re.sub(rb'<defs>\s*<style.*?</defs>|(?<=<g) id="\w+"', b"", svg[svg.index(b"<svg") :], flags=re.DOTALL)
+    svg = re.sub(rb"(?s)<defs>\s*<style.*?</defs>", b"", svg[svg.index(b"<svg") :], count=1)
+    svg = re.sub(rb'<g id="\w+"', b"<g", svg)
     svg = re.sub(rb"<g>\s*(<path [^>]*/>)\s*</g>", rb"\1", svg)
     svg = re.sub(rb"<(?:path|use) [^>]*>", _with_attributes, svg)
     return b" ".join(filter(None, map(bytes.strip, svg.split(b"\n")))).replace(b"> <", b"><")

@@ -17,6 +17,7 @@ _DASHES: list[Any] = ["-", (0, (5, 1.6)), (0, (1.2, 1.2)), (0, (5, 1.4, 1.2, 1.4
 _DASHED = (0, (4, 2.4))
 _DOT_SIZES = {"small": 2.8, "usual": 4.0, "large": 6.0}
 NOTE_SIZE = 7
+MIN_CELL = 0.9  # points; finer cells of a density image are merged in pairs, which keeps the file small
 Transform = Callable[[Numbers], Floats]
 Bounds = tuple[float, float, float, float]  # left, bottom, right and top
 
@@ -95,10 +96,14 @@ class Painter:
                     self._place_note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
 
     def _density(self, mark: Density) -> None:
-        shade = np.sqrt(mark.counts / max(mark.counts.max(), 1))
+        counts = mark.counts
+        for axis, room in enumerate((self.top - self.bottom, self.right - self.left)):
+            if room < MIN_CELL * counts.shape[axis] and not counts.shape[axis] % 2:
+                counts = np.add.reduceat(counts, np.arange(0, counts.shape[axis], 2), axis)
+        shade = np.sqrt(counts / max(counts.max(), 1))
         pixels = np.full((*shade.shape, 4), 30, np.uint8)
         # Few shades keep the file small, and the lightest still shows a single row.
-        pixels[..., 3] = np.where(mark.counts, 45 + 7 * np.round(shade * 15), 0)
+        pixels[..., 3] = np.where(counts, 45 + 7 * np.round(shade * 15), 0)
         (left, right), (bottom, top) = self.x(mark.x), self.y(mark.y)
         self.pen.image(pixels, left, bottom, right, top)
 

@@ -1,6 +1,7 @@
 """One analysis as the sections see it."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..analysis.derived.derivation import DerivedValue
@@ -17,7 +18,7 @@ from .phrasing.names import Names
 from .phrasing.wording import owned, t_symbol
 
 if TYPE_CHECKING:
-    from .models.contract import EstimatorWording, MeanWording
+    from .models.contract import AnswerLine, EstimatorWording, MeanWording
 
 BRIEF = ("summary", "parameters", "methods")
 OF_A_MEASUREMENT = (*BRIEF, "diagnostics", "data")
@@ -64,6 +65,11 @@ class SectionContext:
         """Of one unweighted line with an intercept and some scatter: what the teaching sections are true of."""
         is_plain = self.has_intercept and not self.is_weighted and self.standard_errors == "classical"
         return self.only.correlation if is_plain and not self.is_grouped and not self.only.fit.is_exact else None
+
+    @cached_property
+    def answers(self) -> "list[AnswerLine]":
+        """The model's own, which the box, the page and the terminal each ask for."""
+        return list(self.mean.answers(self))
 
     def quoted(self, result: FitResults) -> list[DerivedValue]:
         """What a preset's users quote, such as its span. A calibration's reader has no use for that."""

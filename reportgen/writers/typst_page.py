@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -63,7 +63,7 @@ class _PageData:
         pieces: list[str | Data] = []
         before: str | Data = " "
         for text, styles in spans(marked):
-            body = [self.formula(text, False)] if "math" in styles else list(_pieces(text, max_word))
+            body = [self.formula(text, False)] if "math" in styles else _pieces(text, max_word)
             pieces += [WORD_JOINER] if _needs_joining(before, body[0]) else []
             before = body[-1]
             pieces += [{"body": body, "styles": styles}] if styles else body
@@ -219,15 +219,15 @@ def _needs_joining(before: str | Data, after: str | Data) -> bool:
     return not has_space and any(isinstance(each, dict) and "whole" in each for each in (before, after))
 
 
-def _pieces(text: str, max_word: int) -> Iterator[str | Data]:
-    loose = ""
+@lru_cache(maxsize=1024)  # most of a page's words are those of the last
+def _pieces(text: str, max_word: int) -> list[str | Data]:
+    loose, pieces = "", list[str | Data]()
     for at, (run, is_tied) in enumerate(unbroken_runs(re.sub(r"[ \t\n]+", " ", text), True)):
         loose += " " * bool(at)
         if is_tied:
-            yield from _breakable(loose, max_word)
-            yield {"whole": plain(run)}
+            pieces += [*_breakable(loose, max_word), {"whole": plain(run)}]
         loose = "" if is_tied else loose + run
-    yield from _breakable(loose, max_word)
+    return [*pieces, *_breakable(loose, max_word)]
 
 
 def _in_parts(text: str, max_word: int) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats, Ints, factorize, largest, map_blocks
+from ...arrays import Floats, Ints, factorize, largest, map_blocks, sums_by
 from ..fit import LinearizedFit
 from ..inference.sandwich import run_order
 from ..inference.subjects import LoneSubjectError, subject_errors
@@ -168,24 +168,31 @@ def _lack_of_fit(fit: LinearizedFit) -> TestResult | None:
     codes, levels = factorize(*fit.frame.xs)
     if levels in (fit.n, fit.p) or levels < fit.p or fit.frame.has_x_errors:
         return None
-    residuals = fit.residuals if fit.weights is None else fit.residuals * fit.weights
-    codes = codes.astype(np.intp, copy=False)  # or each count would make this copy again
-    misfits = np.bincount(codes, residuals) ** 2 / np.bincount(codes, fit.weights)
+
+    def weights(rows: slice) -> Floats | float:
+        return 1.0 if fit.weights is None else fit.weights[rows]
+
+    def between(codes: Ints, count: int) -> Floats:
+        """Each code's part of the sum of squares between their means."""
+        totals = sums_by(codes, count, lambda rows: weights(rows) * fit.residuals[rows])
+        return totals**2 / sums_by(codes, count, weights)
+
+    misfits = between(codes, levels)
     misfit = float(misfits.sum())
     pure, replicates = fit.rss - misfit, fit.n
     if fit.frame.subjects is not None:  # a subject's rows at one x are one replicate
         cells, replicates = factorize(codes.astype(float), fit.frame.subjects.astype(float))
         if replicates > len(np.unique(fit.frame.subjects)):
             return _lack_of_fit_within(fit, fit.frame.subjects, codes) if levels - fit.p <= MAX_CONTRASTS else None
-        pure = float(np.sum(np.bincount(cells, residuals) ** 2 / np.bincount(cells, fit.weights))) - misfit
+        pure = float(between(cells, replicates).sum()) - misfit
     if pure <= 1e-12 * fit.rss:
         return None
     variance = pure / (replicates - levels)
     excess = misfit - variance * (levels - fit.p)
     if levels > MANY_LEVELS:
         # These may be chance ties, whose scatter says little of the other rows'. So each level answers for itself.
-        repeats = np.bincount(codes) - 1
-        own = np.bincount(codes, residuals * fit.residuals) - misfits
+        repeats = sums_by(codes, levels, lambda rows: 1.0) - 1
+        own = sums_by(codes, levels, lambda rows: fit.weighted_residuals(rows) ** 2) - misfits
         excess = float(np.sum((misfits - own / np.maximum(repeats, 1))[repeats > 0]))
     return f_test(misfit, levels - fit.p, variance, replicates - levels, excess / fit.rss)
 

@@ -81,7 +81,7 @@ def sum_of_products(size: int, columns: Callable[[slice], Floats], width: int = 
 
     def of_block(block: slice) -> Floats:
         values = np.atleast_2d(columns(block))
-        return values @ values.T
+        return np.dot(values, values.T)  # unlike @, it lets the other threads run
 
     return np.sum(map_blocks(size, of_block, width), axis=0)
 

@@ -35,7 +35,7 @@ _TESTED = {
 
 def answer_lines(context: SectionContext, chosen: list[AnswerLine]) -> list[AnswerLine]:
     """`chosen` are those that `headline` names."""
-    lines = chosen or asked_for(context) or list(context.mean.answers(context))
+    lines = chosen or asked_for(context) or context.answers
     return [*lines, *(AnswerLine(tr("{group}: cannot be fitted", group=group)) for group in context.failures)]
 
 
