@@ -20,7 +20,7 @@ WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
-class Column(Struct):
+class PrintedColumn(Struct):
     heading: str
     cells: list[str]
     is_numeric: bool
@@ -30,13 +30,19 @@ class Column(Struct):
     whole_width: int
     starts_run: bool = False
 
+    @property
+    def has_long_word(self) -> bool:
+        """Such as a file's name, which must be broken somewhere."""
+        texts = (plain(text) for text in [self.heading, *self.cells] if len(text) > MAX_WORD)
+        return any(len(word) > MAX_WORD for text in texts for word in text.split())
+
     def padded(self) -> list[tuple[str, float]]:
         """The heading and each cell, with its padding in ems."""
         return list(zip([self.heading, *self.cells], map(ems, [self.heading_padding, *self.paddings])))
 
 
 class Piece(Struct):
-    columns: list[Column]
+    columns: list[PrintedColumn]
     keys: int  # leading columns that name the row
 
     @property
@@ -80,7 +86,7 @@ def pieces_of(table: Table) -> list[Piece]:
         return [Piece(_folded(columns, runs), 0)]
     if _room_for(columns) >= MIN_SCALE:
         return [Piece(columns, table.keys)]
-    keys, stretches = columns[: table.keys], list[list[Column]]([[]])
+    keys, stretches = columns[: table.keys], list[list[PrintedColumn]]([[]])
     for column in columns[table.keys :]:
         if stretches[-1] and _width([*keys, *stretches[-1], column]) > LINE_WIDTH:
             stretches.append([])
@@ -89,15 +95,15 @@ def pieces_of(table: Table) -> list[Piece]:
     return [Piece(keys + stretches[0], table.keys), *(each for each in rest if each.length)]
 
 
-def _width(columns: Sequence[Column]) -> int:
+def _width(columns: Sequence[PrintedColumn]) -> int:
     return sum(each.width for each in columns)
 
 
-def _room_for(columns: Sequence[Column]) -> float:
+def _room_for(columns: Sequence[PrintedColumn]) -> float:
     return LINE_WIDTH / (_width(columns) - SPARE_GAP * len(columns))
 
 
-def _column(heading: str, cells: list[str]) -> Column:
+def _column(heading: str, cells: list[str]) -> PrintedColumn:
     is_numeric = any(isinstance(each, FormattedNumber) for each in cells)
     paddings = _paddings(cells) if is_numeric else [""] * len(cells)
     # That of the usual cell, so that a short heading stands over digits, not over room kept for a long cell.
@@ -105,7 +111,7 @@ def _column(heading: str, cells: list[str]) -> Column:
     longest = max((len(plain(cell)) + len(padding) for cell, padding in zip(cells, paddings)), default=0)
     word = min(max(map(len, plain(heading).split()), default=0), MAX_WORD)
     widths = (max(longest if is_numeric else min(longest, most), word) + GAP for most in (WRAPPED_WIDTH, LINE_WIDTH))
-    return Column(heading, cells, is_numeric, paddings, usual, next(widths), next(widths))
+    return PrintedColumn(heading, cells, is_numeric, paddings, usual, next(widths), next(widths))
 
 
 def _paddings(cells: list[str]) -> list[str]:
@@ -116,7 +122,7 @@ def _paddings(cells: list[str]) -> list[str]:
     return ["" if tail is None or " " in longest else longest[len(tail) :] for tail in tails]
 
 
-def _folded(columns: list[Column], runs: int) -> list[Column]:
+def _folded(columns: list[PrintedColumn], runs: int) -> list[PrintedColumn]:
     length = -(-len(columns[0].cells) // runs)
 
     def run_of(texts: list[str], run: int) -> list[str]:
@@ -131,6 +137,6 @@ def _folded(columns: list[Column], runs: int) -> list[Column]:
     ]
 
 
-def _without_empty_rows(keys: list[Column], columns: list[Column]) -> list[Column]:
+def _without_empty_rows(keys: list[PrintedColumn], columns: list[PrintedColumn]) -> list[PrintedColumn]:
     kept = [at for at, row in enumerate(zip(*(each.cells for each in columns))) if any(row)]
     return [_column(each.heading, [each.cells[at] for at in kept]) for each in keys + columns]

@@ -11,7 +11,7 @@ from ..errors import ReportError
 from .conversion import dimensions_of
 from .repeats import is_alike, is_certain, refuse_repeat, refuse_repeat_in_operands, repeat_error, repeats
 from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk, written_names
-from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, undoes_another_base, unit_of
+from .unit_inference import LOGARITHMS, ConversionFactor, has_numbers, offset_factors, unit_of
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, supplies
 from .units import CELSIUS, FAHRENHEIT, Unit, UnitDoubt, parse_unit
 
@@ -69,8 +69,6 @@ class Converter:
             first = self._pure(first, subject, node.operation not in LOGARITHMS)
         elif node.operation == "^":
             rest[0] = self._pure(rest[0], subject)
-        if undoes_another_base(node, self.units):
-            self.findings[UnitFinding("base", subject)] = None
         return Call(node.operation, (first, *rest))
 
     def declare(self, name: str, formula: Expression, declared: str, subject: str) -> Expression:

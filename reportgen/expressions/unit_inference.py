@@ -96,19 +96,6 @@ def _antilogarithm(base: float, exponent: Expression, unit: Unit) -> Unit:
     return unstated("power") if isinstance(exponent, Name | Defined) and not unit.known else Unit()
 
 
-def undoes_another_base(node: Call, units: Units) -> bool:
-    """As exp(intercept) does where y is a log10. Any number in the exponent may be changing the base."""
-    match node:
-        case Call("exp", (exponent,)):
-            base = math.e
-        case Call("^", (Number(base), exponent)) if base in LOGARITHMS.values():
-            pass
-        case _:
-            return False
-    logarithm = None if has_numbers(exponent) else unit_of(exponent, units).logarithm
-    return bool(logarithm and LOGARITHMS[logarithm[0]] != base)
-
-
 def _unit_of_sum(node: Call, left: Unit, right: Unit) -> Unit:
     for unit, term in ((left, node.arguments[1]), (right, node.arguments[0])):
         if isinstance(term, Number) and 273 <= term.value <= 273.2:

@@ -114,7 +114,7 @@ class TemplateHelpers:
         """The header's first. A template would spend a tenth of a report's time on this."""
         columns = []
         for at, (each, (_, side)) in enumerate(zip(piece.columns, piece.margins())):
-            classes = " ".join(["number"] * each.is_numeric + ["run"] * each.starts_run)
+            classes = " ".join(["number"] * each.is_numeric + ["run"] * each.starts_run + ["long"] * each.has_long_word)
             classed = classes and f' class="{classes}"'
             heading, *cells = (
                 (f' style="padding-right: {side + padding:.3f}em"' if padding else "") + f">{self._inline(text)}"

@@ -7,7 +7,7 @@ from ..config.languages import ENGLISH_CODE
 from ..document import nodes
 from ..document.inline import plain
 from ..document.language import page_numbering, tr
-from ..document.table_layout import LINE_WIDTH, Column, Piece, pieces_of
+from ..document.table_layout import LINE_WIDTH, Piece, PrintedColumn, pieces_of
 from ..figures import TEXT_WIDTH
 from . import MARKER, Files, Publication
 from .pictures import lettering, rasterized
@@ -222,7 +222,7 @@ def _padded(text: str, padding: str) -> str:
     return rf"{text}\phantom{{{escaped(padding)}}}" if padding else text
 
 
-def _set_column(column: Column, width: int, character: float) -> tuple[str, str, list[str]]:
+def _set_column(column: PrintedColumn, width: int, character: float) -> tuple[str, str, list[str]]:
     """Its kind, its heading and its cells. `character` is a share of the line."""
     kind, cells = "r" if column.is_numeric else "l", list(map(_padded, map(styled, column.cells), column.paddings))
     if width < column.whole_width:

@@ -88,7 +88,7 @@ def test_another_analyte_is_not_read_off_this_line(keys, where, scale):
     own = hplc({8: 1.35, 9: 1.35})
     result = by_m10(pd.concat([own.assign(An="a"), hplc(seed=2, scale=scale).assign(An="b")]), keys, where=where)
     assert result.status == "failed" and unknowns(result) == unknowns(by_m10(own))
-    assert "1 sample outside the selection is not reported. 6 control readings outside" in text(result)
+    assert "1 sample reading outside the selection is not reported. 6 control readings outside" in text(result)
 
 
 @pytest.mark.parametrize("standards", [0, 1, 8])
@@ -98,10 +98,11 @@ def test_another_analyte_stays_out_however_few_its_standards(standards):
     assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
 
 
-def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own():
-    data = pd.concat([hplc()[:8].assign(An="a"), hplc(seed=2).assign(An="b")])
+@pytest.mark.parametrize(("scale", "first"), [(1, 0), (1000, 0), (1, 6)])
+def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own(scale, first):
+    data = pd.concat([hplc()[:8].assign(An="a"), hplc(seed=2, scale=scale)[first:].assign(An="b")])
     result = by_m10(data, {"where": 'Type != "std"'}, where='An == "a"')
-    assert not unknowns(result) and "4 samples outside the selection are not reported." in text(result)
+    assert not unknowns(result) and "7 sample readings outside the selection are not reported." in text(result)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Ticks and text widths."""
 
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -50,7 +51,8 @@ def test_text_for_a_page_stands_where_matplotlib_would_put_it(monkeypatch):
         svg = ElementTree.fromstring(chart_drawings({"a": chart}, ["web"])["a"].files["web"])
         found = list(svg.iterfind(".//{*}text"))
         places = [float(each.attrib.pop(name)) for each in found for name in "xy"]
-        return places, [(each.text, each.get("text-anchor"), each.get("fill")) for each in found]
+        styles = [each.attrib | dict(re.findall(r"([\w-]+): ([^;]+)", each.get("style", ""))) for each in found]
+        return places, [(each.text, style["text-anchor"], style["fill"]) for each, style in zip(found, styles)]
 
     places, styles = texts()
     monkeypatch.setattr("reportgen.figures.canvas.rcParams", {"svg.fonttype": "path"})  # so that it is measured

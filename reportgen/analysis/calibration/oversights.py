@@ -26,8 +26,8 @@ _CONTROL = re.compile(r"(?i)qc|ctrl|[ck]ontr[oô]l")
 
 
 class Oversights(Struct):
-    other_samples: int = 0  # that `where` leaves to another calibration
-    other_controls: int = 0  # readings, since each analyte's controls have the same names
+    other_samples: int = 0  # readings that `where` leaves to another calibration, often under the same names
+    other_controls: int = 0
     unused_dilutions: list[str] = []  # columns
     fitted_controls: list[int] = []  # among the standards that were offered
     unnamed_wells: list[LeftOut] = []  # empty in the layout, but with a clear signal
@@ -42,9 +42,8 @@ def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) ->
     if isinstance(keys.unknowns, UnknownRows):
         names = dataset.column(keys.unknowns.name) if keys.unknowns.name else spec.ids
         nominals, rows = nominals_of(dataset, spec), dataset.other_unknowns
-        are_controls = np.abs(nominals[rows]) > 0
-        found.other_controls = int(are_controls.sum())
-        found.other_samples = len({(names and names.cell(row)) or row for row in rows[~are_controls].tolist()})
+        found.other_controls = int(np.count_nonzero(np.abs(nominals[rows]) > 0))
+        found.other_samples = len(rows) - found.other_controls
         found.unused_dilutions = unused_dilutions(dataset)
         found.fitted_controls = _fitted_controls(offered, names, nominals)
     if keys.standard_addition or nominal_amounts(fit.frame).min() < 0:

@@ -16,7 +16,7 @@ from ...expressions.syntax import Defined, Expression, Name, Number, names, pars
 from ...expressions.unit_inference import ConversionFactor, unit_of
 from ...expressions.units import UnitDoubt
 from ...text import quoted
-from ..diagnostics.unit_check import slip_between, unit_findings
+from ..diagnostics.unit_check import slip_between, undoes_another_base, unit_findings
 from ..inference.intervals import Estimate, wald_interval
 from ..numerics.distributions import ratio
 from .quantities import Quantity, bind_results, of_formula, unknown_name
@@ -140,6 +140,8 @@ class Derivation:
             lower, upper = quantity.profile(self.confidence)
         if keys.accepted and (slip := slip_between(estimate, se, keys.accepted)):
             self.converter.findings[UnitFinding("factor", name, factor=slip)] = None
+        if undoes_another_base(definition, self.units):
+            self.converter.findings[UnitFinding("base", name)] = None
         parts = {
             each.removesuffix(f"[{group}]").replace(crossing_name(name), "fit").strip(): (slope, inputs[each])
             for each, slope in slopes.items()

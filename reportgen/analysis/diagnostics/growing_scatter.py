@@ -33,6 +33,7 @@ def with_growing_scatter(checks: list[Check], fit: LinearizedFit, alpha: float) 
     rows = slice(None, None, fit.n // ROWS_TO_CHOOSE_ON + 1)
     # A curve's signal may fall as the amount rises, and it is the signal that the scatter follows.
     level = fit.frame.axis_values[rows] if is_straight else fit.fitted(rows)
+    level = -level if not is_straight and level.max() < -level.min() else level
     if level.max() <= 0 or level.min() < -0.1 * level.max():
         return checks
     columns = fit.weighted(np.vstack([fit.gradient(rows), fit.residuals[rows]]), rows)

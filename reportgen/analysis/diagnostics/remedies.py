@@ -1,9 +1,10 @@
 """Remedies that keep the mean function: other errors, weights or rows. None is ever applied."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -27,6 +28,7 @@ MAX_ROWS_EXCLUDED = 10
 ROWS_TO_CHOOSE_ON = 2000
 MAX_WEIGHT_POWER = 4
 REWEIGHTINGS = 5
+KNEES = (3, 10, 30, 100)  # the greatest signal, over that at which the scatter starts to grow
 
 
 def _sandwich(fit: LinearizedFit) -> str:
@@ -50,44 +52,63 @@ def for_unequal_scatter(fit: LinearizedFit, is_curve: bool) -> Remedy:
     that its few noisiest rows have drawn away from the rest."""
     is_calibration = bool(fit.config.calibration)
     found = _likeliest_weights(fit, is_curve) if fit.has_sandwich_cov or is_calibration or is_curve else None
-    keys = {"weights": found[0]} if found else {}
+    keys = {"weights": found.text} if found else {}
     if found and (is_calibration or is_curve):
         with suppress(ReportError):
-            weighted = found[1](fit.frame)
-            return judged(Remedy("weights", keys, term=found[0], mends_all=is_sound(weighted)), fit, weighted)
+            weighted = found.fitted_to(fit.frame)
+            return judged(Remedy("weights", keys, term=found.text, mends_all=is_sound(weighted)), fit, weighted)
     remedy = Remedy("allowed_for", keys, False) if fit.has_sandwich_cov else other_errors(fit, _sandwich(fit))
     if fit.config.calibration and not remedy.changes_answer:
         remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
     return remedy
 
 
-def _likeliest_weights(fit: LinearizedFit, is_curve: bool) -> tuple[str, Callable[[ModelFrame], LinearizedFit]] | None:
-    """As the config would have them, and what fits a frame with them. None if none can be tried, or are better."""
-    frame, axis, is_calibration = fit.frame, fit.frame.spec.axis, bool(fit.config.calibration)
-    if not axis or frame.errors or (fit.weights is not None and not is_calibration):
+class _Weights(NamedTuple):
+    text: str  # as the config would have them
+    fitted_to: Callable[[ModelFrame], LinearizedFit]
+    odds: float = 1  # by which they must be likelier than the customary ones
+
+
+def _likeliest_weights(fit: LinearizedFit, is_curve: bool) -> _Weights | None:
+    """None if none can be tried, or are better."""
+    frame = fit.frame
+    if not frame.spec.axis or frame.errors or (fit.weights is not None and not fit.config.calibration):
         return None
-    lowest = frame.axis_values.min()
-    has_blanks = lowest == 0 and fit.config.calibration and not fit.config.calibration.standard_addition
-    if is_curve and frame.y.min() > 0:
-        base, weigh, powers = "fitted", _by_signal, range(3)
-    elif not has_arbitrary_zero(axis) and (lowest > 0 or (has_blanks and frame.counts is None)):
-        base, weigh, powers = as_written(axis), _by_amount, range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1)
-    else:
-        return None
-    if is_calibration and has_wrong_shape(fit):  # a steep power would only hide the misfit
-        powers = range(3)
+    follows_signal = is_curve and (frame.y.min() > 0 or not fit.config.calibration)
     thin, sums = thinned(frame), {}
-    for power in powers:
+    for each in _of_signal(fit) if follows_signal else _of_amount(fit, frame.spec.axis):
         with suppress(ReportError):
-            weighted = weigh(fit, power, thin)
-            # With weights whose product is 1, the least weighted RSS marks the likeliest power.
-            sums[power] = weighted.rss / np.exp(np.log(np.asarray(weighted.weights)).mean())
-            if is_calibration and power > 2:  # past the customary 1/x², it must be a hundred times as likely
-                sums[power] *= 100 ** (2 / weighted.n)
-    power = min(sums, key=sums.__getitem__, default=0)
-    text = f"{'1/' if power > 0 else ''}{base}{f'^{abs(power)}' if abs(power) > 1 else ''}"
-    is_new = power and fit.config.weights.replace(" ", "") not in (text, text.replace(base, "x"))
-    return (text, partial(weigh, fit, power)) if is_new else None
+            weighted = each.fitted_to(thin)
+            # With weights whose product is 1, the least weighted RSS marks the likeliest.
+            level = np.exp(np.log(np.asarray(weighted.weights)).mean())
+            sums[each] = weighted.rss / level * each.odds ** (2 / weighted.n)
+    best = min(sums, key=sums.__getitem__, default=None)
+    stated = re.sub(r"\bx\b", lambda _: as_written(frame.spec.predictors[0]), fit.config.weights.replace(" ", ""))
+    return best if best and best.text and best.text.replace(" ", "") != stated.replace(" ", "") else None
+
+
+def _power_of(base: str, power: int) -> str:
+    return f"{'1/' if power > 0 else ''}{base}{f'^{abs(power)}' if abs(power) > 1 else ''}" if power else ""
+
+
+def _of_amount(fit: LinearizedFit, axis: Variable) -> Iterator[_Weights]:
+    calibration, lowest = fit.config.calibration, fit.frame.axis_values.min()
+    has_blanks = lowest == 0 and calibration and not calibration.standard_addition and fit.frame.counts is None
+    if has_arbitrary_zero(axis) or not (lowest > 0 or has_blanks):
+        return
+    is_misfit = calibration and has_wrong_shape(fit)  # which a steep power would only hide
+    for power in range(3) if is_misfit else range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1):
+        odds = 100 if calibration and power > 2 else 1
+        yield _Weights(_power_of(as_written(axis), power), partial(_by_amount, fit, power), odds)
+
+
+def _of_signal(fit: LinearizedFit) -> Iterator[_Weights]:
+    """Where the curve reaches zero, some of the scatter must be steady."""
+    y = fit.frame.y
+    for power in range(3) if y.min() > 0 else [0]:
+        yield _Weights(_power_of("fitted", power), partial(_by_signal, fit, power, 0.0))
+    for knee in (float(f"{np.abs(y).max() / each:.1g}") for each in KNEES if y.min() <= 0):
+        yield _Weights(f"1/({knee:g}^2 + fitted^2)", partial(_by_signal, fit, 2, knee))
 
 
 def _by_amount(fit: LinearizedFit, power: int, frame: ModelFrame) -> LinearizedFit:
@@ -96,11 +117,11 @@ def _by_amount(fit: LinearizedFit, power: int, frame: ModelFrame) -> LinearizedF
     return fit.refit(structs.replace(frame, weights=(frame.axis_values / frame.axis_values.max()) ** -power))
 
 
-def _by_signal(fit: LinearizedFit, power: int, frame: ModelFrame) -> LinearizedFit:
+def _by_signal(fit: LinearizedFit, power: int, knee: float, frame: ModelFrame) -> LinearizedFit:
     signal = frame.y
     for _ in range(REWEIGHTINGS if power else 1):
-        fit = fit.refit(structs.replace(frame, weights=signal**-power))
-        if (signal := fit.fitted(slice(None))).min() <= 0:
+        fit = fit.refit(structs.replace(frame, weights=np.hypot(knee, signal) ** -power))
+        if (signal := fit.fitted(slice(None))).min() <= 0 and power and not knee:
             raise ReportError("The fit reaches zero, where it gives no weight.")
     return fit
 

@@ -1,7 +1,8 @@
 """The Units check, from what the conversion of each formula found."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import permutations, starmap
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from ...data.scope import split_unit
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import evaluate
-from ...expressions.syntax import Defined, Name, names
+from ...expressions.syntax import Call, Defined, Expression, Name, Number, names, walk
+from ...expressions.unit_inference import LOGARITHMS, Units, unit_of
 from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
@@ -46,6 +48,34 @@ def slip_between(estimate: float, se: float, accepted: float) -> float | None:
     nearest = min([10.0**decades, *_SLIPS], key=lambda factor: abs(gap - math.log(factor)))
     is_clean = abs(gap - math.log(nearest)) < np.clip(3 * se / abs(estimate), *TOLERANCES)
     return float(f"{nearest:.3g}") if is_clean else None
+
+
+def undoes_another_base(formula: Expression, units: Units) -> bool:
+    """As exp(intercept) does where y is a log10; unless something in the formula may be changing the base."""
+    nodes = list(walk(formula))
+    if any(_may_change_base(each) for each in nodes):
+        return False
+    for node in nodes:
+        match node:
+            case Call("exp", (exponent,)):
+                base = math.e
+            case Call("^", (Number(base), exponent)) if _is_near(base, LOGARITHMS.values()):
+                pass
+            case _:
+                continue
+        if (logarithm := unit_of(exponent, units).logarithm) and not _is_near(base, [LOGARITHMS[logarithm[0]]]):
+            return True
+    return False
+
+
+def _may_change_base(node: Expression) -> bool:
+    if isinstance(node, Call):
+        return node.operation in LOGARITHMS and not names(node)
+    return isinstance(node, Number) and _is_near(node.value, starmap(math.log, permutations(LOGARITHMS.values(), 2)))
+
+
+def _is_near(value: float, others: Iterable[float]) -> bool:
+    return any(math.isclose(value, each, rel_tol=0.01) for each in others)
 
 
 def units_check(findings: Sequence[UnitFinding]) -> Check | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats, Mask, factorize
+from ...arrays import Floats, Mask
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
@@ -71,6 +71,7 @@ def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Ma
     if not (config.where and xs):
         return none
     measured, amounts = [*xs, *_columns(dataset, "y", [config.y])], xs[0].numbers()
+    signals = dataset.evaluate(dataset.bind(config.y))
     roles = set(dataset.scope.column_names(dataset.bind(keys.where))) if keys.where else set()
     standards, in_play = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside, unknowns & ~dataset.is_aside
 
@@ -79,12 +80,14 @@ def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Ma
         if not used or any(each in measured for each in dataset.numeric_columns([condition])):
             return none
         is_out = dataset.evaluate(condition) == (not wanted)
+        holds_for_some = (in_play & ~is_out).any()
         if used <= {WELL, ROW, COLUMN}:  # samples may merely lie in the same rows as the standards that are trimmed
-            is_picking = (in_play & ~is_out).any() and _are_parallel(amounts[standards], is_out[standards])
+            is_picking = holds_for_some and _are_parallel(amounts[standards], signals[standards], is_out[standards])
         else:
-            codes = factorize(*(dataset.table.columns[name].labels[0].astype(float) for name in used))[0]
-            have_own_standards = _are_parallel(amounts[standards], np.isin(codes, codes[in_play & is_out])[standards])
-            is_picking = have_own_standards or ((in_play & ~is_out).any() and not used <= roles)
+            # An analyte or a day is something that unknowns share with standards. A kind of row is not.
+            every = (dataset.table.columns[name].labels[0] for name in used)
+            is_shared = any(np.isin(codes[in_play & (codes >= 0)], codes[standards]).any() for codes in every)
+            is_picking = is_shared or (holds_for_some and not used <= roles)
         return in_play & is_out if is_picking else none
 
     def left_out(condition: Expression, wanted: bool) -> Mask:
@@ -103,10 +106,14 @@ def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Ma
         return left_out(dataset.bind(config.where), True)
 
 
-def _are_parallel(amounts: Floats, is_out: Mask) -> bool:
-    """Whether the standards that are left out make a calibration of their own, over some of the same range."""
-    kept, left = np.unique(amounts[~is_out]), np.unique(amounts[is_out])
-    return bool(len(left) >= MIN_LEVELS and len(kept) and left[0] <= kept[-1] and left[-1] >= kept[0])
+def _are_parallel(amounts: Floats, signals: Floats, is_out: Mask) -> bool:
+    """Whether the standards that are left out are a calibration of their own, and no mere end of the series."""
+
+    def overlap(values: Floats) -> bool:
+        kept, left = (values[side & np.isfinite(values)] for side in (~is_out, is_out))
+        return bool(len(kept) and len(left) and left.min() <= kept.max() and left.max() >= kept.min())
+
+    return len(np.unique(amounts[is_out])) >= MIN_LEVELS and (overlap(amounts) or overlap(signals))
 
 
 def at_zero(dataset: Dataset, predictors: Sequence[Expression]) -> Mask:

@@ -19,8 +19,8 @@ def oversights(context: SectionContext) -> Iterator[str]:
     first = found[0].oversights
     if count := first.other_samples:
         yield trn(
-            "{count} sample outside the selection is not reported.",
-            "{count} samples outside the selection are not reported.",
+            "{count} sample reading outside the selection is not reported.",
+            "{count} sample readings outside the selection are not reported.",
             count,
         )
     if count := first.other_controls:

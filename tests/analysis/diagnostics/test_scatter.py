@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import yaml
 
 import reportgen
 
@@ -15,14 +16,14 @@ def concerns(result):
 def test_a_power_law_with_proportional_scatter_is_offered_weights_and_not_another_curve():
     random, x = np.random.default_rng(1), np.geomspace(0.02, 500, 24)
     blamed = []
-    for _ in range(10):
+    for _ in range(30):
         data = {"x": x, "y": 3.4 * x**0.74 * random.lognormal(0, 0.15, 24)}
         result = reportgen.analyze(XY | {"model": "power"}, data)
         assert "weights: 1/fitted" in concerns(result)["equal_variance"]["remedy"]
         blamed.append("do not follow its shape" in str(result) or "apart from the rest" in str(result))
         weighted = reportgen.analyze(XY | {"model": "power", "weights": "1/fitted^2"}, data)
         assert weighted["exponent"].estimate == pytest.approx(0.74, abs=0.04)
-    assert sum(blamed) <= 2  # the weighted fit has its own false alarms
+    assert sum(blamed) <= 6  # the weighted fit has its own false alarms
 
 
 def test_a_curve_with_steady_scatter_is_not_said_to_grow():
@@ -39,3 +40,12 @@ def test_a_point_within_its_error_bar_is_no_fault_however_close_the_others_lie(b
     y = 0.4 * x + np.array([1.1, -0.9, 0.3, -0.6, 1.2, -0.8, 40.3]) / 1000
     found = concerns(reportgen.analyze(XY | {"columns": {"y": {"uncertainty": bar}}}, {"x": x, "y": y}))
     assert ("outliers" in found, "influence" in found) == (is_at_fault, is_at_fault)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_peak_on_a_baseline_of_zero_is_offered_weights_that_mend_it(sign):
+    random, x = np.random.default_rng(3), np.linspace(-6, 6, 121)
+    height = 100 * np.exp(-x * x / 2)
+    data = {"x": x, "y": sign * (height + random.normal(0, np.hypot(0.3, 0.08 * height)))}
+    remedy = concerns(reportgen.analyze(XY | {"model": "gaussian"}, data))["equal_variance"]["remedy"]
+    assert not concerns(reportgen.analyze(XY | {"model": "gaussian"} | yaml.safe_load(remedy), data))
