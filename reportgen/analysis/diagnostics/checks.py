@@ -63,11 +63,6 @@ def has_wrong_shape(fit: LinearizedFit) -> bool:
     return any(test.p_value < ALPHA and (test.effect or 0) > MIN_EFFECT for test in shape_tests(fit))
 
 
-def is_sound(fit: LinearizedFit) -> bool:
-    """Of weights that might be offered as a remedy."""
-    return not (has_wrong_shape(fit) or len(beyond_bonferroni(fit, ALPHA)))
-
-
 def is_rounding(fit: LinearizedFit) -> bool:
     """Whether no residual is more than one step in y's last decimal place, where y spans many such steps."""
     y, worst = fit.frame.y, max(fit.residuals.max(), -fit.residuals.min())

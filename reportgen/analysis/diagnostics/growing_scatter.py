@@ -19,32 +19,36 @@ from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult
 from ..numerics.linalg import r_factor_of
 from .checks import is_rounding
-from .remedies import ROWS_TO_CHOOSE_ON
 from .verdicts import Check
 
+MAX_ROWS = 2000
 KNEES = 6  # levels at which the growing part of the variance equals the steady part
 
 
 def with_growing_scatter(checks: list[Check], fit: LinearizedFit, alpha: float) -> list[Check]:
+    if not (log_ratio := log_ratio_of_growth(fit)) > -math.log(alpha) or is_rounding(fit):
+        return checks
+    concern = Check("equal_variance", "concern", "grows", TestResult(2 * log_ratio, None, math.exp(-log_ratio)))
+    return [concern if each.name == concern.name else each for each in checks]
+
+
+def log_ratio_of_growth(fit: LinearizedFit) -> float:
+    """NaN where there is no level for the scatter to follow."""
     axis = fit.frame.spec.axis
     is_straight = fit.model.constant_slope(fit) is not None
     if not axis or fit.is_exact or fit.df < 2 or fit.frame.errors or (is_straight and has_arbitrary_zero(axis)):
-        return checks
-    rows = slice(None, None, fit.n // ROWS_TO_CHOOSE_ON + 1)
+        return math.nan
+    rows = slice(None, None, fit.n // MAX_ROWS + 1)
     # A curve's signal may fall as the amount rises, and it is the signal that the scatter follows.
     level = fit.frame.axis_values[rows] if is_straight else fit.fitted(rows)
     level = -level if not is_straight and level.max() < -level.min() else level
     if level.max() <= 0 or level.min() < -0.1 * level.max():
-        return checks
+        return math.nan
     columns = fit.weighted(np.vstack([fit.gradient(rows), fit.residuals[rows]]), rows)
     level, steady = np.abs(level), _log_likelihood(columns, np.ones(len(level)))
     knees = np.geomspace(min(level[level > 0].min(), level.max() / 3), level.max() / 3, KNEES)
     logs = [_log_likelihood(columns, 1 + (level / knee) ** power) - steady for knee in knees for power in (1, 2)]
-    log_ratio = float(np.logaddexp.reduce(logs)) - math.log(len(logs))
-    if not log_ratio > -math.log(alpha) or is_rounding(fit):
-        return checks
-    concern = Check("equal_variance", "concern", "grows", TestResult(2 * log_ratio, None, math.exp(-log_ratio)))
-    return [concern if each.name == concern.name else each for each in checks]
+    return float(np.logaddexp.reduce(logs)) - math.log(len(logs))
 
 
 def _log_likelihood(columns: Floats, variances: Floats) -> float:

@@ -21,8 +21,10 @@ from ..fit import FULL_LEVERAGE, Fit, LinearizedFit
 from ..inference.intervals import wald_interval
 from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
-from .checks import has_wrong_shape, is_sound
-from .verdicts import Remedy
+from .checks import has_wrong_shape
+from .growing_scatter import log_ratio_of_growth
+from .influence import beyond_bonferroni
+from .verdicts import ALPHA, Remedy
 
 MAX_ROWS_EXCLUDED = 10
 ROWS_TO_CHOOSE_ON = 2000
@@ -56,11 +58,22 @@ def for_unequal_scatter(fit: LinearizedFit, is_curve: bool) -> Remedy:
     if found and (is_calibration or is_curve):
         with suppress(ReportError):
             weighted = found.fitted_to(fit.frame)
-            return judged(Remedy("weights", keys, term=found.text, mends_all=is_sound(weighted)), fit, weighted)
+            return judged(Remedy("weights", keys, term=found.text, mends_all=_mends_all(weighted, fit)), fit, weighted)
     remedy = Remedy("allowed_for", keys, False) if fit.has_sandwich_cov else other_errors(fit, _sandwich(fit))
     if fit.config.calibration and not remedy.changes_answer:
         remedy.changes_answer = None  # what is read off the fit still rests on equal scatter
     return remedy
+
+
+def _mends_all(weighted: LinearizedFit, fit: LinearizedFit) -> bool:
+    """Weights would also take in a slip where the signal is high, so the scatter must grow without such rows too."""
+    if has_wrong_shape(weighted) or len(beyond_bonferroni(weighted, ALPHA)):
+        return False
+    if not len(outliers := beyond_bonferroni(fit, ALPHA)):
+        return True
+    with suppress(ReportError):
+        return log_ratio_of_growth(fit.refit(fit.frame.take(np.delete(np.arange(fit.n), outliers)))) > 1
+    return False
 
 
 class _Weights(NamedTuple):

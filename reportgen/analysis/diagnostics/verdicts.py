@@ -29,7 +29,7 @@ class Remedy(Struct):
     refusal: str = ""  # why the alternative cannot be fitted
     s: float = math.nan  # the alternative's scatter
     shift: float = math.nan  # the largest move of a fitted value, or the share of rows inside their intervals
-    mends_all: bool = False  # with its weights, the shape is right and no row is an outlier
+    mends_all: bool = False  # its weights account for any wrong shape and any outliers too
 
 
 class Check(Struct):

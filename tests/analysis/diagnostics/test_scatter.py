@@ -49,3 +49,11 @@ def test_a_peak_on_a_baseline_of_zero_is_offered_weights_that_mend_it(sign):
     data = {"x": x, "y": sign * (height + random.normal(0, np.hypot(0.3, 0.08 * height)))}
     remedy = concerns(reportgen.analyze(XY | {"model": "gaussian"}, data))["equal_variance"]["remedy"]
     assert not concerns(reportgen.analyze(XY | {"model": "gaussian"} | yaml.safe_load(remedy), data))
+
+
+def test_a_slip_where_the_curve_is_high_is_not_blamed_on_its_scatter():
+    random, x = np.random.default_rng(4), np.arange(15.0)
+    runs = ({"x": x, "y": 100 * np.exp(-0.2 * x) + random.normal(0, 1, 15) + 10 * (x == 1)} for _ in range(20))
+    assert (
+        sum("apart from the rest" in str(reportgen.analyze(XY | {"model": "exponential"}, each)) for each in runs) >= 17
+    )
