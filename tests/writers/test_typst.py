@@ -248,3 +248,12 @@ def test_lettering_is_known_without_a_manifest_whichever_typesetter_drew_it(tmp_
         reportgen.run(lab(tmp_path, f"title: {title}"), formats="tex")
         assert texts(path.read_bytes()) == [title]
         (tmp_path / "output/.lab.reportgen").unlink()
+
+
+@pytest.mark.parametrize(("title", "looks_further"), [("Plain", False), ("質量", True)])
+def test_the_machines_fonts_are_sought_only_for_letters_that_ours_lacks(tmp_path, monkeypatch, title, looks_further):
+    asked, compiler = [], typst_engine._compiler
+    monkeypatch.setattr(typst_engine, "_compiler", lambda further: asked.append(further) or compiler(further))
+    keys = {"x": "x", "y": "y", "title": title, "output": {"typesetter": "typst"}}
+    reportgen.analyze(keys, {"x": [1, 2, 3, 4], "y": [2, 4, 7, 8]}).save(tmp_path / "fonts.pdf")
+    assert asked == [looks_further]
