@@ -11,7 +11,8 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
-from .assay.rows import check_named, named_without_x, outside_selection
+from .assay.picking import outside_selection
+from .assay.rows import check_named, named_without_x
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset

@@ -111,12 +111,30 @@ def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own(scale, fir
         ('An == "a" and x < 450 or An == "a" and Type != "std"', ""),
         ('not (An == "b" or x > 450)', ""),
         ('An == "a" and x < 450', ' and An != "c"'),
+        ('An == "a" and x < 450 or x == 0', ""),
+        ("kept", ""),
     ],
 )
 def test_any_logic_picks_the_analyte(where, picking):
     own, other = hplc().assign(An="a"), hplc(seed=2).assign(An="b", y=lambda data: data.y / 2)
-    result = by_m10(pd.concat([own, other]), UNKNOWNS | {"where": 'Type != "std"' + picking}, where=where)
+    result = by_m10(
+        pd.concat([own, other]),
+        UNKNOWNS | {"where": 'Type != "std"' + picking},
+        where=where,
+        columns={"kept": {"formula": 'An == "a" and x < 450'}},
+    )
     assert unknowns(result) == unknowns(by_m10(own, where="x < 450"))
+
+
+def test_a_switch_for_the_standards_loses_no_sample():
+    data = hplc().assign(Use=[1] * 7 + [0] * 8)
+    assert unknowns(by_m10(data, where="Use == 1")) == unknowns(by_m10(data, where="x < 450")) != {}
+
+
+def test_a_where_that_leaves_no_unknown_is_named_as_the_cause():
+    data = pd.concat([hplc()[:8].assign(An="a"), hplc().assign(An="b")])
+    with pytest.raises(ReportError, match="where leaves out every unknown"):
+        by_m10(data, {"name": "Name"}, where='An == "a"')
 
 
 def test_a_bad_lowest_level_goes_in_place_of_the_level_that_it_makes_fail():

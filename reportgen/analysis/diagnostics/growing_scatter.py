@@ -36,7 +36,7 @@ def log_ratio_of_growth(fit: LinearizedFit) -> float:
     """NaN where there is no level for the scatter to follow."""
     axis = fit.frame.spec.axis
     is_straight = fit.model.constant_slope(fit) is not None
-    if not axis or fit.is_exact or fit.df < 2 or fit.frame.errors or (is_straight and has_arbitrary_zero(axis)):
+    if fit.is_exact or fit.df < 2 or fit.frame.errors or (is_straight and (not axis or has_arbitrary_zero(axis))):
         return math.nan
     rows = slice(None, None, fit.n // MAX_ROWS + 1)
     # A curve's signal may fall as the amount rises, and it is the signal that the scatter follows.

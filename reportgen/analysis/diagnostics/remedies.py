@@ -85,11 +85,11 @@ class _Weights(NamedTuple):
 def _likeliest_weights(fit: LinearizedFit, is_curve: bool) -> _Weights | None:
     """None if none can be tried, or are better."""
     frame = fit.frame
-    if not frame.spec.axis or frame.errors or (fit.weights is not None and not fit.config.calibration):
+    if frame.errors or (fit.weights is not None and not fit.config.calibration):
         return None
     follows_signal = is_curve and (frame.y.min() > 0 or not fit.config.calibration)
     thin, sums = thinned(frame), {}
-    for each in _of_signal(fit) if follows_signal else _of_amount(fit, frame.spec.axis):
+    for each in _of_signal(fit) if follows_signal else _of_amount(fit):
         with suppress(ReportError):
             weighted = each.fitted_to(thin)
             # With weights whose product is 1, the least weighted RSS marks the likeliest.
@@ -104,7 +104,9 @@ def _power_of(base: str, power: int) -> str:
     return f"{'1/' if power > 0 else ''}{base}{f'^{abs(power)}' if abs(power) > 1 else ''}" if power else ""
 
 
-def _of_amount(fit: LinearizedFit, axis: Variable) -> Iterator[_Weights]:
+def _of_amount(fit: LinearizedFit) -> Iterator[_Weights]:
+    if not (axis := fit.frame.spec.axis):
+        return
     calibration, lowest = fit.config.calibration, fit.frame.axis_values.min()
     has_blanks = lowest == 0 and calibration and not calibration.standard_addition and fit.frame.counts is None
     if has_arbitrary_zero(axis) or not (lowest > 0 or has_blanks):

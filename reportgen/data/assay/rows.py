@@ -4,26 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Mask
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
-from ...expressions.syntax import Call, Expression
+from ...expressions.syntax import Expression
 from ...expressions.syntax import names as names_in
 from ...text import listing
 from ..column import Column
 from ..dataset import Dataset
-from ..plate.wells import COLUMN, ROW, WELL
 from ..row_filter import RowFilter
 from ..scope import FITTED_VALUE
 from ..table import Cause
 
-MIN_LEVELS = 3  # of standards that are a calibration of their own
 FAINT = 0.1  # as a share of the weakest standard's signal
 MAX_BLANK_WEIGHT = 4  # as a multiple of the heaviest standard's
 
 
-def _columns(dataset: Dataset, key: str, texts: Sequence[str]) -> list[Column]:
+def columns_under(dataset: Dataset, key: str, texts: Sequence[str]) -> list[Column]:
     with at_key(key):
         return dataset.numeric_columns(map(dataset.bind, texts))
 
@@ -34,19 +32,21 @@ def is_empty(column: Column) -> Mask:
 
 
 def _has_x(dataset: Dataset) -> Mask:
-    return np.any([~is_empty(each) for each in _columns(dataset, "x", dataset.config.x)], axis=0)
+    return np.any([~is_empty(each) for each in columns_under(dataset, "x", dataset.config.x)], axis=0)
 
 
 def named_without_x(dataset: Dataset, keys: UnknownRows) -> Mask:
     """The unknowns, if no condition picks them. With no column of names, a reading stands in for a name."""
     if keys.name:
         return ~_has_x(dataset) & (dataset.column(keys.name).labels[0] >= 0)
-    return ~_has_x(dataset) & np.any([~is_empty(each) for each in _columns(dataset, "y", [dataset.config.y])], axis=0)
+    return ~_has_x(dataset) & np.any(
+        [~is_empty(each) for each in columns_under(dataset, "y", [dataset.config.y])], axis=0
+    )
 
 
 def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool) -> None:
     """Refuses unknowns that the lack of an x does not tell from standards."""
-    xs, active = _columns(dataset, "x", dataset.config.x), dataset.row_filter.active
+    xs, active = columns_under(dataset, "x", dataset.config.x), dataset.row_filter.active
     x = listing(each.name for each in xs)
     if keys.nominal and dataset.column(keys.nominal) in xs:
         raise ReportError(f'Controls have a {x}, as standards do. Tell them apart with where, as in Type == "QC".')
@@ -59,61 +59,14 @@ def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool
                 "that in, or use fill_down under data; if not, choose the unknowns with where.",
             )
     if not (is_member or (rows & active).any()):
+        if len(dataset.other_unknowns):
+            raise ReportError(
+                "The config's where leaves out every unknown, along with the standards that they seem to belong to. "
+                f"To leave out standards alone, use exclude, or a condition on {x}."
+            )
         raise ReportError(
             f"No row has a {'name' if keys.name else 'reading'} and no {x}. Choose the unknowns with where."
         )
-
-
-def outside_selection(dataset: Dataset, keys: UnknownRows, unknowns: Mask) -> Mask:
-    """The unknowns that `where` leaves out, as it picks an analyte or a day. Trimming the standards leaves out none."""
-    config, none = dataset.config, np.zeros(len(unknowns), bool)
-    xs = _columns(dataset, "x", config.x)
-    if not (config.where and xs):
-        return none
-    measured, amounts = [*xs, *_columns(dataset, "y", [config.y])], xs[0].numbers()
-    signals = dataset.evaluate(dataset.bind(config.y))
-    roles = set(dataset.scope.column_names(dataset.bind(keys.where))) if keys.where else set()
-    standards, in_play = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside, unknowns & ~dataset.is_aside
-
-    def as_a_whole(condition: Expression, wanted: bool) -> Mask:
-        used = set(dataset.scope.column_names(condition))
-        if not used or any(each in measured for each in dataset.numeric_columns([condition])):
-            return none
-        is_out = dataset.evaluate(condition) == (not wanted)
-        holds_for_some = (in_play & ~is_out).any()
-        if used <= {WELL, ROW, COLUMN}:  # samples may merely lie in the same rows as the standards that are trimmed
-            is_picking = holds_for_some and _are_parallel(amounts[standards], signals[standards], is_out[standards])
-        else:
-            # An analyte or a day is something that unknowns share with standards. A kind of row is not.
-            every = (dataset.table.columns[name].labels[0] for name in used)
-            is_shared = any(np.isin(codes[in_play & (codes >= 0)], codes[standards]).any() for codes in every)
-            is_picking = is_shared or (holds_for_some and not used <= roles)
-        return in_play & is_out if is_picking else none
-
-    def left_out(condition: Expression, wanted: bool) -> Mask:
-        """Those for which it is not as wanted, however its parts that only trim the standards turn out."""
-        match condition:
-            case Call("not", [inner]):
-                return left_out(inner, not wanted)
-            case Call("and" | "or" as operation, parts):
-                by_part = [left_out(part, wanted) for part in parts]
-                if (operation == "and") == wanted:
-                    return np.any(by_part, axis=0)
-                return np.all(by_part, axis=0) | as_a_whole(condition, wanted)
-        return as_a_whole(condition, wanted)
-
-    with at_key("where"):
-        return left_out(dataset.bind(config.where), True)
-
-
-def _are_parallel(amounts: Floats, signals: Floats, is_out: Mask) -> bool:
-    """Whether the standards that are left out are a calibration of their own, and no mere end of the series."""
-
-    def overlap(values: Floats) -> bool:
-        kept, left = (values[side & np.isfinite(values)] for side in (~is_out, is_out))
-        return bool(len(kept) and len(left) and left.min() <= kept.max() and left.max() >= kept.min())
-
-    return len(np.unique(amounts[is_out])) >= MIN_LEVELS and (overlap(amounts) or overlap(signals))
 
 
 def at_zero(dataset: Dataset, predictors: Sequence[Expression]) -> Mask:

@@ -57,3 +57,10 @@ def test_a_slip_where_the_curve_is_high_is_not_blamed_on_its_scatter():
     assert (
         sum("apart from the rest" in str(reportgen.analyze(XY | {"model": "exponential"}, each)) for each in runs) >= 17
     )
+
+
+def test_a_joint_fit_is_offered_weights_too():
+    x, groups = np.tile(np.repeat([0.25, 0.5, 1, 2, 4, 8, 16, 32], 3), 2), np.repeat(["a", "b"], 24)
+    y = np.where(groups == "a", 100, 30) * x / (5 + x) * np.random.default_rng(5).lognormal(0, 0.08, 48)
+    keys = XY | {"group": "g", "model": {"type": "michaelis_menten", "shared": "Km"}}
+    assert "weights: 1/fitted^2" in str(reportgen.analyze(keys, {"x": x, "y": y, "g": groups}))
