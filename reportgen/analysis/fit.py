@@ -121,6 +121,9 @@ class Fit(Struct, frozen=True, kw_only=True):
         model = self.model.for_rows(frame, config)
         return cast(Self, self.estimator.fit(model, frame, config, self.theta, refine=False))
 
+    def refit_without(self, rows: int | Sequence[int] | Ints) -> Self:
+        return self.refit(self.frame.take(np.delete(np.arange(self.n), rows)))
+
 
 class LinearizedFit(Fit, frozen=True, kw_only=True):
     """A fit whose last step was weighted least squares, W^½Jᵀ = QR. That gives each row a leverage and an influence."""

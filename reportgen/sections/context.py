@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..analysis.derived.derivation import DerivedValue
 from ..analysis.inference.correlation import Correlation
 from ..analysis.inference.intervals import Estimate
 from ..analysis.plotdata.provider import PlotData
@@ -70,10 +69,6 @@ class SectionContext:
     def answers(self) -> "list[AnswerLine]":
         """The model's own, which the box, the page and the terminal each ask for."""
         return list(self.mean.answers(self))
-
-    def quoted(self, result: FitResults) -> list[DerivedValue]:
-        """What a preset's users quote, such as its span. A calibration's reader has no use for that."""
-        return [] if self.config.calibration else result.quoted
 
     def cells(self, estimate: Estimate) -> list[str]:
         return estimate_cells(estimate, self.rounder)

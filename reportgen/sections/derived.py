@@ -17,22 +17,23 @@ from .phrasing.wording import headed, with_unit, with_unit_in_brackets
 Values = Sequence[tuple[str, DerivedValue]]  # each under the name that a limit would use
 
 
-def _values(context: SectionContext) -> Values:
+def derived_values(context: SectionContext) -> Values:
+    """With what a preset's users quote, such as its span, for which a calibration's reader has no use."""
     return [(each.name, each) for each in context.analysis.derived] + [
         (f"{each.name}[{result.group}]" if context.is_grouped else each.name, each)
         for result in context.results
-        for each in [*result.derived, *context.quoted(result)]
+        for each in [*result.derived, *([] if context.config.calibration else result.quoted)]
     ]
 
 
 def derived(context: SectionContext) -> Iterator[Block]:
     yield from derived_blocks(
-        _values(context), context.analysis.constants, context.rounder, context.level, context.names
+        derived_values(context), context.analysis.constants, context.rounder, context.level, context.names
     )
 
 
 def derived_title(context: SectionContext) -> str:
-    if not _values(context):
+    if not derived_values(context):
         return tr("Constants")
     return tr("Derived values and constants") if context.analysis.constants else tr("Derived values")
 

@@ -23,6 +23,7 @@ from ..document.rounding import as_given, percent
 from .calibration.tables import methods_of_calibration
 from .context import SectionContext
 from .data import left_out_table
+from .derived import derived_values
 from .phrasing.estimates import MAX_IN_A_SENTENCE, qualifiers, sample_size
 from .phrasing.intervals import has_errors
 from .phrasing.reasons import is_all_on_page_one
@@ -91,10 +92,7 @@ def methods_paragraph(context: SectionContext) -> Iterator[str]:
         yield tr("The interval for *r* uses Fisher’s *z*.")
     if context.config.derived:
         yield tr("Uncertainties of derived values were propagated to first order, with the full covariance.")
-    values = [
-        *context.analysis.derived,
-        *(each for own in context.results for each in [*own.derived, *context.quoted(own)]),
-    ]
+    values = (each for _, each in derived_values(context))
     if profiled := dict.fromkeys(context.names.of(each.name) for each in values if each.is_profiled):
         yield trn(
             "The interval for {names} is a profile interval.",

@@ -91,7 +91,7 @@ class TemplateHelpers:
     def __init__(self, publication: Publication, for_print: bool) -> None:
         self._artwork = publication.outline if for_print else publication.artwork()
         self._for_print = for_print
-        self._has_own_type = for_print and not (publication.theme.css or publication.theme.templates)
+        self._may_measure = for_print and not (publication.theme.css or publication.theme.templates)
 
     def text(self, marked: str) -> Markup:
         return Markup(self._inline(marked))
@@ -127,8 +127,10 @@ class TemplateHelpers:
 
     def widths(self, piece: Piece) -> list[float]:
         """In percent, for a printed table with room to spare. WeasyPrint then need not measure or wrap any cell."""
+        if not self._may_measure:
+            return []
         texts = "".join(text for each in piece.columns for text in [each.heading, *each.cells])
-        if not self._has_own_type or "\n" in texts or any("math" in span.styles for span in spans(texts)):
+        if "\n" in texts or any("math" in span.styles for span in spans(texts)):
             return []
         from ..figures.text_metrics import text_width
 

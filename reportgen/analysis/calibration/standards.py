@@ -48,13 +48,18 @@ def is_within(errors: Floats, allowed: Floats | float) -> Mask:
     return np.abs(errors) <= allowed * (1 + 1e-12)
 
 
+def _are_lowest(nominal: Floats) -> Mask:
+    """Blanks aside."""
+    return nominal == nominal[nominal != 0].min()
+
+
 def standards_of(fit: Fit, offered: ModelFrame, keys: CalibrationKeys) -> Standards:
     """`offered` has the rows before any was rejected. The wider tolerance stays with the lowest of those."""
     nominal, back = nominal_amounts(offered), read_back(fit, offered.y)
     errors = error_percent(back, nominal)
     allowed = np.where(nominal != 0, 100 * (keys.tolerance or np.nan), np.nan)
     if keys.lowest_tolerance:
-        allowed[nominal == np.min(nominal[nominal != 0])] = 100 * keys.lowest_tolerance
+        allowed[_are_lowest(nominal)] = 100 * keys.lowest_tolerance
     rejected = np.zeros(offered.size, bool)
     if fit.n < offered.size:
         rejected = ~np.isin(list(map(offered.position, range(offered.size))), np.asarray(fit.frame.rows))
@@ -71,22 +76,35 @@ def reject_failures(data: ModelData, fitted: GroupFits, keys: CalibrationKeys) -
     while worst := {group: rows for group, fit in fitted.fits.items() if (rows := _worst(fit, offered[group], keys))}:
         if not (without := _without(data, fitted, worst)):
             break
-        causes: Rejections = {}
-        for suspect in (_most_discordant, _lowest_level):
-            suspects = {group: suspect(fitted.fits[group]) for group in worst if group not in causes}
-            if any(rows != worst[group] for group, rows in suspects.items()) and (
-                other := _without(data, fitted, suspects)
-            ):
-                causes |= {
-                    group: rows
-                    for group, rows in suspects.items()
-                    if _is_the_cause(rows, other.fits[group], without.fits[group], offered[group], keys)
-                }
-        if causes and not (without := _without(data, fitted, worst := worst | causes)):
-            break
+        if causes := _causes(data, fitted, worst, without, offered, keys):
+            worst |= causes
+            if not (without := _without(data, fitted, worst)):
+                break
         data.dataset.row_filter.remove(np.concatenate([*worst.values()]), Cause.REJECTED.of())
         data, fitted = ModelData(data.dataset, data.config), without
     return data, fitted
+
+
+def _causes(
+    data: ModelData,
+    fitted: GroupFits,
+    worst: Rejections,
+    without_worst: GroupFits,
+    offered: dict[str | None, ModelFrame],
+    keys: CalibrationKeys,
+) -> Rejections:
+    """The standards that make the worst fail, in the groups that have any."""
+    causes: Rejections = {}
+    for suspect in (_most_discordant, _lowest_level):
+        suspects = {group: suspect(fitted.fits[group]) for group in worst if group not in causes}
+        are_new = any(rows != worst[group] for group, rows in suspects.items())
+        if are_new and (other := _without(data, fitted, suspects)):
+            causes |= {
+                group: rows
+                for group, rows in suspects.items()
+                if _is_the_cause(rows, other.fits[group], without_worst.fits[group], offered[group], keys)
+            }
+    return causes
 
 
 def _without(data: ModelData, fitted: GroupFits, left_out: Rejections) -> GroupFits | None:
@@ -108,8 +126,7 @@ def _most_discordant(fit: Fit) -> list[int]:
 
 def _lowest_level(fit: Fit) -> list[int]:
     """Replicates of one bad solution hide each other, and under weights they draw the line to themselves."""
-    nominal = nominal_amounts(fit.frame)
-    return list(map(fit.frame.position, np.flatnonzero(nominal == nominal[nominal != 0].min()).tolist()))
+    return list(map(fit.frame.position, np.flatnonzero(_are_lowest(nominal_amounts(fit.frame))).tolist()))
 
 
 def _is_the_cause(

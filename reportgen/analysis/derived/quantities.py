@@ -153,8 +153,9 @@ def _logged(estimate: float, slopes: dict[ErrorSource, Floats]) -> Function:
     """A parameter that is walked by its logarithm."""
 
     def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
-        factor = float(np.exp(sum(slope @ point[source] for source, slope in slopes.items()) / estimate))
-        return estimate * factor, {source: slope * factor for source, slope in slopes.items()}
+        step = sum(slope @ point[source] for source, slope in slopes.items())
+        (value,), (factor,) = displaced(np.array([estimate]), np.array([step]), np.array([True]))
+        return float(value), {source: slope * factor for source, slope in slopes.items()}
 
     return at
 

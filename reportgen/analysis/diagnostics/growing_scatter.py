@@ -21,7 +21,7 @@ from ..numerics.linalg import r_factor_of
 from .checks import is_rounding
 from .verdicts import Check
 
-MAX_ROWS = 2000
+ROWS_TO_CHOOSE_ON = 2000
 KNEES = 6  # levels at which the growing part of the variance equals the steady part
 
 
@@ -38,7 +38,7 @@ def log_ratio_of_growth(fit: LinearizedFit) -> float:
     is_straight = fit.model.constant_slope(fit) is not None
     if fit.is_exact or fit.df < 2 or fit.frame.errors or (is_straight and (not axis or has_arbitrary_zero(axis))):
         return math.nan
-    rows = slice(None, None, fit.n // MAX_ROWS + 1)
+    rows = slice(None, None, fit.n // ROWS_TO_CHOOSE_ON + 1)
     # A curve's signal may fall as the amount rises, and it is the signal that the scatter follows.
     level = fit.frame.axis_values[rows] if is_straight else fit.fitted(rows)
     level = -level if not is_straight and level.max() < -level.min() else level

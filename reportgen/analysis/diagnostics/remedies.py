@@ -22,12 +22,11 @@ from ..inference.intervals import wald_interval
 from ..inference.sandwich import with_standard_errors
 from .alternatives import judged
 from .checks import has_wrong_shape
-from .growing_scatter import log_ratio_of_growth
+from .growing_scatter import ROWS_TO_CHOOSE_ON, log_ratio_of_growth
 from .influence import beyond_bonferroni
 from .verdicts import ALPHA, Remedy
 
 MAX_ROWS_EXCLUDED = 10
-ROWS_TO_CHOOSE_ON = 2000
 MAX_WEIGHT_POWER = 4
 REWEIGHTINGS = 5
 KNEES = (3, 10, 30, 100)  # the greatest signal, over that at which the scatter starts to grow
@@ -72,7 +71,7 @@ def _mends_all(weighted: LinearizedFit, fit: LinearizedFit) -> bool:
     if not len(outliers := beyond_bonferroni(fit, ALPHA)):
         return True
     with suppress(ReportError):
-        return log_ratio_of_growth(fit.refit(fit.frame.take(np.delete(np.arange(fit.n), outliers)))) > 1
+        return log_ratio_of_growth(fit.refit_without(outliers)) > 1
     return False
 
 
@@ -165,7 +164,7 @@ def for_non_normality(fit: LinearizedFit, may_take_logs: bool) -> Remedy:
 
 def without_rows(fit: Fit, rows: list[int], is_pattern: bool) -> Remedy:
     try:
-        other = fit.refit(fit.frame.take(np.delete(np.arange(fit.n), rows)))
+        other = fit.refit_without(rows)
     except ReportError:
         other = None
     if other is None or other.p < fit.p:  # a category's level may go with its only row

@@ -8,10 +8,6 @@ from ... import figures
 from ...writers import FORMATS, Theme, pdf
 from ...writers.styles import chart_placeholder, data_uri
 
-_EMPTY_CHART = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
-_FRAME = data_uri(chart_placeholder("", figures.Drawing(1, 1, {})), "image/svg+xml")
-_REHEARSAL = f'<p>A <i>b</i> <b>c</b> <img src="{_FRAME}">'
-
 
 def load_weasyprint() -> object:
     """It tries each library's Windows and macOS names first, and for each miss ctypes runs ldconfig, gcc and ld."""
@@ -29,8 +25,14 @@ def load_weasyprint() -> object:
 def prepare_typesetting() -> None:
     gc.disable()  # this process sets one document, and all that it makes is needed to the end
     if load_weasyprint():
-        # Its first page takes a tenth of a second to load fonts and readers, and there is time for that now.
-        pdf.to_pdf(_REHEARSAL, lambda: figures.Artwork({"": figures.Drawing(1, 1, {"web": _EMPTY_CHART})}))
+        _rehearse()
+
+
+def _rehearse() -> None:
+    """WeasyPrint's first page takes a tenth of a second to load fonts and readers, and there is time for that now."""
+    chart = figures.Drawing(1, 1, {"web": b'<svg xmlns="http://www.w3.org/2000/svg"/>'})
+    frame = data_uri(chart_placeholder("", chart), "image/svg+xml")
+    pdf.to_pdf(f'<p>A <i>b</i> <b>c</b> <img src="{frame}">', lambda: figures.Artwork({"": chart}))
 
 
 def preload(outputs: Sequence[tuple[Sequence[str], Theme]], may_fork: bool) -> None:

@@ -167,7 +167,7 @@ def _influence(diagnostics: Diagnostics, alpha: float) -> Check:
     for row, distance in zip(rows.tolist(), distances):
         if distance > 1:
             with suppress(ReportError):
-                other = fit.refit(fit.frame.take(np.delete(np.arange(fit.n), row)))
+                other = fit.refit_without(row)
                 test = _against_scatter(fit.objective - other.objective, 1, other.rss, other.df, diagnostics.tests, 0)
                 if test and test.p_value < alpha / MAX_ROWS_REFITTED:
                     return Check("influence", "concern", "distance", rows=[row], size=distance)
