@@ -15,6 +15,7 @@ from ..document.nodes import Picture
 from ..errors import ReportError
 from ..figures import FONTS
 from ..figures.text_metrics import has_glyph
+from ..text import decode
 from .styles import picture_uri
 
 WORD_JOINER = "\u2060"  # which is never drawn
@@ -57,10 +58,9 @@ def as_data(picture: Picture) -> dict[str, Any]:
     if picture.kind != "svg":
         size = 'width="{}" height="{}"'.format(*Image.open(io.BytesIO(picture.content)).size)
         svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><image {size} href="{picture_uri(picture)}"/></svg>'
+    elif decoded := decode(picture.content):
+        svg = decoded[0]
     else:
-        try:
-            svg = picture.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            svg = picture.content.decode("latin-1")
+        raise ReportError("An SVG image cannot be read as text. Save it as UTF-8, or use a PNG.")
     opening = svg.partition("<svg")[2].partition(">")[0]
     return {"svg": svg, "may_grow": not re.search(r"""\s(width|height)\s*=\s*["'][^"'%]+["']""", opening)}

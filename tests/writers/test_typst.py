@@ -221,6 +221,13 @@ def test_an_svg_becomes_pixels_at_its_own_size_or_the_pages(size, pixels):
     assert (image.size, image.getpixel((9, 9))) == ((pixels, pixels // 2), (255, 0, 0, 255))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_an_svgs_letters_do_not_depend_on_its_encoding(encoding):
+    svg = SVG.format('width="200" height="40"', '<text y="20">Größe – µm</text>')
+    found, expected = (pictures.rasterized(nodes.Picture(svg.encode(each), "svg")) for each in (encoding, "utf-8"))
+    assert found == expected
+
+
 def test_its_own_pdf_is_replaced_without_a_manifest_and_no_other(tmp_path):
     ours = built(tmp_path)
     path, saved = tmp_path / "output/lab.pdf", io.BytesIO()
