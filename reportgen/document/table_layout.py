@@ -15,6 +15,7 @@ LINE_WIDTH = 100  # characters of a table that fit across the page
 MIN_SCALE = 0.85  # of the type of a table that is too wide, before it is split
 GAP, SPARE_GAP = 3, 1.2  # characters between columns, and those that such a table saves
 MIN_RUN_ROWS, MAX_RUNS = 6, 4
+MAX_UNBROKEN_ROWS = 14
 MAX_WORD = 24  # of a heading, that is kept whole
 WRAPPED_WIDTH = 16  # what a column of text can be narrowed to
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -93,6 +94,11 @@ def pieces_of(table: Table) -> list[Piece]:
         stretches[-1].append(column)
     rest = (Piece(_without_empty_rows(keys, each), table.keys) for each in stretches[1:])
     return [Piece(keys + stretches[0], table.keys), *(each for each in rest if each.length)]
+
+
+def is_long(pieces: Sequence[Piece]) -> bool:
+    """Whether the table may run on to another page."""
+    return pieces[0].length * len(pieces) > MAX_UNBROKEN_ROWS
 
 
 def _width(columns: Sequence[PrintedColumn]) -> int:

@@ -21,12 +21,13 @@ from ..document.inline import plain, spans
 from ..document.language import page_numbering, tr
 from ..document.nodes import SIGNS, Figure, Picture, verdict_words
 from ..document.rounding import FormattedNumber
-from ..document.table_layout import Piece, pieces_of
+from ..document.table_layout import Piece, is_long, pieces_of
 from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
+from ..resources import TEMPLATES
 from . import Files, Publication, Theme
 from .sandbox import BoundedEnvironment, render_budget
-from .styles import TABLE_SIZE, TEMPLATES, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
+from .styles import TABLE_SIZE, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
 
 PAGE = "report.html.j2"
 SPARE_ROOM = 1.1  # for bold type and other fonts, which are not measured
@@ -57,6 +58,7 @@ def _environment(own: tuple[tuple[str, str], ...]) -> Environment:
         optimized=False,  # folding constants takes longer than it saves
     )
     environment.filters |= {"plain": plain, "kind": lambda block: type(block).__name__.lower(), "pieces": pieces_of}
+    environment.tests["long"] = is_long
     environment.globals |= {"signs": SIGNS}
     return environment
 

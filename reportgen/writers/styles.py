@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from ..document.inline import NO_BREAK, tied
 from ..figures import FONTS, FORMULA_SIZE, Drawing
+from ..resources import TEMPLATES
 
 if TYPE_CHECKING:
     from ..document.nodes import Picture
 
-TEMPLATES = FONTS.parent
 TABLE_SIZE = 0.88 * FORMULA_SIZE  # points
 _FACES = {"Regular": "", "Italic": "font-style: italic;", "Bold": "font-weight: bold;"}
 _MAX_UNBROKEN, _MAX_UNIT = 40, 16  # characters

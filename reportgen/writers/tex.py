@@ -9,9 +9,9 @@ from ..document.inline import plain
 from ..document.language import page_numbering, tr
 from ..document.table_layout import LINE_WIDTH, Piece, PrintedColumn, pieces_of
 from ..figures import TEXT_WIDTH
+from ..resources import TEMPLATES
 from . import MARKER, Files, Publication
 from .pictures import lettering, rasterized
-from .styles import TEMPLATES
 from .tex_text import LETTERING, as_metadata, escaped, formula, styled
 
 MAX_UNBROKEN_LINES = 35  # lines of a table

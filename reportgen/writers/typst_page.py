@@ -9,16 +9,16 @@ from typing import Any
 from ..document import nodes, table_layout
 from ..document.inline import bold, plain, spans
 from ..document.language import page_numbering, tr
-from ..document.table_layout import Piece, pieces_of
+from ..document.table_layout import Piece, is_long, pieces_of
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from ..figures.text_metrics import SCRIPT_SIZE, text_width
+from ..resources import TEMPLATES
 from . import MARKER, Publication
-from .styles import TABLE_SIZE, TEMPLATES, unbroken_runs
+from .styles import TABLE_SIZE, unbroken_runs
 from .typst_engine import WORD_JOINER, as_data, typeset
 
 Data = dict[str, Any]
 Line = str | list[str | Data]
-MAX_UNBROKEN_ROWS = 14
 MAX_UNBROKEN_CELL = 300  # characters; a row that has more may run on to the next page
 MAX_SHORT = 1000  # characters, too few to fill a page even in a narrow column
 MAX_WORD = 64  # letters; a longer word of a paragraph may break anywhere
@@ -130,7 +130,7 @@ class _PageData:
                     "caption": self.caption(tr("Table"), block),
                     "pieces": list(map(self.table, pieces)),
                     "note": line(block.note),
-                    "is_long": pieces[0].length * len(pieces) > MAX_UNBROKEN_ROWS,
+                    "is_long": is_long(pieces),
                 } | _shortness(block.caption, block.note, *block.header, *chain(*block.rows))
             case nodes.Figure(name, caption, image):
                 shown = {"caption": self.caption(tr("Figure"), block), "alt": plain(caption) or tr("Figure")}

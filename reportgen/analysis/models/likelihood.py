@@ -171,9 +171,8 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
         if not isinstance(model := fit.model, LinkedDesign):
             highest = family_of(fit.frame).highest
             is_possible = (mean > -MIN_EXPECTED - se) & (mean < highest + MIN_EXPECTED + se)
-            if _whole(
-                fit
-            ).is_separated:  # the tangent says nothing where the curve is flat against an end, or is a step
+            if _whole(fit).is_separated:
+                # The tangent says nothing where the curve is flat against an end, or is a step.
                 is_possible &= se < np.minimum(mean, highest - mean) * MAX_LINK_SE
                 is_possible &= (mean > MIN_EXPECTED) & (mean < highest - MIN_EXPECTED)
             ends = super().mean_interval(fit, xs, mean, se)

@@ -27,9 +27,8 @@ def estimate_cells(found: Estimate, rounder: Rounder) -> list[str]:
     if not found.is_lopsided:
         return list(rounder.values(found.estimate, found.se, found.lower, found.upper))
     arms = found.estimate - found.lower, found.upper - found.estimate
-    if (
-        found.lacks_se and not found.is_profiled and 0 < sum(arms) < math.inf
-    ):  # a quarter of the interval is about a standard error
+    if found.lacks_se and not found.is_profiled and 0 < sum(arms) < math.inf:
+        # A quarter of the interval is about a standard error.
         estimate, _, lower, upper = rounder.values(found.estimate, sum(arms) / 4, found.lower, found.upper)
         return [estimate, "", lower, upper]
     ends = (
