@@ -16,7 +16,6 @@ dependencies:
   - numpy>=2
   - olefile>=0.47
   - pillow>=10
-  - pint>=0.24.4
   - pyarrow>=18
   - pylatexenc>=2.10
   - pypdfium2>=5

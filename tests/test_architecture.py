@@ -122,7 +122,7 @@ def test_folders_are_small_and_no_type_is_defined_twice():
     ("arguments", "unwanted"),
     [
         (["--version"], {"numpy", "yaml"}),
-        (["run", "--format", "json"], {"matplotlib", "jinja2", "pandas", "scipy.stats", "scipy.optimize", "pint"}),
+        (["run", "--format", "json"], {"matplotlib", "jinja2", "pandas", "scipy.stats", "scipy.optimize"}),
         (
             ["run", "--format", "html"],
             {"weasyprint", "typst", "docx", "pylatexenc", "markdown_it", "matplotlib.pyplot", "pandas"},

@@ -12,7 +12,7 @@ import numpy as np
 from ..build import Report
 from ..config.load import setting
 from ..config.rules import analysis_configs
-from ..config.schema import Config
+from ..config.schema import ColumnKeys, Config
 from ..data.column import Column
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
@@ -116,10 +116,9 @@ def described(column: Column) -> str:
 
 def _reading(table: DataTable, config: Config) -> Iterator[str]:
     yield f"{table.file}: {reading_in_words(table.reading)}".removesuffix(": ")
-    units = {name: config.columns[key].unit for name, key in Scope(config, table.headers).declared().items()}
-    columns = [
-        _as_declared(each, units.get(each.name, "")) for each in islice(table.columns.values(), MAX_COLUMNS_SHOWN)
-    ]
+    keys = {name: config.columns[key] for name, key in Scope(config, table.headers).declared().items()}
+    shown = islice(table.columns.values(), MAX_COLUMNS_SHOWN)
+    columns = [_as_declared(each, keys.get(each.name) or ColumnKeys()) for each in shown]
     rows = range(min(ROWS_SHOWN, len(table.lines)))
     places = [f"column {table.lines[row]}" if table.reading.across else table.place(row) for row in rows]
     grid = [["column", "holds", *places]]
@@ -130,12 +129,12 @@ def _reading(table: DataTable, config: Config) -> Iterator[str]:
         yield f"  and {counted(len(table.columns) - len(columns), 'more column')}"
 
 
-def _as_declared(column: Column, unit: str) -> Column:
-    if unit and column.is_converted:
+def _as_declared(column: Column, keys: ColumnKeys) -> Column:
+    if keys.unit and (column.is_converted or keys.convert):
         with suppress(ReportError):  # it comes again with the report
-            return column.in_unit(unit)
+            return column.replace(unit=column.unit or split_unit(column.name)[1]).in_unit(keys.unit)
         return column
-    return column.replace(unit=unit or column.unit)
+    return column.replace(unit=keys.unit or column.unit)
 
 
 def _cell(column: Column, row: int) -> str:

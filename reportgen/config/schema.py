@@ -66,6 +66,7 @@ def about(description: str, **limits: Any) -> Meta:
 
 
 LABEL = about("The name to print; it may hold `$…$`.")
+CONVERT = about("Whether to convert the value to its `unit`, where the [rules](units.md) do not settle that.")
 
 
 class Keys(Struct, kw_only=True, omit_defaults=True):
@@ -103,6 +104,7 @@ class Exclusion(Keys):
 class ColumnKeys(Keys):
     label: Annotated[str, LABEL] = ""
     unit: Annotated[str, about("The unit; `1` for a pure number. It relabels a file's column.")] = ""
+    convert: Annotated[bool | None, CONVERT] = None
     formula: Annotated[str, about("Computes this column from others.")] = ""
     uncertainty: Annotated[str, about("Standard uncertainty: a number, `2%`, `1% + 0.02` or a column.")] = ""
     systematic: Annotated[str, about("An uncertainty that all rows share: an offset, or a gain such as `2%`.")] = ""
@@ -190,6 +192,7 @@ class DerivedKeys(Keys):
     label: Annotated[str, LABEL] = ""
     x_at: Annotated[float | None, about("Instead of a formula, the x at which the fit reaches this y.")] = None
     unit: Annotated[str, about("Its unit; by default, the one that follows from the formula.")] = ""
+    convert: Annotated[bool | None, CONVERT] = None
     accepted: Annotated[float | None, about("A value to compare with.")] = None
 
 

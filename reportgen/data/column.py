@@ -8,9 +8,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
 from ..errors import ReportError, suggestion
-from ..expressions.conversion import factor_between
 from ..expressions.evaluate import Cells
-from ..expressions.units import parse_unit
+from ..expressions.units import factor_between, parse_unit, zeros_differ
 from ..text import one_line, quoted
 from .scope import SERIES, split_unit
 
@@ -72,8 +71,11 @@ class Column(Cells):
             self.voided = rows if self.voided is None else self.voided | rows
 
     def in_unit(self, unit: str) -> "Column":
-        if not (factor := factor_between(parse_unit(self.unit), parse_unit(unit))):
-            raise ReportError(f"The cells of {self.name} are in {self.unit}, which cannot be converted to {unit}.")
+        units = parse_unit(self.unit), parse_unit(unit)
+        if not (factor := factor_between(*units)) or zeros_differ(*units):
+            raise ReportError(
+                f"The cells of {self.name} are in {self.unit}, which no factor converts to {unit}. Compute a column."
+            )
         uncertainty = None if self.uncertainty is None else self.uncertainty * factor
         return self.replace(values=self.values * factor, uncertainty=uncertainty, unit=unit)
 

@@ -6,8 +6,7 @@ from msgspec import Struct
 from ..config.convert import number
 from ..config.schema import Config, ConstantKeys
 from ..errors import ReportError, at_key
-from ..expressions.unit_inference import is_plain
-from ..expressions.units import Scalar, Unit, parse_unit, unstated
+from ..expressions.units import Unit, parse_unit, unstated
 
 
 class Constant(Struct):
@@ -28,8 +27,6 @@ def _given(name: str, keys: ConstantKeys) -> Constant:
     with at_key("constants", name, "uncertainty"):
         value = keys.value or 0.0
         unit = parse_unit(keys.unit) if keys.unit else unstated(name)
-        if not keys.uncertainty and not (keys.unit and unit.powers):  # it may be a conversion factor with a name
-            unit *= Unit(scalars=(Scalar(value, 1, bool(keys.unit) or is_plain(value), bool(keys.unit)),))
         return Constant(value, stated_uncertainty(keys, value), unit)
 
 

@@ -1,11 +1,10 @@
 """A scope whose formulas come with the conversions that their units call for."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
-from ..config.schema import Config, FitKeys
+from ..config.schema import Config
 from ..errors import at_key
-from ..expressions.converter import Converter, percent_of
+from ..expressions.converter import Converter, Formula, UnitFinding, percent_of
 from ..expressions.syntax import Defined, Expression, Name
 from ..expressions.uncertainty import PERCENT, with_percent_named
 from .scope import Scope
@@ -16,31 +15,31 @@ class ConvertingScope(Scope):
         super().__init__(config, headers)
         self.converter = converter
         self.settled: dict[str, Defined] = {}
+        self.relabelled: dict[str, UnitFinding] = {}  # by column; each counts only once that column is used
 
     def column(self, text: str) -> Name | Defined | None:
         found = super().column(text)
+        if found and found.name in self.relabelled:
+            self.converter.findings[self.relabelled[found.name]] = None
         if not isinstance(found, Defined) or not (declared := self.config.columns[found.name].unit):
             return found
         if found.name not in self.settled:
             with at_key("columns", found.name, "formula"):
-                body = self.converter.declare(found.name, found.body, declared, found.name)
+                body = self.converter.declare(found.name, found.body, declared, self._formula(found.name), True)
             self.settled[found.name] = Defined(found.name, body)
         return self.settled[found.name]
 
-    def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
-        expression = super().bind(text, resolve)
-        if self.opened:  # a column's formula is judged whole by its declared unit, or else where it is used
-            return self.converter.within(expression, self.opened[-1])
-        return self.converter.undeclared(expression, text)
+    def _formula(self, column: str) -> Formula:
+        return Formula(column, True, self.config.columns[column].convert)
 
-    def bind_weights(self, model: FitKeys) -> Expression:
-        with at_key("weights"):
-            expression = super().bind(model.weights, partial(self.resolve_in_weights, model))
-            return self.converter.weights(expression, self.bind(model.y), model.weights)
+    def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
+        formula = self._formula(self.opened[-1]) if self.opened else Formula(text)
+        return self.converter.within(super().bind(text, resolve), formula)
 
     def bind_uncertainty(self, text: str, value: Name | Defined, label: str) -> Expression:
         def resolve(name: str) -> Expression:
-            return percent_of(value) if name == PERCENT else self.resolve(name)
+            is_share = name.startswith(PERCENT)
+            return percent_of(value, float(name.removeprefix(PERCENT))) if is_share else self.resolve(name)
 
         expression = super().bind(text if self.column(text) else with_percent_named(text), resolve)
-        return self.converter.uncertainty(expression, value, text, label)
+        return self.converter.uncertainty(expression, value, label)

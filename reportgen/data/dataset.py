@@ -1,5 +1,6 @@
 """A table under its config: what each name stands for, in which unit, and which rows are still in play."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,12 +11,12 @@ from ..arrays import Floats, Ints, Mask
 from ..config.rules import COMPARING_METHODS
 from ..config.schema import ColumnKeys, Config
 from ..errors import Fault, ReportError, at_key
-from ..expressions.conversion import is_unit
-from ..expressions.converter import Converter
+from ..expressions.converter import Converter, FindingKind, UnitFinding, is_shifted
 from ..expressions.evaluate import evaluate
-from ..expressions.relabelling import Relabelling
-from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, walk
-from ..expressions.units import Unit, parse_unit
+from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_text, mentions, walk
+from ..expressions.unit_inference import DIFFERENCE, unit_of
+from ..expressions.unit_rules import supplies
+from ..expressions.units import Scalar, Unit, factor_between, is_unit, parse_unit, zeros_differ
 from ..text import counted, listing, quoted
 from .column import Column
 from .constants import Constant, given_constants
@@ -23,9 +24,8 @@ from .converting import ConvertingScope
 from .levels import Variants, ambiguous_case, case_variants, may_mean_case, respelt
 from .plate.keys import with_wells_as_ids
 from .row_filter import RowFilter
-from .scope import SERIES, split_unit
+from .scope import SERIES, Scope, split_unit
 from .table import DataTable, Reason
-from .usage import uses_of
 
 MAX_CELLS_NAMED = 5
 
@@ -45,7 +45,6 @@ class Dataset:
         config = with_wells_as_ids(config, table)
         self.table, self.config = structs.replace(table, columns=table.columns | table.spare), config
         self.units: dict[str, Unit] = {}
-        self.file_units: dict[str, Unit] = {}  # of temperatures that the config puts on another scale
         self.converter = Converter(self.units)
         self.scope = ConvertingScope(config, table.headers, self.converter)
         self.declared = {name: config.columns[key] for name, key in self.scope.declared().items()}
@@ -66,28 +65,48 @@ class Dataset:
 
     def _set_units(self) -> None:
         for name, column in list(self.table.columns.items()):
-            declared = self.keys(name).unit
-            if declared and column.is_converted:
+            keys, own = self.keys(name), column.unit or ("" if name in self._qualified else split_unit(name)[1])
+            if keys.unit or own:
+                self.units[name] = parse_unit(keys.unit or own)
+            if not (keys.unit and own) or keys.unit == own:
+                continue
+            if keys.convert or column.is_converted:
                 with at_key("columns", split_unit(name)[0], "unit"):
-                    self._replace(column.in_unit(declared))
-            own = column.unit or ("" if name in self._qualified else split_unit(name)[1])
-            if declared and own and declared != own and not column.is_converted:
-                declared = self._relabel(name, own, declared)
-            if text := declared or own:
-                self.units[name] = parse_unit(text)
+                    self._replace(column.replace(unit=own).in_unit(keys.unit))
+                self._note_conversion(name, parse_unit(own), self.units[name])
+            elif keys.convert is None:
+                self._relabel(name, parse_unit(f"°{own}" if self.units[name].scale and own in ("C", "F") else own))
         self.units |= {name: constant.unit for name, constant in self.constants.items()}
 
-    def _relabel(self, name: str, own: str, declared: str) -> str:
-        """The column's unit. Whoever writes m for a column in cm may well expect it to be converted."""
-        relabelling = Relabelling(name, own, declared, uses_of(name, self.config, self.table.headers), self.config)
-        # An uncertainty beside the declared unit may be meant in it.
-        if relabelling.is_converted and not self.keys(name).uncertainty:
-            return relabelling.source.spelling
-        if finding := relabelling.finding(split_unit(name)[0]):
-            self.converter.findings[finding] = None
-        if relabelling.moves_zero:
-            self.file_units[name] = relabelling.source
-        return declared
+    def _note_conversion(self, name: str, own: Unit, declared: Unit) -> None:
+        if self.keys(name).convert and (factor := factor_between(own, declared)):
+            self.units[name] = structs.replace(declared, applied=(Scalar(factor, 1),))
+            finding = UnitFinding("converted", split_unit(name)[0], "column", own.written, declared.written, factor)
+            self.scope.relabelled[name] = finding
+
+    def _relabel(self, name: str, own: Unit) -> None:
+        """Whoever writes m for a column in cm may well expect it to be converted, unless x and y do that."""
+        declared = self.units[name]
+        factor, moves_zero = factor_between(own, declared), zeros_differ(own, declared) and not DIFFERENCE.match(name)
+        if (own / declared).unlisted or (math.isclose(factor or 0, 1) and not moves_zero):
+            return
+
+        def converts(part: Expression) -> bool:
+            unit = unit_of(part, {})
+            if moves_zero:
+                is_fahrenheit = factor != 1 and is_shifted(unit) and math.isclose(unit.scaled_by, factor or 0)
+                return is_fahrenheit or unit_of(part, {name: own}).scale == declared.scale
+            return any(supplies(unit, (factor or 0) ** power) for _, power in unit.powers if 0 < power < 10)
+
+        plain = Scope(self.config, self.table.headers)
+        uses = [each for each in map(plain.bind, [self.config.y, *self.config.x]) if mentions(each, name)]
+        are_converted = all(any(mentions(part, name) and converts(part) for part in walk(each)) for each in uses)
+        if uses and are_converted and not self.keys(name).uncertainty:  # which may be meant in the declared unit
+            self.units[name] = own
+            return
+        kind: FindingKind = "rezeroed" if moves_zero else "relabelled" if factor else "replaced"
+        finding = UnitFinding(kind, split_unit(name)[0], "column", own.written, declared.written, factor or 1.0)
+        self.scope.relabelled[name] = finding
 
     def add_constant(self, name: str, constant: Constant) -> None:
         self.constants[name], self.values[name], self.units[name] = constant, constant.value, constant.unit

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from ..config.schema import Config, UnknownRows
 from ..errors import FaultCollector, Key, ReportError, at_key
 from ..expressions.evaluate import BUILT_IN
-from ..expressions.syntax import Expression, beside_text, mentions, names, parse, walk
+from ..expressions.syntax import Expression, beside_text, names, parse
 from ..expressions.uncertainty import without_percentages
 from .names.mentions import all_texts, keyed_texts, models, names_in, values_in
 from .names.slash import bracketed, split_slash
@@ -131,23 +131,6 @@ def _uses(scope: Scope) -> Iterator[tuple[Key, str, Callable[[], Expression], bo
 def used_together(config: Config, headers: list[str]) -> Iterator[set[str]]:
     """The columns behind each of the config's expressions."""
     return (set(names(bound())) for _, _, bound, _ in _uses(Scope(config, headers)))
-
-
-def uses_of(column: str, config: Config, headers: list[str]) -> list[Expression]:
-    """The expressions of x and y that hold a column; or else any others that do. Faults are reported elsewhere."""
-    scope = Scope(config, headers)
-    found: list[tuple[Key, Expression]] = []
-    for key, _, bound, _ in _uses(scope):
-        with suppress(ReportError):
-            found.append((key, bound()))
-    used = [each for _, each in found]
-    for name, keys in config.columns.items():
-        with suppress(ReportError):
-            if keys.uncertainty and any(scope.bind(name) in walk(each) for each in used):
-                found.append((("columns",), scope.bind(without_percentages(keys.uncertainty))))
-    # An order is the same in any unit.
-    found = [(key, each) for key, each in found if mentions(each, column) and key != ("order",)]
-    return [each for key, each in found if {"x", "y"} & set(key)] or [each for _, each in found]
 
 
 def columns_used(config: Config, headers: list[str], for_stacking: bool = True) -> dict[str, bool]:

@@ -5,7 +5,7 @@ import re
 from ..errors import ReportError
 from .syntax import parse
 
-PERCENT = " percent"  # the name that stands for a hundredth of the value; no user's name starts with a space
+PERCENT = " percent "  # with a number, the name of that share of the value; no user's name starts with a space
 _PERCENTAGE = re.compile(r"`[^`]*`|(?<![\w.])((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*%")
 
 
@@ -24,4 +24,4 @@ def without_percentages(text: str) -> str:
 
 
 def with_percent_named(text: str) -> str:
-    return _replaced(text, f"({{}}*`{PERCENT}`)")
+    return _replaced(text, f"`{PERCENT}{{}}`")

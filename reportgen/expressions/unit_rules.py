@@ -1,134 +1,125 @@
-"""Whether a value in one unit may be converted to another, given the numbers that its formula already holds.
-
-Converting twice is as bad as not at all, so the rules are, in order:
-
-1. If the formula's numbers supply the factor, nothing is converted.
-2. If they are all plain, the value is converted.
-3. Otherwise nothing is converted, and the outcome says how much that matters.
-"""
+"""What to do where a formula's unit is not the one that is wanted of it. The manual's page on units has the table."""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import product
+import re
+from itertools import permutations
 from typing import Literal, NamedTuple
 
-from .conversion import ANGLE, CONSTANTS, CYCLES, dimensions_of, is_revolution, measure_of, prefix_of, size_of
-from .unit_inference import is_conversion_factor
-from .units import Scalar, Unit, UnitDoubt, bounded_power
+from .units import Scalar, Unit
+from .vocabulary import ANGLE, CYCLES, measure_of
 
 UnitOutcome = Literal[
     "agrees",
     "converted",
-    "unchecked",  # a label, a number or a column with no unit is in the way
-    "prefixed",  # the same, and a prefix such as the n of nm may have been forgotten
-    "in_si",  # a number is a constant of nature in SI units, and those do not give the unit
-    "unconverted",  # a factor is missing, but a number in the formula may be part of it
-    "radians",  # between cycles and radians, with no π
+    "supplied",  # a number in the formula is the factor
+    "unchecked",  # a label, a number or a value with no unit is in the way
     "differs",  # another kind of quantity
 ]
-_LN_10 = math.log(10)  # as in 2.303*8.314*slope
-_FOLDED_IN = (1, 4 * math.pi**2, 2 * math.pi, 1 / (2 * math.pi), math.log(2))  # as in 0.3948/slope, or slope/360
+UnitQuestion = Literal[
+    "numbers",  # a number may be part of the factor
+    "radians",  # between cycles and radians, with no π
+    "labels",  # the size of a label decides the factor
+    "carried",  # a number must carry a unit, and the factor depends on which
+]
+# A number such as 1.602e-28 is one of these with a power of ten folded in.
+_FAMILIAR = (4 * math.pi**2, 4, 1.602e-19, 2.998e8, 6.626e-34, 1.381e-23, 6.022e23, 8.314, 9.81)
 
 
 class UnitComparison(NamedTuple):
-    outcome: UnitOutcome
+    outcome: UnitOutcome | UnitQuestion
     factor: float = 1.0  # that the units call for
+    is_checked: bool = True  # the wanted unit follows from those in the formula
+
+    @property
+    def has_factor(self) -> bool:
+        return self.is_checked and not _is_one(self.factor)
 
 
-def compare_units(source: Unit, target: Unit) -> UnitComparison:
+def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> UnitComparison:
+    """`convert` is the config's answer, if it gives one."""
     gap = source / target
-    if not gap.powers:
-        return _without_factor(gap)
-    measured = Unit(tuple(each for each in gap.powers if measure_of(each[0])))
-    dimensions = dimensions_of(measured) or {}
+    own, wanted = (
+        Unit(tuple(each for each in gap.powers if each[0] in dict(side.powers))) for side in (source, target)
+    )
+    factor, dimensions = gap.measure.size, dict(gap.measure.dimensions)
     cycles, angle = dimensions.pop(CYCLES, 0), dimensions.pop(ANGLE, 0)
-    if dimensions or measured.powers != gap.powers:
-        return _compare_unlike(source, gap, measured, bool(dimensions))
-    factor = size_of(gap)
-    supplied: UnitOutcome = "unchecked" if gap.doubt == UnitDoubt.LIKELY else "agrees"
-    if cycles * angle < 0 or (cycles and _is_rotation(source, gap) and not supplies(gap.scalars, factor)):
-        turn = math.tau**cycles
-        if supplies(gap.scalars, factor * turn):
-            return UnitComparison(supplied, factor * turn)
-        if not (any(each.value == math.pi for each in gap.scalars) or supplies(gap.scalars, turn)):
-            return UnitComparison("radians", factor * turn)
-    if _is_one(factor):
-        return _without_factor(gap)
-    if supplies(gap.scalars, factor):
-        return UnitComparison(supplied, factor)
-    return UnitComparison("converted" if _is_safe(gap, factor) else "unconverted", factor)
+    is_checked = not dimensions and gap.known
+    is_plain = gap.known and all(each.is_plain for each in gap.scalars)
+    has_units = len(own.unlisted) < len(own.powers)
 
+    # Between cycles and radians, the formula's own π stands for the 2π.
+    counts_turns = not dimensions and (cycles * angle < 0 or (cycles and _is_rotation(source, own)))
+    whole = factor * math.tau**cycles if counts_turns else factor
+    lacks_pi = counts_turns and not any(each.value == math.pi for each in gap.scalars)
+    factor = whole if lacks_pi else factor
 
-def _without_factor(gap: Unit) -> UnitComparison:
-    is_scaled = not _is_one(math.prod(filter(is_conversion_factor, _sizes(gap.scalars))))
-    return UnitComparison("unchecked" if is_scaled or gap.doubt else "agrees")
-
-
-def _is_rotation(source: Unit, gap: Unit) -> bool:
-    """Whether revolutions enter a law, as rpm does in a torque, where radians are meant without being written."""
-    revolves = any(is_revolution(symbol) for symbol, _ in gap.powers)
-    return revolves and bool((dimensions_of(source) or {}).keys() - {"[time]", CYCLES})
-
-
-def _is_safe(gap: Unit, factor: float) -> bool:
-    if gap.doubt or not all(each.is_plain for each in gap.scalars):
-        return False
-    # The root of a percentage is a transform, not a tenth of a root.
-    if any(power % 1 and not dimensions_of(Unit(((symbol, 1),))) for symbol, power in gap.powers):
-        return False
-    numbers = [each._replace(is_constant=False) for each in gap.scalars]
-    # Half a factor may be plain, as in 5*d for a radius in mm from a diameter in cm. 2 and 4 are too common to doubt.
-    doubled = [each._replace(value=2 * each.value) for each in numbers if each.value not in (0.5, 1, 2, 4, math.pi)]
-    return not any(supplies(each, part) for each in (numbers, doubled) for part in [factor, *_partial_factors(gap)])
-
-
-def _compare_unlike(source: Unit, gap: Unit, measured: Unit, has_dimensions: bool) -> UnitComparison:
-    own = [symbol for symbol, _ in measured.powers if symbol in dict(source.powers)]
-    is_whole = measured.powers == gap.powers
-
-    def is_missing(factor: float) -> bool:
-        return bool(own) and not (_is_one(factor) or supplies(gap.scalars, factor))
-
-    if is_whole and not gap.doubt and all(each.is_plain for each in gap.scalars):
+    if convert is False:
+        return UnitComparison("agrees" if is_checked and _is_one(factor) and not gap.unlisted else "unchecked")
+    if convert is None and _labels_decide(own, wanted):
+        return UnitComparison("labels", factor if is_checked else math.nan)
+    if dimensions and is_plain and not gap.unlisted:
         return UnitComparison("differs")
-    if not source.known and is_missing(partial := math.prod(_partial_factors(measured))):
-        return UnitComparison("unconverted", partial)
-    is_prefixed = any(prefix_of(Unit(((symbol, 1),))) != 1 for symbol in own)
-    if is_missing(size_of(measured)) and (not has_dimensions or (is_prefixed and is_missing(prefix_of(measured)))):
-        return UnitComparison("prefixed")
-    if is_whole and not gap.doubt and _has_si_constant(gap) and not _is_one(size_of(gap)):
-        return UnitComparison("in_si", size_of(gap))
-    return UnitComparison("unchecked")
+    if convert and not (dimensions and gap.unlisted):
+        return UnitComparison("agrees" if _is_one(factor) else "converted", factor, is_checked and not gap.unlisted)
+    if _is_one(factor) or not (is_checked or has_units):
+        return UnitComparison("agrees" if is_checked and not gap.is_doubtful else "unchecked")
+    if supplies(gap, factor) or supplies(gap, whole):
+        return UnitComparison("supplied", factor, is_checked)
+    if dimensions:
+        return UnitComparison("carried", math.nan if gap.unlisted else factor, False)
+    if lacks_pi:
+        return UnitComparison("radians", factor)
+    return UnitComparison("converted" if is_plain and not _converts_a_part(gap) else "numbers", factor)
 
 
-def _has_si_constant(gap: Unit) -> bool:
-    """Whether the one number that may carry a unit has the size and the dimensions of a constant, as 8.314 may."""
-    numbers = [each for each in gap.scalars if not (each.is_plain or math.isclose(each.value, _LN_10, rel_tol=2e-3))]
-    lacking = (each for each in CONSTANTS if dimensions_of(gap * each) == {})
-    return len(numbers) == 1 and any(supplies(numbers, size_of(each), [1]) for each in lacking)
+def supplies(unit: Unit, factor: float) -> bool:
+    """Whether just one number, with its power, is exactly the factor. In an angle, π or 2π may stand beside it."""
+    turns = [1.0]
+    if any({ANGLE, CYCLES} & found.dimensions.keys() for symbol, _ in unit.powers if (found := measure_of(symbol))):
+        for pi in (each for each in unit.scalars if each.value == math.pi and each.power):
+            turns += [pi.size, *[math.tau**pi.power] * (Scalar(2, pi.power) in unit.scalars)]
+    return (
+        sum(any(math.isclose(each.size * turn, factor) for turn in turns) for each in unit.scalars if each.power) == 1
+    )
 
 
-def _partial_factors(gap: Unit) -> list[float]:
-    """The factors between symbols that cancel each other, such as cm against m."""
-    kinds: dict[object, Unit] = {}
-    for symbol, power in gap.powers:
-        kind = (measure := measure_of(symbol)) and measure.dimensions
-        kinds[kind] = kinds.get(kind, Unit()) * Unit(((symbol, power),))
-    return [size_of(each) for each in kinds.values() if not sum(power for _, power in each.powers)]
+def repeated_factor(unit: Unit) -> float | None:
+    """Return a factor by which a column was converted, if one of the numbers holds it too."""
+    for factor in (each.size for each in unit.applied if not _is_one(each.size)):
+        rests = [each.size / factor for each in unit.scalars if not each.is_plain]
+        is_folded = any(math.isclose(rest, known, rel_tol=2e-3) for rest in rests for known in _FAMILIAR)
+        if is_folded or supplies(unit, factor):
+            return factor
+    return None
 
 
 def _is_one(factor: float) -> bool:
     return math.isclose(factor, 1)
 
 
-def _sizes(scalars: Iterable[Scalar]) -> list[float]:
-    sizes = (bounded_power(each.value, each.power) for each in scalars if each.power and not each.is_constant)
-    return [size for size in sizes if 0 < size < math.inf]
+def _is_rotation(source: Unit, own: Unit) -> bool:
+    """Whether revolutions enter a law, as rpm does in a torque, where radians are meant without being written."""
+    revolves = any((found := measure_of(each)) and found.symbol in ("rev", "rpm", "rps") for each, _ in own.powers)
+    return revolves and bool(source.measure.dimensions.keys() - {"[time]", CYCLES})
 
 
-def supplies(scalars: Sequence[Scalar], factor: float, folds: Sequence[float] = _FOLDED_IN) -> bool:
-    """Whether some of these numbers multiply to the factor, perhaps with a law's own constant folded in."""
-    products = {math.prod(chosen) for chosen in product(*([1.0, size] for size in _sizes(scalars)))} - {1.0}
-    # Plain numbers are never rounded ones, and 4π² is within 0.3% of the inches in a metre.
-    tolerance = 1e-9 if all(each.is_plain for each in scalars) else 2e-3
-    return any(math.isclose(each, factor * fold, rel_tol=tolerance) for each in products for fold in folds)
+def _ratios(unit: Unit) -> list[float]:
+    """Return the factors between the unit's symbols of one kind, such as 7 for a week against a day."""
+    pairs = permutations([(found, power) for symbol, power in unit.powers if (found := measure_of(symbol))], 2)
+    return [(a.size / b.size) ** power for (a, power), (b, _) in pairs if a.dimensions == b.dimensions]
+
+
+def _converts_a_part(gap: Unit) -> bool:
+    """Whether a plain number leads from one of the units to another, as 7 does from g/day to kg/week."""
+    return any(supplies(gap, ratio) for ratio in _ratios(gap) if not _is_one(ratio))
+
+
+def _labels_decide(own: Unit, wanted: Unit) -> bool:
+    """Whether a label stands against another (mAU, AU), against a ratio (wt%, %), or has a prefix of its own (mAU)."""
+    for side, other in ((own, wanted), (wanted, own)):
+        if side.known and other.known and side.unlisted:
+            pure = (found for symbol, _ in other.powers if (found := measure_of(symbol)) and not found.dimensions)
+            is_ratio = any(each.size != 1 for each in pure) or _ratios(other)
+            if other.unlisted or is_ratio or any(re.match("[mµk][A-Z]", label) for label in side.unlisted):
+                return True
+    return False

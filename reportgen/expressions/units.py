@@ -1,56 +1,59 @@
 """Units as products of symbols."""
 
+import math
 import re
-from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, structs
 
 from .syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS, TO_SUPERSCRIPT
+from .vocabulary import Measure, measure_of, product
 
 UNSTATED = "?"  # stands for the unit of a column that has none
-CELSIUS = ("°C", "degC", "deg C", "℃")
-FAHRENHEIT = ("°F", "degF", "deg F", "℉")
-MAX_SCALARS = 10  # every subset of them is tried as a conversion factor
 _FACTOR = re.compile(rf"([^\W\d{SUPERSCRIPTS}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{SUPERSCRIPTS}]+))?")
-
-
-class UnitDoubt(IntEnum):
-    NONE = 0
-    POSSIBLE = 1  # as in L*2.54: a factor that is still missing can be refused
-    LIKELY = 2  # as in L/100: nothing can be said
+T = TypeVar("T")
+Powers = tuple[tuple[T, float], ...]
 
 
 class Scalar(NamedTuple):
-    """A number in a formula, which may be the user's own conversion. One that is added has the power 0."""
+    """A bare number in a formula. One that is added, and so cannot be a conversion factor, has the power 0."""
 
     value: float
     power: float
-    is_plain: bool  # a small whole number, a half or π, such as the laws of nature hold
-    is_constant: bool = False  # named under `constants`, as a pure number
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a number such as the laws of nature hold. A 5 is not, since it may be half of a 10."""
+        return self.value in (0, 0.5, 1, 2, 3, 4, 6, 7, 8, 9, math.pi)
+
+    @property
+    def size(self) -> float:
+        try:
+            return abs(self.value) ** self.power
+        except (OverflowError, ZeroDivisionError):
+            return math.inf
 
 
 class Unit(Struct, frozen=True):
     """A unit, and what has happened to the value since a unit was last declared for it."""
 
-    powers: tuple[tuple[str, float], ...] = ()
+    powers: Powers[str] = ()
     written: str = ""  # the user's own spelling, kept until arithmetic changes the unit
     scalars: tuple[Scalar, ...] = ()
-    doubt: UnitDoubt = UnitDoubt.NONE  # that a number has changed its scale; with any, it is not printed
-    converted_by: float = 1.0  # what the conversions of computed columns have multiplied the value by
-    logarithm: "tuple[str, Unit] | None" = None  # the function, and the unit of its argument
+    applied: tuple[Scalar, ...] = ()  # the factors by which its columns were converted
+    is_doubtful: bool = False  # a number may have changed its scale, so it is not printed
+    bases: Powers[float] = ()  # of the logarithms that it is measured in
+    logarithm: "tuple[float, Unit] | None" = None  # if it is a logarithm: the base, and the unit of the argument
 
     def __mul__(self, other: "Unit") -> "Unit":
-        powers = dict(self.powers)
-        for symbol, power in other.powers:
-            powers[symbol] = powers.get(symbol, 0) + power
         return Unit(
-            tuple((symbol, power) for symbol, power in powers.items() if abs(power) > 1e-9),
+            _multiplied(self.powers, other.powers),
             "" if self.powers and other.powers else self.written or other.written,
-            tuple(sorted(self.scalars + other.scalars, key=lambda each: each.is_plain)[:MAX_SCALARS]),
-            max(self.doubt, other.doubt),
-            self.converted_by * other.converted_by,
+            self.scalars + other.scalars,
+            self.applied + other.applied,
+            self.is_doubtful or other.is_doubtful,
+            _multiplied(self.bases, other.bases),
         )
 
     def __pow__(self, exponent: float) -> "Unit":
@@ -59,16 +62,21 @@ class Unit(Struct, frozen=True):
         return Unit(
             tuple((symbol, power * exponent) for symbol, power in self.powers if exponent),
             "",
-            tuple(each._replace(power=each.power * exponent) for each in self.scalars),
-            self.doubt,
-            bounded_power(self.converted_by, exponent),
+            tuple(Scalar(value, power * exponent) for value, power in self.scalars),
+            tuple(Scalar(value, power * exponent) for value, power in self.applied),
+            self.is_doubtful,
+            tuple((base, power * exponent) for base, power in self.bases if exponent),
         )
 
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
 
-    def doubted(self, doubt: UnitDoubt) -> "Unit":
-        return structs.replace(self, doubt=max(self.doubt, doubt))
+    def doubted(self, is_doubtful: bool) -> "Unit":
+        return structs.replace(self, is_doubtful=self.is_doubtful or is_doubtful)
+
+    @property
+    def scaled_by(self) -> float:
+        return math.prod(each.size for each in self.scalars)
 
     @property
     def known(self) -> bool:
@@ -76,16 +84,32 @@ class Unit(Struct, frozen=True):
 
     @property
     def symbol(self) -> str:
-        """Empty unless the unit is one symbol alone."""
+        """The unit's symbol, if it is one symbol alone."""
         return self.powers[0][0] if len(self.powers) == 1 and self.powers[0][1] == 1 else ""
 
     @property
+    def scale(self) -> str:
+        """K, °C or °F, if the unit is one of those in any spelling."""
+        found = self.symbol and measure_of(self.symbol)
+        return found.symbol if found and found.symbol in ("K", "°C", "°F") else ""
+
+    @property
     def has_offset(self) -> bool:
-        return self.symbol in (*CELSIUS, *FAHRENHEIT)
+        return self.scale in ("°C", "°F")
+
+    @property
+    def measure(self) -> Measure:
+        """The size and kind of the unit, with its labels taken as pure numbers."""
+        return product((found, power) for symbol, power in self.powers if (found := _measure(symbol)))
+
+    @property
+    def unlisted(self) -> list[str]:
+        """The symbols that are labels, or that stand for a missing unit."""
+        return [symbol for symbol, _ in self.powers if not _measure(symbol)]
 
     @property
     def spelling(self) -> str:
-        """Empty for a pure number, and for a unit that is not wholly known."""
+        """The unit as text, which is empty for a pure number and for a unit that is not wholly known."""
         if self.written or not self.known:
             return self.written
         alone = len(self.powers) == 1
@@ -97,15 +121,22 @@ class Unit(Struct, frozen=True):
         return "·".join(above) + under
 
     def __str__(self) -> str:
-        return "" if self.doubt else self.spelling
+        return "" if self.is_doubtful else self.spelling
 
 
-def bounded_power(base: float, exponent: float) -> float:
-    """Infinite where Python's own power would raise."""
-    try:
-        return abs(base) ** exponent
-    except (OverflowError, ZeroDivisionError):
-        return float("inf")
+def _multiplied(first: Powers[T], second: Powers[T]) -> Powers[T]:
+    powers = dict(first)
+    for key, power in second:
+        powers[key] = powers.get(key, 0) + power
+    return tuple((key, power) for key, power in powers.items() if abs(power) > 1e-9)
+
+
+def _measure(symbol: str) -> Measure | None:
+    """Words with spaces, as in `J s`, are a product if each is a unit."""
+    if (whole := measure_of(symbol)) or " " not in symbol:
+        return whole
+    words = list(filter(None, map(measure_of, symbol.split())))
+    return product((each, 1) for each in words) if len(words) == len(symbol.split()) else None
 
 
 def _raised(symbol: str, power: float, alone: bool) -> str:
@@ -122,22 +153,35 @@ def unstated(name: str) -> Unit:
 
 @lru_cache(maxsize=256)
 def parse_unit(text: str) -> Unit:
-    """`mg/L`, `m s-2` and `J/(mol·K)` are products; anything else is one label."""
+    """`mg/L`, `m s-2` and `J/(mol·K)` are products; anything else is one symbol."""
     if text in ("1", "-", "–"):
         return Unit()
     label = Unit(((text, 1),), text)
-    # Words with spaces, such as "cu ft", are a label; with powers, as in "m s-2", they are a product.
-    if label.has_offset or (re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text)):
+    # Words with spaces, such as "cu ft", stay together; with powers, as in "m s-2", they are a product.
+    if re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text):
         return label
     unit = Unit()
-    for index, side in enumerate(text.split("/")):
-        for factor in re.split(r"[·⋅*. ]+(?!\d)", side.strip().removeprefix("(").removesuffix(")")):
-            match = _FACTOR.fullmatch(factor)
-            if not match and (factor != "1" or index):
+    for index, side in enumerate(text.replace("μ", "µ").split("/")):
+        side = side.strip().removeprefix("(").removesuffix(")")
+        for factor in [side] if measure_of(side) else re.split(r"[·⋅*. ]+(?!\d)", side):
+            match = None if measure_of(factor) else _FACTOR.fullmatch(factor)
+            exponent = ((match and (match[2] or match[3])) or "1").translate(FROM_SUPERSCRIPT)
+            if (match or measure_of(factor)) and re.fullmatch(r"-?\d(\.\d+)?", exponent):
+                unit *= Unit(((match[1] if match else factor, float(exponent) * (-1 if index else 1)),))
+            elif factor != "1" or index:
                 return label
-            if match:
-                exponent = (match[2] or match[3] or "1").translate(FROM_SUPERSCRIPT)
-                if not re.fullmatch(r"-?\d(\.\d+)?", exponent):
-                    return label
-                unit *= Unit(((match[1].replace("μ", "µ"), float(exponent) * (-1 if index else 1)),))
     return Unit(unit.powers, text)
+
+
+def is_unit(text: str) -> bool:
+    return not parse_unit(text).unlisted
+
+
+def factor_between(source: Unit, target: Unit) -> float | None:
+    """Return what a difference in `source` is multiplied by to be in `target`, or None if they are not of one kind."""
+    gap = source / target
+    return None if gap.unlisted or gap.measure.dimensions else gap.measure.size
+
+
+def zeros_differ(source: Unit, target: Unit) -> bool:
+    return bool(source.scale and target.scale and source.scale != target.scale)

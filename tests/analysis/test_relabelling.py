@@ -1,9 +1,10 @@
-"""A unit in the config never converts a file's column, and the page says so wherever that matters."""
+"""A unit in the config converts a file's column only when told to, and the page says so where it does not."""
 
 import numpy as np
 import pytest
 
 import reportgen
+from reportgen import ReportError
 
 T = np.linspace(15, 60, 10)
 RATE = 1e6 * np.exp(-50e3 / 8.314 / (T + 273.15)) * (1 + 0.01 * np.random.default_rng(1).normal(size=10))
@@ -28,7 +29,7 @@ def energy(formula, unit="kJ/mol"):
 @pytest.mark.parametrize(
     ("own", "declared", "keys"),
     [
-        *[("°C", "K", {"x": x} | R) for x in ("1/T", "1000/T", "T^4", "log(T)", "R*T", "2/(T + T)")],
+        *[("°C", "K", {"x": x} | R) for x in ("T", "1/T", "1000/T", "T^4", "log(T)", "R*T", "2/(T + T)")],
         ("C", "K", {"x": "1/T"}),
         ("°C", "K", {"x": "u", "columns": {"u": {"formula": "1/T", "unit": "1/K"}}}),
         ("°C", "K", {"derived": {"zero": "-intercept/slope"}}),
@@ -53,7 +54,7 @@ def test_a_wrong_zero_or_size_is_not_to_be_relied_on(own, declared, keys):
 @pytest.mark.parametrize(
     ("own", "declared", "keys"),
     [
-        *[("°C", "K", {"x": x}) for x in ("T", "2*T", "log(T - 10)", "1/(T + 273.15)")],
+        ("°C", "K", {"x": "1/(T + 273.15)"}),
         ("°C", "K", {"name": "dT", "x": "log(dT)"}),
         ("°F", "°C", {"x": "(T - 32)/1.8"}),
         ("°F", "K", {"x": "1/((T - 32)*5/9 + 273.15)"}),
@@ -81,17 +82,19 @@ def test_a_unit_of_another_kind_is_not_passed_as_checked():
 
 
 @pytest.mark.parametrize(
-    ("x", "formula", "unit", "verdict"),
-    [
-        ("1/", "-slope*8.314", "kJ/mol", "concern"),
-        ("1/", "-2.303*slope*8.31", "kcal/mol", "concern"),
-        ("1/", "-slope*1.381e-23", "eV", "concern"),
-        ("1/", "-slope*8.314", "J/mol", "unknown"),
-        ("1/", "-slope*8.314/1000", "kJ/mol", "unknown"),
-        ("1/", "-slope*0.008314", "kJ/mol", "unknown"),
-        ("1/", "-slope*8.617e-5", "eV", "unknown"),
-        ("1000/", "-slope*8.314", "kJ/mol", "unknown"),
-    ],
+    ("x", "formula", "unit"),
+    [("1/", "-slope*8.314", "J/mol"), ("1/", "-slope*8.314/1000", "kJ/mol"), ("1000/", "-slope*8.314", "kJ/mol")],
 )
-def test_a_bare_constant_of_nature_is_in_si_units(x, formula, unit, verdict):
-    assert check(analyse("°C", x=f"{x}(T + 273.15)", **energy(formula, unit))) == verdict
+def test_a_bare_constant_of_nature_in_si_units_stands_unchecked(x, formula, unit):
+    assert check(analyse("°C", x=f"{x}(T + 273.15)", **energy(formula, unit))) == "unknown"
+
+
+@pytest.mark.parametrize(("convert", "factor"), [(True, 100), (False, 1)])
+def test_convert_settles_a_unit_on_a_column_of_the_file(convert, factor):
+    told = analyse("cm", columns={"T": {"unit": "m", "convert": convert}})
+    assert (told["slope"].estimate, check(told)) == (pytest.approx(analyse("cm")["slope"].estimate * factor), "ok")
+
+
+def test_convert_shifts_no_zero():
+    with pytest.raises(ReportError, match="no factor converts to K"):
+        analyse("°C", columns={"T": {"unit": "K", "convert": True}})

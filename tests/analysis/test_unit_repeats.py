@@ -43,6 +43,10 @@ def expected(x=X, y=Y, sizes=1, cov=True):
         {"x": "Lm", "model": {"type": "formula", "formula": "2*pi*sqrt(Lm/100/g)", "start": {"g": 9}}},
         {"x": "Lm", "model": {"type": "formula", "formula": "exp(x/100/g)", "start": {"g": 9}}},
         {"where": "Lm/100 < 0.9"},
+        {"weights": "1/(u/1000)^2"},
+        {"columns": {"U": {"uncertainty": "u/1000"}}},
+        {"x": "Lm", "derived": {"g": {"formula": "0.04*pi^2/slope", "unit": "m/V"}}},
+        {"x": "nu", "derived": {"h": {"formula": "slope*1e-9", "unit": "V s"}}},
         {"where": "L > 0 and 0.9 > (k + Lm)/100"},
         {"group": "Lm/100 > 0.5"},
         {"x": "log(Lm/100)"},
@@ -63,13 +67,12 @@ def test_a_second_conversion_is_refused_in_any_key(keys):
         analyse(**keys)
 
 
-@pytest.mark.parametrize("written", ["u", "u/1000"])
-def test_an_uncertainty_gets_the_factor_once(written):
-    assert slope(columns={"U": {"uncertainty": written}}) == expected(sizes=DY / 2000, cov="unscaled")
+def test_an_uncertainty_gets_the_factor_once():
+    assert slope(columns={"U": {"uncertainty": "u"}}) == expected(sizes=DY / 2000, cov="unscaled")
 
 
-def test_weights_get_the_factor_once():
-    assert analyse(weights="1/(u/1000)^2")["fit"] == pytest.approx(analyse(weights="1/(dU/2000)^2")["fit"])
+def test_convert_says_that_the_number_has_another_purpose():
+    assert slope(x="z", columns={"z": {"formula": "Lm/100", "unit": "m", "convert": True}}) == expected(X / 1e4)
 
 
 @pytest.mark.parametrize(("written", "floor"), [("0.01*Lm", 0), ("Lm/100 + 0.002", 0.002), ("1% + 0.002", 0.002)])
@@ -83,7 +86,6 @@ def test_an_uncertainty_may_be_a_share_of_its_converted_column(written, floor):
     [
         ("L + 2*pi*Lm", X + 2 * np.pi * X),
         ("dU + 1000*u", 1.5 * DY),
-        ("Lm + 0.01*Lm", 0.0101 * X),
         ("m*9.81", 0.00981 * X),
         ("sin(r)", np.sin(np.radians(X))),
     ],
@@ -92,15 +94,7 @@ def test_other_numbers_beside_a_converted_column_stand(x, values):
     assert slope(x=x) == expected(values)
 
 
-@pytest.mark.parametrize("formula", ["slope*1.602e-19", "slope*1.602e-28"])
-def test_a_factor_folded_into_a_constant_of_nature_is_applied_once(formula):
-    results = analyse(x="nu", derived={"h": {"formula": formula, "unit": "J s"}})
+def test_a_constant_of_nature_in_si_units_stands_beside_a_converted_column():
+    results = analyse(x="nu", derived={"h": {"formula": "slope*1.602e-19", "unit": "J s"}})
     assert results["derived"][0]["estimate"] == pytest.approx(np.polyfit(3e17 / X, Y, 1)[0] * 1.602e-19, 1e-9, 0)
     assert [each["verdict"] for each in results["checks"] if each["name"] == "units"] == ["unknown"]
-
-
-def test_a_share_of_the_response_in_weights_is_not_converted():
-    results = analyse(weights="1/(dU + 5*U)^2")
-    assert slope(weights="1/(dU + 5*U)^2") == expected(sizes=DY + 5 * Y)
-    assert [each["verdict"] for each in results["checks"] if each["name"] == "units"] == ["concern"]
-    assert slope(weights="1/(dU + 5*s)^2") == expected(sizes=DY + 5000 * S)

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import numpy as np
 import pytest
@@ -30,8 +31,9 @@ def verdict(results):
     return next((each["verdict"] for each in results.get("checks", []) if each["name"] == "units"), None)
 
 
-def derived(formula, unit, units, **keys):
-    results = analyse(units, derived={"v": {"formula": formula, "unit": unit}}, **keys).to_dict()
+def derived(formula, unit, units, convert=None, **keys):
+    told = {} if convert is None else {"convert": convert}
+    results = analyse(units, derived={"v": {"formula": formula, "unit": unit} | told}, **keys).to_dict()
     return results["derived"][0]["estimate"], verdict(results)
 
 
@@ -42,10 +44,8 @@ def constant(value, unit=""):
 DERIVED = [
     ("4*pi^2/slope", "m/s", "x:cm y:s", {}, 4 * math.pi**2 / B / 100, "ok"),
     ("4*pi^2/slope/100", "m/s", "x:cm y:s", {}, 4 * math.pi**2 / B / 100, "ok"),
-    ("0.3948/slope", "m/s", "x:cm y:s", {}, 0.3948 / B, "ok"),
     ("10^-2/slope", "m/s", "x:cm y:s", {}, 0.01 / B, "ok"),
-    ("1/slope", "m/s", "x:cm y:s", {"x": "x/100"}, 0.01 / B, "unknown"),
-    ("1/slope", "m/s", "x:cm y:s", {"x": "x/1000"}, 0.001 / B, "concern"),
+    ("1/slope", "m/s", "x:cm y:s", {"x": "x/100"}, 0.01 / B, "ok"),
     ("1/slope", "cm/s", "x:in y:s", {"x": "x*2.54"}, 2.54 / B, "ok"),
     ("slope", "kg/week", "x:day y:kg", {"x": "x/7"}, 7 * B, "ok"),
     ("7*slope", "kg/week", "x:day y:kg", {}, 7 * B, "ok"),
@@ -60,11 +60,19 @@ DERIVED = [
     ("arctan(slope)*180/pi", "°", "x:m y:m", {}, math.degrees(math.atan(B)), "ok"),
     ("intercept + k", "", "y:V", constant(20, "mV"), A + 0.02, "ok"),
     ("intercept + k/1000", "V", "y:V", constant(20, "mV"), A + 0.02, "ok"),
-    ("intercept + 5*slope", "mV", "x:s y:V", {}, 1000 * (A + 5 * B), "ok"),
+    ("intercept + 6*slope", "mV", "x:s y:V", {}, 1000 * (A + 6 * B), "ok"),
+    ("slope", "mV/decade", "y:mV", {"x": "log10(x)"}, np.polyfit(np.log10(X), Y, 1)[0], "ok"),
+    ("slope", "mV/decade", "y:V", {"x": "log10(x)"}, 1000 * np.polyfit(np.log10(X), Y, 1)[0], "ok"),
+    ("slope", "K/min", "x:min y:celsius", {}, B, "ok"),
+    ("slope", "K/min", "x:s y:degrees_C", {}, 60 * B, "ok"),
+    ("slope", "kPa/h", "x:hrs y:Torr", {}, B * 101.325 / 760, "ok"),
+    ("slope", "mA/V", "x:Volts y:amps", {}, 1000 * B, "ok"),
+    ("2*slope", "µm/s", "x:s y:px", {}, 2 * B, "unknown"),
+    ("slope", "1/M", "x:mM y:Abs", {}, 1000 * B, "ok"),
+    ("slope", "mV/µM", "y:mV", {}, B, "unknown"),
+    ("slope", "%", "", {}, B, "unknown"),
     ("slope*k", "J s", "x:THz y:V", constant(2, "C"), 2 * B * 1e-12, "ok"),
     ("slope/k", "mm/s", "x:s y:m", constant(20, "1"), 50 * B, "ok"),
-    ("slope/k", "m/s", "x:s y:cm", constant(100), B / 100, "unknown"),
-    ("slope", "dBm/s", "x:s y:dB", {}, B, "unknown"),
     ("slope", "kg", "x:s y:m", {}, B, "concern"),
     ("slope*1000", "m/s", "x:s y:m", {}, 1000 * B, "unknown"),
     ("intercept", "K", "y:°C", {}, A, "concern"),
@@ -74,7 +82,6 @@ DERIVED = [
     ("10^intercept", "mV", "y:V", {"y": "log10(y)"}, 1000 * 10 ** np.polyfit(X, np.log10(Y), 1)[1], "ok"),
     ("exp(intercept)", "1/s", "", {}, math.exp(A), "unknown"),
     ("slope*1000", "ohm", "x:A y:V", {}, 1000 * B, "unknown"),
-    ("pi^2/slope/5^2", "m/s", "x:cm y:s", {}, math.pi**2 / B / 25, "ok"),
     ("slope", "cm/h", "x:h y:cm", {"x": "x/24"}, 24 * B, "unknown"),
     ("1/slope", "cm/s", "x:mm y:s", {"x": "x/10"}, 0.1 / B, "ok"),
     ("intercept", "1/s", "y:rpm", {}, A / 60, "ok"),
@@ -93,21 +100,69 @@ def test_derived_value(formula, unit, units, keys, value, judged):
 
 
 @pytest.mark.parametrize(
-    ("formula", "unit", "units", "keys", "says"),
+    ("formula", "unit", "units", "keys", "as_written", "factor"),
     [
-        ("0.98/slope", "m/s", "x:cm y:s", {}, r"by 0\.01"),
-        ("7*slope", "kg/week", "x:day y:g", {}, r"by 0\.007"),
-        ("1/slope", "cm/s", "x:m y:s", {"y": "y/10/10"}, "by 100"),
-        ("slope*k", "µg/s", "x:s y:mg", constant(1000, "1"), "by 1000"),
-        ("slope*k", "m/s", "x:s y:cm", constant(3.3), r"by 0\.01"),
-        ("slope", "rad/(s V)", "x:V y:Hz", {}, r"by 6\.28"),
-        ("slope", "N m", "x:rpm y:W", {}, r"by 9\.549"),
-        ("intercept", "°C", "y:°F", {}, "different zeros"),
+        ("50*2*pi*slope", "cm/s", "x:s y:m", {}, 100 * math.pi * B, 100),
+        ("0.3948/slope", "m/s", "x:cm y:s", {}, 0.3948 / B, 0.01),
+        ("5*slope", "mm/s", "x:s y:cm", {}, 5 * B, 10),
+        ("intercept + 0.35", "m", "y:cm", {}, A + 0.35, 0.01),
+        ("7*slope", "kg/week", "x:day y:g", {}, 7 * B, 0.007),
+        ("1/slope", "m/s", "x:cm y:s", {"x": "x/1000"}, 0.001 / B, 0.01),
+        ("0.01/slope", "m/s", "x:cm y:s", {"x": "x/100"}, 1e-4 / B, 0.01),
+        ("1/slope", "cm/s²", "x:m y:s", {"y": "(y/10)^2"}, 100 / np.polyfit(X, Y**2, 1)[0], 100),
+        ("slope*k", "cm/s", "x:s y:m", constant(100), 100 * B, 100),
+        ("slope", "rad/(s V)", "x:V y:Hz", {}, B, math.tau),
+        ("slope", "N m", "x:rpm y:W", {}, B, 60 / math.tau),
+        ("slope*8.314", "kJ/mol", "x:1/K y:1", {}, 8.314 * B, 0.001),
+        ("3e8/intercept", "Hz", "y:nm", {}, 3e8 / A, 1e9),
+        ("slope", "mAU/min", "x:s y:AU", {}, B, 60),
+        ("slope", "1/M", "x:mM y:mAU", {}, B, 1000),
+        ("intercept", "%", "y:wt%", {}, A, 100),
     ],
 )
-def test_a_factor_that_may_be_there_already_is_refused(formula, unit, units, keys, says):
-    with pytest.raises(ReportError, match=says):
+def test_two_readings_are_a_question_that_convert_answers(formula, unit, units, keys, as_written, factor):
+    with pytest.raises(
+        ReportError, match=re.escape(f"convert: true to multiply by {factor:.6g}.") + ".*convert: false"
+    ):
         derived(formula, unit, units, **keys)
+    told = [derived(formula, unit, units, convert, **keys)[0] for convert in (False, True)]
+    assert told == pytest.approx([as_written, as_written * factor], rel=1e-9, abs=0)
+
+
+def test_convert_overrules_a_number_that_is_the_factor_and_one_that_is_plain():
+    assert derived("100*slope", "cm/s", "x:s y:m", True) == (pytest.approx(1e4 * B), "ok")
+    assert derived("2*slope", "cm/s", "x:s y:m", False) == (pytest.approx(2 * B), "unknown")
+
+
+def test_convert_false_leaves_degrees_converted_inside_a_sine():
+    assert derived("98*slope*sin(k)", "cm/s", "x:s y:m", False, **constant(30, "°"))[0] == pytest.approx(49 * B)
+
+
+@pytest.mark.parametrize(
+    ("units", "keys"),
+    [
+        ("x:m b:mm", {"x": "x + 0.98*b"}),
+        ("x:°", {"x": "sin(x/57.3)"}),
+        ("x:m b:mm", {"where": "x - 5*b < 0"}),
+        ("y:V b:mV", {"weights": "1/(b + 5*y)^2"}),
+        ("y:V b:mV", {"columns": {"y": {"uncertainty": "b/1.96"}}}),
+        ("y:V b:mV", {"columns": {"y": {"uncertainty": "(2*y + b)/1000"}}}),
+    ],
+)
+def test_a_key_that_takes_no_convert_is_told_to_compute_a_column(units, keys):
+    with pytest.raises(ReportError, match="Compute a column"):
+        analyse(units, **keys)
+
+
+@pytest.mark.parametrize(("convert", "values"), [(True, X + 0.98 * OTHER / 1000), (False, X + 0.98 * OTHER)])
+def test_convert_answers_for_a_sum_in_a_column(convert, values):
+    found = analyse("x:m b:mm", x="z", columns={"z": {"formula": "x + 0.98*b", "unit": "m", "convert": convert}})
+    assert found["slope"].estimate == pytest.approx(np.polyfit(values, Y, 1)[0])
+
+
+def test_the_units_line_says_that_a_number_was_taken_for_the_conversion():
+    page = analyse("x:s y:m", derived={"v": {"formula": "100*slope", "unit": "cm/s"}})
+    assert "holds the factor of 100 from m/s to cm/s, so it was not applied again" in Printed(page).text
 
 
 def test_a_unit_follows_unless_a_number_may_have_changed_it():
@@ -124,28 +179,21 @@ def column(formula, unit=""):
 PREDICTORS = [
     ("x:nm", column("k/x", "Hz") | constant(3e8, "m/s"), 3e17 / X, "ok"),
     ("x:nm", column("k/(x*1e-9)", "Hz") | constant(3e8, "m/s"), 3e17 / X, "ok"),
-    ("x:nm", column("3e8/x", "Hz"), 3e8 / X, "concern"),
     ("x:nm", column("3e8/(x*1e-9)", "Hz"), 3e17 / X, "unknown"),
-    ("x:g", column("x/58.44", "mol"), X / 58.44, "unknown"),
     ("x:cm", column("x/100", "m"), X / 100, "ok"),
-    ("x:cm", column("5*x", "mm"), 5 * X, "concern"),
-    ("x:ft", column("6*x", "in"), 6 * X, "concern"),
+    ("x:mm", column("pi*(x/1000)^2/4", "m²"), math.pi * (X / 1000) ** 2 / 4, "ok"),
+    ("x:°", {"x": "cos(90 - x)"}, np.sin(X * RAD), "ok"),
+    ("x:°", {"x": "sin(2*pi*x/360)"}, np.sin(X * RAD), "ok"),
     ("x:cm", column("2*x", "mm"), 20 * X, "ok"),
     ("x:mm", column("x/2", "cm"), X / 20, "ok"),
-    ("x:m", column("5*x", "mm"), 5000 * X, "ok"),
-    ("x:cm b:mm", {"x": "b + 5*x"}, OTHER + 5 * X, "concern"),
-    ("x:mm b:cm", {"x": "b + x/5"}, OTHER + X / 5, "concern"),
-    ("x:cm", column("x + 0.35", "m"), X + 0.35, "concern"),
     ("x:°F", column("(x - 32)*5/9", "°C"), (X - 32) * 5 / 9, "ok"),
     ("x:°C", column("x - 20", "K"), X - 20, "ok"),
-    ("x:%", column("sqrt(x)", "1"), np.sqrt(X), "concern"),
     ("x:°", {"x": "9.81*sin(x)"}, 9.81 * np.sin(X * RAD), "ok"),
     ("x:deg", {"x": "sin(x/2)^2"}, np.sin(X * RAD / 2) ** 2, "ok"),
-    ("x:°", {"x": "sin(x*pi/180)"}, np.sin(X * RAD), None),
-    ("x:°", {"x": "sin(x/57.3)"}, np.sin(X / 57.3), None),
+    ("x:°", {"x": "sin(x*pi/180)"}, np.sin(X * RAD), "ok"),
     ("x:°", {"x": "sin(x + 30)"}, np.sin((X + 30) * RAD), "ok"),
     ("x:°", {"x": "cos(pi/2 - x)"}, np.sin(X * RAD), "ok"),
-    ("x:°", {"x": "cos(pi/2 - x*pi/180)"}, np.sin(X * RAD), None),
+    ("x:°", {"x": "cos(pi/2 - x*pi/180)"}, np.sin(X * RAD), "ok"),
     ("x:°C", {"x": "x^4"}, X**4, "concern"),
     ("x:°", {"x": "x - 1"}, X - 1, None),
     ("x:°", {"x": "log(x)"}, np.log(X), None),
@@ -161,9 +209,8 @@ PREDICTORS = [
     ("x:V b:mV", {"x": "log(b/x)"}, np.log(OTHER / X / 1000), "ok"),
     ("x:V b:mV", {"x": "1 - b/x"}, 1 - OTHER / X / 1000, "ok"),
     ("x:m b:mm", {"x": "b + x"}, OTHER + 1000 * X, "ok"),
-    ("x:m b:mm", {"x": "x + b/1000"}, X + OTHER / 1000, None),
+    ("x:m b:mm", {"x": "x + b/1000"}, X + OTHER / 1000, "ok"),
     ("x:m b:mm", {"x": "9.81*(x + b)"}, 9.81 * (X + OTHER / 1000), "ok"),
-    ("x:m b:mm", {"x": "x + 0.98*b"}, X + 0.98 * OTHER, "concern"),
     ("x:°C b:K", {"x": "b - x"}, OTHER - X, None),
 ]
 
@@ -178,19 +225,14 @@ def test_predictor(units, keys, values, judged):
 def test_a_computed_temperature_needs_its_offset():
     with pytest.raises(ReportError, match="different zeros"):
         analyse("x:°C", **column("x", "K"))
+    with pytest.raises(ReportError, match="different zeros"):
+        derived("intercept", "°C", "y:°F")
 
 
 @pytest.mark.parametrize("keys", [{"x": "z/100"}, {"derived": {"v": "0.01/slope"}}])
 def test_making_up_by_hand_for_a_converted_column_is_refused(keys):
     with pytest.raises(ReportError, match="again"):
         analyse("x:cm y:s", **column("x", "m") | keys)
-
-
-def test_a_declared_value_that_makes_up_for_a_column_is_as_it_was():
-    keys = column("k/x", "Hz") | constant(3e8, "m/s")
-    expected = np.polyfit(3e17 / X, Y, 1)[0]
-    assert derived("slope", "V s", "x:nm y:V", **keys) == (pytest.approx(expected, rel=1e-9, abs=0), "ok")
-    assert derived("slope*1e-9", "V s", "x:nm y:V", **keys) == (pytest.approx(expected, rel=1e-9, abs=0), "ok")
 
 
 def test_a_blank_in_another_unit_is_still_subtracted_rightly():
@@ -221,15 +263,13 @@ def test_a_curve_of_degrees(formula, start, expected):
     [
         ("y:V b:mV", "b", OTHER / 1000),
         ("y:V b:mV", "b/1000", OTHER / 1000),
-        ("y:V b:mV", "(5*y + b)/1000", 0.005 * Y + OTHER / 1000),
-        ("y:V b:mV", "(y + b)/1000", 0.001 * Y + OTHER / 1000),
         ("y:V b:%", "b", OTHER * Y / 100),
         ("b:%", "b/sqrt(3)", OTHER * Y / 100 / 3**0.5),
         ("y:V b:%", "y*b/100", OTHER * Y / 100),
         ("y:% b:%", "b", OTHER),
         ("y:V", "RSD %", X * Y / 100),
         ("y:V", "1% + 0.02", Y / 100 + 0.02),
-        ("y:V b:mV", "1.5 % + b", 0.015 * Y + OTHER / 1000),
+        ("y:V b:mV", "0.3 % + b", 0.003 * Y + OTHER / 1000),
         ("y:V", "sqrt(2%^2 + 0.1^2)", np.hypot(0.02 * Y, 0.1)),
         ("y:ppm", "sqrt(y)", np.sqrt(Y)),
     ],
@@ -240,9 +280,8 @@ def test_uncertainty(units, written, sizes):
     assert (found["estimate"], found["se"]) == pytest.approx((slope, math.sqrt(covariance[0, 0])))
 
 
-@pytest.mark.parametrize(("units", "written"), [("y:V b:mA", "b"), ("y:V b:mV", "b/1.96")])
-def test_an_uncertainty_that_cannot_be_converted_is_a_concern(units, written):
-    assert verdict(analyse(units, columns={"y": {"uncertainty": written}}).to_dict()) == "concern"
+def test_an_uncertainty_of_another_kind_is_a_concern():
+    assert verdict(analyse("y:V b:mA", columns={"y": {"uncertainty": "b"}}).to_dict()) == "concern"
 
 
 def test_the_methods_say_what_was_converted():
@@ -358,7 +397,14 @@ def test_one_experiment_in_random_units_gives_one_answer():
         ("log10(y)", "exp(2.303*intercept)", False),
         ("ln(y)", "10^(intercept/ln(10))", False),
         ("y", "10^intercept", False),
+        ("log(y)/log(10)", "exp(intercept)", True),
+        ("log(y)/log(10)", "10^intercept", False),
     ],
 )
 def test_a_logarithm_is_undone_in_its_own_base(y, formula, is_wrong):
     assert (verdict(analyse(y=y, derived={"A": formula}).to_dict()) == "concern") == is_wrong
+
+
+@pytest.mark.parametrize(("formula", "judged"), [("exp(-intercept/slope)", "concern"), ("10^(-intercept/slope)", None)])
+def test_a_logarithm_in_x_is_undone_in_its_own_base(formula, judged):
+    assert verdict(analyse(x="log10(x)", derived={"A": formula}).to_dict()) == judged

@@ -14,9 +14,9 @@ from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, row_values
 from ...data.spec import ModelSpec
 from ...errors import ReportError, at_key
-from ...expressions.conversion import factor_between
 from ...expressions.evaluate import differentiate, evaluate
 from ...expressions.unit_inference import variable_unit
+from ...expressions.units import factor_between
 from ...text import listing, quoted
 
 

@@ -9,12 +9,10 @@ from msgspec import Struct
 
 from ...config import schema
 from ...errors import ReportError, at_key
-from ...expressions.converter import Converter, UnitFinding
+from ...expressions.converter import Converter, Formula, UnitFinding
 from ...expressions.evaluate import BUILT_IN, evaluate
-from ...expressions.repeats import refuse_repeat
 from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
-from ...expressions.unit_inference import ConversionFactor, unit_of
-from ...expressions.units import UnitDoubt
+from ...expressions.unit_inference import unit_of
 from ...text import quoted
 from ..diagnostics.unit_check import slip_between, undoes_another_base, unit_findings
 from ..inference.intervals import Estimate, wald_interval
@@ -24,7 +22,7 @@ from .quantities import Quantity, bind_results, of_formula, unknown_name
 MAX_BEND = 0.25  # of the interval's half-width
 MAX_NESTED = 30
 COVARIANCE = "covariance"
-_WITHOUT_UNIT = (0, 0.5, 1, 2, 3, 4, 5, 6, 8, math.pi)  # any other number may convert a unit, or carry one
+_WITHOUT_UNIT = {0, 0.5, 1, 2, 3, 4, 5, 6, 8, math.pi}  # any other number may convert a unit, or carry one
 
 
 class Contribution(Struct):
@@ -63,7 +61,7 @@ class Derivation:
         self.definitions: dict[str, Defined] = {}
         self.opened: list[str] = []
         self.quantities: dict[str, Quantity] = {}
-        self.converter = Converter(self.units, is_strict=True)
+        self.converter = Converter(self.units)
         for name in keys.keys() & {*inputs, *local}:
             raise ReportError(f"{quoted(name)} is already a parameter or a constant. Rename it.", ("derived", name))
         self.per_group = self._needing_a_group()
@@ -95,23 +93,19 @@ class Derivation:
                 known, formula = [*self.inputs, *self.local], self.keys[name].formula
                 resolve = partial(self._resolve, group=group)
                 body = bind_results(formula, known, resolve) if formula else resolve(crossing_name(name))
-                body = self._in_its_unit(full, name, self.converter.within(body, name))
+                body = self._in_its_unit(full, name, body)
             self.definitions[full] = Defined(full, body)
             self.opened.pop()
         return self.definitions[full]
 
-    def _in_its_unit(self, full_name: str, name: str, formula: Expression) -> Expression:
+    def _in_its_unit(self, full_name: str, name: str, body: Expression) -> Expression:
+        formula = Formula(name, True, self.keys[name].convert)
+        body = self.converter.within(body, formula)
         if declared := self.keys[name].unit:
-            return self.converter.declare(full_name, formula, declared, name)
-        unit = unit_of(formula, self.units)
-        refuse_repeat(unit, name)
-        numbers = (
-            each for each in walk(formula, False) if isinstance(each, Number) and not isinstance(each, ConversionFactor)
-        )
-        self.units[full_name] = (
-            unit if all(each.value in _WITHOUT_UNIT for each in numbers) else unit.doubted(UnitDoubt.LIKELY)
-        )
-        return formula
+            return self.converter.declare(full_name, body, declared, formula, False)
+        numbers = (each.value for each in walk(body, False) if type(each) is Number)
+        self.units[full_name] = unit_of(body, self.units).doubted(not set(numbers) <= _WITHOUT_UNIT)
+        return body
 
     def _resolve(self, name: str, group: str | None) -> Expression:
         if name in self.local:

@@ -16,15 +16,15 @@ from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "unconverted", "base"], "concern"),
-    **dict.fromkeys(["offset", "differs", "prefixed", "in_si", "factor"], "concern"),
+    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "base"], "concern"),
+    **dict.fromkeys(["offset", "differs", "factor"], "concern"),
     "replaced": "unknown",
     "unchecked": "unknown",
-    "converted": "ok",
     "supplied": "ok",
+    "converted": "ok",
     "agrees": "ok",
 }
-_WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "unconverted", "prefixed", "in_si", "factor", "base")
+_WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "factor", "base")
 _SLIPS = (math.tau, 180 / math.pi, 60, 3600)  # and any power of ten
 MIN_DISTANCE = 5  # standard errors from the accepted value
 TOLERANCES = (0.1, 0.2)  # of a factor; between these, three standard errors
@@ -51,27 +51,28 @@ def slip_between(estimate: float, se: float, accepted: float) -> float | None:
 
 
 def undoes_another_base(formula: Expression, units: Units) -> bool:
-    """As exp(intercept) does where y is a log10; unless something in the formula may be changing the base."""
-    nodes = list(walk(formula))
-    if any(_may_change_base(each) for each in nodes):
+    """Whether a power undoes a logarithm of another base, with no factor such as 2.303 in the formula."""
+    nodes, bases = list(walk(formula)), LOGARITHMS.values()
+    if any(
+        isinstance(each, Number) and _is_near(each.value, starmap(math.log, permutations(bases, 2))) for each in nodes
+    ):
         return False
     for node in nodes:
         match node:
             case Call("exp", (exponent,)):
                 base = math.e
-            case Call("^", (Number(base), exponent)) if _is_near(base, LOGARITHMS.values()):
+            case Call("^", (Number(base), exponent)) if _is_near(base, bases):
                 pass
             case _:
                 continue
-        if (logarithm := unit_of(exponent, units).logarithm) and not _is_near(base, [LOGARITHMS[logarithm[0]]]):
-            return True
+        match unit_of(exponent, units).bases:
+            case [(taken, 1)] if not _is_near(base, [taken]) and not _is_raised_again(node, nodes):
+                return True
     return False
 
 
-def _may_change_base(node: Expression) -> bool:
-    if isinstance(node, Call):
-        return node.operation in LOGARITHMS and not names(node)
-    return isinstance(node, Number) and _is_near(node.value, starmap(math.log, permutations(LOGARITHMS.values(), 2)))
+def _is_raised_again(power: Expression, nodes: list[Expression]) -> bool:
+    return any(isinstance(each, Call) and each.operation == "^" and each.arguments[0] == power for each in nodes)
 
 
 def _is_near(value: float, others: Iterable[float]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from ...expressions.conversion import is_unit
+from ...expressions.units import is_unit
 
 _QUOTIENT = re.compile(r"([^/]*?[^\W\d][^/]*?)\s*/\s*(\S.{0,15})")
 _UNKNOWN_TO_PINT = re.compile(

@@ -9,7 +9,6 @@ from ...document.units import typeset_unit
 from ...expressions.converter import UnitFinding
 from .names import Names
 
-_AGREE = tr_noop("The units agree, once converted as the methods describe.")
 _FOUND = {
     "celsius": tr_noop(
         "{subject} is used as an absolute temperature, but is not on an absolute scale. It should be converted to "
@@ -19,19 +18,11 @@ _FOUND = {
         "{subject} has no unit, so it is taken in radians, yet it passes 2π. If it is in degrees, it needs the unit °; "
         "if not, rad."
     ),
-    "unconverted": tr_noop(
-        "{what}: the unit is {source}, not {target}. It is not converted, since a number or a value with no unit may "
-        "already do that. If none does, a factor of {factor} is missing."
-    ),
     "offset": tr_noop(
         "{what}: the unit is {source}, not {target}, and the two have different zeros. That is right for a difference "
         "of temperatures, and wrong for a temperature."
     ),
     "differs": tr_noop("{what}: the unit is {source}, which cannot be converted to {target}."),
-    "prefixed": tr_noop(
-        "{what}: the unit has {source} in it, and nothing shows that this is converted to {target}. Unless a number "
-        "in the formula does that, a power of ten is missing."
-    ),
     "relabelled": tr_noop(
         "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. If the "
         "data are right, a factor of {factor} is missing."
@@ -44,10 +35,6 @@ _FOUND = {
         "The data give {subject} in {source}, but its numbers are taken to be in {target}, with no conversion. That is "
         "a unit of another kind, so it could not be checked."
     ),
-    "in_si": tr_noop(
-        "{what} holds a number that looks like a constant of nature in SI units. If it is one, a factor of {factor} "
-        "is missing for a result in {target}."
-    ),
     "factor": tr_noop(
         "{subject} differs from its accepted value by a factor of about {factor}, which suggests a mistake in a unit."
     ),
@@ -56,8 +43,8 @@ _FOUND = {
         "logarithm may lack a factor too."
     ),
     "unchecked": tr_noop("The unit of {subject} is as declared; it does not follow from the units of the data."),
-    "converted": _AGREE,
-    "supplied": _AGREE,
+    "converted": tr_noop("The units agree, once converted as the methods describe."),
+    "supplied": tr_noop("{what} holds the factor of {factor} from {source} to {target}, so it was not applied again."),
     "agrees": tr_noop("The declared units follow from the formulas."),
 }
 _WHAT = {
@@ -65,6 +52,7 @@ _WHAT = {
     "sum": tr_noop("A term of {subject}"),
     "argument": tr_noop("A function’s argument in {subject}"),
     "uncertainty": tr_noop("The uncertainty of {subject}"),
+    "column": tr_noop("The column {subject}"),
 }
 
 
@@ -89,7 +77,6 @@ def conversions(findings: Iterable[UnitFinding], names: Names) -> Iterator[str]:
         if each.outcome == "converted" and math.isnan(each.factor):
             yield _filled(tr_noop("{what} is in percent, and was taken as a share of each value."), each, names)
         elif each.outcome == "supplied":
-            message = tr_noop("{what} supplies a column’s factor of {factor} itself, so that is not applied twice.")
-            yield _filled(message, each, names)
+            yield unit_finding(each, names)
         elif each.outcome == "converted":
             yield _filled(tr_noop("{what} was converted from {source} to {target} (× {factor})."), each, names)

@@ -18,17 +18,14 @@ _BY_KIND = {
     "binomial under model, with the count as y and the total as trials.",
     "family_of_log": "Use family: poisson under model, with the count itself as y. Restate the model, and any x_at, "
     "for the count instead of its logarithm.",
-    "relabelled": "A unit on a column of the file only relabels it. To convert, remove that unit, and declare the one "
-    "that you want on a derived value or a computed column. If the file's unit is wrong, correct it there.",
-    **dict.fromkeys(
-        ["celsius", "rezeroed"],
-        "A unit on a column of the file only relabels it. To convert, write the formula, as in T + 273.15 or "
-        "(T - 32)/1.8. If the column is a difference, or the file's unit is wrong, put the right unit in its header.",
-    ),
-    "in_si": "Make that number a constant with its unit, and the result is converted.",
+    "relabelled": "A unit on a column of the file only relabels it. Add convert: true beside that unit to convert the "
+    "numbers; or convert: false, if the file's unit is wrong.",
+    "rezeroed": "A unit on a column of the file only relabels it. To convert, write the formula, as in T + 273.15 or "
+    "(T - 32)/1.8. If the column is a difference, or the file's unit is wrong, add convert: false beside the unit.",
+    "celsius": "Write the conversion in the formula, as in T + 273.15. If the column is a difference, give it "
+    "{{unit: K, convert: false}} under columns.",
     "base": "Both log and ln are natural logarithms, which exp undoes; 10^ undoes log10. A slope of log10 needs a "
     "factor of ln(10) where a law has ln.",
-    "prefixed": "Give each column in the formula its unit, and make each number a constant with a unit.",
     "factor": "The accepted value is taken to be in the unit of the result. Declare that unit to have the result "
     "converted, and check the units of the columns and constants.",
     "no_subject": "The subject key takes three subjects or more, and no term that one alone sets, as it does when "

@@ -16,7 +16,7 @@ from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
 from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
-from ....expressions.converter import Converter, UnitFinding
+from ....expressions.converter import Converter, Formula, UnitFinding
 from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ....expressions.syntax import (
     KINKED,
@@ -102,13 +102,12 @@ class Curve(MeanFunction):
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
         converter, slots = Converter(units), {Name(slot(at)): each for at, each in enumerate(spec.predictors)}
-        self.expression = converter.undeclared(self.expression, self.formula)
+        self.expression = converter.within(self.expression, Formula(self.formula))
         dataset.converter.findings |= converter.findings
-        in_file = dataset.units | dataset.file_units
         columns = {
             key.name: each.expression for key, each in slots.items() if isinstance(each.expression, Name | Defined)
         }
-        for key in needs_kelvin(self.expression, {key: unit_of(each, in_file) for key, each in columns.items()}):
+        for key in needs_kelvin(self.expression, {key: unit_of(each, dataset.units) for key, each in columns.items()}):
             dataset.converter.findings[UnitFinding("celsius", columns[key].name)] = None
         angles = (slots[each].expression if each in slots else each for each in converter.bare_angles)
         dataset.converter.bare_angles |= dict.fromkeys(

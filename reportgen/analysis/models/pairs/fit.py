@@ -6,7 +6,7 @@ import numpy as np
 
 from ....arrays import Floats
 from ....data.spec import ModelSpec
-from ....expressions.conversion import dimensions_of, factor_between
+from ....expressions.units import factor_between
 from ...fit import Fit
 from ...inference.agreement import Agreement
 from ...numerics.distributions import TestResult
@@ -60,6 +60,6 @@ def has_true_zero(spec: ModelSpec) -> bool:
 def do_units_differ(spec: ModelSpec) -> bool:
     """Only if both are stated and known."""
     x, y = spec.predictors[0].unit, spec.response.unit
-    if not (str(x) and str(y)) or x.powers == y.powers or None in (dimensions_of(x), dimensions_of(y)):
+    if not (str(x) and str(y)) or x.powers == y.powers or x.unlisted or y.unlisted:
         return False
     return x.has_offset != y.has_offset or not math.isclose(factor_between(x, y) or 0, 1)

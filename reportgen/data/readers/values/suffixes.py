@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ....arrays import Mask
-from ....expressions.conversion import factor_between
-from ....expressions.units import parse_unit
+from ....expressions.units import factor_between, parse_unit
 from ...column import Column
 from . import cells as cell
 from .interpret import mask, matches, null_unless
