@@ -26,6 +26,11 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def as_label(text: str) -> str:
+    """Return a name or a level on one line, and in the one form of its accents that all systems compare alike."""
+    return normalize("NFC", one_line(text))
+
+
 def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'
 
@@ -38,8 +43,22 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12, count: i
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+class RankedLevel(str):
+    """A level of a category whose order is given, which it keeps wherever levels are sorted."""
+
+    rank: int
+
+
+def ranked_level(text: str, rank: int) -> str:
+    level = RankedLevel(text)
+    level.rank = rank
+    return level
+
+
 def natural_order(text: str | None) -> list[tuple[float, str]]:
     """A key that sorts `2 mg` before `10 mg`."""
+    if isinstance(text, RankedLevel):
+        return [(text.rank, "")]
     pieces = re.split(r"((?:^[-−])?[0-9]+(?:\.[0-9]+)?)", text or "")
     return [
         (float(each.replace("−", "-")), "") if at % 2 else (math.inf, each.casefold()) for at, each in enumerate(pieces)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config.schema import UnknownRows
+from ..config.schema import CalibrationKeys, UnknownRows
 from ..data.assay.dilutions import is_named_dilution
 from ..data.column import Column
 from ..data.plate.wells import LETTERS, position_of
@@ -13,12 +13,16 @@ from ..errors import ReportError
 from ..text import listing, quoted
 
 MAX_SHARE_OF_STANDARDS = 0.75
+GEN5_NAMES, GEN5_AMOUNTS = "Well ID", "Conc/Dil"
 
 
-def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, str, UnknownRows | None]:
-    """x and y, unless they are given; and the unknowns, if some wells have a name and no x."""
+def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, str, CalibrationKeys | None]:
+    """Return x and y, unless they are given; and a calibration, if some wells have a name and no x."""
     grids = [table.columns[each.name] for each in table.reading.grids if each.name in table.columns]
     in_layout = {each.name for each in table.reading.grids if each.file != table.file}
+    if calibration := _of_gen5(table):
+        readings = (each.name for each in grids if each.kind == "number" and each.name != GEN5_AMOUNTS)
+        return x or GEN5_AMOUNTS, y or next(readings, ""), calibration
     numeric = [each for each in grids if each.kind == "number" and np.isfinite(each.values).any()]
     most = max((_filled(each).sum() for each in numeric if each.name not in in_layout), default=0)
     # Every well has a reading, and only the standards an amount.
@@ -38,7 +42,20 @@ def plate_columns(table: DataTable, path: Path, x: str, y: str) -> tuple[str, st
     name = next((each.name for each in names if (_filled(each) & ~_filled(table.columns[x])).any()), "")
     others = [each.name for each in grids if each.name not in (x, y) and _filled(each).any()]
     dilution, nominal = (next(filter(test, others), "") for test in (is_named_dilution, _is_named_nominal))
-    return x, y, UnknownRows(name=name, dilution=dilution, nominal=nominal) if name else None
+    return x, y, CalibrationKeys(unknowns=UnknownRows(name=name, dilution=dilution, nominal=nominal)) if name else None
+
+
+def _of_gen5(table: DataTable) -> CalibrationKeys | None:
+    """Gen5 gives its samples' dilutions in the grid of its standards' amounts, so only their names tell them apart."""
+    names, amounts = table.columns.get(GEN5_NAMES), table.columns.get(GEN5_AMOUNTS)
+    if not (
+        names
+        and amounts
+        and any(names.cell(row).startswith("SPL") for row in np.flatnonzero(_filled(amounts)).tolist())
+    ):
+        return None
+    samples = UnknownRows(where=f'"SPL" <= `{GEN5_NAMES}` < "SPM"', name=GEN5_NAMES, dilution=GEN5_AMOUNTS)
+    return CalibrationKeys(unknowns=samples, standards=f'"STD" <= `{GEN5_NAMES}` < "STE"')
 
 
 def _is_named_nominal(header: str) -> bool:

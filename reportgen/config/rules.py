@@ -20,6 +20,12 @@ def overridden(config: A, by: FitKeys) -> A:
     return structs.replace(config, **{name: getattr(by, name) for name in by.given if name != "name"})
 
 
+def selection(config: Config) -> str:
+    """Return the condition that the fitted rows meet, which is empty if there is none."""
+    parts = list(filter(None, [config.where, config.calibration.standards if config.calibration else ""]))
+    return " and ".join(f"({each})" if parts[1:] else each for each in parts)
+
+
 def part_config(config: Config, part: Part) -> Config:
     bare = structs.replace(config, text=TextKeys(), derived={}, limits=[], headline=[], parts=[], title="")
     return structs.replace(
@@ -104,6 +110,10 @@ def _analysis_conflicts(config: Config, has_data: bool) -> Iterator[Fault]:
         from_rows = constant.mean and constant.where and constant.value is None
         if not from_rows and (constant.value is None or constant.mean or constant.where):
             yield Fault('Give either "value", or "mean" with "where".', ("constants", name))
+    for name, keys in config.columns.items():
+        yield from _duplicates(keys.levels, "columns", name, "levels")
+        if keys.levels and keys.type == "number":
+            yield Fault('A column of numbers has no levels. Remove this, or "type".', ("columns", name, "levels"))
     if calibration := config.calibration:
         if isinstance(calibration.unknowns, list):
             yield from _duplicates([unknown.name for unknown in calibration.unknowns], "calibration", "unknowns")

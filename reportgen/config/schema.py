@@ -84,6 +84,7 @@ class DataKeys(Keys):
     decimal: Annotated[Literal[".", ","] | None, about("The decimal mark.")] = None
     encoding: Annotated[str, about("The text encoding, if it is not UTF-8, UTF-16 or Windows-1252.")] = ""
     dates: Annotated[Literal["day-first", "month-first", "year-first"] | None, about("How to read 01/02/24.")] = None
+    times: Annotated[Literal["hh:mm", "mm:ss"] | None, about("How to read 1:30, unless the header says.")] = None
     missing: Annotated[list[str], about("More spellings of a missing value, such as `-99`.")] = []
     stack: Annotated[dict[str, list[str]], about("Wide to long: a new column, and the columns stacked in it.")] = {}
     fill_down: Annotated[list[str], about("Columns whose empty cells repeat the cell above.")] = []
@@ -110,6 +111,7 @@ class ColumnKeys(Keys):
     systematic: Annotated[str, about("An uncertainty that all rows share: an offset, or a gain such as `2%`.")] = ""
     type: Annotated[Literal["number", "category"] | None, about("Overrides what the cells suggest.")] = None
     case: Annotated[Literal["keep", "ignore"] | None, about("Whether letter case tells levels apart.")] = None
+    levels: Annotated[list[str], about("All the levels of a category, in order; the first is the reference.")] = []
     reference: Annotated[str, about("The level that the others are measured from; of `y`, the non-event.")] = ""
 
 
@@ -208,7 +210,7 @@ class UnknownKeys(Keys):
 class UnknownRows(Keys):
     where: Annotated[str, about("The rows that are unknowns; by default, those with a name and no x.")] = ""
     name: Annotated[str, about("The column that names them; rows that share a name are replicates.")] = ""
-    dilution: Annotated[str, about("A column, or a number.")] = ""
+    dilution: Annotated[str, about("A column, or a number; `1` says that there is none.")] = ""
     nominal: Annotated[str, about("The column of known amounts; an unknown that has one is a control.")] = ""
 
 
@@ -220,6 +222,7 @@ class DetectionKeys(Keys):
 
 class CalibrationKeys(Keys):
     unknowns: Annotated[list[UnknownKeys] | UnknownRows, about("Samples to read off the fit: a list, or rows.")] = []
+    standards: Annotated[str, about("Fit only the standards that meet this condition; it leaves samples in.")] = ""
     interval: Annotated[Literal["wald", "fieller"], about("The unknowns' intervals.")] = "wald"
     detection: Annotated[DetectionKeys, about("Detection limits.")] = field(default_factory=DetectionKeys)
     tolerance: Annotated[Share | None, about("The error allowed in standards and controls.", gt=0)] = None

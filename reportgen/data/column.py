@@ -1,6 +1,6 @@
 """One typed column: its numbers, its cells as they were written, and its levels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
 from ..errors import ReportError, suggestion
 from ..expressions.evaluate import Cells
 from ..expressions.units import factor_between, parse_unit, zeros_differ
-from ..text import one_line, quoted
+from ..text import as_label, quoted, ranked_level
 from .scope import SERIES, split_unit
 
 ColumnKind = Literal["number", "text", "date", "clock"]
@@ -36,6 +36,8 @@ class Column(Cells):
         doubt: ReportError | None = None,
         is_converted: bool = False,
         is_categorical: bool = False,
+        are_marks_missing: bool = False,
+        order: Sequence[str] = (),
         source: tuple[str, dict[str, int]] | None = None,
     ) -> None:
         self.name, self.values, self.kind = name, values, kind
@@ -46,6 +48,8 @@ class Column(Cells):
         self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
         self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
         self.is_categorical = is_categorical  # its source gave it that type
+        self.are_marks_missing = are_marks_missing  # the file shows that NA and the like are no levels
+        self.order = order  # of its levels, if that is not the usual one
         self.source = source  # of a plate's grid: its file, and the line of each well
 
     def numbers(self) -> Floats:
@@ -85,18 +89,28 @@ class Column(Cells):
 
     def cell(self, row: int) -> str:
         if self.text is not None:
-            return one_line(self.text[int(row)].as_py() or "")
+            return as_label(self.text[int(row)].as_py() or "")
         return "" if np.isnan(self.values[row]) else f"{self.values[row]:.15g}"
 
     @cached_property
     def labels(self) -> tuple[Ints, list[str]]:
-        """Each row's level, or -1 where it has none, and the levels: numbers by value, then text by code point."""
+        """Each row's level, or -1 where it has none, and the levels."""
+        codes, levels = self._labels()
+        if not self.order:
+            return codes, levels
+        ranks = {level: rank for rank, level in enumerate(dict.fromkeys([*self.order, *levels]))}
+        ranked = sorted(levels, key=ranks.__getitem__)
+        places = {level: at for at, level in enumerate(ranked)}
+        return np.array([*map(places.get, levels), -1])[codes], [ranked_level(each, ranks[each]) for each in ranked]
+
+    def _labels(self) -> tuple[Ints, list[str]]:
+        """Numbers are sorted by value, and then text by code point."""
         if self.text is None:
             distinct, codes = np.unique(self.values + 0.0, return_inverse=True)
             levels = [f"{value:.15g}" for value in distinct[~np.isnan(distinct)]]
             return np.where(np.isnan(self.values), -1, codes), levels
         encoded = self.text.dictionary_encode()
-        spellings = [one_line(spelling) for spelling in encoded.dictionary.to_pylist()]
+        spellings = [as_label(spelling) for spelling in encoded.dictionary.to_pylist()]
         codes = np.nan_to_num(from_arrow(encoded.indices), nan=-1).astype(int)
         numbers = np.full(len(spellings) + 1, np.nan)
         if self.kind != "text" and not self.doubt:
@@ -107,18 +121,18 @@ class Column(Cells):
         return np.array([*(ranks[key] for key in keys), -1])[codes], [names[key] for key in ranks]
 
     def level(self, text: str) -> int:
-        """The level that the user means by this text, so that 8 finds 8.0."""
-        if (found := self.find_level(text)) is None:
-            if len(alike := self.levels_by_fold.get(text.casefold(), [])) == 1:
-                return alike[0]
+        if (found := self.find_level(text, any_case=True)) is None:
             raise ReportError(f"{self.name} has no value {quoted(text)}.{suggestion(text, self.labels[1], 'values')}")
         return found
 
-    def find_level(self, text: str) -> int | None:
-        if text in self._levels_by_name:
+    def find_level(self, text: str, any_case: bool = False) -> int | None:
+        """Return the level that the user means by this text, so that 8 finds 8.0."""
+        if (text := as_label(text)) in self._levels_by_name:
             return self._levels_by_name[text]
-        rows = np.flatnonzero(self.values == self.reading(text))
-        return int(self.labels[0][rows[0]]) if len(rows) else None
+        if len(rows := np.flatnonzero(self.values == self.reading(text))):
+            return int(self.labels[0][rows[0]])
+        alike = self.levels_by_fold.get(text.casefold(), []) if any_case else []
+        return alike[0] if len(alike) == 1 else None
 
     @cached_property
     def _levels_by_name(self) -> dict[str, int]:
@@ -171,7 +185,7 @@ class Column(Cells):
         return self._compared_as_text(relation, text)
 
     def _compared_as_text(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
-        codes, levels = self.labels
+        (codes, levels), text = self.labels, as_label(text)
         # As with names, case counts only where it tells values apart.
         spelt: Callable[[str], str] = str if text in levels else str.casefold
         if self.name == SERIES and spelt(text) not in map(spelt, levels):

@@ -6,7 +6,7 @@ from msgspec import Struct
 from ..config.convert import number
 from ..config.schema import Config, ConstantKeys
 from ..errors import ReportError, at_key
-from ..expressions.units import Unit, parse_unit, unstated
+from ..expressions.units import Scalar, Unit, parse_unit, unstated
 
 
 class Constant(Struct):
@@ -27,6 +27,8 @@ def _given(name: str, keys: ConstantKeys) -> Constant:
     with at_key("constants", name, "uncertainty"):
         value = keys.value or 0.0
         unit = parse_unit(keys.unit) if keys.unit else unstated(name)
+        if not (keys.unit or keys.uncertainty):  # it may be a conversion factor with a name
+            unit *= Unit(scalars=(Scalar(value, 0),))
         return Constant(value, stated_uncertainty(keys, value), unit)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from ..arrays import Floats, Ints, Mask
+from ..config.reference import inline
 from ..config.rules import COMPARING_METHODS
-from ..config.schema import ColumnKeys, Config
+from ..config.schema import MAX_LEVELS, ColumnKeys, Config
 from ..errors import Fault, ReportError, at_key
 from ..expressions.converter import Converter, FindingKind, UnitFinding, is_shifted
 from ..expressions.evaluate import evaluate
@@ -21,7 +22,17 @@ from ..text import counted, listing, quoted
 from .column import Column
 from .constants import Constant, given_constants
 from .converting import ConvertingScope
-from .levels import Variants, ambiguous_case, case_variants, may_mean_case, respelt
+from .levels import (
+    MISSING_MARKS,
+    Variants,
+    ambiguous_case,
+    are_ranked_names,
+    case_variants,
+    in_natural_order,
+    may_mean_case,
+    respelt,
+    rows_at,
+)
 from .plate.keys import with_wells_as_ids
 from .row_filter import RowFilter
 from .scope import SERIES, Scope, split_unit
@@ -57,6 +68,7 @@ class Dataset:
         self.excluded: Mask = np.zeros(len(table.lines), bool)
         self.is_aside: Mask = np.zeros(len(table.lines), bool)  # never meant for the fit, whether excluded or not
         self.merged_levels: dict[str, Variants] = {}
+        self.marked: dict[str, dict[str, Mask]] = {}  # of each category, the rows of each mark that is missing
         self._qualified = _qualified(table.columns) if config.model.method in COMPARING_METHODS else set()
         self._set_units()
         if config.by:
@@ -135,13 +147,55 @@ class Dataset:
         return expression
 
     def category(self, text: str) -> Column:
-        """A column whose values are taken as levels."""
-        self._merge_case(self.column(text))
-        return self.column(text)
+        """Return a column whose values are taken as levels."""
+        column = self.column(text)
+        if column.name not in self.marked:
+            self.marked[column.name], keys = {}, self.keys(column.name)
+            if column.kind == "text" and column.name != SERIES and not column.is_categorical:
+                self._settle_marks(column, [*keys.levels, keys.reference])
+            self._merge_case(self.column(text))
+        return self._ordered(self.column(text))
+
+    def _settle_marks(self, column: Column, named: list[str]) -> None:
+        """NA and the like are levels if the config names them, and missing if the file shows that."""
+        marks = [each for each in MISSING_MARKS if each in column.labels[1] and each not in named]
+        if marks and column.are_marks_missing:
+            self.marked[column.name] = {mark: rows_at(column, [mark]) for mark in marks}
+            self._replace(respelt(column, dict.fromkeys(marks)))
+        elif marks and (rows := rows_at(column, marks) & self.row_filter.active).any():
+            mark, name = column.cell(int(np.argmax(rows))), split_unit(column.name)[0]
+            levels = inline({name: {"levels": column.labels[1][:MAX_LEVELS]}})
+            raise self.table.fault(
+                int(np.argmax(rows)),
+                f"{quoted(mark)} in {name} could be a level, or a missing value. If it is missing, put missing: "
+                f"{inline([mark])} under data. If it is a level, list them all, as in columns: {levels}",
+                column,
+            )
+
+    def _ordered(self, column: Column) -> Column:
+        keys, levels = self.keys(column.name), column.labels[1]
+        if keys.levels:
+            order = [levels[at] for text in keys.levels if (at := column.find_level(text, any_case=True)) is not None]
+            if (rows := (column.labels[0] >= 0) & ~rows_at(column, order) & self.row_filter.active).any():
+                cell = column.cell(int(np.argmax(rows)))
+                self.refuse_rows(
+                    rows & rows_at(column, [cell]) if cell in levels else rows,
+                    f"{quoted(cell)} is not among the levels of {column.name}. Correct the cell, add it to those "
+                    "levels, or list it as missing under data.",
+                )
+        elif column.kind == "text" and not (keys.type or keys.reference) and are_ranked_names(levels[:MAX_LEVELS]):
+            order = in_natural_order(levels)
+        else:
+            return column
+        column = column.replace(order=order)
+        if column.name in self.table.columns:
+            self._replace(column)
+        return column
 
     def _merge_case(self, column: Column, compared: str | None = None) -> None:
         """Doubtful levels are refused only where they matter: in the rows in play, or as the text that is compared."""
-        rule = self.keys(column.name).case
+        keys = self.keys(column.name)
+        rule = keys.case or ("keep" if len({each.casefold() for each in keys.levels}) < len(keys.levels) else None)
         if column.kind != "text" or column.text is None or column.name == SERIES or rule == "keep":
             return
         variants = case_variants(column)
@@ -151,7 +205,7 @@ class Dataset:
             if len(in_play) > 1 and (compared is None or compared.casefold() == first.casefold()):
                 raise ambiguous_case(self.label(column.name), in_play)
         if variants:
-            self._replace(respelt(column, variants))
+            self._replace(respelt(column, {each: first for first in variants for each in variants[first]}))
             self.merged_levels[self.label(column.name)] = variants
 
     def evaluate(self, expression: Expression) -> Floats:

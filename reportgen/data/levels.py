@@ -1,4 +1,4 @@
-"""Levels of a category that differ only in letter case."""
+"""The levels of a category: which cells are none, which are one, and their order."""
 
 import re
 from collections.abc import Iterable
@@ -6,12 +6,48 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import to_arrow
+from ..arrays import Mask, to_arrow
 from ..errors import ReportError
-from ..text import listing, quoted
+from ..text import listing, natural_order, quoted
 from .column import Column
 
 Variants = dict[str, list[str]]  # the commonest spelling, and the others
+MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan")  # None and a dash are often real levels
+_BOUND = r"(?:[<>≤≥]=?\s?\d[\d.,]*|\d[\d.,]*\s?\+)\s?\D{0,12}"
+_RANGE = r"\d[\d.,]*\s?(?:[-–]|to)\s?\d[\d.,]*\s?\D{0,12}"
+_ORDINAL = r"\d+(?:st|nd|rd|th|er|re|ème|º|ª)\b.*"
+_HOUR = r"(?i)(1[0-2]|0?[1-9])\s?([ap])\.?m\.?"
+
+
+def are_ranked_names(cells: list[str]) -> bool:
+    """Whether cells that start with a number are ordinals, ranges or hours, and so no amounts."""
+    names = f"{_ORDINAL}|{_RANGE}" + f"|{_BOUND}" * any(re.fullmatch(_RANGE, each) for each in cells)
+    are_hours = bool(cells) and all(re.fullmatch(_HOUR, each) for each in cells)
+    return are_hours or 2 * sum(bool(re.fullmatch(names, each)) for each in cells) > len(cells)
+
+
+def in_natural_order(levels: Iterable[str]) -> list[str]:
+    """Sort levels as `<5`, `5-9`, `10+`, or as `11am`, `2pm`."""
+
+    def key(level: str) -> object:
+        hour = re.fullmatch(_HOUR, level)
+        text = f"{int(hour[1]) % 12 + 12 * (hour[2] in 'pP')}" if hour else level.lstrip("<>≤≥= ")
+        return natural_order(text)[:2], level[:1] not in "<≤", level
+
+    return sorted(levels, key=key)  # type: ignore[arg-type]
+
+
+def rows_at(column: Column, spellings: Iterable[str]) -> Mask:
+    codes, levels = column.labels
+    return np.isin(codes, [at for at, level in enumerate(levels) if level in spellings])
+
+
+def is_mark_rare(column: Column) -> bool:
+    """Whether marks such as NA are rarer than every level."""
+    codes, levels = column.labels
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    is_mark = np.isin(levels, MISSING_MARKS)
+    return bool(counts[is_mark].max(initial=0) < counts[~is_mark].min(initial=len(codes)))
 
 
 def case_variants(column: Column) -> Variants:
@@ -42,8 +78,8 @@ def ambiguous_case(name: str, spellings: list[str]) -> ReportError:
     )
 
 
-def respelt(column: Column, variants: Variants) -> Column:
+def respelt(column: Column, spellings: dict[str, str | None]) -> Column:
+    """Return the column with these levels in their new spellings, or missing where that is None."""
     codes, levels = column.labels
-    usual = {other: first for first, others in variants.items() for other in others}
-    spellings = pa.array([*(usual.get(level, level) for level in levels), None], pa.string())
-    return column.replace(text=spellings.take(to_arrow(np.where(codes < 0, len(levels), codes))))
+    cells = pa.array([*(spellings.get(level, level) for level in levels), None], pa.string())
+    return column.replace(text=cells.take(to_arrow(np.where(codes < 0, len(levels), codes))))

@@ -151,6 +151,9 @@ class Scope:
         divisors = {_split_brackets(_unnumbered(each))[0] for each in self.in_file}
         if " / " not in header:
             divisors |= {*self.formulas, *self.config.constants}
+            # The N of C/N may be nitrogen, so a lone capital is a unit only if another header ends in one too.
+            if len(unit) == 1 and unit.isupper() and sum(map(is_over_unit, self.in_file)) < 2:
+                return False
         if not unit or unit in divisors:
             return False
         whole = re.compile(rf"(?<!\w){re.escape(quantity)}\s*/\s*{re.escape(unit)}(?!\w)")
@@ -198,7 +201,8 @@ class Scope:
         if ratio := next((each for each in self.in_file if split_slash(each)[0] == name != each), None):
             return ReportError(
                 f"There is no column {quoted(name)}, but {quoted(ratio)}, which is read as one name. "
-                f"Write it whole, and within an expression in backticks: `{ratio}`"
+                f"Write it whole, and within an expression in backticks: `{ratio}`. If it ends in a unit, give "
+                "that under columns."
             )
         part = _folded(split_unit(name)[0])
         whole = {header: _folded(split_unit(header)[0]) for header in self.in_file}
@@ -226,12 +230,22 @@ class Scope:
         raise self.unknown(name)
 
     def resolve_in_weights(self, model: FitKeys, name: str) -> Expression:
-        """In weights, x, y and fitted are the predictor, response and fit, unless something else has that name."""
-        roles = {"y": model.y} | ({"x": model.x[0]} if len(model.x) == 1 else {})
-        is_role = name in (*roles, "fitted") and name not in self.config.constants and not self.column(name)
-        if is_role and name == "fitted":
-            return Name(FITTED_VALUE)
-        return self.bind(roles[name]) if is_role else self.resolve(name)
+        """In weights, x, y and fitted are the predictor, the response and the fit. Backticks name a column instead."""
+        roles = {"y": model.y, "fitted": ""} | ({"x": model.x[0]} if len(model.x) == 1 else {})
+        if name not in roles or f"`{name}`" in model.weights:
+            return self.resolve(name)
+        role = self.bind(roles[name]) if roles[name] else Name(FITTED_VALUE)
+        if self.is_taken(name) and self.resolve(name) != role:
+            role_is = "the fitted value" if name == "fitted" else f"the model's {name}, which is {roles[name]}"
+            raise ReportError(
+                f"Here {name} could be {role_is}; or the column or constant called {name}. Write the first in full, "
+                f"or the second in backticks, as `{name}`."
+            )
+        return role
+
+    def is_taken(self, name: str) -> bool:
+        """Whether a column or a constant has exactly this name, whatever its unit."""
+        return name in (*self.config.constants, *self.formulas, *(split_unit(each)[0] for each in self.headers))
 
     def bind_weights(self, model: FitKeys) -> Expression:
         return self.bind(model.weights, partial(self.resolve_in_weights, model))

@@ -12,8 +12,8 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
-from .assay.picking import outside_selection
-from .assay.rows import check_named, named_without_x
+from .assay.dilutions import refuse_unused_dilutions
+from .assay.rows import check_named, named_without_x, outside_where
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
@@ -46,11 +46,13 @@ def select_rows(table: DataTable, config: Config, is_member: bool = False) -> Da
     for name in sources:  # only now, since an unknown has no x by which to tell whether it is a blank
         with at_key("constants", name):
             _leave_out_undecided(dataset, config.constants[name].where)
-    if config.where:
-        with at_key("where"):
-            rows = _matching(dataset, config.where)
-            _leave_out_undecided(dataset, config.where)
-            dataset.put_aside(~rows, Cause.OUTSIDE_WHERE.of(config.where))
+    standards = config.calibration.standards if config.calibration else ""
+    for key, condition in ((["where"], config.where), (["calibration", "standards"], standards)):
+        if condition:
+            with at_key(*key):
+                rows = _matching(dataset, condition)
+                _leave_out_undecided(dataset, condition)
+                dataset.put_aside(~rows, Cause.OUTSIDE_WHERE.of(condition))
     return dataset
 
 
@@ -58,13 +60,14 @@ def _set_unknowns(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bo
     """`rows` are those that meet their own condition, if they have one."""
     with at_key("calibration", "unknowns"):
         rows = rows if keys.where else named_without_x(dataset, keys)
-        others = outside_selection(dataset, keys, rows)
+        others = outside_where(dataset, rows)
         dataset.other_unknowns = dataset.put_aside(others, Cause.OUTSIDE_WHERE.of(dataset.config.where))
         rows = rows & ~others
         if not keys.where:
             check_named(dataset, keys, rows, is_member)
     dataset.excluded_unknowns = np.flatnonzero(rows & dataset.excluded)
     dataset.unknown_rows = dataset.put_aside(rows, Cause.UNKNOWN.of())
+    refuse_unused_dilutions(dataset, keys)
 
 
 def apply_exclusions(dataset: Dataset, is_member: bool) -> None:

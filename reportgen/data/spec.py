@@ -11,7 +11,7 @@ from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from ..text import listing, quoted
-from .assay.rows import set_blanks_aside, set_faint_blanks_aside
+from .assay.rows import is_empty, set_blanks_aside, set_faint_blanks_aside
 from .column import Column
 from .counts.response import Counted, counted_response
 from .counts.validation import check_counts, refuse_error_bars
@@ -191,10 +191,19 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
         row_filter.remove(unused_wells(dataset, spec), Cause.EMPTY_WELL.of())
+    for line, sign in dataset.table.suspects.items():
+        rows = (dataset.table.lines == line) & row_filter.active
+        dataset.refuse_rows(
+            rows & ~np.any([is_empty(column) for column in columns], axis=0) if rows.any() else rows,
+            f"{sign}, and would be fitted as data. Exclude it, or end the table above it with last_line under data; "
+            "or, if it is data, put totals: keep there.",
+        )
     _refuse_outcomes_in_words(spec, row_filter.active)
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
         if each.levels and each.column:
+            for mark, rows in dataset.marked[each.column.name].items():
+                row_filter.remove(rows, Cause.MARKED.of(each.name, each.label, mark))
             row_filter.remove(each.column.labels[0] < 0, Cause.NO_VALUE.of(each.name, each.label))
     for column in columns:
         row_filter.remove(np.isnan(column.values), Cause.NO_VALUE.of(column.name, dataset.label(column.name)))
@@ -228,12 +237,6 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
         dataset.refuse_rows(
             ~((sizes > 0) & np.isfinite(sizes)) & row_filter.active,
             f"The uncertainty of {name} is zero, negative or absent. Give one above zero, or exclude the row.{hint}",
-        )
-    for line, sign in dataset.table.suspects.items():
-        dataset.refuse_rows(
-            (dataset.table.lines == line) & row_filter.active,
-            f"{sign}, and would be fitted as data. Delete or exclude it; or, if it is data, put totals: keep "
-            "under data.",
         )
     return row_filter
 

@@ -61,6 +61,7 @@ class Cause(Enum):
     EXCLUDED = "excluded"
     EXCLUDED_FOR = "excluded: {}"
     NO_VALUE = "no value for {}"
+    MARKED = "{1} in {0} is taken as missing"
     UNDECIDED = "no value for the condition {}"
     ZERO_WEIGHT = "zero weight"
     NO_TRIALS = "no trials"
@@ -75,9 +76,9 @@ class Cause(Enum):
     BLANK_FAINT = "a blank, too near zero for the weights"
     BLANK_SCALE = "a blank, with no place on the fit’s scale"
 
-    def of(self, subject: str = "", label: str = "") -> "Reason":
-        reason = Reason(self.value.format(subject))
-        reason.cause, reason.subject = self, label or subject
+    def of(self, subject: str = "", label: str = "", mark: str = "") -> "Reason":
+        reason = Reason(self.value.format(subject, mark))
+        reason.cause, reason.subject, reason.mark = self, label or subject, mark
         return reason
 
 
@@ -86,6 +87,7 @@ class Reason(str):
 
     cause: Cause
     subject: str
+    mark: str  # the cell that was taken as missing
 
     @property
     def is_counted_only(self) -> bool:

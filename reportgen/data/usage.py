@@ -37,10 +37,11 @@ class Request:
         """The texts and the names in them, in lower case."""
         return {name.casefold() for name in names_in(self.texts)}
 
-    @cached_property
-    def values(self) -> set[str]:
-        """The values that the config picks rows by, in lower case."""
-        return {value.casefold() for value in values_in(self.texts) if value}
+    def picks(self, cells: list[str]) -> bool:
+        """Whether a condition in the config compares a column with one of these cells."""
+        return not {each.casefold() for each in values_in(self.texts)}.isdisjoint(
+            filter(None, map(str.casefold, cells))
+        )
 
     @property
     def has_unknown_rows(self) -> bool:
@@ -100,12 +101,12 @@ def _workable(scope: Scope, text: str) -> bool:
     pending, seen = [text], {text, *scope.config.constants, *BUILT_IN, ROW_NUMBER}
     while pending:
         text = pending.pop()
+        if re.fullmatch(r"column\d+", text) and text not in scope.headers:  # a position is never searched for
+            return False
         try:
             found = scope.find(text, [*scope.headers, *scope.formulas])
         except ReportError:
             continue
-        if re.fullmatch(r"column\d+", text) and found != text:
-            return False
         if found is None or found in scope.formulas:
             try:
                 inner = [scope.formulas[found]] if found else names(parse(text))
@@ -153,7 +154,7 @@ def columns_used(config: Config, headers: list[str], for_stacking: bool = True) 
                 continue
             if not keys.formula:
                 scope.file_column(name)
-            note(scope.bind(name), keys.type == "category")
+            note(scope.bind(name), keys.type == "category" or bool(keys.levels))
             if keys.uncertainty:
                 with at_key("columns", name, "uncertainty"):
                     note(scope.bind(without_percentages(keys.uncertainty)), False)

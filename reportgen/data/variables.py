@@ -1,11 +1,11 @@
 """The variables and terms that a config's x and y stand for."""
 
 import re
+from collections import Counter
 
-import numpy as np
 from msgspec import Struct
 
-from ..config.schema import MAX_DEGREE, MAX_LEVELS, Config
+from ..config.schema import MAX_DEGREE, MAX_LEVELS, ColumnKeys, Config
 from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
 from ..expressions.unit_inference import variable_unit
@@ -14,7 +14,7 @@ from ..text import listing, quoted
 from .column import Column
 from .dataset import Dataset
 
-_STARTS_WITH_A_NUMBER = re.compile(r"[<>≤≥~≈]?\s?[-+−]?[.,]?\d")
+_AMOUNT = re.compile(r"[<>≤≥~≈]?\s?[-+−]?[.,]?\d[\d.,]*\s?(.*)")
 
 
 class Variable(Struct):
@@ -53,10 +53,12 @@ def variable(dataset: Dataset, text: str, may_be_category: bool = False) -> Vari
         return Variable(text, _label(dataset, text), unit, expression)
     keys = dataset.keys(expression.name)
     found = Variable(text, dataset.label(expression.name), unit, expression, dataset.table.columns.get(expression.name))
-    is_text = found.column is not None and found.column.kind == "text"
-    if may_be_category and (keys.type == "category" or (is_text and keys.type != "number") or keys.reference):
-        return as_category(dataset, found)
-    return found
+    return as_category(dataset, found) if may_be_category and _is_category(keys, found.column) else found
+
+
+def _is_category(keys: ColumnKeys, column: Column | None) -> bool:
+    is_text = column is not None and column.kind == "text" and keys.type != "number"
+    return is_text or keys.type == "category" or bool(keys.levels or keys.reference)
 
 
 def as_category(dataset: Dataset, found: Variable) -> Variable:
@@ -131,13 +133,8 @@ def _factors(expression: Expression) -> dict[Expression, int]:
 def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -> None:
     if isinstance(expression, Name | Defined):
         return
-    in_arithmetic = {column.name: column for column in dataset.numeric_columns([expression])}
-    for name in written_names(expression):
-        keys = dataset.keys(name)
-        if (
-            name in in_arithmetic
-            and (keys.type or ("category" if in_arithmetic[name].kind == "text" else "")) == "category"
-        ):
+    for column in dataset.numeric_columns([expression]):
+        if (name := column.name) in written_names(expression) and _is_category(dataset.keys(name), column):
             raise ReportError(
                 f"{name} is a category, so {quoted(text)} must be a product whose factors are listed as terms too, "
                 f"as in x: [a, {name}, a * {name}]."
@@ -145,22 +142,16 @@ def _refuse_bare_category(dataset: Dataset, text: str, expression: Expression) -
 
 
 def _refuse_unread_numbers(dataset: Dataset, found: Variable) -> None:
-    column = found.column
-    if not (column and found.levels) or column.is_categorical:
+    """Levels that differ only in the number at their start, as 5 mg/kg bw and 10 mg/kg bw do, may be amounts."""
+    column, keys = found.column, dataset.keys(found.column.name if found.column else "")
+    if not (column and found.levels) or column.is_categorical or column.order or keys.type or keys.reference:
         return
-    if (keys := dataset.keys(column.name)).type or keys.reference:
-        return
-    codes = column.labels[0]
-    rows = np.flatnonzero(dataset.row_filter.active & (codes >= 0))
-    is_numeric = np.array([bool(_STARTS_WITH_A_NUMBER.match(level)) for level in found.levels])[codes[rows]]
-    if 2 * is_numeric.sum() > len(rows):
-        unread = rows[is_numeric & np.isnan(column.values[rows])]
-        row = int(unread[0] if len(unread) else rows[0])
-        raise dataset.table.fault(
-            row,
-            f"Most cells of {column.name} start with a number, but {quoted(column.cell(row))} cannot be read as one. "
-            f"Correct the cells; or, if they are levels, put {found.name}: {{type: category}} under columns.",
-            column,
+    suffixes = Counter(each[1] for each in map(_AMOUNT.fullmatch, found.levels) if each)
+    if 2 * max(suffixes.values(), default=0) > max(len(found.levels), 2):
+        raise ReportError(
+            f"Most cells of {column.name} start with a number, but {listing(map(quoted, found.levels), most=3)} cannot "
+            f"all be read as numbers. Correct the cells; or, if they are levels, put {found.name}: {{type: category}} "
+            "under columns."
         )
 
 

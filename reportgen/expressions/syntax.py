@@ -275,6 +275,16 @@ def is_condition(expression: Expression) -> bool:
     return isinstance(expression, Call) and expression.operation in COMPARISONS
 
 
+def conjuncts(condition: Expression) -> list[Expression]:
+    """Split a condition at its top-level `and`."""
+    match condition:
+        case Defined(_, body):
+            return conjuncts(body)
+        case Call("and", parts):
+            return [each for part in parts for each in conjuncts(part)]
+    return [condition]
+
+
 def as_name(name: str) -> str:
     """The name as it is written inside an expression."""
     return name if tokens(name) == [("name", name)] else f"`{name}`"

@@ -44,7 +44,7 @@ def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> Un
     factor, dimensions = gap.measure.size, dict(gap.measure.dimensions)
     cycles, angle = dimensions.pop(CYCLES, 0), dimensions.pop(ANGLE, 0)
     is_checked = not dimensions and gap.known
-    is_plain = gap.known and all(each.is_plain for each in gap.scalars)
+    is_plain = all(each.is_plain for each in gap.scalars)
     has_units = len(own.unlisted) < len(own.powers)
 
     # Between cycles and radians, the formula's own π stands for the 2π.
@@ -69,7 +69,7 @@ def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> Un
         return UnitComparison("carried", math.nan if gap.unlisted else factor, False)
     if lacks_pi:
         return UnitComparison("radians", factor)
-    return UnitComparison("converted" if is_plain and not _converts_a_part(gap) else "numbers", factor)
+    return UnitComparison("converted" if is_plain and not _converts_a_part(gap) else "numbers", factor, is_checked)
 
 
 def supplies(unit: Unit, factor: float) -> bool:

@@ -12,6 +12,7 @@ from .. import __version__
 from ..analysis.diagnostics.checks import MAX_DF_FOR_MANDEL
 from ..analysis.diagnostics.verdicts import ALPHA
 from ..config.reference import as_yaml
+from ..config.rules import selection
 from ..config.schema import Config
 from ..data.row_filter import RowAudit
 from ..data.shift import systematic_parts
@@ -119,7 +120,7 @@ def _groups(context: SectionContext) -> Iterator[str]:
 
 
 def _points(context: SectionContext) -> Iterator[str]:
-    if where := context.config.where:
+    if where := selection(context.config):
         yield tr("Only points with {condition} were fitted.", condition=context.names.of_columns(where))
     if average := context.spec.average:
         yield tr(

@@ -25,8 +25,8 @@ def hplc(factors=(), seed=1, scale=1):
     return data.assign(Nominal=data.x.where(data.Type == "qc"), x=data.x.where(data.Type == "std"))
 
 
-def by_m10(data, unknowns=UNKNOWNS, **keys):
-    calibration = {"unknowns": unknowns, "accept": "m10"}
+def by_m10(data, unknowns=UNKNOWNS, standards="", **keys):
+    calibration = {"unknowns": unknowns, "accept": "m10", "standards": standards}
     return reportgen.analyze(
         {"x": "x", "y": "y", "id": "Name", "weights": "1/x^2", "calibration": calibration, **keys}, data
     )
@@ -63,7 +63,7 @@ class Elisa:
             )
             (self.folder / file).write_text("\n".join(grids))
 
-    def run(self, missing=(), dilution="Dilution", detection="ich", **keys):
+    def run(self, missing=(), dilution="Dilution", detection="ich", standards="", **keys):
         self.save()
         data = {
             "path": str(self.folder / "plate.csv"),
@@ -73,7 +73,9 @@ class Elisa:
         rows = {"name": "Sample", "nominal": "Nominal", "dilution": dilution}
         config = {"data": data, "x": "Conc", "y": "OD", "model": "logistic4", "weights": "1/fitted^2"}
         return reportgen.analyze(
-            config | {"calibration": {"unknowns": rows, "tolerance": 0.2, "detection": detection}} | keys
+            config
+            | {"calibration": {"unknowns": rows, "tolerance": 0.2, "detection": detection, "standards": standards}}
+            | keys
         )
 
 
@@ -88,7 +90,9 @@ def test_another_analyte_is_not_read_off_this_line(keys, where, scale):
     own = hplc({8: 1.35, 9: 1.35})
     result = by_m10(pd.concat([own.assign(An="a"), hplc(seed=2, scale=scale).assign(An="b")]), keys, where=where)
     assert result.status == "failed" and unknowns(result) == unknowns(by_m10(own))
-    assert "1 sample reading outside the selection is not reported. 6 control readings outside" in text(result)
+    assert "is not reported: S. 6 control readings outside the selection are not judged: LQC, MQC and HQC." in text(
+        result
+    )
 
 
 @pytest.mark.parametrize("standards", [0, 1, 8])
@@ -98,32 +102,25 @@ def test_another_analyte_stays_out_however_few_its_standards(standards):
     assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
 
 
-@pytest.mark.parametrize(("scale", "first"), [(1, 0), (1000, 0), (1, 6)])
+@pytest.mark.parametrize(("scale", "first"), [(1, 0), (1000, 0), (1, 5)])
 def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own(scale, first):
     data = pd.concat([hplc()[:8].assign(An="a"), hplc(seed=2, scale=scale)[first:].assign(An="b")])
-    result = by_m10(data, {"where": 'Type != "std"'}, where='An == "a"')
-    assert not unknowns(result) and "7 sample readings outside the selection are not reported." in text(result)
+    with pytest.raises(ReportError, match=r"holds for no sample.*standards: under calibration"):
+        by_m10(data, {"where": 'Type != "std"'}, where='An == "a"')
+    result = by_m10(data, {"where": 'Type != "std"'}, 'An == "a"', where='An == "a"')
+    assert not unknowns(result) and "7 sample readings outside the selection are not reported: LQC" in text(result)
 
 
-@pytest.mark.parametrize(
-    ("where", "picking"),
-    [
-        ('An == "a" and x < 450 or An == "a" and Type != "std"', ""),
-        ('not (An == "b" or x > 450)', ""),
-        ('An == "a" and x < 450', ' and An != "c"'),
-        ('An == "a" and x < 450 or x == 0', ""),
-        ("kept", ""),
-    ],
-)
-def test_any_logic_picks_the_analyte(where, picking):
+@pytest.mark.parametrize("where", ['An == "a" and x < 450', "kept"])
+def test_each_part_of_a_where_is_judged_alone(where):
     own, other = hplc().assign(An="a"), hplc(seed=2).assign(An="b", y=lambda data: data.y / 2)
-    result = by_m10(
-        pd.concat([own, other]),
-        UNKNOWNS | {"where": 'Type != "std"' + picking},
-        where=where,
-        columns={"kept": {"formula": 'An == "a" and x < 450'}},
-    )
+    result = by_m10(pd.concat([own, other]), where=where, columns={"kept": {"formula": 'An == "a" and x < 450'}})
     assert unknowns(result) == unknowns(by_m10(own, where="x < 450"))
+
+
+def test_a_part_that_mixes_x_with_other_columns_is_a_question():
+    with pytest.raises(ReportError, match="mixes x or y with other columns"):
+        by_m10(pd.concat([hplc().assign(An="a"), hplc().assign(An="b")]), where='An == "a" or x > 450')
 
 
 def test_a_switch_for_the_standards_loses_no_sample():
@@ -134,7 +131,7 @@ def test_a_switch_for_the_standards_loses_no_sample():
 def test_a_where_that_leaves_no_unknown_is_named_as_the_cause():
     data = pd.concat([hplc()[:8].assign(An="a"), hplc().assign(An="b")])
     with pytest.raises(ReportError, match="where leaves out every unknown"):
-        by_m10(data, {"name": "Name"}, where='An == "a"')
+        by_m10(data, {"name": "Name"}, 'An == "a"', where='An == "a"')
 
 
 def test_a_bad_lowest_level_goes_in_place_of_the_level_that_it_makes_fail():
@@ -161,9 +158,9 @@ def test_the_terminal_counts_the_samples_that_it_has_no_room_for():
     assert "The tables give 4 more results. Of all 12 samples, 1 is flagged." in repr(result)
 
 
-def test_a_where_on_the_kind_of_row_drops_no_control():
-    result = by_m10(hplc({8: 1.35, 9: 1.35}), where='Type != "qc"')
-    assert result.status == "failed" and unknowns(result)["LQC"]["passed"] is False
+def test_a_where_that_drops_the_controls_names_them_and_fails_the_run():
+    result = by_m10(hplc(), where='Type != "qc"')
+    assert result.status == "failed" and "are not judged: LQC, MQC and HQC" in text(result)
 
 
 def test_the_terminal_says_what_the_selection_passes_over(tmp_path, capsys):
@@ -172,7 +169,7 @@ def test_the_terminal_says_what_the_selection_passes_over(tmp_path, capsys):
         'data: run.csv\nx: x\ny: y\nwhere: An == "a"\ncalibration: {unknowns: {name: Name, nominal: Nominal}}'
     )
     main(["run", str(config), "--format", "html"])
-    assert "6 control readings outside the selection are not judged." in capsys.readouterr().out
+    assert "6 control readings outside the selection are not judged: LQC" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("factor", "keys", "verdict"), [(1, {}, "ok"), (3, {}, "concern"), (1, None, "concern")])
@@ -187,7 +184,10 @@ def test_the_lowest_standard_may_have_the_leverage_that_its_weight_gives_it(fact
 
 def test_trimming_the_standards_keeps_a_failing_control(plate):
     plate["OD"][0, 2:4] *= 1.6
-    assert unknowns(plate.run(where='Row != "A"'))["Low"]["passed"] is False
+    with pytest.raises(ReportError, match="picks both standards and samples by their wells"):
+        plate.run(where='Row != "A"')
+    assert unknowns(plate.run(standards='Row != "A"'))["Low"]["passed"] is False
+    assert "Low" not in unknowns(plate.run(standards='Row != "A"', where='Row != "A"'))
 
 
 @pytest.mark.parametrize(("at", "factor"), [(0, 1.5), (0, 1.6), (1, 0.7), (1, 1.3)])
@@ -225,12 +225,39 @@ def test_a_dilution_that_is_not_known_is_not_taken_as_one(plate, cell, missing):
         )
 
 
-def test_dilutions_that_are_not_applied_are_named(plate):
+def test_dilutions_that_are_not_applied_are_a_question(plate):
     plate["Dilution"][:5, 2:4] = 1
-    assert "not applied" not in text(plate.run(dilution=""))
+    assert unknowns(plate.run(dilution=""))["S1"]["dilution"] == 1
     plate["Dilution"][2, 2:4] = 20
-    assert "not applied" in text(plate.run(dilution="")) and "not applied" not in text(plate.run())
-    assert "not applied" in text(by_m10(hplc().assign(**{"Dilution factor": "1:5"})))
+    with pytest.raises(ReportError, match=r"well C3.*dilution: Dilution.*dilution: 1"):
+        plate.run(dilution="")
+    assert [unknowns(plate.run(dilution=each))["S1"]["dilution"] for each in ("Dilution", "1")] == [20, 1]
+
+
+@pytest.mark.parametrize("name", ["Dilution factor", "3. Dilutions", "sample_dil", "DilFactor", "DF", "Verdünnung"])
+def test_a_column_is_asked_about_by_any_of_its_names(name):
+    with pytest.raises(ReportError, match="may be its dilution"):
+        by_m10(hplc().assign(**{name: "1:5"}))
+
+
+@pytest.mark.parametrize("columns", [{"Diluent": 5}, {"Dilution": "none"}, {"Dil": 1}])
+def test_other_columns_are_not_asked_about(columns):
+    assert unknowns(by_m10(hplc().assign(**columns))) == unknowns(by_m10(hplc()))
+
+
+def test_init_knows_that_gen5_puts_dilutions_beside_the_amounts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, amounts = "STD1,STD2,STD3,STD4,SPL1,SPL2", "10,20,40,80,5,"
+    layout = "".join(f"{row},{names},Well ID\n,{amounts},Conc/Dil\n" for row in "ABCD")
+    readings = "".join(f"{row},0.1,0.2,0.4,0.8{at},0.3,0.3,660\n" for at, row in enumerate("ABCD"))
+    (tmp_path / "g.csv").write_text(f"Layout\n,1,2,3,4,5,6\n{layout}\n660\n,1,2,3,4,5,6\n{readings}")
+    with pytest.raises(ReportError, match="may hold samples' dilutions"):
+        reportgen.analyze(
+            {"data": "g.csv", "x": "Conc/Dil", "y": "660", "calibration": {"unknowns": {"name": "Well ID"}}}
+        )
+    assert main(["init", "g.csv"]) == 0
+    found = unknowns(reportgen.analyze("g.yaml"))
+    assert [found[name]["estimate"] for name in ("SPL1", "SPL2")] == pytest.approx([150, 30], rel=0.02)
 
 
 def test_init_uses_the_grids_of_dilutions_and_nominal_amounts(plate, monkeypatch):

@@ -102,7 +102,10 @@ def test_a_where_that_picks_an_analyte_picks_its_samples():
     config = {"x": "x", "y": "y", "where": 'Of == "a"', "calibration": {"unknowns": {}}}
     assert [each["signal"] for each in unknowns(reportgen.analyze(config, data)).values()] == [2.5]
     data["Of"] = list("aaaacbbbbc")
-    assert len(unknowns(reportgen.analyze(config, data))) == 2
+    with pytest.raises(ReportError, match="holds for no sample, and leaves out other standards"):
+        reportgen.analyze(config, data)
+    told = config | {"where": "", "calibration": {"unknowns": {}, "standards": 'Of == "a"'}}
+    assert len(unknowns(reportgen.analyze(told, data))) == 2
 
 
 @pytest.mark.parametrize(

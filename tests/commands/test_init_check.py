@@ -96,10 +96,10 @@ def test_check_shows_the_whole_file_of_a_batch(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("header", "row", "x", "y", "offered"),
     [
-        ("x,ex,y,ey", "{x},0.{n},{y},0.{n}", "x", "y", "y: {uncertainty: ey}"),
+        ("x,ex,y,ey", "{x},0.{n},{y},0.{n}", "x", "y", "\n  y: {uncertainty: ey}"),
         ("I (A),dI (A),U (V),dU (V)", "{x},0.{n},{y},0.{n}", "I (A)", "U (V)", "U (V): {uncertainty: dU (V)}"),
         ("x,u(x),y,u(y)", "{x},0.{n},{y},0.{n}", "x", "y", "y: {uncertainty: u(y)}"),
-        ("ID,c,sd,A", "10{n},{x},0.{n},{y}", "c", "A", "unit: cm, uncertainty: sd}"),
+        ("ID,c,sd,A", "10{n},{x},0.{n},{y}", "c", "A", "\n  c: {uncertainty: sd}"),
         ("Sample,Load,d", "{n},{n},{y}", "Load", "d", "d: {uncertainty: 2%}"),
         ("t,s,d", "{x},{y},{n}", "t", "s", "s: {uncertainty: 2%}"),
     ],

@@ -1,7 +1,11 @@
-"""Categories: letter case, and numbers that must not become levels. Words in an unknown's row."""
+"""Categories: letter case, NA, the order of levels, and numbers that must not become levels."""
+
+import re
+from unicodedata import normalize
 
 import pandas as pd
 import pytest
+from small_table import read
 
 import reportgen
 from reportgen import ReportError
@@ -48,12 +52,75 @@ def test_doubtful_case_elsewhere_in_the_column_is_no_obstacle():
 
 
 def test_numbers_that_cannot_be_read_are_no_category_unless_asked():
-    levels = "1-2 wk,1-2 wk,1-2 wk,2-3 wk,2-3 wk,2-3 wk,none yet,none yet"
-    with pytest.raises(ReportError, match=r"line 1.*1-2 wk.*type: category"):
+    levels = ",".join(["5 mg/kg bw"] * 3 + ["10 mg/kg bw"] * 3 + ["none yet"] * 2)
+    with pytest.raises(ReportError, match=r"5 mg/kg bw.*type: category"):
         analyse(levels, x="g")
     assert analyse(levels, x="g", columns={"g": {"type": "category"}}).to_dict()["fit"]["df"] == 5
     frame = pd.DataFrame({"g": pd.Categorical(levels.split(",")), "y": Y})
     assert reportgen.analyze({"x": "g", "y": "y"}, frame).to_dict()["fit"]["df"] == 5
+
+
+def levels_of(result):
+    return [each["name"][2:-1] for each in result.to_dict()["parameters"][1:]]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "1st 2nd 3rd 10th",
+        "4th 5th 6th 11th",
+        "<5 5-9 10-19 20+",
+        "9am 11am 12pm 2pm",
+        "1pm 2pm 3pm 10pm",
+        "<1l 1-2l 2-10l >10l",
+    ],
+)
+def test_ordinals_ranges_and_hours_are_levels_in_natural_order(order):
+    assert levels_of(analyse(",".join(order.split()[::-1] * 2), x="g")) == order.split()[1:]
+
+
+def test_levels_give_the_order_on_the_page_and_the_reference():
+    result = analyse(
+        "Mid,High,low,Mid,High,low,Mid,High", x="g", columns={"g": {"levels": ["Low", "Mid", "High", "Top"]}}
+    )
+    assert levels_of(result) == ["Mid", "High"]
+    assert re.search(r"(?s)low.*Mid.*High", repr(result))
+    grouped = analyse("b,b,b,b,a,a,a,a", group="g", columns={"g": {"levels": ["b", "a"]}})
+    assert re.match(r"(?s)b\b.*\na\b", repr(grouped))
+
+
+def test_a_cell_that_is_not_listed_is_an_error_unless_its_row_is_left_out():
+    keys = {"x": "g", "columns": {"g": {"levels": ["a", "b"]}}}
+    with pytest.raises(ReportError, match=r'line 3: "c" is not among the levels'):
+        analyse("a,b,c,a,b,a,b,a", **keys)
+    assert levels_of(analyse("a,b,c,a,b,a,b,a", where='g != "c"', **keys)) == ["b"]
+
+
+def test_accents_are_compared_in_one_form():
+    levels = ",".join(["été", normalize("NFD", "été"), "hiver", "hiver"] * 2)
+    assert levels_of(analyse(levels, x="g")) == ["été"]
+    assert analyse(levels, where=normalize("NFD", 'g == "été"')).to_dict()["fit"]["n"] == 4
+
+
+@pytest.mark.parametrize("keys", [{"x": "g"}, {"group": "g"}])
+def test_na_is_missing_if_it_is_rarer_than_every_level(keys):
+    result = analyse("a,a,NA,a,b,b,b,b", **keys)
+    assert result.to_dict()["data"]["left_out"] == [{"line": 3, "reason": "NA in g is taken as missing"}]
+    assert "“NA” for g, taken as missing" in repr(result)
+
+
+def test_na_that_is_as_common_as_a_level_is_a_question():
+    levels = "EU,NA,AS,EU,NA,AS,EU,NA"
+    with pytest.raises(ReportError, match=r"line 2.*missing: \[NA\].*levels: \[AS, EU, NA\]"):
+        analyse(levels, x="g")
+    assert levels_of(analyse(levels, x="g", columns={"g": {"levels": ["NA", "EU", "AS"]}})) == ["EU", "AS"]
+    assert analyse(levels, x="g", data={"missing": ["NA"]}).to_dict()["fit"]["n"] == 5
+    assert analyse(levels, id="g", exclude=[{"id": "NA"}]).to_dict()["fit"]["n"] == 5
+
+
+def test_na_is_missing_where_the_file_quotes_every_level_but_not_it():
+    rows = "".join(f"{level},{y}\n" for level, y in zip(['"a"', '"a"', "NA", "NA", "NA", "NA", '"b"', '"b"'], Y))
+    assert read(f'"x","y"\n{rows}')[1] == [*Y[:2], *Y[6:]]
 
 
 def test_too_few_rows_names_the_columns_of_text():

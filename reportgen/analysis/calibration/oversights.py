@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from ...arrays import Floats, Mask
 from ...config.schema import UnknownRows
-from ...data.assay.dilutions import unused_dilutions
 from ...data.assay.rows import blank_rows
 from ...data.column import Column
 from ...data.dataset import Dataset
@@ -26,9 +25,8 @@ _CONTROL = re.compile(r"(?i)qc|ctrl|[ck]ontr[oô]l")
 
 
 class Oversights(Struct):
-    other_samples: int = 0  # readings that `where` leaves to another calibration, often under the same names
-    other_controls: int = 0
-    unused_dilutions: list[str] = []  # columns
+    other_samples: list[str] = []  # that `where` leaves out, by name or by place
+    other_controls: list[str] = []
     fitted_controls: list[int] = []  # among the standards that were offered
     unnamed_wells: list[LeftOut] = []  # empty in the layout, but with a clear signal
     high_blanks: list[LeftOut] = []  # that read back inside the range, or above it
@@ -42,9 +40,9 @@ def oversights_of(fit: Fit, offered: ModelFrame, dataset: Dataset, own: Mask) ->
     if isinstance(keys.unknowns, UnknownRows):
         names = dataset.column(keys.unknowns.name) if keys.unknowns.name else spec.ids
         nominals, rows = nominals_of(dataset, spec), dataset.other_unknowns
-        found.other_controls = int(np.count_nonzero(np.abs(nominals[rows]) > 0))
-        found.other_samples = len(rows) - found.other_controls
-        found.unused_dilutions = unused_dilutions(dataset)
+        for row in rows.tolist():
+            others = found.other_controls if abs(nominals[row]) > 0 else found.other_samples
+            others.append((names and names.cell(row)) or dataset.table.place(row))
         found.fitted_controls = _fitted_controls(offered, names, nominals)
     if keys.standard_addition or nominal_amounts(fit.frame).min() < 0:
         return found

@@ -187,15 +187,24 @@ def _leaving_out(frame: ModelFrame, config: Config, rows: list[int], is_pattern:
                 f'({test} or {as_written(frame.spec.group)} != "{frame.spec.group.levels[frame.groups[0]]}")'
                 for test in tests
             ]
-        return {"where": " and ".join([f"({config.where})", *tests] if config.where else tests)}
+        return _narrowed(config, tests)
     if is_pattern:
         return {}  # any line would reach the other files too
     ids = list(map(frame.row_id, sorted(rows)))
     if frame.wells is not None and not names_wells(config):  # an id may stand for several wells
         tests = [f'{WELL} != "{well}"' for well in dict.fromkeys(each.well for each in ids)]
-        return {"where": " and ".join([f"({config.where})", *tests] if config.where else tests)}
+        return _narrowed(config, tests)
     added = [
         Exclusion(line=None if each.well else each.line, id=each.well, series=each.series, reason="say why")
         for each in ids
     ]
     return {"exclude": [*config.exclude, *added]}
+
+
+def _narrowed(config: Config, tests: list[str]) -> dict[str, Any]:
+    """Return the key that fits only the rows which pass these tests too. A calibration keeps its samples."""
+    own = config.calibration.standards if config.calibration else config.where
+    condition = " and ".join([f"({own})", *tests] if own else tests)
+    if config.calibration:
+        return {"calibration": structs.replace(config.calibration, standards=condition)}
+    return {"where": condition}

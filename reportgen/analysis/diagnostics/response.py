@@ -1,27 +1,26 @@
 """Whether a response that is fitted by least squares was counted, and so needs a family."""
 
-import re
 from collections.abc import Iterator, Sequence
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats
-from ...data.counts.names import COUNTING, GAIN, LOSS, MAX_TRIALS, OUTCOME, TOTAL, speaks_of
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...expressions.evaluate import evaluate
 from ...expressions.syntax import Call, Defined, Expression, Name, Number, as_name, names
+from ...expressions.units import Unit, factor_between, parse_unit
 from ..fit import Fit
 from ..numerics.distributions import chi_square_above
 
+MAX_TRIALS = 500
 MAX_FEW_TRIALS = 30
 MAX_SMALL_COUNT = 50
-MAX_HIDDEN_TRIALS = 50  # that are sought from the shares alone
 MAX_COINCIDENCE = 1e-3  # the chance that measurements would pass for shares of whole numbers
 MIN_SQUARED_BIAS = 0.1  # √N error bars pull a level down by √Σ(1/N) of its standard errors
-_SHARE = re.compile(r"(?i)%|percent|pct|mortality|survival|germination|rate")
 CODINGS = ((0, 1), (1, 2), (-1, 1))  # of a non-event and an event
 MIN_DISTINCT_BARS = 5
 CONVERSIONS = (10, 12, 24, 60, 100)  # divisors that as often change a unit
@@ -118,15 +117,12 @@ def _proportion(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Cou
     counts, sizes = (np.broadcast_to(evaluate(each, frame.values), frame.size) for each in (count, size))
     if not (_are_counts(counts) and _are_counts(sizes - counts)) or np.median(sizes) > MAX_TRIALS:
         return None
-    is_named = any(speaks_of(COUNTING, name) for name in used)
     if isinstance(size, Number) and size.value in CONVERSIONS:
         is_likely = bool(counts.max() == size.value and np.isin(counts, (0, size.value)).sum() > 2)
     else:
         is_planned = not np.ptp(sizes) or np.median(sizes) <= MAX_FEW_TRIALS
-        is_likely = bool(
-            is_planned or (counts == 0).any() or (counts == sizes).any() or "total" in map(str.lower, used)
-        )
-    if not (is_named or (is_likely and _scatters_as_counts(fits, counts / sizes, sizes, scale))):
+        is_likely = bool(is_planned or (counts == 0).any() or (counts == sizes).any())
+    if not (is_likely and _scatters_as_counts(fits, counts / sizes, sizes, scale)):
         return None
     return CountedResponse("proportion", _written(count), _written(size), scale, offset)
 
@@ -137,27 +133,17 @@ def _behind_a_column(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -
     if not isinstance(node, Name) or unit not in ("", "%") or y.min() < 0 or not np.ptp(y):
         return None
     columns = _count_columns(frame, dataset)
-    is_named, totals = speaks_of(OUTCOME, node.name), dict(_totals(columns, node.name))
     scale = 1.0 if y.max() <= 1 and not unit else 100.0
     step = _last_place(y) / scale
-    for size, sizes in totals.items():
-        for count, counts in columns.items():
-            is_share = count != node.name and (counts <= sizes).all() and _agree(y / scale, counts / sizes, step)
-            if is_share and _coincidence(y / scale, step) < MAX_COINCIDENCE:
+    for count, size, counts, sizes in _counts_with_totals(columns):
+        if count != node.name:
+            if _agree(y / scale, counts / sizes, step) and _coincidence(y / scale, step) < MAX_COINCIDENCE:
                 return CountedResponse("proportion", as_name(count), size, scale)
-    may_be_share = bool(_SHARE.search(node.name))
-    for size, sizes in totals.items() if node.name in columns else ():
-        spans = (y == sizes).any() and ((y == 0).any() or not np.ptp(sizes))
-        is_likely = (is_named and not may_be_share) or (spans and _scatters_as_counts(fits, y / sizes, sizes, sizes))
-        if is_likely and (y <= sizes).all():
-            return CountedResponse("out_of", as_name(node.name), size, float(np.mean(sizes)))
-    if y.max() > scale or (node.name in columns and not may_be_share):
-        return None
+        elif (y == sizes).any() and (y == 0).any() and _scatters_as_counts(fits, y / sizes, sizes, sizes):
+            return CountedResponse("out_of", as_name(count), size, float(np.mean(sizes)))
     # With no counts at hand, the shares must fall on the steps of some total, and scatter as counts do.
-    few = y[:MAX_TRIALS] / scale
-    guesses = [n for n in range(2, MAX_HIDDEN_TRIALS + 1) if is_named and _on_steps(few, n, step)]
-    for sizes in [*totals.values(), *(np.full(frame.size, n) for n in guesses[:1])]:
-        if _on_steps(y / scale, sizes, step) and _scatters_as_counts(fits, y / scale, sizes, scale):
+    for sizes in columns.values() if y.max() <= scale and node.name not in columns else ():
+        if sizes.min() > 0 and _on_steps(y / scale, sizes, step) and _scatters_as_counts(fits, y / scale, sizes, scale):
             return CountedResponse("share", scale=scale)
     return None
 
@@ -173,15 +159,16 @@ def _count_columns(frame: ModelFrame, dataset: Dataset) -> dict[str, Floats]:
     }
 
 
-def _totals(columns: dict[str, Floats], response: str) -> Iterator[tuple[str, Floats]]:
-    """Each as the config would write it: a column named as a total, or the sum of two opposite outcomes."""
-    named = [[name] for name in columns if name != response and speaks_of(TOTAL, name) and not speaks_of(OUTCOME, name)]
-    pairs = [[a, b] for a in columns for b in columns if a != b and speaks_of(LOSS, a) and speaks_of(GAIN, b)]
-    for parts in named + pairs:
-        sizes = np.sum([columns[name] for name in parts], axis=0)
-        is_serial = (np.diff(sizes) == 1).mean() > 0.8  # "Number" may only number the rows
-        if sizes.min() > 0 and np.median(sizes) <= MAX_TRIALS and not is_serial:
-            yield " + ".join(map(as_name, parts)), sizes
+def _counts_with_totals(columns: dict[str, Floats]) -> Iterator[tuple[str, str, Floats, Floats]]:
+    """Pair each column with what it may be counted out of: another column, or its sum with another.
+
+    Two outcomes make a total only if one rises as the other falls. The total is given as the config would write it.
+    """
+    for is_sum, (count, other) in product((False, True), permutations(columns, 2)):
+        counts, sizes = columns[count], columns[other] + is_sum * columns[count]
+        is_total = sizes.min() > 0 and (counts <= sizes).all() and np.median(sizes) <= MAX_TRIALS
+        if is_total and (not is_sum or np.std(sizes) < np.std(counts) / 2):
+            yield count, f"{as_name(count)} + " * is_sum + as_name(other), counts, sizes
 
 
 def _last_place(values: Floats) -> float:
@@ -289,7 +276,7 @@ def _inverse_n(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -> Coun
     node = frame.spec.response.expression
     for name in names(node):
         form, unit = _form_of(node, name), dataset.units[name].spelling if name in dataset.units else ""
-        if not form.count or form.is_logged or (unit and not COUNTING.fullmatch(unit)):
+        if not form.count or form.is_logged or (unit and factor_between(parse_unit(unit), Unit()) != 1):
             continue
         counts = np.broadcast_to(evaluate(Name(name), frame.values), frame.size)
         if not (_are_counts(counts) and np.ptp(counts) and _are_small(counts)):

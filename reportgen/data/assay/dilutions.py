@@ -5,15 +5,16 @@ import re
 import numpy as np
 
 from ...arrays import Floats, Mask
-from ...config.schema import Config, UnknownRows
+from ...config.reference import inline
+from ...config.schema import UnknownRows
+from ...errors import ReportError
 from ...expressions.syntax import Name
 from ...text import quoted
 from ..column import Column
 from ..dataset import Dataset
 from ..scope import split_unit
-from ..table import DataTable
 
-_HEADER = re.compile(r"(?i)(dil\.?|dilution|diluci[oó]n|verdünnungs?)[ _.-]?(fa[ck]tor)?|df|multiplier")
+_WORD = re.compile(r"dil|dilutions?|diluci[oó]n(es)?|diluizione|verdünnung\w*")
 _FACTOR = re.compile(
     r"(?i)(?:1\s*(?::|/|in)\s*|[x×]\s*)?"
     r"(?:(?P<thousands>[1-9]\d{0,2}(?:[,. ]000)+)|(?P<plain>\d+(?:[.,]\d\d?)?))(?:\s*[x×]|[ -]?fold)?"
@@ -21,13 +22,8 @@ _FACTOR = re.compile(
 
 
 def is_named_dilution(header: str) -> bool:
-    return bool(_HEADER.fullmatch(split_unit(header)[0]))
-
-
-def unused_dilution_headers(table: DataTable, config: Config) -> list[str]:
-    if config.data.stack or not (config.calibration and isinstance(config.calibration.unknowns, UnknownRows)):
-        return []
-    return [each for each in table.headers if each not in table.columns and is_named_dilution(each)]
+    words = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower())
+    return any(map(_WORD.fullmatch, words)) or split_unit(header)[0].lower() in ("df", "multiplier")
 
 
 def _factor(column: Column, row: int) -> float:
@@ -63,11 +59,26 @@ def dilutions_of(dataset: Dataset, text: str, rows: Mask) -> Floats:
     return np.nan_to_num(factors, nan=1.0)
 
 
-def unused_dilutions(dataset: Dataset) -> list[str]:
-    """The columns that give some unknown a dilution, though the config makes no use of them."""
-    columns = (each for name, each in dataset.table.spare.items() if is_named_dilution(name))
-    return [
-        each.name
-        for each in columns
-        if any(each.cell(row) and (each.doubt or _factor(each, row) != 1) for row in dataset.unknown_rows.tolist())
-    ]
+def refuse_unused_dilutions(dataset: Dataset, keys: UnknownRows) -> None:
+    """Ask if a column that is named as dilutions gives an unknown one, and the config does not say what to do."""
+    scope, table = dataset.scope, dataset.table
+    applied = scope.column_names(scope.bind(dataset.config.y))
+    for column in (each for name, each in table.columns.items() if is_named_dilution(name) and name not in applied):
+        name = inline(column.name)
+        if re.search("(?i)conc", column.name) and keys.name and not keys.where and column.name not in table.spare:
+            names = dataset.column(keys.name)
+            stems = {names.cell(row).rstrip("0123456789") for row in np.flatnonzero(column.values > 0).tolist()}
+            if len(stems) > 1:
+                raise ReportError(
+                    f"{column.name} may hold samples' dilutions beside the standards' amounts. Choose the samples with "
+                    f"where, and add dilution: {name}; reportgen init writes those lines for a Gen5 export.",
+                    ("calibration", "unknowns"),
+                )
+        for row in () if keys.dilution else (row for row in dataset.unknown_rows.tolist() if column.cell(row)):
+            if column.doubt or abs(_factor(column, row) - 1) > 0:
+                raise table.fault(
+                    row,
+                    f"This sample has {column.cell(row)} under {column.name}, which may be its dilution. Under "
+                    f"calibration's unknowns, put dilution: {name} to apply it, or dilution: 1 if there is none.",
+                    column,
+                )

@@ -5,18 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...arrays import Mask
+from ...config.rules import selection
 from ...config.schema import UnknownRows
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import evaluate
-from ...expressions.syntax import Expression
+from ...expressions.syntax import Expression, conjuncts
 from ...expressions.syntax import names as names_in
 from ...text import listing
 from ..column import Column
 from ..dataset import Dataset
+from ..plate.wells import COLUMN, ROW, WELL
 from ..row_filter import RowFilter
 from ..scope import FITTED_VALUE
 from ..table import Cause
 
+MIN_AMOUNTS = 3  # of a calibration
 FAINT = 0.1  # as a share of the weakest standard's signal
 MAX_BLANK_WEIGHT = 4  # as a multiple of the heaviest standard's
 
@@ -44,6 +47,37 @@ def named_without_x(dataset: Dataset, keys: UnknownRows) -> Mask:
     )
 
 
+def outside_where(dataset: Dataset, unknowns: Mask) -> Mask:
+    """Return the unknowns that `where` leaves out. A part of it that can only mean the standards leaves out none."""
+    config, outside = dataset.config, np.zeros(len(unknowns), bool)
+    samples, xs = unknowns & ~dataset.is_aside, columns_under(dataset, "x", config.x)
+    if not (config.where and config.calibration and samples.any() and xs):
+        return outside
+    measured = {each.name for each in [*xs, *columns_under(dataset, "y", [config.y])]}
+    standards = (np.abs(xs[0].numbers()) > 0) & ~unknowns & ~dataset.is_aside
+    with at_key("where"):
+        for part in conjuncts(dataset.bind(config.where)):
+            used, fails = set(dataset.scope.column_names(part)), dataset.evaluate(part) != 1
+            has_no_sample = fails[samples].all()
+            has_other_curve = len(np.unique(xs[0].values[standards & fails])) >= MIN_AMOUNTS
+            if used <= measured or not fails[samples].any() or (has_no_sample and not has_other_curve):
+                continue
+            doubts = {
+                "holds for no sample, and leaves out other standards, to which the samples may belong": has_no_sample,
+                "mixes x or y with other columns": used & measured,
+                "picks both standards and samples by their wells": (
+                    dataset.table.plate and used & {WELL, ROW, COLUMN} and fails[standards].any()
+                ),
+            }
+            if not config.calibration.standards and (doubt := next(filter(doubts.get, doubts), "")):
+                raise ReportError(
+                    f"The condition on {listing(sorted(used))} {doubt}. If it is for the standards alone, move it to "
+                    "standards: under calibration. If it picks the samples too, write it both there and here."
+                )
+            outside |= samples & fails
+    return outside
+
+
 def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool) -> None:
     """Refuses unknowns that the lack of an x does not tell from standards."""
     xs, active = columns_under(dataset, "x", dataset.config.x), dataset.row_filter.active
@@ -61,8 +95,8 @@ def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool
     if not (is_member or (rows & active).any()):
         if len(dataset.other_unknowns):
             raise ReportError(
-                "The config's where leaves out every unknown, along with the standards that they seem to belong to. "
-                f"To leave out standards alone, use exclude, or a condition on {x}."
+                "The config's where leaves out every unknown. To leave out standards alone, move that condition to "
+                "standards: under calibration."
             )
         raise ReportError(
             f"No row has a {'name' if keys.name else 'reading'} and no {x}. Choose the unknowns with where."
@@ -113,7 +147,7 @@ def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: i
     """The rows at zero, fitted or not; unless excluded, or outside `where` for more than being zero."""
     rows = at_zero(dataset, predictors) & ~dataset.excluded
     rows[dataset.unknown_rows] = False
-    if dataset.config.where and rows.any():
+    if selection(dataset.config) and rows.any():
         amounts = {each.name: each.take(np.full(len(rows), a_standard)) for each in dataset.numeric_columns(predictors)}
-        rows &= evaluate(dataset.bind(dataset.config.where), dataset.values | amounts) == 1
+        rows &= evaluate(dataset.bind(selection(dataset.config)), dataset.values | amounts) == 1
     return rows

@@ -46,6 +46,8 @@ def keyed_texts(config: Config) -> Iterator[tuple[Key, str, bool]]:
     yield from (((name,), getattr(config, name), True) for name in ("id", "group", "subject", "by"))
     for name, constant in config.constants.items():
         yield from ((("constants", name, key), getattr(constant, key), False) for key in ("mean", "where"))
+    if config.calibration:
+        yield ("calibration", "standards"), config.calibration.standards, False
     if config.calibration and isinstance(rows := config.calibration.unknowns, UnknownRows):
         for key in ("where", "name", "dilution", "nominal"):
             yield ("calibration", "unknowns", key), getattr(rows, key), key in ("name", "dilution")

@@ -14,6 +14,7 @@ import pyarrow.csv
 from ...arrays import Ints, Mask, from_arrow, map_blocks, to_arrow
 from ...errors import ReportError
 from ...text import decode, encoding_hint, quoted
+from ..levels import MISSING_MARKS
 from ..usage import Request
 from .layout.detection import HEAD_ROWS, Body, Layout, find_layout
 from .layout.header import ROWS_SAMPLED, find_header
@@ -45,6 +46,11 @@ class DelimitedFile:
 
     def head(self) -> Iterator[Row]:
         return self.rows(self.delimiter)
+
+    def quotes_all_but_marks(self, cells: list[str]) -> bool:
+        """Whether the file has these cells of text in quotes, and never NA, which is how R writes a missing value."""
+        first = next((each for each in cells if each not in MISSING_MARKS), None)
+        return self.content.find(f'"{first}"'.encode(), self._span[0]) >= 0 and b'"NA"' not in self.content
 
     def _lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(self.content), 1):

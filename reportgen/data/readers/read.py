@@ -15,10 +15,10 @@ from msgspec import structs
 from ...config.schema import Config, DataKeys
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
-from ..assay.dilutions import unused_dilution_headers
+from ..assay.dilutions import is_named_dilution
 from ..column import SECONDS_A_DAY, Column
-from ..counts.names import spare_headers
-from ..scope import ROW_NUMBER
+from ..levels import MISSING_MARKS, is_mark_rare
+from ..scope import ROW_NUMBER, split_unit
 from ..table import DataTable, LayoutFile
 from ..usage import Request, used_together
 from .delimited import DelimitedFile
@@ -26,6 +26,7 @@ from .frames import read_frame, read_parquet
 from .grid import transposed_grid
 from .hidden import refuse_hidden, without_hidden
 from .input import Input
+from .layout.header import ROWS_SAMPLED
 from .plates.choice import is_plate, refuse_column_numbers
 from .plates.joining import Layers
 from .plates.layer import Layer
@@ -33,9 +34,10 @@ from .plates.sources import layers_of_sheets, layers_of_table, layers_of_text
 from .records import is_json, read_json
 from .stack import stacked
 from .tabulate import fill_down, tabulate
-from .values.interpret import mask
+from .values.interpret import mask, matches
 
 MAX_GUNZIPPED_BYTES = 512 * 2**20
+MAX_ROWS_SEARCHED, MAX_COLUMNS_SEARCHED = 5000, 12  # for the counts behind y
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -53,12 +55,20 @@ def table_of(data: Input, config: Config) -> DataTable:
 
 
 def _spare_columns(data: Input, table: DataTable, config: Config) -> dict[str, Column]:
-    """By a reading of their own, so that nothing in them can change the rows that are fitted, or stop the report."""
+    """Read the unused columns that may hold samples' dilutions, or the counts behind y.
+
+    They get a reading of their own, so that nothing in them can change the rows that are fitted, or stop the report.
+    """
+    request, unused = Request(config), [each for each in table.headers if each not in table.columns]
+    headers = list(filter(is_named_dilution, unused)) if request.has_unknown_rows else []
+    if config.model.family == "normal" and len(table.lines) <= MAX_ROWS_SEARCHED and not table.plate:
+        for y in (table.columns[each] for each in request.responses(table.headers) if not config.data.stack):
+            may_be_counted = np.nanmax(y.values, initial=0) <= 100 or not np.any(y.values % 1 > 0)
+            if may_be_counted and (y.unit or split_unit(y.name)[1]) in ("", "%") and not np.any(y.values < 0):
+                headers += [each for each in unused if not split_unit(each)[1]][:MAX_COLUMNS_SEARCHED]
     with suppress(ReportError):
-        if headers := [*spare_headers(table, config), *unused_dilution_headers(table, config)]:
-            wider = _read(data, Request(config, spare=headers))
-            if np.array_equal(wider.lines, table.lines):
-                return {name: wider.columns[name] for name in headers if name in wider.columns}
+        if headers and np.array_equal((wider := _read(data, Request(config, spare=headers))).lines, table.lines):
+            return {name: wider.columns[name] for name in headers if name in wider.columns}
     return {}
 
 
@@ -88,6 +98,9 @@ def _read(data: Input, request: Request) -> DataTable:
             table = _filled_down(read_frame(data.content, request.config.data, request.wanted), request)
     if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
         table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
+    for column in (each for each in table.columns.values() if each.kind == "text" and each.text is not None):
+        if not column.are_marks_missing and matches(column.text, "|".join(MISSING_MARKS)).any():
+            column.are_marks_missing = is_mark_rare(column)
     table = _renamed(table, request.respelt(table.headers, table.columns))
     return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
 
@@ -185,6 +198,8 @@ def _read_text(name: str, content: bytes, request: Request) -> DataTable:
         table = tabulate(across or file, file.usual_decimal)
     table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
     refuse_column_numbers(table, layers.own)
+    for column in (each for each in table.columns.values() if each.kind == "text" and each.text is not None):
+        column.are_marks_missing = file.quotes_all_but_marks(column.text[:ROWS_SAMPLED].drop_null().to_pylist())
     return table
 
 

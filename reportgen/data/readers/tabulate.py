@@ -1,6 +1,7 @@
 """The cells of a text file or a sheet to a Table."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import pyarrow as pa
 
 from ...arrays import Ints, Mask, from_arrow, to_arrow
 from ...errors import ReportError
-from ..table import MAX_LINES_LISTED, DataTable, Reading
+from ..column import Column
+from ..table import MAX_LINES_LISTED, Cause, DataTable, LeftOut, Reading
 from .delimited import DelimitedFile
 from .grid import Grid
 from .layout.row_classifier import RowClassifier, label_positions, spill_position
+from .layout.summaries import Summaries
 from .values.interpret import matches, parse_column
 
 
@@ -34,16 +37,36 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
     lines = body.lines if kept is None else body.lines[kept]
     if not len(lines):
         raise ReportError("There are no rows of data under the header.")
-    columns = {}
     unmerged = _unmerged(source, positions) if isinstance(source, Grid) and source.merged else {}
-    for header, at in positions.items():
-        cells = unmerged.pop(at, body.cells.pop(at))
-        if kept is not None:
-            cells = cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
-        if header in filled:
-            cells = cells.take(to_arrow(fill_down(_is_empty(cells) & ~_after_gap(classifier))))
-        columns[header] = parse_column(header, cells, lines, options, layout.decimal, usual_decimal)
-    classifier.flag_summary_row([column.values for column in columns.values() if column.kind == "number"])
+    cells = {at: _rows_of(unmerged.pop(at, body.cells.pop(at)), kept) for at in needed}
+    for at in (positions[header] for header in filled & set(positions)):
+        cells[at] = cells[at].take(to_arrow(fill_down(_is_empty(cells[at]) & ~_after_gap(classifier))))
+
+    def parsed(wanted: Collection[int], size: int) -> dict[int, Column]:
+        names = dict(zip(layout.positions, layout.headers))
+        return {
+            at: parse_column(names[at], cells[at][:size], lines[:size], options, layout.decimal, usual_decimal)
+            for at in wanted
+        }
+
+    columns, left_out, suspects = parsed(positions.values(), len(lines)), classifier.left_out, {}
+    if options.totals == "leave-out":
+        numbers = columns | parsed(layout.numeric.intersection(needed) - {*columns}, len(lines))
+        # Right of the numbers, a column with no name is some working beside the table.
+        labelling = [
+            at for at in needed if at <= min(layout.numeric, default=0) or layout.names[at] or not layout.header
+        ]
+        with np.errstate(all="ignore"):
+            summaries = Summaries(
+                [column.values for at, column in numbers.items() if at in layout.numeric and column.kind != "date"],
+                [cells[at] for at in labelling if not pa.types.is_floating(cells[at].type)],
+                lines,
+                lambda at: classifier.row(at if kept is None else int(kept[at])),
+            )
+        if count := len(summaries.closing):
+            left_out = [*left_out, *map(LeftOut, lines[-count:].tolist(), map(Cause.SUMMARY.of, summaries.closing))]
+            columns, lines = parsed(columns, len(lines) - count), lines[:-count]
+        suspects = summaries.suspects
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
     reading = Reading(
         layout.header and layout.header.line,
@@ -58,12 +81,18 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
         sha256="",
         reading=reading,
         headers=layout.headers,
-        columns=columns,
+        columns={column.name: column for column in columns.values()},
         lines=lines,
-        left_out=classifier.left_out[:MAX_LINES_LISTED],
-        left_out_counts=Counter(row.reason for row in classifier.left_out),
-        suspects=classifier.suspects,
+        left_out=sorted(left_out, key=lambda row: row.line)[:MAX_LINES_LISTED],
+        left_out_counts=Counter(row.reason for row in left_out),
+        suspects=suspects,
     )
+
+
+def _rows_of(cells: Any, kept: Ints | None) -> Any:
+    if kept is None:
+        return cells
+    return cells[: len(kept)] if kept[-1] == len(kept) - 1 else cells.take(to_arrow(kept))
 
 
 def _unmerged(grid: Grid, positions: dict[str, int]) -> dict[int, Any]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ...document.inline import bold
-from ...document.language import all_of, tr, trn
+from ...document.language import all_of, trn
 from ...document.rounding import per_cent, significant
 from ..context import SectionContext
 from ..phrasing.reasons import sample_name
 from ..phrasing.wording import headed, places_named, rows_named
 from .acceptance import unlisted_remarks
 
+MAX_NAMED = 12
 FAR_FROM_NOMINAL = 25  # percent, the widest of the usual tolerances
 
 
@@ -17,20 +18,20 @@ def oversights(context: SectionContext) -> Iterator[str]:
     if not (found := [each.calibration for each in context.results if each.calibration]):
         return
     first = found[0].oversights
-    if count := first.other_samples:
+    if names := first.other_samples:
         yield trn(
-            "{count} sample reading outside the selection is not reported.",
-            "{count} sample readings outside the selection are not reported.",
-            count,
+            "{count} sample reading outside the selection is not reported: {names}.",
+            "{count} sample readings outside the selection are not reported: {names}.",
+            len(names),
+            names=all_of(map(sample_name, dict.fromkeys(names)), most=MAX_NAMED),
         )
-    if count := first.other_controls:
+    if names := first.other_controls:
         yield trn(
-            "{count} control reading outside the selection is not judged.",
-            "{count} control readings outside the selection are not judged.",
-            count,
+            "{count} control reading outside the selection is not judged: {names}.",
+            "{count} control readings outside the selection are not judged: {names}.",
+            len(names),
+            names=all_of(map(sample_name, dict.fromkeys(names)), most=MAX_NAMED),
         )
-    if columns := all_of(map(context.names.column, first.unused_dilutions)):
-        yield bold(tr("The file gives dilutions under {columns}, which were not applied.", columns=columns))
     for own in found:
         if rows := own.oversights.fitted_controls:
             yield bold(

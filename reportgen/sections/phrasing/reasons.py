@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...analysis.results import Analysis
+from ...config.rules import selection
 from ...data.levels import Variants
 from ...data.row_filter import RowAudit
 from ...data.table import Cause, Place, Reason
@@ -25,6 +26,7 @@ _REASONS = {
     Cause.EXCLUDED: tr_noop("excluded, with no reason given"),
     Cause.EXCLUDED_FOR: tr_noop("excluded: {subject}"),
     Cause.NO_VALUE: tr_noop("no value for {subject}"),
+    Cause.MARKED: tr_noop("“{mark}” for {subject}, taken as missing"),
     Cause.UNDECIDED: tr_noop("no value to tell whether {subject}"),
     Cause.ZERO_WEIGHT: tr_noop("zero weight"),
     Cause.NO_TRIALS: tr_noop("no trials"),
@@ -44,11 +46,12 @@ _REASONS = {
 def reason_in_words(reason: Reason, names: Names) -> str:
     typeset = {
         Cause.NO_VALUE: names.column,
+        Cause.MARKED: names.column,
         Cause.UNDECIDED: names.of_columns,
         Cause.OUTSIDE_WHERE: names.of_columns,
         Cause.CONSTANT: names.of,
     }
-    return tr(_REASONS[reason.cause], subject=typeset.get(reason.cause, str)(reason.subject))
+    return tr(_REASONS[reason.cause], subject=typeset.get(reason.cause, str)(reason.subject), mark=reason.mark)
 
 
 def left_out(analysis: Analysis) -> str:
@@ -56,7 +59,7 @@ def left_out(analysis: Analysis) -> str:
     audit, names = analysis.audit, Names(analysis.config)
     is_chosen = any(reason.cause is Cause.OUTSIDE_WHERE for reason in audit.left_out_counts)
     chosen = is_chosen and tr(
-        "Only points with {condition} are fitted.", condition=names.of_columns(analysis.config.where)
+        "Only points with {condition} are fitted.", condition=names.of_columns(selection(analysis.config))
     )
     return sentences(chosen or "", _losses_in_words(audit, names))
 

@@ -168,6 +168,7 @@ def responses(config):
         {"No. dead": DEAD, "No. exposed": TOTALS, "Number": X + 21},
         {"Dead": DEAD, "Alive": TOTALS - DEAD},
         {"r": DEAD, "n": TOTALS},
+        {"Kuolleet": DEAD, "Elossa": TOTALS - DEAD},
         {"p": SHARES, "Dead": DEAD, "Total": TOTALS},
         {"Effect (%)": (100 * SHARES).round(1), "Dead": DEAD, "Alive": TOTALS - DEAD},
         {"Mortality": (100 * SHARES).round(), "n": TOTALS, "n_dead": DEAD},
@@ -181,12 +182,8 @@ def test_counts_and_totals_are_found_in_columns_that_the_config_does_not_name(co
     assert_allclose([each["estimate"] for each in found], expected.params, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "columns",
-    [{"p": SHARES.round(3), "n": TOTALS}, {"Mortality (%)": 5 * DEAD}, {"Survival": (1 - DEAD / 24).round(3)}],
-)
-def test_shares_without_their_counts_are_known_by_their_steps(columns):
-    assert "put the counts and their totals in the data" in page_of({"x": X} | columns, y=next(iter(columns)))
+def test_shares_without_their_counts_are_known_by_their_steps():
+    assert "put the counts and their totals in the data" in page_of({"x": X, "p": SHARES.round(3), "n": TOTALS}, y="p")
 
 
 @pytest.mark.parametrize(
@@ -198,6 +195,7 @@ def test_shares_without_their_counts_are_known_by_their_steps(columns):
         {"Midterm": 30 + DEAD, "Total": 75 + DEAD + COUNTS},
         {"Dead": DEAD, "n": np.full(12, 3)},
         {"Dead": DEAD},
+        {"Males": DEAD % 7, "Females": DEAD % 5},
         {"Dead (g)": DEAD, "Total (g)": TOTALS},
         {"Dead": DEAD, "Total": ["many", *TOTALS[1:]]},
     ],

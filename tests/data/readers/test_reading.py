@@ -103,7 +103,7 @@ def test_a_centre_point_is_not_taken_for_a_mean():
 
 
 def test_every_row_is_accounted_for():
-    rows = ["s,x,y", "a,1,2", "b,2,NA", "#c,3,6", "d,4,8", "e,5,-999", "f,6,12", "g,7,14", "h,80,1", "Mean,9,9"]
+    rows = ["s,x,y", "a,1,2", "b,2,NA", "#c,3,6", "d,4,8", "e,5,-999", "f,6,12", "g,7,14", "h,80,1", "Mean,15,7.4"]
     x, _, audit = read(
         "\n".join(rows), {"missing": -999}, id="s", where="x < 50", exclude=[{"id": "d", "reason": "spilled"}]
     )
@@ -139,6 +139,22 @@ def test_a_line_cut_short_is_listed():
 )
 def test_dates_and_times(cells, data, expected):
     assert read("x\ty\n" + "".join(f"{cell}\t1\n" for cell in cells.split("|")), data)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "data", "expected"),
+    [("x (mm:ss)", {}, [30, 4530]), ("x (hh:mm)", {}, [1800, 271800]), ("x", {"times": "mm:ss"}, [30, 4530])],
+)
+def test_the_header_or_the_config_says_what_two_parts_of_a_time_are(header, data, expected):
+    assert read(f"{header},y\n0:30,1\n75:30,2\n", data)[0] == expected
+
+
+def test_minutes_that_a_sheet_may_have_taken_for_hours_are_a_question():
+    book = xlsx([["x (mm:ss)", "y"], [dt.time(0, 30), 1], [dt.time(1, 30), 2]])
+    with pytest.raises(ReportError, match=r"times: mm:ss.*times: hh:mm"):
+        read(book)
+    assert [read(book, {"times": each})[0] for each in ("mm:ss", "hh:mm")] == [[30, 90], [1800, 5400]]
+    assert read(xlsx([["x (mm:ss)", "y"], [dt.time(0, 0, 30), 1], [dt.time(0, 1, 30), 2]]))[0] == [30, 90]
 
 
 def test_two_dates_subtract_to_the_days_between():

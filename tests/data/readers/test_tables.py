@@ -96,11 +96,18 @@ def test_settings_beside_the_first_rows_are_no_header():
     assert read(content, x="column3", y="column4")[:2] == (X, Y)
 
 
-def test_a_config_cannot_make_a_header_of_a_row():
-    content = body("{x}.5C,{y}C")
-    with pytest.raises(ReportError, match=r"line 1.*looks like a row.*header: 1"):
-        read(content, x="1.5C", y="2.1C")
-    assert read(content, {"header": 1}, x="1.5C", y="2.1C")[1] == Y[1:]
+@pytest.mark.parametrize(("header", "x", "y"), [("1.5C,2.1C", "1.5C", "2.1C"), ("450,620", "450", "620")])
+def test_the_line_that_holds_the_configs_columns_is_the_header(header, x, y):
+    assert read(f"{header}\n" + body(), x=x, y=y)[:2] == (X, Y)
+
+
+def test_a_position_is_never_searched_for():
+    content = body("{x}C,{y}C,7C,8C").replace("6.2C,7C", "6.2C,6.2C")
+    assert read(content, **BY_NUMBER)[:2] == (X, Y)
+
+
+def test_a_level_may_share_the_name_of_its_column():
+    assert survey("Drug,y\n" + body("Drug,{y}") + body("Vehicle,{y}")).headers == ["Drug", "y"]
 
 
 @pytest.mark.parametrize("header", ["", "plate,x,y\r\n"])
@@ -370,7 +377,8 @@ def test_units_in_headers(header, name, unit):
 @pytest.mark.parametrize(
     ("header", "y", "column"),
     [
-        ("F/N", "2*F", "F (N)"),
+        ("F/N,t/s", "2*F", "F (N)"),
+        ("m/kg", "2*m", "m (kg)"),
         ("F/N", "F/N", "F/N"),
         ("F/N", "column2", "F/N"),
         ("F / N", "F", "F (N)"),
@@ -407,6 +415,7 @@ def test_what_follows_a_slash_or_a_comma(header, y, column):
         ("Area/Height,z", "Area", {}),
         ("m/z,a", "m", {}),
         ("C/N,N", "C", {}),
+        ("C/N,z", "C", {}),
         ("C/N,z", "1 - C/N", {}),
         ("W/g,z", "W", {"constants": {"g": 9.81}}),
     ],
@@ -457,15 +466,8 @@ def test_with_no_calibration_only_a_usual_label_resumes_the_table():
     assert read("s,x,y,T\n" + body("S{x},{x},{y},25") + "\nS7,,,\nS8,8,16,\n")[0] == [*X, 8]
 
 
-@pytest.mark.parametrize(
-    ("rows", "fitted"), [("Min,1,2.1\nMax,6,12.2", 6), ("Maximum,6,12.2", 6), ("Min,0,0.1\nMax,9,18", 8)]
-)
-def test_closing_extremes_are_left_out_but_controls_are_not(rows, fitted):
-    assert len(read("s,x,y\n" + body("S{x},{x},{y}") + rows + "\n")[0]) == fitted
-
-
 def test_a_word_among_numbers_gets_a_hint_on_its_place():
-    footed = "x,y\n" + body() + "Checked by,AB\n"
+    footed = "x,y\n" + body() + "2024-03-01,AB\n"
     with pytest.raises(ReportError, match="footer starts on line 8, set last_line: 7"):
         read(footed)
     assert read(footed, {"last_line": 7})[0] == X
@@ -473,8 +475,17 @@ def test_a_word_among_numbers_gets_a_hint_on_its_place():
         read(across().replace("6.2", "OVER"))
 
 
-def test_units_may_spell_the_names():
-    assert read("m,s,t\nkg,m,s\n" + body("{x},{y},9"), x="m", y="s")[:2] == (X, Y)
+def test_a_second_line_that_holds_the_names_may_be_their_units():
+    content = "m,s,t\nkg,m,s\n" + body("{x},{y},9")
+    with pytest.raises(ReportError, match="header: 1 or header: 2"):
+        read(content, x="m", y="s")
+    assert read(content, {"header": 1}, x="m", y="s")[:2] == (X, Y)
+
+
+@pytest.mark.parametrize("header", ["V,I", "V,I,T"])
+def test_a_title_may_hold_the_names_in_another_order(header):
+    rows = body("{y},{x}" + ",20" * header.endswith("T"))
+    assert read(f"I,V,run\n{header}\n{rows}", x="I", y="V")[:2] == (X, Y)
 
 
 def test_wavelengths_are_names_in_any_order():

@@ -128,7 +128,7 @@ class Curve(MeanFunction):
             return Name(name)
         if (column := dataset.scope.column(name)) in listed:
             return Name(slot(listed[column]))
-        if name == "x" and len(listed) == 1 and column is None:
+        if name == "x" and len(listed) == 1 and not dataset.scope.is_taken(name):
             return Name(slot(0))
         if name in BUILT_IN:
             return BUILT_IN[name]

@@ -1,6 +1,5 @@
 """Where the table sits in the first rows of a file: its header, its units and its columns."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice, takewhile
@@ -13,7 +12,7 @@ from ....errors import ReportError
 from ....text import one_line, quoted
 from ...usage import Request
 from ..values.cells import DASHES, decimal_marks, is_word
-from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, HeaderSniffer, named_header
+from .header import ROWS_GUESSED_FROM, ROWS_SAMPLED, guessed_header, named_header
 from .naming import BRACKETED, MergedRange, TwoRowHeader, forward_filled_names, header_names, with_unit
 from .profile import Row, TableProfile
 
@@ -67,7 +66,7 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
     def filled_rows(after: int = 0) -> Iterable[Row]:
         return (row for row in islice(head(), HEAD_ROWS + (options.header or 0)) if row.line > after and row.filled)
 
-    header, start, is_named = _locate(filled_rows, request)
+    header, start = _locate(filled_rows, request)
     below = list(islice(filled_rows(header.line if header else start - 1), ROWS_SAMPLED))
     below = [row for row in below if row.line <= (options.last_line or row.line)]
     sample = _first_table(below)
@@ -88,13 +87,6 @@ def find_layout(head: Head, request: Request, aligned: bool = False, merged: Col
         width = max(width, len(below[0].cells))  # an upper row may lack its last gaps
     shape = TableProfile(sample, width, options.missing)
     if header:
-        are_names = header.is_numbered or (header.has_whole_numbers and not shape.has_a_usual_label(header))
-        if is_named and shape.fits(header) and not (are_names or options.stack):
-            raise ReportError(
-                "The config's names are on this line, but it looks like a row of data. If it is one, write column1, "
-                f"column2, … for the names. If it is the header, set header: {header.line} under data.",
-                line=header.line,
-            )
         above = list(takewhile(lambda row: row.line < header.line, filled_rows()))
         name_rows, names = _names(above[-1:], header, below[0], shape, request, merged)
         strays = [] if options.header else _stray_lines([row for row in above if row not in name_rows], shape)
@@ -131,18 +123,18 @@ def deduplicate(headers: list[str]) -> list[str]:
     return [f"column{number}: {name}" if uses[name] > 1 else name for number, name in enumerate(headers, 1)]
 
 
-def _locate(filled_rows: Callable[..., Iterable[Row]], request: Request) -> tuple[Row | None, int, bool]:
-    """The header; the line where a table with none starts; and whether the config's names are what found it."""
+def _locate(filled_rows: Callable[..., Iterable[Row]], request: Request) -> tuple[Row | None, int]:
+    """Return the header, and the line on which the table starts if it has none."""
     stated = request.config.data.header
     if stated:
         header = next(iter(filled_rows(stated - 1)), None)
         if not header or header.line != stated:
             raise ReportError(f"Line {stated} of the data is empty, so it is no header.", ("data", "header"))
-        return header, 0, False
+        return header, 0
     if stated is None and (header := named_header(filled_rows, request)):
-        return header, 0, True
-    guess = HeaderSniffer(list(islice(filled_rows(), ROWS_GUESSED_FROM)), request)
-    return guess.header if stated is None else None, guess.start, False
+        return header, 0
+    header, start = guessed_header(list(islice(filled_rows(), ROWS_GUESSED_FROM)), request)
+    return (header, start) if stated is None else (None, start or next(row.line for row in filled_rows() if row.values))
 
 
 def _names(
@@ -155,7 +147,7 @@ def _names(
             return [upper, header], names
     pair = TwoRowHeader(header, under, shape, request)
     is_names = pair.is_numbered(merged) if shape.is_data(under) else under.is_comment == header.is_comment
-    if is_names and not _is_rule(under) and (names := pair.over_more_names()):
+    if is_names and not under.is_rule and (names := pair.over_more_names()):
         return [header, under], names
     return [header], forward_filled_names(header, shape, merged)
 
@@ -173,13 +165,9 @@ def _stray_lines(above: list[Row], shape: TableProfile) -> list[int]:
     return [] if any(row.words >= len(shape.block) for row in over) else [row.line for row in reversed(strays)]
 
 
-def _is_rule(row: Row) -> bool:
-    return bool(re.fullmatch(r"[-=_:+|]{4,}|[-–—]+", "".join(row.cells)))
-
-
 def _is_decoration(row: Row) -> bool:
     is_remark = row.is_comment and not row.values and not row.cells[0][1:].strip()[:1].isdigit()
-    return is_remark or _is_rule(row)
+    return is_remark or row.is_rule
 
 
 def _first_table(rows: list[Row]) -> list[Row]:

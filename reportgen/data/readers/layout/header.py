@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 
+from ....errors import ReportError
 from ...names.slash import is_unit_like
 from ...usage import Request
-from ..values.cells import is_plain, is_value, is_word
+from ..values.cells import is_plain, is_word
 from .naming import BRACKETED, all_spellings, header_names
 from .profile import Row, TableProfile
 
 ROWS_SAMPLED = 100
 ROWS_GUESSED_FROM = 1000
-_AGGREGATES = {"Avg", "Smp", "Tot", "Min", "Max", "Std"}  # how a logger reduced each column
 
 
 def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | None:
@@ -23,7 +23,7 @@ def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | N
         (
             upper
             for upper, lower in pairwise(islice(rows(), ROWS_GUESSED_FROM))
-            if upper.filled and _is_worded(lower) and request.holds(all_spellings(upper, lower))
+            if upper.filled and lower.filled > 1 and not lower.values and request.holds(all_spellings(upper, lower))
         ),
         None,
     )
@@ -31,140 +31,68 @@ def named_header(rows: Callable[[], Iterable[Row]], request: Request) -> Row | N
 
 def find_header(rows: Iterable[Row], request: Request) -> Row | None:
     """Of the lines that hold the config's columns, the nearest above the first numbers: a title may name them too."""
-    found = None
+    found, has_numbers_as_names = None, any(map(is_plain, request.names))
     for row in rows:
-        if not all(map(is_plain, filter(None, row.cells))) and request.holds(header_names(row.cells)):
-            if found and ((row.is_comment and not found.is_comment) or _are_units(row, found)):
+        may_hold = (has_numbers_as_names and not found) or not all(map(is_plain, filter(None, row.cells)))
+        if may_hold and request.holds(header_names(row.cells)):
+            if found and row.is_comment and not found.is_comment:
                 continue
+            if found and _may_be_units(row, found, request) and request.config.data.header is None:
+                raise ReportError(
+                    f"Lines {found.line} and {row.line} both hold the config's columns, so the first may be a title, "
+                    f"or the second units. Under data, set header: {found.line} or header: {row.line}."
+                )
             found = row
         elif found and ((row.values and not row.is_comment) or row.line > found.line + ROWS_SAMPLED):
             break
     return found
 
 
-def _are_units(row: Row, upper: Row) -> bool:
-    """As kg, m, s are under m, s, t."""
-    if row.line != upper.line + 1 or row.filled > upper.filled or upper.values or upper.is_comment != row.is_comment:
+def _may_be_units(row: Row, upper: Row, request: Request) -> bool:
+    """Whether a line that holds the config's columns could be the units of the one over it, as kg, m, s of m, s, t."""
+    is_moved = any(request.asks(name) and name != lower for name, lower in zip(upper.cells, row.cells))
+    is_next = row.line == upper.line + 1 and row.filled == upper.filled and not upper.values
+    return is_next and is_moved and all(map(is_unit_like, filter(None, row.cells)))
+
+
+def guessed_header(rows: list[Row], request: Request) -> tuple[Row | None, int]:
+    """Return the words over the largest block of numbers, and the line on which the table starts if it has none."""
+    runs: list[list[Row]] = [[]]
+    for row in (row for row in rows if not row.is_comment):
+        if row.values:
+            runs[-1].append(row)
+        elif row.words:
+            runs.append([])
+    if not (run := max(runs, key=lambda run: sum(row.values for row in run))):
+        return next(iter(rows), None), 0
+    width = Counter(len(row.cells) for row in run).most_common(1)[0][0]
+    shape = TableProfile(run[:ROWS_SAMPLED], width, request.config.data.missing)
+    # The table starts with two rows in turn that fit it, unless a blank line and words part them from the block.
+    lines = [row for row in rows if row.line <= run[-1].line]
+    fits = [len(row.cells) == width and shape.is_complete(row) for row in lines]
+    fitting = [at for at, pair in enumerate(pairwise(fits)) if all(pair)]
+    gaps = [at for at, (upper, row) in enumerate(pairwise(lines), 1) if row.line > upper.line + 1 and not row.values]
+    gap = max((at for at in gaps if lines[at].line <= run[0].line), default=0)
+    first = next((at for at in fitting if at >= gap), lines.index(next(filter(shape.fits, run), run[0])))
+    above = lines[: max(first, lines.index(run[0])) + 1]
+    named = [at for at, row in enumerate(above) if shape.is_header(row)]
+    if not named:
+        while first and shape.is_data(lines[first - 1]) and len(lines[first - 1].cells) == width:
+            first -= 1
+        return None, lines[first].line
+    at = max((at for at in named if at <= first), default=named[-1])
+    while at and _continues(lines[at - 1], lines[at], shape):
+        at -= 1
+    # Loggers repeat their header, and the longest block need not be the first.
+    return next(row for row in lines if row.cells == lines[at].cells), 0
+
+
+def _continues(upper: Row, row: Row, shape: TableProfile) -> bool:
+    """Whether a row is part of a header that starts in the one over it, as a row of units is."""
+    if upper.line != row.line - 1 or upper.values or upper.is_comment != row.is_comment or not shape.is_header(upper):
         return False
-    names, cells = header_names(upper.cells), header_names(row.cells)
-    return names != cells and 2 * sum(map(is_unit_like, cells)) > row.filled
-
-
-def _is_worded(row: Row) -> bool:
-    return row.filled > 1 and not any(map(is_value, row.cells))
-
-
-class HeaderSniffer:
-    """Where the config names no header: the nearest full line of names above the largest block of numbers."""
-
-    def __init__(self, rows: list[Row], request: Request) -> None:
-        runs: list[list[Row]] = [[]]
-        for row in rows:
-            if row.values and not row.is_comment:
-                runs[-1].append(row)
-            elif not row.is_comment and row.words:
-                runs.append([])
-        run = max(runs, key=lambda run: sum(row.values for row in run))
-        self.header, self.start = next(iter(rows), None), 0
-        if not run:
-            return
-        self.width = _mode(len(row.cells) for row in run)
-        self.shape = TableProfile(run[:ROWS_SAMPLED], self.width, request.config.data.missing)
-        self.filled = _mode(sum(bool(row.cell(at)) for at in self.shape.block) for row in run)
-        self.words = _mode(row.words for row in run)
-        self.by_number = request.holds([f"column{number}" for number in range(1, self.width + self.filled)])
-        self.first = next(filter(self._starts_data, run), run[0])
-        self.above = [row for row in rows if row.line < self.first.line]
-        self.header = self._header()
-        self.start = self.first.line if self.header else next(filter(self._is_data, self.above), self.first).line
-
-    def _starts_data(self, row: Row) -> bool:
-        if self.by_number and row.filled >= self.filled and not self.shape.has_only_settings(row):
-            return True  # the config numbers its columns, so a full row with a typo is data, and gets its error
-        if row.words > self.words:
-            return self.shape.is_complete(row) and not self._is_numbered(row)
-        return self.shape.fits(row)
-
-    def _is_numbered(self, row: Row) -> bool:
-        return row.is_numbered and all(map(self._has_decimals, self.shape.core))
-
-    def _is_mostly_names(self, row: Row) -> bool:
-        return len({row.cell(at) for at in self.shape.core if is_word(row.cell(at))}) > 1
-
-    def _has_decimals(self, at: int) -> bool:
-        return 2 * sum(map(str.isdecimal, self.shape.present[at])) <= len(self.shape.present[at])
-
-    def _is_data(self, row: Row) -> bool:
-        if row.is_comment:
-            return row.values >= self.first.values
-        is_full = all(map(row.cell, self.shape.core))
-        if (is_full and row.values >= len(self.shape.core)) or (self.shape.fits(row) and is_value(row.cells[0])):
-            return True
-        return row.filled > 1 and self.shape.lacks_results(row)
-
-    def _header(self) -> Row | None:
-        names = [at for at in range(len(self.above)) if self._could_be_names(at)]
-        while len(names) > 1 and self._interrupts(names[-1], names[-2]):
-            names.pop()
-        if not names:
-            return None
-        header = self.above[names[-1]]
-        if names_over := self._names_over_aggregates(names[-1]):
-            header = names_over
-        elif (upper := self._row_over(names[-1])) and self._continues(upper, header):
-            header = upper
-        # Loggers repeat their header, and the longest block need not be the first.
-        return next(row for row in self.above if row.cells == header.cells)
-
-    def _names_over_aggregates(self, at: int) -> Row | None:
-        """The first of a logger's three rows: names, units, and words such as Avg."""
-        row, units = self.above[at], self._row_over(at)
-        names = self._row_over(at - 1) if units else None
-        if not (names and units) or 2 * sum(cell in _AGGREGATES for cell in row.cells) <= row.filled:
-            return None
-        return names if names.words == len(names.cells) == len(units.cells) == len(row.cells) else None
-
-    def _row_over(self, at: int) -> Row | None:
-        return self.above[at - 1] if at and self.above[at - 1].line == self.above[at].line - 1 else None
-
-    def _could_be_names(self, at: int) -> bool:
-        row, over = self.above[at], self._row_over(at)
-        has_merged_cells = row.line == self.first.line - 1 and len(row.cells) >= self.filled
-        if row.filled < max(0 if has_merged_cells else self.filled - 1, min(self.filled, 2)):
-            return False
-        if self.shape.lacks_results(row):
-            return False
-        if row.values and not row.is_comment and not self._is_mostly_names(row):
-            reaches_last_column = any(row.cells[max(self.shape.core, default=0) :])
-            return reaches_last_column and (not self.shape.fits(row) or self._is_numbered(row))
-        is_message = over and self.shape.is_complete(over) and len(set(row.cells) - {""}) == 1
-        return (row.words > self.words or self._is_mostly_names(row)) and not is_message
-
-    def _interrupts(self, at: int, earlier: int) -> bool:
-        """Whether this row belongs to the table whose names are in the earlier one."""
-        row, between = self.above[at], self.above[earlier + 1 : at]
-        if row.line - self.above[earlier].line != at - earlier or len(self.above[earlier].cells) < self.width:
-            return False
-        if row.values and not (row.is_comment or self._is_mostly_names(row)):
-            is_full = self.above[earlier].words >= self.filled
-            return is_full and not (row.is_numbered and row.values > 1)
-        return len(between) > 1 and all(map(self.shape.is_complete, between[-2:]))
-
-    def _continues(self, upper: Row, row: Row) -> bool:
-        """Whether the row is the units, or the second row, of a header that starts in the one over it."""
-        is_fuller = len(upper.cells) == len(row.cells) and upper.filled > row.filled
-        is_remark = upper.is_comment and not row.is_comment and not is_fuller
-        if upper.values or upper.filled < min(self.filled, 2) or is_remark:
-            return False
-        gaps = [at for at in self.shape.core if upper.cell(at) and not row.cell(at)]
-        if len(upper.cells) >= len(row.cells) and any(upper.cell(at + 1) or not row.cell(at + 1) for at in gaps):
-            return True
-        cells = [cell for cell in header_names(row.cells) if is_word(cell)]
-        are_short = all(BRACKETED.fullmatch(cell) or (len(cell) <= 7 and " " not in cell) for cell in cells)
-        is_prose = row.is_comment or any(cell.endswith((".", ":")) for cell in upper.cells)
-        is_units = self.shape.has_only_settings(row) if row.values else are_short
-        return upper.filled >= row.filled and is_units and (any(map(BRACKETED.fullmatch, cells)) or not is_prose)
-
-
-def _mode(counts: Iterable[int]) -> int:
-    return Counter(counts).most_common(1)[0][0]
+    words = list(filter(is_word, header_names(row.cells)))
+    are_units = 2 * sum(bool(BRACKETED.fullmatch(each)) or is_unit_like(each) for each in words) >= len(words)
+    has_gap = any(upper.cell(at) and not row.cell(at) for at in shape.core)
+    is_second = row.values < 2 if row.values and not shape.has_only_settings(row) else are_units
+    return len(upper.cells) >= len(row.cells) and (has_gap or (is_second and upper.filled >= len(words)))

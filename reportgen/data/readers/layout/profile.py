@@ -37,16 +37,15 @@ class Row(NamedTuple):
         return is_comment(next(filter(None, self.cells), ""))
 
     @property
-    def has_whole_numbers(self) -> bool:
-        """Whether it has a name and then whole numbers, as a header of years or wavelengths does."""
-        numbers = filter(is_value, self.cells)
-        return all(cell.isdecimal() and len(cell) < 10 for cell in numbers) and not is_value(self.cells[0])
+    def is_rule(self) -> bool:
+        return bool(re.fullmatch(r"[-=_:+|]{4,}|[-–—]+", "".join(self.cells)))
 
     @property
     def is_numbered(self) -> bool:
-        """Whether those numbers rise, too."""
-        numbers = map(int, filter(is_value, self.cells))
-        return self.has_whole_numbers and all(one < other for one, other in pairwise(numbers))
+        """Whether it has a name and then rising whole numbers, as a header of years or wavelengths does."""
+        numbers = list(filter(is_value, self.cells))
+        are_whole = all(cell.isdecimal() and len(cell) < 10 for cell in numbers) and not is_value(self.cells[0])
+        return are_whole and all(int(one) < int(other) for one, other in pairwise(numbers))
 
     def cell(self, at: int) -> str:
         return self.cells[at] if at < len(self.cells) else ""
@@ -84,11 +83,26 @@ class TableProfile:
     def is_complete(self, row: Row) -> bool:
         return self.fits(row) and all(is_value(row.cell(at)) for at in self.core)
 
+    def is_header(self, row: Row) -> bool:
+        """Whether the row has words over the columns of numbers, or numbers that can only be names."""
+        words = [
+            at for at in self.core if self._is_out_of_place(row.cell(at), at) and not self.is_no_result(row.cell(at))
+        ]
+        values = [at for at in self.core if is_plain(row.cell(at))]
+        if row.filled < min(2, len(self.block)):
+            return False
+        if len(words) > len(values) or not (values and row.is_numbered and row.words):
+            return len(words) > len(values)
+        have_decimals = all(2 * sum(map(str.isdecimal, self.present[at])) <= len(self.present[at]) for at in values)
+        return bool(words) or (have_decimals and self.size > len(self.columns) and not self.has_a_usual_label(row, 1))
+
     def is_data(self, row: Row) -> bool:
         """Whether a row under the header is data, and not units or more names."""
         if row.values and not self.has_only_settings(row):
             return True
-        return not row.is_comment and self.lacks_results(row)
+        cells = [cell for at in self.numeric if (cell := row.cell(at)) and cell not in DASHES and not is_value(cell)]
+        are_results = all(self._is_missing(cell) or self.is_no_result(cell) for cell in cells)
+        return bool(cells) and not row.is_comment and (are_results or self.has_a_usual_label(row, bool(row.values)))
 
     def has_only_settings(self, row: Row) -> bool:
         """Whether the row has words over the table's values, and its own values stand beside the table."""
@@ -97,28 +111,15 @@ class TableProfile:
             at in self.block and self.counts[at] > 1 for at in own
         )
 
-    def lacks_results(self, row: Row) -> bool:
-        """Whether this is a row of data with words for values, as those words or its labels show."""
-        own = bool(row.values)  # a row with values is in the sample itself
-        is_labelled = any(labels[_skeleton(row.cell(at))] > own for at, labels in self._labels.items())
-        return self.has_known_words(row) or (is_labelled and bool(self._in_place_of_values(row)))
-
-    def has_known_words(self, row: Row) -> bool:
-        """Whether it has words for values, and they are such as ND, or recur in other rows."""
-        cells, own = self._in_place_of_values(row), bool(row.values)
-        return bool(cells) and all(
-            self._is_missing(cell) or self._results[cell] > own or pattern(_NO_RESULT).fullmatch(cell) for cell in cells
-        )
+    def is_no_result(self, cell: str) -> bool:
+        """Whether a word stands in for a number: it is such as ND or <0.01, or it recurs among the numbers."""
+        return is_word(cell) and (self._results[cell] > 1 or bool(pattern(_NO_RESULT).fullmatch(cell)))
 
     def has_usual_labels(self, row: Row) -> bool:
-        return all(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
+        return all(labels[skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
 
-    def has_a_usual_label(self, row: Row) -> bool:
-        return any(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items())
-
-    def _in_place_of_values(self, row: Row) -> list[str]:
-        cells = map(row.cell, self.numeric)
-        return [cell for cell in cells if cell and cell not in DASHES and not is_value(cell)]
+    def has_a_usual_label(self, row: Row, own: int = 0) -> bool:
+        return any(labels[skeleton(row.cell(at))] > own for at, labels in self._labels.items())
 
     @cached_property
     def _results(self) -> Counter[str]:
@@ -127,7 +128,7 @@ class TableProfile:
 
     @cached_property
     def _labels(self) -> dict[int, Counter[str]]:
-        return {at: Counter(map(_skeleton, self.present[at])) for at in self.block if at not in self.numeric}
+        return {at: Counter(map(skeleton, self.present[at])) for at in self.block if at not in self.numeric}
 
     def _is_missing(self, cell: str) -> bool:
         return is_missing(cell) or cell in self.missing
@@ -136,9 +137,10 @@ class TableProfile:
         if self._is_missing(cell) or is_plain(cell):
             return False
         # Over bare numbers, 260nm or a date is a name.
-        others = (each for each in self.present[at] if each != cell)
-        return is_word(cell) or (not pattern(NUMBER).fullmatch(cell) and all(map(is_plain, others)))
+        is_over_numbers = 2 * sum(map(is_plain, self.present[at])) > len(self.present[at])
+        return is_word(cell) or (is_over_numbers and not pattern(NUMBER).fullmatch(cell))
 
 
-def _skeleton(label: str) -> str:
+def skeleton(label: str) -> str:
+    """Return what labels such as S1 and S12 have in common."""
     return re.sub(r"\d+", "0", label)

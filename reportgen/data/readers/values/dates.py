@@ -12,17 +12,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....arrays import Floats, Ints, Mask, from_arrow
+from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
 from ...column import SECONDS_A_DAY, Column
+from ...scope import split_unit
 from . import cells as cell
 from .interpret import mask, matches, null_unless
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = (
-    r"(?P<hour>\d+):(?P<minute>\d\d?)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
+    r"(?P<hour>\d+):(?P<minute>\d+)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
+_CLOCK_FORMS = {"mm:ss": r"m(m|in)?:s(s|ec)?(\.[s0f]+)?", "hh:mm": "h[hr]?:m(m|in)?"}  # as headers spell them
+_WHOLE_MINUTES = r"\d+:\d\d:00(?:\.0+)?"
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MAX_BRIEF_SECONDS = 10
 _DATE = r"(?P<first>\w+)\.?(?P<mark>[-/. ])(?P<middle>\w+)(?:[-/., ]+(?P<last>\d+))?"
@@ -52,7 +56,11 @@ class _Parts:
         morning, afternoon = (matches(self.text("half"), f"(?i:{half})") for half in ("am", "pm"))
         hour = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour)
         zone = 60 * zone_hour + np.copysign(zone_minute, zone_hour)
-        return np.where((minute < 60) & (second < 61), 3600 * hour + 60 * (minute - zone) + second, np.nan)
+        return np.where(
+            ((minute < 60) | (hour == 0)) & (second < 61),
+            3600 * hour + 60 * (minute - zone) + second,
+            np.nan,
+        )
 
 
 def _doubt(column: Column, lines: Ints, rows: Mask, why: str) -> None:
@@ -72,20 +80,32 @@ def doubt_years(column: Column, lines: Ints) -> None:
         _doubt(column, lines, rows, why)
 
 
-def read_times(column: Column, text: Any, lines: Ints, order: str | None) -> None:
-    doubt = partial(_doubt, column, lines)
+def _read_clock(column: Column, text: Any, lines: Ints, stated: str | None) -> None:
+    """Read times as seconds. The config or the header says what 1:30 is; a fraction shows that of 1:30.5."""
+    doubt, header = partial(_doubt, column, lines), split_unit(column.name)[1].lower()
+    form = stated or next((each for each, spelling in _CLOCK_FORMS.items() if re.fullmatch(spelling, header)), "")
+    seconds = r"\d\d(?:\.\d+)?" if form == "mm:ss" else r"\d\d\.\d+"
+    if form == "mm:ss" and matches(text.drop_null(), _WHOLE_MINUTES).all():
+        text = pc.replace_substring_regex(text, r":00(\.0+)?$", "")
+        why = "may be minutes and seconds that a spreadsheet took for hours and minutes. Under data, put times: mm:ss"
+        doubt(mask(text.is_valid()) & (not stated), f"{why} if so, or times: hh:mm if it is right as it stands.")
+    text = pc.replace_substring_regex(text, rf"^(\d+):({seconds})$", r"0:\1:\2")
+    parts = _Parts(text, _TIME)
+    readable = mask(parts.found.is_valid())
+    column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
+    bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "") & (not form)
+    doubt(bare, "could be hours and minutes, or minutes and seconds. Put times: hh:mm or times: mm:ss under data.")
+    timed = np.flatnonzero(readable)
+    passes_midnight = np.zeros(len(lines), bool)
+    passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
+    if not (column.values > SECONDS_A_DAY).any():  # else they are elapsed times, which may start again
+        doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
+
+
+def read_times(column: Column, text: Any, lines: Ints, options: DataKeys) -> None:
+    doubt, order = partial(_doubt, column, lines), options.dates
     if column.kind == "clock":
-        # A fraction shows that 1:30.5 is minutes and seconds.
-        parts = _Parts(pc.replace_substring_regex(text, r"^(\d+):(\d\d\.\d+)$", r"0:\1:\2"), _TIME)
-        readable = mask(parts.found.is_valid())
-        column.values, column.unit = np.where(readable, parts.seconds(), np.nan), "s"
-        bare = readable & np.isnan(parts.number("second")) & matches(parts.text("half"), "")
-        doubt(bare, "could be hours and minutes, or minutes and seconds. Write h:mm:ss, or a plain number.")
-        timed = np.flatnonzero(readable)
-        passes_midnight = np.zeros(len(lines), bool)
-        passes_midnight[timed[1:]] = np.diff(column.values[timed]) < -SECONDS_A_DAY / 2
-        if not (column.values > SECONDS_A_DAY).any():  # else they are elapsed times, which may start again
-            doubt(passes_midnight, "comes after midnight, so the times do not keep rising. Put the date in each cell.")
+        _read_clock(column, text, lines, options.times)
         return
     with suppress(pa.ArrowInvalid):  # a whole column of ISO dates stays on the library's fast path
         set_timestamps(column, text.cast(pa.timestamp("us")))

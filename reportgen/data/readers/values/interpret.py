@@ -11,6 +11,7 @@ from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
 from ...column import Column, ColumnKind
+from ...levels import are_ranked_names
 from . import cells as cell
 
 CELLS_SAMPLED = 400
@@ -105,7 +106,9 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
     kind: ColumnKind = max(("number", "date", "clock", "text"), key=kinds.count)
     amounts = [each for each, its_kind in zip(sample, kinds) if its_kind == "number"]
     suffixes = Suffixes(plain, amounts, len(sample))
-    if kind == "number" and (suffixes.are_names or spellings.are_numbered_replicates(amounts)):
+    if kind == "number" and (
+        suffixes.are_names or spellings.are_numbered_replicates(amounts) or are_ranked_names(sample)
+    ):
         kind = "text"
     column = Column(name, np.full(len(text), np.nan), kind)
     if listed := list(filter(None, options.missing)):
@@ -114,7 +117,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
     if kind in ("date", "clock"):
         from .dates import doubt_years, read_times
 
-        read_times(column, plain, lines, options.dates)
+        read_times(column, plain, lines, options)
         if is_month_and_year:
             doubt_years(column, lines)
     elif amounts:

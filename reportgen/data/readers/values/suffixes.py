@@ -16,7 +16,6 @@ from .interpret import mask, matches, null_unless
 
 MAX_UNITS = 20
 _ZERO = "0(?:[.,]0+)?"  # the same in any unit, and so often written with none
-_NOT_UNITS = {"st", "nd", "rd", "th", "am", "gr"}  # to Pint, 3rd is in rods, 9am in attometres and 5 gr in grains
 
 
 class Suffixes:
@@ -77,15 +76,9 @@ def _suffix(text: str) -> str:
 def _factor(source: str, target: str) -> float | None:
     if source == target:
         return 1.0
-    both = {source, target}
-    if not all(both) or both & _NOT_UNITS or all(len(each) == 1 and each.isupper() for each in both):
-        return None
     units = parse_unit(source), parse_unit(target)
-    if any(unit.has_offset for unit in units):  # the scales of temperature differ by more than a factor
-        return None
-    factor = factor_between(*units)
-    # ML beside mL is a slip of the shift key, and no megalitre.
-    return None if source.lower() == target.lower() and factor != 1 else factor
+    # The scales of temperature differ by more than a factor.
+    return None if not (source and target) or any(unit.has_offset for unit in units) else factor_between(*units)
 
 
 def _scaled(values: Any, rows: Mask, factor: float) -> Any:

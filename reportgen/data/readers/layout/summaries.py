@@ -1,0 +1,144 @@
+"""Rows that hold a statistic of the other rows, such as their total. Values find them; a label alone only asks."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from ....arrays import Floats, Ints
+from ....text import quoted
+from ..values.cells import is_word, pattern
+from ..values.interpret import matches
+from .profile import Row, skeleton
+
+MAX_SUMMARIES = 12
+ROWS_SEARCHED = 100  # above those, for the same label
+_LABELS = {
+    "sum": "(?:grand |sub-?)?totals?|sums?|summe|gesamt|somme",
+    "mean": "means?|averages?|avg|mittelwert|moyenne|promedio",
+    "sd": r"sd|s\.d|std|std?\.? ?dev\w*|standard deviation",
+    "sem": "sem?|standard error",
+    "cv": "%? ?(?:rsd|cv)",
+    "variance": "variance",
+    "median": "median",
+    "least": "min|minimum",
+    "greatest": "max|maximum",
+    "range": "range",
+    "count": "n|count",
+    "other": "slope|intercept",
+}
+_LABEL = r"(?i:\s*(?:{})(?: values?| of all| overall)?\s*(?:\(.*\))?[\s:.=%]*)"
+
+
+def suggested_statistic(cell: str) -> str:
+    return next((name for name, words in _LABELS.items() if pattern(_LABEL.format(words)).fullmatch(cell)), "")
+
+
+class _Statistics:
+    """The statistics of a column without its last rows. Only one pass is made over the rest, however many are tried."""
+
+    def __init__(self, values: Floats, closing: int) -> None:
+        self.values, self.split = values, len(values) - closing
+
+    @cached_property
+    def _moments(self) -> tuple[float, int, float, float]:
+        head = self.values[: self.split]
+        head = head[~np.isnan(head)] if np.isnan(head.sum()) else head
+        deviations = head - (origin := head[0] if len(head) else 0.0)
+        return float(origin), len(head), deviations.sum(), float(deviations @ deviations)
+
+    def held_by(self, row: int, end: int, is_rounded: bool = False, only_principal: bool = False) -> set[str]:
+        """Name the statistics of the rows before `end` that this row holds: to three digits, or as it is rounded."""
+        if not (value := float(self.values[row])) or math.isnan(value):
+            return set()
+        origin, n, total, squares = self._moments
+        extra = self.values[self.split : end] - origin
+        n, total, squares = n + np.sum(~np.isnan(extra)), total + np.nansum(extra), squares + np.nansum(extra**2)
+        mean, variance = origin + total / n, (squares - total**2 / n) / (n - 1)
+        sd = np.sqrt(variance)
+        found = [("sum", n * mean), ("mean", mean), ("sd", sd), ("sd", sd * np.sqrt(1 - 1 / n))]
+        if not only_principal:
+            least, median, greatest = np.nanquantile(self.values[:end], [0, 0.5, 1]) if n else [np.nan] * 3
+            found += [("sem", sd / np.sqrt(n)), ("cv", sd / mean), ("cv", 100 * sd / mean), ("variance", variance)]
+            found += [("median", median), ("least", least), ("greatest", greatest), ("range", greatest - least)]
+            found += [("count", n)]
+        third_digit = 0.501 * 10.0 ** (math.floor(math.log10(abs(value))) - 2)
+        last_digit = 0.501 * 10.0 ** -len(f"{value:.12f}".rstrip("0").partition(".")[2])
+
+        def is_telling(name: str, miss: float) -> bool:
+            if name == "sum":  # each step of a doubling series is nearly the sum of those before it
+                return miss <= last_digit or abs(value) > 2.1 * np.nanmax(np.abs(self.values[:end]))
+            return bool(sd) and (name != "mean" or miss < sd / 50)  # far from zero, every row is nearly the mean
+
+        if is_rounded:
+            return {name for name, each in found if abs(value - each) <= max(third_digit, last_digit)}
+        return {name for name, each in found if (miss := abs(value - each)) <= third_digit and is_telling(name, miss)}
+
+
+class Summaries:
+    """`closing` has the labels of the last rows, which are summaries. `suspects` has the lines that may be, and why."""
+
+    def __init__(self, numbers: list[Floats], texts: list[Any], lines: Ints, row: Callable[[int], Row]) -> None:
+        self.lines, self.row = lines, row
+        self.suspects: dict[int, str] = {}
+        self.labels = _new_labels(texts, len(lines))
+        self.columns = [_Statistics(each, min(max(len(self.labels), 1), len(lines) - 1)) for each in numbers]
+        start = next((at for at in self.labels if self._starts_summaries(at)), len(lines))
+        self.closing = [label for at, label in self.labels.items() if at >= start]
+        if not self.closing:
+            self._suspect_closing_rows()
+        for cells in texts:
+            self._suspect_totals(cells[:start])
+
+    def _held(self, at: int, end: int, only_principal: bool = False) -> set[str]:
+        """Name the statistics that a row holds in two columns, or in all that it has if its label names the same."""
+        counts = Counter(name for each in self.columns for name in each.held_by(at, end, False, only_principal))
+        filled = [each for each in self.columns if not np.isnan(each.values[at])]
+        named = suggested_statistic(self.labels.get(at, ""))
+        is_as_named = named and any(named in each.held_by(at, end, True, only_principal) for each in filled)
+        return {name for name, count in counts.items() if count > 1} | ({named} if is_as_named else set())
+
+    def _starts_summaries(self, start: int) -> bool:
+        rows = [at for at in self.labels if at >= start and any(np.isfinite(each.values[at]) for each in self.columns)]
+        has_principal = start in rows and any(self._held(at, start, True) for at in rows)
+        return has_principal and all(self._held(at, start) for at in rows)
+
+    def _suspect_closing_rows(self) -> None:
+        for at in takewhile(lambda at: suggested_statistic(self.labels[at]), reversed(self.labels)):
+            self.suspects[int(self.lines[at])] = f"This row is labelled {quoted(self.labels[at])}"
+        for at in (at for at in self.labels or [len(self.lines) - 1] if at >= 3):
+            held = [each.held_by(at, at, only_principal=True) for each in self.columns if np.isfinite(each.values[at])]
+            sums, means = (sum(name in each for each in held) for name in ("sum", "mean"))
+            if sums > (0 if self.labels and at == len(self.lines) - 1 else 1):
+                self.suspects[int(self.lines[at])] = "This row holds the sum of the rows above it"
+            elif means > 1 and (self.labels or self._stands_apart(at)):  # a centre point is the mean too
+                self.suspects[int(self.lines[at])] = "This row holds the mean of the rows above it"
+
+    def _stands_apart(self, at: int) -> bool:
+        last, above, before = (self.row(at - back) for back in range(3))
+        return last.line - above.line > above.line - before.line or (last.filled < min(above.filled, before.filled))
+
+    def _suspect_totals(self, cells: Any) -> None:
+        """A label that rows in turn share is a kind of sample. Subtotals recur too, but never twice running."""
+        rows = np.flatnonzero(matches(cells, _LABEL.format(f"{_LABELS['sum']}|{_LABELS['mean']}")))
+        labels = {at: cells[at].as_py().strip() for at in rows[:ROWS_SEARCHED].tolist()}
+        running = {label for at, label in labels.items() if labels.get(at + 1) == label}
+        for at in (at for at in labels if labels[at] not in running):
+            self.suspects[int(self.lines[at])] = f"This row is labelled {quoted(labels[at])}"
+
+
+def _new_labels(texts: list[Any], size: int) -> dict[int, str]:
+    """Return the labels of the last rows, as far up as each has one that no row above it shares."""
+    first = max(size - MAX_SUMMARIES - ROWS_SEARCHED, 0)
+    columns = [[(each or "").strip() for each in cells[first:].to_pylist()] for cells in texts]
+    labels: dict[int, str] = {}
+    for at in range(size - 1, max(size - 1 - MAX_SUMMARIES, 1), -1):
+        own = [(cells[at - first], cells[: at - first]) for cells in columns if is_word(cells[at - first])]
+        if not own or skeleton(own[0][0]) in map(skeleton, own[0][1]):
+            break
+        labels = {at: own[0][0]} | labels
+    return labels

@@ -1,0 +1,73 @@
+"""Closing rows are summaries by their values, in any language. A label alone only asks."""
+
+import numpy as np
+import pytest
+from small_table import X, Y, body, left_out, read
+
+from reportgen.errors import ReportError
+
+TABLE = "s,x,y\n" + body("S{x},{x},{y}")
+
+
+def row(label, statistic):
+    return f"{label},{statistic(X):.3g},{statistic(Y):.3g}\n"
+
+
+def sd(values):
+    return np.std(values, ddof=1)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row("Yhteensä", np.sum)],
+        [row("Standardabweichung", sd)],
+        [row("Keskiarvo", np.mean), row("Hajonta", np.std), row("Määrä", len)],
+        [row("Pienin", np.min), row("Suurin", np.max), row("Mediaani", np.median), row("平均", np.mean)],
+        [row("Mean", np.mean), row("Virhe", lambda values: sd(values) / 6**0.5), "Checked,by,Ann\n"],
+        ["Mean,,7.1\n", "SD,,3.8\n"],
+    ],
+)
+def test_rows_that_hold_statistics_are_left_out(rows):
+    x, y, audit = read(TABLE + "".join(rows))
+    assert (x, y, list(left_out(audit))) == (X, Y, list(range(8, 8 + len(rows))))
+    assert left_out(audit)[8] == f"a summary row ({rows[0].partition(',')[0]})"
+
+
+def test_a_label_may_stand_in_the_column_of_x():
+    assert read("x,y\n" + body() + "Mean,7.05\nSD,3.80\n")[:2] == (X, Y)
+
+
+def test_an_unused_column_can_be_the_second_that_shows_a_summary():
+    content = "g,z,y\n" + body("a,{x},{y}") + row("Keskiarvo", np.mean)
+    assert read(content, x="g")[1] == Y
+
+
+@pytest.mark.parametrize(
+    ("rows", "says"),
+    [
+        ("SD,7,14.1\n", 'labelled "SD"'),
+        ("Min,1,2.1\nMax,6,12.2\n", 'labelled "M'),
+        ("Yhteensä,7,42.3\n", "holds the sum"),
+        (row("Keskiarvo", np.mean) + "Kulmakerroin,2.02,0.1\n", "holds the mean"),
+    ],
+)
+def test_a_row_that_may_be_a_summary_is_a_question(rows, says):
+    with pytest.raises(ReportError, match=f"{says}.*totals: keep"):
+        read(TABLE + rows)
+    assert len(read(TABLE + rows, {"totals": "keep"})[0]) == 6 + rows.count("\n")
+
+
+@pytest.mark.parametrize("last", ["S7,3.5,7.05", "Wyoming,7,14"])
+def test_a_centre_point_and_a_new_name_are_data(last):
+    assert len(read(f"{TABLE}{last}\n")[0]) == 7
+
+
+def test_far_from_zero_a_row_is_not_the_mean_for_sharing_its_first_digits():
+    rows = "".join(f"{name},{1e9 + x},{1000 + y / 100}\n" for name, x, y in zip("abcdef", X, Y))
+    assert len(read(f"s,x,y\n{rows}")[0]) == 6
+
+
+def test_the_top_of_a_doubling_series_is_no_total():
+    rows = "".join(f"{name},{2**at},{3 * 2**at}\n" for at, name in enumerate("abcdefghijkl"))
+    assert len(read(f"s,x,y\n{rows}")[0]) == 12
