@@ -115,10 +115,20 @@ def test_every_size(rows, columns):
 @pytest.mark.parametrize(
     "letters", [[*LETTERS[:26], *"abcdef"], [big + small for big in "ABCDEFGH" for small in "abcd"]]
 )
-def test_other_letters_for_32_rows(letters):
-    header, *rows = grid("OD", reading, range(32), range(48))
-    found = table([header, *([letter, *row[1:]] for letter, row in zip(letters, rows))], x="Column")
-    assert_holds(found, "OD", reading, 1536)
+@pytest.mark.parametrize(
+    ("rows", "width"),
+    [(range(32), 48), ([0, 8, 16, 24, 28], 48), ([0, 16, 28], 12), ([0, 28], 48), (range(1, 31), 48), ([4, 27], 48)],
+)
+def test_other_letters_for_32_rows(letters, rows, width):
+    header, *lines = grid("<>", reading, rows, range(width))
+    found = table([header, *([letters[row], *line[1:]] for row, line in zip(rows, lines))], x="Column", y="grid1")
+    assert_holds(found, "grid1", reading, len(rows) * width)
+
+
+def test_a_small_letter_on_a_smaller_plate_is_only_a_slip():
+    lines = grid("OD", reading, range(16), range(24))
+    lines[3][0] = "c"
+    assert_holds(table(lines, x="Column"), "OD", reading, 384)
 
 
 @pytest.mark.parametrize("sizes", [(range(1, 7), range(1, 11)), (range(8), range(2))])

@@ -22,6 +22,7 @@ _NUMBERS = {
     for spelling in (f"{number}", f"{number:02}", f"{number}.0", f"{number},0", f"{number}.00", f"{number},00")
 }
 _HEIGHTS = {columns: rows for rows, columns in FORMATS}
+_ROWS_OF_384, _COLUMNS_OF_384 = FORMATS[-2]
 _NO_NAME = re.compile(r"(?i)\W*(?:(?:wells?|rows?|col(?:umn)?s?)\W*)*")
 _TEMPERATURE = re.compile(r"Temperature ?\(")  # SoftMax Pro has this where others have the letters
 
@@ -61,6 +62,7 @@ class _Block:
     def __init__(self, rows: list[Row], at: int, run: range, left: int) -> None:
         self.rows, self.at, self.header, self.left = rows, at, rows[at], left
         self.columns = [_NUMBERS[self.header.cells[place]] for place in run]
+        self._is_wide = max(self.columns) >= _COLUMNS_OF_384
         self.run = self.places = run  # where the numbers stand, and where the wells do
         self.corner = self.header.cells[run.start - 1] if run.start > left else ""
         self.lines: dict[int, list[Row]] = {}  # by row of the plate
@@ -74,7 +76,8 @@ class _Block:
         first = next((row for row in self.rows[self.at + 1 : self.at + 3] if row.filled), Row(0, []))
         nearest = [0] if aligned and is_alone else range(self.run.start - 1, self.left - 1, -1)
         # A header may lack its corner, and so start one cell early.
-        letters = next((at for at in [*nearest, *[0] * (self.run.start == 0)] if _row(first, at) is not None), None)
+        places = [*nearest, *[0] * (self.run.start == 0)]
+        letters = next((at for at in places if self._row(first, at) is not None), None)
         if letters is not None and (is_alone or letters < self.run.start):
             if aligned or letters == self.run.start:
                 self.places = range(letters + 1, letters + 1 + len(self.run))
@@ -89,6 +92,15 @@ class _Block:
             self._read_unlettered()
         return len(self.lines) * len(self.columns) >= MIN_WELLS
 
+    def _row(self, row: Row, at: int) -> int | None:
+        """The plate's row that a line's cell names. Some readers letter 32 rows A–Z and a–f, and some Aa, Ab…Hd."""
+        cell = row.cell(at)
+        first = next((rows[0].cell(at) for rows in self.lines.values()), cell)
+        has_32_rows = self._is_wide or first == "Aa" or max(self.lines, default=0) >= _ROWS_OF_384
+        if has_32_rows and all(re.fullmatch("[A-H][a-d]", each) for each in (first, cell)):
+            return 4 * (ord(cell[0]) - ord("A")) + ord(cell[1]) - ord("a")
+        return row_of(f"A{cell}" if has_32_rows and first.isupper() and re.fullmatch("[a-f]", cell) else cell)
+
     def _is_header(self, row: Row) -> bool:
         return row.cells[self.run.start : self.run.stop] == self.header.cells[self.run.start : self.run.stop]
 
@@ -97,7 +109,7 @@ class _Block:
         for at in range(self.at + 1, len(self.rows)):
             row = self.rows[at]
             after = self.rows[min(at + 1, len(self.rows) - 1)]
-            letter, following = (_row_in_turn(each.cell(letters), self.lines, letters) for each in (row, after))
+            letter, following = self._row(row, letters), self._row(after, letters)
             if not any(row.cells[letters : self.places.stop + 1]):
                 if following is None or following <= current:
                     break
@@ -220,17 +232,3 @@ class _Block:
             return True
         is_inside_a_table = all(map(over.cell, self.run)) or row_of(self.corner) is not None
         return not is_inside_a_table and (self.corner == "<>" or (is_from_a1 and len(self.columns) > 2))
-
-
-def _row(row: Row, at: int) -> int | None:
-    return row_of(row.cell(at))
-
-
-def _row_in_turn(cell: str, so_far: dict[int, list[Row]], at: int) -> int | None:
-    """Some readers letter 32 rows A to Z and then a to f, and some Aa, Ab, Ac, Ad, Ba…"""
-    first = next((rows[0].cell(at) for rows in so_far.values()), cell)
-    if first == "Aa" and re.fullmatch("[A-H][a-d]", cell):
-        return 4 * (ord(cell[0]) - ord("A")) + ord(cell[1]) - ord("a")
-    if first == "A" and LETTERS.index("Z") in so_far and re.fullmatch("[a-f]", cell):
-        return row_of(f"A{cell}")
-    return row_of(cell)
