@@ -148,6 +148,21 @@ def test_elapsed_times_are_no_dates_of_1900(days, form, expected):
     assert [cell_text(row[0], None) for row in worksheets(saved(book))[0].rows] == expected
 
 
+@pytest.mark.parametrize(("value", "form"), [(1e10, "[h]:mm:ss"), (-1e10, "[h]:mm:ss"), (-1e12, "yyyy-mm-dd")])
+def test_a_number_too_large_for_its_format_is_refused_with_its_line(value, form):
+    new, old = openpyxl.Workbook(), xlwt.Workbook()
+    new.active["B2"] = "x"
+    new.active.cell(4, 3, value).number_format = form
+    old.add_sheet("Sheet").write(3, 2, value, xlwt.easyxf(num_format_str=form))
+    for book in (new, old):
+        with pytest.raises(ReportError, match=r'line 4: In sheet "Sheet".*too large for a date or a time'):
+            assert worksheets(saved(book))[0].rows
+
+
+def test_rows_start_at_a1():
+    assert worksheets(xlsx([[], ["", "", 1]]))[1].rows == [["", "", ""], ["", "", 1]]
+
+
 def test_elapsed_times_in_ods():
     content = edited(ods([[7]]), (b"office:value=.7.", b'office:time-value="PT30H00M01.5S"'), (b'"float"', b'"time"'))
     assert worksheets(content)[1].rows == [[dt.timedelta(hours=30, seconds=1.5)]]

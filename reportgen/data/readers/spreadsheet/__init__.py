@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ....errors import ReportError
+from ....text import quoted
 from .elapsed import restore_from_dates, restore_from_text
 from .metadata import CellRange, SheetMetadata
 from .ods import Ods
@@ -70,7 +71,7 @@ class Worksheet:
         with _refusing_damage():
             sheet = self._book.get_sheet_by_name(self.name, load_merged_cells=is_excel)
             merged = [(*first, *last) for first, last in sheet.merged_cell_ranges] if is_excel else []
-            rows = sheet.to_python(skip_empty_area=False)
+            rows = _rows_of(sheet)
         (restore_from_dates if is_excel else restore_from_text)(rows)
         return rows, merged
 
@@ -102,6 +103,24 @@ def cell_text(value: Any, decimal: str | None) -> str:
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return str(value).upper() if isinstance(value, bool) else str(value).strip()
+
+
+def _rows_of(sheet: CalamineSheet) -> list[list[Any]]:
+    """Reads from A1, a row at a time, so that the one which calamine cannot convert is known."""
+    rows: list[list[Any]] = []
+    margin = [""] * (sheet.start[1] if sheet.start else 0)
+    try:
+        for row in sheet.iter_rows():
+            rows.append(margin + row)
+    except BaseException as error:
+        if type(error).__name__ not in ("OverflowError", "PanicException"):  # Rust's panic has no class to import
+            raise
+        raise ReportError(
+            f"In sheet {quoted(sheet.name)}, a cell of this row is too large for a date or a time, and is formatted as "
+            "one. Format it as a number, or clear it.",
+            line=len(rows) + 1,
+        ) from None
+    return rows
 
 
 def _zipped(content: bytes) -> Xlsx | Ods:
