@@ -6,9 +6,9 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 _START = (
@@ -18,14 +18,17 @@ _START = (
 )
 
 
-class _Inherited:
-    """Unpickled as the connection whose descriptor the child was left."""
+def _handed_over(end: Any, pid: int) -> Callable[[], Any]:
+    """Gives the function with which the child of that id opens this end of a pipe."""
+    if sys.platform == "win32":
+        from _winapi import FILE_GENERIC_READ, FILE_GENERIC_WRITE
+        from multiprocessing.connection import rebuild_pipe_connection  # type: ignore[attr-defined]
+        from multiprocessing.reduction import DupHandle
 
-    def __init__(self, connection: Any) -> None:
-        self.descriptor = connection.fileno()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Connection, (self.descriptor,)
+        # A pickled connection would wait in this process for the child to take it, and so outlive one that never does.
+        handle = DupHandle(end.fileno(), FILE_GENERIC_READ | FILE_GENERIC_WRITE, pid)
+        return partial(rebuild_pipe_connection, handle, True, True)
+    return partial(Connection, end.fileno())
 
 
 class Interpreter(subprocess.Popen[bytes]):
@@ -34,17 +37,15 @@ class Interpreter(subprocess.Popen[bytes]):
     def __init__(self, target: Callable[..., None], connection: Any, *arguments: object) -> None:
         self._lifeline, watched = Pipe()
         ends: list[Any] = [connection, watched]
-        # On Windows a pickled connection carries its own handle.
-        inherited = [] if sys.platform == "win32" else list(map(_Inherited, ends))
         super().__init__(
             [sys.executable, "-P", "-c", _START],
             stdin=subprocess.PIPE,
-            pass_fds=[each.descriptor for each in inherited],
+            pass_fds=[] if sys.platform == "win32" else [each.fileno() for each in ends],
         )
         assert self.stdin
         with watched, suppress(OSError), self.stdin:  # a dead worker shows when its result is asked for
             pickle.dump(list(map(os.fspath, sys.path)), self.stdin)
-            self.stdin.write(ForkingPickler.dumps((_run, target, *(inherited or ends), *arguments)))
+            pickle.dump((_run, target, [_handed_over(each, self.pid) for each in ends], *arguments), self.stdin)
 
     def is_alive(self) -> bool:
         return self.poll() is None
@@ -54,7 +55,9 @@ class Interpreter(subprocess.Popen[bytes]):
         self._lifeline.close()
 
 
-def _run(target: Callable[..., None], connection: Any, watched: Any, *arguments: object) -> None:
+def _run(target: Callable[..., None], ends: list[Callable[[], Any]], *arguments: object) -> None:
+    connection, watched = (each() for each in ends)
+
     def wait_for_parent() -> None:
         with suppress(EOFError, OSError):
             watched.recv()

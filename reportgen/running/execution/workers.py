@@ -17,6 +17,8 @@ from . import Completed, K, T
 
 A = TypeVar("A")
 B = TypeVar("B")
+# Windows waits for few handles at once; this is the limit of the standard library's own pool.
+MAX_WORKERS = 61 if sys.platform == "win32" else sys.maxsize
 DIED = "The process that was building this stopped without a result. The machine may have run out of memory."
 
 
@@ -126,7 +128,7 @@ def in_workers(
         return False
 
     try:
-        while len(busy) < count and assign(None):
+        while len(busy) < min(count, MAX_WORKERS) and assign(None):
             pass
         while busy:
             connection = wait(list(busy))[0]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from reportgen.errors import ReportError
+from reportgen.running.execution import workers
 from reportgen.running.execution.workers import Executor
 
 
@@ -37,3 +38,20 @@ def test_a_worker_neither_runs_the_callers_script_nor_outlives_it(tmp_path):
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(ReportError, match="stopped without a result"):
         Executor(False).call(os._exit, 1)
+
+
+@pytest.mark.parametrize("size", [1, 1_000_000])  # the second is more than a pipe holds
+def test_a_worker_that_dies_as_it_starts_is_an_error(monkeypatch, size):
+    Executor(False).close()  # so that this process has no more to import
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "path", [])  # where the worker looks for its modules
+        worker = Executor(False)
+    with pytest.raises(ReportError, match="stopped without a result"):
+        worker.call(len, bytes(size))
+
+
+def test_no_more_workers_start_than_can_be_waited_for(monkeypatch):
+    monkeypatch.setattr(workers, "MAX_WORKERS", 2)
+    done = workers.in_workers(os.getpid, [(key, ()) for key in range(5)], 5, False)
+    processes = [result() for _, result in done]
+    assert (len(processes), len(set(processes))) == (5, 2)
