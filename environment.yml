@@ -7,7 +7,7 @@ dependencies:
   - python>=3.11
   - babel>=2.14
   - charset-normalizer>=3.4
-  - filelock>=3.21
+  - filelock>=3.30
   - jinja2>=3.1.6
   - markdown-it-py>=3
   - matplotlib-base>=3.10

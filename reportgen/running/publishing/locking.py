@@ -33,7 +33,9 @@ def _report_lock(stem: Path, log: Log) -> Iterator[LockState]:
 
     path = stem.with_name(f".{stem.name}.lock")
     new_folders = [each for each in path.parents if not os.path.exists(each)]  # noqa: PTH110
-    lock = FileLock(path, blocking=False)
+    # Every account must be able to open it. A marker file in place of a lock would outlast a killed run.
+    lock = FileLock(path, blocking=False, mode=0o666, fallback_to_soft=False)
+    has_turn = False
 
     def attempt() -> bool:
         # Without locks the run goes ahead; a folder that cannot be written is reported when the files are.
@@ -45,13 +47,17 @@ def _report_lock(stem: Path, log: Log) -> Iterator[LockState]:
                 return False
             except FileNotFoundError:  # a run that failed may have just removed the folder
                 return path.parent.exists()
+            except PermissionError:  # if the file is there, another account's run has it
+                return not path.exists()
         return True
 
     try:
-        has_waited = wait_until(attempt, f"another run that is building {stem}", MAX_MINUTES_WAITED, log)
+        awaited = f"another run that is building {stem} (if there is none, delete {path})"
+        has_waited = wait_until(attempt, awaited, MAX_MINUTES_WAITED, log)
+        has_turn = True
         yield LockState(has_waited, lock.is_locked)
     finally:
-        if lock.is_locked:
+        if has_turn or lock.is_locked:  # the file is made even where it cannot be locked
             # Windows removes a file only once nobody has it open; elsewhere, only its holder safely can.
             steps = [path.unlink, lock.release]
             for step in reversed(steps) if sys.platform == "win32" else steps:
