@@ -167,19 +167,46 @@ def test_a_slow_run_never_puts_older_data_over_a_later_runs(tmp_path):
     assert sorted(snapshot(tmp_path / "output")) == [".lab.reportgen", "lab.history.sqlite", "lab.json"]
 
 
-@posix
-@pytest.mark.parametrize("renames", [0, 1, 2])
-def test_what_a_kill_between_renames_left_is_rebuilt(tmp_path, rebuilt, renames):
-    before = snapshot(tmp_path / "output")
+def kill_after(renames, config, formats="html,json"):
     patch = (
         f"import pathlib\nrename, left = pathlib.Path.replace, iter(range({renames}))\n"
         "pathlib.Path.replace = lambda *paths: os.kill(os.getpid(), 9) if next(left, -1) < 0 else rename(*paths)"
     )
-    line = [*with_patch(patch), rebuilt, "-f", "html,json"]
-    assert subprocess.run(line, timeout=PATIENCE, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == -9
+    line = [*with_patch(patch), config, "-f", formats]
+    assert subprocess.run(line, timeout=PATIENCE, env=os.environ | {"TMPDIR": str(config.parent)}).returncode == -9
+
+
+@posix
+@pytest.mark.parametrize("renames", [0, 1, 2, 3])
+def test_what_a_kill_between_renames_left_is_rebuilt_unless_it_was_edited(tmp_path, rebuilt, renames):
+    before, path = snapshot(tmp_path / "output"), tmp_path / "output/lab.json"
+    kill_after(renames, rebuilt)
     write(tmp_path / "d.csv", data(4))
+    left = path.read_bytes()
+    path.write_bytes(left.replace(b'"passed"', b'"signed"'))
+    with pytest.raises(reportgen.ReportError, match=r"lab\.json is not as reportgen wrote it"):
+        reportgen.run(rebuilt, formats="html,json")
+    path.write_bytes(left)
     reportgen.run(rebuilt, formats="html,json")
-    assert (snapshot(tmp_path / "output").keys(), slope_in(tmp_path / "output/lab.json")) == (before.keys(), 4)
+    assert (snapshot(tmp_path / "output").keys(), slope_in(path)) == (before.keys(), 4)
+
+
+@posix
+def test_a_second_kill_forgets_nothing_of_the_first(tmp_path, rebuilt):
+    kill_after(3, rebuilt)
+    write(tmp_path / "d.csv", data(4))
+    kill_after(1, rebuilt, "html")
+    assert slope_in(tmp_path / "output/lab.json") == 3
+    reportgen.run(rebuilt, formats="html,json")
+    assert slope_in(tmp_path / "output/lab.json") == 4
+
+
+@posix
+def test_a_kill_leaves_files_that_had_no_manifest_to_speak_for_themselves(tmp_path, rebuilt):
+    (tmp_path / "output/.lab.reportgen").unlink()
+    kill_after(1, rebuilt)
+    reportgen.run(rebuilt, formats="html,json")
+    assert slope_in(tmp_path / "output/lab.json") == 3
 
 
 @posix

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ import msgspec
 class Manifest(msgspec.Struct, omit_defaults=True):
     files: dict[str, str] = {}  # each one's checksum, by its path from the report's folder
     members: list[str] = []  # of an index
+    pending: dict[str, str] = {}  # while files are being replaced, the checksums of the new ones
 
     def encoded(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self, order="sorted"), indent=2) + b"\n"
@@ -22,9 +24,14 @@ def manifest_path(stem: Path) -> Path:
 def read_manifest(stem: Path) -> Manifest:
     """Empty if it is absent or spoilt, as by a merge; the files then speak for themselves."""
     try:
-        return msgspec.json.decode(manifest_path(stem).read_bytes(), type=Manifest)
+        manifest = msgspec.json.decode(manifest_path(stem).read_bytes(), type=Manifest)
     except (OSError, ValueError, msgspec.DecodeError):
         return Manifest()
+    for name, new in manifest.pending.items():  # the run was stopped, so each file may be of either build
+        with suppress(OSError):
+            if name not in manifest.files or checksum((stem.parent / name).read_bytes()) == new:
+                manifest.files[name] = new
+    return Manifest(manifest.files, manifest.members)
 
 
 def listed_name(name: str) -> str:

@@ -54,12 +54,17 @@ class Publisher:
         self._check_overwrites(provenance, files)
         earlier = provenance.manifest
         checksums = {name: each for name, each in earlier.files.items() if os.path.exists(directory / name)}  # noqa: PTH110
-        checksums |= {listed_name(name): checksum(content) for name, content in files.items()}
-        manifest = Manifest(checksums, earlier.members if members is None else list(members))
+        new = {listed_name(name): checksum(content) for name, content in files.items()}
+        manifest = Manifest(checksums | new, earlier.members if members is None else list(members))
+        # Until all are in place, the manifest knows both builds. A file that it never knew is left to its traits.
+        pending = {name: each for name, each in new.items() if name in checksums or not (directory / name).exists()}
+        interim = Manifest(checksums, earlier.members, pending)
         # What is most often open goes first, and what scripts watch goes last.
         order = sorted(files, key=lambda name: (name.endswith(".json"), not name.endswith((".pdf", ".docx"))))
-        targets = {directory / name: files[name] for name in order} | {manifest_path(stem): manifest.encoded()}
+        targets = {manifest_path(stem): interim.encoded()} | {directory / name: files[name] for name in order}
         replace_together(targets, self._tag, transaction or nullcontext())
+        with suppress(ReportError):  # the report is in place, and the interim manifest is true of it
+            replace_together({manifest_path(stem): manifest.encoded()}, self._tag, nullcontext())
         self._written.update(targets)
         self._stems[stem] = None
         return [directory / name for name in files]

@@ -26,7 +26,8 @@ def writing(path: Path) -> Iterator[None]:
 def replace_together(files: Mapping[Path, bytes], tag: str, transaction: AbstractContextManager[object]) -> None:
     """All are written in full before any is renamed, and the renames stand or fall with the transaction.
 
-    The last file vouches for the others, so it is absent while they change. `tag` goes into the temporary names.
+    The first file vouches for the others, old or new, so it is put back only if they all are. `tag` goes into the
+    temporary names.
     """
     staged = {target: target.with_name(f".{target.name}{tag}.partial") for target in files}
     kept = {target: target.with_name(f".{target.name}{tag}.earlier") for target in files}
@@ -41,7 +42,6 @@ def replace_together(files: Mapping[Path, bytes], tag: str, transaction: Abstrac
                     staged[target].replace(target)
                 changed.append(target)
 
-    *_, voucher = files
     try:
         for target, content in files.items():
             with writing(target):
@@ -51,14 +51,18 @@ def replace_together(files: Mapping[Path, bytes], tag: str, transaction: Abstrac
         try:
             with transaction:
                 try:
-                    with writing(voucher):
-                        voucher.unlink(missing_ok=True)
                     rename_the_rest()
                 except KeyboardInterrupt as error:  # too late to stop: the files must all be of one build
                     interrupt, changed[:] = error, [target for target in files if not staged[target].exists()]
                     rename_the_rest()
         except Exception:
-            _roll_back({target: kept[target] for target in files if target in changed or target == voucher})
+            if stuck := _roll_back(changed, kept):
+                spared = [kept.pop(target) for target in stuck if kept[target].exists()]
+                raise ReportError(
+                    f"The report could not be replaced in full, nor {listing(stuck)} put back, so its files are of two "
+                    "builds. Close any that are open, and run again."
+                    + (f" Until then, what was there before is kept as {listing(spared)}." if spared else "")
+                ) from None
             raise
     finally:
         for leftover in [*staged.values(), *kept.values()]:
@@ -104,24 +108,20 @@ def _back_up(target: Path, copy: Path) -> None:
     _copy_permissions(target, copy)
 
 
-def _roll_back(copies: Mapping[Path, Path]) -> None:
+def _roll_back(changed: list[Path], copies: Mapping[Path, Path]) -> list[Path]:
+    """Undoes the renames from the last to the first, and gives the files that could not be put back."""
     stuck: list[Path] = []
-    *_, voucher = copies
-    for target, copy in copies.items():
-        if stuck and target == voucher:
+    for target in reversed(changed):
+        if stuck and target == changed[0]:
             break
         try:
-            if copy.exists():
-                copy.replace(target)
+            if copies[target].exists():
+                copies[target].replace(target)
             else:
                 target.unlink(missing_ok=True)
         except OSError:
             stuck.append(target)
-    if stuck:
-        raise ReportError(
-            f"The report could not be replaced in full, nor {listing(stuck)} put back, so its files are of two "
-            "builds. Close any that are open, and run again."
-        )
+    return stuck
 
 
 def _discard(path: Path) -> None:

@@ -191,6 +191,26 @@ def test_one_open_file_leaves_every_file_and_the_history_as_they_were(tmp_path, 
     assert not (tmp_path / "output/lab-tex").exists()
 
 
+def test_a_file_that_cannot_be_put_back_keeps_its_backup(tmp_path, monkeypatch):
+    def rename_some(old, new):
+        if Path(new).name == "lab.json" or Path(old).name == ".parameters.csv.earlier":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        rename(old, new)
+
+    reportgen.run(lab(tmp_path), formats="csv,json")
+    write(tmp_path / "d.csv", data(3))
+    output, rename = tmp_path / "output", os.replace
+    before = snapshot(output)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", rename_some)
+        with pytest.raises(reportgen.ReportError, match=r"two builds.*\.parameters\.csv\.earlier"):
+            rebuild(output, "csv,json")
+    assert (output / "lab-csv/.parameters.csv.earlier").read_bytes() == before["lab-csv/parameters.csv"]
+    write(tmp_path / "d.csv", data(4))
+    rebuild(output, "csv,json")
+    assert (snapshot(output).keys(), slope_in(output / "lab.json")) == (before.keys(), 4)
+
+
 def test_a_run_names_the_files_that_it_leaves_out_of_date(output, capsys):
     write(output / "lab-csv/my-notes.csv", "a,b\n")
     assert main(["run", str(output.parent / "lab.yaml"), "-f", "html,json,tex,figures"]) == 0
