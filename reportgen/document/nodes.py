@@ -102,6 +102,7 @@ class Picture(Struct):
 
     content: bytes
     kind: Literal["png", "jpeg", "svg"]
+    file: str = ""  # for errors
 
 
 class Figure(Struct):

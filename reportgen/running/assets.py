@@ -49,7 +49,7 @@ def _text(path: Path, inputs: Inputs) -> str:
 def _picture(path: Path, inputs: Inputs) -> Picture:
     content = inputs.read(path, MAX_IMAGE_BYTES)
     if b"<svg" in content[:4096]:
-        return Picture(content, "svg")
+        return Picture(content, "svg", str(path))
     import io
 
     from PIL import Image, ImageOps

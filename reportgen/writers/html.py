@@ -26,6 +26,7 @@ from ..errors import ReportError
 from ..figures import FORMULA_SIZE, TEXT_WIDTH
 from ..resources import TEMPLATES
 from . import Files, Publication, Theme
+from .pictures import check_drawable
 from .sandbox import BoundedEnvironment, render_budget
 from .styles import TABLE_SIZE, built_in_css, chart_placeholder, data_uri, picture_uri, unbroken_runs
 
@@ -151,7 +152,8 @@ class TemplateHelpers:
     def figure(self, figure: Figure) -> Markup:
         description = plain(figure.caption)
         if isinstance(figure.image, Picture):
-            return Markup('<img class="picture" src="{}" alt="{}">').format(picture_uri(figure.image), description)
+            address = _address(figure.image, self._for_print)
+            return Markup('<img class="picture" src="{}" alt="{}">').format(address, description)
         drawing = self._artwork.charts[figure.name]
         if self._for_print:
             return _image(chart_placeholder(figure.name, drawing), description, f"width: {drawing.width}pt")
@@ -166,6 +168,12 @@ def _unbroken(text: str, for_print: bool) -> str:
         f'<span class="unbroken">{escape(plain(run))}</span>' if is_tied else escape(run)
         for run, is_tied in unbroken_runs(text, for_print)
     )
+
+
+def _address(picture: Picture, for_print: bool) -> str:
+    if for_print:
+        check_drawable(picture)
+    return picture_uri(picture)
 
 
 def _image(svg: bytes, description: str, style: str) -> Markup:
@@ -196,7 +204,7 @@ def page(publication: Publication, for_print: bool) -> str:
         "is_pdf": for_print,
         "words": verdict_words() | _page_words(),
         "paper": theme.paper,
-        "logo": theme.logo and picture_uri(theme.logo),
+        "logo": theme.logo and _address(theme.logo, for_print),
         "built_in_css": Markup("" if for_print else built_in_css(False)),
         "css": Markup(theme.css.replace("</", r"<\/")),
     }

@@ -2,11 +2,12 @@
 
 import io
 import logging
+import re
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache, partial
 from typing import Any
 
 from ..errors import ReportError
@@ -21,6 +22,7 @@ _INSTALL = {
         "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (on Fedora: sudo dnf install pango)"
     ),
 }
+_WARNING_OF_OMISSION = re.compile("(?i)font-face|relative URI")  # of a font, or of a file that a style sheet names
 _fonts_lock = threading.Lock()  # Pango's font map serves one thread at a time
 
 
@@ -78,15 +80,32 @@ def prepare() -> tuple[Any, Any, Any]:
     return weasyprint, fonts, weasyprint.CSS(string=built_in_css(True), font_config=fonts, url_fetcher=own_fonts)
 
 
-class _ErrorCollector(logging.Handler):
-    """WeasyPrint leaves out what it cannot load, and only logs it."""
+@contextmanager
+def _refusing_omissions() -> Iterator[None]:
+    """Raises if WeasyPrint leaves out what it cannot load, which it only logs.
 
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.messages: list[str] = []
+    The logger's own methods are stood in for, since a handler hears nothing once the caller has turned logging off.
+    """
+    logger, omissions = logging.getLogger("weasyprint"), []
 
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(" ".join(word[:60] for word in record.getMessage().split()))
+    def hear(level: int, message: str, *arguments: object, **options: Any) -> None:
+        text = message % arguments if arguments else message
+        if level == logging.ERROR or _WARNING_OF_OMISSION.search(text):
+            omissions.append(text)
+        logger.log(level, message, *arguments, **options)
+
+    vars(logger).update(error=partial(hear, logging.ERROR), warning=partial(hear, logging.WARNING))
+    try:
+        yield
+    finally:
+        del logger.error, logger.warning
+    if omissions:
+        prepare.cache_clear()  # its fonts would take a broken one that they have seen for one that is loaded
+        raise ReportError(
+            f"The PDF would lack something: {' '.join(word[:60] for word in omissions[0].split())}\n"
+            "A report loads only the files that the config names. "
+            "Check those, and in a template, style sheet or SVG write any other image or font as a data: address."
+        )
 
 
 def _fetcher(urls: Any, charts: dict[str, bytes]) -> Any:
@@ -101,24 +120,12 @@ def _fetcher(urls: Any, charts: dict[str, bytes]) -> Any:
 
 def to_pdf(html: str, artwork: Callable[[], Artwork]) -> bytes | None:
     """None where WeasyPrint does not load. The artwork is asked for only after the layout."""
-    with _fonts_lock:
+    with _fonts_lock, _refusing_omissions():
         if not load():
             return None
         weasyprint, fonts, style = prepare()
         charts: dict[str, bytes] = {}
-        errors, logger = _ErrorCollector(), logging.getLogger("weasyprint")
-        logger.addHandler(errors)
-        try:
-            page = weasyprint.HTML(string=html, url_fetcher=_fetcher(weasyprint.urls, charts))
-            document = page.render(fonts, stylesheets=[style])
-            charts |= {chart_uri(name): each.files["web"] for name, each in artwork().charts.items()}
-            content = document.write_pdf()
-        finally:
-            logger.removeHandler(errors)
-    if errors.messages:
-        raise ReportError(
-            f"The PDF would lack something: {errors.messages[0]}\n"
-            "A report loads only the files that the config names. "
-            "Check those images, and in a template or style sheet write any others as data: addresses."
-        )
-    return content
+        page = weasyprint.HTML(string=html, url_fetcher=_fetcher(weasyprint.urls, charts))
+        document = page.render(fonts, stylesheets=[style])
+        charts |= {chart_uri(name): each.files["web"] for name, each in artwork().charts.items()}
+        return document.write_pdf()

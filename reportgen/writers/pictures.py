@@ -1,9 +1,13 @@
-"""Stand-ins for what Word or pdflatex cannot take: the user's SVG images, and the letters of most scripts."""
+"""What not every format can take: the user's SVG images, and in pdflatex the letters of most scripts."""
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
+from xml.etree.ElementTree import ParseError, fromstring
 
 from ..document.nodes import Picture
+from ..errors import ReportError
+from ..text import decode
 from . import MARKER
 
 _DOTS_PER_INCH = 288
@@ -25,6 +29,21 @@ _LETTERING = """
 #set text(10pt, font: "Report Serif", top-edge: 10.5pt, bottom-edge: -3.5pt)
 #for each in texts { page(box(each)) }
 """
+
+
+def check_drawable(picture: Picture) -> None:
+    """Refuses an SVG that holds HTML, which a browser draws and both typesetters leave out without a word."""
+    if picture.kind != "svg" or not (decoded := decode(picture.content)):
+        return
+    with suppress(ParseError):  # which the typesetter reports
+        for parent in fromstring(decoded[0]).iter():
+            needed = parent[-1:] if parent.tag.endswith("}switch") else parent  # a switch ends with a stand-in
+            if any(each.tag.endswith("}foreignObject") for each in needed):
+                raise ReportError(
+                    "This image holds HTML in a foreignObject, which only a browser draws. Export it with its text as "
+                    "plain SVG, or as a PNG.",
+                    file=picture.file,
+                )
 
 
 def rasterized(picture: Picture) -> Picture:

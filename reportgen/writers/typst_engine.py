@@ -16,6 +16,7 @@ from ..errors import ReportError
 from ..figures import FONTS
 from ..figures.text_metrics import has_glyph
 from ..text import decode
+from .pictures import check_drawable
 from .styles import picture_uri
 
 WORD_JOINER = "\u2060"  # which is never drawn
@@ -55,6 +56,7 @@ def typeset(source: str, data: object, has_own_svg: bool = False, **options: Any
 
 def as_data(picture: Picture) -> dict[str, Any]:
     """As an SVG, since JSON holds only text. One that states no size may grow to fill its room, as in a browser."""
+    check_drawable(picture)
     if picture.kind != "svg":
         size = 'width="{}" height="{}"'.format(*Image.open(io.BytesIO(picture.content)).size)
         svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}><image {size} href="{picture_uri(picture)}"/></svg>'
