@@ -7,6 +7,7 @@ reaches LaTeX: a formula cannot read or run anything.
 import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from ..errors import ReportError, suggestion
 from ..expressions.syntax import FROM_SUPERSCRIPT, SUPERSCRIPTS
@@ -41,9 +42,11 @@ ALIASES |= {"tfrac": "frac", "textrm": "text", "operatorname": "mathrm", "lt": "
 COMMANDS = [*SYMBOLS, *SPACES, *FUNCTIONS, *ACCENTS, *FONTS, *ALIASES, "frac", "sqrt", "left", "right", "text"]
 _COMMAND_OF = {symbol: name for name, symbol in SYMBOLS.items()}
 _LOOKALIKES = {"µ": "μ", "\u2126": "Ω", "∆": "Δ", "−": "-", "–": "-", "·": "⋅", "’": "'"}
-_TOKEN = re.compile(
-    rf"\\text(?:rm)?\s*\{{(?:\\[^a-zA-Z]|[^\\{{}}])*\}}|\\[a-zA-Z]+|\\.?|[{SUPERSCRIPTS}]+|\S", re.DOTALL
-)
+DEGREES = str.maketrans({"℃": "°C", "℉": "°F"})  # our fonts lack these signs
+_RAISED, _LOWERED = f"[{SUPERSCRIPTS}⁺⁼⁽⁾ⁱⁿ]+", "[₀-₎ₐ-ₜ]+"
+_SCRIPT = re.compile(f"({_RAISED}|{_LOWERED})")
+_WORDS = re.compile(r"\\text(?:rm)?\s*\{((?:\\[^a-zA-Z]|[^\\{}])*)\}", re.DOTALL)
+_TOKEN = re.compile(rf"{_WORDS.pattern}|\\[a-zA-Z]+|\\.?|{_SCRIPT.pattern}|\S", re.DOTALL)
 
 
 class MathNode(NamedTuple):
@@ -57,12 +60,19 @@ class MathNode(NamedTuple):
 class _TexParser:
     def __init__(self, tex: str) -> None:
         self.tex = tex
-        self.tokens = [each for token in _TOKEN.findall(tex) for each in self._spelt(token)][::-1]
+        tokens = (found[0].translate(DEGREES) for found in _TOKEN.finditer(normalize("NFC", tex)))
+        self.tokens = [each for token in tokens for each in self._spelt(token)][::-1]
 
-    @staticmethod
-    def _spelt(token: str) -> list[str]:
-        if token[0] in SUPERSCRIPTS:
-            return ["^", "{", *token.translate(FROM_SUPERSCRIPT), "}"]
+    def _spelt(self, token: str) -> list[str]:
+        if _SCRIPT.fullmatch(token):
+            level = [_LOOKALIKES.get(each, each) for each in normalize("NFKC", token)]
+            return ["^" if re.match(_RAISED, token) else "_", "{", *level, "}"]
+        if (words := _WORDS.fullmatch(token)) and _SCRIPT.search(token):
+            spelt = []
+            for at, piece in enumerate(_SCRIPT.split(words[1])):
+                # On an empty base, since the power in m/s² is not that of the whole text.
+                spelt += ["{", "}", *self._spelt(piece)] if at % 2 else [rf"\text{{{piece}}}"] if piece else []
+            return ["{", *spelt, "}"]
         if token[0] == "\\" and (alias := ALIASES.get(token[1:])):
             return [f"\\{alias}" if alias.isalpha() else alias]
         return ["{", "}", "^", r"\circ"] if token == "°" else [_LOOKALIKES.get(token, token)]
@@ -168,8 +178,6 @@ def _shows(piece: MathNode) -> bool:
 def check_formula(tex: str) -> None:
     if not any(map(_shows, parse_tex(tex))):
         raise ReportError("A formula is empty.")
-    if found := re.search("[^\x00-\u017f\u0384-\u045f\u2010-\u22ff]", tex):
-        raise ReportError(f"The font of formulas has no {found[0]}. Write it outside the $ signs.")
 
 
 def _protected(text: str) -> str:

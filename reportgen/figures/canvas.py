@@ -18,6 +18,7 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from ..arrays import Floats
 from ..document.charts import Numbers
 from ..document.inline import NO_BREAK, Span, spans
+from ..document.tex import DEGREES
 from .fonts import font_for
 from .text_metrics import FAMILY, size_of, span_width, text_width
 
@@ -160,6 +161,7 @@ class Canvas(Artist):
         colour: str = INK,
     ) -> None:
         """`y` is the baseline."""
+        text = text.translate(DEGREES)
         pieces = list(spans(text))
         if len(pieces) == 1:
             self._span(x, y, pieces[0], size, align, upright, colour)

@@ -2,10 +2,16 @@
 
 from functools import cache, lru_cache
 
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import FT2Font
 
 from .text_metrics import FAMILY, ITALIC, REGULAR
+
+
+def missing_from_formulas(text: str) -> list[str]:
+    """Gives the characters that the font of formulas lacks, for each of which matplotlib would draw ¤."""
+    face = get_font(findfont("STIXGeneral"))
+    return [each for each in text if not face.get_char_index(ord(each))]
 
 
 def _has(file: str, characters: frozenset[str]) -> bool:

@@ -18,12 +18,14 @@ from ..errors import ReportError
 from ..text import quoted
 from . import FORMULA_SIZE, Drawing, ImageKind, layout_of
 from .canvas import INK, Canvas
+from .fonts import missing_from_formulas
 from .layout import ChartLayout
 from .plate_render import draw_plate
 from .render import draw_chart
 from .settings import isolated_rc
 
 DOTS_PER_INCH = 300
+_NOT_IN_BOLD = re.compile(r"(?<!\\)(?<!\\left)(?<!\\right)\\(cdot\b|perp\b|\|)")  # only the regular face has these
 _METADATA: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"])}
 
 
@@ -84,7 +86,10 @@ def _chart_drawing(name: str, chart: Chart, kinds: Collection[ImageKind]) -> Dra
 @lru_cache(maxsize=256)
 def formula_drawing(tex: str, is_displayed: bool) -> Drawing:
     spelt = tex.replace(r"\frac", r"\dfrac") if is_displayed else tex
+    spelt = _NOT_IN_BOLD.sub(r"\\mathrm{{}\g<0>}", spelt)
     with isolated_rc():
+        if missing := missing_from_formulas(tex):
+            raise ReportError(f"The font of formulas has no {missing[0]}. Write it outside the $ signs.")
         try:
             outline = TextPath((0, 0), f"${spelt}$", FORMULA_SIZE, FontProperties(math_fontfamily="stix"))
         except (ValueError, RecursionError):

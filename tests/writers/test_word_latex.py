@@ -25,6 +25,7 @@ FORMULAS = [
     " ".join(f"\\{name}{{x}}" for name in [*ACCENTS, *FONTS, "sqrt", "text"]),
     *(r"\pm", "= 5", "[0, 1)", "P(A|B)", "f''(x)", "x^*", r"\mathrm{Na}^+", r"^{14}\mathrm{C}", "20° µ²", r"\frac12"),
     r"\sum_{i=1}^n (x_i - \bar x)^2 + \left. \sqrt[3]{x} \right| \text{a_b 5\% & é}",
+    r"SO₄²⁻ + Ca²⁺ + p_\text{CO₂} = 25 ℃",
 ]
 needs_word = pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
