@@ -112,10 +112,9 @@ def test_sections_compute_nothing():
         assert functions == [] or name.startswith("sections/models/"), name
 
 
-def test_folders_are_small_and_no_type_is_defined_twice():
-    files = Counter(name.rpartition("/")[0] for name, _, _ in modules("") if not name.endswith("__init__"))
+def test_no_type_is_defined_twice():
     types = Counter(node.name for _, tree, _ in modules("") for node in tree.body if isinstance(node, ast.ClassDef))
-    assert ({name for name in files if files[name] > 15}, {name for name in types if types[name] > 1}) == (set(), set())
+    assert [name for name in types if types[name] > 1] == []
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from msgspec import Struct, field
 from ..config.schema import Config
 from ..data.constants import Constant
 from ..data.frame import ModelFrame
-from ..data.row_filter import RowAudit
 from ..data.scope import Scope
+from ..data.table import RowAudit
 from ..expressions.converter import UnitFinding
 from .calibration.calibrate import Calibration
 from .derived.derivation import DerivedValue

@@ -14,11 +14,11 @@ from ..config.load import setting
 from ..config.rules import analysis_configs
 from ..config.schema import ColumnKeys, Config
 from ..data.column import Column
+from ..data.headers import split_unit
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
-from ..data.row_filter import RowAudit
-from ..data.scope import Scope, split_unit
-from ..data.table import DataTable
+from ..data.scope import Scope
+from ..data.table import DataTable, RowAudit
 from ..errors import EXIT_STATUS, ReportError
 from ..job import Job
 from ..running.inputs import Inputs

@@ -13,7 +13,7 @@ from ..build import Report
 from ..config.load import ConfigSource, read_file
 from ..config.reference import as_tree, inline
 from ..config.schema import ColumnKeys, Config, DataKeys
-from ..data.plate.wells import COLUMN, ROW, WELL
+from ..data.plate import COLUMN, ROW, WELL
 from ..data.readers.input import Input
 from ..data.readers.read import every_column
 from ..data.table import DataTable

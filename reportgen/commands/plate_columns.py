@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ..config.schema import CalibrationKeys, UnknownRows
-from ..data.assay.dilutions import is_named_dilution
+from ..data.assay import is_named_dilution
 from ..data.column import Column
-from ..data.plate.wells import LETTERS, position_of
+from ..data.plate import LETTERS, position_of
 from ..data.table import DataTable
 from ..errors import ReportError
 from ..text import listing, quoted

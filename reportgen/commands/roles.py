@@ -6,9 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from ..data.assay.dilutions import is_named_dilution
+from ..data.assay import is_named_dilution
 from ..data.column import Column
-from ..data.scope import split_unit
+from ..data.headers import split_unit
 from ..data.table import DataTable
 
 MAX_COLUMNS = 100

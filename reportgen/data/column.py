@@ -11,7 +11,8 @@ from ..errors import ReportError, suggestion
 from ..expressions.evaluate import Cells
 from ..expressions.units import factor_between, parse_unit, zeros_differ
 from ..text import as_label, quoted, ranked_level
-from .scope import SERIES, split_unit
+from .headers import split_unit
+from .scope import SERIES
 
 ColumnKind = Literal["number", "text", "date", "clock"]
 SECONDS_A_DAY = 86400

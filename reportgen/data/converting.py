@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from ..config.schema import Config
 from ..errors import at_key
 from ..expressions.converter import Converter, Formula, UnitFinding, percent_of
-from ..expressions.syntax import Defined, Expression, Name
-from ..expressions.uncertainty import PERCENT, with_percent_named
+from ..expressions.syntax import PERCENT, Defined, Expression, Name, with_percent_named
 from .scope import Scope
 
 

@@ -22,6 +22,7 @@ from ..text import counted, listing, quoted
 from .column import Column
 from .constants import Constant, given_constants
 from .converting import ConvertingScope
+from .headers import split_unit
 from .levels import (
     MISSING_MARKS,
     Variants,
@@ -33,10 +34,9 @@ from .levels import (
     respelt,
     rows_at,
 )
-from .plate.keys import with_wells_as_ids
-from .row_filter import RowFilter
-from .scope import SERIES, Scope, split_unit
-from .table import DataTable, Reason
+from .plate import COLUMN, ROW, with_wells_as_ids
+from .scope import SERIES, Scope
+from .table import DataTable, Reason, RowFilter
 
 MAX_CELLS_NAMED = 5
 
@@ -227,6 +227,14 @@ class Dataset:
                 if nodes.count(Name(name)) > as_text.count(name):
                     found[name] = self.table.columns[name]
         return list(found.values())
+
+    def empty_wells(self, predictors: Iterable[Expression], response: Expression) -> Mask:
+        """Return the wells with no name and no x; or with no name and no reading, where x is only the well's place."""
+        table = self.table
+        assert table.plate and table.wells is not None
+        behind_x = {name for each in predictors for name in self.scope.column_names(each)} - {ROW, COLUMN}
+        are_empty = [table.columns[name].labels[0] < 0 for name in behind_x or self.scope.column_names(response)]
+        return np.all(are_empty, axis=0) & ~np.isin(table.wells, list(table.plate.named))
 
     def refuse_unreadable(self, columns: Iterable[Column], rows: Mask) -> None:
         faults: list[Fault] = []

@@ -13,13 +13,12 @@ from ..errors import TOO_FEW_ROWS, ReportError
 from ..expressions.evaluate import differentiate, evaluate
 from ..expressions.syntax import Defined, mentions, names, walk
 from .column import Column
+from .constants import Shift
 from .dataset import Dataset
 from .scope import FITTED_VALUE
-from .shift import Shift
 from .spec import ModelSpec, model_spec, usable_rows
 from .table import Cause
-from .timing import is_time
-from .variables import Term, Variable, check_levels
+from .variables import Term, Variable, check_levels, is_time
 
 AVERAGED = " averaged"  # among the values, the key of each mean; no column can have this name
 

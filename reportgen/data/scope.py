@@ -12,41 +12,13 @@ from ..errors import ReportError, amend_faults, suggestion
 from ..expressions.evaluate import BUILT_IN
 from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
 from ..text import listing, quoted
-from .names.mentions import all_texts, names_in
-from .names.slash import bracketed, is_over_unit, split_slash
+from .headers import bracketed, is_over_unit, split_brackets, split_slash, split_unit
+from .mentions import all_texts, names_in
 
 SERIES = "series"
 FITTED_VALUE = " fitted"  # what `fitted` means in weights; no column's name starts with a space
 ROW_NUMBER = "row_number"
 MAX_NESTED_COLUMNS = 30
-_UNIT = re.compile(r"(.*?\S)\s*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
-
-_SERIAL = re.compile(
-    r"(?i)[:=#].*\d|^(?:s/?n|serial|id|no)\b.*\d|^sn\d|^(?!10*$)\d{3,}$|^[\w-]*(?<!\d)(?!10+\b)\d{5,}[\w-]*$"
-)
-_AFTER_COMMA = re.compile(r"(.+), ([^\s,:]{1,10})")
-
-
-def split_unit(header: str) -> tuple[str, str]:
-    """`Time (s)` or `Temp, °F` as its name and its unit."""
-    name, inside = _split_brackets(header)
-    if inside and _SERIAL.search(inside):
-        found = _AFTER_COMMA.fullmatch(name)
-        return (found[1], found[2]) if found else split_unit(name)
-    if name != header:
-        return name.removesuffix(" /"), inside
-    # Only a sign shows that a word after a comma is a unit, and no remark as in "Weight, dry".
-    has_sign = ", " in header[:200] and re.search("[°%µμ/]", header.rpartition(", ")[2])
-    found = _AFTER_COMMA.fullmatch(header) if has_sign else None
-    return (found[1], found[2]) if found else (header, "")
-
-
-def _split_brackets(header: str) -> tuple[str, str]:
-    has_brackets = header.endswith((")", "]", "）")) and len(header) < 200
-    found = _UNIT.fullmatch(header.replace("（", "(").replace("）", ")")) if has_brackets else None
-    if not found or found[1] in (*FUNCTIONS, "ln"):
-        return header, ""
-    return found[1], (found[2] or found[3] or "").strip()
 
 
 def _unnumbered(header: str) -> str:
@@ -73,10 +45,10 @@ def _folded_quantity(header: str) -> str:
 # How the config's text and a header are spelt to be compared, in order of trust.
 # The name without its brackets comes before the other case, or T would find t rather than T (K).
 _Spellings = tuple[tuple[Callable[[str], str], Callable[[str], str]], ...]
-_SAME_CASE: _Spellings = ((str, str), (str, _unnumbered), (str, lambda header: _split_brackets(_unnumbered(header))[0]))
+_SAME_CASE: _Spellings = ((str, str), (str, _unnumbered), (str, lambda header: split_brackets(_unnumbered(header))[0]))
 _ANY_CASE: _Spellings = (
     (_folded, _folded),
-    (_folded, lambda header: _folded(_split_brackets(header)[0])),
+    (_folded, lambda header: _folded(split_brackets(header)[0])),
     (_squeezed, _squeezed),
 )
 _BY_QUANTITY: _Spellings = ((str, _quantity), (_folded, _folded_quantity), (str, bracketed))
@@ -135,7 +107,7 @@ class Scope:
 
     def _by_quantity(self, text: str, among: Sequence[str]) -> str | None:
         index = _index(tuple(among), _folded_quantity)
-        alike = [header for name in {text, _split_brackets(text)[0]} for header in index.get(_folded(name), [])]
+        alike = [header for name in {text, split_brackets(text)[0]} for header in index.get(_folded(name), [])]
         with_units = [each for each in alike if split_unit(each)[0] != each or self._has_unit_after_slash(each)]
         return _match(text, sorted(with_units, key=among.index), _BY_QUANTITY)
 
@@ -148,7 +120,7 @@ class Scope:
 
     def _has_unit_after_slash(self, header: str) -> bool:
         quantity, unit = split_slash(_unnumbered(header))
-        divisors = {_split_brackets(_unnumbered(each))[0] for each in self.in_file}
+        divisors = {split_brackets(_unnumbered(each))[0] for each in self.in_file}
         if " / " not in header:
             divisors |= {*self.formulas, *self.config.constants}
             # The N of C/N may be nitrogen, so a lone capital is a unit only if another header ends in one too.

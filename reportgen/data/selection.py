@@ -12,12 +12,10 @@ from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
 from ..text import quoted
-from .assay.dilutions import refuse_unused_dilutions
-from .assay.rows import check_named, named_without_x, outside_where
+from .assay import check_named, named_without_x, outside_where, refuse_unused_dilutions
 from .column import Column
 from .constants import Constant, stated_uncertainty
 from .dataset import Dataset
-from .plate.empty import empty_wells
 from .scope import SERIES
 from .table import Cause, DataTable
 
@@ -117,7 +115,7 @@ def _leave_out_undecided(dataset: Dataset, text: str) -> None:
     config, expression = dataset.config, dataset.bind(text)
     undecided = np.isnan(dataset.evaluate(expression))
     if dataset.table.plate:
-        empty = empty_wells(dataset, map(dataset.scope.bind, config.x), dataset.scope.bind(config.y))
+        empty = dataset.empty_wells(map(dataset.scope.bind, config.x), dataset.scope.bind(config.y))
         dataset.row_filter.remove(undecided & empty, Cause.EMPTY_WELL.of())
     dataset.refuse_unreadable(dataset.numeric_columns([expression]), undecided & dataset.row_filter.active)
     dataset.row_filter.remove(undecided, Cause.UNDECIDED.of(text))

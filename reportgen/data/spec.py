@@ -11,16 +11,13 @@ from ..errors import ReportError, at_key
 from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from ..text import listing, quoted
-from .assay.rows import is_empty, set_blanks_aside, set_faint_blanks_aside
+from .assay import is_empty, set_blanks_aside, set_faint_blanks_aside
 from .column import Column
-from .counts.response import Counted, counted_response
-from .counts.validation import check_counts, refuse_error_bars
+from .constants import Shift, systematic_shifts
+from .counts import Counted, check_counts, counted_response, refuse_error_bars
 from .dataset import Dataset
-from .plate.empty import empty_wells
-from .row_filter import RowFilter
 from .scope import FITTED_VALUE, SERIES
-from .shift import Shift, systematic_shifts
-from .table import Cause
+from .table import Cause, RowFilter
 from .variables import Term, Variable, as_category, terms_of, variable
 
 
@@ -242,7 +239,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
 
 
 def unused_wells(dataset: Dataset, spec: ModelSpec) -> Mask:
-    return empty_wells(dataset, (each.expression for each in spec.predictors), spec.response.expression)
+    return dataset.empty_wells((each.expression for each in spec.predictors), spec.response.expression)
 
 
 def _is_from_cells(expression: Expression) -> bool:

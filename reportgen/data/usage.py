@@ -8,11 +8,10 @@ from functools import cached_property, partial
 from ..config.schema import Config, UnknownRows
 from ..errors import FaultCollector, Key, ReportError, at_key
 from ..expressions.evaluate import BUILT_IN
-from ..expressions.syntax import Expression, beside_text, names, parse
-from ..expressions.uncertainty import without_percentages
-from .names.mentions import all_texts, keyed_texts, models, names_in, values_in
-from .names.slash import bracketed, split_slash
-from .scope import ROW_NUMBER, Scope, split_unit
+from ..expressions.syntax import Expression, beside_text, names, parse, without_percentages
+from .headers import bracketed, split_slash, split_unit
+from .mentions import all_texts, keyed_texts, models, names_in, values_in
+from .scope import ROW_NUMBER, Scope
 
 
 class Request:

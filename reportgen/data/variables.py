@@ -7,14 +7,18 @@ from msgspec import Struct
 
 from ..config.schema import MAX_DEGREE, MAX_LEVELS, ColumnKeys, Config
 from ..errors import ReportError, at_key
-from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, written_names
+from ..expressions.syntax import Call, Defined, Expression, Name, Number, tokens, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import Unit
 from ..text import listing, quoted
 from .column import Column
 from .dataset import Dataset
+from .headers import split_unit
 
 _AMOUNT = re.compile(r"[<>≤≥~≈]?\s?[-+−]?[.,]?\d[\d.,]*\s?(.*)")
+_YEAR = r"years?|yrs?|jahr|année|annee|año|anno|ano|jaar"
+_SPAN = rf"{_YEAR}|(milli|micro|nano)?seconds?|secs?|minutes?|mins|hours?|hrs?|days?|weeks?|wks?|months?"
+_SYMBOL = r"[mµunpf]?s|msec|min|h|d"
 
 
 class Variable(Struct):
@@ -183,3 +187,30 @@ def check_levels(found: Variable, count: int) -> None:
             "that do not.",
             ("x",),
         )
+
+
+def _name(variable: Variable) -> str:
+    return split_unit(variable.column.name)[0] if variable.column else variable.name
+
+
+def is_time(variable: Variable) -> bool:
+    """By its unit; or if it has none, by its name."""
+    if variable.levels:
+        return False
+    if unit := variable.unit.spelling:
+        return bool(re.fullmatch(f"{_SYMBOL}|(?i:{_SPAN})", unit)) or _is_year(variable)
+    return bool(re.fullmatch(rf"time|{_SPAN}|(time|t)[ _.]({_SYMBOL}|{_SPAN})", _name(variable), re.IGNORECASE))
+
+
+def _is_year(variable: Variable) -> bool:
+    """Of the calendar: "years" counts from some event."""
+    return bool(re.fullmatch(_YEAR, name := _name(variable), re.IGNORECASE)) and not name.lower().endswith("s")
+
+
+def has_arbitrary_zero(variable: Variable) -> bool:
+    """A date, a year, a temperature in degrees or a logarithm: no ratio of two values means anything."""
+    is_dated = bool(variable.column and variable.column.kind in ("date", "clock")) or _is_year(variable)
+    is_logarithm = _name(variable) == "pH" or any(
+        isinstance(node, Call) and node.operation in ("log", "log10", "log2") for node in walk(variable.expression)
+    )
+    return is_dated or is_logarithm or variable.unit.has_offset

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import structs
 
 from ..errors import ReportError
-from .syntax import EXTREMA, Call, Defined, Expression, Name, Number, names, walk
-from .uncertainty import PERCENT
+from .syntax import EXTREMA, PERCENT, Call, Defined, Expression, Name, Number, names, walk
 from .unit_inference import LOGARITHMS, ConversionFactor, may_convert, offset_factors, unit_of
 from .unit_rules import UnitComparison, UnitOutcome, compare_units, repeated_factor, supplies
 from .units import Scalar, Unit, parse_unit, zeros_differ

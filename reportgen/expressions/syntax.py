@@ -1,4 +1,4 @@
-"""Text to an expression tree."""
+"""Text to an expression tree. In an uncertainty, `2%` is a share of the value, as in `1% + 0.02`."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -35,6 +35,8 @@ FUNCTIONS = (
 EXTREMA = ("min", "max")  # of two arguments, so a header such as `min (°C)` is no call
 KINKED = ("abs", *EXTREMA)  # their slope jumps
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+PERCENT = " percent "  # with a number, the name of that share of the value; no user's name starts with a space
+_PERCENTAGE = re.compile(r"`[^`]*`|(?<![\w.])((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*%")
 
 
 class Number(Struct, frozen=True):
@@ -288,3 +290,21 @@ def conjuncts(condition: Expression) -> list[Expression]:
 def as_name(name: str) -> str:
     """The name as it is written inside an expression."""
     return name if tokens(name) == [("name", name)] else f"`{name}`"
+
+
+def _replaced(text: str, template: str) -> str:
+    """The text stays as it is if it is no expression afterwards: it is then a column's name, such as `U 95%`."""
+    replaced = _PERCENTAGE.sub(lambda found: template.format(found[1]) if found[1] else found[0], text)
+    try:
+        parse(replaced)
+    except ReportError:
+        return text
+    return replaced
+
+
+def without_percentages(text: str) -> str:
+    return _replaced(text, "{}")
+
+
+def with_percent_named(text: str) -> str:
+    return _replaced(text, f"`{PERCENT}{{}}`")

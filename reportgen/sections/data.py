@@ -6,9 +6,8 @@ import numpy as np
 
 from ..analysis.results import Analysis
 from ..arrays import Floats
-from ..data.plate.keys import names_wells
-from ..data.row_filter import RowAudit
-from ..data.table import DATA_FRAME, Reading
+from ..data.plate import names_wells
+from ..data.table import DATA_FRAME, Reading, RowAudit
 from ..data.variables import Variable
 from ..document.language import all_of, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Paragraph, Table

@@ -14,9 +14,8 @@ from ..analysis.diagnostics.verdicts import ALPHA
 from ..config.reference import as_yaml
 from ..config.rules import selection
 from ..config.schema import Config
-from ..data.row_filter import RowAudit
-from ..data.shift import systematic_parts
-from ..data.table import DATA_FRAME
+from ..data.constants import systematic_parts
+from ..data.table import DATA_FRAME, RowAudit
 from ..document.inline import code
 from ..document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Code, Paragraph

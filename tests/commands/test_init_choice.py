@@ -81,7 +81,7 @@ def write(table, style):
 
 
 @pytest.mark.parametrize("style", ["R", "pandas", "sheet"])
-def test_nearly_every_choice_is_a_persons(style, tmp_path, monkeypatch):
+def test_the_choice_is_a_persons(style, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     missed = {}
     for name, (columns, *expected) in JOBS.items():
@@ -89,7 +89,7 @@ def test_nearly_every_choice_is_a_persons(style, tmp_path, monkeypatch):
         assert main(["init", write(pd.DataFrame(columns), style)]) == 0, name
         config = yaml.safe_load(Path("d.yaml").read_text("utf-8"))
         missed |= {name: (config["x"], config["y"])} if [config["x"], config["y"]] != expected else {}
-    assert len(missed) <= 0, missed
+    assert missed == {}
 
 
 @pytest.mark.parametrize(

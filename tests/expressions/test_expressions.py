@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from reportgen.data.scope import split_unit
+from reportgen.data.headers import split_unit
 from reportgen.errors import ReportError
 from reportgen.expressions.converter import Converter, Formula
 from reportgen.expressions.evaluate import differentiate, evaluate, solve_for

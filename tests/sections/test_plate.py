@@ -11,7 +11,7 @@ from printed import Printed
 
 import reportgen
 from reportgen.cli import main
-from reportgen.data.plate.wells import LETTERS
+from reportgen.data.plate import LETTERS
 from reportgen.document.nodes import charts_of
 from reportgen.resources import EXAMPLES
 

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...arrays import Floats, Mask
-from ...data.assay.rows import blank_rows
+from ...data.assay import blank_rows
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...data.variables import Variable

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...arrays import Floats, Mask
 from ...config.schema import UnknownRows
-from ...data.assay.rows import blank_rows
+from ...data.assay import blank_rows
 from ...data.column import Column
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ...arrays import Floats, Ints
 from ...config import schema
-from ...data.assay.dilutions import dilutions_of
+from ...data.assay import dilutions_of
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, row_values
 from ...data.spec import ModelSpec

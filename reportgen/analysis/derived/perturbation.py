@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from msgspec import structs
 
+from ...data.constants import Shift
 from ...data.frame import ModelData
-from ...data.shift import Shift
 from ...data.spec import systematics
 from ...expressions.syntax import Name, names
 from ..fit import Fit

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from ...arrays import Floats
-from ...data.timing import has_arbitrary_zero
+from ...data.variables import has_arbitrary_zero
 from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult
 from ..numerics.linalg import r_factor_of

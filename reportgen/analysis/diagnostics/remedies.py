@@ -11,10 +11,8 @@ from msgspec import structs
 
 from ...config.schema import Config, Exclusion
 from ...data.frame import AVERAGED, ModelFrame
-from ...data.plate.keys import names_wells
-from ...data.plate.wells import WELL
-from ...data.timing import has_arbitrary_zero
-from ...data.variables import Variable
+from ...data.plate import WELL, names_wells
+from ...data.variables import Variable, has_arbitrary_zero
 from ...errors import ReportError
 from ...expressions.syntax import as_name
 from ..fit import FULL_LEVERAGE, Fit, LinearizedFit

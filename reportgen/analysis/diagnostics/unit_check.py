@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...data.scope import split_unit
+from ...data.headers import split_unit
 from ...expressions.converter import Converter, UnitFinding
 from ...expressions.evaluate import evaluate
 from ...expressions.syntax import Call, Defined, Expression, Name, Number, names, walk

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from ...config.rules import COMPARING_METHODS
 from ...config.schema import Config
+from ...data.constants import Shift
 from ...data.frame import ModelData, ModelFrame
-from ...data.shift import Shift
 from ...errors import UNFITTABLE, ReportError, amend_faults
 from ..estimator import Estimator
 from ..fit import FailedGroup, Fit

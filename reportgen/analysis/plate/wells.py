@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from ...config.schema import UnknownRows
-from ...data.assay.rows import at_zero
+from ...data.assay import at_zero
 from ...data.frame import ModelData
 from ...data.spec import unused_wells
 from ..calibration.calibrate import Calibration

@@ -15,10 +15,11 @@ from msgspec import structs
 from ...config.schema import Config, DataKeys
 from ...errors import ReportError, amend_faults, in_file
 from ...text import encoding_hint, one_line
-from ..assay.dilutions import is_named_dilution
+from ..assay import is_named_dilution
 from ..column import SECONDS_A_DAY, Column
+from ..headers import split_unit
 from ..levels import MISSING_MARKS, is_mark_rare
-from ..scope import ROW_NUMBER, split_unit
+from ..scope import ROW_NUMBER
 from ..table import DataTable, LayoutFile
 from ..usage import Request, used_together
 from .delimited import DelimitedFile
@@ -27,8 +28,7 @@ from .grid import transposed_grid
 from .hidden import refuse_hidden, without_hidden
 from .input import Input
 from .layout.header import ROWS_SAMPLED
-from .plates.choice import is_plate, refuse_column_numbers
-from .plates.joining import Layers
+from .plates.joining import Layers, is_plate, refuse_column_numbers
 from .plates.layer import Layer
 from .plates.sources import layers_of_sheets, layers_of_table, layers_of_text
 from .records import is_json, read_json

@@ -11,8 +11,9 @@ from ...config.schema import Config
 from ...errors import ReportError, at_key
 from ...text import listing
 from ..column import Column
-from ..plate.wells import WELL
-from ..scope import ROW_NUMBER, SERIES, Scope, split_unit
+from ..headers import split_unit
+from ..plate import WELL
+from ..scope import ROW_NUMBER, SERIES, Scope
 from ..table import DataTable
 from ..usage import columns_used
 

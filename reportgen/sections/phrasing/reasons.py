@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from ...analysis.results import Analysis
 from ...config.rules import selection
 from ...data.levels import Variants
-from ...data.row_filter import RowAudit
-from ...data.table import Cause, Place, Reason
+from ...data.table import Cause, Place, Reason, RowAudit
 from ...document.language import all_of, clauses, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Code, Paragraph
 from ...document.rounding import ordinal

@@ -9,7 +9,7 @@ from ...analysis.fit import Fit
 from ...analysis.inference.comparison import ComparedModel, FailedModel
 from ...analysis.numerics.distributions import TestResult
 from ...data.frame import ModelFrame, RowId
-from ...data.plate.wells import well_ranges
+from ...data.plate import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import Variable

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...analysis.plate.wells import Role, State, Well
-from ...data.plate.wells import LETTERS, position_of
+from ...data.plate import LETTERS, position_of
 from ...document.charts import Ink, PlateMap, WellMark
 from ...document.language import tr, tr_noop
 from ...document.nodes import Block, Figure

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...analysis.diagnostics.verdicts import Check
 from ...analysis.fit import Fit
-from ...data.scope import split_unit
+from ...data.headers import split_unit
 
 RUN_ALLOWANCE = 2.5  # in the scatter that is left
 _OF_RESIDUALS = ("equal_variance", "normality", "outliers", "influence", "error_bars", "dispersion")

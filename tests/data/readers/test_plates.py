@@ -9,7 +9,7 @@ from small_table import read
 
 import reportgen
 from reportgen.config.load import load
-from reportgen.data.plate.wells import FORMATS, LETTERS, position_of, well_ranges
+from reportgen.data.plate import FORMATS, LETTERS, position_of, well_ranges
 from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import table_of
 from reportgen.errors import ReportError

@@ -11,9 +11,9 @@ from small_table import ROWS, X, Y, body, left_out, read
 
 from reportgen.config.load import load
 from reportgen.config.schema import Config
+from reportgen.data.headers import split_unit
 from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import every_column, table_of
-from reportgen.data.scope import split_unit
 from reportgen.errors import ReportError
 
 BY_NUMBER = {"x": "column1", "y": "column2"}

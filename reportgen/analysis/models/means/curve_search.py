@@ -9,7 +9,7 @@ from msgspec import structs
 from ....config.schema import ModelKeys, ModelType
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
-from ....data.timing import has_arbitrary_zero
+from ....data.variables import has_arbitrary_zero
 from ....errors import ReportError
 from ...diagnostics.alternatives import is_better, larger_model
 from ...diagnostics.checks import has_wrong_shape

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice, pairwise
 
 from ....errors import ReportError
-from ...names.slash import is_unit_like
+from ...headers import is_unit_like
 from ...usage import Request
 from ..values.cells import is_plain, is_word
 from .naming import BRACKETED, all_spellings, header_names

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ....text import one_line
-from ...names.slash import bracketed, is_over_unit, is_unit_like
-from ...scope import split_unit
+from ...headers import bracketed, is_over_unit, is_unit_like, split_unit
 from ...usage import Request
 from ..values.cells import DASHES, is_plain, is_value, is_word
 from .profile import Row, TableProfile

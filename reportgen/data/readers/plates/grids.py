@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ....errors import Fault
 from ....text import counted, one_line
-from ...plate.wells import FORMATS, LETTERS, MAX_COLUMNS, row_of
+from ...plate import FORMATS, LETTERS, MAX_COLUMNS, row_of
 from ..layout.profile import Row
 from ..values.cells import is_plain
 from .layer import Layer, WellCell

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING
 from ....config.schema import DataKeys
 from ....errors import Fault, ReportError
 from ....text import one_line
-from ...plate.wells import LETTERS, well_name
+from ...plate import LETTERS, well_name
 from ...table import DataTable
 from ..delimited import DELIMITERS, DelimitedFile
 from ..layout.profile import Row
 from ..splitting import SPACES
 from ..values.cells import decimal_marks
 from .grids import grids_in
-from .layer import Layer
-from .lists import listed_in
+from .layer import Layer, listed_in
 
 if TYPE_CHECKING:
     from ..spreadsheet import Worksheet

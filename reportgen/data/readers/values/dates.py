@@ -16,7 +16,7 @@ from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
 from ...column import SECONDS_A_DAY, Column
-from ...scope import split_unit
+from ...headers import split_unit
 from . import cells as cell
 from .interpret import mask, matches, null_unless
 

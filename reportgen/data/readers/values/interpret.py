@@ -89,7 +89,7 @@ def _from_text(name: str, text: Any, lines: Ints, options: DataKeys, decimal: st
     import pyarrow.compute as pc
 
     from . import spellings
-    from .suffixes import Suffixes
+    from .spellings import Suffixes
 
     text = pc.utf8_trim(text, " \t\r\n\u00a0\u202f\u200b\ufeff")
     # A space after the delimiter leaves a cell's quotes on. A lone one, as in 2", belongs to the text.

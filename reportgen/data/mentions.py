@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...config.rules import overridden
-from ...config.schema import Config, UnknownRows
-from ...errors import Key, ReportError
-from ...expressions.syntax import Expression, Name, Text, parse, walk
-from ...expressions.uncertainty import without_percentages
+from ..config.rules import overridden
+from ..config.schema import Config, UnknownRows
+from ..errors import Key, ReportError
+from ..expressions.syntax import Expression, Name, Text, parse, walk, without_percentages
 
 
 def all_texts(config: Config) -> list[str]:

@@ -1,1 +1,0 @@
-"""Standards, blanks and samples."""

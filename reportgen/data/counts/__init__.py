@@ -1,1 +1,0 @@
-"""A response that is counted."""

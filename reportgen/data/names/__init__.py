@@ -1,1 +1,0 @@
-"""Names as a config and a header write them."""

@@ -1,1 +1,0 @@
-"""Microplates: their wells, and what a config means on one."""
