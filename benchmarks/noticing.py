@@ -23,8 +23,8 @@ def measured(low: float, high: float, sd: float, places: int = 0) -> Any:
 def assay(*wanted: str) -> Draw:
     def draw() -> dict[str, Any]:
         total = random.integers(18, 23, len(X))
-        dead, of_20 = (random.binomial(size, expit(1.2 * (X - 2.3))) for size in (total, 20))
-        columns = {"dead": dead, "total": total, "p": (dead / total).round(3), "mortality (%)": 5 * of_20}
+        dead = random.binomial(total, expit(1.2 * (X - 2.3)))
+        columns = {"dead": dead, "total": total, "p": (dead / total).round(3), "alive": total - dead}
         return {name: columns[name] for name in wanted}
 
     return draw
@@ -62,7 +62,7 @@ COUNTED: dict[tuple[str, str], Draw] = {
     ("dead", "beside the total"): assay("dead", "total"),
     ("p", "to three places, beside the count and the total"): assay("p", "dead", "total"),
     ("p", "to three places, beside the total"): assay("p", "total"),
-    ("mortality (%)", "of 20, alone"): assay("mortality (%)"),
+    ("dead", "beside the survivors"): assay("dead", "alive"),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..config.schema import Config
 from ..errors import at_key
-from ..expressions.converter import Converter, Formula, UnitFinding, percent_of
+from ..expressions.converter import ConversionSite, Converter, UnitFinding, percent_of
 from ..expressions.syntax import PERCENT, Defined, Expression, Name, with_percent_named
 from .scope import Scope
 
@@ -24,16 +24,16 @@ class ConvertingScope(Scope):
             return found
         if found.name not in self.settled:
             with at_key("columns", found.name, "formula"):
-                body = self.converter.declare(found.name, found.body, declared, self._formula(found.name), True)
+                body = self.converter.declare(found.name, found.body, declared, self._site(found.name), True)
             self.settled[found.name] = Defined(found.name, body)
         return self.settled[found.name]
 
-    def _formula(self, column: str) -> Formula:
-        return Formula(column, True, self.config.columns[column].convert)
+    def _site(self, column: str) -> ConversionSite:
+        return ConversionSite(column, True, self.config.columns[column].convert)
 
     def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
-        formula = self._formula(self.opened[-1]) if self.opened else Formula(text)
-        return self.converter.within(super().bind(text, resolve), formula)
+        site = self._site(self.opened[-1]) if self.opened else ConversionSite(text)
+        return self.converter.within(super().bind(text, resolve), site)
 
     def bind_uncertainty(self, text: str, value: Name | Defined, label: str) -> Expression:
         def resolve(name: str) -> Expression:

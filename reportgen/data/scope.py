@@ -207,13 +207,15 @@ class Scope:
         if name not in roles or f"`{name}`" in model.weights:
             return self.resolve(name)
         role = self.bind(roles[name]) if roles[name] else Name(FITTED_VALUE)
-        if self.is_taken(name) and self.resolve(name) != role:
-            role_is = "the fitted value" if name == "fitted" else f"the model's {name}, which is {roles[name]}"
-            raise ReportError(
-                f"Here {name} could be {role_is}; or the column or constant called {name}. Write the first in full, "
-                f"or the second in backticks, as `{name}`."
-            )
-        return role
+        if not self.is_taken(name) or self.resolve(name) == role:
+            return role
+        if roles[name] and roles[name].replace(" ", "") in model.weights.replace(" ", "") and name in roles[name]:
+            return self.resolve(name)  # it stands in the role written out, as in 1/log(x)^2
+        first = f"write {roles[name]} in its place" if roles[name] else "rename the other"
+        raise ReportError(
+            f"Here {name} could be the model's {name} value, or the column or constant of that name. For the first, "
+            f"{first}; for the second, write `{name}` in backticks."
+        )
 
     def is_taken(self, name: str) -> bool:
         """Whether a column or a constant has exactly this name, whatever its unit."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Ints, Mask
 from ..config.schema import Config, ConstantKeys, UnknownRows
 from ..errors import ReportError, at_key, suggestion
-from ..expressions.converter import Formula
+from ..expressions.converter import ConversionSite
 from ..expressions.syntax import Name, is_condition, walk
 from ..expressions.unit_inference import variable_unit
 from ..expressions.units import parse_unit
@@ -144,7 +144,7 @@ def _mean(dataset: Dataset, name: str, keys: ConstantKeys, rows: Mask) -> Consta
     dataset.refuse_unreadable(dataset.numeric_columns([expression]), rows)
     # Relabelled, a blank would be converted wrongly when it is subtracted from its own column.
     if keys.unit and variable_unit(expression, dataset.units).known:
-        expression = dataset.converter.declare(name, expression, keys.unit, Formula(name), True)
+        expression = dataset.converter.declare(name, expression, keys.unit, ConversionSite(name), True)
     values = dataset.evaluate(expression)[rows]
     values = values[np.isfinite(values)]
     if not len(values):

@@ -47,8 +47,8 @@ class UnitFinding(NamedTuple):
     factor: float = 1.0
 
 
-class Formula(NamedTuple):
-    """What is being converted. Only a computed column and a derived value take `convert`."""
+class ConversionSite(NamedTuple):
+    """Where in the config a formula stands. Only a computed column and a derived value take `convert`."""
 
     subject: str
     takes_convert: bool = False
@@ -63,43 +63,39 @@ class Converter:
         self.findings: dict[UnitFinding, None] = {}  # in order, each once
         self.bare_angles: dict[Expression, None] = {}  # taken as radians for want of a unit
 
-    def within(self, node: Expression, formula: Formula) -> Expression:
+    def within(self, node: Expression, site: ConversionSite) -> Expression:
         """Return the expression with the terms of its sums, and its functions' arguments, in the units they need."""
         if not isinstance(node, Call):
             return node
-        first, *rest = (self.within(each, formula) for each in node.arguments)
+        first, *rest = (self.within(each, site) for each in node.arguments)
         if node.operation in ("+", "-", *EXTREMA):
-            first, rest[0] = self._terms(first, rest[0], formula, node.operation in EXTREMA)
+            first, rest[0] = self._terms(first, rest[0], site, node.operation in EXTREMA)
         elif node.operation in _OF_ANGLES:
             if isinstance(first, Name | Defined) and not unit_of(first, self.units).known:
                 self.bare_angles[first] = None
-            first = self._argument(first, formula, RADIAN)
+            first = self._argument(first, site, RADIAN)
         elif node.operation in _OF_PURE_NUMBERS:
-            first = self._argument(first, formula, PURE, node.operation in LOGARITHMS)
+            first = self._argument(first, site, PURE, node.operation in LOGARITHMS)
         elif node.operation == "^":
-            rest[0] = self._argument(rest[0], formula, PURE)
+            rest[0] = self._argument(rest[0], site, PURE)
         node = Call(node.operation, (first, *rest))
-        if (
-            node.operation in "*/"
-            and formula.convert is None
-            and (factor := repeated_factor(unit_of(node, self.units)))
-        ):
-            remedy = "add convert: true" if formula.takes_convert else "compute a column with convert: true"
+        if node.operation in "*/" and site.convert is None and (factor := repeated_factor(unit_of(node, self.units))):
+            remedy = "add convert: true" if site.takes_convert else "compute a column with convert: true"
             raise ReportError(
-                f"{formula.subject} rests on a column that is converted to its declared unit, which gives a factor of "
+                f"{site.subject} rests on a column that is converted to its declared unit, which gives a factor of "
                 f"{factor:.6g}, and a number here or in x or y seems to convert it again. Take that factor out; or, "
                 f"if the number has another purpose, {remedy}."
             )
         return node
 
-    def declare(self, name: str, node: Expression, declared: str, formula: Formula, is_column: bool) -> Expression:
+    def declare(self, name: str, node: Expression, declared: str, site: ConversionSite, is_column: bool) -> Expression:
         """Return the expression in its declared unit, which becomes the unit of `name`."""
-        source, target, subject = unit_of(node, self.units), parse_unit(declared), formula.subject
+        source, target, subject = unit_of(node, self.units), parse_unit(declared), site.subject
         is_scaled = any(may_convert(each, source) for each in source.scalars)
-        found = compare_units(source.doubted(is_scaled), target, formula.convert)
+        found = compare_units(source.doubted(is_scaled), target, site.convert)
         if not source.symbol and any(Unit(((symbol, 1),)).has_offset for symbol, _ in (source / target).powers):
             self.findings |= {UnitFinding("celsius", each): None for each in offset_factors(node, self.units)}
-        if zeros_differ(source, target) and formula.convert is not False and not _is_difference(node, self.units):
+        if zeros_differ(source, target) and site.convert is not False and not _is_difference(node, self.units):
             if is_shifted(source) and math.isclose(source.scaled_by, found.factor):
                 found = UnitComparison("agrees")
             elif is_column or found.factor != 1:
@@ -112,7 +108,7 @@ class Converter:
                 self.findings[UnitFinding("offset", subject, "declared", source.spelling, declared)] = None
         factor = [Scalar(found.factor, 1)] * (found.outcome == "converted")
         self.units[name] = structs.replace(target, applied=(*source.applied, *factor) if is_column else ())
-        return self._settled(node, found, source, target, formula, "declared")
+        return self._settled(node, found, source, target, site, "declared")
 
     def uncertainty(self, node: Expression, value: Name | Defined, subject: str) -> Expression:
         """Return an uncertainty in its value's unit. One in % is a share of the value, unless that is in % too."""
@@ -121,7 +117,7 @@ class Converter:
         # 0.01*L is a hundredth of L, however L was converted; and the 2 of 2*U + dU may be in mV per V.
         inner = Converter(self.units | {value.name: target * Unit(scalars=(Scalar(math.nan, 0),)), PERCENT: target})
         inner.findings, inner.bare_angles = self.findings, self.bare_angles
-        node = inner.within(node, Formula(f"The uncertainty of {subject}"))
+        node = inner.within(node, ConversionSite(f"The uncertainty of {subject}"))
         source = unit_of(node, inner.units)
         if isinstance(node, Name) and not source.known and re.search(r"^%|(?<![\d ]) ?%$", node.name):
             source = parse_unit("%")
@@ -136,28 +132,30 @@ class Converter:
             return node
         found = compare_units(source, target)
         is_telling = isinstance(node, Name | Defined) if found.outcome == "differs" else found.has_factor
-        return self._settled(node, found, source, target, Formula(subject), "uncertainty") if is_telling else node
+        return (
+            self._settled(node, found, source, target, ConversionSite(subject), "uncertainty") if is_telling else node
+        )
 
     def _terms(
-        self, first: Expression, second: Expression, formula: Formula, are_compared: bool
+        self, first: Expression, second: Expression, site: ConversionSite, are_compared: bool
     ) -> tuple[Expression, Expression]:
         # Any other bare number is in the unit of the term beside it.
         if Number(1) in (first, second):
-            return self._argument(first, formula, PURE, True), self._argument(second, formula, PURE, True)
+            return self._argument(first, site, PURE, True), self._argument(second, site, PURE, True)
         if any(not names(each) and Number(math.pi) in walk(each) for each in (first, second)):
-            return self._argument(first, formula, RADIAN), self._argument(second, formula, RADIAN)
+            return self._argument(first, site, RADIAN), self._argument(second, site, RADIAN)
         source, target = unit_of(second, self.units), unit_of(first, self.units)
         if not zeros_differ(source, target):
-            return first, self._inner(second, source, target, formula, "sum") if target.powers else second
+            return first, self._inner(second, source, target, site, "sum") if target.powers else second
         # A term of a sum may be a difference of temperatures, which is the same in °C and K.
         if (are_compared or "°F" in (source.scale, target.scale)) and not (source / target).scalars:
             raise ReportError(
-                f"{formula.subject} adds or compares {target.spelling} and {source.spelling}, and those units have "
+                f"{site.subject} adds or compares {target.spelling} and {source.spelling}, and those units have "
                 "different zeros. Write the conversion, as in T + 273.15 or (T - 32)/1.8."
             )
         return first, second
 
-    def _argument(self, node: Expression, formula: Formula, target: Unit, only_ratios: bool = False) -> Expression:
+    def _argument(self, node: Expression, site: ConversionSite, target: Unit, only_ratios: bool = False) -> Expression:
         """Convert the units that cancel. A column in % or mg/kg enters a function as its own numbers."""
         leaves = {each.name for each in walk(node) if isinstance(each, Name | Defined)} & self.units.keys()
         written = {name: self.units[name] for name in leaves if self.units[name].written}
@@ -169,40 +167,48 @@ class Converter:
             unit = structs.replace(
                 unit, scalars=tuple(one for one in unit.scalars if one.power or math.isnan(one.value))
             )
-        return self._inner(node, unit, target, formula, "argument")
+        return self._inner(node, unit, target, site, "argument")
 
-    def _inner(self, node: Expression, source: Unit, target: Unit, formula: Formula, place: FindingPlace) -> Expression:
+    def _inner(
+        self, node: Expression, source: Unit, target: Unit, site: ConversionSite, place: FindingPlace
+    ) -> Expression:
         """Inside a formula only known units of one kind are converted, and `convert` only answers questions."""
         if not source.powers or (source / target).unlisted:
             return node
         found = compare_units(source, target)
         if found.outcome in ("numbers", "radians"):
-            found = compare_units(source, target, formula.convert)
-        return self._settled(node, found, source, target, formula, place) if found.has_factor else node
+            found = compare_units(source, target, site.convert)
+        return self._settled(node, found, source, target, site, place) if found.has_factor else node
 
     def _settled(
-        self, node: Expression, found: UnitComparison, source: Unit, target: Unit, formula: Formula, place: FindingPlace
+        self,
+        node: Expression,
+        found: UnitComparison,
+        source: Unit,
+        target: Unit,
+        site: ConversionSite,
+        place: FindingPlace,
     ) -> Expression:
         """Apply and record what was found, or ask its question."""
         stated = Unit(tuple(each for each in source.powers if Unit((each,)).known), source.written).spelling
         match found.outcome:
             case "numbers" | "radians" | "labels" | "carried":
-                raise _question(found, formula, place, stated, target.spelling)
+                raise _question(found, site, place, stated, target.spelling)
             case outcome:
-                self.findings[UnitFinding(outcome, formula.subject, place, stated, target.spelling, found.factor)] = (
-                    None
-                )
+                self.findings[UnitFinding(outcome, site.subject, place, stated, target.spelling, found.factor)] = None
         if not found.is_checked:
-            self.findings[UnitFinding("unchecked", formula.subject)] = None
+            self.findings[UnitFinding("unchecked", site.subject)] = None
         if found.outcome != "converted":
             return node
         return Call("*", (node, ConversionFactor(found.factor, Unit((target / source).powers))))
 
 
-def _question(found: UnitComparison, formula: Formula, place: FindingPlace, source: str, target: str) -> ReportError:
+def _question(
+    found: UnitComparison, site: ConversionSite, place: FindingPlace, source: str, target: str
+) -> ReportError:
     why, condition = _QUESTIONS[found.outcome]
-    said = _PLACES[place].format(subject=formula.subject, source=source or "no unit", target=target or "a pure number")
-    how = "add" if formula.takes_convert else "use"
+    said = _PLACES[place].format(subject=site.subject, source=source or "no unit", target=target or "a pure number")
+    how = "add" if site.takes_convert else "use"
     lines = [said, why, *["Compute a column for this under columns, which can take convert."] * (how == "use")]
     if not (math.isnan(found.factor) or found.factor == 1):
         lines.append(f"{condition}, {how} convert: true to multiply by {found.factor:.6g}.")

@@ -220,3 +220,19 @@ def test_a_standard_outside_the_tolerance_fails_the_report():
 def test_limits(rule, passed):
     results = analyse(derived={"decades": {"formula": "log10(-slope)"}}, limits=[rule])
     assert results["limits"][0]["passed"] is passed
+
+
+class TestNamesInWeights:
+    data = {"c": [1.0, 2, 5, 10, 20, 50], "A": [1.1, 1.9, 5.2, 9.7, 20.9, 49]}
+    rows = [6, 5, 4, 3, 2, 1]
+
+    def slope(self, weights, x="c", **more):
+        return reportgen.analyze({"x": x, "y": "A", "weights": weights}, self.data | more)["slope"].estimate
+
+    def test_a_column_in_another_case_is_not_the_role(self):
+        assert self.slope("1/x^2", X=self.rows) == self.slope("1/c^2")
+
+    def test_a_column_of_that_very_name_is_a_question(self):
+        with pytest.raises(reportgen.ReportError, match=r"write c in its place.*`x` in backticks"):
+            self.slope("1/x^2", **{"x (s)": self.rows})
+        assert self.slope("1/`x`^2", **{"x (s)": self.rows}) == self.slope("1/z^2", z=self.rows)

@@ -7,7 +7,7 @@ import pytest
 
 from reportgen.data.headers import split_unit
 from reportgen.errors import ReportError
-from reportgen.expressions.converter import Converter, Formula
+from reportgen.expressions.converter import ConversionSite, Converter
 from reportgen.expressions.evaluate import differentiate, evaluate, solve_for
 from reportgen.expressions.syntax import FUNCTIONS, parse
 from reportgen.expressions.unit_inference import unit_of
@@ -114,11 +114,13 @@ def test_the_slope_at_a_kink_is_the_mean_of_both_sides():
 
 def test_min_and_max_compare_in_one_unit():
     units = {name: parse_unit(unit) for name, unit in {"a": "m", "b": "cm", "C": "°C", "K": "K"}.items()}
-    converted = Converter(units).within(parse("max(a, b)"), Formula("it"))
+    converted = Converter(units).within(parse("max(a, b)"), ConversionSite("it"))
     assert (evaluate(converted, {"a": 2, "b": 150}), str(unit_of(converted, units))) == (2, "m")
-    assert evaluate(Converter(units).within(parse("min(C + 273.15, K)"), Formula("it")), {"C": 20, "K": 280}) == 280
+    assert (
+        evaluate(Converter(units).within(parse("min(C + 273.15, K)"), ConversionSite("it")), {"C": 20, "K": 280}) == 280
+    )
     with pytest.raises(ReportError, match="different zeros"):
-        Converter(units).within(parse("min(C, K)"), Formula("it"))
+        Converter(units).within(parse("min(C, K)"), ConversionSite("it"))
 
 
 def test_a_header_named_min_keeps_its_unit():

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ...config import schema
 from ...errors import ReportError, at_key
-from ...expressions.converter import Converter, Formula, UnitFinding
+from ...expressions.converter import ConversionSite, Converter, UnitFinding
 from ...expressions.evaluate import BUILT_IN, evaluate
 from ...expressions.syntax import Defined, Expression, Name, Number, names, parse, walk
 from ...expressions.unit_inference import unit_of
@@ -99,10 +99,10 @@ class Derivation:
         return self.definitions[full]
 
     def _in_its_unit(self, full_name: str, name: str, body: Expression) -> Expression:
-        formula = Formula(name, True, self.keys[name].convert)
-        body = self.converter.within(body, formula)
+        site = ConversionSite(name, True, self.keys[name].convert)
+        body = self.converter.within(body, site)
         if declared := self.keys[name].unit:
-            return self.converter.declare(full_name, body, declared, formula, False)
+            return self.converter.declare(full_name, body, declared, site, False)
         numbers = (each.value for each in walk(body, False) if type(each) is Number)
         self.units[full_name] = unit_of(body, self.units).doubted(not set(numbers) <= _WITHOUT_UNIT)
         return body

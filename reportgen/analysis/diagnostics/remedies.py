@@ -108,10 +108,11 @@ def _of_amount(fit: LinearizedFit) -> Iterator[_Weights]:
     has_blanks = lowest == 0 and calibration and not calibration.standard_addition and fit.frame.counts is None
     if has_arbitrary_zero(axis) or not (lowest > 0 or has_blanks):
         return
+    base = f"`{axis.name}`" if axis.name in ("y", "fitted") else as_written(axis)  # or it would be the role
     is_misfit = calibration and has_wrong_shape(fit)  # which a steep power would only hide
     for power in range(3) if is_misfit else range(-MAX_WEIGHT_POWER, MAX_WEIGHT_POWER + 1):
         odds = 100 if calibration and power > 2 else 1
-        yield _Weights(_power_of(as_written(axis), power), partial(_by_amount, fit, power), odds)
+        yield _Weights(_power_of(base, power), partial(_by_amount, fit, power), odds)
 
 
 def _of_signal(fit: LinearizedFit) -> Iterator[_Weights]:

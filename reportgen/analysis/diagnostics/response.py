@@ -139,13 +139,19 @@ def _behind_a_column(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -
         if count != node.name:
             if _agree(y / scale, counts / sizes, step) and _coincidence(y / scale, step) < MAX_COINCIDENCE:
                 return CountedResponse("proportion", as_name(count), size, scale)
-        elif (y == sizes).any() and (y == 0).any() and _scatters_as_counts(fits, y / sizes, sizes, sizes):
+        elif _spans(y, sizes) and _scatters_as_counts(fits, y / sizes, sizes, sizes):
             return CountedResponse("out_of", as_name(count), size, float(np.mean(sizes)))
     # With no counts at hand, the shares must fall on the steps of some total, and scatter as counts do.
     for sizes in columns.values() if y.max() <= scale and node.name not in columns else ():
         if sizes.min() > 0 and _on_steps(y / scale, sizes, step) and _scatters_as_counts(fits, y / scale, sizes, scale):
             return CountedResponse("share", scale=scale)
     return None
+
+
+def _spans(counts: Floats, sizes: Floats) -> bool:
+    """Whether counts run from none to all of their totals, or over most of that way under totals that were planned."""
+    shares = counts / sizes
+    return bool(np.ptp(shares) > (0.6 if np.std(sizes) < np.std(counts) / 2 else 0.999))
 
 
 def _count_columns(frame: ModelFrame, dataset: Dataset) -> dict[str, Floats]:

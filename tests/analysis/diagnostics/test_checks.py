@@ -132,7 +132,7 @@ Z = np.random.default_rng(3).uniform(1, 5, 60)
 CURES = {
     "square": ("linearity", {"y": BENT}, {}),
     "square, with a calibration": ("linearity", {"y": BENT}, {"calibration": {"tolerance": "15%"}, "predict": [3]}),
-    "square of a transform": ("linearity", {"y": SOUND + 9 * np.log(X) ** 2}, {"x": "log(x)", "weights": "1/x^0.1"}),
+    "square of a transform": ("linearity", {"y": SOUND + 9 * np.log(X) ** 2}, {"x": "log(x)", "weights": "1/`x`^0.1"}),
     "square of an awkward name": ("linearity", {"y": BENT, "a b": X, "z": Z}, {"x": ["a b", "z"]}),
     "product": ("linearity", {"y": SOUND + 3 * X * Z, "z": Z}, {"x": ["x", "z"]}),
     "product with a category": (

@@ -16,7 +16,7 @@ from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
 from ....data.spec import ModelSpec
 from ....errors import ReportError, at_key, suggestion
-from ....expressions.converter import Converter, Formula, UnitFinding
+from ....expressions.converter import ConversionSite, Converter, UnitFinding
 from ....expressions.evaluate import BUILT_IN, differentiate, evaluate
 from ....expressions.syntax import (
     KINKED,
@@ -102,7 +102,7 @@ class Curve(MeanFunction):
 
     def _convert(self, units: dict[str, Unit], dataset: Dataset, spec: ModelSpec) -> None:
         converter, slots = Converter(units), {Name(slot(at)): each for at, each in enumerate(spec.predictors)}
-        self.expression = converter.within(self.expression, Formula(self.formula))
+        self.expression = converter.within(self.expression, ConversionSite(self.formula))
         dataset.converter.findings |= converter.findings
         columns = {
             key.name: each.expression for key, each in slots.items() if isinstance(each.expression, Name | Defined)
