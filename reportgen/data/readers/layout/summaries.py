@@ -74,9 +74,9 @@ class _Statistics:
                 return miss <= last_digit or abs(value) > 2.1 * np.nanmax(np.abs(self.values[:end]))
             return bool(sd) and (name != "mean" or miss < sd / 50)  # far from zero, every row is nearly the mean
 
-        if is_rounded:
-            return {name for name, each in found if abs(value - each) <= max(third_digit, last_digit)}
-        return {name for name, each in found if (miss := abs(value - each)) <= third_digit and is_telling(name, miss)}
+        misses = [(name, abs(value - each)) for name, each in found]
+        rounded = {name for name, miss in misses if is_rounded and miss <= last_digit}
+        return rounded | {name for name, miss in misses if miss <= third_digit and is_telling(name, miss)}
 
 
 class Summaries:
@@ -99,7 +99,7 @@ class Summaries:
         counts = Counter(name for each in self.columns for name in each.held_by(at, end, False, only_principal))
         filled = [each for each in self.columns if not np.isnan(each.values[at])]
         named = suggested_statistic(self.labels.get(at, ""))
-        is_as_named = named and any(named in each.held_by(at, end, True, only_principal) for each in filled)
+        is_as_named = named and filled and all(named in each.held_by(at, end, True, only_principal) for each in filled)
         return {name for name, count in counts.items() if count > 1} | ({named} if is_as_named else set())
 
     def _starts_summaries(self, start: int) -> bool:
