@@ -31,6 +31,11 @@ def as_label(text: str) -> str:
     return normalize("NFC", one_line(text))
 
 
+def folded(label: str) -> str:
+    """Return what is left of a label without its letter case, full-width forms and a closing full stop."""
+    return normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'
 

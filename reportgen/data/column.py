@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints, Mask, from_arrow, to_arrow
 from ..errors import ReportError, suggestion
 from ..expressions.evaluate import Cells
 from ..expressions.units import factor_between, parse_unit, zeros_differ
-from ..text import as_label, quoted, ranked_level
+from ..text import as_label, folded, quoted, ranked_level
 from .headers import split_unit
 from .scope import SERIES
 
@@ -132,7 +132,7 @@ class Column(Cells):
             return self._levels_by_name[text]
         if len(rows := np.flatnonzero(self.values == self.reading(text))):
             return int(self.labels[0][rows[0]])
-        alike = self.levels_by_fold.get(text.casefold(), []) if any_case else []
+        alike = self.levels_by_fold.get(folded(text), []) if any_case else []
         return alike[0] if len(alike) == 1 else None
 
     @cached_property
@@ -143,7 +143,7 @@ class Column(Cells):
     def levels_by_fold(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for at, name in enumerate(self.labels[1]):
-            found.setdefault(name.casefold(), []).append(at)
+            found.setdefault(folded(name), []).append(at)
         return found
 
     @cached_property
@@ -188,7 +188,7 @@ class Column(Cells):
     def _compared_as_text(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
         (codes, levels), text = self.labels, as_label(text)
         # As with names, case counts only where it tells values apart.
-        spelt: Callable[[str], str] = str if text in levels else str.casefold
+        spelt: Callable[[str], str] = str if text in levels else folded
         if self.name == SERIES and spelt(text) not in map(spelt, levels):
             levels = [split_unit(level)[0] for level in levels]
         return np.array([relation(spelt(level), spelt(text)) for level in [*levels, ""]], float)[codes]

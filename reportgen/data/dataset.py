@@ -18,7 +18,7 @@ from ..expressions.syntax import Call, Defined, Expression, Name, Text, beside_t
 from ..expressions.unit_inference import DIFFERENCE, unit_of
 from ..expressions.unit_rules import supplies
 from ..expressions.units import Scalar, Unit, factor_between, is_unit, parse_unit, zeros_differ
-from ..text import counted, listing, quoted
+from ..text import counted, folded, listing, quoted
 from .column import Column
 from .constants import Constant, given_constants
 from .converting import ConvertingScope
@@ -195,14 +195,14 @@ class Dataset:
     def _merge_case(self, column: Column, compared: str | None = None) -> None:
         """Doubtful levels are refused only where they matter: in the rows in play, or as the text that is compared."""
         keys = self.keys(column.name)
-        rule = keys.case or ("keep" if len({each.casefold() for each in keys.levels}) < len(keys.levels) else None)
+        rule = keys.case or ("keep" if len(set(map(folded, keys.levels))) < len(keys.levels) else None)
         if column.kind != "text" or column.text is None or column.name == SERIES or rule == "keep":
             return
         variants = case_variants(column)
         for first in [each for each in variants if not rule and may_mean_case([each, *variants[each]])]:
             spellings = [first, *variants.pop(first)]
             in_play = [each for each in spellings if self.row_filter.active[column.rows_at(column.level(each))].any()]
-            if len(in_play) > 1 and (compared is None or compared.casefold() == first.casefold()):
+            if len(in_play) > 1 and (compared is None or folded(compared) == folded(first)):
                 raise ambiguous_case(self.label(column.name), in_play)
         if variants:
             self._replace(respelt(column, {each: first for first in variants for each in variants[first]}))

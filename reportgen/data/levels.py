@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -62,7 +63,7 @@ def case_variants(column: Column) -> Variants:
 
 def may_mean_case(spellings: Iterable[str]) -> bool:
     """Whether the words that differ look like symbols or genotypes, such as Aa, ADE2, AABB or AaBb."""
-    words = zip(*(re.findall(r"[^\W_]+", each) for each in spellings))
+    words = zip(*(re.findall(r"[^\W_]+", normalize("NFKC", each)) for each in spellings))
     return any(_is_symbolic(word) for forms in words if len(set(forms)) > 1 for word in forms)
 
 

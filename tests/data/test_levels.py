@@ -18,7 +18,7 @@ def analyse(levels, **keys):
     return reportgen.analyze({"x": "x", "y": "y"} | keys, {"x": X, "y": Y, "g": levels.split(",")})
 
 
-MIXED = "Control,control,Control,CONTROL,High dose,High Dose,High dose,High dose"
+MIXED = "Control,control,Control,Ｃontrol,High dose,High Dose,High dose.,High dose"
 
 
 def test_case_is_ignored_in_words_wherever_levels_are_used():

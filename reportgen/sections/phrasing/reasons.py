@@ -105,7 +105,7 @@ def merged_levels(analysis: Analysis) -> list[str]:
     """Of each column, a few."""
     return [
         tr(
-            "In {column}, letter case is ignored: {spellings}.",
+            "In {column}, some spellings are taken as one: {spellings}.",
             column=Names(analysis.config).column(column),
             spellings=_spellings(variants),
         )
