@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Mask, to_arrow
+from ..arrays import Mask, text_to_arrow, to_arrow
 from ..errors import ReportError
 from ..text import listing, natural_order, quoted
 from .column import Column
@@ -43,8 +43,12 @@ def rows_at(column: Column, spellings: Iterable[str]) -> Mask:
     return np.isin(codes, [at for at, level in enumerate(levels) if level in spellings])
 
 
-def is_mark_rare(column: Column) -> bool:
-    """Whether marks such as NA are rarer than every level."""
+def are_marks_rare(column: Column) -> bool:
+    """Whether the column has marks such as NA, and they are rarer than every level."""
+    import pyarrow.compute as pc
+
+    if not pc.any(pc.is_in(column.text, text_to_arrow(MISSING_MARKS))).as_py():
+        return False
     codes, levels = column.labels
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
     is_mark = np.isin(levels, MISSING_MARKS)

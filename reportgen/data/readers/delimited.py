@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ...arrays import Ints, Mask, from_arrow, map_blocks, to_arrow
+from ...arrays import Ints, Mask, from_arrow, map_blocks, text_to_arrow, to_arrow
 from ...errors import ReportError
 from ...text import decode, encoding_hint, quoted
 from ..levels import MISSING_MARKS
@@ -20,7 +20,7 @@ from .layout.detection import HEAD_ROWS, Body, Layout, find_layout
 from .layout.header import ROWS_SAMPLED, find_header
 from .layout.profile import Row
 from .splitting import SPACES, delimiter_score, has_open_quote, is_wrapped, loosened_delimiter, split, without_labels
-from .values.cells import is_missing, is_value
+from .values.cells import is_missing, is_plain, is_value, is_word
 from .values.interpret import mask, matches, null_unless
 
 MAX_LINE_BYTES = 2**19
@@ -131,7 +131,7 @@ class DelimitedFile:
         return matches(self._arrow_lines().take(to_arrow(lines - self.layout.start)), rf"[\s{marks}]*")
 
     def body(self, positions: Collection[int], as_text: Collection[int], skim_tail: bool = False) -> Body:
-        """With `skim_tail`, a footer's cells are left empty, so that it does not take the rest off the fast path."""
+        """With `skim_tail`, the words of a footer are kept out of the columns of numbers."""
         has_quotes = self.content.find(b'"', *self._span) >= 0
         numbers = self.layout.shape.plain.difference(as_text)
         body = None
@@ -183,17 +183,26 @@ class DelimitedFile:
             return None
         ragged = np.flatnonzero(_has_text(table[str(self.layout.width)])) if trailing else np.empty(0, int)
         lines = np.arange(self.layout.start, self.layout.start + size + len(tail), dtype=np.int32)
-        cells = {
-            at: pa.chunked_array([*table[str(at)].chunks, pa.nulls(len(tail), types[str(at)])]) for at in positions
-        }
+        footer = [Row(0, split(line.decode().rstrip("\r\n"), self.delimiter)) for line in tail]
+        cells = {at: table[str(at)] for at in positions}
+        words = None
+        if footer:
+            for at in positions:
+                texts = [row.cell(at) for row in footer]
+                own = to_arrow(np.array(list(map(self._number, texts)))) if at in numbers else text_to_arrow(texts)
+                cells[at] = pa.chunked_array([*cells[at].chunks, own])
+            firsts = (next(filter(is_word, map(row.cell, sorted(numbers))), "") for row in footer)
+            words = pa.chunked_array([pa.nulls(size, pa.string()), text_to_arrow(firsts)])
 
         def row(index: int) -> list[str]:
-            return (
-                self._row(index) if index < size else split(tail[index - size].decode().rstrip("\r\n"), self.delimiter)
-            )
+            return self._row(index) if index < size else footer[index - size].cells
 
         uneven = [index for index in range(size, len(lines)) if len(row(index)) != self.layout.width + trailing]
-        return Body(lines, cells, row, np.append(ragged, uneven).astype(int), skimmed=len(tail))
+        return Body(lines, cells, row, np.append(ragged, uneven).astype(int), skimmed=len(tail), footer_words=words)
+
+    def _number(self, cell: str) -> float:
+        mark = self.layout.decimal or self.usual_decimal
+        return float(cell.replace(mark, ".")) if is_plain(cell) and set(cell) & set(".,") <= {mark} else np.nan
 
     def _unquoted(self, positions: Collection[int]) -> Body:
         import pyarrow.compute as pc

@@ -18,7 +18,7 @@ from ...text import encoding_hint, one_line
 from ..assay import is_named_dilution
 from ..column import SECONDS_A_DAY, Column
 from ..headers import split_unit
-from ..levels import MISSING_MARKS, is_mark_rare
+from ..levels import are_marks_rare
 from ..scope import ROW_NUMBER
 from ..table import DataTable, LayoutFile
 from ..usage import Request, used_together
@@ -34,7 +34,7 @@ from .plates.sources import layers_of_sheets, layers_of_table, layers_of_text
 from .records import is_json, read_json
 from .stack import stacked
 from .tabulate import fill_down, tabulate
-from .values.interpret import mask, matches
+from .values.interpret import mask
 
 MAX_GUNZIPPED_BYTES = 512 * 2**20
 MAX_ROWS_SEARCHED, MAX_COLUMNS_SEARCHED = 5000, 12  # for the counts behind y
@@ -99,8 +99,7 @@ def _read(data: Input, request: Request) -> DataTable:
     if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
         table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
     for column in (each for each in table.columns.values() if each.kind == "text" and each.text is not None):
-        if not column.are_marks_missing and matches(column.text, "|".join(MISSING_MARKS)).any():
-            column.are_marks_missing = is_mark_rare(column)
+        column.are_marks_missing = column.are_marks_missing or are_marks_rare(column)
     table = _renamed(table, request.respelt(table.headers, table.columns))
     return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
 

@@ -1,7 +1,6 @@
 """The cells of a text file or a sheet to a Table."""
 
 from collections import Counter
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -19,21 +18,26 @@ from .values.interpret import matches, parse_column
 
 
 def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
+    """Read the table. A footer is first skimmed, so that its words do not take the rest off the fast path."""
+    table = _tabulated(source, usual_decimal, True) or _tabulated(source, usual_decimal, False)
+    assert table
+    return table
+
+
+def _tabulated(source: DelimitedFile | Grid, usual_decimal: str, skim_tail: bool) -> DataTable | None:
+    """Return None if a row that was only skimmed turns out to be data."""
     layout, request = source.layout, source.request
-    options = request.config.data
+    options, names = request.config.data, dict(zip(layout.positions, layout.headers))
     used, filled = request.wanted(layout.headers), request.filled_down(layout.headers)
-    positions = {header: at for header, at in zip(layout.headers, layout.positions) if header in used}
+    positions = {header: at for at, header in names.items() if header in used}
     responses = {positions[header] for header in request.responses(layout.headers)}
     # Only as text does an empty cell differ from NA.
     as_text = {at for header, at in positions.items() if used[header] or header in filled}
     spill = spill_position(layout)
     needed = sorted({*positions.values(), *label_positions(layout), *([] if spill is None else [spill])})
-    for skim_tail in (True, False):
-        body = source.body(needed, as_text, skim_tail)
-        classifier = RowClassifier(body, layout, responses, request)
-        kept = classifier.kept
-        if (len(body.lines) if kept is None else kept.max(initial=-1) + 1) <= len(body.lines) - body.skimmed:
-            break
+    body = source.body(needed, as_text, skim_tail)
+    classifier = RowClassifier(body, layout, responses, request)
+    kept = classifier.kept
     lines = body.lines if kept is None else body.lines[kept]
     if not len(lines):
         raise ReportError("There are no rows of data under the header.")
@@ -42,31 +46,29 @@ def tabulate(source: DelimitedFile | Grid, usual_decimal: str) -> DataTable:
     for at in (positions[header] for header in filled & set(positions)):
         cells[at] = cells[at].take(to_arrow(fill_down(_is_empty(cells[at]) & ~_after_gap(classifier))))
 
-    def parsed(wanted: Collection[int], size: int) -> dict[int, Column]:
-        names = dict(zip(layout.positions, layout.headers))
-        return {
-            at: parse_column(names[at], cells[at][:size], lines[:size], options, layout.decimal, usual_decimal)
-            for at in wanted
-        }
+    def parsed(at: int) -> Column:
+        return parse_column(names[at], cells[at][: len(lines)], lines, options, layout.decimal, usual_decimal)
 
-    columns, left_out, suspects = parsed(positions.values(), len(lines)), classifier.left_out, {}
+    columns, left_out, suspects = {at: parsed(at) for at in positions.values()}, classifier.left_out, {}
     if options.totals == "leave-out":
-        numbers = columns | parsed(layout.numeric.intersection(needed) - {*columns}, len(lines))
+        numbers = [columns.get(at) or parsed(at) for at in needed if at in layout.numeric]
         # Right of the numbers, a column with no name is some working beside the table.
-        labelling = [
-            at for at in needed if at <= min(layout.numeric, default=0) or layout.names[at] or not layout.header
-        ]
+        first = min(layout.numeric, default=0) if layout.header else layout.width
+        texts = [cells[at] for at in needed if (at <= first or layout.names[at]) and cells[at].type != pa.float64()]
         with np.errstate(all="ignore"):
             summaries = Summaries(
-                [column.values for at, column in numbers.items() if at in layout.numeric and column.kind != "date"],
-                [cells[at] for at in labelling if not pa.types.is_floating(cells[at].type)],
+                [column.values for column in numbers if column.kind != "date"],
+                [*texts, _rows_of(body.footer_words, kept)] if body.skimmed else texts,
                 lines,
                 lambda at: classifier.row(at if kept is None else int(kept[at])),
             )
         if count := len(summaries.closing):
             left_out = [*left_out, *map(LeftOut, lines[-count:].tolist(), map(Cause.SUMMARY.of, summaries.closing))]
-            columns, lines = parsed(columns, len(lines) - count), lines[:-count]
+            lines = lines[:-count]
+            columns = {at: parsed(at) for at in columns}
         suspects = summaries.suspects
+    if body.skimmed and lines[-1] >= body.lines[-body.skimmed]:
+        return None
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})
     reading = Reading(
         layout.header and layout.header.line,

@@ -31,7 +31,8 @@ class Body(Struct):
     ragged: Ints  # rows with more or fewer cells than the header
     cut_off: bool = False  # the file stops without a line end
     blank: Callable[[Ints], Mask] | None = None  # which of these lines are empty, faster than `row` can tell
-    skimmed: int = 0  # this many last rows are only in `row`, and empty in `cells`
+    skimmed: int = 0  # this many last rows have only their plain numbers in the columns of numbers
+    footer_words: Any = None  # the first word in those columns, for each row
 
 
 class Layout(Struct, kw_only=True):

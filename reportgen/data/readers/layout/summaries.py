@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -39,42 +39,59 @@ def suggested_statistic(cell: str) -> str:
 
 
 class _Statistics:
-    """The statistics of a column without its last rows. Only one pass is made over the rest, however many are tried."""
+    """The statistics of a column without its last rows. The rest are summed once, however many ends are tried."""
 
     def __init__(self, values: Floats, closing: int) -> None:
         self.values, self.split = values, len(values) - closing
+        head = values[: self.split]
+        self.head = head[~np.isnan(head)] if np.isnan(total := head.sum()) else head
+        self.total = self.head.sum() if np.isnan(total) else total
 
     @cached_property
-    def _moments(self) -> tuple[float, int, float, float]:
-        head = self.values[: self.split]
-        head = head[~np.isnan(head)] if np.isnan(head.sum()) else head
-        deviations = head - (origin := head[0] if len(head) else 0.0)
-        return float(origin), len(head), deviations.sum(), float(deviations @ deviations)
+    def _squares(self) -> float:
+        return float(self.head.var() * len(self.head)) if len(self.head) else 0.0
 
-    def held_by(self, row: int, end: int, is_rounded: bool = False, only_principal: bool = False) -> set[str]:
-        """Name the statistics of the rows before `end` that this row holds: to three digits, or as it is rounded."""
+    def _of(self, end: int) -> dict[str, Callable[[], list[float]]]:
+        """Return, for each statistic of the rows before `end`, a call that gives its usual forms."""
+        extra = self.values[self.split : end][~np.isnan(self.values[self.split : end])]
+        n, total = np.float64(len(self.head) + len(extra)), self.total + extra.sum()
+
+        def sd() -> float:
+            between = len(self.head) * (self.total / max(len(self.head), 1) - total / n) ** 2
+            return np.sqrt((self._squares + between + np.sum((extra - total / n) ** 2)) / (n - 1))
+
+        def at(share: float) -> float:
+            return np.quantile(np.append(self.head, extra), share) if n else np.nan
+
+        return {
+            "sum": lambda: [total],
+            "mean": lambda: [total / n],
+            "sd": lambda: [sd(), sd() * np.sqrt(1 - 1 / n)],
+            "sem": lambda: [sd() / np.sqrt(n)],
+            "cv": lambda: [sd() / total * n, 100 * sd() / total * n],
+            "variance": lambda: [sd() ** 2],
+            "median": lambda: [at(0.5)],
+            "least": lambda: [at(0)],
+            "greatest": lambda: [at(1)],
+            "range": lambda: [at(1) - at(0)],
+            "count": lambda: [n],
+        }
+
+    def held_by(self, row: int, end: int, names: Iterable[str], is_rounded: bool = False) -> set[str]:
+        """Name those statistics of the rows before `end` that this row holds: to three digits, or as it is rounded."""
         if not (value := float(self.values[row])) or math.isnan(value):
             return set()
-        origin, n, total, squares = self._moments
-        extra = self.values[self.split : end] - origin
-        n, total, squares = n + np.sum(~np.isnan(extra)), total + np.nansum(extra), squares + np.nansum(extra**2)
-        mean, variance = origin + total / n, (squares - total**2 / n) / (n - 1)
-        sd = np.sqrt(variance)
-        found = [("sum", n * mean), ("mean", mean), ("sd", sd), ("sd", sd * np.sqrt(1 - 1 / n))]
-        if not only_principal:
-            least, median, greatest = np.nanquantile(self.values[:end], [0, 0.5, 1]) if n else [np.nan] * 3
-            found += [("sem", sd / np.sqrt(n)), ("cv", sd / mean), ("cv", 100 * sd / mean), ("variance", variance)]
-            found += [("median", median), ("least", least), ("greatest", greatest), ("range", greatest - least)]
-            found += [("count", n)]
+        found = self._of(end)
         third_digit = 0.501 * 10.0 ** (math.floor(math.log10(abs(value))) - 2)
         last_digit = 0.501 * 10.0 ** -len(f"{value:.12f}".rstrip("0").partition(".")[2])
 
         def is_telling(name: str, miss: float) -> bool:
             if name == "sum":  # each step of a doubling series is nearly the sum of those before it
                 return miss <= last_digit or abs(value) > 2.1 * np.nanmax(np.abs(self.values[:end]))
+            sd = found["sd"]()[0]
             return bool(sd) and (name != "mean" or miss < sd / 50)  # far from zero, every row is nearly the mean
 
-        misses = [(name, abs(value - each)) for name, each in found]
+        misses = [(name, abs(value - each)) for name in names if name in found for each in found[name]()]
         rounded = {name for name, miss in misses if is_rounded and miss <= last_digit}
         return rounded | {name for name, miss in misses if miss <= third_digit and is_telling(name, miss)}
 
@@ -94,24 +111,24 @@ class Summaries:
         for cells in texts:
             self._suspect_totals(cells[:start])
 
-    def _held(self, at: int, end: int, only_principal: bool = False) -> set[str]:
+    def _held(self, at: int, end: int, names: Collection[str]) -> set[str]:
         """Name the statistics that a row holds in two columns, or in all that it has if its label names the same."""
-        counts = Counter(name for each in self.columns for name in each.held_by(at, end, False, only_principal))
+        counts = Counter(name for each in self.columns for name in each.held_by(at, end, names))
         filled = [each for each in self.columns if not np.isnan(each.values[at])]
         named = suggested_statistic(self.labels.get(at, ""))
-        is_as_named = named and filled and all(named in each.held_by(at, end, True, only_principal) for each in filled)
+        is_as_named = named in names and filled and all(each.held_by(at, end, [named], True) for each in filled)
         return {name for name, count in counts.items() if count > 1} | ({named} if is_as_named else set())
 
     def _starts_summaries(self, start: int) -> bool:
         rows = [at for at in self.labels if at >= start and any(np.isfinite(each.values[at]) for each in self.columns)]
-        has_principal = start in rows and any(self._held(at, start, True) for at in rows)
-        return has_principal and all(self._held(at, start) for at in rows)
+        has_principal = start in rows and any(self._held(at, start, ("sum", "mean", "sd")) for at in rows)
+        return has_principal and all(self._held(at, start, _LABELS) for at in rows)
 
     def _suspect_closing_rows(self) -> None:
         for at in takewhile(lambda at: suggested_statistic(self.labels[at]), reversed(self.labels)):
             self.suspects[int(self.lines[at])] = f"This row is labelled {quoted(self.labels[at])}"
         for at in (at for at in self.labels or [len(self.lines) - 1] if at >= 3):
-            held = [each.held_by(at, at, only_principal=True) for each in self.columns if np.isfinite(each.values[at])]
+            held = [each.held_by(at, at, ("sum", "mean")) for each in self.columns if np.isfinite(each.values[at])]
             sums, means = (sum(name in each for each in held) for name in ("sum", "mean"))
             if sums > (0 if self.labels and at == len(self.lines) - 1 else 1):
                 self.suspects[int(self.lines[at])] = "This row holds the sum of the rows above it"
