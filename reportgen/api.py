@@ -160,8 +160,7 @@ class Result:
         Args:
             part: Which, if the report has parts.
         """
-        with np.errstate(all="ignore"):
-            columns = rows_of(self._analysis(part))
+        columns = rows_of(self._analysis(part))
         return {
             name: each.copy() if isinstance(each, np.ndarray) else each.to_pylist() for name, each in columns.items()
         }

@@ -18,8 +18,8 @@ from reportgen.sections.models.contract import EstimatorWording
 ROOT = Path(__file__).parent.parent
 # Each may import only those before it.
 LAYERS = (
-    "__version__ resources text errors arrays config expressions data analysis document figures writers sections "
-    "job build running api commands cli __init__ __main__"
+    "__version__ resources text errors breakdown arrays config expressions data analysis document figures writers "
+    "sections job build running api commands cli __init__ __main__"
 )
 NEVER = {
     "figures": {"analysis", "data"},

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from ..arrays import Floats, text_to_arrow
+from ..breakdown import computing
 from ..config.reference import as_yaml
 from ..data.frame import ModelFrame
 from .calibration.calibrate import Calibration
@@ -19,6 +20,7 @@ SCHEMA = 1
 JsonObject = dict[str, Any]
 
 
+@computing()
 def results_of(report: ReportResults) -> JsonObject:
     if report.config.parts:
         parts = [{"name": analysis.name, **_analysis(analysis)} for analysis in report.analyses]
@@ -40,6 +42,7 @@ def _builtin(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value.tolist()
 
 
+@computing()
 def rows_of(analysis: Analysis) -> dict[str, Any]:
     """Every fitted row's diagnostics, as columns in the file's order."""
     frame = analysis.frame
@@ -112,11 +115,10 @@ def _analysis(analysis: Analysis) -> JsonObject:
 
 def _fit_results(result: FitResults, comparison: Comparison | None) -> JsonObject:
     root = result.fit.parameter_cov_factor
-    with np.errstate(all="ignore"):
-        covariance, found = root @ root.T, result.diagnostics
-        diagnostics = (
-            {"diagnostics": found.tests, "influential": describe_rows(found.fit, found.influential)} if found else {}
-        )
+    covariance, found = root @ root.T, result.diagnostics
+    diagnostics = (
+        {"diagnostics": found.tests, "influential": describe_rows(found.fit, found.influential)} if found else {}
+    )
     return {
         "parameters": result.parameters,
         "covariance": covariance,

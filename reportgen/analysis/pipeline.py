@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec import Struct, structs
 
+from ..breakdown import attempt, computing
 from ..config.schema import Config, FigureKeys
 from ..data.constants import given_constants
 from ..data.dataset import Dataset
@@ -56,7 +57,7 @@ class RunContext(Struct):
 
 
 def analyse_table(table: DataTable, config: Config, run: RunContext, name: str = "") -> Analysis:
-    with np.errstate(all="ignore"), in_file(table.file):
+    with in_file(table.file), computing():
         dataset = select_rows(table, config, run.is_member)
         data = ModelData(dataset, config)
         with _mentioning(data):
@@ -113,7 +114,7 @@ def combine_analyses(config: Config, analyses: list[Analysis]) -> ReportResults:
     for analysis in analyses:
         inputs |= {f"{analysis.name}.{name}": each for name, each in analysis.quantities.items()}
         known.add_all(analysis.names, f"{analysis.name}.")
-    with np.errstate(all="ignore"):
+    with computing():
         derivation = Derivation(config.derived, inputs, [], config)
         derived = derivation.values(None)
     for each in derived:
@@ -166,8 +167,9 @@ def _examined(fit: Fit, dataset: Dataset, label: str, alpha: float, run: RunCont
     diagnostics = estimator.diagnostics(fit)
     checks = estimator.checks(fit, diagnostics, alpha)
     for check in checks:
-        if check.verdict == "concern":
-            check.remedy = check.remedy or estimator.remedy(check, fit, dataset, run.is_pattern)
+        if check.verdict == "concern" and not check.remedy:
+            with attempt():
+                check.remedy = estimator.remedy(check, fit, dataset, run.is_pattern)
     if not estimator.is_quadratic(fit):
         checks.append(identifiability_check(fit, parameters, profiles))
     return FitResults(
@@ -201,7 +203,7 @@ def _group_tests(fitted: GroupFits, results: list[FitResults]) -> GroupTests:
 
 
 def _free_intercept(fit: Fit) -> Parameter | None:
-    with suppress(ReportError):
+    with attempt():
         other = fit.refit(model=structs.replace(fit.config.model, intercept=True))
         return parameters_of(other)[0] if other.p > fit.p else None
     return None

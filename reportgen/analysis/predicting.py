@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from ..arrays import Floats, Ints
+from ..breakdown import computing
 from ..data.variables import Variable
 from ..errors import ReportError
 from ..text import listing, quoted
@@ -19,7 +20,7 @@ _MISSING = ("", "None", "nan", "<NA>", "NaT")
 Columns = dict[str, Any]
 
 
-@np.errstate(all="ignore")
+@computing()
 def predictions_at(analysis: Analysis, values: Any) -> Columns:
     """The JSON's `predictions` as columns, with a dot in the names of nested ones."""
     given, shown = _columns_of(analysis, values)

@@ -1,15 +1,14 @@
 """The readings behind a fit to their means, for what the means hide."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 from msgspec import structs
 
 from ..arrays import factorize
+from ..breakdown import attempt
 from ..config.rules import conflicts
 from ..data.frame import ModelData, ModelFrame
-from ..errors import ReportError
 from .diagnostics.independence import repeated_ids, with_repeated_ids
 from .diagnostics.verdicts import ALPHA, Check, Remedy
 from .fit import LinearizedFit
@@ -26,7 +25,7 @@ def add_repeated_ids(checks: Mapping[str | None, list[Check]], fitted: GroupFits
         return
     by_subject = structs.replace(readings.config, subject=data.config.id, standard_errors="classical")
     is_refused = any(conflicts(by_subject, has_data=True))
-    with suppress(ReportError):
+    with attempt():
         fits = fit_groups(readings).whole_fits
         for group, own in checks.items():
             if isinstance(fit := fits.get(group), LinearizedFit) and any(each.name == "independence" for each in own):

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from importlib import import_module
 
-import numpy as np
-
 from ..analysis.key_figures import HistoryEntry
 from ..analysis.results import Analysis, ReportResults
+from ..breakdown import computing
 from ..config.rules import analysis_configs
 from ..document.inline import bold, plain
 from ..document.language import sentences, tr, tr_noop
@@ -101,6 +100,7 @@ def relabel(report: ReportResults) -> None:
 class Composer:
     """The user's text is read at once, so that its faults show whatever the format."""
 
+    @computing()
     def __init__(
         self, report: ReportResults, passages: dict[Key, Passage], check_formula: Callable[[str], str]
     ) -> None:
@@ -139,22 +139,22 @@ class Composer:
             return self.config.title or tr("Regression report")
         return tr("{y} against {x}", y=self.contexts[0].y.label, x=self.contexts[0].predictors)
 
+    @computing()
     def document(
         self, built: datetime, subtitle: str = "", record: tuple[Sequence[HistoryEntry], HistoryEntry] | None = None
     ) -> Document:
-        with np.errstate(all="ignore"):
-            front = list(limit_blocks(self.limits))
-            before, after = self.texts[0]
-            over_time = (
-                [Section("history", tr("History"), list(history(*record, self.rounder, self.names)))] if record else []
-            )
-            if self.config.parts:
-                front += self._answers()
-                body = [*before, *self._chapters(), *self._combined(), *over_time, *after]
-            else:
-                (context,) = self.contexts
-                front += summary(context, self.chosen[0]) if "summary" in context.wanted else []
-                body = [*before, *_sections(context, RESULTS), *over_time, *after, *_sections(context, RECORDS)]
+        front = list(limit_blocks(self.limits))
+        before, after = self.texts[0]
+        over_time = (
+            [Section("history", tr("History"), list(history(*record, self.rounder, self.names)))] if record else []
+        )
+        if self.config.parts:
+            front += self._answers()
+            body = [*before, *self._chapters(), *self._combined(), *over_time, *after]
+        else:
+            (context,) = self.contexts
+            front += summary(context, self.chosen[0]) if "summary" in context.wanted else []
+            body = [*before, *_sections(context, RESULTS), *over_time, *after, *_sections(context, RECORDS)]
         return Document(
             self.title, self.config.author, built, [Section("summary", "", front), *body] if front else body, subtitle
         )
@@ -208,6 +208,7 @@ class Composer:
     def failures_in_words(self) -> str:
         return sentences(*(owned(each.name, each.text) for each in self.limits if not each.passed))
 
+    @computing()
     def headline(self) -> list[str]:
         """The result in a few lines, for a terminal, with each remedy ready to paste."""
         lines = [f"FAIL  {failure}" for failure in self.failures()]

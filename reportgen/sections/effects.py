@@ -79,7 +79,7 @@ def _effects(context: SectionContext) -> Figure:
     ends = np.concatenate([end for each in found for end in (each.band.mean_lower, each.band.mean_upper)])
     for predictor, effect in zip(predictors, found):
         vertical = axis_of(context.y)
-        vertical.span = [np.nanmin(ends), np.nanmax(ends)]
+        vertical.span = ends.tolist()
         places = level_places(predictor, effect.positions) if predictor.levels else effect.positions
         panels.append(
             Panel(

@@ -15,7 +15,7 @@ from ..derived.quantities import Perturbation
 from ..fit import Fit
 from .acceptance import Level, acceptance_figures, control_levels, criteria_of, judge_control, standard_levels
 from .detection import Detection, detection_limits
-from .inversion import amount_variable, nominal_amounts
+from .inversion import amount_variable, hair, nominal_amounts
 from .oversights import Oversights, oversights_of
 from .readings import Readings, nominals_of
 from .standards import Standards, standards_of
@@ -121,7 +121,7 @@ def _withhold(unknown: Unknown) -> None:
 
 
 def _place(amount: float, lowest: float, highest: float, loq: float = math.nan) -> str | None:
-    margin = 1e-12 * max(abs(lowest), abs(highest))
+    margin = hair(max(abs(lowest), abs(highest)), highest - lowest, 1e-12)
     places = {
         "below_range": amount < lowest - margin,
         "above_range": amount > highest + margin,

@@ -25,8 +25,15 @@ def mean_along(fit: Fit, positions: Floats) -> Floats:
 def slope_along(fit: Fit, positions: Floats) -> Floats:
     if len(fit.frame.xs) == 1:
         return fit.model.slopes(fit.theta, [positions])[0]
-    step = 1e-6 * np.where(positions, np.abs(positions), np.ptp(fit.frame.axis_values))
-    return (mean_along(fit, positions + step) - mean_along(fit, positions - step)) / (2 * step)
+    step = hair(positions, float(np.ptp(fit.frame.axis_values)), 1e-6)
+    above, below = positions + step, positions - step
+    return (mean_along(fit, above) - mean_along(fit, below)) / (above - below)
+
+
+def hair(positions: Any, span: float, share: float) -> Any:
+    """A share of each position's size, or of the data's span where x is far from zero; but more than rounding."""
+    sizes = np.abs(positions)
+    return np.maximum(share * np.where(sizes, np.minimum(sizes, span), span), 4 * np.spacing(sizes))
 
 
 def invert(fit: Fit, ys: Floats) -> Inverse:
@@ -71,7 +78,7 @@ def _grid(fit: Fit) -> Floats:
         grid.append(np.append(0, np.geomspace(x[x > 0].min() * 1e-6, high, 200)))
     merged = np.unique(np.concatenate(grid))
     # Points a rounding error apart would show turns that are not there.
-    merged = merged[np.append(True, np.diff(merged) > 1e-9 * np.abs(merged[1:]))]
+    merged = merged[np.append(True, np.diff(merged) > hair(merged[1:], high - low, 1e-9))]
     return merged[merged >= fit.model.lowest_x]
 
 

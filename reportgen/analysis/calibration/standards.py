@@ -1,12 +1,12 @@
 """Standards read back from the fit, and the leaving out of those that fail, as ICH M10 asks."""
 
-from contextlib import suppress
 from typing import cast
 
 import numpy as np
 from msgspec import Struct
 
 from ...arrays import Floats, Mask
+from ...breakdown import attempt
 from ...config.schema import CalibrationKeys
 from ...data.frame import ModelData, ModelFrame
 from ...data.table import Cause
@@ -111,7 +111,7 @@ def _without(data: ModelData, fitted: GroupFits, left_out: Rejections) -> GroupF
     """None if a fit is then lost."""
     rows = data.rows.copy()
     rows[np.concatenate([*left_out.values()])] = False
-    with suppress(ReportError):
+    with attempt():
         if (found := fit_groups(data.on_rows(rows))).fits.keys() == fitted.fits.keys():
             return found
     return None

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from ...arrays import Floats
 from ...errors import ReportError
-from ..calibration.inversion import amount_variable, amounts_at, invert, mean_along, slope_along, stretch
+from ..calibration.inversion import amount_variable, amounts_at, hair, invert, mean_along, slope_along, stretch
 from ..fit import Fit
 from .quantities import ErrorSource, Perturbation, Point, Quantity, theta_at, undefined_quantity
 
@@ -65,6 +65,6 @@ def _crossing_near(fit: Fit, y: float, start: float) -> float:
         x = x + step
         if not fit.model.lowest_x <= x[0] < math.inf:
             break
-        if abs(step[0]) <= 1e-8 * abs(x[0]) + 1e-14 * size:
+        if abs(step[0]) <= hair(x[0], size, 1e-8) + 1e-14 * size:
             return float(x[0])
     return _crossing(fit, y)

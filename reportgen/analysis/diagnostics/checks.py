@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...arrays import Ints, rows_where
+from ...breakdown import attempt
 from ..fit import LinearizedFit
 from ..numerics.distributions import TestResult, chi_square_above, t_p_value, t_quantile
 from .influence import beyond_bonferroni
@@ -86,8 +87,9 @@ def _excused_by_rounding(check: Check) -> Check:
 
 def _outliers(fit: LinearizedFit, test: TestResult | None, alpha: float) -> Check:
     rows = beyond_bonferroni(fit, alpha) if test and test.p_value < alpha else np.empty(0, int)
-    if test and not np.isin(masked := masked_outliers(fit, alpha), rows).all():
-        return Check("outliers", "concern", "masked", rows=masked.tolist())
+    with attempt():
+        if test and not np.isin(masked := masked_outliers(fit, alpha), rows).all():
+            return Check("outliers", "concern", "masked", rows=masked.tolist())
     if len(rows):
         # Each one's squared standardised residual is the share of RSS that would go with it, times df.
         is_large = np.sum(fit.standardized(rows) ** 2) > MIN_OUTLIER_SHARE * fit.df

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import structs
 
 from ...arrays import Floats, Ints
+from ...breakdown import attempt
 from ...data.frame import ModelFrame
-from ...errors import ReportError
 from ..fit import Fit, LinearizedFit
 from ..numerics.distributions import TestResult, f_test, normal_quantile
 from .alternatives import judged
@@ -100,10 +100,9 @@ def _within(values: Floats, column: Floats, codes: Ints) -> Floats:
 
 
 def _clustered(fit: LinearizedFit, ids: Ints) -> LinearizedFit | None:
-    try:
+    with attempt():
         return fit.refit(structs.replace(fit.frame, subjects=ids).take(np.flatnonzero(ids >= 0)))
-    except ReportError:
-        return None
+    return None
 
 
 def _by_subject(fit: LinearizedFit, ids: Ints, of_means: Fit | None) -> Remedy:

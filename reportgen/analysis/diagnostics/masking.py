@@ -13,6 +13,7 @@ from ...arrays import Floats, Ints, Mask, rows_where
 from ..fit import LinearizedFit
 from ..numerics.bisquare import Bisquare, Effort, sample_of, whitening
 from ..numerics.distributions import f_test
+from ..numerics.linalg import finite
 from .verdicts import ALPHA
 
 MAX_ROWS_SEARCHED = 300  # or twenty for each parameter
@@ -45,7 +46,7 @@ class Sample:
 
     def rss(self, kept: Mask, added: Floats | None = None) -> float:
         columns = (self.design if added is None else np.vstack([self.design, added]))[:, kept].T
-        residuals = self.y[kept] - columns @ np.linalg.lstsq(columns, self.y[kept], rcond=None)[0]
+        residuals = self.y[kept] - columns @ np.linalg.lstsq(finite(columns), self.y[kept], rcond=None)[0]
         return max(float(residuals @ residuals), 1e-24)
 
     def positions(self, kept: Mask) -> Floats:
@@ -132,10 +133,8 @@ def masked_outliers(fit: LinearizedFit, alpha: float) -> Ints:
         return none
     sample = Sample(fit, searched_rows(fit))
     design, n = sample.design, len(sample.rows)
-    if not (np.isfinite(design).all() and np.isfinite(sample.y).all()):
-        return none
     starts = min(MAX_STARTS, MAX_SEARCH_CELLS // (n * fit.p**2))
-    robust = Bisquare(design, sample.y, 1e-10).search(Effort(starts, 1, 0.03))
+    robust = Bisquare(finite(design), finite(sample.y), 1e-10).search(Effort(starts, 1, 0.03))
     coefficients, transform = sample.fitted_to(np.abs(robust.residuals) <= MAX_SIZE_REFITTED * robust.scale)
 
     def sizes_of(rows: slice | Ints) -> Floats:

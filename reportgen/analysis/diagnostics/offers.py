@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ...breakdown import attempt
 from ...config.convert import convert
 from ...config.reference import as_tree, as_yaml
 from ...config.rules import COMPARING_METHODS, conflicts, overridden
 from ...config.schema import MAX_COMPARED, Config
-from ...errors import FaultCollector, ReportError
+from ...errors import FaultCollector
 from ...expressions.syntax import TO_SUPERSCRIPT
 from .verdicts import Check, Remedy
 
@@ -119,9 +120,8 @@ def _works(config: Config, keys: dict[str, Any], trial: Callable[[Config], objec
         return False
     if not trial:
         return True
-    try:
+    with attempt():
         for each in [remedied, *(overridden(remedied, entry) for entry in remedied.compare)]:
             trial(each)
-    except ReportError:
-        return False
-    return True
+        return True
+    return False

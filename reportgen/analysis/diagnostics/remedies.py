@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from ...breakdown import attempt
 from ...config.schema import Config, Exclusion
 from ...data.frame import AVERAGED, ModelFrame
 from ...data.plate.keys import names_wells
@@ -55,7 +55,7 @@ def for_unequal_scatter(fit: LinearizedFit, is_curve: bool) -> Remedy:
     found = _likeliest_weights(fit, is_curve) if fit.has_sandwich_cov or is_calibration or is_curve else None
     keys = {"weights": found.text} if found else {}
     if found and (is_calibration or is_curve):
-        with suppress(ReportError):
+        with attempt():
             weighted = found.fitted_to(fit.frame)
             return judged(Remedy("weights", keys, term=found.text, mends_all=_mends_all(weighted, fit)), fit, weighted)
     remedy = Remedy("allowed_for", keys, False) if fit.has_sandwich_cov else other_errors(fit, _sandwich(fit))
@@ -70,7 +70,7 @@ def _mends_all(weighted: LinearizedFit, fit: LinearizedFit) -> bool:
         return False
     if not len(outliers := beyond_bonferroni(fit, ALPHA)):
         return True
-    with suppress(ReportError):
+    with attempt():
         return log_ratio_of_growth(fit.refit_without(outliers)) > 1
     return False
 
@@ -89,7 +89,7 @@ def _likeliest_weights(fit: LinearizedFit, is_curve: bool) -> _Weights | None:
     follows_signal = is_curve and (frame.y.min() > 0 or not fit.config.calibration)
     thin, sums = thinned(frame), {}
     for each in _of_signal(fit) if follows_signal else _of_amount(fit):
-        with suppress(ReportError):
+        with attempt():
             weighted = each.fitted_to(thin)
             # With weights whose product is 1, the least weighted RSS marks the likeliest.
             level = np.exp(np.log(np.asarray(weighted.weights)).mean())
@@ -163,10 +163,9 @@ def for_non_normality(fit: LinearizedFit, may_take_logs: bool) -> Remedy:
 
 
 def without_rows(fit: Fit, rows: list[int], is_pattern: bool) -> Remedy:
-    try:
+    other = None
+    with attempt():
         other = fit.refit_without(rows)
-    except ReportError:
-        other = None
     if other is None or other.p < fit.p:  # a category's level may go with its only row
         return Remedy("rests_on_rows", changes_answer=True)
     keys = _leaving_out(fit.frame, fit.config, rows, is_pattern) if len(rows) <= MAX_ROWS_EXCLUDED else {}

@@ -14,9 +14,10 @@ import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats, Mask
+from ...breakdown import attempt
 from ..fit import Fit
 from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
-from ..numerics.linalg import block_diagonal, finite_svd, norms, scaled
+from ..numerics.linalg import block_diagonal, finite, norms, scaled
 from ..numerics.optimize import r_factor_of_misfit
 from .intervals import wald_interval
 
@@ -216,11 +217,10 @@ class _Ascent:
 
     def _from(self, start: Iterate) -> float:
         path = [start]
-        for _ in range(MAX_LEAPS):
-            if (end := self._walk(path)) is not None:
-                return end
-            if (end := self._leap(path)) is not None:
-                return end
+        with attempt():
+            for _ in range(MAX_LEAPS):
+                if (end := self._walk(path)) is not None or (end := self._leap(path)) is not None:
+                    return end
         return math.inf
 
     def _walk(self, path: list[Iterate]) -> float | None:
@@ -340,7 +340,8 @@ class _Ascent:
         free, strides = np.ones(len(normal), bool), self._strides(point.theta)
         while True:
             basis = strides * free / math.sqrt(self.allowed)
-            left, singular, _ = finite_svd(np.hstack([point.gradient * basis[:, None], np.eye(len(basis))]))
+            damped = np.hstack([point.gradient * basis[:, None], np.eye(len(basis))])
+            left, singular, _ = np.linalg.svd(finite(damped), full_matrices=False)
             whitened = left.T @ (normal * basis) / singular
             if not 0 < (pace := math.hypot(*whitened)) < math.inf:
                 return None, 0.0

@@ -14,7 +14,7 @@ from ...arrays import Floats, Ints
 from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ..fit import LinearizedFit
-from ..numerics.linalg import sum_of_products
+from ..numerics.linalg import finite, sum_of_products
 from .subjects import MIN_SUBJECTS, LoneSubjectError, subject_errors
 
 L = TypeVar("L", bound=LinearizedFit)
@@ -84,5 +84,5 @@ def _sandwich_factor(fit: LinearizedFit, kind: str) -> Floats:
         return (running[:, lag + 1 :] - running[:, : -lag - 1]) / math.sqrt(lag + 1)
 
     meat = sum_of_products(fit.n + lag, scores, fit.p) * (fit.n / fit.df if kind == "hc1" else 1)
-    variances, directions = np.linalg.eigh(meat)
+    variances, directions = np.linalg.eigh(finite(meat))
     return directions * np.sqrt(variances.clip(0))

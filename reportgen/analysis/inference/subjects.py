@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from ...arrays import BLOCK_CELLS, Floats, Ints
 from ..numerics.distributions import TestResult, f_test
-from ..numerics.linalg import scaled, wald_test
+from ..numerics.linalg import finite, scaled, wald_test
 
 MIN_SUBJECTS = 3
 MAX_SHARE = 1 - 1e-6  # of what is known in any direction, that one subject may hold
@@ -86,14 +86,14 @@ def subject_errors(q_factor: Callable[[Ints], Floats], residuals: Floats, subjec
     p = len(q_factor(np.arange(1)))
     meat, batches = np.zeros((p, p)), []
     for rows in _batches(subjects, p):
-        left, singular, directions = np.linalg.svd(q_factor(rows.ravel()).T.reshape(*rows.shape, p), False)
+        left, singular, directions = np.linalg.svd(finite(q_factor(rows.ravel()).T.reshape(*rows.shape, p)), False)
         if singular.max() ** 2 > MAX_SHARE:
             raise LoneSubjectError(int(rows[np.argmax(singular[:, 0]), 0]))
         along = np.einsum("mnr,mn->mr", left, residuals[rows]) * singular / np.sqrt(1 - singular**2)
         scores = np.einsum("mr,mrp->mp", along, directions)
         meat += scores.T @ scores
         batches.append((singular, directions))
-    variances, axes = np.linalg.eigh(meat)
+    variances, axes = np.linalg.eigh(finite(meat))
     spreads = np.sqrt(variances.clip(0))
     return SubjectErrors(
         count=sum(len(singular) for singular, _ in batches),

@@ -21,6 +21,7 @@ from ..inference.parameters import Parameter, parameters_of
 from ..inference.prediction import Prediction
 from ..numerics.distributions import f_test
 from ..numerics.levenberg_marquardt import Misfit
+from ..numerics.linalg import finite
 from .means.design import Design
 from .pairs.checks import checks_of
 from .pairs.deming import deming_jackknife, deming_line, linnet_jackknife, linnet_weights
@@ -103,7 +104,7 @@ class MethodComparison(Estimator[PairedFit]):
 
     def misfit(self, fit: PairedFit) -> Misfit:
         """No sum of squares gives these errors, so this is the parabola that has their covariance."""
-        gradient = np.column_stack([np.zeros(2), fit.s * np.linalg.pinv(fit.cov_factor).T])
+        gradient = np.column_stack([np.zeros(2), fit.s * np.linalg.pinv(finite(fit.cov_factor)).T])
         least = np.array([math.sqrt(fit.objective), 0, 0])
         return lambda theta: (least - (theta - fit.theta) @ gradient, gradient)
 

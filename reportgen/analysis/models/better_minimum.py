@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from ...arrays import Floats
+from ...breakdown import attempt
 from ..diagnostics.verdicts import ALPHA, Check, Remedy
 from ..fit import LinearizedFit
 from ..numerics.distributions import f_test
@@ -27,12 +28,12 @@ def with_better_minimum(checks: list[Check], fit: LinearizedFit, r_squared: floa
     curve = fit.model
     if not isinstance(curve, Curve) or curve.preset or curve.keys.shared or fit.is_exact:
         return checks
-    if not (_looks_poor(checks, fit, r_squared) and (remedy := _better_start(curve, fit))):
-        return checks
-    concern = Check(
-        "linearity", "concern", "local_minimum", size=fit.s / remedy.s if remedy.s else math.inf, remedy=remedy
-    )
-    return [concern if check.name == concern.name else check for check in checks]
+    with attempt():
+        if _looks_poor(checks, fit, r_squared) and (remedy := _better_start(curve, fit)):
+            size = fit.s / remedy.s if remedy.s else math.inf
+            concern = Check("linearity", "concern", "local_minimum", size=size, remedy=remedy)
+            return [concern if check.name == concern.name else check for check in checks]
+    return checks
 
 
 def _looks_poor(checks: list[Check], fit: LinearizedFit, r_squared: float) -> bool:

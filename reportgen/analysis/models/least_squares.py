@@ -192,8 +192,6 @@ class LeastSquares(Estimator[LeastSquaresFit]):
 
     def remedy(self, check: Check, fit: LeastSquaresFit, dataset: Dataset, is_pattern: bool) -> Remedy | None:
         match check.name:
-            case "linearity" if check.remedy:  # found with the concern
-                return check.remedy
             case "equal_variance":
                 return for_unequal_scatter(fit, is_curve=not isinstance(fit.model, Basis))
             case "independence":

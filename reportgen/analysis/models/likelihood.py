@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats, Ints, map_blocks
+from ...breakdown import attempt
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
@@ -27,7 +27,7 @@ from ..inference.sandwich import with_standard_errors
 from ..numerics import double_double as dd
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Bounds, Iterate, Misfit, descend
-from ..numerics.linalg import norms, r_factor_of, scaled
+from ..numerics.linalg import finite, norms, r_factor_of, scaled
 from ..numerics.optimize import minimise
 from .counts.checks import as_chi_square, checks_of_counts, rescaling_widens, tests_of_counts
 from .counts.families import Means, family_of, sizes_of
@@ -72,7 +72,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
             theta, is_start_replaced = _maximum(model, frame, start)
             return structs.replace(self._at(theta, False, model, frame, config), is_start_replaced=is_start_replaced)
         except ReportError:
-            with suppress(ReportError):
+            with attempt():
                 near = _short_of_the_limit(model, frame, start)
                 if near is not None and (fit := self._at(near, False, model, frame, config)).is_separated:
                     return fit
@@ -94,7 +94,7 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
 
         r_factor = r_factor_of(frame.size, weighted_gradient, len(theta))
         refuse_undetermined(r_factor, model, frame)
-        r_inverse = np.linalg.inv(r_factor)
+        r_inverse = finite(np.linalg.inv(r_factor))
         map_blocks(frame.size, fill_leverage, len(theta))
         if not isinstance(model, LinkedDesign) and len(edge := _on_edge(frame, residuals, leverage)):
             is_separated = _runs_off(model, frame.take(edge), theta, weights[edge], r_inverse)
@@ -248,10 +248,8 @@ class MaximumLikelihood(Estimator[LikelihoodFit]):
                 return without_rows(fit, check.rows, is_pattern)
             case "linearity" if not isinstance(fit.model, Basis):
                 return other_curve(fit)
-        with suppress(ReportError):
-            remedy = fit.model.remedy(check, fit, dataset)
-            return remedy and structs.replace(remedy, s=math.nan)  # counts have no s
-        return None
+        remedy = fit.model.remedy(check, fit, dataset)
+        return remedy and structs.replace(remedy, s=math.nan)  # counts have no s
 
     def is_comparable(self, fit: LikelihoodFit, other: Fit) -> bool:
         """The same counts. Their exposures may differ, but not their trials."""
@@ -322,7 +320,7 @@ def _maximum(model: MeanFunction, frame: ModelFrame, start: Floats | None) -> tu
         return minimise_curve(model, frame, misfit, start, weights), False
     except ReportError:
         if start is None and isinstance(model, Curve) and not model.preset:
-            with suppress(ReportError):
+            with attempt():
                 if (found := lowest_minimum(model, frame, weights)) is not None:
                     return minimise_curve(model, frame, misfit, found, weights), True
         raise
@@ -388,7 +386,7 @@ def _runs_off(model: MeanFunction, edge: ModelFrame, theta: Floats, weights: Flo
     Along a direction that they alone set, a step of one standard error then leaves the tangent far behind.
     """
     mean, gradient = model.evaluate(theta, edge.xs)
-    directions, shares, _ = np.linalg.svd(r_inverse.T @ gradient * np.sqrt(weights), full_matrices=False)
+    directions, shares, _ = np.linalg.svd(finite(r_inverse.T @ gradient * np.sqrt(weights)), full_matrices=False)
     steps = (r_inverse @ directions[:, shares**2 > 0.5]).T
     misses = (model.evaluate(theta + step, edge.xs)[0] - mean - step @ gradient for step in (*steps, *-steps))
     return not all(miss**2 @ weights < 0.25 for miss in misses)

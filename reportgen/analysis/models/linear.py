@@ -7,7 +7,7 @@ from ...data.frame import ModelFrame
 from ...errors import ReportError
 from ...text import listing
 from ..numerics import double_double as dd
-from ..numerics.linalg import dependent_columns, r_factor_of, scaled, weighted, weighted_mean
+from ..numerics.linalg import dependent_columns, finite, r_factor_of, scaled, weighted, weighted_mean
 from .least_squares import LeastSquares
 from .means.basis import Basis
 from .solving import Solution, known_weights
@@ -60,7 +60,7 @@ def solve_linear(design: Basis, frame: ModelFrame, weights: Floats | None, refin
 
     map_blocks(frame.size, per_row, p)
     exact_theta = dd.exact_sum(theta, level * (np.arange(p) == 0))
-    condition = np.linalg.cond(scaled(r_factor))
+    condition = np.linalg.cond(finite(scaled(r_factor)))
     is_cheap = frame.size * p <= CHEAP_CELLS
     if refine and (is_cheap or condition > ILL_CONDITIONED) and whole[:, p].any():
         if condition > 20 and is_cheap:

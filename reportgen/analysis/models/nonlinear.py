@@ -10,7 +10,7 @@ from ...errors import ReportError
 from ...text import listing
 from ..estimator import MeanFunction
 from ..numerics.levenberg_marquardt import Misfit
-from ..numerics.linalg import dependent_columns, r_factor_of, weighted
+from ..numerics.linalg import dependent_columns, finite, r_factor_of, weighted
 from ..numerics.optimize import minimise
 from .least_squares import LeastSquares
 from .means.curve import Curve
@@ -109,7 +109,7 @@ def solution_at(theta: Floats, model: MeanFunction, frame: ModelFrame, tangent: 
     gradient = weighted(tangent.gradient, tangent.weights)
     r_factor = r_factor_of(frame.size, lambda block: gradient[:, block], len(theta))
     refuse_undetermined(r_factor, model, frame)
-    r_inverse = np.linalg.inv(r_factor)
+    r_inverse = finite(np.linalg.inv(r_factor))
     return Solution(
         theta=theta,
         estimates=theta,

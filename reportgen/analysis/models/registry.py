@@ -1,13 +1,14 @@
 """Which mean function and which estimator a config asks for."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
+from ...breakdown import computing
 from ...config.rules import COMPARING_METHODS
 from ...config.schema import Config
 from ...data.frame import ModelData, ModelFrame
@@ -101,9 +102,14 @@ def _refuse_subjects_across_groups(whole: ModelFrame) -> None:
         )
 
 
-def _unfittable() -> AbstractContextManager[None]:
+@contextmanager
+def _unfittable() -> Iterator[None]:
     """Marks what goes wrong in fitting, as against in the config or in one row."""
-    return amend_faults(lambda fault: fault if fault.line or fault.code else fault._replace(code=UNFITTABLE))
+    with (
+        amend_faults(lambda fault: fault if fault.line or fault.code else fault._replace(code=UNFITTABLE)),
+        computing(),
+    ):
+        yield
 
 
 def _in_group(error: ReportError, group: str | None) -> ReportError:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats, Ints, Mask, factorize
+from ...breakdown import attempt, computing
 from ...config.rules import conflicts
 from ...config.schema import Config
 from ...data.dataset import Dataset
@@ -102,8 +102,9 @@ class Robust(Estimator[RobustFit]):
         robustness = robustness_weights(m_fit.residuals, m_fit.scale, M_TUNING)
         weights = _times_weights(robustness, frame)
         try:
-            factor, last = covariance_factor(design, s_fit, m_fit), solve_linear(model, frame, weights, refine)
-        except (np.linalg.LinAlgError, ReportError):
+            with computing():
+                factor, last = covariance_factor(design, s_fit, m_fit), solve_linear(model, frame, weights, refine)
+        except ReportError:
             raise ReportError(
                 "The rows that the robust fit keeps do not determine every coefficient. Drop a term, or fit by least "
                 "squares.",
@@ -200,7 +201,7 @@ def robust_remedy(fit: LeastSquaresFit, outliers: list[int]) -> Remedy | None:
     model = structs.replace(fit.config.model, method="robust")
     config = structs.replace(fit.config, model=model)
     if not any(conflicts(config, has_data=True)):
-        with suppress(ReportError):
+        with attempt():
             frame = structs.replace(fit.frame, weights=None) if fit.frame.spec.are_weights_fitted else fit.frame
             other = ESTIMATOR.fit(fit.model, frame, config, refine=False)
             if other.robustness[outliers].mean() < MAX_WEIGHT_OF_OUTLIERS:

@@ -48,13 +48,12 @@ def lowest_minimum(
     """A point close to it, in the form nearest the formula's start. None if it is no lower than the `known` one."""
     if len(linear_parameters(curve.expression, curve.names)) == len(curve.names):
         return None
-    with np.errstate(all="ignore"):
-        search = _Search(curve, frame, weights)
-        first = search.descended(search.start if known is None else known)
-        best = search.best(first)
-        if not best.objective < (np.inf if known is None else first.objective * (1 - 1e-3)):
-            return None
-        return search.nearest_form(best.theta)
+    search = _Search(curve, frame, weights)
+    first = search.descended(search.start if known is None else known)
+    best = search.best(first)
+    if not best.objective < (np.inf if known is None else first.objective * (1 - 1e-3)):
+        return None
+    return search.nearest_form(best.theta)
 
 
 class _Search:

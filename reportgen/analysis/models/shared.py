@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from ...arrays import Floats, Ints
+from ...breakdown import attempt, computing
 from ...config.schema import Config
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame, with_group_as_predictor
@@ -18,7 +18,7 @@ from ..estimator import SHARING, Estimator, GroupTests, MeanFunction
 from ..fit import Fit, LinearizedFit
 from ..numerics.distributions import TestResult, f_test
 from ..numerics.levenberg_marquardt import Bounds, Iterate, descend
-from ..numerics.linalg import scaled, weighted_mean
+from ..numerics.linalg import finite, scaled, weighted_mean
 from .means.curve import Curve, other_curve
 from .means.refusals import refuse_unfittable
 from .nonlinear import first_guess
@@ -93,10 +93,12 @@ class JointCurve(MeanFunction):
         (fit,), groups = fits, split(fits[0])
         if fit.has_sandwich_cov or len(groups) < 2:
             return {}
-        tests: GroupTests = {SHARING: _sharing_test(fit, list(groups.values()))}
+        tests: GroupTests = {SHARING: None}
+        with attempt():
+            tests[SHARING] = _sharing_test(fit, list(groups.values()))
         for name in (name for name in self.curve.names if name not in self.names):
             tests[name] = None
-            with suppress(ReportError):
+            with attempt():
                 frames = {group: each.frame for group, each in groups.items()}
                 model = JointCurve(self.curve, frames, [*fit.config.model.shared, name])
                 start = model.gathered([each.theta for each in groups.values()])
@@ -152,7 +154,7 @@ def _sharing_test(joint: Fit, groups: list[Fit]) -> TestResult | None:
         misfit, bounds = each.estimator.misfit(each), each.model.bounds or Bounds.none(each.p)
         lowest = descend(misfit, Iterate.at(misfit, each.theta), bounds, lambda gain, size: gain < 1e-12 * size)
         objective += lowest.objective
-        rank += int(np.linalg.matrix_rank(scaled(misfit(each.theta)[1].T), 1e-9))
+        rank += int(np.linalg.matrix_rank(finite(scaled(misfit(each.theta)[1].T)), 1e-9))
     if not joint.p < rank < joint.n:
         return None
     variance, df = (1.0, math.inf) if math.isinf(joint.test_df) else (objective / (joint.n - rank), joint.n - rank)
@@ -190,7 +192,7 @@ def fit_jointly(
             {group: error for group, frame in groups.items() if _is_flat(curve, frame, thetas[group])},
         ]:
             if 0 < len(left_out) < len(groups):
-                with suppress(ReportError):
+                with attempt():
                     return fit({group: theta for group, theta in thetas.items() if group not in left_out}), left_out
         raise
 
@@ -207,7 +209,8 @@ def _starts(
     thetas, failures = {}, {}
     for group, frame in groups.items():
         try:
-            fit = estimator.fit(curve.for_rows(frame, config), frame, config, refine=False)
+            with computing():
+                fit = estimator.fit(curve.for_rows(frame, config), frame, config, refine=False)
             if "separated" in estimator.doubts(fit):  # its θ is far out, and no start for a joint fit
                 raise ReportError("The outcomes are separated, so the curve has no finite estimates.", ("model",))
             thetas[group] = fit.theta

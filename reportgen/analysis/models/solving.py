@@ -3,13 +3,13 @@
 import copy
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct, structs
 
 from ...arrays import Floats
+from ...breakdown import attempt, computing
 from ...data.frame import ModelFrame
 from ...data.scope import FITTED_VALUE
 from ...errors import ReportError
@@ -48,13 +48,14 @@ def solve_or_search(
 ) -> tuple[Solution, bool]:
     """With whether a formula's stated start failed, and was replaced by the best that a search found."""
     try:
-        return solve(model, frame, start, refine), False
+        with computing():
+            return solve(model, frame, start, refine), False
     except ReportError:
         from .means.curve import Curve
         from .search import lowest_minimum
 
         if start is None and isinstance(model, Curve):
-            with suppress(ReportError):
+            with attempt():
                 if not model.preset and (found := lowest_minimum(model, frame, known_weights(frame))) is not None:
                     return solve(model, frame, found, refine), True
             _blame_the_bounds(solve, model, frame)
@@ -65,7 +66,7 @@ def _blame_the_bounds(solve: Solver, curve: "Curve", frame: ModelFrame) -> None:
     """If the fit succeeds without them, and lies outside."""
     free, outside = copy.copy(curve), []
     free.bounds = Bounds.none(len(curve.names))
-    with suppress(ReportError):
+    with attempt():
         if curve.keys.bounds:
             theta = solve(free, frame, None, False).theta
             outside = [

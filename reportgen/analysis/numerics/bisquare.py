@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, largest
-from .linalg import r_factor_of
+from .linalg import finite, r_factor_of
 
 S_TUNING = 1.54764  # with a mean loss of a half, the scale of normal errors is their standard deviation
 M_TUNING = 4.685061  # 95% as efficient as least squares, for normal errors
@@ -118,7 +118,7 @@ def _median_fit(design: Floats, y: Floats) -> Floats:
 def whitening(design: Floats, weights: Floats) -> Floats:
     """T, such that TX is orthonormal under these weights. It drops any direction that the weighted rows leave open."""
     r_factor = r_factor_of(len(weights), lambda block: design[:, block] * np.sqrt(weights[block]), len(design))
-    _, singular, directions = np.linalg.svd(r_factor)
+    _, singular, directions = np.linalg.svd(finite(r_factor))
     kept = singular > 1e-13 * singular[0]
     return directions[kept] / singular[kept, None]
 
@@ -178,7 +178,7 @@ class Bisquare:
         transform = whitening(self.design, weights)
         basis = transform @ self.design
         pull, hessian = basis @ (weights * fit.residuals), (basis * _curvature(weights)) @ basis.T
-        if len(pull) and np.linalg.eigvalsh(hessian)[0] > 0.05:
+        if len(pull) and np.linalg.eigvalsh(finite(hessian))[0] > 0.05:
             newton = np.linalg.solve(hessian, pull)
             before, after = (loss(each / fit.scale, tuning) for each in (fit.residuals, fit.residuals - newton @ basis))
             if after.sum() <= before.sum() * (1 + 1e-13):
@@ -206,6 +206,6 @@ def covariance_factor(design: Floats, s_fit: Regression, m_fit: Regression) -> F
     meat = influences @ influences.T
     # The paper has Σ(ρ² − ¼) for Σ(ρ − ½)², which is less by p/2, and with few rows can make a variance negative.
     published = meat - p / 2 * np.outer(a, a)
-    variances, directions = np.linalg.eigh(published if np.linalg.eigvalsh(published)[0] > 0 else meat)
+    variances, directions = np.linalg.eigh(finite(published if np.linalg.eigvalsh(finite(published))[0] > 0 else meat))
     root = directions * np.sqrt(variances.clip(0))
     return scale * transform.T @ np.linalg.solve((basis * curvature) @ basis.T, root)

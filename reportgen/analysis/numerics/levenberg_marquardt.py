@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Mask
-from .linalg import finite_svd, norms
+from .linalg import finite, norms
 
 MAX_TRIES = 12  # of a step, each with more damping
 Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
@@ -97,7 +97,7 @@ def _steps(
         basis = np.diag(free / scale)
         if normal is not None and (length := math.hypot(*(across := basis @ normal))):
             basis -= np.outer(basis @ (across / length), across / length)
-        left, singular, right = finite_svd(basis.T @ point.gradient)
+        left, singular, right = np.linalg.svd(finite(basis.T @ point.gradient), full_matrices=False)
         kept = singular > 1e-11
         directions, singular, effects = basis @ left[:, kept], singular[kept], right[kept] @ point.residuals
         if not (blocked := bounds.blocks(point.theta, directions @ (effects / singular)) & free).any():

@@ -4,17 +4,24 @@ A matrix has a row for each variable and a column for each data row, and is give
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats, Ints, map_blocks
+from ...breakdown import attempt
 from .distributions import TestResult, f_test
 
 RANK_TOLERANCE = 1e-12
 MIN_ROWS_FOR_PRODUCTS = 100_000
 MAX_CONDITION_FOR_PRODUCTS = 1e3
+
+
+def finite(matrix: Floats) -> Floats:
+    """Guards the input of LAPACK's iterations, which print to the terminal or never return if it is not finite."""
+    if not np.isfinite(matrix).all():
+        raise FloatingPointError("A matrix is not finite.")
+    return matrix
 
 
 def norms(matrix: Floats, axis: int) -> Floats:
@@ -34,9 +41,9 @@ def r_factor_of(size: int, columns: Callable[[slice], Floats], width: int) -> Fl
 def quick_r_factor(size: int, columns: Callable[[slice], Floats], width: int) -> Floats:
     """R to ten digits or so. With many rows, Cholesky's factor of AAᵀ is that, if A is well conditioned."""
     if size >= MIN_ROWS_FOR_PRODUCTS:
-        with suppress(np.linalg.LinAlgError):
+        with attempt():
             r_factor = np.linalg.cholesky(sum_of_products(size, columns, 2 * width)).T
-            if np.linalg.cond(scaled(r_factor)) < MAX_CONDITION_FOR_PRODUCTS:
+            if np.linalg.cond(finite(scaled(r_factor))) < MAX_CONDITION_FOR_PRODUCTS:
                 return r_factor
     return r_factor_of(size, columns, width)
 
@@ -47,7 +54,7 @@ def scaled(r_factor: Floats) -> Floats:
 
 
 def dependent_columns(r_factor: Floats) -> Ints:
-    _, singular, directions = np.linalg.svd(scaled(r_factor))
+    _, singular, directions = np.linalg.svd(finite(scaled(r_factor)))
     null = directions[singular <= RANK_TOLERANCE * singular[0]]
     return np.flatnonzero(np.abs(null).max(axis=0, initial=0) > 1e-6)
 
@@ -55,7 +62,7 @@ def dependent_columns(r_factor: Floats) -> Ints:
 def explained(r_factor: Floats, first: int) -> tuple[float, int]:
     """What the columns from `first` on explain of the last one, beyond those before: a sum of squares and its df."""
     added = scaled(r_factor)[first:, first:-1]
-    directions, singular, _ = np.linalg.svd(added, full_matrices=False)
+    directions, singular, _ = np.linalg.svd(finite(added), full_matrices=False)
     kept = directions[:, singular > 1e-9]
     return float(np.sum((kept.T @ r_factor[first:, -1]) ** 2)), kept.shape[1]
 
@@ -64,7 +71,7 @@ def solved(r_factor: Floats, cutoff: float) -> tuple[Floats, float]:
     """The coefficients that best give the last column from the others, and the length of what they give."""
     lengths = norms(r_factor[:, :-1], axis=0)
     columns = scaled(r_factor[:, :-1])[:-1]
-    steps = np.linalg.lstsq(columns, r_factor[:-1, -1], rcond=cutoff)[0]
+    steps = np.linalg.lstsq(finite(columns), finite(r_factor[:-1, -1]), rcond=cutoff)[0]
     return steps / np.where(lengths > 0, lengths, 1), float(np.linalg.norm(columns @ steps))
 
 
@@ -105,7 +112,7 @@ def centred_products(columns: Sequence[Floats], weights: Floats | None = None) -
 def wald_test(effects: Floats, root: Floats, df: float) -> TestResult:
     """That all the effects are zero, given the root of their covariance."""
     lengths = norms(root, axis=1)
-    solution, _, rank, _ = np.linalg.lstsq(scaled(root.T).T, effects / np.where(lengths, lengths, 1), rcond=1e-12)
+    solution, _, rank, _ = np.linalg.lstsq(finite(scaled(root.T).T), effects / np.where(lengths, lengths, 1), 1e-12)
     return f_test(float(solution @ solution), len(effects), 1.0 if rank == len(effects) else 0.0, df)
 
 
@@ -115,8 +122,3 @@ def block_diagonal(blocks: Sequence[Floats]) -> Floats:
         matrix[row : row + each.shape[0], column : column + each.shape[1]] = each
         row, column = row + each.shape[0], column + each.shape[1]
     return matrix
-
-
-def finite_svd(matrix: Floats) -> tuple[Floats, Floats, Floats]:
-    """The thin SVD; that of zeros if an entry has overflowed, on which LAPACK may never return."""
-    return np.linalg.svd(matrix if np.isfinite(matrix).all() else np.zeros_like(matrix), full_matrices=False)

@@ -9,9 +9,10 @@ from functools import lru_cache
 import numpy as np
 
 from ...arrays import Floats
+from ...breakdown import attempt
 from .levenberg_marquardt import Bounds, Iterate, descend
 from .levenberg_marquardt import Misfit as Misfit
-from .linalg import norms, r_factor_of, solved
+from .linalg import finite, norms, r_factor_of, solved
 
 MAX_STEPS = 200
 MAX_REMAINING = 1e-5  # the share of the residuals' length that a step may still explain at a minimum
@@ -26,11 +27,13 @@ def minimise(
     """The least-squares θ, or None if the search does not settle. A parameter on a bound equals it exactly."""
     bounds = bounds or Bounds.none(len(start))
     start = bounds.interior(start)
-    if start_is_close and (theta := gauss_newton(misfit, start, bounds)) is not None:
-        return theta
-    for near in _approaches(misfit, start, start_is_close, rows, bounds):
-        if (theta := polish(misfit, near, bounds)) is not None:
+    with attempt():
+        if start_is_close and (theta := gauss_newton(misfit, start, bounds)) is not None:
             return theta
+    for near in _approaches(misfit, start, start_is_close, rows, bounds):
+        with attempt():
+            if (theta := polish(misfit, near, bounds)) is not None:
+                return theta
     return None
 
 
@@ -56,7 +59,7 @@ def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str, ro
     if not gradient.any():  # as for a peak far from the data; SciPy would spend all its evaluations here
         return start
     size = np.linalg.norm(residuals) or 1.0
-    try:
+    with attempt():
         return least_squares(
             lambda theta: at(tuple(theta))[0] / size,
             start,
@@ -68,8 +71,7 @@ def _trust_region(misfit: Misfit, start: Floats, scale: Floats | float | str, ro
             gtol=None,
             max_nfev=int(np.clip(2e7 / rows, 100, 5000)),
         ).x
-    except (ValueError, np.linalg.LinAlgError):
-        return start
+    return start
 
 
 def gauss_newton(misfit: Misfit, theta: Floats, bounds: Bounds | None = None) -> Floats | None:
@@ -107,7 +109,7 @@ def _step(r_factor: Floats, theta: Floats, bounds: Bounds, normals: Floats | Non
         basis = np.diag(free.astype(float))
         if normals is not None and len(normals):
             basis /= _lengths(columns.T)
-            basis = basis @ np.linalg.svd(normals @ basis)[2][len(normals) :].T
+            basis = basis @ np.linalg.svd(finite(normals @ basis))[2][len(normals) :].T
         if not basis.any():
             return np.zeros(len(theta)), 0.0
         along, remaining = solved(np.column_stack([columns @ basis, residuals]), 1e-14)

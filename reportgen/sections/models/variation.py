@@ -67,7 +67,7 @@ def _figure(context: SectionContext) -> Figure:
     ):
         marks: list[Mark] = [Segments(x, y, x, heights, ink="faint")] if has_bars else []
         vertical = axis_of(context.y)
-        vertical.span = [level, np.nanmin(limits.estimate), np.nanmax(limits.estimate)]
+        vertical.span = [level, *limits.estimate]
         panels.append(
             Panel(
                 x_axis(context),

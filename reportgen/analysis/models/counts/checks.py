@@ -1,12 +1,11 @@
 """The checks of a fit to counts: its shape, its dispersion, and rows that pull on it."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
 from ....arrays import Floats
-from ....errors import ReportError
+from ....breakdown import attempt
 from ...diagnostics.residual_tests import Diagnostics, ResidualTests
 from ...diagnostics.verdicts import Check
 from ...fit import LinearizedFit
@@ -166,7 +165,7 @@ def _influence(diagnostics: Diagnostics, alpha: float) -> Check:
     distances = fit.cooks_distance(rows).tolist()
     for row, distance in zip(rows.tolist(), distances):
         if distance > 1:
-            with suppress(ReportError):
+            with attempt():
                 other = fit.refit_without(row)
                 test = _against_scatter(fit.objective - other.objective, 1, other.rss, other.df, diagnostics.tests, 0)
                 if test and test.p_value < alpha / MAX_ROWS_REFITTED:

@@ -1,13 +1,13 @@
 """Fisher's scoring: the deviance, the score and the expected information, a block of rows at a time."""
 
 import math
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
 from ....arrays import Floats, Ints, map_blocks
+from ....breakdown import attempt
 from ....data.frame import ModelFrame
 from ....errors import ReportError
 from ...estimator import MeanFunction
@@ -92,7 +92,7 @@ def _start(design: LinkedDesign, frame: ModelFrame) -> Floats:
     """With many rows, the fit to a sample of them, if it has one; else a step from each row's own y."""
     if frame.size >= MIN_ROWS_FOR_SAMPLE:
         rows = np.unique(np.random.default_rng(1).integers(frame.size, size=frame.size // 20))
-        with suppress(ReportError):
+        with attempt():
             theta, is_separated = score_design(design, frame.take(rows))
             if not is_separated:
                 return theta

@@ -1,6 +1,7 @@
 """A linear model's printed columns, and the centred, scaled basis that spans the same space."""
 
 import math
+import sys
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
@@ -18,6 +19,7 @@ from ....expressions.units import Unit
 from ...numerics import double_double as dd
 
 NUMERIC = -1
+SMALLEST, LARGEST = Fraction(sys.float_info.min), Fraction(sys.float_info.max)  # that a float holds to every digit
 
 
 class Factor(NamedTuple):
@@ -197,10 +199,9 @@ def _power(values: Floats, power: int) -> Floats:
 
 
 def _float(value: Fraction | int) -> float:
-    try:
-        return float(value)
-    except OverflowError:
-        raise ReportError("A coefficient is too large to hold. Rescale x, or lower the degree.", ("x",)) from None
+    if value and not SMALLEST <= max(value, -value) <= LARGEST:
+        raise ReportError("A coefficient is too large or too small to hold. Rescale x, or lower the degree.", ("x",))
+    return float(value)
 
 
 def _present_levels(frame: ModelFrame, at: int) -> list[int]:

@@ -3,13 +3,13 @@
 import copy
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from ....arrays import Floats
+from ....breakdown import attempt
 from ....config.reference import inline
 from ....config.schema import BoundKeys, Config, ModelKeys
 from ....data.dataset import Dataset
@@ -207,7 +207,7 @@ class Curve(MeanFunction):
         if not (self.preset and self.preset.with_offset and self.keys == ModelKeys(type=self.keys.type)):
             return None
         keys = structs.replace(self.keys, type=self.preset.with_offset)
-        with suppress(ReportError):
+        with attempt():
             curve = Curve(keys, dataset, fit.frame.spec).for_rows(fit.frame, fit.config)
             other = fit.estimator.fit(curve, fit.frame, structs.replace(fit.config, model=keys))
             if is_better(other, fit) and not has_wrong_shape(other):

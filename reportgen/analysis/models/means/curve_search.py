@@ -1,11 +1,11 @@
 """Common curves, as remedies for a model of the wrong shape."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 
 import numpy as np
 from msgspec import structs
 
+from ....breakdown import attempt
 from ....config.schema import ModelKeys, ModelType
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
@@ -17,6 +17,7 @@ from ...diagnostics.remedies import thinned
 from ...diagnostics.verdicts import Remedy
 from ...fit import LinearizedFit
 from ...numerics.levenberg_marquardt import Iterate, descend
+from ...numerics.linalg import finite
 from ..nonlinear import ESTIMATOR, first_guess
 from ..solving import known_weights, weighted_misfit
 from .curve import Curve
@@ -40,11 +41,7 @@ def in_place_of_polynomial(fit: LinearizedFit, dataset: Dataset, polynomial: Rem
     if not is_plain or len(spec.predictors) > 1 or spec.predictors[0].levels:
         return None
     thin = thinned(fit.frame)
-    try:
-        to_beat = min(score(_polynomial(fit, thin, degree)) for degree in ((2,) if fit.config.calibration else (2, 3)))
-    except ReportError:  # too few values of x to tell one curve from another
-        return None
-
+    to_beat = min(score(_polynomial(fit, thin, degree)) for degree in ((2,) if fit.config.calibration else (2, 3)))
     would_serve = polynomial.kind in ("square", "intercept")
     if would_serve and _leaves_too_little(fit, thin):
         return None
@@ -60,11 +57,10 @@ def in_place_of_polynomial(fit: LinearizedFit, dataset: Dataset, polynomial: Rem
 
 def _leaves_too_little(fit: LinearizedFit, frame: ModelFrame) -> bool:
     """If even a quintic hardly improves on a parabola, no curve will do so clearly, and the search is spared."""
-    try:
+    with attempt():
         parabola, quintic = (_polynomial(fit, frame, degree) for degree in (2, 5))
-    except ReportError:
-        return False
-    return score(parabola) - score(quintic) + 3 * PARAMETER_COST < PARAMETER_COST / 2
+        return score(parabola) - score(quintic) + 3 * PARAMETER_COST < PARAMETER_COST / 2
+    return False
 
 
 def best_curve(
@@ -79,11 +75,11 @@ def best_curve(
     thin, trials = thinned(fit.frame), []
     taken = {*fit.config.derived, *fit.config.constants}  # which a parameter's name would clash with
     for name in (each for each in names if taken.isdisjoint(PRESETS[each].parameters)):
-        with suppress(ReportError):
+        with attempt():
             trials.append(_tried(name, fit, dataset, thin))
     for curve in sorted(trials, key=_preference):
         if curve.df >= MIN_DF and is_enough(curve) and _is_determined(curve) and not has_wrong_shape(curve):
-            with suppress(ReportError):
+            with attempt():
                 whole = curve if thin is fit.frame else curve.refit(fit.frame)
                 if is_better(whole, fit) if whole.p > fit.p else whole.objective < fit.objective:
                     return larger_model(
@@ -113,11 +109,8 @@ def _tried(name: ModelType, fit: LinearizedFit, dataset: Dataset, frame: ModelFr
     misfit = weighted_misfit(curve, frame, weights)
     start = Iterate.at(misfit, first_guess(curve, frame, weights))
     near = descend(misfit, start, curve.bounds, lambda gain, rss: gain <= 1e-12 * rss, max_steps=MAX_STEPS)
-    residuals, gradient = misfit(near.theta)
-    if not (np.isfinite(residuals).all() and np.isfinite(gradient).all()):
-        raise ReportError("This curve has no finite value here.")
-    promise = np.sum((np.linalg.qr(gradient.T)[0].T @ residuals) ** 2)
-    if promise > MAX_PROMISE * near.objective:
+    promise = np.sum((np.linalg.qr(finite(near.gradient).T)[0].T @ near.residuals) ** 2)
+    if not promise <= MAX_PROMISE * near.objective < np.inf:
         raise ReportError("This curve does not settle.")
     return ESTIMATOR.fit(curve, frame, config, near.theta)
 

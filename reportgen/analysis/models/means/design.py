@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ....breakdown import attempt
 from ....config.schema import Config
 from ....data.dataset import Dataset
 from ....data.frame import ModelFrame
@@ -51,7 +52,9 @@ class Design(Basis, MeanFunction):
         from .curve_search import in_place_of_polynomial  # few reports need it
 
         polynomial = larger_design(fit, check.basis)
-        return in_place_of_polynomial(fit, dataset, polynomial) or polynomial
+        with attempt():  # x may have too few values to tell one curve from another
+            return in_place_of_polynomial(fit, dataset, polynomial) or polynomial
+        return polynomial
 
     def group_tests(self, frame: ModelFrame, fits: Sequence[LinearizedFit]) -> GroupTests:
         return equal_slopes_and_intercepts(frame, fits)

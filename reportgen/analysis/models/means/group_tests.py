@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ....arrays import Floats
+from ....breakdown import attempt
 from ....data.frame import ModelFrame, with_group_as_predictor
-from ....errors import ReportError
 from ...estimator import GroupTests
 from ...fit import Fit, LinearizedFit
 from ...inference.subjects import hotelling_test
@@ -42,7 +41,7 @@ def equal_slopes_and_intercepts(whole: ModelFrame, fits: Sequence[LinearizedFit]
     first, (variance, df) = fits[0], _pooled_dispersion(fits)
     has_intercept, is_sandwich = first.model.has_intercept, first.has_sandwich_cov
     tests: GroupTests = dict.fromkeys(["equal_slopes", "equal_intercepts"] if has_intercept else ["equal_slopes"])
-    with suppress(ReportError):  # the groups' own fits stand without these larger ones
+    with attempt():  # the groups' own fits stand without these larger ones
         pooled = first.refit(whole, standard_errors="classical")
         if is_sandwich:
             contrasts = [_in_basis_of(pooled, fit)[has_intercept:] for fit in fits]

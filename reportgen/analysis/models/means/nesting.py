@@ -6,7 +6,7 @@ from msgspec import structs
 from ....arrays import Floats
 from ...fit import Fit, LinearizedFit
 from ...numerics.distributions import TestResult, f_test
-from ...numerics.linalg import norms, r_factor_of, scaled
+from ...numerics.linalg import finite, norms, r_factor_of, scaled
 from ...numerics.optimize import gauss_newton
 from .basis import Basis
 
@@ -57,4 +57,4 @@ def _can_imitate(large: Fit, small: Fit) -> bool:
         return False
     residuals, gradient = misfit(theta)
     is_reached = np.linalg.norm(residuals) <= 1e-11 * np.linalg.norm(small.weighted(fitted, slice(None)))
-    return bool(is_reached and np.linalg.cond(scaled(gradient.T)) < 1e7)
+    return bool(is_reached and np.linalg.cond(finite(scaled(gradient.T))) < 1e7)

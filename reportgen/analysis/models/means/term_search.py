@@ -1,18 +1,17 @@
 """Terms to add to a linear model, or to drop from it, as remedies."""
 
 import math
-from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
+from ....breakdown import attempt
 from ....config.reference import as_tree
 from ....config.schema import MAX_DEGREE, ModelKeys
 from ....data.frame import ModelFrame
 from ....data.variables import Term
-from ....errors import ReportError
 from ...diagnostics.alternatives import is_better, judged, larger_model
 from ...diagnostics.remedies import as_written, thinned
 from ...diagnostics.verdicts import Remedy
@@ -42,7 +41,7 @@ def _with_intercept(fit: LinearizedFit) -> Remedy | None:
     if fit.config.model.intercept:
         return None
     model = structs.replace(fit.config.model, intercept=True)
-    with suppress(ReportError):
+    with attempt():
         other = fit.refit(model=model)
         if other.p > fit.p and is_better(other, fit):
             return larger_model(
@@ -56,11 +55,11 @@ def _added_term(fit: LinearizedFit, basis: str) -> Remedy:
     thin = thinned(fit.frame)
     trials = []
     for added in _candidate_terms(fit):
-        with suppress(ReportError):
+        with attempt():
             other = _with_terms(fit, terms + added, thin)
             if other.df > 1 or len(added) == 1:
                 trials.append((score(other), added))
-    with suppress(ReportError, ValueError):
+    with attempt():
         added = min(trials, key=lambda trial: trial[0])[1]
         other = _with_terms(fit, terms + added)
         if is_better(other, fit):

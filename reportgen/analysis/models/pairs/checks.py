@@ -1,13 +1,12 @@
 """The checks of a comparison of methods."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 from msgspec import structs
 
 from ....arrays import Floats, Mask
-from ....errors import ReportError
+from ....breakdown import attempt
 from ...diagnostics.alternatives import judged
 from ...diagnostics.checks import MIN_ROWS, residual_checks
 from ...diagnostics.independence import with_repeated_ids
@@ -99,7 +98,7 @@ def _scatter_check(fit: PairedFit, scatter: Spread, kept: Mask, alpha: float) ->
     ((method, other),) = tests.items()
     remedy = allowed_for()
     if abs(other.statistic) < abs(own.statistic):
-        with suppress(ReportError):
+        with attempt():
             model = structs.replace(fit.config.model, method=method)
             remedy = judged(Remedy(method, {"model": model}), fit, fit.refit(model=model))
     return Check("equal_variance", "concern", "spearman", own, remedy=remedy)
