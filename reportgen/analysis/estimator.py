@@ -5,9 +5,10 @@ Any estimator may take any mean function. Code outside `models/` uses them only 
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
 from msgspec import Struct
 
 from ..arrays import Floats, Mask
@@ -47,6 +48,7 @@ class MeanFunction(ABC):
     is_power_law = False  # it is straight on logarithmic axes
     has_slices = False  # a second predictor of few values is drawn as a curve for each
     kinked: Collection[str] = ()  # the parameters that move a corner, as a knot does
+    angles: Collection[str] = ()  # the parameters that give the same curve a whole turn on, as a phase does
     constants: Collection[str] = ()  # the names in it, beside those in x
 
     @abstractmethod
@@ -76,6 +78,16 @@ class MeanFunction(ABC):
     def is_allowed(self, theta: Floats) -> bool:
         """False where θ is another way of writing a curve that is reported otherwise."""
         return True
+
+    def branch(self, fit: Fit) -> Callable[[Floats], bool]:
+        """Gives a test of whether θ writes the curve in the way that this fit does, and is no mirror image."""
+        side = self.is_allowed(fit.theta)  # a fixed parameter may force the other form
+        return lambda theta: self.is_allowed(theta) == side
+
+    def turned_towards(self, values: Floats, others: Floats) -> Floats:
+        """Gives these values of the parameters, with each angle on the turn nearest to its value in `others`."""
+        turns = np.where([name in self.angles for name in self.names], np.rint((others - values) / math.tau), 0)
+        return values + math.tau * turns
 
     def looks(self, frame: ModelFrame) -> float:
         """At about how many separate places its fit may find a feature, as a peak's does along x."""

@@ -235,3 +235,54 @@ def test_calendar_years_leave_a_shared_lifetime_its_interval():
     keys = {"group": "g", "model": {"type": "decay", "shared": ["tau"]}}
     near, far = (analysed({"x": x + zero, "y": y, "g": groups}, **keys)["tau"] for zero in (0, 2000))
     assert_allclose([far.lower, far.upper], [near.lower, near.upper], rtol=1e-3)
+
+
+HALF_HOURS = np.arange(1, 21) / 2
+DIP = [-3.53, -3.7, -4.1, -3.91, -3.88, -4.05, -3.88, -3.81, -3.78, -3.71]
+DIP += [-3.71, -3.16, -3.2, -2.75, -2.81, -2.74, -2.72, -2.34, -2.44, -2.07]
+
+
+@pytest.mark.parametrize(
+    ("formula", "start"),
+    [
+        ("a1*exp(-x/t1) + a2*exp(-x/t2)", {"a1": 4, "a2": -7, "t1": 2, "t2": 9}),
+        ("a1*exp(-x/t1) - exp(-(x/t2))*a2", {"a1": 4, "a2": 7, "t1": 2, "t2": 9}),
+        ("A*(f*exp(-x/t1) + (1 - f)*exp(-x/t2))", {"A": -3, "f": -1.3, "t1": 2, "t2": 9}),
+    ],
+)
+def test_terms_that_can_change_places_keep_their_order(formula, start):
+    found = results({"x": HALF_HOURS, "y": DIP}, model={"type": "formula", "formula": formula, "start": start})
+    assert 5.2 < found["t1"]["upper"] < 5.35  # where the two lifetimes meet, by a profile in R
+
+
+def test_two_peaks_may_pass_each_other_in_width():
+    x = np.linspace(0, 10, 50)
+    y = 5 * np.exp(-((x - 3) ** 2)) + 4 * np.exp(-((x - 7) ** 2)) + np.random.default_rng(2).normal(0, 0.2, 50)
+    start = {"a": 5, "m": 3, "v": 1, "b": 4, "n": 7, "w": 1}
+    model = {"type": "formula", "formula": "a*exp(-((x - m)/v)^2) + b*exp(-((x - n)/w)^2)", "start": start}
+    gap = results({"x": x, "y": y}, model=model, derived={"gap": "v - w"})["gap"]
+    assert gap["lower"] < 0 < gap["upper"]
+
+
+def lopsided_sigmoid(seed):
+    """Gives rows that hardly bound the asymmetry."""
+    random = np.random.default_rng(seed)
+    x = np.repeat(np.geomspace(0.1, 300, random.choice([8, 10])), random.choice([1, 2, 3]))
+    ec50, hill = random.choice([3, 10, 30]), random.choice([-1, 1]) * random.uniform(0.7, 2)
+    asymmetry = random.choice([0.4, 1, 2.5])
+    y = 5 + 95 / (1 + (2 ** (1 / asymmetry) - 1) * (ec50 / x) ** hill) ** asymmetry
+    return x, np.round(y * (1 + random.choice([0.02, 0.05, 0.1]) * random.normal(size=len(x))), 3)
+
+
+@pytest.mark.parametrize(("seed", "weights"), [(9, "1/y^2"), (34, "1/fitted^2"), (65, "1/y")])
+def test_ends_do_not_depend_on_the_order_of_the_rows(seed, weights):
+    x, y = lopsided_sigmoid(seed)
+    orders = [np.arange(len(x)), np.random.default_rng(1).permutation(len(x))]
+    first, second = (analysed({"x": x[each], "y": y[each]}, model="logistic5", weights=weights) for each in orders)
+    for name in first:
+        assert_allclose([first[name].lower, first[name].upper], [second[name].lower, second[name].upper], rtol=2e-3)
+
+
+def test_an_overflow_does_not_close_an_end():
+    x, y = lopsided_sigmoid(9)  # the hill slope grows without end as the asymmetry falls to zero
+    assert analysed({"x": x, "y": y}, model="logistic5", weights="1/y^2")["hill"].lower == -np.inf

@@ -44,10 +44,12 @@ def perturb(
     for source, shift in shifts.items():
         below, above = (refit(shift.times(side * RELATIVE_STEP)) for side in (-1, 1))
         for group, own in perturbations.items():
-            own.append(Perturbation(source, *(each.get(group) or _undefined(fits[group]) for each in (below, above))))
+            own.append(Perturbation(source, *(_beside(fits[group], each.get(group)) for each in (below, above))))
     return perturbations
 
 
-def _undefined(fit: Fit) -> Fit:
-    """For a group that could be fitted as it was, and not once it was moved."""
-    return structs.replace(fit, theta=fit.theta * np.nan, estimates=fit.estimates * np.nan)
+def _beside(fit: Fit, moved: Fit | None) -> Fit:
+    """Gives the moved fit with its angles on the first one's turn, or an undefined one if it could not be made."""
+    if not moved:
+        return structs.replace(fit, theta=fit.theta * np.nan, estimates=fit.estimates * np.nan)
+    return structs.replace(moved, estimates=moved.model.turned_towards(moved.estimates, fit.estimates))

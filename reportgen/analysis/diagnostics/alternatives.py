@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ...arrays import Floats
 from ..fit import Fit, LinearizedFit
@@ -18,6 +19,8 @@ MIN_MOVE = 0.25  # of what would matter alone, for a sign won or lost to count
 
 def judged(remedy: Remedy, fit: Fit, other: Fit) -> Remedy:
     """The answer changes if an estimate moves by its se, an interval by a quarter, or a sign is won or lost."""
+    if fit.model.names == other.model.names:
+        other = structs.replace(other, estimates=other.model.turned_towards(other.estimates, fit.estimates))
     after = {each.name: each for each in parameters_of(other)}
     if "slope" in after and len(other.frame.spec.terms) < len(fit.frame.spec.terms):
         after[other.frame.spec.terms[0].name] = after["slope"]

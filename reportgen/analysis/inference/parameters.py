@@ -1,5 +1,7 @@
 """Parameters with their intervals, and tests of them."""
 
+import math
+
 import numpy as np
 from msgspec import Struct
 
@@ -68,7 +70,8 @@ def tests_of(fit: Fit, parameters: list[Parameter]) -> list[ParameterTest]:
         if not (parameter := by_name.get(test.parameter.replace(" ", "").replace("`", ""))):
             hint = suggestion(test.parameter, fit.model.names, "parameters")
             raise ReportError(f"{quoted(test.parameter)} is not a parameter of this model.{hint}", ("tests", index))
-        t = ratio(parameter.estimate - test.value, parameter.se)
+        gap = parameter.estimate - test.value
+        t = ratio(math.remainder(gap, math.tau) if parameter.name in fit.model.angles else gap, parameter.se)
         p_value = t_p_value(t, parameter.df or fit.test_df, test.alternative)
         found.append(ParameterTest(parameter.name, test.value, test.alternative, t, p_value))
     return found

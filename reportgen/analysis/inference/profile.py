@@ -34,6 +34,8 @@ MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a pa
 MIN_SHARE = 1e-7  # of a step, below which the walk has stalled
 POLE_AFTER = 100  # times as steep as at the start
 OPEN_AFTER = 30  # times as far out with no rise
+IDLE = 1e-3  # the length by which a stride moves the residuals, for a parameter to have no say
+MAX_STRIDES = 100  # from the estimates, in one descent
 STRAIGHTER = 5  # times, for a parameter to be walked by its logarithm
 
 
@@ -75,8 +77,7 @@ def objective_surface(fit: Fit) -> Surface:
     if fit.is_exact or fit.estimator.is_quadratic(fit) or _is_plainly_quadratic(fit):
         return quadratic_surface(fit.cov_factor)
     objective, root = fit.estimator.misfit(fit), math.sqrt(fit.dispersion)
-    side = fit.model.is_allowed(fit.theta)  # a fixed parameter may force the other form
-    is_logged = _straighter_as_logs(fit, objective)
+    is_on_branch, is_logged = fit.model.branch(fit), _straighter_as_logs(fit, objective)
 
     def step_to(bound: Floats) -> Floats:
         logs = fit.theta * np.log(np.maximum(bound / fit.theta, 0)) if is_logged.any() else 0
@@ -84,7 +85,7 @@ def objective_surface(fit: Fit) -> Surface:
 
     def misfit(z: Floats) -> tuple[Floats, Floats]:
         theta, slopes = displaced(fit.theta, z, is_logged)
-        if fit.model.is_allowed(theta) != side:
+        if not is_on_branch(theta):
             return np.full(1, np.nan), np.full((fit.p, 1), np.nan)
         residuals, gradient = objective(theta)
         gradient = gradient * slopes[:, None] if is_logged.any() else gradient
@@ -120,7 +121,9 @@ def _straighter_as_logs(fit: Fit, objective: Misfit) -> Mask:
     for at in np.flatnonzero(is_loose):
         step, own = directions[:, at] / shares[at] / 100, np.arange(fit.p) == at
         # Alone, or with the others, as the amplitudes of groups that share a lifetime move together.
-        found[at] = any(STRAIGHTER * bend(step, each) < bend(step, each & ~own) for each in (own, is_loose))
+        # It must beat no logarithms too: a slope and an offset that are in proportion are straight either way.
+        plain = bend(step, np.zeros(fit.p, bool))
+        found[at] = any(STRAIGHTER * bend(step, each) < min(plain, bend(step, each & ~own)) for each in (own, is_loose))
     return found
 
 
@@ -238,6 +241,8 @@ class _Ascent:
             if abs(point.objective - self.edge) <= 5e-4 * self.allowed and step is not None:
                 return float(value + normal @ step)
             if point is inside and (step is None or share < MIN_SHARE):
+                if obstacle == "domain" and (is_far_out or self.surface.is_logged.any()):
+                    return math.inf  # the curve has overflowed, which is no limit that the data set
                 if obstacle == "summit" and pace < POLE_AFTER * first_pace:
                     # That of a square or an absolute value is zero, which is only ever approached.
                     return best if abs(best) > 1e-4 * abs(start) else 0.0
@@ -309,7 +314,7 @@ class _Ascent:
         surface, found = self.surface, None
         for start in starts:
             z = restored(start.theta, self.function, value, 1 / self._strides(start.theta), surface.bounds)
-            if z is None or self._crosses_a_barrier(start.theta, z):
+            if z is None or self._crosses_a_barrier(start, z):
                 continue
             moved = Iterate.at(surface.misfit, z)
             if math.isfinite(moved.objective) and (found := self._lowest(moved)).objective < self.edge:
@@ -323,7 +328,22 @@ class _Ascent:
             return gain < 1e-6 * self.allowed + 3e-3 * abs(objective - self.edge)
 
         surface, floor = self.surface, 1 / self._strides(start.theta)
-        return descend(surface.misfit, start, surface.bounds, is_negligible, held=self.function, min_scale=floor)
+        return descend(
+            surface.misfit,
+            start,
+            self._confines(start),
+            is_negligible,
+            held=self.function,
+            min_scale=floor,
+            is_barred=self._crosses_a_barrier,
+        )
+
+    def _confines(self, point: Iterate) -> Bounds:
+        """Stops a parameter that has run off once it has no say. Further out, rounding would make false minima."""
+        z, strides, bounds = point.theta, self._strides(point.theta), self.surface.bounds
+        is_idle = norms(point.gradient, axis=1) * strides < IDLE
+        far = np.where(is_idle & (np.abs(z) > OPEN_AFTER * self.surface.scales), np.abs(z), MAX_STRIDES * strides)
+        return Bounds(np.maximum(bounds.lower, -far), np.minimum(bounds.upper, far))
 
     def _reach(self, point: Iterate) -> float:
         return max(1.0, float(np.abs(point.theta / self.surface.scales).max()))
@@ -365,15 +385,20 @@ class _Ascent:
             return None, "domain"
         if value <= best:
             return None, "summit"
-        if math.isinf((start := Iterate.at(surface.misfit, z)).objective) or self._crosses_a_barrier(point.theta, z):
+        if math.isinf((start := Iterate.at(surface.misfit, z)).objective) or self._crosses_a_barrier(point, z):
             return None, "domain"
         trial = self._lowest(start)
         most = 3 * self.allowed if point.objective < self.edge else point.objective - self.edge
         return (trial, "none") if trial.objective - self.edge < 0.9 * most else (None, "wall")
 
-    def _crosses_a_barrier(self, start: Floats, end: Floats) -> bool:
+    def _crosses_a_barrier(self, start: Iterate, end: Floats) -> bool:
         """Where a parameter changes sign, a curve is often singular: a lifetime or a width passes through zero."""
-        before, after = self.surface.origin + start, self.surface.origin + end
-        shares = (before / (before - after))[before * after < 0]
-        points = (start + (share + hair) * (end - start) for share in shares for hair in (-1e-7, 1e-7))
-        return any(Iterate.at(self.surface.misfit, z).objective > self.edge + 4 * self.allowed for z in points)
+        surface, step = self.surface, end - start.theta
+        before, highest = surface.origin + start.theta, max(self.edge, start.objective) + 4 * self.allowed
+        for at in np.flatnonzero(before * (before + step) < 0):
+            z, hair = start.theta - before[at] / step[at] * step, 1e-7 * min(abs(step[at]), surface.scales[at])
+            for side in (-hair, hair):
+                z[at] = side - surface.origin[at]
+                if Iterate.at(surface.misfit, z).objective > highest:
+                    return True
+        return False

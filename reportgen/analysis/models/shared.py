@@ -1,7 +1,7 @@
 """One fit of a curve to several groups, which have some of its parameters in common."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class JointCurve(MeanFunction):
         self.bounds = Bounds(curve.bounds.lower[sources], curve.bounds.upper[sources])
         self.constants = curve.constants
         self.kinked = [name for name, at in zip(self.names, sources) if curve.names[at] in curve.kinked]
+        self.angles = [name for name, at in zip(self.names, sources) if curve.names[at] in curve.angles]
 
     def _by_group(self, xs: Sequence[Floats]) -> Iterator[tuple[Ints, Ints, list[Floats]]]:
         for code, slots in zip(self.codes, self.slots):
@@ -62,6 +63,10 @@ class JointCurve(MeanFunction):
 
     def is_allowed(self, theta: Floats) -> bool:
         return all(self.curve.is_allowed(theta[slots]) for slots in self.slots)
+
+    def branch(self, fit: Fit) -> Callable[[Floats], bool]:
+        tests = [(own.slots, self.curve.branch(own)) for own in split(fit).values()]
+        return lambda theta: all(is_on_branch(theta[slots]) for slots, is_on_branch in tests)
 
     def looks(self, frame: ModelFrame) -> float:
         return self.curve.looks(frame)
@@ -111,7 +116,9 @@ class JointCurve(MeanFunction):
 
     def gathered(self, thetas: Sequence[Floats]) -> Floats:
         """From each group's own θ, with the median of what they share."""
-        return np.array([np.median(np.array(thetas)[self.slots == at]) for at in range(len(self.names))])
+        turned = np.array([self.curve.turned_towards(each, thetas[0]) for each in thetas])
+        medians = np.array([np.median(turned[self.slots == at]) for at in range(len(self.names))])
+        return self.turned_towards(medians, np.zeros(len(medians)))
 
 
 class GroupPart(Fit, frozen=True, kw_only=True):
@@ -176,6 +183,7 @@ def fit_jointly(
         return fit({group: each.theta for group, each in split(near).items()}), {}
     thetas, failures = _starts(estimator, curve, groups, config)
     sound = [theta for group, theta in thetas.items() if group not in failures] or list(thetas.values())
+    sound = [curve.turned_towards(each, sound[0]) for each in sound]
     common = {name: float(np.median(values)) for name, values in zip(curve.names, zip(*sound)) if name in shared}
     suspects = [failures]
     if len(common) < len(curve.names):

@@ -57,12 +57,14 @@ def descend(
     held: Differentiable | None = None,
     min_scale: Floats | float = 1e-300,
     max_steps: int = 100,
+    is_barred: Callable[[Iterate, Floats], bool] = lambda start, end: False,
 ) -> Iterate:
     """The lowest point that was reached, which at a kink or along a plateau need not be stationary.
 
     It stops once `is_negligible(gain, objective)`, for the gain that a full step promises or that two steps achieve.
     A step d minimises ‖r − Jᵀd‖² + λ‖Dd‖², where D holds the largest length that each row of J has had, and at
-    least `min_scale` (Moré, 1978). `held` keeps the value that it has at the start.
+    least `min_scale` (Moré, 1978). `held` keeps the value that it has at the start, and no step is taken that
+    `is_barred`.
     """
     point, scale, damping, last_gain = start, min_scale, 0.0, math.inf
     level = held(start.theta)[0] if held else 0.0
@@ -76,7 +78,11 @@ def descend(
             theta: Floats | None = bounds.clip(point.theta + step_for(damping))
             if held and theta is not None:
                 theta = restored(theta, held, level, np.where(free, scale, np.inf), bounds)
-            if theta is not None and (trial := Iterate.at(misfit, theta)).objective < point.objective:
+            if (
+                theta is not None
+                and (trial := Iterate.at(misfit, theta)).objective < point.objective
+                and not is_barred(point, theta)
+            ):
                 break
             damping = max(8 * damping, 1e-6)
         else:

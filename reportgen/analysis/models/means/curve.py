@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ from .curve_units import solve_units
 from .group_tests import equal_parameters
 from .presets import preset_of
 from .refusals import refuse_unfittable
+from .symmetry import ordered_pairs
 
 
 def slot(position: int) -> str:
@@ -92,6 +93,7 @@ class Curve(MeanFunction):
         )
         self.levels = [[] for _ in spec.predictors]
         self.lowest_x = self.preset.lowest_x if self.preset else -math.inf
+        self.angles = self.preset.angles if self.preset else ()
         self.is_power_law = bool(self.preset and self.preset.is_power_law)
         self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
         if self.has_log_axis:
@@ -174,6 +176,12 @@ class Curve(MeanFunction):
 
     def is_allowed(self, theta: Floats) -> bool:
         return not self.preset or bool(self.preset.is_canonical(self._values(theta, [])))
+
+    def branch(self, fit: Fit) -> Callable[[Floats], bool]:
+        if self.preset:
+            return super().branch(fit)
+        pairs = ordered_pairs(self.expression, self.names, fit)
+        return lambda theta: all(theta[lower] < theta[upper] for lower, upper in pairs)
 
     def looks(self, frame: ModelFrame) -> float:
         scanned = self.preset.scanned if self.preset else names_inside(self.expression, ("sin", "cos"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ....arrays import Floats
 from ....breakdown import attempt
@@ -28,6 +29,7 @@ def _pooled_dispersion(fits: Sequence[Fit]) -> tuple[float, float]:
 def equal_parameters(fits: Sequence[LinearizedFit]) -> GroupTests:
     """A test for each parameter, which lets the others differ."""
     first, (variance, df) = fits[0], _pooled_dispersion(fits)
+    fits = [structs.replace(fit, theta=fit.model.turned_towards(fit.theta, first.theta)) for fit in fits]
     return {
         name: _equal_by_wald(fits, [np.eye(first.p)[[at]]] * len(fits), df)
         if first.has_sandwich_cov

@@ -26,6 +26,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     parameters: dict[str, Role]
     search: Search  # for a start
     scanned: tuple[str, ...] = ()  # a place or a frequency, at some value of which noise will look like a signal
+    angles: tuple[str, ...] = ()
     needs_positive_x: bool = False
     lowest_x: float = -math.inf  # to which it may be extrapolated
     has_log_axis: bool = False
@@ -273,6 +274,7 @@ PRESETS = {
         parameters={"amplitude": "free", "frequency": "free", "phase": "free", "offset": "free"},
         search=lambda problem: sine(problem, is_damped=False),
         scanned=("frequency",),
+        angles=("phase",),
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
         quoted=lambda values: {"period": "1/frequency"},
@@ -283,6 +285,7 @@ PRESETS = {
         search=lambda problem: sine(problem, is_damped=True),
         is_scaled_at_zero=True,
         scanned=("frequency",),
+        angles=("phase",),
         is_canonical=_is_positive_sine,
         mirrored=_positive_sine,
         quoted=lambda values: (

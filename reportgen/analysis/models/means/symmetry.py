@@ -1,15 +1,20 @@
 """Other values of a formula's parameters that may give the same curve: other signs, phases, or order of like terms."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 
-from ....arrays import Floats
+from ....arrays import Floats, Mask
 from ....expressions.evaluate import Values, differentiate
 from ....expressions.syntax import Call, Expression, Name, walk
-from .sampling import PERIODIC
+from ...fit import Fit
+from ...numerics.distributions import ratio
+from ...numerics.levenberg_marquardt import Bounds, Iterate, descend
+from .sampling import PERIODIC, linear_parameters
 
+MAX_ROWS_COMPARED = 1000
 Change = dict[str, float]
 
 
@@ -24,21 +29,62 @@ def rewritings(
         nearest = np.rint((start[name] - found[name]) / half_turn)
         for turns in (nearest - 1, nearest, nearest + 1):
             yield {name: found[name] + turns * half_turn}
+    for exchange in _exchanges(expression, found):
+        yield {name: found[other] for name, other in exchange.items()}
+
+
+def ordered_pairs(expression: Expression, names: list[str], fit: Fit) -> list[tuple[int, int]]:
+    """For each two terms that can change places, the parameters that tell them apart best, by place in θ.
+
+    The one with the lower estimate is first. Those that enter linearly only follow: amplitudes may pass each other.
+    """
+    linear = [name for name in names if linear_parameters(expression, [name])]
+    exchanges = (
+        {names.index(name): names.index(other) for name, other in each.items() if name != other}
+        for each in _exchanges(expression, [name for name in names if name not in linear])
+    )
+
+    def distance(pair: tuple[int, int]) -> float:
+        lower, upper = pair
+        return ratio(fit.theta[upper] - fit.theta[lower], math.hypot(*(fit.cov_factor[upper] - fit.cov_factor[lower])))
+
+    are_linear = np.isin(names, linear)
+    mirrors = (each for each in exchanges if each and _is_a_mirror(each, are_linear, fit))
+    return [pair for pair in {max(each.items(), key=distance) for each in mirrors} if distance(pair) > 0]
+
+
+def _is_a_mirror(exchange: Mapping[int, int], are_linear: Mask, fit: Fit) -> bool:
+    """Whether, after this exchange, some values of the linear parameters give the fitted curve again."""
+    xs = [x[:: fit.n // MAX_ROWS_COMPARED + 1] for x in fit.frame.xs]
+    mean, swapped = fit.mean(xs), fit.theta[[exchange.get(at, at) for at in range(fit.p)]]
+
+    def misfit(theta: Floats) -> tuple[Floats, Floats]:
+        other, gradient = fit.model.evaluate(theta, xs)
+        return mean - other, np.where(are_linear[:, None], gradient, 0)
+
+    # An amplitude may be a product, of a total and a share, which takes more than one step.
+    start, rounding = Iterate.at(misfit, swapped), 1e-16 * len(mean) * np.var(mean)
+    lowest = descend(misfit, start, Bounds.none(fit.p), lambda gain, rss: gain < 1e-3 * (rss + rounding), max_steps=20)
+    return bool(lowest.objective <= rounding)
+
+
+def _exchanges(expression: Expression, parameters: Collection[str]) -> Iterator[dict[str, str]]:
+    """For each two parts of the formula that differ only in these parameters, the name that each would take."""
     alike: dict[tuple[object, ...], list[list[str]]] = {}
     for term in walk(expression):
         shape = tuple(
-            node.operation if isinstance(node, Call) else None if _is_among(node, found) else node
+            node.operation if isinstance(node, Call) else None if _is_among(node, parameters) else node
             for node in walk(term)
         )
         alike.setdefault(shape, []).append(
-            [node.name for node in walk(term) if isinstance(node, Name) and node.name in found]
+            [node.name for node in walk(term) if isinstance(node, Name) and node.name in parameters]
         )
     for terms in alike.values():
         for first, second in combinations(dict.fromkeys(map(tuple, terms)), 2):
-            yield {name: found[other] for name, other in zip(first + second, second + first)}
+            yield dict(zip(first + second, second + first))
 
 
-def _is_among(node: Expression, parameters: Mapping[str, float]) -> bool:
+def _is_among(node: Expression, parameters: Collection[str]) -> bool:
     return isinstance(node, Name) and node.name in parameters
 
 
