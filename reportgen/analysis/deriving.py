@@ -51,8 +51,10 @@ def add_derived(analysis: Analysis, perturbations: Mapping[str | None, list[Pert
 
 def _inputs(result: FitResults, config: Config, perturbations: list[Perturbation]) -> dict[str, Quantity]:
     inputs = parameter_quantities(result.fit, result.source, perturbations)
+    unbounded = tuple(name for each in inputs.values() for name in each.unbounded)
     for name, keys in config.derived.items():
         if keys.x_at is not None:
             with at_key("derived", name):
                 inputs[crossing_name(name)] = crossing_quantity(result.fit, keys.x_at, result.source, perturbations)
+            inputs[crossing_name(name)].unbounded = unbounded
     return inputs

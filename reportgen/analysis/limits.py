@@ -2,19 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from ..config.schema import Config
 from ..data.constants import Constant
 from ..errors import ReportError
 from ..expressions.evaluate import BUILT_IN, RELATIONS, evaluate
 from ..expressions.syntax import Call, Expression, Name, Text, beside_text, is_condition, names, walk
 from ..text import quoted
-from .derived.quantities import FIELDS, bind_results, unknown_name
+from .derived.quantities import FIELDS, Quantity, bind_results, unknown_name
 from .inference.intervals import Estimate
 
+ITSELF = ""  # among the names of what is unbounded, the estimate that was asked
 VERDICTS = ("ok", "concern", "unknown")
 
 
@@ -25,6 +27,8 @@ class NamedValue(NamedTuple):
     is_statistic: bool = True  # reportgen named it; the user names estimates and constants
     is_shared: bool = False  # two things have this name
     owner: Estimate | None = None  # the estimate that it is, or is a part of
+    # What the data do not bound, of the estimate or behind it. It may take a profile, so only a limit asks.
+    unbounded: Callable[[], list[str]] = list
 
 
 def in_group(name: str, group: str | None) -> str:
@@ -45,13 +49,20 @@ class ResultNames(dict[str, NamedValue]):
             named = (named if self[name].is_statistic else self[name])._replace(is_shared=True)
         self[name] = named
 
-    def add_estimate(self, name: str, found: Any, unit: str | None) -> None:
-        own = NamedValue(found.estimate, found.se, unit or "", is_statistic=False, owner=found)
+    def add_estimate(self, name: str, found: Any, unit: str | None, unbounded: Callable[[], list[str]] = list) -> None:
+        """Adds an estimate and its fields. If the data do not bound it, only a closed end of its profile may pass.
+
+        `unbounded` is asked only where the printed interval is closed, for what that hides.
+        """
+        is_closed = math.isfinite(found.lower + found.upper)
+        of_ends, of_the_rest = (unbounded, unbounded) if is_closed else (list, lambda: [ITSELF])
+        own = NamedValue(found.estimate, found.se, unit or "", is_statistic=False, owner=found, unbounded=of_the_rest)
         self.add(name, own)
-        for field in ("se", "lower", "upper"):
-            self.add(f"{name}.{field}", own._replace(value=getattr(found, field)))
+        self.add(f"{name}.se", own._replace(value=found.se))
+        for field in ("lower", "upper"):
+            self.add(f"{name}.{field}", own._replace(value=getattr(found, field), unbounded=of_ends))
         if hasattr(found, "p_value"):
-            self.add(f"{name}.p_value", NamedValue(found.p_value, is_statistic=False))
+            self.add(f"{name}.p_value", NamedValue(found.p_value, is_statistic=False, unbounded=of_the_rest))
 
     def add_constants(self, constants: Mapping[str, Constant]) -> None:
         for name, each in constants.items():
@@ -86,6 +97,19 @@ class Limit(Struct, omit_defaults=True):
     sides: list[float]  # the two sides of each comparison
     bounds: dict[str, list[float]]  # the plain numbers that each name is compared with
     group: str | None = None
+    unbounded: list[str] = []  # the estimates that fail it, since the data do not bound them
+
+
+def hidden_openness(found: Estimate, quantity: Quantity, config: Config) -> Callable[[], list[str]]:
+    """Gives a way to ask what the data leave open, since Wald's intervals and a sandwich's are closed in any case."""
+
+    def unbounded() -> list[str]:
+        if quantity.unbounded:
+            return [ITSELF if name == found.name else name for name in quantity.unbounded]
+        is_unknown = config.intervals == "wald" and quantity.varies
+        return [ITSELF] if is_unknown and not math.isfinite(sum(quantity.profile(config.confidence))) else []
+
+    return unbounded
 
 
 def _bound(rule: str, known: ResultNames) -> Expression:
@@ -128,14 +152,21 @@ def judge(rule: str, known: ResultNames, group: str | None = None) -> Limit:
         for side, other in (pair, pair[::-1]):
             if isinstance(side, Name) and not names(other):
                 bounds.setdefault(side.name, []).append(float(evaluate(other, {})))
+    is_defined = _all_defined([*values.values(), *sides])
+    unbounded = [each or _without_field(name) for name in values if is_defined for each in known[name].unbounded()]
     return Limit(
         rule,
-        bool(holds) and _all_defined([*values.values(), *sides]),
+        bool(holds) and is_defined and not unbounded,
         values=values,
         sides=sides,
         bounds=bounds,
         group=group,
+        unbounded=list(dict.fromkeys(unbounded)),
     )
+
+
+def _without_field(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(FIELDS) else name
 
 
 def _all_defined(values: Iterable[float | str]) -> bool:

@@ -9,16 +9,16 @@ from ..errors import FaultCollector
 from .calibration.acceptance import CRITERIA, criteria_of
 from .derived.derivation import DerivedValue
 from .inference.parameters import Parameter
-from .limits import Limit, NamedValue, ResultNames, judge, uses
+from .limits import Limit, NamedValue, ResultNames, hidden_openness, judge, uses
 from .results import Analysis, FitResults
 
 
-def _names_of(result: FitResults) -> ResultNames:
+def _names_of(result: FitResults, analysis: Analysis) -> ResultNames:
     """The results that limits and the user's text may name."""
     names = ResultNames()
     estimates: list[Parameter | DerivedValue] = [*result.parameters, *result.derived, *result.quoted]
     for estimate in estimates:
-        names.add_estimate(estimate.name, estimate, estimate.unit)
+        _add(names, estimate, result.group, analysis)
     names = _undefined(names) if result.is_flat else names
     of_fit = {name: value for name, value in structs.asdict(result.summary).items() if value is not None}
     if result.correlation:
@@ -48,19 +48,27 @@ def _names_of(result: FitResults) -> ResultNames:
     return names
 
 
+def _add(names: ResultNames, found: Parameter | DerivedValue, group: str | None, analysis: Analysis) -> None:
+    quantity = analysis.quantities[found.name if group is None else f"{found.name}[{group}]"]
+    if found.name in analysis.results[0].fit.model.angles and found.upper - found.lower >= math.tau:
+        quantity = structs.replace(quantity, unbounded=(found.name,))  # its interval holds every angle
+    names.add_estimate(found.name, found, found.unit, hidden_openness(found, quantity, analysis.config))
+
+
 def _undefined(names: ResultNames) -> ResultNames:
     return ResultNames({name: each._replace(value=math.nan, se=math.nan, owner=None) for name, each in names.items()})
 
 
 def add_limits(analysis: Analysis, age_hours: float) -> None:
-    shared, own = ResultNames(), {result.group: _names_of(result) for result in analysis.results}
+    shared, own = ResultNames(), {result.group: _names_of(result, analysis) for result in analysis.results}
     own |= {group: _undefined(next(iter(own.values()))) for group in analysis.failures}
     shared.add_all({"rows_left_out": NamedValue(analysis.audit.rows_left_out), "age_hours": NamedValue(age_hours)})
     shared.add_constants(analysis.constants)
-    in_common = (each for each in analysis.results[0].parameters if each.name in analysis.config.model.shared)
-    of_all: list[Parameter | DerivedValue] = [*in_common, *analysis.derived]
-    for each in of_all:
-        shared.add_estimate(each.name, each, each.unit)
+    first = analysis.results[0]
+    for parameter in (each for each in first.parameters if each.name in analysis.config.model.shared):
+        _add(shared, parameter, first.group, analysis)
+    for derived in analysis.derived:
+        _add(shared, derived, None, analysis)
     for group, known in own.items():
         shared.add_all(known, group=group)
     analysis.names = shared

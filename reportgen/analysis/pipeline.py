@@ -36,7 +36,7 @@ from .fit import Fit
 from .inference.averages import averages_of
 from .inference.parameters import Parameter, parameters_of, tests_of
 from .inference.prediction import predictions_of
-from .limits import ResultNames, judge
+from .limits import ResultNames, hidden_openness, judge
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
 from .plate.wells import wells_of
@@ -80,6 +80,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             results=results,
             joint=joint,
             failures=fitted.failures,
+            empty_groups=_empty_groups(data, [*fitted.fits, *fitted.failures]),
             group_tests=_group_tests(fitted, results),
         )
         for add_checks in (add_repeated_ids, add_response_checks):
@@ -118,7 +119,7 @@ def combine_analyses(config: Config, analyses: list[Analysis]) -> ReportResults:
         derivation = Derivation(config.derived, inputs, [], config)
         derived = derivation.values(None)
     for each in derived:
-        known.add_estimate(each.name, each, each.unit)
+        known.add_estimate(each.name, each, each.unit, hidden_openness(each, derivation.quantities[each.name], config))
     known.add_constants(constants)
     limits = judged_limits(config.limits, lambda rule: [judge(rule, known)])
     return ReportResults(
@@ -143,6 +144,15 @@ def _mentioning(data: ModelData) -> Iterator[None]:
         lambda fault: fault._replace(message=fault.message + hint) if fault.code == TOO_FEW_ROWS else fault
     ):
         yield
+
+
+def _empty_groups(data: ModelData, tried: list[str | None]) -> list[str]:
+    """Names the groups whose rows were all chosen in vain, since each lacks a value that the model needs."""
+    if not (data.spec.group and data.spec.group.column):
+        return []
+    codes = data.spec.group.column.labels[0][data.dataset.row_filter.active & ~data.rows]
+    lost = (data.spec.group.levels[code] for code in np.unique(codes[codes >= 0]))
+    return [group for group in lost if group not in tried]
 
 
 def _results_of(

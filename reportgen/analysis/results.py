@@ -79,6 +79,7 @@ class Analysis(Struct, kw_only=True):
     results: list[FitResults]  # one, or one for each group
     joint: FitResults | None = None  # the one fit of all the groups, if they share parameters
     failures: dict[str | None, FailedGroup] = {}
+    empty_groups: list[str] = []  # those with no row that can be fitted
     comparisons: dict[str | None, Comparison] = {}  # by group, or under None if each model is one fit
     group_tests: GroupTests = {}
     derived: list[DerivedValue] = []  # worked once across the groups

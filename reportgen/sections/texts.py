@@ -49,7 +49,7 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
         return typeset_unit(names.find(base).unit)
-    value, se, _, is_statistic, _, found = names.find(name)
+    value, se, _, is_statistic, _, found, _ = names.find(name)
     statistic_name = name.partition("[")[0].rpartition(".")[2] if is_statistic else ""
     kind = field if field == "p_value" else statistic_name
     if isinstance(value, str):

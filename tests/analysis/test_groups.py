@@ -142,3 +142,11 @@ def test_a_remedy_for_one_group_must_suit_the_others():
 def test_mandel_judges_few_standards(y, keys, verdict):
     results = reportgen.analyze({"x": "x", "y": "y"} | keys, {"x": range(1, len(y) + 1), "y": y}).to_dict()
     assert results["checks"][0]["verdict"] == verdict
+
+
+def test_a_group_with_no_readings_is_named_on_page_one():
+    y = [1.1, 1.9, 3.2, 3.9, None, None, None, None, 2.1, None, 6.2, 7.9, 1, 2, 3, 4]
+    data = {"x": [1, 2, 3, 4] * 4, "y": y, "g": [*"aaaabbbbccccdddd"]}
+    result = reportgen.analyze({"x": "x", "y": "y", "group": "g", "where": 'g != "d"'}, data)
+    assert "There is nothing to fit for b." in str(result)
+    assert "There is nothing to fit for b." in result._repr_html_()

@@ -101,3 +101,49 @@ def test_a_statistic_can_be_named_in_full(tmp_path):
 def test_a_data_frame_has_no_age():
     config = {"x": "x", "y": "y", "limits": ["age_hours < 24"]}
     assert reportgen.analyze(config, {"x": [1, 2, 3, 4], "y": [2, 4.1, 5.9, 8]}).status == "failed"
+
+
+# These rows hardly bend, so they bound Vmax/Km, and neither Vmax nor Km.
+UNSATURATED = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [1.2, 1.8, 3.2, 3.7, 5.1, 5.5, 7.0, 7.3]}
+
+
+def judged(limits, data=UNSATURATED, **keys):
+    return reportgen.analyze({"x": "x", "y": "y", "model": "michaelis_menten", "limits": limits, **keys}, data)
+
+
+def outcomes(result):
+    return [each["passed"] for each in result.to_dict()["limits"]]
+
+
+def test_of_an_open_estimate_only_a_closed_end_can_pass():
+    result = judged(["Km < 1e6", "not Km < 0", "Km.se < 1e6", "Km.p_value < 2", "Km.lower > 1", "efficiency > 0.5"])
+    assert outcomes(result) == [False, False, False, False, True, True]
+    assert "; the data do not bound Km)" in str(result)
+    assert "so this cannot pass" in result._repr_html_()
+
+
+@pytest.mark.parametrize("keys", [{"intervals": "wald"}, {"standard_errors": "hc3"}])
+def test_a_closed_interval_in_print_does_not_hide_an_open_one(keys):
+    result = judged(["Km < 1e6", "Km.upper < 1e6", "twice > 0", "n == 8"], derived={"twice": "2*Km"}, **keys)
+    assert outcomes(result) == [False, False, False, True]
+
+
+@pytest.mark.parametrize("intervals", ["profile", "wald"])
+def test_a_value_across_parts_that_runs_to_a_pole_passes_no_limit(intervals):
+    config = {"x": "x", "y": "y", "parts": [{"name": "a"}], "derived": {"pole": "1/a.intercept"}}
+    config |= {"intervals": intervals, "limits": ["pole > 0", "a.slope > 0"]}
+    assert outcomes(reportgen.analyze(config, {"x": range(6), "y": [0.3, 0.8, 2.2, 2.9, 4.2, 4.9]})) == [False, True]
+
+
+def test_only_the_group_that_is_open_fails():
+    x = UNSATURATED["x"]
+    data = {"x": x + x, "y": [*UNSATURATED["y"], 3.4, 5, 5.9, 6.7, 7.1, 7.6, 7.7, 8], "g": ["a"] * 8 + ["b"] * 8}
+    result = judged(["Km < 1e6", "Km[a] > Km[b]"], data, group="g")
+    assert [each.get("unbounded") for each in result.to_dict()["limits"]] == [["Km"], None, ["Km[a]"]]
+
+
+def test_an_unknown_whose_interval_never_closes_passes_no_limit():
+    calibration = {"interval": "fieller", "unknowns": [{"name": "A", "readings": [3]}]}
+    data = {"x": [1, 2, 3, 4, 5], "y": [2, 4, 1.5, 4.5, 3.5]}
+    result = judged(["unknowns.A < 100"], data, model="linear", calibration=calibration)
+    assert result["unknowns.A"].estimate < 100 and outcomes(result) == [False]

@@ -27,7 +27,11 @@ def profiled(fit: Fit, label: str = "") -> ProfiledFit:
     source, wald = ErrorSource(label, fit.test_df, surface=objective_surface(fit)), fit.estimator.parameters(fit)
     profiles = _profiles(fit, source, wald)
     if fit.has_sandwich_cov:
-        source = source._replace(surface=quadratic_surface(fit.cov_factor), subject_errors=fit.subject_errors)
+        source = source._replace(
+            surface=quadratic_surface(fit.cov_factor),
+            subject_errors=fit.subject_errors,
+            unbounded=tuple(at for at, each in enumerate(profiles) if each.is_open),
+        )
         return ProfiledFit(source, wald, profiles)
     printed = profiles if fit.config.intervals == "profile" else wald
     if "separated" in fit.estimator.doubts(fit):

@@ -34,6 +34,7 @@ class ErrorSource(NamedTuple):
     kind: Literal["fit", "constant", "column"] = "fit"
     surface: Surface = quadratic_surface(np.eye(1))  # where it may lie, for a profile interval
     subject_errors: SubjectErrors | None = None
+    unbounded: tuple[int, ...] = ()  # by place, the parameters that the data leave open though the surface closes them
 
     def df_of(self, loading: Floats) -> float:
         return float(self.subject_errors.df(loading[None])[0]) if self.subject_errors else self.df
@@ -87,6 +88,7 @@ class Quantity(Uncertain):
     at: Function
     is_curved: bool = False  # it rests on a curve or an inversion, so its interval is profiled in any case
     guides: list["Quantity"] = []  # those that move a kink in it
+    unbounded: tuple[str, ...] = ()  # the parameters behind it that the data leave open, where no profile would show it
 
     @property
     def varies(self) -> bool:
@@ -131,33 +133,30 @@ def source_of(name: str, constant: Constant) -> ErrorSource:
 
 def constant_quantities(constants: Mapping[str, Constant]) -> dict[str, Quantity]:
     return {
-        name: _linear(constant.value, {source_of(name, constant): np.array([constant.uncertainty])}, constant.unit)
+        name: _stepped(constant.value, {source_of(name, constant): np.array([constant.uncertainty])}, constant.unit)
         for name, constant in constants.items()
     }
 
 
-def _linear(
-    estimate: float, loadings: dict[ErrorSource, Floats], unit: Unit, gradient: dict[ErrorSource, Floats] | None = None
+def _stepped(
+    estimate: float,
+    loadings: dict[ErrorSource, Floats],
+    unit: Unit,
+    gradient: dict[ErrorSource, Floats] | None = None,
+    is_logged: bool = False,
 ) -> Quantity:
-    """`gradient` is by the surfaces' coordinates, where those are not the standard errors."""
-    slopes = loadings | (gradient or {})
-    return Quantity(
-        estimate,
-        loadings,
-        unit,
-        lambda point: (estimate + sum(float(slope @ point[source]) for source, slope in slopes.items()), slopes),
-    )
+    """A value whose step is linear in its sources' coordinates.
 
-
-def _logged(estimate: float, slopes: dict[ErrorSource, Floats]) -> Function:
-    """A parameter that is walked by its logarithm."""
+    `gradient` is by those coordinates, where they are not the standard errors.
+    """
+    slopes, origin, mask = loadings | (gradient or {}), np.array([estimate]), np.array([is_logged])
 
     def at(point: Point) -> tuple[float, dict[ErrorSource, Floats]]:
         step = sum(slope @ point[source] for source, slope in slopes.items())
-        (value,), (factor,) = displaced(np.array([estimate]), np.array([step]), np.array([True]))
+        (value,), (factor,) = displaced(origin, np.array([step]), mask)
         return float(value), {source: slope * factor for source, slope in slopes.items()}
 
-    return at
+    return Quantity(estimate, loadings, unit, at)
 
 
 def theta_at(fit: Fit, source: ErrorSource, z: Floats) -> tuple[Floats, Floats]:
@@ -175,10 +174,11 @@ def parameter_quantities(
     moves[source], gradients, found = fit.parameter_cov_factor, fit.parameter_jacobian @ to_theta, {}
     for at, (name, unit) in enumerate(zip(fit.model.names, fit.model.units)):
         loadings = {each: rows[at] for each, rows in moves.items()}
-        found[name] = _linear(float(fit.estimates[at]), loadings, unit, {source: gradients[at]})
+        place = at if fit.slots is None else fit.slots[at]
+        is_logged = source.surface.is_logged[place]
+        found[name] = _stepped(float(fit.estimates[at]), loadings, unit, {source: gradients[at]}, is_logged)
+        found[name].unbounded = (name,) if place in source.unbounded else ()
         found[name].is_curved = not fit.estimator.is_quadratic(fit)
-        if source.surface.is_logged[at if fit.slots is None else fit.slots[at]]:
-            found[name].at = _logged(found[name].estimate, loadings | {source: gradients[at]})
     guides = [each for name, each in found.items() if name in fit.model.kinked]
     return {name: structs.replace(each, guides=guides) for name, each in found.items()}
 
@@ -206,11 +206,12 @@ def of_formula(formula: Expression, inputs: Mapping[str, Quantity], unit: Unit) 
     guides = [inputs[name] for name in names_inside(formula, KINKED)]
     guides += {id(guide): guide for each in inputs.values() for guide in each.guides}.values()
     quantity = Quantity(float(estimate) if np.isfinite(estimate) else math.nan, loadings, unit, at, is_curved, guides)
+    quantity.unbounded = tuple(name for each in inputs.values() for name in each.unbounded)
     return quantity, {name: float(slope) for name, slope in slopes.items()}
 
 
 def undefined_quantity(unit: Unit) -> Quantity:
-    return _linear(math.nan, {}, unit)
+    return _stepped(math.nan, {}, unit)
 
 
 def bind_results(text: str, known: Collection[str], resolve: Callable[[str], Expression]) -> Expression:

@@ -6,7 +6,7 @@ from ...analysis.results import Analysis
 from ...data.levels import Variants
 from ...data.row_filter import RowAudit
 from ...data.table import Cause, Place, Reason
-from ...document.language import all_of, clauses, sentences, tr, tr_noop, trn
+from ...document.language import all_of, clauses, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Code, Paragraph
 from ...document.rounding import ordinal
 from ...document.typography import named
@@ -58,7 +58,9 @@ def left_out(analysis: Analysis) -> str:
     chosen = is_chosen and tr(
         "Only points with {condition} are fitted.", condition=names.of_columns(analysis.config.where)
     )
-    return sentences(chosen or "", _losses_in_words(audit, names))
+    groups = analysis.empty_groups
+    empty = tr("There is nothing to fit for {groups}.", groups=one_of(groups, 6)) if groups else ""
+    return sentences(chosen or "", _losses_in_words(audit, names), empty)
 
 
 def _losses(audit: RowAudit) -> list[Reason]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...analysis.limits import Limit, ResultNames
 from ...analysis.results import ReportResults
-from ...document.language import all_of, sentences, tr, trn
+from ...document.language import all_of, one_of, sentences, tr, trn
 from ...document.nodes import Block, Finding, Paragraph, Status, Verdicts, verdict_words
 from ...document.rounding import as_given, significant_distinct_from, whole
 from ...document.units import typeset_unit
@@ -114,6 +114,9 @@ def _in_words(limit: Limit, names: Names, units: dict[str, str]) -> str:
         ),
         *against,
         "" if is_defined else tr("Such a value never passes."),
+        tr("The data do not bound {names}, so this cannot pass.", names=one_of(map(names.result, limit.unbounded)))
+        if limit.unbounded
+        else "",
     )
 
 
@@ -121,6 +124,7 @@ def _as_written(limit: Limit) -> str:
     values, sides, is_defined = _compared(limit)
     text = ", ".join(f"{as_name(name)} is {value}" for name, value in values.items())
     text += "".join(f"; {left} against {right}" for left, right in sides)
+    text += f"; the data do not bound {', '.join(map(as_name, limit.unbounded))}" if limit.unbounded else ""
     return text if is_defined else f"{text}; such a value never passes"
 
 
