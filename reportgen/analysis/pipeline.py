@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec import Struct, structs
 
+from ..breakdown import attempt, computing
 from ..config.schema import Config, FigureKeys
 from ..data.constants import given_constants
 from ..data.dataset import Dataset
@@ -35,7 +36,7 @@ from .fit import Fit
 from .inference.averages import averages_of
 from .inference.parameters import Parameter, parameters_of, tests_of
 from .inference.prediction import predictions_of
-from .limits import ResultNames, judge
+from .limits import ResultNames, hidden_openness, judge
 from .models.registry import GroupFits, fit_groups
 from .naming import add_limits, judged_limits
 from .plate.wells import wells_of
@@ -56,7 +57,7 @@ class RunContext(Struct):
 
 
 def analyse_table(table: DataTable, config: Config, run: RunContext, name: str = "") -> Analysis:
-    with np.errstate(all="ignore"), in_file(table.file):
+    with in_file(table.file), computing():
         dataset = select_rows(table, config, run.is_member)
         data = ModelData(dataset, config)
         with _mentioning(data):
@@ -79,6 +80,7 @@ def analyse_table(table: DataTable, config: Config, run: RunContext, name: str =
             results=results,
             joint=joint,
             failures=fitted.failures,
+            empty_groups=_empty_groups(data, [*fitted.fits, *fitted.failures]),
             group_tests=_group_tests(fitted, results),
         )
         for add_checks in (add_repeated_ids, add_response_checks):
@@ -113,11 +115,11 @@ def combine_analyses(config: Config, analyses: list[Analysis]) -> ReportResults:
     for analysis in analyses:
         inputs |= {f"{analysis.name}.{name}": each for name, each in analysis.quantities.items()}
         known.add_all(analysis.names, f"{analysis.name}.")
-    with np.errstate(all="ignore"):
+    with computing():
         derivation = Derivation(config.derived, inputs, [], config)
         derived = derivation.values(None)
     for each in derived:
-        known.add_estimate(each.name, each, each.unit)
+        known.add_estimate(each.name, each, each.unit, hidden_openness(each, derivation.quantities[each.name], config))
     known.add_constants(constants)
     limits = judged_limits(config.limits, lambda rule: [judge(rule, known)])
     return ReportResults(
@@ -144,6 +146,15 @@ def _mentioning(data: ModelData) -> Iterator[None]:
         yield
 
 
+def _empty_groups(data: ModelData, tried: list[str | None]) -> list[str]:
+    """Names the groups whose rows were all chosen in vain, since each lacks a value that the model needs."""
+    if not (data.spec.group and data.spec.group.column):
+        return []
+    codes = data.spec.group.column.labels[0][data.dataset.row_filter.active & ~data.rows]
+    lost = (data.spec.group.levels[code] for code in np.unique(codes[codes >= 0]))
+    return [group for group in lost if group not in tried]
+
+
 def _results_of(
     fitted: GroupFits, dataset: Dataset, part: str, run: RunContext
 ) -> tuple[FitResults | None, list[FitResults]]:
@@ -166,8 +177,9 @@ def _examined(fit: Fit, dataset: Dataset, label: str, alpha: float, run: RunCont
     diagnostics = estimator.diagnostics(fit)
     checks = estimator.checks(fit, diagnostics, alpha)
     for check in checks:
-        if check.verdict == "concern":
-            check.remedy = check.remedy or estimator.remedy(check, fit, dataset, run.is_pattern)
+        if check.verdict == "concern" and not check.remedy:
+            with attempt():
+                check.remedy = estimator.remedy(check, fit, dataset, run.is_pattern)
     if not estimator.is_quadratic(fit):
         checks.append(identifiability_check(fit, parameters, profiles))
     return FitResults(
@@ -201,7 +213,7 @@ def _group_tests(fitted: GroupFits, results: list[FitResults]) -> GroupTests:
 
 
 def _free_intercept(fit: Fit) -> Parameter | None:
-    with suppress(ReportError):
+    with attempt():
         other = fit.refit(model=structs.replace(fit.config.model, intercept=True))
         return parameters_of(other)[0] if other.p > fit.p else None
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Mask
-from .linalg import finite_svd, norms
+from .linalg import finite, norms
 
 MAX_TRIES = 12  # of a step, each with more damping
 Misfit = Callable[[Floats], tuple[Floats, Floats]]  # θ to the weighted residuals and the weighted gradient
@@ -57,12 +57,14 @@ def descend(
     held: Differentiable | None = None,
     min_scale: Floats | float = 1e-300,
     max_steps: int = 100,
+    is_barred: Callable[[Iterate, Floats], bool] = lambda start, end: False,
 ) -> Iterate:
     """The lowest point that was reached, which at a kink or along a plateau need not be stationary.
 
     It stops once `is_negligible(gain, objective)`, for the gain that a full step promises or that two steps achieve.
     A step d minimises ‖r − Jᵀd‖² + λ‖Dd‖², where D holds the largest length that each row of J has had, and at
-    least `min_scale` (Moré, 1978). `held` keeps the value that it has at the start.
+    least `min_scale` (Moré, 1978). `held` keeps the value that it has at the start, and no step is taken that
+    `is_barred`.
     """
     point, scale, damping, last_gain = start, min_scale, 0.0, math.inf
     level = held(start.theta)[0] if held else 0.0
@@ -76,7 +78,11 @@ def descend(
             theta: Floats | None = bounds.clip(point.theta + step_for(damping))
             if held and theta is not None:
                 theta = restored(theta, held, level, np.where(free, scale, np.inf), bounds)
-            if theta is not None and (trial := Iterate.at(misfit, theta)).objective < point.objective:
+            if (
+                theta is not None
+                and (trial := Iterate.at(misfit, theta)).objective < point.objective
+                and not is_barred(point, theta)
+            ):
                 break
             damping = max(8 * damping, 1e-6)
         else:
@@ -97,7 +103,7 @@ def _steps(
         basis = np.diag(free / scale)
         if normal is not None and (length := math.hypot(*(across := basis @ normal))):
             basis -= np.outer(basis @ (across / length), across / length)
-        left, singular, right = finite_svd(basis.T @ point.gradient)
+        left, singular, right = np.linalg.svd(finite(basis.T @ point.gradient), full_matrices=False)
         kept = singular > 1e-11
         directions, singular, effects = basis @ left[:, kept], singular[kept], right[kept] @ point.residuals
         if not (blocked := bounds.blocks(point.theta, directions @ (effects / singular)) & free).any():

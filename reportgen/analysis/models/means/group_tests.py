@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ....arrays import Floats
+from ....breakdown import attempt
 from ....data.frame import ModelFrame, with_group_as_predictor
-from ....errors import ReportError
 from ...estimator import GroupTests
 from ...fit import Fit, LinearizedFit
 from ...inference.subjects import hotelling_test
@@ -29,6 +29,7 @@ def _pooled_dispersion(fits: Sequence[Fit]) -> tuple[float, float]:
 def equal_parameters(fits: Sequence[LinearizedFit]) -> GroupTests:
     """A test for each parameter, which lets the others differ."""
     first, (variance, df) = fits[0], _pooled_dispersion(fits)
+    fits = [structs.replace(fit, theta=fit.model.turned_towards(fit.theta, first.theta)) for fit in fits]
     return {
         name: _equal_by_wald(fits, [np.eye(first.p)[[at]]] * len(fits), df)
         if first.has_sandwich_cov
@@ -42,7 +43,7 @@ def equal_slopes_and_intercepts(whole: ModelFrame, fits: Sequence[LinearizedFit]
     first, (variance, df) = fits[0], _pooled_dispersion(fits)
     has_intercept, is_sandwich = first.model.has_intercept, first.has_sandwich_cov
     tests: GroupTests = dict.fromkeys(["equal_slopes", "equal_intercepts"] if has_intercept else ["equal_slopes"])
-    with suppress(ReportError):  # the groups' own fits stand without these larger ones
+    with attempt():  # the groups' own fits stand without these larger ones
         pooled = first.refit(whole, standard_errors="classical")
         if is_sandwich:
             contrasts = [_in_basis_of(pooled, fit)[has_intercept:] for fit in fits]
