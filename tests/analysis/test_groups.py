@@ -150,3 +150,8 @@ def test_a_group_with_no_readings_is_named_on_page_one():
     result = reportgen.analyze({"x": "x", "y": "y", "group": "g", "where": 'g != "d"'}, data)
     assert "There is nothing to fit for b." in str(result)
     assert "There is nothing to fit for b." in result._repr_html_()
+
+
+def test_a_limit_fails_on_a_group_with_nothing_to_fit():
+    data = {"x": [1, 2, 3, 4] * 2, "y": [2, 4.1, 5.9, 8, *[None] * 4], "g": list("aaaabbbb")}
+    assert reportgen.analyze({"x": "x", "y": "y", "group": "g", "limits": ["slope > 1"]}, data).status == "failed"
