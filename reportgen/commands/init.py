@@ -139,7 +139,7 @@ def _variants(base: Config, roles: Roles, xs: list[str], y: str, may_stack: bool
     """Yield the config with all that the file offers, and then without the uncertainties, which may not serve."""
     coded = [each.name for each in roles.categories if each.name in xs and each.kind == "number"]
     plain = structs.replace(base, x=xs, y=y, columns={name: ColumnKeys(type="category") for name in coded})
-    if may_stack and (replicates := roles.replicates(xs, y)):
+    if may_stack and (replicates := roles.replicates(xs)):
         yield structs.replace(plain, data=structs.replace(base.data, stack={"Response": replicates}), y="Response")
     errors = {
         owner: ColumnKeys(uncertainty=name) for name, owner in reversed(roles.errors.items()) if owner in (*xs, y)

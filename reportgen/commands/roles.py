@@ -15,9 +15,10 @@ MAX_COLUMNS = 100
 MAX_GROUPS = 12
 MAX_COUNT = 200  # past which a family changes little
 _INDEX = re.compile(r"(?i)#|n[or]\.?|index|idx|row(names?)?|line|record|point|obs|unnamed: 0|\.\.\.1|injection")
-_REPEAT = re.compile(r"(?i)rep(licate)?|trial|run|block|batch|lot|plate|well|sample")
+_REPEAT = re.compile(r"(?i)rep(licate)?|trial|run|block|batch|lot|plate|well|sample|plot|cage|tube|vial|inj")
 _SUBJECT = re.compile(r"(?i)(.+[ _.])?id|subj(ect)?|participant|patient|animal|mouse|rat|chick|tree|plant|donor")
 _GROUP = re.compile(r"(?i)group|treatment|condition|diet|class")
+_MEAN = re.compile(r"(?i)mean|average|avg")
 _TOTAL = re.compile(r"(?i)n|totals?|trials")
 _ERROR = r"s\.?d\.?|s\.?e\.?m?|std?\.? ?(?:dev|err)\w*|std|err(?:ors?)?|unc\w*|sigma|σ|±|\+/?-|fehler"
 _MARKS = ("d", "e", "s", "u", "Δ", "∆", "δ")
@@ -45,7 +46,13 @@ class Roles:
         """Yield x and y, the likeliest first; `x` and `y` are the user's own, if given."""
         measured = [each for each in self.measured if each.name not in (x, y)]
         is_alone = len(measured) + bool(y) == 1
-        settings = sorted(measured, key=lambda each: not _is_setting(each))
+        # Where no column was set, x is one that some other follows closely. Dates serve after numbers that were set.
+        few = measured[:MAX_GROUPS]
+        closest = {one: max((_closeness(one, other) for other in few if other is not one), default=0) for one in few}
+        best = max(closest.values(), default=0)
+        settings = sorted(
+            closest, key=lambda each: (not _is_setting(each), closest[each] < best - 0.3, each.kind == "date")
+        )
         groups = [[each.name for each in self.categories[:count]] for count in (2, 1) if self.categories]
         singles = [[each.name] for each in [*settings[: 0 if is_alone else 3], *self.spare[:2]]]
         for xs in [[x]] if x else [*groups, *singles] if is_alone else [*singles, *groups]:
@@ -57,23 +64,17 @@ class Roles:
         x = self.columns.get(xs[0])
 
         def rank(each: Column) -> tuple[bool, bool, float]:
-            rows = np.isfinite(each.values + x.values) if x else np.zeros(1, bool)
-            with np.errstate(all="ignore"):
-                r = np.corrcoef(each.values[rows], x.values[rows])[0, 1] if x and rows.sum() > 2 else 0
-            return (
-                _is_setting(each),
-                4 * len(np.unique(each.values)) <= len(each.values),
-                -round(abs(float(np.nan_to_num(r))), 1),
-            )
+            is_stepped = 4 * len(np.unique(each.values)) <= len(each.values)
+            return _is_setting(each), is_stepped, -_closeness(each, x) if x else 0
 
         spare = [each for each in self.spare if each not in self.indexes]
         return [each.name for each in [*sorted(measured, key=rank), *spare] if each.kind == "number" and each is not x]
 
-    def replicates(self, xs: list[str], y: str) -> list[str]:
-        """Return the columns that are numbered from 1 as y is, such as Rep1 to Rep3, if they are all beside x."""
-        names = [each.name for each in self.measured if each.name not in xs]
+    def replicates(self, xs: list[str]) -> list[str]:
+        """Return the columns that are numbered from 1, such as Rep1 to Rep3, if they are all that was measured."""
+        names = [each.name for each in self.measured if each.name not in xs and not _MEAN.fullmatch(each.name)]
         are_numbered = all(re.sub(r"\b1\b|(?<=\D)1\b", str(nth), names[0]) == name for nth, name in enumerate(names, 1))
-        return names if len(names) > 1 and y in names and are_numbered else []
+        return names if len(names) > 1 and are_numbered else []
 
     def family(self, y: str) -> dict[str, str]:
         """Return the keys of `model` for a y that may have been counted."""
@@ -155,9 +156,18 @@ def _is_patchy(column: Column) -> bool:
     return column.unreadable is not None and 4 * column.unreadable.sum() >= np.isfinite(column.values).sum()
 
 
+def _closeness(one: Column, other: Column) -> float:
+    """Return the size of their correlation, rounded so that near ties go by the order of the columns."""
+    rows = np.isfinite(one.values + other.values)
+    with np.errstate(all="ignore"):
+        r = np.corrcoef(one.values[rows], other.values[rows])[0, 1] if rows.sum() > 2 else 0
+    return round(abs(float(np.nan_to_num(r))), 1)
+
+
 def _is_setting(column: Column) -> bool:
-    """Whether its values were chosen: they are times, rise in even steps, or come about equally often."""
+    """Whether its values were chosen: they are times, or a few round numbers, or even in step or in frequency."""
     values, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
     is_balanced = counts.min() > 1 and counts.max() <= 2 * counts.min()
     is_even = np.allclose(np.diff(values), values[1] - values[0], rtol=0.01) and counts.max() <= 2 * counts.min()
-    return bool(column.kind != "number" or (len(values) > 2 and (is_balanced or is_even)))
+    is_round = len(values) <= MAX_GROUPS and np.mean([float(f"{each:.1g}") == each for each in values]) > 0.7
+    return bool(column.kind != "number" or (len(values) > 2 and (is_balanced or is_even or is_round)))

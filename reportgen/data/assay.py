@@ -11,7 +11,7 @@ from ..config.rules import selection
 from ..config.schema import UnknownRows
 from ..errors import ReportError, at_key
 from ..expressions.evaluate import evaluate
-from ..expressions.syntax import Expression, Name, conjuncts
+from ..expressions.syntax import Expression, Name, as_name, conjuncts
 from ..expressions.syntax import names as names_in
 from ..text import listing, quoted
 from .column import Column
@@ -24,7 +24,7 @@ from .table import Cause, RowFilter
 MIN_AMOUNTS = 3  # of a calibration
 FAINT = 0.1  # as a share of the weakest standard's signal
 MAX_BLANK_WEIGHT = 4  # as a multiple of the heaviest standard's
-_WORD = re.compile(r"dil|dilutions?|diluci[oó]n(es)?|diluizione|verdünnung\w*")
+_WORD = re.compile(r"(pre)?dil(n|utions?|uc\w+|ui[çz]\w+)?|verdünnung\w*")
 _FACTOR = re.compile(
     r"(?i)(?:1\s*(?::|/|in)\s*|[x×]\s*)?"
     r"(?:(?P<thousands>[1-9]\d{0,2}(?:[,. ]000)+)|(?P<plain>\d+(?:[.,]\d\d?)?))(?:\s*[x×]|[ -]?fold)?"
@@ -66,7 +66,10 @@ def outside_where(dataset: Dataset, unknowns: Mask) -> Mask:
         for part in conjuncts(dataset.bind(config.where)):
             used, fails = set(dataset.scope.column_names(part)), dataset.evaluate(part) != 1
             has_no_sample = fails[samples].all()
-            has_other_curve = len(np.unique(xs[0].values[standards & fails])) >= MIN_AMOUNTS
+            has_other_curve = any(
+                len(np.unique(xs[0].values[standards & fails & own])) >= least
+                for own, least in [(True, MIN_AMOUNTS), *((_like(dataset, name, samples), 2) for name in used)]
+            )
             if used <= measured or not fails[samples].any() or (has_no_sample and not has_other_curve):
                 continue
             doubts = {
@@ -83,6 +86,12 @@ def outside_where(dataset: Dataset, unknowns: Mask) -> Mask:
                 )
             outside |= samples & fails
     return outside
+
+
+def _like(dataset: Dataset, name: str, samples: Mask) -> Mask:
+    """Return the rows that share a word in this column with a sample, as the standards of its analyte do."""
+    column = dataset.table.columns[name]
+    return np.isin(column.labels[0], column.labels[0][samples]) if column.kind == "text" else np.zeros_like(samples)
 
 
 def check_named(dataset: Dataset, keys: UnknownRows, rows: Mask, is_member: bool) -> None:
@@ -162,7 +171,7 @@ def blank_rows(dataset: Dataset, predictors: Sequence[Expression], a_standard: i
 
 def is_named_dilution(header: str) -> bool:
     words = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower())
-    return any(map(_WORD.fullmatch, words)) or split_unit(header)[0].lower() in ("df", "multiplier")
+    return any(map(_WORD.fullmatch, words)) or split_unit(header)[0].lower().replace(".", "") in ("df", "multiplier")
 
 
 def _factor(column: Column, row: int) -> float:
@@ -170,7 +179,7 @@ def _factor(column: Column, row: int) -> float:
     cell, is_number = column.cell(row), column.kind == "number" and np.isfinite(column.values[row])
     found = _FACTOR.fullmatch(cell)
     if not found or (is_number and cell in found.groups()):
-        return float(column.numbers()[row]) if is_number and "/" not in cell else np.nan
+        return float(column.numbers()[row]) if is_number and not re.search("[/^⁻]", cell) else np.nan
     return float(re.sub(r"\D", "", found["thousands"]) if found["thousands"] else found["plain"].replace(",", "."))
 
 
@@ -213,11 +222,14 @@ def refuse_unused_dilutions(dataset: Dataset, keys: UnknownRows) -> None:
                     f"where, and add dilution: {name}; reportgen init writes those lines for a Gen5 export.",
                     ("calibration", "unknowns"),
                 )
-        for row in () if keys.dilution else (row for row in dataset.unknown_rows.tolist() if column.cell(row)):
-            if column.doubt or abs(_factor(column, row) - 1) > 0:
+        is_settled = keys.dilution == "1" or (keys.dilution and column.name not in table.spare)
+        for row in () if is_settled else dataset.unknown_rows.tolist():
+            if re.search(r"\d", column.cell(row)) and (column.doubt or _factor(column, row) != 1):
+                both = f"{keys.dilution}*{as_name(column.name)}" if keys.dilution else column.name
+                other = "name it under columns if it is not" if keys.dilution else "dilution: 1 if there is none"
                 raise table.fault(
                     row,
                     f"This sample has {column.cell(row)} under {column.name}, which may be its dilution. Under "
-                    f"calibration's unknowns, put dilution: {name} to apply it, or dilution: 1 if there is none.",
+                    f"calibration's unknowns, put dilution: {inline(both)} to apply it, or {other}.",
                     column,
                 )

@@ -37,7 +37,7 @@ class Column(Cells):
         doubt: ReportError | None = None,
         is_converted: bool = False,
         is_categorical: bool = False,
-        are_marks_missing: bool = False,
+        are_marks_missing: bool | None = None,
         order: Sequence[str] = (),
         source: tuple[str, dict[str, int]] | None = None,
     ) -> None:

@@ -5,6 +5,7 @@ import re
 from ..expressions.syntax import FUNCTIONS
 from ..expressions.units import is_unit
 
+_CLOCK_FORMS = {"mm:ss": r"m(m|in)?:s(s|ec)?(\.[s0f]+)?", "hh:mm": "h[hr]?:m(m|in)?"}
 _QUOTIENT = re.compile(r"([^/]*?[^\W\d][^/]*?)\s*/\s*(\S.{0,15})")
 _USUAL_LABELS = re.compile(
     r"10[\^⁻²³⁴⁵⁶⁷⁸⁹].*|m?V vs\b.*|[mkµμ]?[A-Z]{0,3}U|a\.? ?u\.?|arb\b.*|dB\w?|OD|Abs|ppt|(?:wt|vol|mol)\.? ?%|[$€£¥]"
@@ -38,6 +39,12 @@ def split_brackets(header: str) -> tuple[str, str]:
     if not found or found[1] in (*FUNCTIONS, "ln"):
         return header, ""
     return found[1], (found[2] or found[3] or "").strip()
+
+
+def clock_form(header: str) -> str:
+    """Return `mm:ss` or `hh:mm`, if the header has one of those for its unit, in any spelling."""
+    unit = split_unit(header)[1].lower()
+    return next((form for form, spelling in _CLOCK_FORMS.items() if ":" in unit and re.fullmatch(spelling, unit)), "")
 
 
 def split_slash(header: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from ..config.reference import inline
 from ..config.schema import Config, FitKeys
 from ..errors import ReportError, amend_faults, suggestion
 from ..expressions.evaluate import BUILT_IN
-from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse
+from ..expressions.syntax import FUNCTIONS, Defined, Expression, Name, Text, as_name, bind, names, parse, walk
 from ..text import listing, quoted
 from .headers import bracketed, is_over_unit, split_brackets, split_slash, split_unit
 from .mentions import all_texts, names_in
@@ -207,9 +207,10 @@ class Scope:
         if name not in roles or f"`{name}`" in model.weights:
             return self.resolve(name)
         role = self.bind(roles[name]) if roles[name] else Name(FITTED_VALUE)
-        if not self.is_taken(name) or self.resolve(name) == role:
+        is_behind = name not in self.config.constants and self.column(name) in [*walk(role)]  # as Y is behind log(Y)
+        if not (is_behind or self.is_taken(name)) or self.resolve(name) == role:
             return role
-        if roles[name] and roles[name].replace(" ", "") in model.weights.replace(" ", "") and name in roles[name]:
+        if is_behind and roles[name].replace(" ", "") in model.weights.replace(" ", ""):
             return self.resolve(name)  # it stands in the role written out, as in 1/log(x)^2
         first = f"write {roles[name]} in its place" if roles[name] else "rename the other"
         raise ReportError(
@@ -222,6 +223,8 @@ class Scope:
         return name in (*self.config.constants, *self.formulas, *(split_unit(each)[0] for each in self.headers))
 
     def bind_weights(self, model: FitKeys) -> Expression:
+        if model.weights in ("x", "y", "fitted"):
+            return self.resolve_in_weights(model, model.weights)
         return self.bind(model.weights, partial(self.resolve_in_weights, model))
 
     def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:

@@ -188,11 +188,13 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
         row_filter.remove(unused_wells(dataset, spec), Cause.EMPTY_WELL.of())
-    for line, sign in dataset.table.suspects.items():
-        rows = (dataset.table.lines == line) & row_filter.active
+    for line, (sign, is_no_sample) in sorted(dataset.table.suspects.items()):
+        rows = dataset.table.lines == line
+        used = rows & row_filter.active & ~np.any([is_empty(column) for column in columns], axis=0)
+        used[dataset.unknown_rows] = rows[dataset.unknown_rows] & is_no_sample
         dataset.refuse_rows(
-            rows & ~np.any([is_empty(column) for column in columns], axis=0) if rows.any() else rows,
-            f"{sign}, and would be fitted as data. Exclude it, or end the table above it with last_line under data; "
+            used,
+            f"{sign}, and would be taken as data. Exclude it, or end the table above it with last_line under data; "
             "or, if it is data, put totals: keep there.",
         )
     _refuse_outcomes_in_words(spec, row_filter.active)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
@@ -119,6 +119,13 @@ class LeftOut(Struct, omit_defaults=True):
     well: str = ""
 
 
+class Suspect(NamedTuple):
+    """A row that may be a summary. It is an error if it is fitted, and perhaps also if it is read as a sample."""
+
+    sign: str
+    is_no_sample: bool
+
+
 class DataTable(Struct):
     file: str
     sha256: str
@@ -128,7 +135,7 @@ class DataTable(Struct):
     lines: Ints
     left_out: list[LeftOut] = []  # the first of them
     left_out_counts: dict[Reason, int] = {}
-    suspects: dict[int, str] = {}  # lines that look like totals: an error if they are fitted
+    suspects: dict[int, Suspect] = {}  # by line
     hidden: list[int] = []  # lines that the sheet hides
     spare: dict[str, Column] = {}  # unused columns that may show y to be counted, or samples to be diluted
     wells: Any = None  # on a plate, each row's well; a line then holds many rows

@@ -28,12 +28,16 @@ _PLACES = {
 # Why the factor cannot be settled, and when to apply it.
 _QUESTIONS = {
     "numbers": ("A number or a value with no unit, here or in x or y, may already convert it.", "If none does"),
+    "part": (
+        "A number here or in x or y does a part of that; without it, the whole is converted.",
+        "If it has another purpose",
+    ),
     "radians": ("One counts cycles and the other radians, and 2π is never applied unasked.", "If it is wanted"),
-    "labels": ("One of those is a label, whose size is not known.", "If labels count as 1"),
+    "labels": ("One of those is not a listed unit, so write any factor that is needed into the formula.", ""),
     "carried": (
-        "A number, a label or a value with no unit must make up the difference, so the factor is not known. Give each "
-        "value its unit, and make such a number a constant with a unit.",
-        "Or, if the numbers are in SI units",
+        "A number, or a value with no unit, must make up the difference. It is best to give each value its unit, and "
+        "to make such a number a constant with a unit.",
+        "Only if the numbers are in kg, m, s and other SI units",
     ),
 }
 
@@ -176,7 +180,7 @@ class Converter:
         if not source.powers or (source / target).unlisted:
             return node
         found = compare_units(source, target)
-        if found.outcome in ("numbers", "radians"):
+        if found.outcome in ("numbers", "part", "radians"):
             found = compare_units(source, target, site.convert)
         return self._settled(node, found, source, target, site, place) if found.has_factor else node
 
@@ -192,7 +196,7 @@ class Converter:
         """Apply and record what was found, or ask its question."""
         stated = Unit(tuple(each for each in source.powers if Unit((each,)).known), source.written).spelling
         match found.outcome:
-            case "numbers" | "radians" | "labels" | "carried":
+            case "numbers" | "part" | "radians" | "labels" | "carried":
                 raise _question(found, site, place, stated, target.spelling)
             case outcome:
                 self.findings[UnitFinding(outcome, site.subject, place, stated, target.spelling, found.factor)] = None
@@ -212,7 +216,7 @@ def _question(
     lines = [said, why, *["Compute a column for this under columns, which can take convert."] * (how == "use")]
     if not (math.isnan(found.factor) or found.factor == 1):
         lines.append(f"{condition}, {how} convert: true to multiply by {found.factor:.6g}.")
-    return ReportError(" ".join([*lines, f"If the formula is right as it stands, {how} convert: false."]))
+    return ReportError(" ".join([*lines, f"If the formula gives that unit by itself, {how} convert: false."]))
 
 
 def percent_of(value: Expression, percent: float) -> Expression:

@@ -13,6 +13,7 @@ from .syntax import Call, Defined, Expression, Name, Number, Text, mentions
 
 Values = Mapping[str, Any]  # numbers, arrays, text, or Cells
 Gradient = dict[str, Any]
+ROUNDING = 4e-16  # relative; a product or two may be this far out
 BUILT_IN = {"pi": Number(math.pi), "π": Number(math.pi)}
 
 
@@ -165,6 +166,8 @@ def _compare(node: Call, values: Values) -> Any:
         case Text(text), Name(name):
             return _compare_text(name, values[name], lambda a, b: relation(b, a), text)
     left, right = (_forward(argument, values, ())[0] for argument in node.arguments)
+    # 35 cm comes to 0.35000000000000003 m, and must still equal 0.35.
+    left = np.where(np.abs(left - right) < ROUNDING * np.abs(right), right, left)
     return np.where(np.isnan(left) | np.isnan(right), np.nan, relation(left, right))
 
 

@@ -17,6 +17,7 @@ UnitOutcome = Literal[
 ]
 UnitQuestion = Literal[
     "numbers",  # a number may be part of the factor
+    "part",  # a number is the factor between two of the units, and there are others
     "radians",  # between cycles and radians, with no π
     "labels",  # the size of a label decides the factor
     "carried",  # a number must carry a unit, and the factor depends on which
@@ -55,12 +56,16 @@ def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> Un
 
     if convert is False:
         return UnitComparison("agrees" if is_checked and _is_one(factor) and not gap.unlisted else "unchecked")
-    if convert is None and _labels_decide(own, wanted):
-        return UnitComparison("labels", factor if is_checked else math.nan)
+    # Where the kinds differ and no number could make up for that, the label must be a unit that is not listed.
+    if _labels_decide(own, wanted) or (gap.unlisted and gap.known and (angle or (dimensions and is_plain))):
+        is_told = convert and not dimensions
+        return UnitComparison("converted", factor, False) if is_told else UnitComparison("labels", math.nan)
     if dimensions and is_plain and not gap.unlisted:
         return UnitComparison("differs")
     if convert and not (dimensions and gap.unlisted):
         return UnitComparison("agrees" if _is_one(factor) else "converted", factor, is_checked and not gap.unlisted)
+    if is_checked and not (supplies(gap, factor) or supplies(gap, whole)) and _converts_a_part(gap):
+        return UnitComparison("part", factor)
     if _is_one(factor) or not (is_checked or has_units):
         return UnitComparison("agrees" if is_checked and not gap.is_doubtful else "unchecked")
     if supplies(gap, factor) or supplies(gap, whole):
@@ -69,7 +74,7 @@ def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> Un
         return UnitComparison("carried", math.nan if gap.unlisted else factor, False)
     if lacks_pi:
         return UnitComparison("radians", factor)
-    return UnitComparison("converted" if is_plain and not _converts_a_part(gap) else "numbers", factor, is_checked)
+    return UnitComparison("converted" if is_plain else "numbers", factor, is_checked)
 
 
 def supplies(unit: Unit, factor: float) -> bool:
@@ -104,22 +109,25 @@ def _is_rotation(source: Unit, own: Unit) -> bool:
 
 
 def _ratios(unit: Unit) -> list[float]:
-    """Return the factors between the unit's symbols of one kind, such as 7 for a week against a day."""
-    pairs = permutations([(found, power) for symbol, power in unit.powers if (found := measure_of(symbol))], 2)
-    return [(a.size / b.size) ** power for (a, power), (b, _) in pairs if a.dimensions == b.dimensions]
+    """Return the factors that parts of a unit stand for, such as 0.01 for % and 7 for a week against a day."""
+    measures = [(found, power) for symbol, power in unit.powers if (found := measure_of(symbol))]
+    ratios = [
+        (a.size / b.size) ** power for (a, power), (b, _) in permutations(measures, 2) if a.dimensions == b.dimensions
+    ]
+    return [
+        each for each in [*ratios, *(a.size**power for a, power in measures if not a.dimensions)] if not _is_one(each)
+    ]
 
 
 def _converts_a_part(gap: Unit) -> bool:
-    """Whether a plain number leads from one of the units to another, as 7 does from g/day to kg/week."""
-    return any(supplies(gap, ratio) for ratio in _ratios(gap) if not _is_one(ratio))
+    return any(supplies(gap, ratio) for ratio in _ratios(gap))
 
 
 def _labels_decide(own: Unit, wanted: Unit) -> bool:
     """Whether a label stands against another (mAU, AU), against a ratio (wt%, %), or has a prefix of its own (mAU)."""
     for side, other in ((own, wanted), (wanted, own)):
         if side.known and other.known and side.unlisted:
-            pure = (found for symbol, _ in other.powers if (found := measure_of(symbol)) and not found.dimensions)
-            is_ratio = any(each.size != 1 for each in pure) or _ratios(other)
-            if other.unlisted or is_ratio or any(re.match("[mµk][A-Z]", label) for label in side.unlisted):
+            has_prefix = any(re.match("[mk][A-Z]|µ|milli|micro|nano|kilo", label) for label in side.unlisted)
+            if other.unlisted or _ratios(other) or has_prefix:
                 return True
     return False

@@ -132,11 +132,14 @@ def _multiplied(first: Powers[T], second: Powers[T]) -> Powers[T]:
 
 
 def _measure(symbol: str) -> Measure | None:
-    """Words with spaces, as in `J s`, are a product if each is a unit."""
+    """Words with spaces, as in `J s` or `100 mL`, are a product if each is a unit or a number."""
     if (whole := measure_of(symbol)) or " " not in symbol:
         return whole
-    words = list(filter(None, map(measure_of, symbol.split())))
-    return product((each, 1) for each in words) if len(words) == len(symbol.split()) else None
+    first, rest = symbol.split(" ", 1)
+    scale = re.fullmatch(r"[x×]?(?:10\^\(?(-?\d\d?)\)?|10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})|(10{0,9}))", first)
+    power = scale and (scale[1] or scale[2] or f"{len(scale[3]) - 1}").translate(FROM_SUPERSCRIPT)
+    head = Measure(10.0 ** int(power), {}) if power and power.lstrip("-").isdecimal() else measure_of(first)
+    return product([(head, 1), (parse_unit(rest).measure, 1)]) if head and is_unit(rest) else None
 
 
 def _raised(symbol: str, power: float, alone: bool) -> str:
@@ -160,17 +163,33 @@ def parse_unit(text: str) -> Unit:
     # Words with spaces, such as "cu ft", stay together; with powers, as in "m s-2", they are a product.
     if re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text):
         return label
+    sides = [_side(each) for each in re.split(r"/(?![^()]*\))", text.replace("μ", "µ"))]
+    # What is counted may be anything, as in %RH/min; but % w/w is one label.
+    if (
+        sides[0] is None
+        and sides[1:]
+        and all(each and each.measure.dimensions.keys() == {"[time]"} for each in sides[1:])
+    ):
+        sides[0] = Unit(((text.partition("/")[0].strip(), 1),))
+    factors = [side ** (-1 if index else 1) for index, side in enumerate(sides) if side]
+    return Unit(math.prod(factors, start=Unit()).powers, text) if len(factors) == len(sides) else label
+
+
+def _side(text: str) -> Unit | None:
+    """Parse what stands on one side of a slash, or return None if it is no product of symbols."""
+    text = text.strip().removeprefix("(").removesuffix(")")
+    if text == "1" or "/" in text:
+        return parse_unit(text) if text.count("(") == text.count(")") == 0 else None
+    if measure_of(text) or (text[:1] in "1x×" and _measure(text)):
+        return Unit(((text, 1),))
     unit = Unit()
-    for index, side in enumerate(text.replace("μ", "µ").split("/")):
-        side = side.strip().removeprefix("(").removesuffix(")")
-        for factor in [side] if measure_of(side) else re.split(r"[·⋅*. ]+(?!\d)", side):
-            match = None if measure_of(factor) else _FACTOR.fullmatch(factor)
-            exponent = ((match and (match[2] or match[3])) or "1").translate(FROM_SUPERSCRIPT)
-            if (match or measure_of(factor)) and re.fullmatch(r"-?\d(\.\d+)?", exponent):
-                unit *= Unit(((match[1] if match else factor, float(exponent) * (-1 if index else 1)),))
-            elif factor != "1" or index:
-                return label
-    return Unit(unit.powers, text)
+    for factor in re.split(r"[·⋅*. ]+(?!\d)", text):
+        match = None if measure_of(factor) else _FACTOR.fullmatch(factor)
+        exponent = ((match and (match[2] or match[3])) or "1").translate(FROM_SUPERSCRIPT)
+        if not ((match or measure_of(factor)) and re.fullmatch(r"-?\d(\.\d+)?", exponent)):
+            return None
+        unit *= Unit(((match[1] if match else factor, float(exponent)),))
+    return unit
 
 
 def is_unit(text: str) -> bool:

@@ -56,7 +56,12 @@ def listed_units() -> tuple[dict[str, Measure], dict[str, Measure]]:
 
 @cache
 def measure_of(word: str) -> Measure | None:
-    """Return the size and kind of a unit, or None for a label. A u, or a Greek mu, may stand for micro."""
+    """Return the size and kind of a unit, or None for a label. A u may stand for micro, and a K for kilo."""
     by_symbol, by_name = listed_units()
-    symbol = f"µ{word[1:]}" if word[1:] and word[0] in "uμ" else word
-    return by_symbol.get(symbol) or by_name.get(word.lower()) or by_name.get(word.lower().removesuffix("s"))
+    respelt = word[:1].translate(str.maketrans("uμK", "µµk")) + word[1:]
+    return (
+        by_symbol.get(word)
+        or by_symbol.get(respelt)
+        or by_name.get(word.lower())
+        or by_name.get(word.lower().removesuffix("s"))
+    )

@@ -102,7 +102,7 @@ def test_another_analyte_stays_out_however_few_its_standards(standards):
     assert result.status == "passed" and unknowns(result) == unknowns(by_m10(own))
 
 
-@pytest.mark.parametrize(("scale", "first"), [(1, 0), (1000, 0), (1, 5)])
+@pytest.mark.parametrize(("scale", "first"), [(1, 0), (1000, 0), (1, 6)])
 def test_samples_are_not_read_off_an_analyte_that_has_none_of_its_own(scale, first):
     data = pd.concat([hplc()[:8].assign(An="a"), hplc(seed=2, scale=scale)[first:].assign(An="b")])
     with pytest.raises(ReportError, match=r"holds for no sample.*standards: under calibration"):
@@ -234,10 +234,19 @@ def test_dilutions_that_are_not_applied_are_a_question(plate):
     assert [unknowns(plate.run(dilution=each))["S1"]["dilution"] for each in ("Dilution", "1")] == [20, 1]
 
 
-@pytest.mark.parametrize("name", ["Dilution factor", "3. Dilutions", "sample_dil", "DilFactor", "DF", "Verdünnung"])
+@pytest.mark.parametrize(
+    "name", ["Dilution factor", "3. Dilutions", "sample_dil", "DilFactor", "DF", "D.F.", "Diluição"]
+)
 def test_a_column_is_asked_about_by_any_of_its_names(name):
     with pytest.raises(ReportError, match="may be its dilution"):
         by_m10(hplc().assign(**{name: "1:5"}))
+
+
+def test_a_second_column_of_factors_and_one_that_cannot_be_read_are_asked_about():
+    with pytest.raises(ReportError, match=r"dilution: Dil\*Multiplier"):
+        by_m10(hplc().assign(Dil=10, Multiplier=2), UNKNOWNS | {"dilution": "Dil"})
+    with pytest.raises(ReportError, match="may be its dilution"):
+        by_m10(hplc().assign(Dilution="1+9"))
 
 
 @pytest.mark.parametrize("columns", [{"Diluent": 5}, {"Dilution": "none"}, {"Dil": 1}])

@@ -236,3 +236,8 @@ class TestNamesInWeights:
         with pytest.raises(reportgen.ReportError, match=r"write c in its place.*`x` in backticks"):
             self.slope("1/x^2", **{"x (s)": self.rows})
         assert self.slope("1/`x`^2", **{"x (s)": self.rows}) == self.slope("1/z^2", z=self.rows)
+
+    @pytest.mark.parametrize("weights", ["y^2", "y"])
+    def test_a_column_behind_the_role_is_a_question_in_any_case(self, weights):
+        with pytest.raises(reportgen.ReportError, match=r"write log\(Y\) in its place"):
+            reportgen.analyze({"x": "c", "y": "log(Y)", "weights": weights}, self.data | {"Y": self.rows})

@@ -67,7 +67,7 @@ DERIVED = [
     ("slope", "K/min", "x:s y:degrees_C", {}, 60 * B, "ok"),
     ("slope", "kPa/h", "x:hrs y:Torr", {}, B * 101.325 / 760, "ok"),
     ("slope", "mA/V", "x:Volts y:amps", {}, 1000 * B, "ok"),
-    ("2*slope", "µm/s", "x:s y:px", {}, 2 * B, "unknown"),
+    ("0.65*slope", "µm/s", "x:s y:px", {}, 0.65 * B, "unknown"),
     ("slope", "1/M", "x:mM y:Abs", {}, 1000 * B, "ok"),
     ("slope", "mV/µM", "y:mV", {}, B, "unknown"),
     ("slope", "%", "", {}, B, "unknown"),
@@ -115,9 +115,7 @@ def test_derived_value(formula, unit, units, keys, value, judged):
         ("slope", "N m", "x:rpm y:W", {}, B, 60 / math.tau),
         ("slope*8.314", "kJ/mol", "x:1/K y:1", {}, 8.314 * B, 0.001),
         ("3e8/intercept", "Hz", "y:nm", {}, 3e8 / A, 1e9),
-        ("slope", "mAU/min", "x:s y:AU", {}, B, 60),
-        ("slope", "1/M", "x:mM y:mAU", {}, B, 1000),
-        ("intercept", "%", "y:wt%", {}, A, 100),
+        ("100*slope", "%", "x:g y:mg", {}, 100 * B, 0.1),
     ],
 )
 def test_two_readings_are_a_question_that_convert_answers(formula, unit, units, keys, as_written, factor):
@@ -127,6 +125,28 @@ def test_two_readings_are_a_question_that_convert_answers(formula, unit, units, 
         derived(formula, unit, units, **keys)
     told = [derived(formula, unit, units, convert, **keys)[0] for convert in (False, True)]
     assert told == pytest.approx([as_written, as_written * factor], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("unit", "units"),
+    [("AU/s", "x:s y:mAU"), ("1/M", "x:mM y:mAU"), ("%/s", "x:s y:wt%"), ("kg/s", "x:s y:ton"), ("°/s", "x:s y:grad")],
+)
+def test_a_label_whose_size_would_decide_is_a_question(unit, units):
+    with pytest.raises(ReportError, match=r"not a listed unit.*convert: false"):
+        derived("slope", unit, units)
+    assert derived("slope/1000", unit, units, False) == (pytest.approx(B / 1000), "unknown")
+
+
+def test_a_number_that_does_a_part_is_a_question_even_if_the_parts_cancel():
+    with pytest.raises(ReportError, match="does a part of that"):
+        derived("100*slope", "%", "x:m y:cm")
+
+
+@pytest.mark.parametrize("edge", [35, 57, 70])
+def test_a_converted_value_still_equals_the_bound_of_a_condition(edge):
+    data = {"x (cm)": [10, 20, 30, edge, 90], "y": [1, 2, 3.1, 4, 5]}
+    config = {"x": "x", "y": "y", "columns": {"x": {"unit": "m", "convert": True}}, "where": f"x <= 0.{edge}"}
+    assert reportgen.analyze(config, data).to_dict()["fit"]["n"] == 4
 
 
 def test_convert_overrules_a_number_that_is_the_factor_and_one_that_is_plain():

@@ -123,6 +123,12 @@ def test_na_is_missing_where_the_file_quotes_every_level_but_not_it():
     assert read(f'"x","y"\n{rows}')[1] == [*Y[:2], *Y[6:]]
 
 
+def test_na_in_quotes_is_a_question_however_rare():
+    rows = "".join(f'"{level}",{y}\n' for level, y in zip(["EU"] * 4 + ["AS"] * 3 + ["NA"], Y))
+    with pytest.raises(ReportError, match="could be a level"):
+        read(f'"x","y"\n{rows}')
+
+
 def test_too_few_rows_names_the_columns_of_text():
     with pytest.raises(ReportError, match=r"Too few rows.*Read as text: g"):
         analyse("a,b,c,d,e,f,h,i", x="g")

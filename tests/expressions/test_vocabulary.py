@@ -20,7 +20,7 @@ SP_811 = {
     "rad": {"°": 1.745329e-2, "arcmin": 2.908882e-4, "arcsec": 4.848137e-6},
     "K": {"°C": 1, "°F": 0.5555556},
     "m/s": {"mph": 0.44704, "kph": 0.2777778, "knot": 0.5144444},
-    "N": {"dyn": 1e-5, "kgf": 9.80665, "lbf": 4.448222},
+    "N": {"dyn": 1e-5, "kgf": 9.80665, "lbf": 4.448222, "kip": 4448.222},
     "Pa": {"bar": 1e5, "atm": 1.01325e5, "Torr": 133.3224, "mmHg": 133.3224, "cmHg": 1333.224, "inHg": 3386.389}
     | {"mmH2O": 9.80665, "cmH2O": 98.0665, "inH2O": 249.0889, "psi": 6894.757, "ksi": 6.894757e6},
     "Pa s": {"P": 0.1, "cP": 1e-3},
@@ -38,7 +38,7 @@ OTHERS = {
     "m²": {"acre": constants.acre},
     "kg": {"Da": constants.atomic_mass},
     "J": {"Eh": constants.value("Hartree energy"), "Nm": 1},
-    "1": {"%": 1e-2, "‰": 1e-3, "ppm": 1e-6, "ppb": 1e-9, "count": 1, "sr": 1},
+    "1": {"%": 1e-2, "‰": 1e-3, "ppm": 1e-6, "ppb": 1e-9, "count": 1, "ε": 1, "sr": 1},
     "mol/m³": {"M": 1e3},
     "mol/s": {"kat": 1},
     "rev/s": {"Hz": 1, "rps": 1, "rpm": 1 / 60},
@@ -107,6 +107,13 @@ def test_every_listed_unit_has_its_size_tested_and_is_in_the_manual():
         ("degrees C/min", "K/s", 1 / 60),
         ("J s", "eV·fs", 1e15 / constants.e),
         ("mol dm-3", "mM", 1e3),
+        ("MPa/µε", "GPa", 1e3),
+        ("mdeg/s", "º/min", 0.06),
+        ("KPa", "Pa", 1e3),
+        ("mV/(g/L)", "V·L/g", 1e-3),
+        ("mg/100 mL", "g/L", 0.01),
+        ("10^14 Hz", "THz", 100),
+        ("%RH/min", "%RH/h", 60),
     ],
 )
 def test_spelling(source, target, size):

@@ -47,10 +47,13 @@ class DelimitedFile:
     def head(self) -> Iterator[Row]:
         return self.rows(self.delimiter)
 
-    def quotes_all_but_marks(self, cells: list[str]) -> bool:
-        """Whether the file has these cells of text in quotes, and never NA, which is how R writes a missing value."""
-        first = next((each for each in cells if each not in MISSING_MARKS), None)
-        return self.content.find(f'"{first}"'.encode(), self._span[0]) >= 0 and b'"NA"' not in self.content
+    def are_marks_missing(self, cells: list[str]) -> bool | None:
+        """Say what the quotes show, if the file has them on these cells of text and not on numbers, as R writes it."""
+        first, start = next((each for each in cells if each not in MISSING_MARKS), None), self._span[0]
+        line = self.content[start : start + MAX_LINE_BYTES].partition(b"\n")[0]
+        if line.count(b'"') >= 2 * self.layout.width or self.content.find(f'"{first}"'.encode(), start) < 0:
+            return None
+        return b'"NA"' not in self.content
 
     def _lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(self.content), 1):

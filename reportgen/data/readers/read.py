@@ -99,7 +99,8 @@ def _read(data: Input, request: Request) -> DataTable:
     if ROW_NUMBER in request.names and ROW_NUMBER not in table.headers:
         table.columns[ROW_NUMBER] = Column(ROW_NUMBER, np.arange(1.0, len(table.lines) + 1))
     for column in (each for each in table.columns.values() if each.kind == "text" and each.text is not None):
-        column.are_marks_missing = column.are_marks_missing or are_marks_rare(column)
+        if column.are_marks_missing is None:
+            column.are_marks_missing = are_marks_rare(column)
     table = _renamed(table, request.respelt(table.headers, table.columns))
     return without_hidden(table) if table.hidden and request.config.data.hidden == "leave-out" else table
 
@@ -198,7 +199,7 @@ def _read_text(name: str, content: bytes, request: Request) -> DataTable:
     table.reading.delimiter, table.reading.encoding, table.reading.across = file.delimiter, file.encoding, bool(across)
     refuse_column_numbers(table, layers.own)
     for column in (each for each in table.columns.values() if each.kind == "text" and each.text is not None):
-        column.are_marks_missing = file.quotes_all_but_marks(column.text[:ROWS_SAMPLED].drop_null().to_pylist())
+        column.are_marks_missing = file.are_marks_missing(column.text[:ROWS_SAMPLED].drop_null().to_pylist())
     return table
 
 

@@ -51,18 +51,23 @@ def _tabulated(source: DelimitedFile | Grid, usual_decimal: str, skim_tail: bool
 
     columns, left_out, suspects = {at: parsed(at) for at in positions.values()}, classifier.left_out, {}
     if options.totals == "leave-out":
-        numbers = [columns.get(at) or parsed(at) for at in needed if at in layout.numeric]
+        numeric = [at for at in needed if at in layout.numeric]
+        numbers = [columns.get(at) or parsed(at) for at in sorted(numeric, key=lambda at: at not in responses)]
         # Right of the numbers, a column with no name is some working beside the table.
         first = min(layout.numeric, default=0) if layout.header else layout.width
-        texts = [cells[at] for at in needed if (at <= first or layout.names[at]) and cells[at].type != pa.float64()]
+        texts = {at: cells[at] for at in needed if (at <= first or layout.names[at]) and cells[at].type != pa.float64()}
+        wordy = [texts.pop(at) for at in numeric if at in texts]
+        wordy += [_rows_of(body.footer_words, kept)] if body.skimmed else []
         with np.errstate(all="ignore"):
             summaries = Summaries(
                 [column.values for column in numbers if column.kind != "date"],
-                [*texts, _rows_of(body.footer_words, kept)] if body.skimmed else texts,
+                len(responses.intersection(numeric)),
+                [*wordy, *texts.values()],
+                len(wordy),
                 lines,
                 lambda at: classifier.row(at if kept is None else int(kept[at])),
             )
-        if count := len(summaries.closing):
+        if (count := len(summaries.closing)) and not request.picks(summaries.closing):
             left_out = [*left_out, *map(LeftOut, lines[-count:].tolist(), map(Cause.SUMMARY.of, summaries.closing))]
             lines = lines[:-count]
             columns = {at: parsed(at) for at in columns}

@@ -83,6 +83,7 @@ REFUSALS = {
     "day-first or month-first": "x,y\n" + body("3/{x}/2024,{y}"),
     "year-first": "x,y\n" + body("24-03-0{x},{y}"),
     "hours and minutes": "x,y\n" + body("1:0{x},{y}"),
+    "plain numbers, not mm:ss": "x (mm:ss),y\n0.30,1\n1.00,2\n",
     "midnight": "x,y\n23:59:00,1\n00:01:00,2\n",
     "line 2.*ND": "s,x,y\nBlank,ND,ND\n" + body("s,{x},{y}"),
     "line 3.*<LOD": "s,x,y\n,mg,V\nBlank,,<LOD\n" + body("s,{x},{y}"),

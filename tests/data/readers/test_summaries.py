@@ -36,6 +36,7 @@ def test_rows_that_hold_statistics_are_left_out(rows):
 
 def test_a_label_may_stand_in_the_column_of_x():
     assert read("x,y\n" + body() + "Mean,7.05\nSD,3.80\n")[:2] == (X, Y)
+    assert read("x,y\n" + body() + "Slope,2.02\nIntercept,0\n")[:2] == (X, Y)
 
 
 def test_an_unused_column_can_be_the_second_that_shows_a_summary():
@@ -49,6 +50,9 @@ def test_an_unused_column_can_be_the_second_that_shows_a_summary():
         ("SD,7,14.1\n", 'labelled "SD"'),
         ("Min,1,2.1\nMax,6,12.2\n", 'labelled "M'),
         ("Yhteensä,7,42.3\n", "holds the sum"),
+        ("Keskiarvo,3.5,7.1\n", "holds the mean"),
+        (row("Średnia", np.mean) + "Q1,2.25,4.5\nQ3,4.75,9.5\n", "holds the mean"),
+        ("A Mean,2,4\nS7,7,14\n", 'labelled "A Mean"'),
         (row("Keskiarvo", np.mean) + "Kulmakerroin,2.02,0.1\n", "holds the mean"),
     ],
 )
@@ -58,7 +62,7 @@ def test_a_row_that_may_be_a_summary_is_a_question(rows, says):
     assert len(read(TABLE + rows, {"totals": "keep"})[0]) == 6 + rows.count("\n")
 
 
-@pytest.mark.parametrize("last", ["S7,3.5,7.05", "Wyoming,7,14"])
+@pytest.mark.parametrize("last", ["S7,3.5,7.05", "Wyoming,7,14", "Max,9,18", "centre,3.5,7.9"])
 def test_a_centre_point_and_a_new_name_are_data(last):
     assert len(read(f"{TABLE}{last}\n")[0]) == 7
 
@@ -71,3 +75,14 @@ def test_far_from_zero_a_row_is_not_the_mean_for_sharing_its_first_digits():
 def test_the_top_of_a_doubling_series_is_no_total():
     rows = "".join(f"{name},{2**at},{3 * 2**at}\n" for at, name in enumerate("abcdefghijkl"))
     assert len(read(f"s,x,y\n{rows}")[0]) == 12
+
+
+def test_a_control_at_the_middle_of_two_settings_is_no_mean():
+    content = "s,x,z,y\n" + body("S{x},{x},{x}0,{y}") + "CCV,3.5,35,5.1\n"
+    assert read(content)[1] == [*Y, 5.1]
+
+
+def test_a_mean_under_the_samples_is_not_read_as_one():
+    content = TABLE + "A,,4\nB,,8\nMean,,6\n"
+    with pytest.raises(ReportError, match=r'line 10.*labelled "Mean"'):
+        read(content, calibration={"unknowns": {"name": "s"}})

@@ -1,7 +1,7 @@
 """Rows that hold a statistic of the other rows, such as their total. Values find them; a label alone only asks."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import takewhile
@@ -11,6 +11,7 @@ import numpy as np
 
 from ....arrays import Floats, Ints
 from ....text import quoted
+from ...table import Suspect
 from ..values.cells import is_word, pattern
 from ..values.interpret import matches
 from .profile import Row, skeleton
@@ -19,7 +20,7 @@ MAX_SUMMARIES = 12
 ROWS_SEARCHED = 100  # above those, for the same label
 _LABELS = {
     "sum": "(?:grand |sub-?)?totals?|sums?|summe|gesamt|somme",
-    "mean": "means?|averages?|avg|mittelwert|moyenne|promedio",
+    "mean": "means?|averages?|avg|mittelwert|moyenne|promedio|ø|⌀",
     "sd": r"sd|s\.d|std|std?\.? ?dev\w*|standard deviation",
     "sem": "sem?|standard error",
     "cv": "%? ?(?:rsd|cv)",
@@ -32,6 +33,8 @@ _LABELS = {
     "other": "slope|intercept",
 }
 _LABEL = r"(?i:\s*(?:{})(?: values?| of all| overall)?\s*(?:\(.*\))?[\s:.=%]*)"
+_PRINCIPAL = ("sum", "mean", "sd")
+_ALSO_A_NAME = re.compile("(?i)std|n|se|cv|min|max|minimum|maximum|count|range")
 
 
 def suggested_statistic(cell: str) -> str:
@@ -97,13 +100,27 @@ class _Statistics:
 
 
 class Summaries:
-    """`closing` has the labels of the last rows, which are summaries. `suspects` has the lines that may be, and why."""
+    """`closing` has the labels of the last rows, which are summaries. `suspects` has the lines that may be, and why.
 
-    def __init__(self, numbers: list[Floats], texts: list[Any], lines: Ints, row: Callable[[int], Row]) -> None:
+    `numbers` starts with the `responses` columns behind y. `texts` starts with the `wordy` ones that should be numbers.
+    """
+
+    def __init__(
+        self,
+        numbers: list[Floats],
+        responses: int,
+        texts: list[Any],
+        wordy: int,
+        lines: Ints,
+        row: Callable[[int], Row],
+    ) -> None:
         self.lines, self.row = lines, row
-        self.suspects: dict[int, str] = {}
+        self.suspects: dict[int, Suspect] = {}
         self.labels = _new_labels(texts, len(lines))
         self.columns = [_Statistics(each, min(max(len(self.labels), 1), len(lines) - 1)) for each in numbers]
+        self.responses = self.columns[:responses]
+        # A row with a summary's label in place of a number cannot be data, whatever it holds.
+        self.wordy = {at for at, label in _new_labels(texts[:wordy], len(lines)).items() if suggested_statistic(label)}
         start = next((at for at in self.labels if self._starts_summaries(at)), len(lines))
         self.closing = [label for at, label in self.labels.items() if at >= start]
         if not self.closing:
@@ -111,29 +128,40 @@ class Summaries:
         for cells in texts:
             self._suspect_totals(cells[:start])
 
-    def _held(self, at: int, end: int, names: Collection[str]) -> set[str]:
-        """Name the statistics that a row holds in two columns, or in all that it has if its label names the same."""
-        counts = Counter(name for each in self.columns for name in each.held_by(at, end, names))
-        filled = [each for each in self.columns if not np.isnan(each.values[at])]
+    def _held(self, at: int, end: int, names: Collection[str], is_rounded: bool = False) -> set[str]:
+        """Name the statistics that a row holds in y and a second column; or throughout, if it is so labelled."""
+        held = {each: each.held_by(at, end, names, is_rounded) for each in self.columns if np.isfinite(each.values[at])}
+        found = {name for name in names if sum(name in own for own in held.values()) > 1}
         named = suggested_statistic(self.labels.get(at, ""))
-        is_as_named = named in names and filled and all(each.held_by(at, end, [named], True) for each in filled)
-        return {name for name, count in counts.items() if count > 1} | ({named} if is_as_named else set())
+        is_as_named = named in names and held and all(each.held_by(at, end, [named], True) for each in held)
+        return found.intersection(*(held[each] for each in self.responses if each in held)) | (
+            {named} if is_as_named else set()
+        )
 
     def _starts_summaries(self, start: int) -> bool:
         rows = [at for at in self.labels if at >= start and any(np.isfinite(each.values[at]) for each in self.columns)]
-        has_principal = start in rows and any(self._held(at, start, ("sum", "mean", "sd")) for at in rows)
-        return has_principal and all(self._held(at, start, _LABELS) for at in rows)
+        has_principal = start in rows and any(at in self.wordy or self._held(at, start, _PRINCIPAL) for at in rows)
+        return has_principal and all(at in self.wordy or self._held(at, start, _LABELS) for at in rows)
 
     def _suspect_closing_rows(self) -> None:
-        for at in takewhile(lambda at: suggested_statistic(self.labels[at]), reversed(self.labels)):
-            self.suspects[int(self.lines[at])] = f"This row is labelled {quoted(self.labels[at])}"
-        for at in (at for at in self.labels or [len(self.lines) - 1] if at >= 3):
-            held = [each.held_by(at, at, ("sum", "mean")) for each in self.columns if np.isfinite(each.values[at])]
-            sums, means = (sum(name in each for each in held) for name in ("sum", "mean"))
-            if sums > (0 if self.labels and at == len(self.lines) - 1 else 1):
-                self.suspects[int(self.lines[at])] = "This row holds the sum of the rows above it"
-            elif means > 1 and (self.labels or self._stands_apart(at)):  # a centre point is the mean too
-                self.suspects[int(self.lines[at])] = "This row holds the mean of the rows above it"
+        labelled = list(takewhile(lambda at: suggested_statistic(self.labels[at]), reversed(self.labels)))
+        if any(not _ALSO_A_NAME.fullmatch(self.labels[at]) or self._held(at, labelled[-1], _LABELS) for at in labelled):
+            for at in labelled:
+                self._suspect(at, f"is labelled {quoted(self.labels[at])}")
+        last = len(self.lines) - 1
+        for at in (at for at in self.labels or [last] if at >= 3):
+            sums = sum(bool(each.held_by(at, at, ["sum"])) for each in self.columns)
+            is_rounded = at == last and all(each.values[at] % 1 for each in self.responses)
+            if sums > (0 if self.labels and at == last else 1):
+                self._suspect(at, "holds the sum of the rows above it")
+            # A centre point is the mean too.
+            elif self._held(at, at, ["mean"], is_rounded and bool(self.labels)) and (
+                self.labels or self._stands_apart(at)
+            ):
+                self._suspect(at, "holds the mean of the rows above it")
+
+    def _suspect(self, at: int, sign: str, is_no_sample: bool = False) -> None:
+        self.suspects[int(self.lines[at])] = Suspect(f"This row {sign}", is_no_sample)
 
     def _stands_apart(self, at: int) -> bool:
         last, above, before = (self.row(at - back) for back in range(3))
@@ -141,21 +169,23 @@ class Summaries:
 
     def _suspect_totals(self, cells: Any) -> None:
         """A label that rows in turn share is a kind of sample. Subtotals recur too, but never twice running."""
-        rows = np.flatnonzero(matches(cells, _LABEL.format(f"{_LABELS['sum']}|{_LABELS['mean']}")))
+        rows = np.flatnonzero(matches(cells, _LABEL.format(rf"(?:\S+ )?(?:{_LABELS['sum']}|{_LABELS['mean']})")))
         labels = {at: cells[at].as_py().strip() for at in rows[:ROWS_SEARCHED].tolist()}
         running = {label for at, label in labels.items() if labels.get(at + 1) == label}
         for at in (at for at in labels if labels[at] not in running):
-            self.suspects[int(self.lines[at])] = f"This row is labelled {quoted(labels[at])}"
+            self._suspect(at, f"is labelled {quoted(labels[at])}", True)
 
 
 def _new_labels(texts: list[Any], size: int) -> dict[int, str]:
-    """Return the labels of the last rows, as far up as each has one that no row above it shares."""
+    """Return the labels of the last rows, as far up as each has one that is unlike those above it."""
     first = max(size - MAX_SUMMARIES - ROWS_SEARCHED, 0)
     columns = [[(each or "").strip() for each in cells[first:].to_pylist()] for cells in texts]
     labels: dict[int, str] = {}
     for at in range(size - 1, max(size - 1 - MAX_SUMMARIES, 1), -1):
         own = [(cells[at - first], cells[: at - first]) for cells in columns if is_word(cells[at - first])]
-        if not own or skeleton(own[0][0]) in map(skeleton, own[0][1]):
+        label, above = own[0] if own else ("", [""])
+        is_sample = len(own) > 1 and not suggested_statistic(label)  # it has a kind as well as a name
+        if is_sample or label in above or list(map(skeleton, above)).count(skeleton(label)) > 1:
             break
-        labels = {at: own[0][0]} | labels
+        labels = {at: label} | labels
     return labels

@@ -16,7 +16,7 @@ from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
 from ...column import SECONDS_A_DAY, Column
-from ...headers import split_unit
+from ...headers import clock_form
 from . import cells as cell
 from .interpret import mask, matches, null_unless
 
@@ -25,7 +25,6 @@ _TIME = (
     r"(?P<hour>\d+):(?P<minute>\d+)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s?(?P<half>[AaPp][Mm])?"
     r"\s?(?:Z|UTC|GMT|(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
-_CLOCK_FORMS = {"mm:ss": r"m(m|in)?:s(s|ec)?(\.[s0f]+)?", "hh:mm": "h[hr]?:m(m|in)?"}  # as headers spell them
 _WHOLE_MINUTES = r"\d+:\d\d:00(?:\.0+)?"
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 MAX_BRIEF_SECONDS = 10
@@ -82,8 +81,7 @@ def doubt_years(column: Column, lines: Ints) -> None:
 
 def _read_clock(column: Column, text: Any, lines: Ints, stated: str | None) -> None:
     """Read times as seconds. The config or the header says what 1:30 is; a fraction shows that of 1:30.5."""
-    doubt, header = partial(_doubt, column, lines), split_unit(column.name)[1].lower()
-    form = stated or next((each for each, spelling in _CLOCK_FORMS.items() if re.fullmatch(spelling, header)), "")
+    doubt, form = partial(_doubt, column, lines), stated or clock_form(column.name)
     seconds = r"\d\d(?:\.\d+)?" if form == "mm:ss" else r"\d\d\.\d+"
     if form == "mm:ss" and matches(text.drop_null(), _WHOLE_MINUTES).all():
         text = pc.replace_substring_regex(text, r":00(\.0+)?$", "")

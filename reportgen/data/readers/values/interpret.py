@@ -11,6 +11,7 @@ from ....config.schema import DataKeys
 from ....errors import ReportError
 from ....text import quoted
 from ...column import Column, ColumnKind
+from ...headers import clock_form
 from ...levels import are_ranked_names
 from . import cells as cell
 
@@ -24,12 +25,17 @@ def parse_column(
     name: str, cells: Any, lines: Ints, options: DataKeys, decimal: str | None, usual: str = "."
 ) -> Column:
     """`decimal` is the mark that the table as a whole shows, and `usual` the one to assume failing that."""
-    if not pa.types.is_floating(cells.type):
-        return _from_text(name, whole(cells), lines, options, decimal, usual)
-    column = Column(name, from_arrow(cells), decimal=decimal or usual)
-    _drop_sentinels(column, options)
-    if column.unreadable is not None:
-        column.text = whole(cells.cast(pa.string()))
+    if pa.types.is_floating(cells.type):
+        column = Column(name, from_arrow(cells), decimal=decimal or usual)
+        _drop_sentinels(column, options)
+        if column.unreadable is not None:
+            column.text = whole(cells.cast(pa.string()))
+    else:
+        column = _from_text(name, whole(cells), lines, options, decimal, usual)
+    if column.kind == "number" and (form := clock_form(name)):
+        column.doubt = ReportError(
+            f"{name} holds plain numbers, not {form}. Write them with a colon, or correct the header."
+        )
     return column
 
 
