@@ -1,5 +1,6 @@
 """What keys mean together: overrides, and the combinations that make no sense."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
@@ -22,8 +23,10 @@ def overridden(config: A, by: FitKeys) -> A:
 
 def selection(config: Config) -> str:
     """Return the condition that the fitted rows meet, which is empty if there is none."""
-    parts = list(filter(None, [config.where, config.calibration.standards if config.calibration else ""]))
-    return " and ".join(f"({each})" if parts[1:] else each for each in parts)
+    parts = dict.fromkeys(filter(None, [config.where, config.calibration.standards if config.calibration else ""]))
+    return " and ".join(
+        f"({each})" if len(parts) > 1 and re.search(r"\b(or|OR)\b|\|", each) else each for each in parts
+    )
 
 
 def part_config(config: Config, part: Part) -> Config:
