@@ -138,7 +138,9 @@ def _is_index(column: Column, has_header: bool) -> bool:
     if not _are_counts(column) or split_unit(column.name)[1]:
         return False
     is_named = _INDEX.fullmatch(column.name) or (has_header and column.name == "column1")
-    counts_up = (np.diff(column.values) == 1).all() and column.values[0] in (0, 1)
+    counts_up = (np.diff(column.values) == 1).all() and (
+        column.values[0] in (0, 1) or column.values[0] in range(101, 1002, 100)
+    )
     return bool(counts_up or (is_named and len(np.unique(column.values)) == len(column.values)))
 
 

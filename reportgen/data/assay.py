@@ -61,15 +61,14 @@ def outside_where(dataset: Dataset, unknowns: Mask) -> Mask:
     if not (config.where and config.calibration and samples.any() and xs):
         return outside
     measured = {each.name for each in [*xs, *columns_under(dataset, "y", [config.y])]}
-    standards = (np.abs(xs[0].numbers()) > 0) & ~unknowns & ~dataset.is_aside
+    amounts = xs[0].numbers()
+    standards = (np.abs(amounts) > 0) & ~unknowns & ~dataset.is_aside
     with at_key("where"):
         for part in conjuncts(dataset.bind(config.where)):
             used, fails = set(dataset.scope.column_names(part)), dataset.evaluate(part) != 1
             has_no_sample = fails[samples].all()
-            has_other_curve = any(
-                len(np.unique(xs[0].values[standards & fails & own])) >= least
-                for own, least in [(True, MIN_AMOUNTS), *((_like(dataset, name, samples), 2) for name in used)]
-            )
+            own = np.any([_like(dataset, name, samples) for name in used], axis=0) & np.isfinite(amounts) & ~unknowns
+            has_other_curve = len({*amounts[standards & fails]}) >= MIN_AMOUNTS or len({*amounts[own & fails]}) > 1
             if used <= measured or not fails[samples].any() or (has_no_sample and not has_other_curve):
                 continue
             doubts = {

@@ -170,6 +170,8 @@ class Column(Cells):
 
     def compared(self, relation: Callable[[Any, Any], Any], text: str) -> Floats:
         is_equality = relation(0, 1) == relation(1, 0)
+        if self.order and self.kind == "text" and not is_equality:
+            return np.where(self.labels[0] < 0, np.nan, relation(self.labels[0], self.level(text)))
         if self.kind == "text":
             return self._compared_as_text(relation, text)
         if np.isfinite(value := self.reading(text)):

@@ -138,12 +138,14 @@ class Dataset:
         return self.keys(name).label or (name if name in self._qualified else split_unit(name)[0])
 
     def bind(self, text: str) -> Expression:
-        """The expression, once letter case is settled in the columns that it compares with text."""
+        """The expression, once letter case and order are settled in the columns that it compares with text."""
         expression = self.scope.bind(text)
         for node in walk(expression):
             match node:
                 case Call(_, (Name(name), Text(value)) | (Text(value), Name(name))) if name in self.table.columns:
                     self._merge_case(self.table.columns[name], value)
+                    if node.operation not in ("==", "!="):
+                        self._ordered(self.table.columns[name])
         return expression
 
     def category(self, text: str) -> Column:

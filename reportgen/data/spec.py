@@ -8,7 +8,7 @@ from msgspec import Struct
 from ..arrays import Floats, Mask
 from ..config.schema import Config
 from ..errors import ReportError, at_key
-from ..expressions.syntax import Call, Defined, Expression, Name, mentions, walk, written_names
+from ..expressions.syntax import Call, Defined, Expression, Name, beside_text, mentions, walk, written_names
 from ..expressions.unit_inference import variable_unit
 from ..text import listing, quoted
 from .assay import is_empty, set_blanks_aside, set_faint_blanks_aside
@@ -16,6 +16,9 @@ from .column import Column
 from .constants import Shift, systematic_shifts
 from .counts import Counted, check_counts, counted_response, refuse_error_bars
 from .dataset import Dataset
+from .headers import split_unit
+from .levels import MISSING_MARKS
+from .mentions import values_in
 from .scope import FITTED_VALUE, SERIES
 from .table import Cause, RowFilter
 from .variables import Term, Variable, as_category, terms_of, variable
@@ -188,7 +191,7 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     columns = dataset.numeric_columns([*(each.expression for each in numeric), *extras])
     if dataset.table.plate:
         row_filter.remove(unused_wells(dataset, spec), Cause.EMPTY_WELL.of())
-    for line, (sign, is_no_sample) in sorted(dataset.table.suspects.items()):
+    for line, (sign, _, is_no_sample) in sorted(dataset.table.suspects.items()):
         rows = dataset.table.lines == line
         used = rows & row_filter.active & ~np.any([is_empty(column) for column in columns], axis=0)
         used[dataset.unknown_rows] = rows[dataset.unknown_rows] & is_no_sample
@@ -200,9 +203,13 @@ def usable_rows(dataset: Dataset, spec: ModelSpec) -> RowFilter:
     _refuse_outcomes_in_words(spec, row_filter.active)
     dataset.refuse_unreadable(columns, row_filter.active)
     for each in variables:
+        compared = [] if set(MISSING_MARKS) & values_in([each.name]) else beside_text(each.expression)
+        for name in (
+            [each.column.name] if each.levels and each.column else [dataset.category(name).name for name in compared]
+        ):
+            for mark, rows in dataset.marked[name].items():
+                row_filter.remove(rows, Cause.MARKED.of(split_unit(name)[0], dataset.label(name), mark))
         if each.levels and each.column:
-            for mark, rows in dataset.marked[each.column.name].items():
-                row_filter.remove(rows, Cause.MARKED.of(each.name, each.label, mark))
             row_filter.remove(each.column.labels[0] < 0, Cause.NO_VALUE.of(each.name, each.label))
     for column in columns:
         row_filter.remove(np.isnan(column.values), Cause.NO_VALUE.of(column.name, dataset.label(column.name)))

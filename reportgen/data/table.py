@@ -123,6 +123,7 @@ class Suspect(NamedTuple):
     """A row that may be a summary. It is an error if it is fitted, and perhaps also if it is read as a sample."""
 
     sign: str
+    label: str
     is_no_sample: bool
 
 

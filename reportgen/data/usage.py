@@ -37,10 +37,9 @@ class Request:
         return {name.casefold() for name in names_in(self.texts)}
 
     def picks(self, cells: list[str]) -> bool:
-        """Whether a condition in the config compares a column with one of these cells."""
-        return not {each.casefold() for each in values_in(self.texts)}.isdisjoint(
-            filter(None, map(str.casefold, cells))
-        )
+        """Whether the config has one of these cells in a condition, or among a column's levels."""
+        values = [*values_in(self.texts), *(level for keys in self.config.columns.values() for level in keys.levels)]
+        return not set(map(str.casefold, values)).isdisjoint(filter(None, map(str.casefold, cells)))
 
     @property
     def has_unknown_rows(self) -> bool:

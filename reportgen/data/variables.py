@@ -67,7 +67,7 @@ def _is_category(keys: ColumnKeys, column: Column | None) -> bool:
 
 def as_category(dataset: Dataset, found: Variable) -> Variable:
     found.column = column = dataset.category(found.name)
-    found.unit_of_levels = found.unit_of_levels or str(found.unit)
+    found.unit_of_levels = found.unit_of_levels or ("" if column.kind in ("date", "clock") else str(found.unit))
     found.levels, found.unit = column.labels[1], Unit()
     if not found.levels:
         raise ReportError(f"The column {found.name} is empty.")

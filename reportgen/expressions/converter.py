@@ -29,8 +29,8 @@ _PLACES = {
 _QUESTIONS = {
     "numbers": ("A number or a value with no unit, here or in x or y, may already convert it.", "If none does"),
     "part": (
-        "A number here or in x or y does a part of that; without it, the whole is converted.",
-        "If it has another purpose",
+        "A number here or in x or y does a part of that. Take it out, and the whole is converted.",
+        "Only if it is no conversion",
     ),
     "radians": ("One counts cycles and the other radians, and 2π is never applied unasked.", "If it is wanted"),
     "labels": ("One of those is not a listed unit, so write any factor that is needed into the formula.", ""),

@@ -104,7 +104,8 @@ def _is_one(factor: float) -> bool:
 
 def _is_rotation(source: Unit, own: Unit) -> bool:
     """Whether revolutions enter a law, as rpm does in a torque, where radians are meant without being written."""
-    revolves = any((found := measure_of(each)) and found.symbol in ("rev", "rpm", "rps") for each, _ in own.powers)
+    symbols = {found.symbol for symbol, _ in own.powers if (found := measure_of(symbol))}
+    revolves = bool(symbols & {"rpm", "rps"} or ("rev" in symbols and symbols & {"s", "min"}))
     return revolves and bool(source.measure.dimensions.keys() - {"[time]", CYCLES})
 
 
@@ -124,10 +125,13 @@ def _converts_a_part(gap: Unit) -> bool:
 
 
 def _labels_decide(own: Unit, wanted: Unit) -> bool:
-    """Whether a label stands against another (mAU, AU), against a ratio (wt%, %), or has a prefix of its own (mAU)."""
+    """Whether a label stands against another (mAU, AU), against a ratio (wt%, %), or spells a size (mAU, ppmv)."""
     for side, other in ((own, wanted), (wanted, own)):
         if side.known and other.known and side.unlisted:
-            has_prefix = any(re.match("[mk][A-Z]|µ|milli|micro|nano|kilo", label) for label in side.unlisted)
-            if other.unlisted or _ratios(other) or has_prefix:
+            has_size = any(
+                re.match("[mk][A-Z]|µ|milli|micro|nano|kilo|.*%|pp[mbt]|pct|thousand|million", label)
+                for label in side.unlisted
+            )
+            if other.unlisted or _ratios(other) or has_size:
                 return True
     return False

@@ -12,6 +12,10 @@ from .vocabulary import Measure, measure_of, product
 
 UNSTATED = "?"  # stands for the unit of a column that has none
 _FACTOR = re.compile(rf"([^\W\d{SUPERSCRIPTS}]+|°\w|[%‰°])(?:\^?\(?(-?\d+(?:\.\d+)?)\)?|([{SUPERSCRIPTS}]+))?")
+# A bare 10 or 100 may be a range, as in Load (10 kN), so it is a scale only under a slash, where it gets a ×.
+_SCALE = re.compile(
+    r"(?:[x×]?10(?P<power>\^\(?-?\d\d?\)?|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,2})|[x×]1(?P<zeros>0{1,9}))(?:\s*(?P<rest>[^\d\s].*))?"
+)
 T = TypeVar("T")
 Powers = tuple[tuple[T, float], ...]
 
@@ -132,18 +136,22 @@ def _multiplied(first: Powers[T], second: Powers[T]) -> Powers[T]:
 
 
 def _measure(symbol: str) -> Measure | None:
-    """Words with spaces, as in `J s` or `100 mL`, are a product if each is a unit or a number."""
-    if (whole := measure_of(symbol)) or " " not in symbol:
+    """Words with spaces, as in `J s` or `10^14 Hz`, are a product if each is a unit or a scale."""
+    if whole := measure_of(symbol):
         return whole
-    first, rest = symbol.split(" ", 1)
-    scale = re.fullmatch(r"[x×]?(?:10\^\(?(-?\d\d?)\)?|10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})|(10{0,9}))", first)
-    power = scale and (scale[1] or scale[2] or f"{len(scale[3]) - 1}").translate(FROM_SUPERSCRIPT)
-    head = Measure(10.0 ** int(power), {}) if power and power.lstrip("-").isdecimal() else measure_of(first)
-    return product([(head, 1), (parse_unit(rest).measure, 1)]) if head and is_unit(rest) else None
+    if scale := _SCALE.fullmatch(symbol):
+        power = (scale["power"] or f"{len(scale['zeros'])}").translate(FROM_SUPERSCRIPT).strip("^()")
+        head, rest = Measure(10.0 ** int(power), {}), scale["rest"] or "1"
+    elif " " in symbol and (first := measure_of(symbol.partition(" ")[0])):
+        head, rest = first, symbol.partition(" ")[2]
+    else:
+        return None
+    return product([(head, 1), (parse_unit(rest).measure, 1)]) if is_unit(rest) else None
 
 
 def _raised(symbol: str, power: float, alone: bool) -> str:
-    if re.search(r"[ /·*]", symbol) and not (alone and power == 1):
+    symbol = symbol.removeprefix("×")
+    if re.search(r"[ /·*]|^\d", symbol) and not (alone and power == 1):
         symbol = f"({symbol})"
     if power == 1:
         return symbol
@@ -163,7 +171,8 @@ def parse_unit(text: str) -> Unit:
     # Words with spaces, such as "cu ft", stay together; with powers, as in "m s-2", they are a product.
     if re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text):
         return label
-    sides = [_side(each) for each in re.split(r"/(?![^()]*\))", text.replace("μ", "µ"))]
+    spelt = re.sub(r"(?<=/)\s*(?=10+ ?[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹])", "×", text.replace("μ", "µ"))
+    sides = [_side(each) for each in re.split(r"/(?![^()]*\))", spelt)]
     # What is counted may be anything, as in %RH/min; but % w/w is one label.
     if (
         sides[0] is None
@@ -180,7 +189,7 @@ def _side(text: str) -> Unit | None:
     text = text.strip().removeprefix("(").removesuffix(")")
     if text == "1" or "/" in text:
         return parse_unit(text) if text.count("(") == text.count(")") == 0 else None
-    if measure_of(text) or (text[:1] in "1x×" and _measure(text)):
+    if measure_of(text) or (_SCALE.fullmatch(text) and _measure(text)):
         return Unit(((text, 1),))
     unit = Unit()
     for factor in re.split(r"[·⋅*. ]+(?!\d)", text):

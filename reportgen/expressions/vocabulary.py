@@ -1,5 +1,6 @@
 """The units that reportgen knows, from the list in units.txt. Any other word is a label."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ANGLE, CYCLES = "[angle]", "[cycles]"  # kinds of their own, so that no 2π comes between them unasked
+_DEGREES = re.compile(r"(?i)(?:[°º]|deg\.?|degrees?|grad)[ _]?([cfk]|celsius|centigrade|fahrenheit|kelvin)")
 _PREFIXES = {
     "peta P": 15, "tera T": 12, "giga G": 9, "mega M": 6, "kilo k": 3, "hecto h": 2, "deci d": -1, "centi c": -2,
     "milli m": -3, "micro µ": -6, "micro mc": -6, "nano n": -9, "pico p": -12, "femto f": -15, "atto a": -18,
@@ -58,6 +60,8 @@ def listed_units() -> tuple[dict[str, Measure], dict[str, Measure]]:
 def measure_of(word: str) -> Measure | None:
     """Return the size and kind of a unit, or None for a label. A u may stand for micro, and a K for kilo."""
     by_symbol, by_name = listed_units()
+    if degrees := _DEGREES.fullmatch(word):
+        return by_symbol[f"°{degrees[1][0].upper()}"]
     respelt = word[:1].translate(str.maketrans("uμK", "µµk")) + word[1:]
     return (
         by_symbol.get(word)

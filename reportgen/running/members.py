@@ -131,7 +131,7 @@ class JobSource:
         for code in present:
             own = table.take(column.rows_at(code))
             yield self._member(
-                f"{job.member} {levels[code]}" if job.is_pattern else levels[code],
+                f"{job.member} {levels[code]}" if job.is_pattern else str(levels[code]),
                 Input(data.name, own, data.age_hours, _hash_of(own) if config.history else ""),
             )
 

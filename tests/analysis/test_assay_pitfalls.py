@@ -123,6 +123,14 @@ def test_a_part_that_mixes_x_with_other_columns_is_a_question():
         by_m10(pd.concat([hplc().assign(An="a"), hplc().assign(An="b")]), where='An == "a" or x > 450')
 
 
+def test_a_blank_and_one_standard_are_a_calibration_of_their_own():
+    other = pd.DataFrame(
+        {"Name": ["B", "C", "S"], "Type": ["std", "std", "sample"], "x": [0, 10, None], "y": [0, 5, 3]}
+    )
+    with pytest.raises(ReportError, match="holds for no sample"):
+        by_m10(pd.concat([hplc()[:8].assign(An="Zn"), other.assign(An="Cu")]), where='An == "Zn"')
+
+
 def test_a_switch_for_the_standards_loses_no_sample():
     data = hplc().assign(Use=[1] * 7 + [0] * 8)
     assert unknowns(by_m10(data, where="Use == 1")) == unknowns(by_m10(data, where="x < 450")) != {}

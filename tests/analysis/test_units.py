@@ -71,6 +71,7 @@ DERIVED = [
     ("slope", "1/M", "x:mM y:Abs", {}, 1000 * B, "ok"),
     ("slope", "mV/µM", "y:mV", {}, B, "unknown"),
     ("slope", "%", "", {}, B, "unknown"),
+    ("slope", "µm", "x:cycles y:mm", {}, 1000 * B, "ok"),
     ("slope*k", "J s", "x:THz y:V", constant(2, "C"), 2 * B * 1e-12, "ok"),
     ("slope/k", "mm/s", "x:s y:m", constant(20, "1"), 50 * B, "ok"),
     ("slope", "kg", "x:s y:m", {}, B, "concern"),
@@ -129,7 +130,14 @@ def test_two_readings_are_a_question_that_convert_answers(formula, unit, units, 
 
 @pytest.mark.parametrize(
     ("unit", "units"),
-    [("AU/s", "x:s y:mAU"), ("1/M", "x:mM y:mAU"), ("%/s", "x:s y:wt%"), ("kg/s", "x:s y:ton"), ("°/s", "x:s y:grad")],
+    [
+        ("AU/s", "x:s y:mAU"),
+        ("1/M", "x:mM y:mAU"),
+        ("%/s", "x:s y:wt%"),
+        ("1/s", "x:s y:ppmv"),
+        ("kg/s", "x:s y:ton"),
+        ("°/s", "x:s y:grad"),
+    ],
 )
 def test_a_label_whose_size_would_decide_is_a_question(unit, units):
     with pytest.raises(ReportError, match=r"not a listed unit.*convert: false"):

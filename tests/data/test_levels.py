@@ -9,6 +9,7 @@ from small_table import read
 
 import reportgen
 from reportgen import ReportError
+from reportgen.cli import main
 
 X = [1, 2, 3, 4, 5, 6, 7, 8]
 Y = [2.1, 3.9, 6.2, 7.8, 10.1, 12.2, 13.9, 16.3]
@@ -127,6 +128,27 @@ def test_na_in_quotes_is_a_question_however_rare():
     rows = "".join(f'"{level}",{y}\n' for level, y in zip(["EU"] * 4 + ["AS"] * 3 + ["NA"], Y))
     with pytest.raises(ReportError, match="could be a level"):
         read(f'"x","y"\n{rows}')
+
+
+def test_levels_are_compared_in_their_order():
+    keys = {"columns": {"g": {"levels": ["Low", "Average", "High"]}}, "where": 'g >= "Average"'}
+    assert analyse("Low,Average,High,Low,High,Average,Low,Low", **keys).to_dict()["fit"]["n"] == 4
+    assert analyse("2nd,9th,10th,2nd,9th,10th,2nd,2nd", where='g >= "9th"').to_dict()["fit"]["n"] == 4
+
+
+def test_a_missing_level_is_not_false_in_a_predictor():
+    assert analyse("a,b,a,NA,b,a,b,b", x='g == "b"').to_dict()["fit"]["n"] == 7
+
+
+@pytest.mark.parametrize("key", ["by", "group"])
+def test_ordered_levels_reach_every_file(key, tmp_path):
+    levels = ["5-9"] * 4 + ["10-19"] * 4
+    pd.DataFrame({"x": X, "y": Y, "g": levels}).to_csv(tmp_path / "d.csv", index=False)
+    keys = "history: true\noutput: {typesetter: typst}\nlimits: [slope > 0]"
+    (tmp_path / "c.yaml").write_text(f"data: d.csv\nx: x\ny: y\n{key}: g\n{keys}\n")
+    assert main(["run", str(tmp_path / "c.yaml"), "--quiet"]) == 0
+    text = (tmp_path / "output" / "c.json").read_text("utf-8")
+    assert text.index('"5-9"') < text.index('"10-19"')
 
 
 def test_too_few_rows_names_the_columns_of_text():

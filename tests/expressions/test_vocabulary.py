@@ -113,6 +113,10 @@ def test_every_listed_unit_has_its_size_tested_and_is_in_the_manual():
         ("mV/(g/L)", "V·L/g", 1e-3),
         ("mg/100 mL", "g/L", 0.01),
         ("10^14 Hz", "THz", 100),
+        ("mg/100mL", "g/L", 0.01),
+        ("10^9/L", "1/µL", 1e3),
+        ("deg Celsius/min", "K/min", 1),
+        ("degrees K", "°C", 1),
         ("%RH/min", "%RH/h", 60),
     ],
 )
@@ -121,7 +125,7 @@ def test_spelling(source, target, size):
 
 
 @pytest.mark.parametrize(
-    "word", ["decade", "px", "bp", "AU", "pH", "dB", "U", "ppt", "ML", "am", "PM", "st", "fps", "ton"]
+    "word", ["decade", "px", "bp", "AU", "pH", "dB", "U", "ppt", "ML", "am", "PM", "st", "fps", "ton", "10 kN"]
 )
 def test_any_other_word_is_a_label(word):
     assert not is_unit(word)

@@ -71,7 +71,7 @@ def _tabulated(source: DelimitedFile | Grid, usual_decimal: str, skim_tail: bool
             left_out = [*left_out, *map(LeftOut, lines[-count:].tolist(), map(Cause.SUMMARY.of, summaries.closing))]
             lines = lines[:-count]
             columns = {at: parsed(at) for at in columns}
-        suspects = summaries.suspects
+        suspects = {line: each for line, each in summaries.suspects.items() if not request.picks([each.label])}
     if body.skimmed and lines[-1] >= body.lines[-body.skimmed]:
         return None
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})

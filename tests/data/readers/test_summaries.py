@@ -52,7 +52,8 @@ def test_an_unused_column_can_be_the_second_that_shows_a_summary():
         ("Yhteensä,7,42.3\n", "holds the sum"),
         ("Keskiarvo,3.5,7.1\n", "holds the mean"),
         (row("Średnia", np.mean) + "Q1,2.25,4.5\nQ3,4.75,9.5\n", "holds the mean"),
-        ("A Mean,2,4\nS7,7,14\n", 'labelled "A Mean"'),
+        ("A Mean,3.5,7.05\nS7,7,14\n", 'labelled "A Mean"'),
+        (",3.5,7.05\n,1.87,3.8\n", "holds the mean"),
         (row("Keskiarvo", np.mean) + "Kulmakerroin,2.02,0.1\n", "holds the mean"),
     ],
 )
@@ -62,7 +63,7 @@ def test_a_row_that_may_be_a_summary_is_a_question(rows, says):
     assert len(read(TABLE + rows, {"totals": "keep"})[0]) == 6 + rows.count("\n")
 
 
-@pytest.mark.parametrize("last", ["S7,3.5,7.05", "Wyoming,7,14", "Max,9,18", "centre,3.5,7.9"])
+@pytest.mark.parametrize("last", ["S7,3.5,7.05", "Wyoming,7,14", "Max,9,18", "Fe total,9,18", "centre,3.5,7.9"])
 def test_a_centre_point_and_a_new_name_are_data(last):
     assert len(read(f"{TABLE}{last}\n")[0]) == 7
 
@@ -86,3 +87,10 @@ def test_a_mean_under_the_samples_is_not_read_as_one():
     content = TABLE + "A,,4\nB,,8\nMean,,6\n"
     with pytest.raises(ReportError, match=r'line 10.*labelled "Mean"'):
         read(content, calibration={"unknowns": {"name": "s"}})
+
+
+@pytest.mark.parametrize("rows", ["Check,30,0.300\n", "\nLOD,0.89,0.0105\nLOQ,2.7,0.0285\n"])
+def test_a_check_standard_at_mid_range_and_a_block_apart_are_questions(rows):
+    standards = "s,x,y\nS1,10,0.102\nS2,20,0.201\nS3,30,0.297\nS4,40,0.403\nS5,50,0.499\n"
+    with pytest.raises(ReportError, match="totals: keep"):
+        read(standards + rows)

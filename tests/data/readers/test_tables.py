@@ -77,6 +77,8 @@ GUESSES = {
     ),
     "a name over its last column": ("x,,y\n,mean,sd\n" + body("{x},{y},0.1"), ["x", "y mean", "y sd"], 6),
     "a unit after a group": ("x,y,,z\n,,sd,mV\n" + body("{x},{y},0.1,9"), ["x", "y", "y sd", "z (mV)"], 6),
+    "a rule": ("x,y\n-----,-----\n" + body(), ["x", "y"], 6),
+    "a setting and a keyword": ("NPOINTS,6\nXYDATA\n" + body(), ["column1", "column2"], 6),
     "a title": ("My run,,\nx,y,z\n" + body("{x},{y},0"), ["x", "y", "z"], 6),
     "a centred title": (",My run,\nx,y,z\n" + body("{x},{y},0"), ["x", "y", "z"], 6),
 }

@@ -75,7 +75,7 @@ def guessed_header(rows: list[Row], request: Request) -> tuple[Row | None, int]:
     gap = max((at for at in gaps if lines[at].line <= run[0].line), default=0)
     first = next((at for at in fitting if at >= gap), lines.index(next(filter(shape.fits, run), run[0])))
     above = lines[: max(first, lines.index(run[0])) + 1]
-    named = [at for at, row in enumerate(above) if shape.is_header(row)]
+    named = [at for at, row in enumerate(above) if shape.is_header(row) and (at >= first - 1 or row.words > row.values)]
     if not named:
         while first and shape.is_data(lines[first - 1]) and len(lines[first - 1].cells) == width:
             first -= 1
@@ -89,7 +89,8 @@ def guessed_header(rows: list[Row], request: Request) -> tuple[Row | None, int]:
 
 def _continues(upper: Row, row: Row, shape: TableProfile) -> bool:
     """Whether a row is part of a header that starts in the one over it, as a row of units is."""
-    if upper.line != row.line - 1 or upper.values or upper.is_comment != row.is_comment or not shape.is_header(upper):
+    is_remark = upper.is_comment and not row.is_comment
+    if upper.line != row.line - 1 or upper.values or is_remark or not shape.is_header(upper):
         return False
     words = list(filter(is_word, header_names(row.cells)))
     are_units = 2 * sum(bool(BRACKETED.fullmatch(each)) or is_unit_like(each) for each in words) >= len(words)

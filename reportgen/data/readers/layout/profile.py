@@ -89,7 +89,7 @@ class TableProfile:
             at for at in self.core if self._is_out_of_place(row.cell(at), at) and not self.is_no_result(row.cell(at))
         ]
         values = [at for at in self.core if is_plain(row.cell(at))]
-        if row.filled < min(2, len(self.block)):
+        if row.filled < min(2, len(self.block)) or row.is_rule:
             return False
         if len(words) > len(values) or not (values and row.is_numbered and row.words):
             return len(words) > len(values)

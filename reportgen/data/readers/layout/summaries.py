@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ..values.interpret import matches
 from .profile import Row, skeleton
 
 MAX_SUMMARIES = 12
+MAX_UNLABELLED = 3
 ROWS_SEARCHED = 100  # above those, for the same label
 _LABELS = {
     "sum": "(?:grand |sub-?)?totals?|sums?|summe|gesamt|somme",
@@ -30,7 +31,7 @@ _LABELS = {
     "greatest": "max|maximum",
     "range": "range",
     "count": "n|count",
-    "other": "slope|intercept",
+    "other": "slope|intercept|r2|r²",
 }
 _LABEL = r"(?i:\s*(?:{})(?: values?| of all| overall)?\s*(?:\(.*\))?[\s:.=%]*)"
 _PRINCIPAL = ("sum", "mean", "sd")
@@ -86,7 +87,7 @@ class _Statistics:
             return set()
         found = self._of(end)
         third_digit = 0.501 * 10.0 ** (math.floor(math.log10(abs(value))) - 2)
-        last_digit = 0.501 * 10.0 ** -len(f"{value:.12f}".rstrip("0").partition(".")[2])
+        last_digit = 0.501 * 10.0 ** -_decimals(value)
 
         def is_telling(name: str, miss: float) -> bool:
             if name == "sum":  # each step of a doubling series is nearly the sum of those before it
@@ -117,7 +118,9 @@ class Summaries:
         self.lines, self.row = lines, row
         self.suspects: dict[int, Suspect] = {}
         self.labels = _new_labels(texts, len(lines))
-        self.columns = [_Statistics(each, min(max(len(self.labels), 1), len(lines) - 1)) for each in numbers]
+        self.columns = [
+            _Statistics(each, min(max(len(self.labels), MAX_UNLABELLED), len(lines) - 1)) for each in numbers
+        ]
         self.responses = self.columns[:responses]
         # A row with a summary's label in place of a number cannot be data, whatever it holds.
         self.wordy = {at for at, label in _new_labels(texts[:wordy], len(lines)).items() if suggested_statistic(label)}
@@ -141,39 +144,64 @@ class Summaries:
     def _starts_summaries(self, start: int) -> bool:
         rows = [at for at in self.labels if at >= start and any(np.isfinite(each.values[at]) for each in self.columns)]
         has_principal = start in rows and any(at in self.wordy or self._held(at, start, _PRINCIPAL) for at in rows)
+        if rows == [start] and not suggested_statistic(self.labels[start]) and self._may_be_a_replicate(start):
+            return False
         return has_principal and all(at in self.wordy or self._held(at, start, _LABELS) for at in rows)
+
+    def _may_be_a_replicate(self, at: int) -> bool:
+        """Whether a row repeats an x from above, and has y rounded as there: so is a check standard at mid-range."""
+        is_repeat = any(each.values[at] in each.values[:at] for each in self.columns if each not in self.responses)
+        return is_repeat and all(
+            _decimals(each.values[at]) <= max(map(_decimals, each.values[:at][-9:])) for each in self.responses
+        )
 
     def _suspect_closing_rows(self) -> None:
         labelled = list(takewhile(lambda at: suggested_statistic(self.labels[at]), reversed(self.labels)))
         if any(not _ALSO_A_NAME.fullmatch(self.labels[at]) or self._held(at, labelled[-1], _LABELS) for at in labelled):
             for at in labelled:
-                self._suspect(at, f"is labelled {quoted(self.labels[at])}")
+                self._suspect(at, self.labels[at], "", suggested_statistic(self.labels[at]) == "other")
         last = len(self.lines) - 1
-        for at in (at for at in self.labels or [last] if at >= 3):
+        for at in (at for at in self.labels or range(last + 1 - MAX_UNLABELLED, last + 1) if at >= 3):
+            label, is_last = self.labels.get(at, ""), at == last
             sums = sum(bool(each.held_by(at, at, ["sum"])) for each in self.columns)
-            is_rounded = at == last and all(each.values[at] % 1 for each in self.responses)
-            if sums > (0 if self.labels and at == last else 1):
-                self._suspect(at, "holds the sum of the rows above it")
-            # A centre point is the mean too.
-            elif self._held(at, at, ["mean"], is_rounded and bool(self.labels)) and (
-                self.labels or self._stands_apart(at)
-            ):
-                self._suspect(at, "holds the mean of the rows above it")
+            is_rounded = bool(label) and is_last and all(each.values[at] % 1 for each in self.responses)
+            if sums > (0 if label and is_last else 1) and (label or is_last or self._stands_apart(at)):
+                self._suspect(at, label, "holds the sum of the rows above it")
+            elif self._held(at, at, ["mean"], is_rounded) and (
+                label or self._stands_apart(at)
+            ):  # as a centre point does
+                self._suspect(at, label, "holds the mean of the rows above it")
+            elif label and at == min(self.labels) and self._follows_a_gap(at) and at not in labelled:
+                self._suspect(at, label, "follows a blank line, with a label unlike those above")
 
-    def _suspect(self, at: int, sign: str, is_no_sample: bool = False) -> None:
-        self.suspects[int(self.lines[at])] = Suspect(f"This row {sign}", is_no_sample)
+    def _suspect(self, at: int, label: str, sign: str = "", is_no_sample: bool = False) -> None:
+        self.suspects[int(self.lines[at])] = Suspect(
+            f"This row {sign or f'is labelled {quoted(label)}'}", label, is_no_sample
+        )
+
+    def _follows_a_gap(self, at: int) -> bool:
+        """Whether a blank line comes before this row, and before none of those just above it."""
+        steps = np.diff(self.lines[max(at - ROWS_SEARCHED, 0) : at + 1])
+        return bool(steps[-1] > steps[:-1].max())
 
     def _stands_apart(self, at: int) -> bool:
-        last, above, before = (self.row(at - back) for back in range(3))
-        return last.line - above.line > above.line - before.line or (last.filled < min(above.filled, before.filled))
+        return self._follows_a_gap(at) or self.row(at).filled < min(self.row(at - back).filled for back in (1, 2))
 
     def _suspect_totals(self, cells: Any) -> None:
-        """A label that rows in turn share is a kind of sample. Subtotals recur too, but never twice running."""
-        rows = np.flatnonzero(matches(cells, _LABEL.format(rf"(?:\S+ )?(?:{_LABELS['sum']}|{_LABELS['mean']})")))
-        labels = {at: cells[at].as_py().strip() for at in rows[:ROWS_SEARCHED].tolist()}
+        """A label that rows in turn share is a kind of sample. One such as A Total must also hold its block's total."""
+        words = f"{_LABELS['sum']}|{_LABELS['mean']}"
+        rows = np.flatnonzero(matches(cells, _LABEL.format(rf"(?:\S+ )?(?:{words})")))[:ROWS_SEARCHED].tolist()
+        labels = {at: cells[at].as_py().strip() for at in rows}
         running = {label for at, label in labels.items() if labels.get(at + 1) == label}
-        for at in (at for at in labels if labels[at] not in running):
-            self._suspect(at, f"is labelled {quoted(labels[at])}", True)
+        for before, at in pairwise([-1, *rows]):
+            blocks = (_Statistics(each.values[before + 1 : at + 1], 1) for each in self.responses if at - before > 2)
+            is_held = any(each.held_by(-1, each.split, ("sum", "mean"), True) for each in blocks)
+            if labels[at] not in running and (is_held or suggested_statistic(labels[at])):
+                self._suspect(at, labels[at], "", True)
+
+
+def _decimals(value: float) -> int:
+    return len(f"{value:.12f}".rstrip("0").partition(".")[2])
 
 
 def _new_labels(texts: list[Any], size: int) -> dict[int, str]:
