@@ -171,6 +171,8 @@ def parse_unit(text: str) -> Unit:
     # Words with spaces, such as "cu ft", stay together; with powers, as in "m s-2", they are a product.
     if re.search(r"\w \w", text) and not re.search(f"[-^⁻/{SUPERSCRIPTS}]", text):
         return label
+    if re.match(r"(log|ln|lg)\S* |.* vs\.? ", text):  # log CFU/mL does not scale with the mL
+        return label
     spelt = re.sub(r"(?<=/)\s*(?=10+ ?[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹])", "×", text.replace("μ", "µ"))
     sides = [_side(each) for each in re.split(r"/(?![^()]*\))", spelt)]
     # What is counted may be anything, as in %RH/min; but % w/w is one label.
