@@ -1,6 +1,7 @@
 """One typed column: its numbers, its cells as they were written, and its levels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -18,40 +19,26 @@ ColumnKind = Literal["number", "text", "date", "clock"]
 SECONDS_A_DAY = 86400
 
 
+@dataclass(eq=False, repr=False)
 class Column(Cells):
     """`values` is NaN where a cell is missing or `unreadable`. Dates count days from `origin`, in Unix seconds."""
 
-    def __init__(
-        self,
-        name: str,
-        values: Floats,
-        kind: ColumnKind = "number",
-        *,
-        text: Any = None,
-        unreadable: Mask | None = None,
-        voided: Mask | None = None,
-        uncertainty: Floats | None = None,
-        unit: str = "",
-        origin: float = 0.0,
-        decimal: str = "",
-        doubt: ReportError | None = None,
-        is_converted: bool = False,
-        is_categorical: bool = False,
-        are_marks_missing: bool | None = None,
-        order: Sequence[str] = (),
-        source: tuple[str, dict[str, int]] | None = None,
-    ) -> None:
-        self.name, self.values, self.kind = name, values, kind
-        self.text = text  # the cells as an Arrow array, null where missing; None if they came as numbers
-        self.unreadable, self.uncertainty = unreadable, uncertainty
-        self.voided = voided  # the cells that are missing only because the config lists them
-        self.unit, self.origin, self.decimal = unit, origin, decimal
-        self.doubt = doubt  # an ambiguity, which matters only if the numbers are used
-        self.is_converted = is_converted  # its cells came in several units, so a declared one converts it too
-        self.is_categorical = is_categorical  # its source gave it that type
-        self.are_marks_missing = are_marks_missing  # the file shows that NA and the like are no levels
-        self.order = order  # of its levels, if that is not the usual one
-        self.source = source  # of a plate's grid: its file, and the line of each well
+    name: str
+    values: Floats
+    kind: ColumnKind = "number"
+    text: Any = None  # the cells as an Arrow array, null where missing; None if they came as numbers
+    unreadable: Mask | None = None
+    voided: Mask | None = None  # the cells that are missing only because the config lists them
+    uncertainty: Floats | None = None
+    unit: str = ""
+    origin: float = 0.0
+    decimal: str = ""
+    doubt: ReportError | None = None  # an ambiguity, which matters only if the numbers are used
+    is_converted: bool = False  # its cells came in several units, so a declared one converts it too
+    is_categorical: bool = False  # its source gave it that type
+    are_marks_missing: bool | None = None  # whether the file shows that NA and the like are no levels
+    order: Sequence[str] = ()  # of its levels, if that is not the usual one
+    source: tuple[str, dict[str, int]] | None = None  # of a plate's grid: its file, and the line of each well
 
     def numbers(self) -> Floats:
         if self.doubt:
@@ -59,8 +46,7 @@ class Column(Cells):
         return self.values
 
     def replace(self, **changes: Any) -> "Column":
-        own = {name: value for name, value in vars(self).items() if not hasattr(Column, name)}  # nothing cached
-        return Column(**own | changes)
+        return replace(self, **changes)
 
     def take(self, rows: Ints) -> "Column":
         return self.replace(

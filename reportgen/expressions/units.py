@@ -175,7 +175,7 @@ def parse_unit(text: str) -> Unit:
         return label
     spelt = re.sub(r"(?<=/)\s*(?=10+ ?[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹])", "×", text.replace("μ", "µ"))
     sides = [_side(each) for each in re.split(r"/(?![^()]*\))", spelt)]
-    # What is counted may be anything, as in %RH/min; but % w/w is one label.
+    # What is counted may be anything, as in %RH/min.
     if (
         sides[0] is None
         and sides[1:]

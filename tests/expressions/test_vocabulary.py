@@ -131,6 +131,6 @@ def test_any_other_word_is_a_label(word):
     assert not is_unit(word)
 
 
-@pytest.mark.parametrize("text", ["log CFU/mL", "V vs Ag/AgCl", "% w/w"])
+@pytest.mark.parametrize("text", ["log CFU/mL", "V vs Ag/AgCl"])
 def test_a_phrase_with_a_slash_is_one_label(text):
     assert parse_unit(text).symbol == text

@@ -51,27 +51,21 @@ def _tabulated(source: DelimitedFile | Grid, usual_decimal: str, skim_tail: bool
 
     columns, left_out, suspects = {at: parsed(at) for at in positions.values()}, classifier.left_out, {}
     if options.totals == "leave-out":
-        numeric = [at for at in needed if at in layout.numeric]
-        numbers = [columns.get(at) or parsed(at) for at in sorted(numeric, key=lambda at: at not in responses)]
+        numbers = {at: columns.get(at) or parsed(at) for at in needed if at in layout.numeric}
         # Right of the numbers, a column with no name is some working beside the table.
         first = min(layout.numeric, default=0) if layout.header else layout.width
         texts = {at: cells[at] for at in needed if (at <= first or layout.names[at]) and cells[at].type != pa.float64()}
-        wordy = [texts.pop(at) for at in numeric if at in texts]
-        wordy += [_rows_of(body.footer_words, kept)] if body.skimmed else []
+        texts |= {at: _rows_of(body.footer_words, kept) for at in sorted(numbers.keys() - texts)[:1] if body.skimmed}
         with np.errstate(all="ignore"):
-            summaries = Summaries(
-                [column.values for column in numbers if column.kind != "date"],
-                len(responses.intersection(numeric)),
-                [*wordy, *texts.values()],
-                len(wordy),
-                lines,
-                lambda at: classifier.row(at if kept is None else int(kept[at])),
-            )
-        if (count := len(summaries.closing)) and not request.picks(summaries.closing):
-            left_out = [*left_out, *map(LeftOut, lines[-count:].tolist(), map(Cause.SUMMARY.of, summaries.closing))]
-            lines = lines[:-count]
+            summaries = Summaries({at: each.values for at, each in numbers.items()}, texts, responses, lines)
+            closing = summaries.closing()
+            closing = [] if request.picks(closing) else closing
+            found = summaries.suspects(len(lines) - len(closing))
+            suspects = {line: each for line, each in found if not request.picks([each.label])}
+        if closing:
+            left_out = [*left_out, *map(LeftOut, lines[-len(closing) :].tolist(), map(Cause.SUMMARY.of, closing))]
+            lines = lines[: -len(closing)]
             columns = {at: parsed(at) for at in columns}
-        suspects = {line: each for line, each in summaries.suspects.items() if not request.picks([each.label])}
     if body.skimmed and lines[-1] >= body.lines[-body.skimmed]:
         return None
     marks = sorted({column.decimal for column in columns.values() if column.kind == "number"} - {""})

@@ -116,10 +116,10 @@ class TableProfile:
         return is_word(cell) and (self._results[cell] > 1 or bool(pattern(_NO_RESULT).fullmatch(cell)))
 
     def has_usual_labels(self, row: Row) -> bool:
-        return all(labels[skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
+        return all(labels[_skeleton(row.cell(at))] for at, labels in self._labels.items() if row.cell(at))
 
     def has_a_usual_label(self, row: Row, own: int = 0) -> bool:
-        return any(labels[skeleton(row.cell(at))] > own for at, labels in self._labels.items())
+        return any(labels[_skeleton(row.cell(at))] > own for at, labels in self._labels.items())
 
     @cached_property
     def _results(self) -> Counter[str]:
@@ -128,7 +128,7 @@ class TableProfile:
 
     @cached_property
     def _labels(self) -> dict[int, Counter[str]]:
-        return {at: Counter(map(skeleton, self.present[at])) for at in self.block if at not in self.numeric}
+        return {at: Counter(map(_skeleton, self.present[at])) for at in self.block if at not in self.numeric}
 
     def _is_missing(self, cell: str) -> bool:
         return is_missing(cell) or cell in self.missing
@@ -141,6 +141,6 @@ class TableProfile:
         return is_word(cell) or (is_over_numbers and not pattern(NUMBER).fullmatch(cell))
 
 
-def skeleton(label: str) -> str:
+def _skeleton(label: str) -> str:
     """Return what labels such as S1 and S12 have in common."""
     return re.sub(r"\d+", "0", label)

@@ -54,7 +54,7 @@ class RowClassifier:
         rows[[index for index in self.dropped if index < self.end]] = False
         return np.flatnonzero(rows)
 
-    def row(self, index: int) -> Row:
+    def _row(self, index: int) -> Row:
         return Row(int(self.body.lines[index]), self.body.row(index))
 
     def _odd_rows(self) -> Ints:
@@ -83,7 +83,7 @@ class RowClassifier:
     def _examine(self, odd: Ints) -> None:
         last_header, under_header = -2, [*self.layout.name_rows[1:], self.layout.units]
         for index in map(int, odd):
-            row, after_gap = self.row(index), index > 0 and self.gaps[index - 1]
+            row, after_gap = self._row(index), index > 0 and self.gaps[index - 1]
             if not row.filled:
                 self._drop(index, row)
                 self.gaps[index] = True
@@ -140,7 +140,7 @@ class RowClassifier:
             return is_labelled and not (self._is_full(index + 1) or shape.has_a_usual_label(row))
         if self._is_full(index + 1) and (not any(cells) or not self._is_note(row)):
             return False
-        rows = map(self.row, range(index, min(index + ROWS_SAMPLED, self.end)))
+        rows = map(self._row, range(index, min(index + ROWS_SAMPLED, self.end)))
         block = list(takewhile(lambda row: row.filled and not any(map(suggested_statistic, row.cells)), rows))
         if any(map(self._is_note, block[:2])):
             return True
@@ -150,11 +150,11 @@ class RowClassifier:
         return not (are_samples or any(is_known))
 
     def _is_full(self, index: int) -> bool:
-        cells = self._numeric_cells(self.row(index)) if index < self.end else []
+        cells = self._numeric_cells(self._row(index)) if index < self.end else []
         return len(cells) == len(self.layout.numeric) and all(map(cell.is_value, cells))
 
     def _end_at(self, end: int) -> None:
-        for row in map(self.row, range(end, self.end)):
+        for row in map(self._row, range(end, self.end)):
             if self._repeats(row, self.layout.header):
                 raise _second_table(row)
             if any(cell.is_value(each) or self.layout.shape.is_no_result(each) for each in self._numeric_cells(row)):
@@ -168,7 +168,7 @@ class RowClassifier:
             numbers = (each[index].as_py() for each in self.body.cells.values() if pa.types.is_floating(each.type))
             if index not in ragged and any(each is not None and each == each for each in numbers):
                 break
-            row, first = self.row(index), min(self.layout.numeric, default=0)
+            row, first = self._row(index), min(self.layout.numeric, default=0)
             is_sentence = self.layout.aligned and cell.is_word(row.cell(first)) and len(row.cells) != self.layout.width
             is_wordy = any(map(cell.is_word, self._numeric_cells(row))) and self._is_note(row)
             if not (is_sentence or (not row.values and (is_wordy or len(row.cells) == 1 < self.layout.width))):
@@ -184,7 +184,7 @@ class RowClassifier:
             ragged, width = sorted({*ragged, *spilt.tolist()}.difference(self.dropped)), spill
         ragged = [index for index in ragged if index < self.end]
         for index in ragged:
-            row = self.row(index)
+            row = self._row(index)
             is_last = index == len(self.body.lines) - 1
             extra = [text for text in row.cells[width:] if text]
             if (
