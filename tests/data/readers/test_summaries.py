@@ -21,7 +21,7 @@ def sd(values):
     "rows",
     [
         [row("Yhteensä", np.sum)],
-        [row("Standardabweichung", sd)],
+        [row("Standardabweichung (n-1)", sd)],
         [row("Keskiarvo", np.mean), row("Hajonta", np.std), row("Määrä", len)],
         [row("Pienin", np.min), row("Suurin", np.max), row("Mediaani", np.median), row("平均", np.mean)],
         [row("Mean", np.mean), row("Virhe", lambda values: sd(values) / 6**0.5), "Checked,by,Ann\n"],
@@ -94,3 +94,7 @@ def test_a_check_standard_at_mid_range_and_a_block_apart_are_questions(rows):
     standards = "s,x,y\nS1,10,0.102\nS2,20,0.201\nS3,30,0.297\nS4,40,0.403\nS5,50,0.499\n"
     with pytest.raises(ReportError, match="totals: keep"):
         read(standards + rows)
+
+
+def test_a_name_like_a_statistic_above_other_data_is_data():
+    assert len(read(f"{TABLE}SD,7,14\nTexas,8,16\n")[0]) == 8

@@ -80,28 +80,33 @@ class Summaries:
     def suspects(self, end: int) -> Iterator[tuple[int, Suspect]]:
         """Yield the lines, of the rows before `end`, that may be summaries."""
         for at, label in self.labels.items() if end == self.size else ():
-            named, steps = suggested_statistic(label), np.diff(self.lines[max(at - ROWS_SEARCHED, 0) : at + 1])
-            is_apart, is_last = steps[-1] > steps[:-1].max(), at == self.size - 1
-            is_blank = not label and any(is_word((each[0].as_py() or "").strip()) for each in self.texts.values())
-            columns = self._filled(at).values() if label or is_blank or is_last else ()
-            sums = sum(_is_statistic(each[at], "sum", each[:at]) for each in columns)
-            is_rounded = bool(label) and is_last and all(self.numbers[each][at] % 1 for each in self.responses)
-            signs = {
-                f"is labelled {quoted(label)}": named
-                and (not _ALSO_A_NAME.fullmatch(label) or self._holds(at, at, [named])),
-                "holds the sum of the rows above it": sums > (0 if label and is_last else 1),
-                # So does a centre point, unless it stands out.
-                "holds the mean of the rows above it": (label or is_blank or is_apart)
-                and self._holds(at, at, ["mean"], is_rounded),
-                "follows a blank line, with a label unlike those above": label
-                and is_apart
-                and at - 1 not in self.labels,
-            }
-            if sign := next(filter(signs.get, signs), ""):
-                yield int(self.lines[at]), Suspect(f"This row {sign}", label, named == "fit")
+            if sign := self._sign(at, label):
+                yield int(self.lines[at]), Suspect(f"This row {sign}", label, suggested_statistic(label) == "fit")
         for cells in self.texts.values():
             for at, label in self._totals(cells[:end]):
                 yield int(self.lines[at]), Suspect(f"This row is labelled {quoted(label)}", label, True)
+
+    def _sign(self, at: int, label: str) -> str:
+        """Say why one of the last rows may be a summary, if it may."""
+        is_last, named = at == self.size - 1, suggested_statistic(label)
+        rest = (self.labels.get(each, "") for each in range(at, self.size) if self._filled(each))
+        if (
+            named
+            and all(map(suggested_statistic, rest))
+            and (not _ALSO_A_NAME.fullmatch(label) or self._holds(at, at, [named]))
+        ):
+            return f"is labelled {quoted(label)}"
+        steps = np.diff(self.lines[max(at - ROWS_SEARCHED, 0) : at + 1])
+        is_apart = steps[-1] > steps[:-1].max()
+        stands_out = label or is_apart or any(is_word((each[0].as_py() or "").strip()) for each in self.texts.values())
+        columns = self._filled(at).values() if stands_out or is_last else ()
+        if sum(_is_statistic(each[at], "sum", each[:at]) for each in columns) > (0 if label and is_last else 1):
+            return "holds the sum of the rows above it"
+        is_rounded = bool(label) and is_last and all(self.numbers[each][at] % 1 for each in self.responses)
+        if stands_out and self._holds(at, at, ["mean"], is_rounded):  # a plain centre point holds it too
+            return "holds the mean of the rows above it"
+        is_block = label and is_apart and at - 1 not in self.labels
+        return "follows a blank line, with a label unlike those above" if is_block else ""
 
     def _new_labels(self) -> Iterator[tuple[int, str]]:
         """Yield the last rows that have no label, or one word of their own: not one from above, nor one such as S7."""
@@ -116,7 +121,7 @@ class Summaries:
             is_new = (
                 label
                 and label not in columns[at][: row - first]
-                and (named or not (words[1:] or re.search(r"\d", label)))
+                and (named or not (words[1:] or re.match(r"[^(]*\d", label)))
             )
             if is_new or (not label and row >= self.size - 3):
                 yield row, label
