@@ -9,7 +9,7 @@ from msgspec import structs
 from ..fit import Fit
 from ..inference.intervals import Estimate
 from ..inference.parameters import Parameter
-from ..inference.profile import objective_surface, quadratic_surface
+from ..inference.surface import objective_surface, quadratic_surface
 from ..numerics.levenberg_marquardt import Bounds
 from .quantities import ErrorSource, parameter_quantities
 

@@ -17,8 +17,9 @@ from ...expressions.syntax import KINKED, Expression, as_name, bind, names_insid
 from ...expressions.units import Unit
 from ...text import quoted
 from ..fit import Fit
-from ..inference.profile import Surface, displaced, joined, profile_interval, quadratic_surface
+from ..inference.profile import profile_interval
 from ..inference.subjects import SubjectErrors
+from ..inference.surface import Surface, displaced, joined, quadratic_surface
 
 RELATIVE_STEP = 1e-3  # of an uncertainty, for the derivative by its source
 FIELDS = (".se", ".lower", ".upper", ".p_value")  # what may follow an estimate's name

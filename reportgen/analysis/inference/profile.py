@@ -1,7 +1,7 @@
 """Profile intervals: the range of a function over the connected region where the objective has risen by at most t².
 
-The rise is (objective − its minimum)/dispersion. For least squares that region is RSS ≤ RSS₀(1 + F(1, df)/df); with a
-known dispersion, χ² or the deviance may rise by z². Independent fits and constants add their rises.
+For least squares that region is RSS ≤ RSS₀(1 + F(1, df)/df); with a known dispersion, χ² or the deviance may rise
+by z².
 
 Each end is reached by the steps of Venzon and Moolgavkar (1988): move as far as the local quadratic allows, then
 minimise again with the function held. The steps are short, so that they cannot leap to a mirror solution.
@@ -11,15 +11,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import structs
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats
 from ...breakdown import attempt
-from ..fit import Fit
-from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, Misfit, descend, restored
-from ..numerics.linalg import block_diagonal, finite, norms, scaled
-from ..numerics.optimize import r_factor_of_misfit
+from ..numerics.levenberg_marquardt import Bounds, Differentiable, Iterate, descend, restored
+from ..numerics.linalg import finite, norms
 from .intervals import wald_interval
+from .surface import Surface
 
 MAX_STEPS = 150
 MAX_EVALUATIONS = 3000  # for one end, which then counts as open
@@ -28,147 +27,11 @@ FAR_OUT = 30
 NEARLY_ZERO = 0.05  # of the estimate
 MAX_LEAPS = 4
 BISECTIONS = 8
-MAX_ROWS_UNREDUCED = 300
-MIN_ROWS_FOR_SHORTCUT = 20_000
-MAX_BEND = 0.005  # of a half-width, for a profile of many rows to count as a parabola
 MIN_SHARE = 1e-7  # of a step, below which the walk has stalled
 POLE_AFTER = 100  # times as steep as at the start
 OPEN_AFTER = 30  # times as far out with no rise
 IDLE = 1e-3  # the length by which a stride moves the residuals, for a parameter to have no say
 MAX_STRIDES = 100  # from the estimates, in one descent
-STRAIGHTER = 5  # times, for a parameter to be walked by its logarithm
-
-
-class Surface(Struct, frozen=True, eq=False, kw_only=True):
-    """One source's rise, ‖r(z)‖² − floor, in coordinates z that are zero at the estimates."""
-
-    misfit: Misfit
-    floor: float
-    bounds: Bounds
-    scales: Floats  # each coordinate's standard error
-    origin: Floats  # θ at z = 0 where z is θ's own displacement; 0 where it is logged; and NaN otherwise
-    to_theta: Floats  # θ = displaced(its estimate, to_theta @ z, is_logged)
-    is_logged: Mask
-
-
-def displaced(theta: Floats, step: Floats, is_logged: Mask) -> tuple[Floats, Floats]:
-    """θ + step, or θ·exp(step/θ) where it is logged; and the derivatives by the step."""
-    if not is_logged.any():
-        return theta + step, np.ones(len(theta))
-    factors = np.exp(np.divide(step, theta, out=np.zeros(len(theta)), where=is_logged))
-    return np.where(is_logged, theta * factors, theta + step), factors
-
-
-def quadratic_surface(cov_factor: Floats) -> Surface:
-    """The ellipsoid of a covariance LLᵀ."""
-    size = cov_factor.shape[1]
-    return Surface(
-        misfit=lambda z: (-z, np.eye(size)),
-        floor=0.0,
-        bounds=Bounds.none(size),
-        scales=np.ones(size),
-        origin=np.full(size, np.nan),
-        to_theta=cov_factor,
-        is_logged=np.zeros(len(cov_factor), bool),
-    )
-
-
-def objective_surface(fit: Fit) -> Surface:
-    if fit.is_exact or fit.estimator.is_quadratic(fit) or _is_plainly_quadratic(fit):
-        return quadratic_surface(fit.cov_factor)
-    objective, root = fit.estimator.misfit(fit), math.sqrt(fit.dispersion)
-    is_on_branch, is_logged = fit.model.branch(fit), _straighter_as_logs(fit, objective)
-
-    def step_to(bound: Floats) -> Floats:
-        logs = fit.theta * np.log(np.maximum(bound / fit.theta, 0)) if is_logged.any() else 0
-        return np.where(is_logged, logs, bound - fit.theta)
-
-    def misfit(z: Floats) -> tuple[Floats, Floats]:
-        theta, slopes = displaced(fit.theta, z, is_logged)
-        if not is_on_branch(theta):
-            return np.full(1, np.nan), np.full((fit.p, 1), np.nan)
-        residuals, gradient = objective(theta)
-        gradient = gradient * slopes[:, None] if is_logged.any() else gradient
-        if fit.n > MAX_ROWS_UNREDUCED and np.isfinite(residuals @ residuals + gradient.sum()):
-            r_factor = r_factor_of_misfit(residuals, gradient)
-            residuals, gradient = r_factor[:, -1], r_factor[:, :-1].T
-        return residuals / root, gradient / root
-
-    return Surface(
-        misfit=misfit,
-        floor=Iterate.at(misfit, np.zeros(fit.p)).objective,
-        bounds=Bounds(*map(step_to, fit.model.bounds or Bounds.none(fit.p))),
-        scales=fit.estimator.profile_scales(fit),
-        origin=np.where(is_logged, 0, fit.theta),
-        to_theta=np.eye(fit.p),
-        is_logged=is_logged,
-    )
-
-
-def _straighter_as_logs(fit: Fit, objective: Misfit) -> Mask:
-    """Where x is far from zero, as years are, an amplitude at zero ranges over more decades than a sum can hold."""
-    found, shares = np.zeros(fit.p, bool), norms(fit.cov_factor, axis=1) / np.abs(fit.theta)
-    is_loose = (shares > 1) & np.isfinite(shares)
-    if not (is_loose.any() and any(np.abs(x).min() > np.ptp(x) for x in fit.frame.xs)):
-        return found
-    (residuals, gradient), directions = objective(fit.theta), fit.cov_factor @ scaled(fit.cov_factor.T)
-
-    def bend(step: Floats, is_logged: Mask) -> float:
-        return float(
-            np.linalg.norm(residuals - objective(displaced(fit.theta, step, is_logged)[0])[0] - step @ gradient)
-        )
-
-    for at in np.flatnonzero(is_loose):
-        step, own = directions[:, at] / shares[at] / 100, np.arange(fit.p) == at
-        # Alone, or with the others, as the amplitudes of groups that share a lifetime move together.
-        # It must beat no logarithms too: a slope and an offset that are in proportion are straight either way.
-        plain = bend(step, np.zeros(fit.p, bool))
-        found[at] = any(STRAIGHTER * bend(step, each) < min(plain, bend(step, each & ~own)) for each in (own, is_loose))
-    return found
-
-
-def _is_plainly_quadratic(fit: Fit) -> bool:
-    """Whether, on a sample of many rows, the residuals follow their tangent to each end of each Wald interval."""
-    if fit.n < MIN_ROWS_FOR_SHORTCUT:
-        return False
-    if (departure := fit.estimator.departure_from_parabola(fit)) is not None:
-        return departure <= MAX_BEND
-    rows = np.sort(np.random.default_rng(1).choice(fit.n, MIN_ROWS_FOR_SHORTCUT // 2, replace=False))
-    weights = None if fit.weights is None else fit.weights[rows]
-    misfit = fit.estimator.misfit(structs.replace(fit, frame=fit.frame.take(rows), weights=weights))
-    residuals, gradient = misfit(fit.theta)
-    directions = fit.cov_factor @ scaled(fit.cov_factor.T)
-    for step in (
-        end * each for each in directions.T for end in wald_interval(0, 1, fit.test_df, fit.config.confidence)
-    ):
-        tangent, theta = step @ gradient, fit.theta + step
-        is_free = fit.model.bounds is None or np.array_equal(fit.model.bounds.clip(theta), theta)
-        if not (
-            is_free and np.linalg.norm(residuals - misfit(theta)[0] - tangent) <= MAX_BEND * np.linalg.norm(tangent)
-        ):
-            return False
-    return True
-
-
-def joined(surfaces: Sequence[Surface]) -> Surface:
-    """Of independent sources, with their coordinates end to end."""
-    if len(surfaces) == 1:
-        return surfaces[0]
-    cuts = np.cumsum([len(each.scales) for each in surfaces])[:-1]
-
-    def misfit(z: Floats) -> tuple[Floats, Floats]:
-        residuals, gradients = zip(*(each.misfit(own) for each, own in zip(surfaces, np.split(z, cuts))))
-        return np.concatenate(residuals), block_diagonal(gradients)
-
-    return Surface(
-        misfit=misfit,
-        floor=sum(each.floor for each in surfaces),
-        bounds=Bounds(*map(np.concatenate, zip(*(each.bounds for each in surfaces)))),
-        scales=np.concatenate([each.scales for each in surfaces]),
-        origin=np.concatenate([each.origin for each in surfaces]),
-        to_theta=block_diagonal([each.to_theta for each in surfaces]),
-        is_logged=np.concatenate([each.is_logged for each in surfaces]),
-    )
 
 
 def profile_interval(

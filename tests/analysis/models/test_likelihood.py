@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 from specimens import SPECIMENS
 
 import reportgen
-from reportgen.analysis.inference import profile
+from reportgen.analysis.inference import surface
 from reportgen.errors import ReportError
 
 POISSON, BINOMIAL = {"family": "poisson"}, {"family": "binomial"}
@@ -153,7 +153,7 @@ def test_the_shortcut_for_many_rows_is_taken_only_where_it_is_right(monkeypatch)
     x, rare = draws.normal(size=40_000), np.arange(40_000) < 12
     data = {"x": x, "rare": 1.0 * rare, "y": draws.poisson(np.exp(x / 3))}
     quick = [analysed(data, POISSON, x=terms) for terms in (["x"], ["x", "rare"])]
-    monkeypatch.setattr(profile, "MIN_ROWS_FOR_SHORTCUT", 10**9)
+    monkeypatch.setattr(surface, "MIN_ROWS_FOR_SHORTCUT", 10**9)
     for found, terms in zip(quick, (["x"], ["x", "rare"])):
         for each, walked in zip(found["parameters"], analysed(data, POISSON, x=terms)["parameters"]):
             assert each["lower"] == pytest.approx(walked["lower"], abs=0.01 * each["se"])
