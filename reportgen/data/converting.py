@@ -24,12 +24,12 @@ class ConvertingScope(Scope):
             return found
         if found.name not in self.settled:
             with at_key("columns", found.name, "formula"):
-                body = self.converter.declare(found.name, found.body, declared, self._site(found.name), True)
+                body = self.converter.declare(found.name, found.body, declared, self._site(found.name), is_column=True)
             self.settled[found.name] = Defined(found.name, body)
         return self.settled[found.name]
 
     def _site(self, column: str) -> ConversionSite:
-        return ConversionSite(column, True, self.config.columns[column].convert)
+        return ConversionSite(column, takes_convert=True, convert=self.config.columns[column].convert)
 
     def bind(self, text: str, resolve: Callable[[str], Expression] | None = None) -> Expression:
         site = self._site(self.opened[-1]) if self.opened else ConversionSite(text)

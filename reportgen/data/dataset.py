@@ -32,7 +32,7 @@ from .levels import (
     in_natural_order,
     may_mean_case,
     respelt,
-    rows_at,
+    rows_spelt,
 )
 from .plate import COLUMN, ROW, with_wells_as_ids
 from .scope import SERIES, Scope
@@ -162,9 +162,9 @@ class Dataset:
         """NA and the like are levels if the config names them, and missing if the file shows that."""
         marks = [each for each in MISSING_MARKS if each in column.labels[1] and each not in named]
         if marks and column.are_marks_missing:
-            self.marked[column.name] = {mark: rows_at(column, [mark]) for mark in marks}
+            self.marked[column.name] = {mark: rows_spelt(column, [mark]) for mark in marks}
             self._replace(respelt(column, dict.fromkeys(marks)))
-        elif marks and (rows := rows_at(column, marks) & self.row_filter.active).any():
+        elif marks and (rows := rows_spelt(column, marks) & self.row_filter.active).any():
             mark, name = column.cell(int(np.argmax(rows))), split_unit(column.name)[0]
             levels = inline({name: {"levels": column.labels[1][:MAX_LEVELS]}})
             raise self.table.fault(
@@ -178,16 +178,18 @@ class Dataset:
         keys, levels = self.keys(column.name), column.labels[1]
         if keys.levels:
             order = [levels[at] for text in keys.levels if (at := column.find_level(text, any_case=True)) is not None]
-            if (rows := (column.labels[0] >= 0) & ~rows_at(column, order) & self.row_filter.active).any():
+            if (rows := (column.labels[0] >= 0) & ~rows_spelt(column, order) & self.row_filter.active).any():
                 cell = column.cell(int(np.argmax(rows)))
                 self.refuse_rows(
-                    rows & rows_at(column, [cell]) if cell in levels else rows,
+                    rows & rows_spelt(column, [cell]) if cell in levels else rows,
                     f"{quoted(cell)} is not among the levels of {column.name}. Correct the cell, add it to those "
                     "levels, or list it as missing under data.",
                 )
         elif column.kind == "text" and not (keys.type or keys.reference) and are_ranked_names(levels[:MAX_LEVELS]):
             order = in_natural_order(levels)
         else:
+            return column
+        if column.order == order:  # a copy would find its levels afresh
             return column
         column = column.replace(order=order)
         if column.name in self.table.columns:

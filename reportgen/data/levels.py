@@ -38,7 +38,7 @@ def in_natural_order(levels: Iterable[str]) -> list[str]:
     return sorted(levels, key=key)  # type: ignore[arg-type]
 
 
-def rows_at(column: Column, spellings: Iterable[str]) -> Mask:
+def rows_spelt(column: Column, spellings: Iterable[str]) -> Mask:
     codes, levels = column.labels
     return np.isin(codes, [at for at, level in enumerate(levels) if level in spellings])
 

@@ -144,7 +144,7 @@ def _mean(dataset: Dataset, name: str, keys: ConstantKeys, rows: Mask) -> Consta
     dataset.refuse_unreadable(dataset.numeric_columns([expression]), rows)
     # Relabelled, a blank would be converted wrongly when it is subtracted from its own column.
     if keys.unit and variable_unit(expression, dataset.units).known:
-        expression = dataset.converter.declare(name, expression, keys.unit, ConversionSite(name), True)
+        expression = dataset.converter.declare(name, expression, keys.unit, ConversionSite(name), is_column=True)
     values = dataset.evaluate(expression)[rows]
     values = values[np.isfinite(values)]
     if not len(values):

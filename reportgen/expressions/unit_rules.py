@@ -64,11 +64,12 @@ def compare_units(source: Unit, target: Unit, convert: bool | None = None) -> Un
         return UnitComparison("differs")
     if convert and not (dimensions and gap.unlisted):
         return UnitComparison("agrees" if _is_one(factor) else "converted", factor, is_checked and not gap.unlisted)
-    if is_checked and not (supplies(gap, factor) or supplies(gap, whole)) and _converts_a_part(gap):
+    is_supplied = supplies(gap, factor) or supplies(gap, whole)
+    if is_checked and not is_supplied and _converts_a_part(gap):
         return UnitComparison("part", factor)
     if _is_one(factor) or not (is_checked or has_units):
         return UnitComparison("agrees" if is_checked and not gap.is_doubtful else "unchecked")
-    if supplies(gap, factor) or supplies(gap, whole):
+    if is_supplied:
         return UnitComparison("supplied", factor, is_checked)
     if dimensions:
         return UnitComparison("carried", math.nan if gap.unlisted else factor, False)

@@ -49,8 +49,9 @@ def printed(name: str, names: ResultNames, rounder: Rounder) -> str:
     base, _, field = name.rpartition(".")
     if field == "unit" and name not in names:
         return typeset_unit(names.find(base).unit)
-    value, se, _, is_statistic, _, found, _ = names.find(name)
-    statistic_name = name.partition("[")[0].rpartition(".")[2] if is_statistic else ""
+    named = names.find(name)
+    value, se, found = named.value, named.se, named.owner
+    statistic_name = name.partition("[")[0].rpartition(".")[2] if named.is_statistic else ""
     kind = field if field == "p_value" else statistic_name
     if isinstance(value, str):
         return value

@@ -99,10 +99,10 @@ class Derivation:
         return self.definitions[full]
 
     def _in_its_unit(self, full_name: str, name: str, body: Expression) -> Expression:
-        site = ConversionSite(name, True, self.keys[name].convert)
+        site = ConversionSite(name, takes_convert=True, convert=self.keys[name].convert)
         body = self.converter.within(body, site)
         if declared := self.keys[name].unit:
-            return self.converter.declare(full_name, body, declared, site, False)
+            return self.converter.declare(full_name, body, declared, site, is_column=False)
         numbers = (each.value for each in walk(body, False) if type(each) is Number)
         self.units[full_name] = unit_of(body, self.units).doubted(not set(numbers) <= _WITHOUT_UNIT)
         return body

@@ -151,7 +151,12 @@ def _behind_a_column(frame: ModelFrame, fits: Sequence[Fit], dataset: Dataset) -
 def _spans(counts: Floats, sizes: Floats) -> bool:
     """Whether counts run from none to all of their totals, or over most of that way under totals that were planned."""
     shares = counts / sizes
-    return bool(np.ptp(shares) > (0.6 if np.std(sizes) < np.std(counts) / 2 else 0.999))
+    return bool(np.ptp(shares) > (0.6 if _are_planned(sizes, counts) else 0.999))
+
+
+def _are_planned(sizes: Floats, counts: Floats) -> bool:
+    """Whether totals vary far less than the counts that are out of them."""
+    return bool(np.std(sizes) < np.std(counts) / 2)
 
 
 def _count_columns(frame: ModelFrame, dataset: Dataset) -> dict[str, Floats]:
@@ -173,7 +178,7 @@ def _counts_with_totals(columns: dict[str, Floats]) -> Iterator[tuple[str, str, 
     for is_sum, (count, other) in product((False, True), permutations(columns, 2)):
         counts, sizes = columns[count], columns[other] + is_sum * columns[count]
         is_total = sizes.min() > 0 and (counts <= sizes).all() and np.median(sizes) <= MAX_TRIALS
-        if is_total and (not is_sum or np.std(sizes) < np.std(counts) / 2):
+        if is_total and (not is_sum or _are_planned(sizes, counts)):
             yield count, f"{as_name(count)} + " * is_sum + as_name(other), counts, sizes
 
 

@@ -16,8 +16,7 @@ from .verdicts import Check, Remedy, Verdict
 
 # The worst first.
 _VERDICTS: dict[str, Verdict] = {
-    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "base"], "concern"),
-    **dict.fromkeys(["offset", "differs", "factor"], "concern"),
+    **dict.fromkeys(["rezeroed", "celsius", "angle", "relabelled", "base", "offset", "differs", "factor"], "concern"),
     "replaced": "unknown",
     "unchecked": "unknown",
     "supplied": "ok",
@@ -26,6 +25,7 @@ _VERDICTS: dict[str, Verdict] = {
 }
 _WRONG_SCALE = ("rezeroed", "celsius", "angle", "relabelled", "factor", "base")
 _SLIPS = (math.tau, 180 / math.pi, 60, 3600)  # and any power of ten
+_CHANGES_OF_BASE = tuple(starmap(math.log, permutations(LOGARITHMS.values(), 2)))
 MIN_DISTANCE = 5  # standard errors from the accepted value
 TOLERANCES = (0.1, 0.2)  # of a factor; between these, three standard errors
 
@@ -53,9 +53,7 @@ def slip_between(estimate: float, se: float, accepted: float) -> float | None:
 def undoes_another_base(formula: Expression, units: Units) -> bool:
     """Whether a power undoes a logarithm of another base, with no factor such as 2.303 in the formula."""
     nodes, bases = list(walk(formula)), LOGARITHMS.values()
-    if any(
-        isinstance(each, Number) and _is_near(each.value, starmap(math.log, permutations(bases, 2))) for each in nodes
-    ):
+    if any(isinstance(each, Number) and _is_near(each.value, _CHANGES_OF_BASE) for each in nodes):
         return False
     for node in nodes:
         match node:

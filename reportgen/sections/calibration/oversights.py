@@ -10,7 +10,6 @@ from ..phrasing.reasons import sample_name
 from ..phrasing.wording import headed, places_named, rows_named
 from .acceptance import unlisted_remarks
 
-MAX_NAMED = 12
 FAR_FROM_NOMINAL = 25  # percent, the widest of the usual tolerances
 
 
@@ -23,14 +22,14 @@ def oversights(context: SectionContext) -> Iterator[str]:
             "{count} sample reading outside the selection is not reported: {names}.",
             "{count} sample readings outside the selection are not reported: {names}.",
             len(names),
-            names=all_of(map(sample_name, dict.fromkeys(names)), most=MAX_NAMED),
+            names=all_of(map(sample_name, dict.fromkeys(names))),
         )
     if names := first.other_controls:
         yield trn(
             "{count} control reading outside the selection is not judged: {names}.",
             "{count} control readings outside the selection are not judged: {names}.",
             len(names),
-            names=all_of(map(sample_name, dict.fromkeys(names)), most=MAX_NAMED),
+            names=all_of(map(sample_name, dict.fromkeys(names))),
         )
     for own in found:
         if rows := own.oversights.fitted_controls:
