@@ -19,9 +19,11 @@ from .analysis.predicting import predictions_at
 from .analysis.results import PartResults
 from .build import Printable, Report
 from .config.schema import FormatName
+from .data.headers import split_unit
 from .document.charts import Chart
 from .document.nodes import charts_of
 from .errors import EXIT_STATUS, ReportError, suggestion
+from .expressions.syntax import as_name
 from .running.batch import index_of
 from .running.inputs import Inputs
 from .running.members import JobSource, failed_member
@@ -59,6 +61,10 @@ class Value:
 
     def __float__(self) -> float:
         return self.estimate
+
+    def __format__(self, spec: str) -> str:
+        """Format the estimate as a number, as in `f"{value:.2f}"`."""
+        return format(self.estimate, spec) if spec else repr(self)
 
     def __repr__(self) -> str:
         numbers = ", ".join(f"{field}={getattr(self, field):.6g}" for field in ("estimate", "se", "lower", "upper"))
@@ -171,10 +177,10 @@ class Result:
         return charts_of(self._report.document())
 
     def _chart(self, name: str) -> Chart:
-        if name not in self._charts:
-            hint = suggestion("", self._charts, "figures") or ' Ask for more under "sections".'
-            raise ReportError(f"This report has no figure {quoted(str(name))}.{hint}")
-        return self._charts[name]
+        charts = self._charts if name in self._charts else self._report.charts_in_full() | self._charts
+        if name not in charts:
+            raise ReportError(f"This report has no figure {quoted(str(name))}.{suggestion('', charts, 'figures')}")
+        return charts[name]
 
     def plot(self, name: str = "fit", ax: Any = None) -> Any:
         """Draw one of the report's figures on matplotlib Axes, in the data's own coordinates.
@@ -227,7 +233,10 @@ class Result:
                 f"The name must end in one of: {', '.join(f'.{each}' for each in kinds)}.", file=str(path)
             )
         if image := IMAGE_KINDS.get(kind):
-            name = figure or next((each for each in (path.stem, "fit", *self._charts) if each in self._charts), "fit")
+            known = (
+                self._charts if figure or path.stem in self._charts else self._charts | self._report.charts_in_full()
+            )
+            name = figure or next((each for each in (path.stem, "fit", *known) if each in known), "fit")
             files = {path.name: figures.artwork({name: self._chart(name)}, [image], []).charts[name].files[kind]}
         elif figure:
             raise ReportError(
@@ -256,13 +265,38 @@ def _config(config: ConfigLike) -> Path | Mapping[str, Any]:
     return config if isinstance(config, Mapping) else Path(config)
 
 
-def analyze(config: ConfigLike, data: Any = None) -> Result:
+def _with_arrays(config: Mapping[str, Any], data: Any) -> tuple[Mapping[str, Any], Any]:
+    """Move any array under `x` or `y` into the data, as a column of that name or of the name that it carries."""
+    arrays = {key: config[key] for key in ("x", "y") if _is_array(config.get(key))}
+    if not arrays:
+        return config, data
+    if data is not None or config.get("data"):
+        raise ReportError("With values in x or y, there can be no data too. Give the names of its columns instead.")
+    names = {
+        key: name if isinstance(name := getattr(each, "name", ""), str) and name else key
+        for key, each in arrays.items()
+    }
+    names = names if len({*names.values()}) == len(names) else {key: key for key in names}
+    keys = {key: as_name(split_unit(name)[0]) for key, name in names.items()}
+    return {**config, **keys}, {names[key]: each for key, each in arrays.items()}
+
+
+def _is_array(value: Any) -> bool:
+    """Tell values from names of columns, which are a text or a plain list of texts."""
+    if isinstance(value, list | tuple):
+        return not all(isinstance(each, str) for each in value)
+    return hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+
+
+def analyze(config: ConfigLike | None = None, data: Any = None, *, x: Any = None, y: Any = None) -> Result:
     """Fit and check the model, and write nothing. A history is neither read nor added to.
 
     Args:
         config: A YAML file's path, or a mapping with the same keys, whose paths start from the working folder.
         data: A pandas, Polars or Arrow table, a mapping of columns, a list of records, or a file's path. It replaces
             the config's file.
+        x: The predictor's values, in place of `data`; or its name. A mapping's own `x` may hold values too.
+        y: The same for the response.
 
     Returns:
         The report's results, or a batch's index with its `members`.
@@ -270,6 +304,11 @@ def analyze(config: ConfigLike, data: Any = None) -> Result:
     Raises:
         ReportError: The config or the data is at fault. A failed limit or a batch's bad member shows in `status`.
     """
+    given = {key: each for key, each in {"x": x, "y": y}.items() if each is not None}
+    if isinstance(config, Mapping | None):
+        config, data = _with_arrays({**(config or {}), **given}, data)
+    elif given:
+        raise ReportError("A config file names its own x and y. Give its columns as data, in a mapping.")
     is_path = isinstance(data, str | os.PathLike)
     inputs = Inputs()
     plan = plan_of(_config(config), Options(data=Path(data) if is_path else None), inputs, None if is_path else data)

@@ -143,3 +143,8 @@ def from_arrow(array: Any) -> NDArray[Any]:
     values = np.from_dlpack(pa.Array.from_buffers(array.type, len(array), [None, content], offset=array.offset))
     bits = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")
     return np.where(bits[array.offset : array.offset + len(array)], values, np.nan)
+
+
+def is_indicator(values: Floats) -> bool:
+    """Tell whether the values are all 0 or 1."""
+    return all(((each == 0) | (each == 1)).all() for each in (values[:100], values))

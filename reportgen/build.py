@@ -10,6 +10,7 @@ import msgspec
 from msgspec import structs
 
 from . import figures
+from .analysis.derived.quantities import DerivedValue
 from .analysis.diagnostics.pasting import mentions_of
 from .analysis.export import results_of, rows_of
 from .analysis.key_figures import HistoryEntry, key_figures
@@ -19,6 +20,7 @@ from .config.rules import part_configs
 from .data.readers.read import table_of
 from .document import tex
 from .document.catalogue import ENGLISH, Language, current, in_language, language_of
+from .document.charts import Chart
 from .document.inline import plain
 from .document.nodes import Document, charts_of, formulas_of
 from .job import Job
@@ -154,6 +156,11 @@ class Report(Printable):
         subtitle = owned(plain(composer.names.of_any(job.config.by)), job.member) if is_of_column else job.member
         return composer.document(job.built, subtitle, None if job.past is None else (job.past, self.entry))
 
+    def charts_in_full(self) -> dict[str, Chart]:
+        """Return the charts that the report would have with `sections: full`."""
+        with in_language(self.language):
+            return charts_of(Composer(self.analysed, {}, str, is_full=True).document(self.job.built))
+
     def headline(self) -> list[str]:
         return self.composer.headline()
 
@@ -183,7 +190,7 @@ class Report(Printable):
     def as_member(self) -> Member:
         failures, composer = "; ".join(self.composer.failures()), self.composers[self.language]
         with in_language(self.language):
-            in_words = composer.failures_in_words()
+            in_words, title = composer.failures_in_words(), composer.title
             names = [str(figure_name(each, composer.names)) for each in self.entry.figures]
         return Member(
             self.job.member or self.name,
@@ -192,6 +199,13 @@ class Report(Printable):
             why_in_words=in_words,
             figures=self.entry.figures,
             names=names,
+            accepted={
+                name: named.owner.accepted
+                for name in (each.name for each in self.entry.figures)
+                if isinstance((named := self.analysed.names[name]).owner, DerivedValue)
+                and named.owner.accepted is not None
+            },
+            title=title,
             verdict=self.analysed.verdict,
             has_limits=bool(self.analysed.every_limit),
         )

@@ -113,3 +113,8 @@ def encoding_hint(content: bytes, names: Iterable[str] = ()) -> str:
         " The file is not in UTF-8. Unless it is in Windows-1252, name its encoding: under data, such as cp932 for "
         "Shift-JIS or cp1250 for Windows-1250."
     )
+
+
+def shortened(name: str, most: int) -> str:
+    """Cut a long name in the middle, since names that are alike mostly differ at one end."""
+    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"

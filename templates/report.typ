@@ -97,7 +97,7 @@
 }
 
 #let verdicts(it) = block(below: 0.74 * em, {
-  set text(look.verdict_size * em, hyphenate: false)
+  set text(look.verdict_size * em)
   let indent = if is-english { 6em } else { 7.6em }
   for each in it.findings {
     let badge = box(width: indent, text(colour(each.verdict), weight: weight(each.verdict), each.badge))
@@ -113,7 +113,7 @@
   )
   let rule(thickness) = table.hline(stroke: thickness * 1pt + ink)
   let (head, ..rows) = piece.rows
-  set text(piece.size * 1pt, ..spaced(1.2), hyphenate: false)
+  set text(piece.size * 1pt, ..spaced(1.2))
   table(
     columns: piece.widths.map(width => width * 1fr),
     align: (x, y) => (if piece.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
@@ -123,7 +123,7 @@
     rule(look.thick_rule),
     // As a footer, the note never starts a page alone.
     ..if footnote != () {
-      let body = text(..spaced(1.32), hyphenate: not is-english, note(footnote))
+      let body = text(..spaced(1.32), note(footnote))
       let across = table.cell(colspan: head.len(), align: left, inset: (top: 0.4em, rest: 0pt), body)
       (table.footer(repeat: false, across),)
     },
@@ -132,7 +132,7 @@
 
 #let blocks(all, gap: 0.55 * em) = for it in all {
   let passage = block.with(width: 100%, above: 0pt, below: gap, sticky: it.sticky)
-  let apart = (above: 0.7 * em, below: 0.9 * em)
+  let apart = (above: 0.7 * em, below: 0.9 * em, sticky: it.sticky)
   if it.kind == "body" {
     passage(par(inline(it.text)))
   } else if it.kind == "note" {
@@ -148,7 +148,7 @@
       for part in it.parts { if "text" in part { inline(part.text) } else { fraction(..part.fraction) } }
     })))
   } else if it.kind == "code" {
-    set text(look.code_size * em, hyphenate: false)
+    set text(look.code_size * em)
     passage(below: 0.6em, inset: (x: 0.8em, y: 0.3em), fill: rgb(look.code_background), par(inline(it.text)))
   } else if it.kind == "bullets" {
     let items = it.items.map(item => [] + blocks(item, gap: 0.2 * em))
@@ -192,8 +192,8 @@
 
 #set document(title: report.title, author: report.authors, keywords: report.marker)
 #set text(em, ink, font: "Report Serif", lang: report.language, region: report.region, ..spaced(1.32))
-#set text(hyphenate: not is-english, costs: (hyphenation: 400%, runt: 0%), overhang: false)
-#set par(leading: 0pt, spacing: 0pt, linebreaks: if is-english { "simple" } else { "optimized" })
+#set text(hyphenate: false, costs: (runt: 0%), overhang: false)
+#set par(leading: 0pt, spacing: 0pt, linebreaks: "simple")
 #set block(spacing: 0pt)
 #set list(indent: 21pt, body-indent: 5pt, spacing: 0.2 * em, marker: "•")
 #set enum(indent: 18pt, body-indent: 4pt, spacing: 0.2 * em)
@@ -213,13 +213,13 @@
 #show heading: it => {
   let levels = ((look.title_size, ink), (look.section_size, blue), (look.subsection_size, blue))
   let (size, fill) = levels.at(it.level - 1, default: (1, ink))
-  set text(size * em, fill, weight: "bold", hyphenate: false, ..spaced(if it.level == 1 { 1.15 } else { 1.2 }))
+  set text(size * em, fill, weight: "bold", ..spaced(if it.level == 1 { 1.15 } else { 1.2 }))
   block(sticky: true, above: 1.1em, below: if it.level == 1 { 0.15em } else { 0.35em }, it.body)
 }
 
 #v(-12pt)
 #block(below: 0.8 * em, {
-  let title = heading(level: 1, inline(report.heading)) + par(text(grey, hyphenate: false, inline(report.byline)))
+  let title = heading(level: 1, inline(report.heading)) + par(text(grey, inline(report.byline)))
   if report.logo == none { title } else {
     grid(columns: (1fr, auto), gutter: em, title, fitted(report.logo, 141pt, look.logo_height * em, may-grow: true))
   }

@@ -59,6 +59,8 @@ def _texts(block):
             return ["; ".join(result) for result in results]
         case Verdicts(findings):
             return [finding.text for finding in findings]
+        case Table(name="checks"):
+            return [text for _, text in block.rows]
     return []
 
 

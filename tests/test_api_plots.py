@@ -120,8 +120,7 @@ def test_every_figure_shows_its_marks(name):
 
 
 def test_a_saved_figure_is_the_reports(tmp_path):
-    result = analysed()
-    folder = result.save(tmp_path / "all.figures")
+    result, folder = analysed(), analysed(sections="full").save(tmp_path / "all.figures")
     for path, keys, name in [
         ("fit.png", {}, "fit.png"),
         ("diagnostics.svg", {}, "diagnostics.svg"),

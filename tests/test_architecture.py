@@ -152,7 +152,7 @@ def test_no_import_runs_in_a_circle():
         (Estimator, 8),
         (Covariance, 3),
         (Analysis, 6),
-        (MeanWording, 17),
+        (MeanWording, 18),
         (EstimatorWording, 12),
         (AnalysisWording, 5),
     ],

@@ -52,6 +52,7 @@ class MeanFunction(ABC):
     lowest_x = -math.inf  # below which it is undefined
     has_log_axis = False  # it is drawn against the logarithm of x
     is_power_law = False  # it is straight on logarithmic axes
+    exponentials = 0  # how many it sums; each is straight where y alone is logarithmic
     roles: Mapping[str, str] = {}  # `position` or `dose`, for each parameter that is a place along x
     kinked: Collection[str] = ()  # the parameters that move a corner, as a knot does
     angles: Collection[str] = ()  # the parameters that give the same curve a whole turn on, as a phase does

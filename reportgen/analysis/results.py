@@ -19,7 +19,7 @@ from .diagnostics.residuals import Diagnostics, ResidualTests
 from .diagnostics.verdicts import FAILED_FIT, Check, Held, Trust, worst_of
 from .fit import FailedGroup, Fit, GroupTests
 from .inference.estimates import Parameter, Prediction
-from .inference.parameters import AnovaRow, ParameterTest
+from .inference.parameters import AnovaRow, ParameterTest, correlated_pairs
 from .models.correlation import Correlation
 from .models.registry import GroupFits
 from .names import ResultNames
@@ -59,6 +59,15 @@ class FitResults(Struct, kw_only=True):
     diagnostics: Diagnostics | None = None
     checks: list[Check] = []
     verdict: Trust = "unknown"
+
+    @property
+    def estimates(self) -> list[Parameter | DerivedValue]:
+        """Return the parameters, and the values that the model quotes from them."""
+        return [*self.parameters, *self.quoted]
+
+    @property
+    def correlated_pairs(self) -> list[tuple[str, str, float]]:
+        return list(correlated_pairs(self.fit))
 
     @property
     def null_p_value(self) -> float:

@@ -44,7 +44,7 @@ class Tip(Struct):
 class Dots(Mark):
     x: Numbers
     y: Numbers
-    size: Literal["small", "usual", "large"] = "usual"
+    size: Literal["small", "usual", "heavy", "large"] = "usual"  # A large dot is a ring; a heavy one is several rows.
     tips: Sequence[Tip] = ()  # There is one for each dot, or none.
 
 

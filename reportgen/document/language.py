@@ -19,6 +19,11 @@ def _with_symbols(message: str) -> str:
 
 
 def _filled(message: str, fields: dict[str, object]) -> str:
+    if isinstance(y := fields.get("y"), str) and message.startswith("{y} ") and re.match(r"[a-zà-ÿ]{3,}( |$)", y):
+        message = "{Y}" + message[3:]  # A word takes a capital at the start, as a symbol such as pH must not.
+        fields["Y"] = y[0].upper() + y[1:]
+    for name in (name for name, value in fields.items() if isinstance(value, str) and value.endswith(".")):
+        message = message.replace(f"{{{name}}}.", f"{{{name}}}")  # An abbreviation's stop ends the sentence too.
     return _with_symbols(message).format(**fields)
 
 

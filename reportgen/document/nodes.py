@@ -96,6 +96,7 @@ class Table(Struct):
     keys: int = 1  # So many leading columns name the row, and are repeated if the table is split.
     may_fold: bool = False
     unprinted: list[int] = []  # These columns appear only in the CSV file.
+    flush_right: list[int] = []  # These columns of the user's text are set as numbers are.
     number: int = 0
 
     def add_note(self, text: str) -> None:

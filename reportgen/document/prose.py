@@ -102,7 +102,9 @@ class MarkdownReader(Struct):
                 yield Formula(self._formula(node))
             case "table":
                 header, *rows = [list(map(self._text, row.children)) for part in node.children for row in part.children]
-                yield Table(self.name, "", header, rows)
+                styles = [cell.attrs.get("style") for cell in node.children[0].children[0].children]
+                right = [at for at, style in enumerate(styles) if style == "text-align:right"]
+                yield Table(self.name, "", header, rows, flush_right=right)
 
     def _paragraph(self, content: Node) -> Iterator[Block]:
         """Yield a paragraph's blocks. An image or a displayed formula splits the paragraph that it is in."""

@@ -203,6 +203,8 @@ def aligned_as_given(values: Iterable[float], most_digits: int = 12) -> list[For
         spread = max(finite) - min(finite) or largest
         return [as_given(value, min(most_digits, 6 + _magnitude(largest) - _magnitude(spread))) for value in numbers]
     exponent, digits = _exponent(largest, place, is_exact=True), max(len(each.digits) for each in given)
+    if exponent and _magnitude(largest) - _magnitude(min(map(abs, finite))) > 2:  # No one power of ten suits them all.
+        return [as_given(value, most_digits) for value in numbers]
     if not exponent and place < 0 and _magnitude(largest) - place > digits:
         # The data have a fixed number of digits, not of decimals, so more zeros would claim a false precision.
         places = (max(place, _magnitude(value) - digits + 1) if math.isfinite(value) else 0 for value in numbers)
@@ -262,12 +264,12 @@ class Rounder:
     def rounded(self, value: float, se: float) -> float:
         return float(_rounded(value, self._place(value, se)[0])) if 0 < se < math.inf else value
 
-    def pair(self, estimate: float, se: float) -> str:
-        """Write an estimate and its uncertainty as `5.07 ± 0.25` or `(5.07 ± 0.25) × 10⁻⁹`."""
+    def pair(self, estimate: float, se: float, *parts: float) -> str:
+        """Write `5.07 ± 0.25` or `(5.07 ± 0.25) × 10⁻⁹`. Any `parts` of the uncertainty stand in its place."""
         if not (se > 0 and math.isfinite(estimate + se)):
             return self.value(estimate, se)
         place, exponent = self._place(estimate, se)
-        digits = f"{_digits(estimate, place, exponent)} ± {_digits(se, place, exponent)}"
+        digits = " ± ".join(_digits(each, place, exponent) for each in (estimate, *(parts or [se])))
         return f"({digits}) × 10{superscript(exponent)}" if exponent else digits
 
     def interval(self, estimate: float, se: float, lower: float, upper: float) -> str:
@@ -281,4 +283,7 @@ class Rounder:
                 else end
                 for end in ends
             ]
+        (low, times, power), (high, _, other) = (each.partition(" × ") for each in ends)
+        if times and power == other:
+            return f"({from_to(low, high)}) × {power}"
         return from_to("−∞" if math.isnan(lower) else ends[0], "∞" if math.isnan(upper) else ends[1])

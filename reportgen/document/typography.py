@@ -106,7 +106,9 @@ def symbol_of(name: str) -> str | None:
 
 
 def in_words(name: str) -> str:
-    """Write a name such as `half_life` as `half life`."""
+    """Write a name such as `half_life` as `half life`, and R's `Air.Flow` as `Air Flow`."""
+    if re.fullmatch(r"[^\W\d_]{3,}(\.[^\W\d_]{3,})+\.?", name):
+        return re.sub(r"\.(?!$)", " ", name)
     return name.replace("_", " ") if re.fullmatch(r"[^\W\d_]+(_[^\W_]+)+", name) else name
 
 

@@ -10,14 +10,14 @@ from ..arrays import Floats, Mask
 from ..document.charts import Band, Boxes, Density, Dots, Ink, Line, Mark, Notes, Numbers, Rule, Segments
 from ..document.style import STYLE
 from .canvas import Canvas, Pen, rectangles, segmented
-from .text_metrics import text_width, wrap_text
+from .text_metrics import text_width
 
 _COLOURS = {"data": "#2b2b2b", "fit": STYLE.accent_colour, "faint": "#9aa0a6", "alert": "#c2540a"}
 _SERIES = ["#1f5f9e", "#d55e00", "#00876c", "#b8578f", "#2b2b2b", "#b07d00", "#3f9fd6"]  # They follow Okabe and Ito.
 _SHAPES = "o^sDvPX<>"
 _DASHES: list[Any] = ["-", (0, (5, 1.6)), (0, (1.2, 1.2)), (0, (5, 1.4, 1.2, 1.4))]
 _DASHED = (0, (4, 2.4))
-_DOT_SIZES = {"small": 2.8, "usual": 4.0, "large": 6.0}
+_DOT_SIZES = {"small": 2.8, "usual": 4.0, "heavy": 6.0, "large": 6.0}
 NOTE_SIZE = 7
 MIN_CELL = 0.9  # Density cells narrower than this many points are merged in pairs, which keeps the file small.
 Transform = Callable[[Numbers], Floats]
@@ -89,7 +89,7 @@ class Painter:
                     self.note(x, y, np.array([0, -0.33 * NOTE_SIZE]), text)
             case Notes():
                 for x, y, text in zip(self.x(mark.x), self.y(mark.y), mark.texts):
-                    self._place_note(x, y, "".join(wrap_text(text, NOTE_SIZE, 50, 1)))
+                    self._place_note(x, y, text)
 
     def _density(self, mark: Density) -> None:
         counts = mark.counts

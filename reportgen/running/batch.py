@@ -128,9 +128,11 @@ def index_of(source: JobSource, members: list[Member]) -> Index:
     plan = source.plan
 
     def title() -> str:
+        titles = {each.title for each in members if each.title}
+        name = plan.config.title or (titles.pop() if len(titles) == 1 else plan.name)
         if plan.config.title or not plan.config.by:
-            return plan.config.title or plan.name
-        return tr("{name}, by {column}", name=plan.name, column=Names(plan.config).of_any(plan.config.by))
+            return name
+        return tr("{name}, by {column}", name=name, column=Names(plan.config).of_any(plan.config.by))
 
     return Index(
         name=plan.name,

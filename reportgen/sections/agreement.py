@@ -39,12 +39,12 @@ class AgreementWording(AnalysisWording):
         if context.is_grouped:
             panels = [bland_altman(context, each, record.scale, str(each.group)) for each, record in found[:MAX_PANELS]]
         else:
-            titles = (
-                {"absolute": tr("(a) As measured"), "percent": tr("(b) In percent")}
-                if found[0][1].percent
-                else {"absolute": ""}
-            )
+            titles = {"absolute": tr("As measured"), **({"percent": tr("In percent")} if found[0][1].percent else {})}
+            if "summary" in context.wanted:  # page one has the plot on the scale that suits
+                del titles[found[0][1].scale]
             panels = [bland_altman(context, context.only, scale, title) for scale, title in titles.items()]
+        if not panels:
+            return
         caption = sentences(
             trn(
                 "Bland–Altman plot: each pair’s difference against its mean.",

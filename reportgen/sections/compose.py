@@ -10,32 +10,46 @@ from ..breakdown import computing
 from ..config.rules import part_configs
 from ..document.inline import bold, plain
 from ..document.language import all_of, sentences, tr, tr_noop
-from ..document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Table, Verdicts, every_section
+from ..document.nodes import (
+    Answer,
+    Block,
+    Document,
+    Figure,
+    Finding,
+    Paragraph,
+    Section,
+    Table,
+    Verdicts,
+    every_section,
+)
 from ..document.rounding import Rounder, percent
 from ..document.typography import in_words
 from ..errors import FaultCollector, Key
 from ..text import file_name
 from .batch.history import history
-from .context import AnswerLine, SectionContext, Writer
+from .context import SectionContext, Writer
 from .correlation import correlation
 from .data import data
 from .derived import derived, derived_blocks, derived_title
 from .diagnostics import diagnostics
 from .effects import effects
-from .methods import methods
+from .methods import methods, software
 from .models.registry import estimator_wording, mean_wording
 from .parameters import groups, parameters
 from .phrasing.checks import CHECK_WORDS
+from .phrasing.estimates import chi_square_of
+from .phrasing.intervals import AnswerLine
 from .phrasing.names import Names
 from .phrasing.reasons import left_out, merged_levels
 from .phrasing.units import conversions, unit_finding
 from .phrasing.wording import owned
 from .prediction import prediction
-from .summary.answers import answer, answer_box, derived_line, shown_lines
+from .summary.answers import MAX_RESULTS, answer, answer_box, derived_line, shown_lines
+from .summary.figure import plotted_names
 from .summary.findings import unlike_accepted
 from .summary.headline import chosen_lines, refuse_stray_labels
 from .summary.limits import limit_blocks, worded_limits
-from .summary.page import summary
+from .summary.page import page_one
 from .summary.trust import combined_doubts, trust
 from .summary.verdicts import verdicts
 from .texts import AFTER, BEFORE, Passage, text_sections
@@ -83,7 +97,11 @@ class Composer:
 
     @computing()
     def __init__(
-        self, report: ReportResults, passages: dict[Key, Passage], check_formula: Callable[[str], str]
+        self,
+        report: ReportResults,
+        passages: dict[Key, Passage],
+        check_formula: Callable[[str], str],
+        is_full: bool = False,
     ) -> None:
         self.report, self.config = report, report.config
         self.rounder = Rounder(self.config.output.rounding)
@@ -92,7 +110,7 @@ class Composer:
         self.chosen: list[list[AnswerLine]] = []  # by each one's `headline`
         for part, (_, config, placing) in zip(report.parts, part_configs(self.config)):
             with placing:
-                self.contexts.append(context := _context(part, self.rounder))
+                self.contexts.append(context := _context(part, self.rounder, is_full))
                 self.chosen.append(chosen_lines(config, part.names, context.names, self.rounder, [context]))
                 refuse_stray_labels(config, self.config.parameters if self.config.parts else {}, [context])
         parts = {each.part.name: each.names for each in self.contexts}
@@ -125,7 +143,8 @@ class Composer:
         (context,) = self.contexts
         title = (context.answering and context.answering.report_title) or context.mean.report_title
         title = tr_noop("Histogram of {x}") if context.frame.bins else title
-        return tr(title, y=context.y.label, x=context.predictors)
+        x, y = plotted_names(context)
+        return tr(title, y=y, x=x if context.axis else context.predictors)
 
     @computing()
     def document(
@@ -141,7 +160,8 @@ class Composer:
             body = [*before, *self._chapters(), *self._combined(), *over_time, *after]
         else:
             (context,) = self.contexts
-            front += summary(context, self.chosen[0]) if "summary" in context.wanted else []
+            opening, before = _opening(context, self.chosen[0], before)
+            front += opening
             body = [*before, *_sections(context, _results(context)), *over_time, *after, *_sections(context, RECORDS)]
         return Document(
             self.title, self.config.author, built, [Section("summary", "", front), *body] if front else body, subtitle
@@ -184,10 +204,12 @@ class Composer:
 
     def _chapters(self) -> Iterator[Section]:
         for context, chosen, (before, after) in zip(self.contexts, self.chosen, self.texts[1:]):
-            opening = summary(context, chosen) if "summary" in context.wanted else []
+            opening, before = _opening(context, chosen, before)
             inner = [*before, *_sections(context, _results(context)), *after, *_sections(context, RECORDS)]
             chapter = Section("part", self._chapter_title(context), opening, inner)
             for section in every_section([chapter]):
+                if context is not self.contexts[-1]:  # all parts had the same software
+                    section.blocks = [each for each in section.blocks if each != Paragraph(software(), "note")]
                 for named in [section, *(block for block in section.blocks if isinstance(block, Table | Figure))]:
                     named.name = f"{file_name(context.part.name)}-{named.name}"
             yield chapter
@@ -228,6 +250,7 @@ class Composer:
             of_part = [
                 *map(_in_a_line, shown),
                 sentences(*of_the_rest),
+                *(owned(each.group, text) for each in context.fitted[:MAX_RESULTS] for text in chi_square_of(each)),
                 left_out(context.part),
                 *(text for each in context.summaries for text in each.warnings),
                 *merged_levels(context.part),
@@ -240,10 +263,29 @@ class Composer:
         return list(map(plain, lines))
 
 
-def _context(part: PartResults, rounder: Rounder) -> SectionContext:
+def _context(part: PartResults, rounder: Rounder, is_full: bool) -> SectionContext:
     fit = part.results[0].fit  # all groups have one kind of model
     analyses = [import_module(f".{each.name}", __package__).WORDING for each in part.analyses]
-    return SectionContext(part, rounder, estimator_wording(fit), mean_wording(fit), analyses)
+    return SectionContext(part, rounder, estimator_wording(fit), mean_wording(fit), analyses, is_full)
+
+
+def _opening(
+    context: SectionContext, chosen: list[AnswerLine], texts: list[Section]
+) -> tuple[list[Block], list[Section]]:
+    """Return the blocks that open a report or a part, and the sections before its tables.
+
+    A write-up goes from the answer to the author's introduction and method, and only then to the figure.
+    """
+    if "summary" not in context.wanted:
+        return [], texts
+    page = page_one(context, chosen)
+    if context.part.name:  # the report's first page has its box already
+        page = page._replace(answer=[each for each in page.answer if not isinstance(each, Answer)])
+    if not texts:
+        return page.blocks, []
+    if context.part.name:
+        return [], [*texts, Section("results", tr("Results"), page.blocks)]
+    return [*page.answer, page.trust], [*texts, Section("results", tr("Results"), [*page.fit, *page.checks])]
 
 
 def _in_a_line(line: AnswerLine) -> str:

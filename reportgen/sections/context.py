@@ -18,13 +18,14 @@ from ..analysis.numerics.distributions import TestResult
 from ..analysis.plotdata.provider import PlotData
 from ..analysis.results import ComparedModel, FitResults, PartResults
 from ..config.schema import Config
+from ..data.variables import is_time
 from ..document.catalogue import tr_noop
 from ..document.charts import Axis, Dots, Mark, Panel
-from ..document.language import all_of, clauses, tr
+from ..document.language import all_of, tr
 from ..document.nodes import Block, Equation, Table
 from ..document.rounding import Rounder, percent
 from ..text import natural_order
-from .phrasing.intervals import estimate_cells
+from .phrasing.intervals import AnswerLine, estimate_cells
 from .phrasing.names import Names
 from .phrasing.wording import model_name, t_symbol
 
@@ -35,18 +36,6 @@ LEVELS = {"brief": BRIEF, "standard": STANDARD, "full": (*STANDARD, "strata", "s
 R = TypeVar("R")
 
 
-class AnswerLine(NamedTuple):
-    text: str
-    details: list[str] = []
-    warnings: list[str] = []  # those of the details that must go wherever the number goes
-    has_errors: bool = False  # it shows a ±
-    is_equation: bool = False
-
-    @property
-    def detail(self) -> str:
-        return clauses(self.details)
-
-
 class SectionContext:
     def __init__(
         self,
@@ -55,6 +44,7 @@ class SectionContext:
         wording: "EstimatorWording",
         mean: "MeanWording",
         analyses: "list[AnalysisWording]",
+        is_full: bool = False,
     ) -> None:
         self.part, self.rounder, self.wording, self.mean = part, rounder, wording, mean
         self.analyses = analyses
@@ -86,27 +76,28 @@ class SectionContext:
         self.is_answered = bool(self.answering)
         self.named_predictors = self.spec.predictors if fit.model.is_line else list(self.spec.inputs.values())
         self.predictors = all_of((each.label for each in self.named_predictors), most=5)
-        asked = self.config.sections
-        # The reader of a measurement wants a value, and has no use for the textbook sections on a relation.
-        is_relation = self.is_linear and self.spec.predictors and not (self.frame.bins or fit.is_correlated)
-        is_measurement = bool(self.is_answered or self.frame.errors or self.config.derived or not is_relation)
-        self.is_textbook = not is_measurement or asked not in ("brief", "standard")
+        asked = "full" if is_full else self.config.sections
+        # The reader of a measurement wants a value, and not a test of whether y depends on x.
+        is_relation = self.is_linear and self.spec.predictors and not self.frame.bins
+        self.is_measurement = bool(self.is_answered or self.frame.errors or self.config.derived or not is_relation)
+        self.is_textbook = asked not in ("brief", "standard") or (not self.is_measurement and self._is_plain_line())
         self.wanted = LEVELS[asked] if isinstance(asked, str) else tuple(asked)
         if not self.is_textbook:
-            suited = self.answering.standard_sections if self.answering else mean.standard_sections or OF_A_MEASUREMENT
-            is_tabulated = (
-                self.config.tests if self.spec.predictors else self.is_grouped and not self.answering
-            )  # too much for page one alone
+            suited = self.answering.standard_sections if self.answering else mean.standard_sections
+            # These are too much for page one alone.
+            is_tabulated = self.config.tests if self.spec.predictors else self.is_grouped and not self.answering
             needed = ["parameters"] if is_tabulated or self.unfitted else []
-            needed += (
-                ["diagnostics"] if (part.concerns and self.spec.predictors) or self.config.diagnostics.panels else []
-            )
+            needed += ["diagnostics"] if self.config.diagnostics.panels else []
             self.wanted = tuple(name for name in self.wanted if name in (*suited, *needed))
-        if self.frame.is_tallied:  # a row's residual would stand for very many outcomes
-            self.wanted = tuple(name for name in self.wanted if name != "diagnostics")
         if not self.spec.predictors:  # the other sections are about a relation
             self.wanted = tuple(name for name in self.wanted if name in OF_A_MEASUREMENT)
         self.is_brief = asked == "brief"
+
+    def _is_plain_line(self) -> bool:
+        """Tell whether this is the line that the teaching sections are for: one column on another, unweighted."""
+        is_ordinary = self.wording.is_taught and not (self.is_weighted or self.spec.subject)
+        x = self.spec.predictors[0]
+        return is_ordinary and self.is_line and x.is_bare and self.y.is_bare and not (self.is_grouped or is_time(x))
 
     @property
     def only(self) -> FitResults:
@@ -124,6 +115,12 @@ class SectionContext:
     def answers(self) -> list[AnswerLine]:
         """Return the model's own answer lines, cached since the box, the page and the terminal all ask for them."""
         return list(self.mean.answers(self))
+
+    @cached_property
+    def answer_table(self) -> Table | None:
+        """Return the table that is page one's answer, where the model's own estimates are too many for a line."""
+        is_own = not (self.is_measurement or self.is_grouped or self.config.headline or self.config.tests)
+        return self.mean.answer_table(self) if is_own and "summary" in self.wanted else None
 
     @cached_property
     def summaries(self) -> "list[AnalysisSummary]":
@@ -190,7 +187,7 @@ class MeanWording(ABC):
     """This wording says what is fitted."""
 
     report_title = tr_noop("{y} against {x}")  # a message
-    standard_sections: Sequence[str] = ()  # of its report at the standard level, if they are fewer than usual
+    standard_sections: Sequence[str] = OF_A_MEASUREMENT  # of its short report
     group_note = ""  # a message for under the table of tests between groups
 
     @abstractmethod
@@ -233,6 +230,10 @@ class MeanWording(ABC):
         for result in context.results:
             yield from self.answer(context, result)
 
+    def answer_table(self, context: SectionContext) -> Table | None:
+        """Return one of the tables of estimates, if it serves page one better than the lines of `answer`."""
+        return None
+
     def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
         """Return labels for the parameters that this model prints its own way, given any of its fits."""
         return {}
@@ -265,6 +266,7 @@ class EstimatorWording(ABC):
     """This wording says how the model is fitted."""
 
     sections: Mapping[str, Writer] = {}  # those that it writes in its own way, or that only it has, by name
+    is_taught = False  # it is least squares with independent rows, as the teaching sections describe
     has_strip = True  # page one's figure has the residuals beneath it
     lists_other_methods = False  # its table of compared models covers those that are fitted in other ways too
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..analysis.models.correlation import Correlation
 from ..analysis.results import FitResults
+from ..data.variables import is_time
 from ..document.charts import Dots, Line
 from ..document.language import sentences, tr, tr_noop
 from ..document.nodes import Block, Paragraph, Table
@@ -31,7 +32,8 @@ def correlation(context: SectionContext) -> Iterator[Block]:
         yield Paragraph(text)
     else:
         yield Paragraph(sentences(*_sentences(context, found)))
-        if context.only.fit.model.has_intercept and not context.frame.has_x_errors and 0 < abs(found.r) < 1:
+        is_reversible = not (context.frame.has_x_errors or is_time(context.spec.predictors[0]))
+        if context.has_intercept and is_reversible and 0 < abs(found.r) < 1:
             yield from _both_lines(context, found)
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import structs
 
 from ..analysis.results import PartResults
 from ..arrays import Floats
 from ..data.plate import names_wells
 from ..data.table import DATA_FRAME, Reading, RowAudit
 from ..data.variables import Variable
+from ..document.inline import plain
 from ..document.language import all_of, sentences, tr, tr_noop, trn
 from ..document.nodes import Block, Paragraph, Table
 from ..document.rounding import aligned_as_given, at_place, ordinal, significant, whole
+from ..document.typography import named
 from ..expressions.evaluate import evaluate
-from ..text import natural_order
 from .context import SectionContext
 from .phrasing.names import Names
 from .phrasing.reasons import reason_in_words
@@ -60,16 +62,18 @@ def data(context: SectionContext) -> Iterator[Block]:
                 size=whole(frame.size),
             ),
         )
-    yield Paragraph(sentences(_source(audit), share, "" if frame.replicates is None else means))
+    variables = [*zip(context.spec.predictors, frame.xs), (context.y, frame.y)]
+    if not context.is_textbook and frame.are_readings:  # the columns mean more to a reader than their logarithms
+        variables = [(each, frame.values[name]) for name, each in _columns(context).items()]
+    levels = (_level_counts(each, values) for each, values in variables if each.levels and not is_short)
+    yield Paragraph(sentences(_source(audit), share, "" if frame.replicates is None else means, *levels))
     if (reading := reading_in_words(audit.reading)) and (audit.reading.across or audit.reading.sheet or not is_short):
         yield Paragraph(reading, "note")
     yield from left_out_table(context.part)
     if frame.bins:
         return
-    variables = [*zip(context.spec.predictors, frame.xs), (context.y, frame.y)]
     if not is_short:
         yield from _summaries(context, [(each, values) for each, values in variables if not each.levels])
-        yield from (_level_counts(each, values) for each, values in variables if each.levels)
     if is_few and frame.replicates is None:
         yield _points(context)
 
@@ -91,10 +95,10 @@ def _share_fitted(audit: RowAudit) -> str:
     )
 
 
-def _level_counts(variable: Variable, codes: Floats) -> Paragraph:
-    counts = dict(zip(variable.levels, np.bincount(codes.astype(int))))
-    levels = [f"{level} ({N} = {whole(counts[level])})" for level in sorted(counts, key=natural_order) if counts[level]]
-    return Paragraph(tr("The levels of {name} are {levels}.", name=variable.label, levels=all_of(levels, most=30)))
+def _level_counts(variable: Variable, codes: Floats) -> str:
+    counts = np.bincount(codes.astype(int), minlength=len(variable.levels))
+    levels = [f"{variable.levels[at]} ({N} = {whole(counts[at])})" for at in variable.order if counts[at]]
+    return tr("The levels of {name} are {levels}.", name=variable.label, levels=all_of(levels, most=30))
 
 
 def reading_in_words(reading: Reading) -> str:
@@ -183,7 +187,7 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
         [tr("Variable"), N, tr("Mean"), tr("SD"), tr("Minimum"), tr("Maximum")],
         rows,
     )
-    if 2 < len(numeric) <= MAX_CORRELATED:
+    if context.is_textbook and 2 < len(numeric) <= MAX_CORRELATED:
         labels = [each.label for each, _ in numeric]
         rows = [
             [labels[row], *(at_place(r[row, at], -2) if at < row else "" for at in range(len(labels) - 1))]
@@ -192,11 +196,14 @@ def _summaries(context: SectionContext, numeric: list[tuple[Variable, Floats]]) 
         yield Table("correlations", tr("Pearson’s correlations between the variables."), ["", *labels[:-1]], rows)
 
 
+def _columns(context: SectionContext) -> dict[str, Variable]:
+    """Return the columns that x and y are written in, by name."""
+    behind = context.spec.inputs | context.spec.outputs
+    return {name: each for name, each in behind.items() if isinstance(context.frame.values[name], np.ndarray)}
+
+
 def _points(context: SectionContext) -> Table:
-    frame, spec = context.frame, context.spec
-    shown = {
-        name: each for name, each in (spec.inputs | spec.outputs).items() if isinstance(frame.values[name], np.ndarray)
-    }
+    frame, spec, shown = context.frame, context.spec, _columns(context)
     header, columns = [place_heading(frame)], [[place_cell(frame.row_id(row)) for row in range(frame.size)]]
     ids = None if frame.wells is not None and names_wells(context.config) else spec.ids
     subject = spec.subject if context.config.subject != context.config.id else None
@@ -206,25 +213,37 @@ def _points(context: SectionContext) -> Table:
         if column:
             header.append(str(label))
             columns.append([column.cell(frame.position(row)) for row in range(frame.size)])
-    for name, each in spec.measured.items():
-        if name not in shown and isinstance(values := frame.values.get(name), np.ndarray):
-            header.append(headed(context.names.column(each.label), each.unit))
-            columns.append(list(aligned_as_given(values)))
-    for name, each in shown.items():
-        values = frame.values[name]
+    measured = {
+        name: structs.replace(each, label=context.names.column(each.label))
+        for name, each in spec.measured.items()
+        if name not in shown and isinstance(frame.values.get(name), np.ndarray)
+    }
+    printed = [
+        (
+            each,
+            frame.values[name],
+            evaluate(spec.uncertainties[name], frame.values) if name in spec.uncertainties else None,
+        )
+        for name, each in (measured | shown).items()
+    ]
+    if frame.errors:  # a marker must be able to follow each error bar from the readings to the figure
+        up, across = context.plots.error_bars(frame)
+        for each, values, bars in [*zip(spec.predictors, frame.xs, [across]), (context.y, frame.y, up)]:
+            if not (each.column and each.is_bare) and bars is not None and bars.any():
+                printed = [entry for entry in printed if entry[0].label != each.label] + [(each, values, bars)]
+    for each, values, bars in printed:
         header.append(titled(each))
         columns.append(
             [value_of(each, value) for value in values]
             if each.levels or each.is_date
             else list(aligned_as_given(values, 12 if each.column else 5))
         )
-        if uncertainty := spec.uncertainties.get(name):
-            header.append(headed(tr("Uncertainty of {name}", name=each.label), each.unit))
-            columns.append(list(aligned_as_given(np.broadcast_to(evaluate(uncertainty, frame.values), frame.size), 3)))
-    return Table(
-        "rows",
+        if bars is not None:
+            key = headed(tr("Uncertainty of {name}", name=each.label), each.unit)
+            header.append(named("±", plain(key)))
+            columns.append(list(aligned_as_given(np.broadcast_to(bars, frame.size), 3 if each.column else 2)))
+    caption = sentences(
         tr("The fitted points.") if frame.wells is None else tr("The fitted wells."),
-        header,
-        [list(row) for row in zip(*columns)],
-        may_fold=True,
+        tr("Each ± is the standard uncertainty of the column before it.") * ("±" in header),
     )
+    return Table("rows", caption, header, [list(row) for row in zip(*columns)], may_fold=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..analysis.derived.derivation import COVARIANCE
 from ..analysis.derived.quantities import DerivedValue
 from ..data.constants import Constant
 from ..document.language import all_of, clauses, sentences, tr, trn
@@ -47,11 +46,9 @@ def derived_blocks(
         yield derived_table(values, rounder, level, names)
     # A preset's own values get no budget, and one with a single source needs none.
     if asked := [
-        (name, each)
-        for name, each in values
-        if each.se > 0 and each.name in names.user_defined and each.contributions[1:]
+        (name, each) for name, each in values if each.se > 0 and each.name in names.user_defined and each.sources[1:]
     ]:
-        yield _budget(asked, names)
+        yield _budget(asked, rounder, names)
 
 
 def constants_paragraph(constants: Mapping[str, Constant], rounder: Rounder, names: Names) -> Iterator[Paragraph]:
@@ -95,10 +92,19 @@ def derived_table(values: Values, rounder: Rounder, level: str, names: Names) ->
         caption = sentences(caption, tr("The deviation from the accepted value is in standard errors."))
         header += [tr("Accepted value"), tr("Deviation")]
     labelled = [(names.result(name, False), each) for name, each in values]
-    return Table("derived", caption, header, rows, sentences(*_notes(labelled)))
+    return Table("derived", caption, header, rows, sentences(*_notes(labelled, rounder)))
 
 
-def _notes(values: Sequence[tuple[str, DerivedValue]]) -> Iterator[str]:
+def split_errors(value: DerivedValue, rounder: Rounder) -> list[float]:
+    """Return a value's statistical and systematic errors, or nothing unless both show at its rounding."""
+    parts = [value.se_statistical or 0.0, value.se_systematic or 0.0]
+    is_shown = value.se > 0 and rounder.pair(value.estimate, value.se, min(parts)) != rounder.pair(
+        value.estimate, value.se, 0
+    )
+    return parts if is_shown else []
+
+
+def _notes(values: Sequence[tuple[str, DerivedValue]], rounder: Rounder) -> Iterator[str]:
     if bent := [
         label for label, each in values if not (each.linear_approximation_holds or each.is_profiled) and each.se > 0
     ]:
@@ -111,12 +117,13 @@ def _notes(values: Sequence[tuple[str, DerivedValue]]) -> Iterator[str]:
             names=all_of(bent),
         )
     for label, each in values:
-        if each.se_statistical is not None and each.se_systematic is not None and each.se > 0:
+        if parts := split_errors(each, rounder):
+            statistical, systematic = rounder.values(each.estimate, each.se, *parts)[2:]
             yield tr(
                 "The SE of {name} combines {statistical} (statistical) and {systematic} (systematic).",
                 name=label,
-                statistical=significant(each.se_statistical, 2),
-                systematic=significant(each.se_systematic, 2),
+                statistical=statistical,
+                systematic=systematic,
             )
     yield from lopsided_note(each for _, each in values)
     if beyond := [label for label, each in values if each.extrapolated]:
@@ -128,31 +135,22 @@ def _notes(values: Sequence[tuple[str, DerivedValue]]) -> Iterator[str]:
         yield tr("A value is undefined where the fit reaches that height never, or more than once.")
 
 
-def _budget(values: Values, names: Names) -> Table:
+def _budget(values: Values, rounder: Rounder, names: Names) -> Table:
     rows = [
         [
             names.result(name, False),
             named(_source(part.name, each, names), part.name),
-            "" if part.name == COVARIANCE else significant(part.uncertainty, 2),
+            rounder.values(each.estimate, each.se, part.uncertainty)[2],
             at_place(100 * part.share, -1),
         ]
         for name, each in values
-        for part in each.contributions
+        for part in each.sources
     ]
     header = [tr("Quantity"), tr("Source"), tr("Contribution to the SE"), headed(tr("Share of variance"), "%")]
-    table = Table("contributions", tr("The uncertainty budget, in each quantity’s own unit."), header, rows, keys=2)
-    if any(part.name == COVARIANCE for _, each in values for part in each.contributions):
-        table.add_note(
-            tr("Estimates from one fit are correlated, and their covariance may raise or lower the variance.")
-        )
-    return table
+    return Table("contributions", tr("The uncertainty budget, in each quantity’s own unit."), header, rows, keys=2)
 
 
 def _source(name: str, value: DerivedValue, names: Names) -> str:
-    if name == COVARIANCE:
-        return tr("Covariance")
-    if name == "fit" and value.x_at is not None:
-        return tr("The fit")
     if name in names.columns and name not in names.user_defined and value.se_systematic is not None:
         return tr("{column}, systematic", column=names.columns[name])
     return names.result(name, False)

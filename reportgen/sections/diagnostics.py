@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from msgspec import structs
 
 from ..analysis.diagnostics.verdicts import MIN_ROWS
 from ..analysis.fit import FULL_LEVERAGE
@@ -17,6 +18,7 @@ from .context import SectionContext
 from .phrasing.checks import TESTS, telling_tests
 from .phrasing.marks import crowding, fitted_axis, normal_marks, point_marks
 from .phrasing.wording import P, degrees, headed, label_of, place_cell, place_heading, sequence_label, symbol_of
+from .summary.verdicts import sound_checks, threshold
 
 MAX_ROWS_LISTED = 5
 DISTANCE = tr_noop("Cook’s distance")
@@ -25,27 +27,36 @@ Drawn = tuple[Panel, str]  # a panel, and its sentence for the caption
 
 
 def diagnostics(context: SectionContext) -> Iterator[Block]:
-    asked = context.config.diagnostics.panels
-    is_short = not context.is_textbook and asked is None
-    if is_short and context.frame.size < MIN_ROWS:  # page one's residuals are all that so few points can show
+    is_full = context.is_textbook or context.config.diagnostics.panels is not None
+    blocks = list(_residuals(context, is_full)) if not context.frame.is_tallied else []  # a row is many outcomes
+    yield from blocks
+    tabulated = {block.name for block in blocks if isinstance(block, Table)}
+    given = {"influence"} if "influential" in tabulated and is_full else set()
+    if "diagnostic-tests" in tabulated:
+        given |= {TESTS[key].check for result in context.fitted for key in telling_tests(result)}
+    yield from sound_checks(context, given)
+
+
+def _residuals(context: SectionContext, is_full: bool) -> Iterator[Block]:
+    """Yield the plots and tables of the residuals. A short report has them only where there is a fault to see."""
+    asked, has_concern = context.config.diagnostics.panels, context.part.concerns and context.frame.size >= MIN_ROWS
+    if not (is_full or has_concern or any(len(each.fit.set_aside) for each in context.fitted)):
         return
     if write := context.wording.sections.get("residuals"):
         yield from write(context)
-        return
-    if all(result.fit.is_exact for result in context.fitted):
+    elif all(result.fit.is_exact for result in context.fitted):
         yield Paragraph(tr("The fit is exact, so there are no residuals to examine."))
-        return
-    if not any(result.fit.df for result in context.fitted):
+    elif not any(result.fit.df for result in context.fitted):
         yield Paragraph(tr("The model has a parameter for each point, so there are no residuals to examine."))
-        return
-    chosen = [number for number in range(1, 5 if context.family else 7) if asked is None or number in asked]
-    yield from _figures(context, chosen[:3] if is_short else chosen)
-    if is_short and "parameters" not in context.wanted:  # page one has each test's p, and that is enough here
-        return
-    if (tests := _tests(context)).rows:
-        yield tests
-    if not is_short or any(check.name == "influence" for check in context.part.concerns):
-        yield _influential(context)
+    else:
+        # In a balanced design every point has the same leverage.
+        is_balanced = (plots := context.plots.residuals) and np.ptp(plots.leverage(slice(1000))) < 1e-9
+        count = 3 if not is_full else 4 if context.family or (is_balanced and asked is None) else 6
+        yield from _figures(context, [number for number in range(1, count + 1) if asked is None or number in asked])
+        if is_full and (tests := _tests(context)).rows:
+            yield tests
+        if is_full or any(check.name == "influence" for check in context.part.concerns):
+            yield _influential(context)
 
 
 def _figures(context: SectionContext, chosen: list[int]) -> Iterator[Block]:
@@ -93,6 +104,10 @@ def _scatter(drawn: Scatter) -> list[Mark]:
     return [*point_marks(drawn.points, small=True), *smooth, Notes(*drawn.labels)]
 
 
+def _fitted_axis(context: SectionContext, residuals: ResidualPlots) -> Axis:
+    return structs.replace(fitted_axis(context), base=10 if residuals.is_log else 0)
+
+
 def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     if context.family:
         label = tr("Quantile residual")
@@ -101,7 +116,7 @@ def _against_fitted(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     else:
         label = headed(tr("Residual"), context.y.unit)
     marks = [Rule(0, ink="faint"), *_scatter(residuals.against_fitted())]
-    panel = Panel(fitted_axis(context), Axis(label), marks, tr("Residuals"))
+    panel = Panel(_fitted_axis(context, residuals), Axis(label), marks, tr("Residuals"))
     return panel, tr("A clear bend would suggest that the model has the wrong shape.")
 
 
@@ -121,7 +136,7 @@ def _against_normal(context: SectionContext, residuals: ResidualPlots) -> Drawn:
 def _scale_location(context: SectionContext, residuals: ResidualPlots) -> Drawn:
     marks = _scatter(residuals.scale_location())
     panel = Panel(
-        fitted_axis(context),
+        _fitted_axis(context, residuals),
         Axis(tr("√|quantile residual|") if context.family else tr("√|standardised residual|"), span=[0]),
         marks,
         tr("Scale–location"),
@@ -201,7 +216,7 @@ def _tests(context: SectionContext) -> Table:
 
     table = context.table_of_fits(
         "diagnostic-tests",
-        tr("Tests on the residuals. A small *p* is evidence of the fault that the test looks for."),
+        sentences(tr("Tests on the residuals."), threshold(context)),
         [tr("Test"), tr("Looks for"), tr("Statistic"), tr("df"), P],
         rows,
     )

@@ -76,8 +76,9 @@ def _effects(context: SectionContext) -> Figure:
         vertical = axis_of(context.y)
         vertical.span = ends.tolist()
         places = level_places(predictor, effect.positions) if predictor.levels else effect.positions
-        marks = (level_marks if predictor.levels else curve_marks)(places, effect.band)
-        panels.append(Panel(axis_of(predictor), vertical, marks))
+        across = axis_of(predictor)
+        across.names = across.names or ["0", "1"] * (len(places) == 2)
+        panels.append(Panel(across, vertical, (level_marks if across.names else curve_marks)(places, effect.band)))
     values = all_of(
         (f"{each.label} = {amount_of(each, value, 4)}" for each, value in zip(predictors, held)), most=MAX_PANELS + 1
     )

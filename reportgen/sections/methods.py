@@ -41,16 +41,16 @@ _UNTESTED = ("subjects", "repeated_id", "incomplete", "random", "further", "allo
 
 def methods(context: SectionContext) -> Iterator[Block]:
     audit = context.part.audit
-    yield Paragraph(sentences(*methods_paragraph(context)))
-    if not context.is_brief and (context.spec.predictors or context.is_textbook):
-        yield Paragraph(context.wording.assumptions(context))
+    is_assuming = not context.is_brief and (context.spec.predictors or context.is_textbook)
+    yield Paragraph(sentences(*methods_paragraph(context), context.wording.assumptions(context) if is_assuming else ""))
     if context.is_textbook and not context.is_brief:
         yield Paragraph(plain_sentence(context))
         if apa := context.mean.apa_sentence(context):
             yield Paragraph(tr("In APA style: {result}", result=apa))
     if "data" not in context.wanted and not is_all_on_page_one(audit):
         yield from left_out_table(context.part)
-    yield Paragraph(sentences(*_provenance(audit)), "note")
+    notes = [sentences(*_provenance(audit)), software()]
+    yield from (Paragraph(note, "note") for note in (notes if context.part.name else [sentences(*notes)]))
     if not context.is_brief:
         yield Code(settings_of(context.config, audit.file), is_for_screen=context.config.sections != "full")
 
@@ -62,7 +62,6 @@ def _provenance(audit: RowAudit) -> Iterator[str]:
         yield tr("Data: {file}, SHA-256 {hash}.", file=audit.file, hash=code(audit.sha256))
     if audit.layout:
         yield tr("Layout: {file}, SHA-256 {hash}.", file=audit.layout.file, hash=code(audit.layout.sha256))
-    yield software()
 
 
 def software() -> str:
@@ -133,7 +132,8 @@ def _columns(context: SectionContext) -> Iterator[str]:
     )
     if formulas := all_of(computed, most=MAX_IN_A_SENTENCE):
         yield tr("Computed from the data: {formulas}.", formulas=formulas)
-    units = {each.label: each.unit for each in (spec.measured | spec.inputs | spec.outputs).values()}
+    units = {names.column(each.label): each.unit for each in spec.measured.values()}
+    units |= {each.label: each.unit for each in (spec.inputs | spec.outputs).values()}
     for name, keys in (each for each in columns.items() if each[1].uncertainty and spec.uncertainties):
         label = names.of_any(as_name(name))
         size = re.sub(r"\s*%", "%", keys.uncertainty)

@@ -10,10 +10,10 @@ from ..document.charts import Dots, Line, Mark, Notes, Panel
 from ..document.language import all_of, sentences, tr
 from ..document.nodes import Block
 from ..document.rounding import as_given
-from .context import AnalysisSummary, AnalysisWording, AnswerLine, Overlay, SectionContext
+from .context import AnalysisSummary, AnalysisWording, Overlay, SectionContext
 from .models.variation import tests_of_terms
 from .phrasing.estimates import estimate_line
-from .phrasing.intervals import estimate_header
+from .phrasing.intervals import AnswerLine, estimate_header
 from .phrasing.marks import axis_of, crowding, point_marks
 from .phrasing.wording import amount_of, owned, titled
 

@@ -1,27 +1,28 @@
 """These sections tabulate the estimates, the goodness of fit, and the tests of stated values and between groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..analysis.fit import SHARING
 from ..analysis.inference.estimates import Parameter
 from ..analysis.results import FitResults
-from ..document.language import all_of, one_of, sentences, tr
+from ..document.language import all_of, clauses, one_of, sentences, tr, trn
 from ..document.nodes import Block, Paragraph, Table
-from ..document.rounding import as_given, at_place, p_value, percent, statistic
+from ..document.rounding import as_given, at_place, p_value, percent, proportion, statistic
 from ..document.typography import named
 from .context import SectionContext
 from .phrasing.estimates import as_reported, is_clear, is_tested_against_zero, parameter_cells
 from .phrasing.intervals import estimate_header, lopsided_note, zero_test
 from .phrasing.reasons import failure
-from .phrasing.wording import P, degrees, symbol_of, test_cells
+from .phrasing.wording import P, R, degrees, headed, symbol_of, test_cells
 
 MAX_FAILURES_EXPLAINED = 6
+MAX_PAIRS_NAMED = 3
 _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 
 
 def parameters(context: SectionContext) -> Iterator[Block]:
-    yield _estimates(context)
-    yield from context.mean.tables(context)
+    on_page_one = context.answer_table and context.answer_table.name
+    yield from (each for each in (estimates_table(context), *context.mean.tables(context)) if each.name != on_page_one)
     for group in context.unfitted[:MAX_FAILURES_EXPLAINED]:
         yield from failure(tr("No fit was found for {groups}.", groups=group), context.failures[group].error)
     if more := context.unfitted[MAX_FAILURES_EXPLAINED:]:
@@ -34,10 +35,11 @@ def parameters(context: SectionContext) -> Iterator[Block]:
 
 
 def standardised_cell(context: SectionContext, value: float | None) -> str:
-    return at_place(value, -2) if context.is_textbook and value is not None else ""
+    is_wanted = context.is_textbook or not (context.is_measurement or context.axis)
+    return at_place(value, -2) if is_wanted and value is not None else ""
 
 
-def _estimates(context: SectionContext) -> Table:
+def estimates_table(context: SectionContext) -> Table:
     def test(found: Parameter) -> list[str]:
         return zero_test(found) if is_tested_against_zero(context, context.results[0].fit) else ["", ""]
 
@@ -55,7 +57,7 @@ def _estimates(context: SectionContext) -> Table:
         tr("Each *p* tests whether the parameter is zero.") if any(test(each)[1] for each in every) else "",
     )
     notes = []
-    if context.is_textbook and any(each.vif is not None for each in every):
+    if any(standardised_cell(context, each.vif) for each in every):
         notes.append(
             tr(
                 "Std. is the coefficient in standard deviations, and VIF the variance inflation factor. Both are of "
@@ -71,13 +73,30 @@ def _estimates(context: SectionContext) -> Table:
     by_group = {result.group: list(rows(result, False)) for result in context.results}
     if shared := list(rows(context.results[0], True)):
         by_group = {tr("All groups"): shared, **by_group} if any(by_group.values()) else {None: shared}
-    notes += lopsided_note(every)
-    profiled = (each for each in every if each.is_profiled and test(each)[1])
-    if any(is_clear(context, each.p_value) != each.excludes_zero for each in profiled):
-        notes.append(
-            tr("Each *p* rests on the SE. Where it disagrees with the interval, the interval is the better guide.")
-        )
+    notes += [*lopsided_note(every), *_correlated(context)]
+    notes += p_against_profile(context, (each for each in every if test(each)[1]))
     return context.table_of("parameters", caption, [*header, tr("Std."), tr("VIF")], by_group, sentences(*notes))
+
+
+def p_against_profile(context: SectionContext, tested: Iterable[Parameter]) -> Iterator[str]:
+    if any(each.is_profiled and is_clear(context, each.p_value) != each.excludes_zero for each in tested):
+        yield tr("Each *p* rests on the SE. Where it disagrees with the interval, the interval is the better guide.")
+
+
+def _correlated(context: SectionContext) -> Iterator[str]:
+    """Name the pairs of estimates whose errors go together so closely that neither can be used without the other."""
+    found = (pair for result in context.fitted for pair in result.correlated_pairs)
+    strongest = {(first, second): r for first, second, r in sorted(found, key=lambda pair: abs(pair[2]))}
+    pairs = [
+        headed(all_of(context.names.result(name, False) for name in names), f"{R} = {proportion(r, 2)}")
+        for names, r in sorted(strongest.items(), key=lambda each: -abs(each[1]))
+    ]
+    if more := len(pairs[MAX_PAIRS_NAMED:]):
+        pairs[MAX_PAIRS_NAMED:] = [trn("and {count} more", "and {count} more", more)]
+    if pairs and context.are_fits_separate:
+        yield tr("Strongly correlated estimates, in the group where they are most so: {pairs}.", pairs=clauses(pairs))
+    elif pairs:
+        yield tr("Strongly correlated estimates: {pairs}.", pairs=clauses(pairs))
 
 
 def _tests(context: SectionContext) -> Table:

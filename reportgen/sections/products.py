@@ -114,7 +114,10 @@ def _figure(context: SectionContext, found: Products) -> Figure:
             "The fitted mean along one predictor of a product, at a few values of the other, with {level} bands.",
             level=context.level,
         ),
-        tr("Any other number is at its mean, and other categories are at their reference levels.")
+        tr(
+            "Any other number is at its mean, or at 0 if it is 0 or 1, and other categories are at their "
+            "reference levels."
+        )
         if predictors[2:]
         else "",
     )

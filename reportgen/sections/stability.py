@@ -15,7 +15,8 @@ from ..document.language import sentences, tr, trn
 from ..document.nodes import Block
 from ..document.rounding import aligned, as_given, at_place
 from ..text import natural_order
-from .context import AnalysisSummary, AnalysisWording, AnswerLine, Overlay, SectionContext
+from .context import AnalysisSummary, AnalysisWording, Overlay, SectionContext
+from .phrasing.intervals import AnswerLine
 from .phrasing.marks import crowding, group_label, point_marks, scaled_axis, with_tips
 from .phrasing.wording import N, headed, p_is, rows_named, with_unit
 
@@ -52,7 +53,7 @@ class StabilityWording(AnalysisWording):
     title = tr_noop("Shelf life")
     report_title = tr_noop("Shelf life, from {y}")
     labels = {"shelf_life": tr_noop("Shelf life"), "crossing": tr_noop("Crossing")}
-    standard_sections = ("summary", "data", "methods")
+    standard_sections = ("summary", "diagnostics", "data", "methods")
     tests_the_groups = True
 
     def gives_the_answer(self, part: PartResults) -> bool:

@@ -14,9 +14,9 @@ from ..document.nodes import Block, Table
 from ..document.rounding import at_place, from_to, per_cent, significant, whole
 from ..document.typography import named
 from ..expressions.units import Unit
-from .context import AnalysisSummary, AnalysisWording, AnswerLine, Overlay, SectionContext
+from .context import AnalysisSummary, AnalysisWording, Overlay, SectionContext
 from .phrasing.estimates import estimate_line
-from .phrasing.intervals import interval_is
+from .phrasing.intervals import AnswerLine, interval_is
 from .phrasing.marks import axis_of, level_places, point_marks
 from .phrasing.wording import N, degrees, headed, owned, term_name, with_unit, with_unit_in_brackets
 

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 
 from ..document.catalogue import current
 from ..document.inline import plain, spans, unbroken_runs
+from ..document.language import tr
 from ..document.nodes import Table
 from ..document.rounding import FormattedNumber
 from ..document.style import STYLE
@@ -22,7 +23,7 @@ TABLE_SIZE = STYLE.table_size * STYLE.body_size  # points
 LINE_WIDTH = 100  # So many characters of a table fit across the page.
 MIN_SCALE = 0.85  # The type of a wide table may shrink to this share before the table is split.
 GAP, SPARE_GAP = 3, 1.2  # So many characters stand between columns, and a tight table saves so many of them.
-MIN_FOLD_ROWS, MAX_FOLDS = 6, 4
+MIN_FOLD_ROWS, MAX_FOLDS = 5, 4
 WRAPPED_WIDTH = 16  # A column of text can be narrowed to this many characters.
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _IDEOGRAPH = re.compile("(?=[\u2e80-\u9fff])")  # A line may break before any of these.
@@ -138,7 +139,7 @@ def split_long_words(text: str, max_word: int) -> list[str]:
 
 def pieces_of(table: Table) -> list[Piece]:
     printed = (at for at in range(len(table.header)) if at not in table.unprinted)
-    columns = [_column(table.header[at], [row[at] for row in table.rows]) for at in printed]
+    columns = [_column(table.header[at], [row[at] for row in table.rows], at in table.flush_right) for at in printed]
     if (
         table.may_fold
         and (folds := min(LINE_WIDTH // _width(columns), len(table.rows) // MIN_FOLD_ROWS, MAX_FOLDS)) > 1
@@ -149,7 +150,7 @@ def pieces_of(table: Table) -> list[Piece]:
     keys, stretches = columns[: table.keys], list[list[PrintedColumn]]([[]])
     for column in columns[table.keys :]:
         if stretches[-1] and _width([*keys, *stretches[-1], column]) > LINE_WIDTH:
-            stretches.append([])
+            stretches.append([stretches[-1].pop()] if column.heading == tr("Upper") and stretches[-1][1:] else [])
         stretches[-1].append(column)
     rest = (Piece(_without_empty_rows(keys, each), table.keys) for each in stretches[1:])
     return [Piece(keys + stretches[0], table.keys), *(each for each in rest if each.length)]
@@ -168,9 +169,10 @@ def _room_for(columns: Sequence[PrintedColumn]) -> float:
     return LINE_WIDTH / (_width(columns) - SPARE_GAP * len(columns))
 
 
-def _column(heading: str, cells: list[str]) -> PrintedColumn:
+def _column(heading: str, cells: list[str], is_flush_right: bool = False) -> PrintedColumn:
     is_numeric = any(isinstance(each, FormattedNumber) for each in cells)
     paddings = _paddings(cells) if is_numeric else [""] * len(cells)
+    is_numeric |= is_flush_right and all(len(plain(each)) <= STYLE.max_word for each in cells)  # It cannot wrap.
     # A short heading takes the median padding, so that it stands over digits and not over room kept for a long cell.
     usual = sorted(paddings, key=len)[len(cells) // 2] if cells and len(plain(heading)) < 8 else ""
     longest = max((len(plain(cell)) + len(padding) for cell, padding in zip(cells, paddings)), default=0)
@@ -180,11 +182,13 @@ def _column(heading: str, cells: list[str]) -> PrintedColumn:
 
 
 def _paddings(cells: list[str]) -> list[str]:
+    """Return what each cell lacks for the decimal marks to line up. Those as unlike as 624 and 0.055 stay flush."""
     mark, group = current().decimal, current().thousands
-    after_whole_part = re.compile(rf"(?s)(?=.*\d)[^{mark}\d]*[\d{group}]*(.*)")
-    tails = [found[1] if (found := after_whole_part.match(each)) else None for each in cells]
-    longest = max(filter(None, tails), key=len, default="").translate(_ZEROS)
-    return ["" if tail is None or " " in longest else longest[len(tail) :] for tail in tails]
+    parts = [re.match(rf"(?s)(?=.*\d)[^{mark}\d]*([\d{group}]*)(.*)", each) for each in cells]
+    wholes, tails = ([each[at] for each in parts if each] or [""] for at in (1, 2))
+    longest = max(tails, key=len).translate(_ZEROS)
+    is_staggered = len({*map(len, wholes)}) > 1 and len(longest) - min(map(len, tails)) > 2
+    return ["" if not each or is_staggered or " " in longest else longest[len(each[2]) :] for each in parts]
 
 
 def _folded(columns: list[PrintedColumn], folds: int) -> list[PrintedColumn]:

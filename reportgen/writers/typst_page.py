@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from ..document import nodes
@@ -40,8 +40,11 @@ def to_pdf(publication: Publication) -> bytes:
         "heading": page.line(document.heading, 40),
         "byline": page.line(document.byline),
         "logo": theme.logo and as_data(theme.logo) | {"alt": tr("Logo")},
-        "sections": [page.section(each, 2) for each in document.sections],
+        "sections": (sections := [page.section(each, 2) for each in document.sections]),
     }
+    for before, section in pairwise(sections):  # The methods never have a page to themselves.
+        if section["is_whole"] and before["blocks"] and not before["blocks"][-1].get("is_long"):
+            before["blocks"][-1]["sticky"] = True
     images = [theme.logo, *(each.image for each in document.blocks() if isinstance(each, nodes.Figure))]
     has_user_svg = any(isinstance(each, nodes.Picture) and each.kind == "svg" for each in images)
     source = (TEMPLATES / "report.typ").read_text("utf-8")

@@ -229,7 +229,7 @@ def test_a_product_is_explained_by_simple_slopes():
         test = fit.t_test([0, 1, 0, at] if each["name"].startswith("Hours") else [0, 0, 1, at])
         assert_allclose([each["estimate"], each["se"]], [test.effect.item(), test.sd.item()])
     page = Printed(result)
-    assert "Tutor (at Hours = 0)" in page.text
+    assert "Tutor (at Hours = 0)" in page.column("parameters", 0)
     assert "products" in page.panels
 
 

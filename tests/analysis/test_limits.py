@@ -73,7 +73,7 @@ def test_the_index_shows_a_parameter_named_like_a_statistic(tmp_path):
     reportgen.run(lab(tmp_path, more, grouped("ab")), formats="html")
     page = words(tmp_path / "output/lab.html")
     assert "StatusrsquarednsR²Verdict" in page.replace(" ", "")
-    assert "b no limits 3.964 ± 0.097 1.991 ± 0.024 0.032 ± 0.095 0.9994" in page
+    assert "b built 3.964 ± 0.097 1.991 ± 0.024 0.032 ± 0.095 0.9994" in page
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_a_weighted_mean_has_the_internal_or_the_external_error(errors):
 
 def test_a_means_answer_has_its_systematic_error():
     page = Printed(reportgen.analyze({"y": "T", "columns": {"T": {"systematic": 0.05}}}, {"T": READINGS}))
-    page.says("T = # ± #", READINGS.mean(), math.hypot(stats.sem(READINGS), 0.05))
+    page.says("T = # ± # ± #; ± statistical ± systematic", READINGS.mean(), stats.sem(READINGS), 0.05)
 
 
 def test_groups_means_are_compared_by_welchs_test():

@@ -109,4 +109,4 @@ def test_an_unknown_format_is_the_users_fault(tmp_path):
 def test_unlike_reports_each_show_their_own_answer(tmp_path):
     configs = [lab(tmp_path, "model: power", name="a"), lab(tmp_path, "derived: {gain: 2*slope}", name="b")]
     reportgen.run(*configs, formats="html")
-    assert re.search(r"a no limits Scale: .* b no limits Gain: 3\.982 ± ", words(tmp_path / "output/index.html"))
+    assert re.search(r"a built Scale: .* b built Gain: 3\.982 ± ", words(tmp_path / "output/index.html"))

@@ -36,7 +36,7 @@ def measures(fit):
 @pytest.fixture(scope="module", params=["plain", "weighted"])
 def case(request):
     keys, weights = ({"weights": "1/Girth^2"}, TREES.Girth**-2) if request.param == "weighted" else ({}, 1.0)
-    printed = report("trees", x=["Girth", "Height"], y="Volume", **keys)
+    printed = report("trees", x=["Girth", "Height"], y="Volume", sections="full", **keys)
     found = measures(wls("Volume ~ Girth + Height", TREES, weights=weights).fit())
     found.printed, found.panels = printed, printed.panels["diagnostics"] + printed.panels["influence"]
     return found
@@ -77,7 +77,6 @@ def test_cooks_distances(case):
     bars, notes = case.panels[3].marks
     assert_at(bars, LINES, 0, LINES, case.distance)
     assert_labelled(notes, LINES, case.distance, case.distance)
-    case.printed.says("largest Cook’s distance #", case.distance.max())
 
 
 def test_residuals_against_leverage(case):
@@ -124,8 +123,10 @@ def test_residual_tests():
     printed.tabulates("diagnostic-tests", [[first, *single_df.get(name, []), p] for name, (first, p) in tests.items()])
     assert [name.split(",")[0] for name in printed.column("diagnostic-tests", 0)] == list(tests)
     assert printed.column("diagnostic-tests", 3) == ["2, 27", "25, 4", "1, 28", "1", "", "", "28"]
+    short = report("trees", x="Girth", y="Volume", derived={"v": "slope"})
+    short.says("Cook’s distance #", fit.get_influence().cooks_distance[0].max())
     for name in ("RESET", "Breusch–Pagan (Koenker)", "Shapiro–Wilk", "Bonferroni"):
-        printed.says(f"({name.split()[0]} p = #)", tests[name][1])
+        short.says(f"({name.split()[0]} p = #)", tests[name][1])
     printed.says("It departs from this fit by up to #,", (square.fittedvalues - fit.fittedvalues).abs().max())
     printed.says("lowers s from # to #", fit.scale**0.5, square.scale**0.5)
 

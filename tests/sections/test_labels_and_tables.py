@@ -127,7 +127,9 @@ def test_long_tick_labels_do_not_overlap_on_narrow_axes():
 
 
 def test_a_method_s_name_takes_no_capital_within_a_sentence():
-    assert "; weighted Deming regression;" in report(LINE, **XY, model={"method": "weighted_deming"}).text
+    assert (
+        "; weighted Deming regression;" in report(LINE, **XY, model={"method": "weighted_deming"}, sections="full").text
+    )
 
 
 def test_a_shared_parameter_stands_once_in_the_table():
@@ -139,10 +141,13 @@ def test_a_shared_parameter_stands_once_in_the_table():
 
 
 def test_a_budget_leaves_out_a_value_with_one_source():
-    rows = report(LINE, **XY, derived={"k": "1/slope", "m": "intercept/slope"}).tables["contributions"]
-    assert {plain(row[0]) for row in rows} == {"m"}
+    rows = report(
+        LINE, **XY, derived={"k": "intercept/slope", "m": "c*k"}, constants={"c": {"value": 2, "uncertainty": 0.1}}
+    ).tables["contributions"]
+    assert sorted((plain(row[0]), plain(row[1])) for row in rows) == [("m", "The fit"), ("m", "c")]
+    assert sum(row[3].value for row in rows) == pytest.approx(100)
 
 
 def test_a_folded_table_counts_the_room_that_lines_up_its_decimals():
-    rows = [aligned_as_given([value]) for value in (448, 0.0221)]
-    assert pieces_of(Table("t", "", ["x"], rows))[0].columns[0].width == len("448.0221") + 3
+    rows = [aligned_as_given([value]) for value in (448.1, 0.021)]
+    assert pieces_of(Table("t", "", ["x"], rows))[0].columns[0].width == len("448.021") + 3

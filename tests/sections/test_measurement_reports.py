@@ -63,7 +63,7 @@ def test_the_config_is_printed_only_in_a_full_report(sections, expected):
 def test_derived_values_have_labels_and_keep_their_keys():
     derived = {"half_life": "log(2)/slope^2", "x0": {"x_at": 5}}
     page = Printed(analysed(LINE.assign(g=["a", "b"] * 6), group="g", derived=derived))
-    assert page.column("derived", 0) == ["Half life (a)", "x₀ (a)", "Half life (b)", "x₀ (b)"]
+    assert page.column("derived", 0) == ["Half-life (a)", "x₀ (a)", "Half-life (b)", "x₀ (b)"]
     assert page.column("derived", 1)[:2] == ["ln(2)/Slope²", "where the fit equals 5"]
     assert [cell.key for cell in page.tables["derived"][0][:2]] == ["half_life[a]", "log(2)/slope^2"]
 

@@ -189,7 +189,7 @@ CASES = {
     "counts-by-date": ("per day", POISSON | {"x": "day"}, {"y (m)": COUNTS}),
     "counts-identity-link": ("identity", {"model": {"family": "poisson", "link": "identity"}}, {"y (m)": COUNTS}),
     "counts-with-many-terms": (
-        "clearest of",
+        "Table 1 [parameters",
         POISSON | {"x": ["x", "z", "site", "w", "x * z", "z^2", "w^2"]},
         {"y (m)": COUNTS},
     ),

@@ -95,7 +95,7 @@ def test_an_image_is_found_beside_its_text(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "said", "unsaid"),
     [
-        ({}, "least squares (n = 10).", "Durbin"),
+        ({}, "least squares (n = 10),", "Durbin"),
         ({"order": "x"}, "Durbin–Watson", "weighted"),
         ({"weights": "1/x"}, "weighted least squares", "equal variance"),
         ({"standard_errors": "hc3"}, "HC3 standard errors", "equal variance"),
@@ -106,7 +106,7 @@ def test_an_image_is_found_beside_its_text(tmp_path):
         ({"model": {"degree": 2}}, "gave these coefficients", "slope"),
         ({"model": "power"}, "nonlinear least squares", "ordinary"),
         ({"where": "x < 5"}, "Only points with x < 5 were fitted", "Shapiro"),
-        ({"group": "g"}, "(n = 10 in all). The groups, by g, were fitted separately.", "Shapiro"),
+        ({"group": "g"}, "Student’s t. The groups, by g, were fitted separately.", "Shapiro"),
         ({"x": ["x", "g"]}, "levels of g measured from a", "slope"),
         ({"y": "2*x"}, "Slope = 2 and Intercept = 0 (n = 10)", "±"),
         ({"confidence": 0.9}, "90% CI", "95%"),

@@ -66,7 +66,7 @@ def test_every_model_prints_in_every_format(name, tmp_path):
         ("log-log", "gives a median, not a mean", "Pearson’s correlation of y"),
         ("gaussian", "The fitted peak has a maximum of ", "Correlation"),
         ("dates", "days from 2024-01-01", "1 day of"),
-        ("weighted", "weighted correlation", "ordinary least squares"),
+        ("weighted", "weighted least squares", "ordinary least squares"),
         ("robust", "HC3", "the same test as the slope’s"),
         ("error-bars", "they are too small", "No check raises"),
         ("calibration", "30 of the 36 standards read back within", "PASS"),

@@ -179,11 +179,11 @@ def test_nothing_runs_off_the_page():
         assert "end" in pages[-1]
 
 
-def test_long_german_words_are_hyphenated(tmp_path):
+def test_no_word_is_hyphenated_since_it_may_be_a_samples_name(tmp_path):
     pages = texts(
         built(tmp_path, f"language: de\ntext: {{introduction: {'Geschwindigkeitsbegrenzungsschild ' * 20}}}\n")
     )
-    assert 0 < " ".join(pages).count("Geschwindigkeitsbegrenzungsschild") < 20
+    assert " ".join(pages).count("Geschwindigkeitsbegrenzungsschild") == 20
 
 
 @pytest.mark.parametrize("letters", ["Привет", "中文", "\U00013000"])

@@ -1,6 +1,7 @@
 """Work out a part's derived values, each with its unit, standard error, interval and uncertainty budget."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -22,6 +23,7 @@ from .crossing import crossing_quantity, is_beyond_the_data
 from .quantities import (
     Contribution,
     DerivedValue,
+    ErrorSource,
     Quantity,
     bind_results,
     constant_quantities,
@@ -36,7 +38,7 @@ from .sources import under_separation
 MAX_BEND = 0.25  # of the interval's half-width
 MAX_NESTED = 30
 BIN_WIDTH = "bin_width"
-COVARIANCE = "covariance"
+MIN_CONTRIBUTION = 1e-6  # of the standard error; a smaller one is the noise of a derivative
 WITH_SYSTEMATIC = "measurand"  # a mean, with the errors that all its readings share
 _WITHOUT_UNIT = {0, 0.5, 1, 2, 3, 4, 5, 6, 8, math.pi}  # any other number may convert a unit, or carry one
 
@@ -205,6 +207,7 @@ class Derivation:
             is_profiled=is_profiled,
             unit=str(quantity.unit) or None,
             contributions=_budget(quantity, parts, se),
+            sources=_sources(quantity, parts, se),
             distance=math.nan if keys.accepted is None else ratio(estimate - keys.accepted, se),
             accepted=keys.accepted,
             df=quantity.df,
@@ -234,8 +237,27 @@ def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: f
         for each in (each for each in budget if each.name in parts):
             each.sensitivity = parts[each.name][0]
     if abs(rest := 1 - sum(each.share for each in budget)) > 1e-9 and budget:
-        budget.append(Contribution(COVARIANCE, math.nan, rest))
+        budget.append(Contribution("covariance", math.nan, rest))
     return budget
+
+
+def _sources(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:
+    """Split the variance among its independent sources. A fit takes its parameter's name if only one is used."""
+    by_name: dict[tuple[str, bool], list[ErrorSource]] = {}
+    for source in result.loadings:
+        name = source.label
+        if source.kind == "fit":
+            used = [each for each, (_, part) in parts.items() if source in part.loadings and part.se_from([source])]
+            name = used[0] if len(used) == 1 else _whole_fit(used)
+        by_name.setdefault((name, source.kind == "fit"), []).append(source)
+    sizes = ((name, result.se_from(sources)) for (name, _), sources in by_name.items())
+    return [Contribution(name, size, ratio(size, se) ** 2) for name, size in sizes if size > MIN_CONTRIBUTION * se]
+
+
+def _whole_fit(parameters: list[str]) -> str:
+    """Name a fit by the part and group that its parameters have in common, as in `static.fit[After]`."""
+    found = {re.sub(r"^(\w+\.)?[^[]*", r"\1fit", each) for each in parameters}
+    return found.pop() if len(found) == 1 else "fit"
 
 
 def _is_nearly_linear(formula: Expression, inputs: Mapping[str, Quantity], result: Quantity, confidence: float) -> bool:

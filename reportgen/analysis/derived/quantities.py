@@ -126,6 +126,7 @@ class Contribution(Struct, omit_defaults=True):
 class DerivedValue(Estimate, kw_only=True):
     unit: str | None
     contributions: list[Contribution]
+    sources: list[Contribution]  # the same budget with one entry for each fit, so that all are independent
     distance: float  # from the accepted value, in standard errors
     accepted: float | None
     df: float

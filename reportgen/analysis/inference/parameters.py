@@ -1,6 +1,7 @@
 """Give a fit's parameters their Wald intervals, and test them against stated values and against a constant."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct
@@ -12,6 +13,7 @@ from ..numerics.distributions import TestResult, f_test, ratio, t_p_value
 from ..numerics.linalg import norms, weighted_mean
 from .estimates import Parameter, wald_interval
 
+STRONG_CORRELATION = 0.9
 FLAT_ABOVE = 0.05  # a curve is flat if its test against a constant has a p-value above this
 
 
@@ -58,6 +60,15 @@ def parameters_of(fit: Fit) -> list[Parameter]:
             )
         )
     return found
+
+
+def correlated_pairs(fit: Fit) -> Iterator[tuple[str, str, float]]:
+    """Yield each pair of parameters whose estimates are strongly correlated, with that correlation."""
+    errors = norms(fit.parameter_loadings, axis=1)
+    directions = fit.parameter_loadings / np.where(errors > 0, errors, np.nan)[:, None]
+    r = np.triu(directions @ directions.T, 1).clip(-1, 1)
+    for first, second in np.argwhere((np.abs(r) > STRONG_CORRELATION) & (not fit.is_separated)):
+        yield fit.model.names[first], fit.model.names[second], float(r[first, second])
 
 
 def tests_of(fit: Fit, parameters: list[Parameter]) -> list[ParameterTest]:

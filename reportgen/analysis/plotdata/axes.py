@@ -73,12 +73,15 @@ def _wanted_logs(part: PartResults, x: Floats | None) -> tuple[bool, bool]:
     if model.has_log_axis:
         return True, False
     if _is_straight(part):
-        return (_is_wide(x),) * 2
+        return (is_wide(x),) * 2
     courses = (course_of(each.fit) for each in part.results if each.fit.frame.spec.axis)
-    return _is_wide(x), _is_wide(y) and all(each and not each.turns for each in courses)
+    # Two phases show as two straight stretches only if y is logarithmic.
+    is_y_wide = is_wide(y) or (model.exponentials > 1 and 0 < y.min() < 0.1 * y.max())
+    wants_y = is_y_wide and y.min() > 0 and all(each and not each.turns for each in courses)
+    return is_wide(x) and not (wants_y and model.exponentials), bool(wants_y)
 
 
-def _is_wide(values: Floats) -> bool:
+def is_wide(values: Floats) -> bool:
     """Tell whether the values span several decades and crowd at the low end. One value near zero is not enough."""
     probe = values[:: len(values) // MAX_ROWS_EXAMINED + 1]
     if len(positive := probe[probe > 0]) < 3:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, map_blocks
+from ...arrays import Floats, is_indicator, map_blocks
 from ..fit import Fit, LinearizedFit
 from ..inference.estimates import wald_interval
 from ..inference.inversion import mean_along
@@ -72,14 +72,15 @@ class Effect(NamedTuple):
 
 
 def held_values(fit: Fit) -> list[float]:
-    """Return the value at which to hold each predictor: its mean, or a category's reference level."""
-    return [float(levels[0] if levels else x.mean()) for x, levels in zip(fit.frame.xs, fit.model.levels)]
+    """Return the value at which to hold each predictor: its mean, a category's reference level, or 0 of 0 and 1."""
+    pairs = zip(fit.frame.xs, fit.model.levels)
+    return [float(levels[0] if levels else 0 if is_indicator(x) else x.mean()) for x, levels in pairs]
 
 
 def effect_of(fit: Fit, at: int, held: list[float]) -> Effect:
     """Return the mean and its bands along one predictor, with the others at their `held` values."""
     x, levels = fit.frame.xs[at], fit.model.levels[at]
-    count = 60 if fit.model.is_linear else 200
+    count = 2 if is_indicator(x) else 60 if fit.model.is_linear else 200
     positions = np.array(sorted(levels), float) if levels else np.linspace(x.min(), x.max(), count)
     xs = [positions if other == at else np.full(len(positions), value) for other, value in enumerate(held)]
     return Effect(positions, band(fit, xs, {}))

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints, largest, map_blocks
+from ...text import shortened
 from ..fit import LinearizedFit
-from .binning import GRID, BinnedPoints, bin_points, centres, peaks
+from .axes import is_wide
+from .binning import GRID, MAX_POINTS, BinnedPoints, bin_points, centres, peaks
 from .qq import QQPlot, qq_plot
 
 LABELLED = 3  # points in each plot
+MAX_LABEL = 13  # characters
 SMOOTHED_AT = 60  # places along x, at most
 SPAN, ROBUST_PASSES = 2 / 3, 3  # of LOWESS, as in R
 RowMeasure = Callable[[slice | Ints], Floats]
@@ -35,6 +38,9 @@ class ResidualPlots:
         self.starts = np.cumsum([0, *(fit.n for fit in fits)])
         self.n = int(self.starts[-1])
         self.fitted = self._joined(lambda fit: fit.fitted)
+        # Fitted values that span decades are plotted by their common logarithms.
+        self.is_log = self.n <= MAX_POINTS and (every := self.fitted(slice(None))).min() > 0 and is_wide(every)
+        self.fitted = np.log10(every).__getitem__ if self.is_log else self.fitted
         self.residual = self._joined(lambda fit: fit.plotted_residuals)
         self.leverage = self._joined(lambda fit: fit.leverage.__getitem__)
         self.distance = self._joined(lambda fit: fit.cooks_distance)
@@ -61,7 +67,7 @@ class ResidualPlots:
     def labels(self, rows: Ints, x: Floats, y: Floats) -> PointLabels:
         owners = np.searchsorted(self.starts, rows, "right") - 1
         texts = [str(self.fits[owner].frame.row_id(row - self.starts[owner])) for owner, row in zip(owners, rows)]
-        return PointLabels(x, y, texts)
+        return PointLabels(x, y, [shortened(text, MAX_LABEL) for text in texts])
 
     def _scatter(self, x: RowMeasure, y: RowMeasure, labelled: Ints, is_smoothed: bool = False) -> Scatter:
         points = bin_points(self.n, lambda block: (x(block), y(block)))

@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from urllib.parse import quote
 
+import numpy as np
 from msgspec import Struct
 
 from ...analysis.diagnostics.verdicts import Trust
 from ...analysis.key_figures import KeyFigure
 from ...data.table import LeftOut
-from ...document.charts import Axis, Chart, Panel, Rule
+from ...document.charts import Axis, Chart, Dots, Notes, Panel, Rule
 from ...document.inline import link
 from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
-from ...document.rounding import Rounder, at_distance, formatted
+from ...document.rounding import Rounder, at_distance, formatted, significant
 from ...document.typography import named
+from ...text import shortened
 from ..phrasing.checks import VERDICT_WORDS
 from ..phrasing.wording import owned, places_named
 from .history import figure_cell, figure_key, figure_label, figure_marks
@@ -25,8 +27,10 @@ MAX_COLUMNS = 4
 MAX_NAMED_ON_AXIS = 40
 MAX_LETTERS_ON_AXIS = 24
 MAX_MISSING_NAMED = 100
+MIN_FOR_A_BULK = 5
+WILD = 15  # times the usual distance from the median, or the usual width of an interval
 _ORDER = ("error", "failed", "passed")
-_OUTCOMES = {"ERROR": tr_noop("ERROR"), "FAIL": tr_noop("FAIL"), "pass": tr_noop("pass"), "built": tr_noop("no limits")}
+_OUTCOMES = {"ERROR": tr_noop("ERROR"), "FAIL": tr_noop("FAIL"), "pass": tr_noop("pass"), "built": tr_noop("built")}
 Note = Callable[[], str]  # worded when it is used, since the terminal and the page may differ in language
 
 
@@ -37,6 +41,8 @@ class Member(Struct):
     why_in_words: str = ""  # those limits, as its own page has them
     figures: list[KeyFigure] = []
     names: list[str] = []  # of the figures, as its own page has them
+    accepted: dict[str, float] = {}  # by the figure's name
+    title: str = ""  # of its own page
     verdict: Trust = "unknown"
     has_limits: bool = False
     is_batch: bool = False
@@ -127,8 +133,8 @@ def index_document(
 
 
 def _finding(member: Member) -> Finding:
-    if member.status == "error" and not member.is_batch:  # its message may speak of the config
-        return Finding("error", _linked(member), tr("This report could not be built."), member.why)
+    if member.status == "error" and not member.is_batch:
+        return Finding("error", _linked(member), sentences(tr("This report could not be built."), member.why))
     return Finding("error" if member.status == "error" else "fail", _linked(member), member.why_in_words or member.why)
 
 
@@ -159,10 +165,17 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
     if panels := [_panel(built, shared[key], Axis(names[key], unit=key[1])) for key in drawn]:
         key_to_marks = figure_key(
             [each for key in drawn for each in shared[key].values()],
-            any(isinstance(mark, Rule) for panel in panels for mark in panel.marks),
+            any(isinstance(mark, Rule) and mark.ink == "alert" for panel in panels for mark in panel.marks),
             any(each.status == "failed" for each in built),
         )
-        caption = sentences(tr("The reports’ estimates."), key_to_marks)
+        marks = [mark for panel in panels for mark in panel.marks]
+        caption = sentences(
+            tr("The reports’ estimates."),
+            key_to_marks,
+            tr("Grey dashes are the accepted value.")
+            * any(isinstance(each, Rule) and each.ink == "faint" for each in marks),
+            tr("A value far from the rest is written at the edge.") * any(isinstance(each, Notes) for each in marks),
+        )
         height = 24 + 11 * len(built) if len(built) <= MAX_NAMED_ON_AXIS else 150
         yield Figure("estimates", caption, Chart(panels, height))
     header = (
@@ -206,9 +219,14 @@ def _cell(figure: KeyFigure | None, rounder: Rounder) -> str:
     )
 
 
-def _short(name: str) -> str:
-    half = MAX_LETTERS_ON_AXIS // 2
-    return name if len(name) <= MAX_LETTERS_ON_AXIS else f"{name[: half - 1]}…{name[-half:]}"
+def _bulk(figures: list[KeyFigure]) -> tuple[float, float]:
+    """Return the range beyond which an estimate would flatten the others' plot."""
+    values, reaches = np.array([(each.value, each.upper - each.lower) for each in figures]).T
+    if len(values := values[np.isfinite(values)]) < MIN_FOR_A_BULK:
+        return -math.inf, math.inf
+    middle = float(np.median(values))
+    spread = max(np.median(np.abs(values - middle)), np.median(np.nan_to_num(reaches))) or math.inf
+    return middle - WILD * spread, middle + WILD * spread
 
 
 def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], axis: Axis) -> Panel:
@@ -217,7 +235,20 @@ def _panel(members: Sequence[Member], figures: dict[int, KeyFigure], axis: Axis)
     is_named = len(members) <= MAX_NAMED_ON_AXIS
     positions = [len(members) - 1 - at if is_named else at + 1 for at, _ in shown]
     bounds = found[0].bounds if all(each.bounds == found[0].bounds for each in found) else []
-    marks = figure_marks(positions, found, [member.status == "failed" for _, member in shown], bounds)
+    low, high = _bulk(found)
+    wild = {at: each.value for at, each in enumerate(found) if each.value < low or each.value > high}
+    tame = [KeyFigure(each.name, math.nan) if at in wild else each for at, each in enumerate(found)]
+    marks = figure_marks(positions, tame, [member.status == "failed" for _, member in shown], bounds)
+    accepted = {member.accepted.get(figures[id(member)].name) for _, member in shown}
+    marks += [Rule(value, ink="faint") for value in accepted if value is not None and len(accepted) == 1]
+    if wild:
+        ends = [end for each in tame for end in (each.value, each.lower, each.upper) if math.isfinite(end)]
+        margin = 0.3 * np.ptp(ends)
+        edges = [max(ends) + margin if value > high else min(ends) - margin for value in wild.values()]
+        places, texts = [positions[at] for at in wild], [significant(value, 3) for value in wild.values()]
+        marks += [Dots(places, edges, ink="alert"), Notes(places, edges, [*texts])]
     if is_named:
-        return Panel(Axis(names=[_short(member.name) for member in members][::-1]), axis, marks).transposed()
+        return Panel(
+            Axis(names=[shortened(member.name, MAX_LETTERS_ON_AXIS) for member in members][::-1]), axis, marks
+        ).transposed()
     return Panel(Axis(tr("Report, in order of name"), "count"), axis, marks)

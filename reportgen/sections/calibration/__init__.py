@@ -11,7 +11,8 @@ from ...document.catalogue import tr_noop
 from ...document.language import tr, trn
 from ...document.nodes import Block
 from ...document.rounding import Rounder, whole
-from ..context import AnalysisSummary, AnalysisWording, AnswerLine, Overlay, SectionContext
+from ..context import AnalysisSummary, AnalysisWording, Overlay, SectionContext
+from ..phrasing.intervals import AnswerLine
 from ..summary.answers import MAX_RESULTS
 from .acceptance import failing_standards, worded_criteria
 from .detection import detection_lines

@@ -8,7 +8,8 @@ from ...analysis.calibration.detection import ICH_MULTIPLES, Detection
 from ...analysis.results import FitResults
 from ...document.language import tr, tr_noop, trn
 from ...document.rounding import as_given, significant
-from ..context import AnswerLine, SectionContext
+from ..context import SectionContext
+from ..phrasing.intervals import AnswerLine
 from ..phrasing.wording import owned, with_unit
 
 _NONE = {

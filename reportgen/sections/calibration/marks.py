@@ -9,7 +9,7 @@ from ...analysis.calibration.calibrate import Calibration
 from ...analysis.calibration.standards import Standards
 from ...analysis.calibration.unknowns import MAX_CV, Unknown
 from ...analysis.results import FitResults
-from ...document.charts import STRIP_MARGIN, Axis, Dots, Mark, Rule
+from ...document.charts import STRIP_MARGIN, Axis, Dots, Line, Mark, Rule
 from ...document.language import sentences, tr
 from ...document.rounding import per_cent, significant
 from ..context import Overlay, SectionContext
@@ -80,13 +80,18 @@ def _error_strip(context: SectionContext, every: list[Standards]) -> tuple[Axis,
     keys, marks = context.config.calibration, list[Mark]([Rule(0, ink="faint")])
     if not keys or keys.standard_addition or any(each.nominal.min() < 0 for each in every):
         return None
-    marks += [Rule(side * 100 * keys.tolerance, ink="alert") for side in (-1, 1) if keys.tolerance]
     sizes = np.abs(np.concatenate([each.error_percent for each in every]))
     sizes = sizes[np.isfinite(sizes)]
     reach = WILD * max(100 * (keys.tolerance or MAX_CV), float(np.median(sizes)) if len(sizes) else 0)
     for at, standards in enumerate(every):
         x, rejected = standards.frame.axis_values, standards.rejected
         errors = standards.error_percent.clip(-reach, reach)  # or one wild error would flatten the rest
+        levels, firsts = np.unique(x, return_index=True)
+        marks += [
+            Line(levels, side * standards.allowed_percent[firsts], True, ink="alert")
+            for side in (-1, 1)
+            if keys.tolerance
+        ]
         points = context.plots.scaled_points(x[~rejected], errors[~rejected], is_strip=True)
         marks += point_marks(points, ink_of(context, at, "data"), small=True)
         marks += [Dots(x[rejected], errors[rejected], "small", ink="faint")] if rejected.any() else []

@@ -21,8 +21,8 @@ from ...document.rounding import (
     whole,
 )
 from ...text import natural_order
-from ..context import AnswerLine, SectionContext
-from ..phrasing.intervals import has_errors, interval_is
+from ..context import SectionContext
+from ..phrasing.intervals import AnswerLine, has_errors, interval_is
 from ..phrasing.reasons import sample_name
 from ..phrasing.wording import N, headed, owned, with_unit
 

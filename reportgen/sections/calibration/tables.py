@@ -11,7 +11,7 @@ from ...analysis.calibration.unknowns import Unknown
 from ...analysis.results import FitResults
 from ...document.language import all_of, clauses, one_of, sentences, tr
 from ...document.nodes import Block, Code, Paragraph, Table
-from ...document.rounding import as_given, at_place, significant, whole
+from ...document.rounding import aligned, as_given, at_place, significant, whole
 from ..context import SectionContext
 from ..phrasing.intervals import estimate_header
 from ..phrasing.reasons import sample_name
@@ -180,6 +180,12 @@ def _linearity(result: FitResults) -> Iterator[str]:
 def _standards(context: SectionContext, count: int) -> Table:
     def rows(calibration: Calibration) -> Iterator[list[str]]:
         found = calibration.standards
+        lowest = float(np.min(np.abs(found.nominal), where=found.nominal != 0, initial=math.inf))
+
+        def blank(amount: float) -> str:
+            """Round a blank as the lowest standard is rounded."""
+            return aligned([lowest, amount])[1] if math.isfinite(lowest) else significant(amount)
+
         firsts = np.unique(found.owners, return_index=True)[1]
         for row in firsts[_first_of_many(found.failed[firsts], MAX_LISTED)]:
             amount, allowed, wells = found.found[row], found.allowed_percent[row], found.owners == found.owners[row]
@@ -188,7 +194,7 @@ def _standards(context: SectionContext, count: int) -> Table:
             yield [
                 all_of(places, most=4) if places[1:] else places[0],
                 as_given(found.nominal[row], 6),
-                significant(amount) if found.nominal[row] or math.isfinite(amount) else "",
+                significant(amount) if found.nominal[row] else blank(amount) if math.isfinite(amount) else "",
                 error_cell(context.config, found.error_percent[row], allowed) if found.nominal[row] else "",
                 tr("anchor") if found.is_anchor[row] else "" if math.isnan(allowed) else verdict,
             ]

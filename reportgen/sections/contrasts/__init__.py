@@ -18,7 +18,7 @@ from .tables import level_tables, term_table
 class ContrastsWording(AnalysisWording):
     title = tr_noop("Comparisons")
     report_title = tr_noop("{y} by {x}")
-    standard_sections = ("summary", "methods")
+    standard_sections = ("summary", "diagnostics", "methods")
     follows_estimates = True
 
     def gives_the_answer(self, part: PartResults) -> bool:
@@ -35,7 +35,7 @@ class ContrastsWording(AnalysisWording):
             return
         if not ("variation" in context.wanted and (context.is_least_squares or context.results[0].fit.is_correlated)):
             yield from term_table(context)
-        for of_slopes in (False, True):
+        for of_slopes in (False, True) if _are_levels_wanted(context) else ():
             yield from level_tables(context, of_slopes)
 
     def summary(self, context: SectionContext) -> AnalysisSummary:
@@ -47,7 +47,6 @@ class ContrastsWording(AnalysisWording):
             return AnalysisSummary(warnings=warnings, methods=list(_methods(context)))
         return AnalysisSummary(
             answers={result.group: comparison_lines(context, result, each) for result, each in found},
-            of_unshown=tr("Every comparison is in the tables."),
             remarks=list(_remarks(context)),
             warnings=warnings,
             methods=list(_methods(context)),
@@ -58,6 +57,12 @@ class ContrastsWording(AnalysisWording):
 
 
 WORDING = ContrastsWording()
+
+
+def _are_levels_wanted(context: SectionContext) -> bool:
+    """Tell whether to compare the levels. A category that is only one term among many needs just its test."""
+    is_multiplied = any(context.spec.partners(each.of) for each in _families(context))
+    return context.is_answered or context.is_textbook or is_multiplied
 
 
 def _families(context: SectionContext) -> list[ContrastFamily]:
@@ -92,7 +97,7 @@ def _methods(context: SectionContext) -> Iterator[str]:
     if context.answering is WORDING:
         names = dict.fromkeys(test_name(context, result, each) for result, each in context.records(Contrasts))
         yield tr("The levels were compared ({names}).", names=all_of(names))
-    if families := _families(context):
+    if (families := _families(context)) and _are_levels_wanted(context):
         if context.spec.predictors[1:]:
             yield tr("Means are estimated marginal means, and each term was tested after the others (type II).")
         yield from adjustments(context, families)

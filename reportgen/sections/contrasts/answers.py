@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
-
-import numpy as np
 
 from ...analysis.contrasts import ContrastFamily, Contrasts
 from ...analysis.inference.estimates import Parameter
 from ...analysis.results import FitResults
 from ...data.variables import Variable
 from ...document.catalogue import tr_noop
-from ...document.language import all_of, tr
-from ...document.rounding import from_to, statistic
-from ..context import AnswerLine, SectionContext
+from ...document.language import all_of, tr, trn
+from ...document.rounding import from_to, statistic, whole
+from ..context import SectionContext
 from ..models.linked import MAX_LOG_RATIO, RATIOS, exponential, step_of
 from ..phrasing.estimates import estimate_line, is_clear, telling_terms, terms_scale
-from ..phrasing.intervals import interval_is
-from ..phrasing.wording import degrees, f_is, headed, owned, p_is, speaks_for_itself, term_label
+from ..phrasing.intervals import AnswerLine, interval_is
+from ..phrasing.wording import degrees, f_is, headed, owned, p_is, speaks_for_itself, term_label, with_level
 from ..summary.answers import MAX_RESULTS
 from .phrases import difference_name, mean_in_words, ratio_name, setting_in_words, test_name, transformed_cells
 
 MAX_TERMS_STATED = 3
+MAX_DIFFERENCES_STATED = 6
 # By whether the term is a product, and whether its test is clear.
 _TERMS = {
     (True, True): tr_noop("The effect of {term} depends on {others}"),
@@ -42,13 +40,15 @@ def comparison_lines(context: SectionContext, result: FitResults, found: Contras
     tests = list(_term_lines(context, result, found))[:MAX_TERMS_STATED]
     tests[:1] = [line._replace(details=[owned(name, line.detail)]) for line in tests[:1]]
     places = [(family, at) for family in found.families for at, each in enumerate(family.differences) if each.se >= 0]
-    if len(tests) + len(places) > MAX_RESULTS // len(context.results):
-        # Each category takes its turn, so that blocks cannot crowd out the treatments.
-        places.sort(key=lambda place: np.nan_to_num(place[0].differences[place[1]].p_value, nan=1))
-        kinds = [(family.of, family.slope_of) for family, _ in places]
-        turns = {kind: count() for kind in kinds}
-        places = [places[at] for at in np.argsort([next(turns[kind]) for kind in kinds], kind="stable")]
-    return [*tests, *(_difference_line(context, result, *place) for place in places)]
+    if len(places) <= min(MAX_DIFFERENCES_STATED, MAX_RESULTS // len(context.results) - len(tests)):
+        return [*tests, *(_difference_line(context, result, *place) for place in places)]
+    # A few picked from many would pass for the whole.
+    clear = sum(is_clear(context, family.differences[at].p_value) for family, at in places)
+    text = trn(
+        "{count} of {all} differences is clear", "{count} of {all} differences are clear", clear, all=whole(len(places))
+    )
+    text = text if clear else tr("None of the {count} differences is clear", count=whole(len(places)))
+    return [*tests, *[AnswerLine(text, [tr("the tables give each with its interval")])] * bool(places)]
 
 
 def _term_lines(context: SectionContext, result: FitResults, found: Contrasts) -> Iterator[AnswerLine]:
@@ -75,7 +75,11 @@ def _term_lines(context: SectionContext, result: FitResults, found: Contrasts) -
 def _slope_line(context: SectionContext, result: FitResults, x: Variable, slope: Parameter) -> AnswerLine:
     link = result.fit.model.link
     if link and link.name in RATIOS and max(-slope.lower, slope.upper) < MAX_LOG_RATIO:
-        return estimate_line(context, headed(ratio_name(context), step_of(x)), exponential(slope))
+        return estimate_line(
+            context,
+            headed(ratio_name(context), step_of(x, result.fit.frame.xs[context.spec.predictors.index(x)])),
+            exponential(slope),
+        )
     return estimate_line(context, tr("Slope of {y} on {x}", y=terms_scale(context), x=x.label), slope, slope.unit)
 
 
@@ -85,11 +89,11 @@ def _difference_line(context: SectionContext, result: FitResults, family: Contra
     if family.slope_of is not None:
         name = tr("Slope on {x}, {levels}", x=spec.predictors[family.slope_of].label, levels=name)
     elif len(spec.predictors) > len(spec.numeric) + 1 or not speaks_for_itself(category):
-        name = f"{category.label} {name}"
+        name = with_level(category.label, name)
     where = [setting_in_words(context, family.setting)] if family.setting else []
     if family.slope_of is None and not context.is_grouped:
         partners = (at for at in spec.partners(family.of) if at in spec.numeric)
-        where += [f"{spec.predictors[at].label} = {mean_in_words(context, at)}" for at in partners]
+        where += [mean_in_words(context, at) for at in partners]
     name = headed(name, tr("at {conditions}", conditions=", ".join(where)) if where else "")
     if found.ratio and found.se > 0:
         ratio, _, lower, upper = transformed_cells(context, found.ratio)

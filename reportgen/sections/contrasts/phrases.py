@@ -10,12 +10,14 @@ from msgspec import structs
 from ...analysis.contrasts import ContrastFamily, Contrasts
 from ...analysis.inference.estimates import Estimate
 from ...analysis.results import FitResults
+from ...arrays import is_indicator
 from ...document.catalogue import tr_noop
 from ...document.language import all_of, tr
+from ...document.rounding import percent
 from ..context import SectionContext
 from ..models.linked import RATIOS
 from ..phrasing.estimates import qualifiers_of_estimator
-from ..phrasing.wording import amount_of, digits_to_tell
+from ..phrasing.wording import amount_of, digits_to_tell, with_level
 
 _ANOVAS = {
     1: tr_noop("one-way ANOVA"),
@@ -57,7 +59,9 @@ def level_name(context: SectionContext, family: ContrastFamily, place: int) -> s
 
 def setting_in_words(context: SectionContext, setting: Mapping[int, int], between: str = ", ") -> str:
     predictors = context.spec.predictors
-    return between.join(f"{predictors[at].label} {amount_of(predictors[at], level)}" for at, level in setting.items())
+    return between.join(
+        with_level(predictors[at].label, amount_of(predictors[at], level)) for at, level in setting.items()
+    )
 
 
 def difference_name(context: SectionContext, family: ContrastFamily, place: int) -> str:
@@ -96,7 +100,7 @@ def holding(context: SectionContext, families: list[ContrastFamily]) -> Iterator
     if held and context.is_grouped:
         yield tr("Levels are compared at each group’s mean of {x}.", x=all_of(spec.predictors[at].label for at in held))
     elif held:
-        values = (f"{spec.predictors[at].label} = {mean_in_words(context, at)}" for at in held)
+        values = (mean_in_words(context, at) for at in held)
         yield tr("Levels are compared at {values}.", values=all_of(values, most=6))
     categories = {*range(len(spec.predictors))} - {*spec.numeric}
     if any(categories - {each.of, *each.setting} for each in families):
@@ -104,8 +108,12 @@ def holding(context: SectionContext, families: list[ContrastFamily]) -> Iterator
 
 
 def mean_in_words(context: SectionContext, at: int) -> str:
-    x = context.only.fit.frame.xs[at]
-    return amount_of(context.spec.predictors[at], mean := float(x.mean()), digits_to_tell(mean, float(np.ptp(x)), 3))
+    """Say that a predictor is at its mean. That of a column of 0 and 1 is a mix of the two, which no row has."""
+    x, variable = context.only.fit.frame.xs[at], context.spec.predictors[at]
+    if is_indicator(x):
+        return tr("{x} = 1 in {share} of cases", x=variable.label, share=percent(float(x.mean()), 2))
+    value = amount_of(variable, mean := float(x.mean()), digits_to_tell(mean, float(np.ptp(x)), 3))
+    return f"{variable.label} = {value}"
 
 
 def transformed_cells(context: SectionContext, found: Estimate) -> list[str]:

@@ -27,6 +27,11 @@ def goodness_table(
     return table
 
 
+def null_heading(context: SectionContext) -> str:
+    """Head the p of the whole model by what it is tested against."""
+    return named(tr("*p* against zero") if context.is_through_zero else tr("*p* against a constant"), "p")
+
+
 def nested_header() -> list[str]:
     return [named(tr("Smaller model"), "From"), named(tr("Larger model"), "To")]
 

@@ -9,10 +9,12 @@ from ...analysis.results import FitResults
 from ...document.catalogue import tr_noop
 from ...document.language import tr
 from ...document.rounding import significant, whole
-from ..context import AnswerLine, MeanWording, SectionContext
+from ..context import MeanWording, SectionContext
 from ..phrasing.estimates import as_reported, estimate_line, estimates_by_group, is_clear
+from ..phrasing.intervals import AnswerLine
 from ..phrasing.wording import N, f_is, owned, with_unit
 from ..summary.answers import derived_line
+from .least_squares import is_ordinary
 
 
 class ConstantWording(MeanWording):
@@ -59,7 +61,7 @@ class ConstantWording(MeanWording):
                 )
 
     def description(self, context: SectionContext) -> str:
-        return tr("A constant was fitted to {y}.", y=context.y.label)
+        return "" if is_ordinary(context) else tr("A constant was fitted to {y}.", y=context.y.label)
 
     def group_differences(self, context: SectionContext, tests: dict[str, TestResult]) -> Iterator[str]:
         test = as_reported(context, tests["equal_means"])

@@ -18,6 +18,7 @@ from .variation import tests_of_terms
 
 class CorrelatedWording(LeastSquaresWording):
     sections = {"variation": tests_of_terms, "correlation": lambda context: iter(())}
+    is_taught = False
 
     def errors(self, context: SectionContext) -> str:
         if context.covariance.subjects:

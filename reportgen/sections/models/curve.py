@@ -17,7 +17,7 @@ from ...document.language import all_of, clauses, one_of, sentences, tr, trn
 from ...document.nodes import Equation
 from ...document.rounding import as_given
 from ...document.typography import NameOf, stacked, subscript, typeset
-from ..context import AnswerLine, MeanWording, SectionContext
+from ..context import MeanWording, SectionContext
 from ..phrasing.estimates import (
     apa_estimates,
     apa_results,
@@ -29,6 +29,7 @@ from ..phrasing.estimates import (
     qualifiers,
     with_dots,
 )
+from ..phrasing.intervals import AnswerLine
 from ..phrasing.wording import headed, owned, p_is
 
 MAX_ON_A_LINE = 4
@@ -37,7 +38,7 @@ MAX_MAIN_PEAKS = 3
 _MAIN = {
     "exponential": ("rate", "doubling_time", "half_life"),
     "decay": ("tau", "half_life", "doubling_time"),
-    "decay2": ("tau_fast", "tau_slow"),
+    "decay2": ("half_life_fast", "half_life_slow"),
     "rise": ("tau", "plateau"),
     "growth": ("plateau", "midpoint", "scale", "doubling_time", "half_life"),
     "power": ("exponent", "scale"),
@@ -76,7 +77,8 @@ class CurveWording(MeanWording):
         return Equation("".join([left, with_dots(right, right), *held]), [left, *parts, *held])
 
     def main_parameters(self, context: SectionContext, result: FitResults) -> list[str]:
-        return [] if result.is_flat else [each.name for each in _parted(context, result.parameters)[0]]
+        main = _parted(context, result.parameters)[0] or _quoted(context, result)
+        return [] if result.is_flat else [each.name for each in main]
 
     def answers(self, context: SectionContext) -> Iterator[AnswerLine]:
         shared, parameters = context.config.model.shared, context.results[0].parameters
@@ -94,7 +96,7 @@ class CurveWording(MeanWording):
         unshared = [each for each in result.parameters if each.name not in keys.shared]
         main, lesser = _parted(context, result.parameters)
         main, lesser = ([each for each in some if each.name not in keys.shared] for some in (main, lesser))
-        main_quoted = [each for each in result.quoted if each.name in _MAIN.get(keys.type, ())]
+        main_quoted = _quoted(context, result)
         lesser_quoted = [each for each in result.quoted if each.name not in _MAIN.get(keys.type, ())]
         if owner in context.inactive:
             return
@@ -113,12 +115,13 @@ class CurveWording(MeanWording):
                 ]
                 yield from _one_line(context, owner, shape, measures)
         elif context.is_grouped:
-            first, rest = (main, lesser) if main else (lesser, [])
-            yield from _one_line(context, owner, first, [*main_quoted, *rest, *lesser_quoted])
+            first: Sequence[Value] = main or main_quoted or lesser
+            rest: list[Value] = [*main_quoted, *lesser, *lesser_quoted]
+            yield from _one_line(context, owner, first, rest if main else rest[len(first) :])
         else:
             yield from _lines(context, [*main, *main_quoted])
-            yield from _one_line(context, None, lesser)
-            yield from _one_line(context, None, lesser_quoted) if lesser else _lines(context, lesser_quoted)
+            yield from _one_line(context, None, lesser) if len(lesser) < MAX_ON_A_LINE or not main_quoted else ()
+            yield from _lines(context, [] if lesser else lesser_quoted)
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         return iter(()) if result.is_flat or result.fit.is_separated else course(context, result)
@@ -175,8 +178,13 @@ def _parted(context: SectionContext, parameters: list[Parameter]) -> tuple[list[
     """Split the parameters into the main ones and the rest. For a user's formula, the first few are the main ones."""
     by_name = {each.name: each for each in parameters}
     wanted = [name for name in _MAIN.get(context.config.model.type, ()) if name in by_name]
-    wanted = wanted or list(by_name)[:MAX_ON_A_LINE]
+    if not (wanted or any(_quoted(context, each) for each in context.results)):
+        wanted = list(by_name)[:MAX_ON_A_LINE]
     return [by_name[name] for name in wanted], [each for each in parameters if each.name not in wanted]
+
+
+def _quoted(context: SectionContext, result: FitResults) -> list[DerivedValue]:
+    return [each for each in result.quoted if each.name in _MAIN.get(context.config.model.type, ())]
 
 
 def _shared(context: SectionContext) -> str:
@@ -184,7 +192,14 @@ def _shared(context: SectionContext) -> str:
 
 
 def _held(context: SectionContext) -> list[str]:
-    return [f"{context.names.of(name)} = {as_given(value)}" for name, value in context.config.model.fixed.items()]
+    held = (each for each in context.config.model.fixed.items() if each[0] != "offset" or not _lacks_offset(context))
+    return [f"{context.names.of(name)} = {as_given(value)}" for name, value in held]
+
+
+def _lacks_offset(context: SectionContext) -> bool:
+    """Tell whether a decay's offset is held at zero, so that its formula is printed without one."""
+    keys = context.config.model
+    return keys.type in ("decay", "decay2") and keys.fixed.get("offset") == 0
 
 
 def _bounds(context: SectionContext) -> list[str]:
@@ -227,7 +242,7 @@ def _formula(context: SectionContext) -> tuple[str, NameOf]:
     if not curve.preset:
         printed |= {each.name.strip("`"): each.label for each in predictors}
     printed |= {name: names.of(name) for name in (*curve.constants, *curve.names, *curve.keys.fixed)}
-    formula, index = curve.formula, subscript(italic("i"))
+    formula, index = curve.formula.removesuffix(" + offset" * _lacks_offset(context)), subscript(italic("i"))
     if (curve.keys.count or 1) > 1:
         formula = f"offset + slope*x + {gaussian('')}"
         printed |= {stem: names.of(stem) + index for stem in ("height", "center", "width")}

@@ -11,10 +11,12 @@ from ...analysis.results import FitResults
 from ...config.schema import Config
 from ...document.inline import italic, plain
 from ...document.language import all_of, clauses, one_of, sentences, tr, trn
+from ...document.nodes import Table
 from ...document.rounding import Rounder, as_given, statistic, superscript, whole
 from ...expressions.syntax import Call
 from ...text import natural_order
-from ..context import AnswerLine, MeanWording, SectionContext
+from ..context import MeanWording, SectionContext
+from ..parameters import estimates_table
 from ..phrasing.categories import category_lines
 from ..phrasing.estimates import (
     MAX_COEFFICIENTS,
@@ -32,7 +34,7 @@ from ..phrasing.estimates import (
     qualifiers,
     telling_terms,
 )
-from ..phrasing.intervals import has_errors
+from ..phrasing.intervals import AnswerLine, has_errors, interval_is
 from ..phrasing.wording import (
     amount_of,
     degrees,
@@ -44,10 +46,12 @@ from ..phrasing.wording import (
     p_is,
     term_label,
     value_of,
+    with_level,
     with_unit,
 )
 
 MAX_CLEAREST = 3
+TABULATED = range(4, 14)  # so many coefficients are too many for an equation, and few enough for page one
 MAX_ROUNDING_ERROR = 0.5  # of the printed equation, in standard errors
 
 
@@ -107,10 +111,17 @@ class DesignWording(MeanWording):
         if result.fit.p > MAX_COEFFICIENTS and not context.axis:  # a polynomial's coefficients mean nothing singly
             yield from _clearest_coefficients(context, result)
             return
+        if _is_tabulated(context):
+            terms = self.in_table_order(result.fit, result.parameters)[context.has_intercept :]
+            yield from _coefficient_lines(context, terms)
+            return
         is_detailed = result.fit.p <= 4 or not context.axis
         details = estimates(context, result, _between(context), _as_in_equation(context, result)) if is_detailed else []
         text = owned(result.group, equation(context, result))
         yield AnswerLine(text, details, has_errors=bool(details) and has_errors(*result.parameters), is_equation=True)
+
+    def answer_table(self, context: SectionContext) -> Table | None:
+        return estimates_table(context) if _is_tabulated(context) else None
 
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if context.is_line:
@@ -129,7 +140,7 @@ class DesignWording(MeanWording):
 
     def description(self, context: SectionContext) -> str:
         keys, fields = context.config.model, {"y": context.y.label, "terms": _listed_terms(context)}
-        if context.is_line and not context.is_textbook and not context.spec.counted:
+        if context.is_line and context.is_measurement and not context.is_textbook and not context.spec.counted:
             model = tr("A straight line was fitted to {y} against {terms}.", **fields)
         elif keys.degree > 1 and not context.spec.is_surface:
             model = tr(
@@ -148,7 +159,7 @@ class DesignWording(MeanWording):
         return [*(words for words, applies in options.items() if applies), *_reference_notes(context)]
 
     def table_notes(self, context: SectionContext) -> Iterator[str]:
-        if references := [f"{label} {levels}" for label, levels in _references(context)]:
+        if references := [with_level(label, levels) for label, levels in _references(context)]:
             yield tr("Levels are measured from {references}.", references=all_of(references))
         if any(len(each) > 2 for result in context.results for each in result.fit.model.levels):
             yield tr("A level’s *p* and interval are not adjusted for there being several.")
@@ -225,12 +236,25 @@ def clearest(parameters: list[Parameter]) -> list[Parameter]:
     return sorted(parameters, key=lambda each: 0 if math.isnan(each.statistic) else -abs(each.statistic))[:MAX_CLEAREST]
 
 
+def _is_tabulated(context: SectionContext) -> bool:
+    fit = context.results[0].fit
+    return (
+        fit.p in TABULATED
+        and bool(context.spec.numeric)
+        and not (context.axis or context.is_grouped or fit.is_separated)
+    )
+
+
+def _coefficient_lines(context: SectionContext, terms: list[Parameter]) -> list[AnswerLine]:
+    return [
+        estimate_line(context, tr("Coefficient of {term}", term=context.names.of(each.name)), each, each.unit)
+        for each in terms
+    ]
+
+
 def _clearest_coefficients(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
     terms = result.parameters[context.has_intercept :]
-    lines = [
-        estimate_line(context, tr("Coefficient of {term}", term=context.names.of(each.name)), each, each.unit)
-        for each in clearest(terms)[: 1 if context.is_grouped else None]
-    ]
+    lines = _coefficient_lines(context, clearest(terms)[: 1 if context.is_grouped else None])
     share = trn("the clearest of {count} coefficient", "the clearest of {count} coefficients", len(terms))
     lines[0] = lines[0]._replace(details=[*lines[0].details, share, *_reference_notes(context)])
     return (line._replace(text=owned(result.group, line.text)) for line in lines)
@@ -285,7 +309,7 @@ def _factor_label(design: Design, factor: Factor) -> str:
     predictor = design.spec.predictors[factor.predictor]
     if factor.level == NUMERIC:
         return operand(predictor, factor.power)
-    return f"{predictor.label} {amount_of(predictor, factor.level)}"
+    return with_level(predictor.label, amount_of(predictor, factor.level))
 
 
 def unconditional_labels(fit: Fit) -> dict[str, str]:
@@ -378,9 +402,10 @@ def _slope(context: SectionContext, result: FitResults) -> Iterator[str]:
             p=p,
         )
         return
-    evidence = [tr("{level} interval {interval}", level=context.level, interval=interval), *[p] * context.is_textbook]
+    is_question = context.is_textbook or not context.is_measurement
+    evidence = [interval_is(context.level, interval), *[p] * is_question]
     size = headed(with_unit(rounder.value(slope.estimate, slope.se), slope.unit), clauses(evidence) * (slope.se > 0))
-    if not context.is_textbook:
+    if not is_question:
         yield tr("The slope is {slope}.", slope=size)
     elif slope.estimate > 0:
         yield tr("On average, {y} rises with {x}, with a slope of {slope}.", y=y.label, x=x.label, slope=size)

@@ -10,9 +10,9 @@ from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Table
 from ...document.rounding import p_value, proportion, proportion_percent, significant, statistic, whole
 from ..context import EstimatorWording, SectionContext
-from ..phrasing.estimates import apa_p, without_zero
-from ..phrasing.wording import CHI2, R2, S2, F, N, P, S, degrees, headed, model_name, owned, with_unit
-from .compared import ModelsByGroup, goodness_table, least_squares_comparison, variance_of
+from ..phrasing.estimates import apa_p, chi_square_of, without_zero
+from ..phrasing.wording import CHI2, R2, S2, F, N, S, degrees, headed, model_name, owned, with_unit
+from .compared import ModelsByGroup, goodness_table, least_squares_comparison, null_heading, variance_of
 from .variation import variation
 
 MAX_SHARE_WORDED = 0.999  # above it, a share of the variation says less than R² does
@@ -49,10 +49,26 @@ _ASSUMED = {
 
 class LeastSquaresWording(EstimatorWording):
     sections = {"variation": variation}
+    is_taught = True
 
     def method(self, context: SectionContext, size: str) -> str:
         if context.frame.has_x_errors:
             return _with_errors_in_x(context, size)
+        if is_ordinary(context) and not context.spec.predictors:
+            return tr(
+                "The mean of {y} ({size}) has *s*/√*n* as its standard error, and a {level} interval from "
+                "Student’s *t*.",
+                y=context.y.label,
+                size=size,
+                level=context.level,
+            )
+        if is_ordinary(context):
+            return tr(
+                "The fit was by ordinary least squares ({size}), with standard errors from the residuals and {level} "
+                "intervals from Student’s *t*.",
+                size=size,
+                level=context.level,
+            )
         if not context.is_weighted:
             return (
                 tr("The fit was by ordinary least squares ({size}).", size=size)
@@ -69,6 +85,8 @@ class LeastSquaresWording(EstimatorWording):
         )
 
     def errors(self, context: SectionContext) -> str:
+        if is_ordinary(context):  # `method` says it all in one sentence
+            return ""
         return sentences(replaced_starts(context), *(errors_by_subject if context.spec.subject else _errors)(context))
 
     def assumptions(self, context: SectionContext) -> str:
@@ -84,13 +102,7 @@ class LeastSquaresWording(EstimatorWording):
     def quality(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         fit, found = result.fit, result.summary
         if fit.frame.errors:
-            if fit.df:
-                yield trn(
-                    "The fit has *χ*² = {chi_square} on {count} degree of freedom.",
-                    "The fit has *χ*² = {chi_square} on {count} degrees of freedom.",
-                    fit.df,
-                    chi_square=statistic(found.rss),
-                )
+            yield from chi_square_of(result)
             return
         if not context.spec.predictors and fit.weights is None:
             yield from [
@@ -118,7 +130,9 @@ class LeastSquaresWording(EstimatorWording):
             yield tr("*R*² is {value}.", value=proportion(found.r_squared))
 
     def goodness(self, context: SectionContext) -> Table:
-        has_bars, has_f = bool(context.frame.errors), context.is_textbook and context.is_linear
+        has_bars = bool(context.frame.errors)
+        # A line's F is only its slope's t again.
+        has_f = context.is_linear and (context.is_textbook or not (context.is_measurement or context.is_line))
         has_r_squared, is_mean = context.is_textbook or not has_bars, not context.spec.predictors
         has_f = has_f and not is_mean
 
@@ -134,23 +148,19 @@ class LeastSquaresWording(EstimatorWording):
                     if has_r_squared
                     else ["", ""]
                 ),
-                proportion(found.adj_r_squared) if context.is_textbook and not is_mean else "",
+                proportion(found.adj_r_squared) if (context.is_textbook or has_f) and not is_mean else "",
                 *([statistic(found.f), p_value(found.f_p_value)] if has_f else ["", ""]),
                 *([statistic(chi_square), ratio, p_value(found.chi_square_p_value)] if has_bars else ["", "", ""]),
             ]
 
         header = [
             *(N, tr("df"), headed(S, "" if context.is_weighted else context.y.unit)),
-            *(tr("Uncentred *R*²") if context.is_through_zero else R2, tr("Adjusted *R*²"), F, P),
+            *(tr("Uncentred *R*²") if context.is_through_zero else R2, tr("Adjusted *R*²"), F, null_heading(context)),
             *(CHI2, tr("*χ*²/df"), tr("*p* of *χ*²")),
         ]
         remarks = [tr("Goodness of fit."), _meaning_of_s(context) if has_r_squared else ""]
         if has_bars:
             remarks.append(tr("*χ*²/df is near 1 if the scatter agrees with the error bars."))
-        if has_f and context.has_intercept:
-            remarks.append(tr("*F* tests the fit against a constant."))
-        elif has_f:
-            remarks.append(tr("*F* tests the fit against zero."))
         table = goodness_table(context, header, rows, sentences(*remarks))
         if context.is_through_zero and has_r_squared:
             table.add_note(
@@ -184,6 +194,12 @@ class LeastSquaresWording(EstimatorWording):
 
 
 WORDING = LeastSquaresWording()
+
+
+def is_ordinary(context: SectionContext) -> bool:
+    """Tell whether the fit is ordinary least squares, with its classical errors."""
+    is_linear = context.is_linear and context.wording.is_taught
+    return is_linear and context.covariance.kind == "classical" and not context.is_weighted
 
 
 def _with_errors_in_x(context: SectionContext, size: str) -> str:

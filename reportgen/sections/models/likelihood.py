@@ -15,8 +15,8 @@ from ...document.nodes import Block, Paragraph, Table
 from ...document.rounding import at_place, p_value, significant, statistic, whole
 from ..context import EstimatorWording, SectionContext
 from ..phrasing.estimates import apa_p
-from ..phrasing.wording import N, P, degrees, model_name, symbol_of
-from .compared import ModelsByGroup, goodness_table, lowest_aic, nested_table, quoted_names, same_points
+from ..phrasing.wording import N, degrees, model_name, symbol_of
+from .compared import ModelsByGroup, goodness_table, lowest_aic, nested_table, null_heading, quoted_names, same_points
 from .least_squares import errors_by_subject, replaced_starts
 
 
@@ -167,13 +167,16 @@ class LikelihoodWording(EstimatorWording):
             yield [whole(found.n), whole(found.df), _deviance(found.deviance), *null, theta, *last]
 
         remarks = [tr("Goodness of fit."), tr("The deviance measures the misfit.")]
-        if not all(math.isnan(each.summary.null_p_value) for each in context.fitted):
-            remarks.append(
-                tr("The null deviance is that with all coefficients zero, and *p* tests the difference.")
-                if context.is_through_zero
-                else tr("The null deviance is that of a constant, and *p* tests the difference.")
-            )
-        header = [N, tr("df"), tr("Deviance"), tr("Null deviance"), P, italic("θ"), tr("Dispersion"), "AIC"]
+        header = [
+            N,
+            tr("df"),
+            tr("Deviance"),
+            tr("Null deviance"),
+            null_heading(context),
+            italic("θ"),
+            tr("Dispersion"),
+            "AIC",
+        ]
         return goodness_table(context, header, rows, sentences(*remarks))
 
     def comparison(self, context: SectionContext, models: ModelsByGroup) -> Iterator[Block]:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from ...analysis.inference.estimates import Estimate, Parameter
 from ...analysis.models.means.design import NUMERIC, design_of
 from ...analysis.results import FitResults
+from ...arrays import Floats, is_indicator
 from ...data.variables import Variable
-from ...document.language import all_of, tr, tr_noop, trn
+from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Table
-from ..context import AnswerLine, SectionContext
+from ...document.typography import named
+from ..context import SectionContext
+from ..parameters import p_against_profile
 from ..phrasing.estimates import MAX_COEFFICIENTS, course, estimate_line, is_clear
-from ..phrasing.wording import amount_of, owned, p_is, with_unit
+from ..phrasing.intervals import AnswerLine, zero_test
+from ..phrasing.wording import P, amount_of, owned, p_is, with_unit
 from .design import DesignWording, clearest, natural_positions
 
 MAX_LOG_RATIO = 25  # beyond which a ratio for one unit tells a reader nothing
@@ -46,6 +50,10 @@ class LinkedWording(DesignWording):
         else:
             yield from super().answer(context, result)
 
+    def answer_table(self, context: SectionContext) -> Table | None:
+        table = super().answer_table(context)
+        return next(self.tables(context)) if table and _are_all_ratios(context.only) else table
+
     def relation(self, context: SectionContext, result: FitResults) -> Iterator[str]:
         if result.fit.is_separated:
             yield tr("The outcomes are separated, so some coefficients have no finite estimate; go by their intervals.")
@@ -60,7 +68,7 @@ class LinkedWording(DesignWording):
             )
             return
         yield from course(context, result)
-        if context.is_textbook:
+        if context.is_textbook or not context.is_measurement:
             yield (
                 tr("The fit predicts {y} better than a constant does ({p}).", **fields)
                 if context.has_intercept
@@ -79,15 +87,18 @@ class LinkedWording(DesignWording):
         def rows(result: FitResults) -> Iterator[list[str]]:
             for change, ratio in _ratios(result):
                 estimate, _, lower, upper = context.cells(ratio)
-                yield [change, estimate, lower, upper]
+                parameter = next(each for each in result.parameters if each.name == ratio.name)
+                yield [change, estimate, lower, upper, zero_test(parameter)[1]]
 
         if any(any(_ratios(result)) for result in context.results):
             caption = tr(
-                "The exponentials of the coefficients, with {level} intervals. A ratio of 1 means no change.",
+                "The effect of each predictor as a ratio, with {level} intervals. Each *p* tests it against 1, which "
+                "is no change.",
                 level=context.level,
             )
-            header = [tr("Change"), _ratio_name(context), tr("Lower"), tr("Upper")]
-            yield context.table("ratios", caption, header, rows)
+            header = [tr("Change"), _ratio_name(context), tr("Lower"), tr("Upper"), P]
+            tested = (each for result in context.results for each in result.parameters[1:] if zero_test(each)[1])
+            yield context.table("ratios", caption, header, rows, sentences(*p_against_profile(context, tested)))
 
 
 def _link_of(result: FitResults) -> str:
@@ -96,7 +107,10 @@ def _link_of(result: FitResults) -> str:
 
 
 def _ratio_name(context: SectionContext) -> str:
-    return tr(RATIOS[_link_of(context.results[0])])
+    name, counted = tr(RATIOS[_link_of(context.results[0])]), context.spec.counted
+    if counted and counted.outcomes and counted.count.levels:
+        return named(tr("{ratio} of “{event}”", ratio=name, event=counted.outcomes[1]), name)
+    return name
 
 
 def _are_all_ratios(result: FitResults) -> bool:
@@ -104,9 +118,7 @@ def _are_all_ratios(result: FitResults) -> bool:
 
 
 def _ratio_lines(context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
-    ratios, name, counted = list(_ratios(result)), _ratio_name(context), context.spec.counted
-    if counted and counted.outcomes and counted.count.levels:
-        name = tr("{ratio} of “{event}”", ratio=name, event=counted.outcomes[1])
+    ratios, name = list(_ratios(result)), _ratio_name(context)
     notes = []
     if len(ratios) > MAX_COEFFICIENTS:
         notes = [trn("the clearest of {count} ratio", "the clearest of {count} ratios", len(ratios))]
@@ -117,7 +129,9 @@ def _ratio_lines(context: SectionContext, result: FitResults) -> Iterator[Answer
         yield line._replace(text=owned(result.group, line.text), details=line.details + ([] if at else notes))
 
 
-def step_of(x: Variable) -> str:
+def step_of(x: Variable, values: Floats) -> str:
+    if is_indicator(values):
+        return tr("{x}, {level} against {reference}", x=x.label, level="1", reference="0")
     if x.is_date:
         return tr("{x}, per day", x=x.label)
     return (
@@ -137,7 +151,7 @@ def _ratios(result: FitResults) -> Iterator[tuple[str, Estimate]]:
         if at not in entangled and max(map(abs, ends)) < MAX_LOG_RATIO:
             each = spec.predictors[at]
             if level == NUMERIC:
-                yield step_of(each), exponential(parameter)
+                yield step_of(each, result.fit.frame.xs[at]), exponential(parameter)
             else:
                 levels = {"level": amount_of(each, level), "reference": amount_of(each, design.levels[at][0])}
                 yield tr("{x}, {level} against {reference}", x=each.label, **levels), exponential(parameter)

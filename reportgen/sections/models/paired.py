@@ -14,10 +14,11 @@ from ...document.charts import Axis, Chart, Line, Mark, Panel, Rule
 from ...document.language import clauses, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Figure, Table
 from ...document.rounding import as_given, p_value, percent, proportion, significant, statistic, whole
+from ...document.typography import named
 from ..agreement import COVERED, bland_altman, limits_sentence, lines_explained
 from ..context import EstimatorWording, SectionContext
 from ..phrasing.marks import crowding, point_marks
-from ..phrasing.wording import N, P, R, model_name, owned, p_is, rows_named
+from ..phrasing.wording import N, R, model_name, owned, p_is, rows_named
 from .compared import ModelsByGroup, goodness_table
 from .paired_line import verdict
 
@@ -223,7 +224,7 @@ class PairedWording(EstimatorWording):
         )
         if any(each.summary.cusum is not None for each in context.fitted):
             caption = sentences(caption, tr("A small *p* in the cusum test is evidence against a straight line."))
-        return goodness_table(context, [N, R, tr("Largest cusum"), P], rows, caption)
+        return goodness_table(context, [N, R, tr("Largest cusum"), named(tr("*p* of the cusum"), "p")], rows, caption)
 
     def comparison(self, context: SectionContext, models: ModelsByGroup) -> Iterator[Block]:
         def row(model: ComparedModel) -> list[str]:

@@ -10,9 +10,9 @@ from ...analysis.results import FitResults
 from ...document.language import tr, tr_noop
 from ...document.rounding import as_given, at_place, from_to, per_cent, significant, significant_distinct_from
 from ..agreement import as_estimate
-from ..context import AnswerLine, SectionContext
+from ..context import SectionContext
 from ..phrasing.estimates import equation, estimates_by_group
-from ..phrasing.intervals import estimate_cells
+from ..phrasing.intervals import AnswerLine, estimate_cells, interval_is
 from ..phrasing.wording import amount_of, headed, operand, owned, with_unit
 from .design import DesignWording
 
@@ -122,7 +122,7 @@ def _reads_as(text: str, value: float) -> bool:
 
 
 def _with_level(context: SectionContext, found: Estimate, null: float) -> str:
-    return tr("{level} interval {interval}", level=context.level, interval=interval(context, found, null))
+    return interval_is(context.level, interval(context, found, null))
 
 
 def _stated(context: SectionContext, found: Estimate, null: float, unit: str = "") -> str:

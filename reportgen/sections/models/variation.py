@@ -11,7 +11,7 @@ from ...arrays import Floats
 from ...document.charts import Chart, Line, Panel, Segments
 from ...document.language import sentences, tr
 from ...document.nodes import Block, Figure, Paragraph, Table
-from ...document.rounding import aligned, p_value, significant, statistic, whole
+from ...document.rounding import FormattedNumber, aligned, p_value, significant, statistic, whole
 from ..context import SectionContext
 from ..phrasing.marks import MAX_BARS, axis_of, crowding, point_marks, x_axis
 from ..phrasing.wording import CHI2, F, P, digits_to_tell, term_label, test_cells, with_unit
@@ -102,19 +102,23 @@ def table_of_terms(context: SectionContext, terms: Mapping[str | None, list[Anov
     return table
 
 
+def _column(values: list[float]) -> list[FormattedNumber]:
+    """Round to one place, unless that would leave the least value with under three digits."""
+    return aligned(values, 5) if min(values) > 0.005 * max(values) else list(map(significant, values))
+
+
 def anova_table(context: SectionContext) -> Table:
     def rows(result: FitResults) -> Iterator[list[str]]:
         fit, found, terms = result.fit, result.summary, result.anova
         names = [*(term_label(context.spec, row.name) for row in terms), tr("Residual"), tr("Total")]
         dfs = [*(row.df for row in terms), fit.df, fit.n - fit.model.has_intercept]
         sums = [*(row.sum_of_squares for row in terms), found.rss, found.sst]
-        means = [*(significant(total / df) for total, df in zip(sums[:-1], dfs)), ""]
+        means = [*_column([total / df for total, df in zip(sums[:-1], dfs)]), ""]
         tests: list[list[str]] = [[statistic(row.statistic), p_value(row.p_value)] for row in terms]
         tests += [["", ""], ["", ""]]
-        shown = aligned(sums, 5) if min(sums) > 0.01 * max(sums) else map(significant, sums)
         yield from (
             [name, whole(df), total, mean, *test]
-            for name, df, total, mean, test in zip(names, dfs, shown, means, tests)
+            for name, df, total, mean, test in zip(names, dfs, _column(sums), means, tests)
         )
 
     notes = []

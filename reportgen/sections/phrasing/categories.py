@@ -10,8 +10,9 @@ from ...analysis.results import FitResults
 from ...arrays import Ints, factorize
 from ...document.language import tr
 from ...text import natural_order
-from ..context import AnswerLine, SectionContext
+from ..context import SectionContext
 from .estimates import estimate_line, is_clear
+from .intervals import AnswerLine
 from .wording import headed, level_named, owned, p_is, term_label
 
 MAX_MEANS = 8

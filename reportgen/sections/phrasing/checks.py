@@ -89,7 +89,7 @@ CHECK_WORDS = {
         in_short=tr_noop("The units are in doubt."),
     ),
     "omitted": CheckWords(
-        tr_noop("Left out of the model"),
+        tr_noop("Omitted terms"),
         in_short=tr_noop("It lacks a product of two predictors."),
         sound=tr_noop("No unused column or product of predictors clearly explains the residuals ({evidence})."),
         follows=tr_noop("This probably follows from what the model leaves out."),

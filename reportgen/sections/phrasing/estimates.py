@@ -13,11 +13,11 @@ from ...analysis.plotdata.curves import course_of
 from ...analysis.results import FitResults
 from ...document.inline import has_styles, plain, styled
 from ...document.language import all_of, clauses, numbers, tr, trn
-from ...document.rounding import Rounder, as_given, p_value, whole
+from ...document.rounding import Rounder, as_given, p_value, statistic, whole
 from ...document.typography import Named, named
 from ...expressions.syntax import SUPERSCRIPTS
-from ..context import AnswerLine, MeanWording, SectionContext
-from .intervals import statement
+from ..context import MeanWording, SectionContext
+from .intervals import AnswerLine, statement
 from .names import Names
 from .wording import N, P, amount_of, digits_to_tell, headed, owned, value_of, with_unit_in_brackets
 
@@ -26,8 +26,7 @@ MAX_IN_A_SENTENCE = 30
 
 
 def estimate_line(context: SectionContext, label: str, found: Estimate, unit: object = "") -> AnswerLine:
-    stated = statement(label, found, unit, context.rounder, context.level)
-    return AnswerLine(stated.text, stated.details, has_errors=stated.has_errors)
+    return statement(label, found, unit, context.rounder, context.level)
 
 
 def estimates(context: SectionContext, result: FitResults, between: str, rounder: Rounder | None = None) -> list[str]:
@@ -186,3 +185,14 @@ def terms_scale(context: SectionContext) -> str:
     """Name what a linear model's terms add up to: y, or y through the link."""
     link = context.results[0].fit.model.link
     return f"{link.name}({context.y.label})" if link else context.y.label
+
+
+def chi_square_of(result: FitResults) -> Iterator[str]:
+    """State χ², if the fit has error bars to measure it by."""
+    if result.fit.frame.errors and result.fit.df:
+        yield trn(
+            "The fit has *χ*² = {chi_square} on {count} degree of freedom.",
+            "The fit has *χ*² = {chi_square} on {count} degrees of freedom.",
+            result.fit.df,
+            chi_square=statistic(result.summary.rss),
+        )

@@ -5,15 +5,26 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...analysis.inference.estimates import Estimate, Parameter
-from ...document.language import tr
+from ...document.language import clauses, tr
 from ...document.rounding import Rounder, at_distance, formatted, from_to, p_value, significant, statistic
 from .wording import with_unit
 
 
-class Statement(NamedTuple):
+class AnswerLine(NamedTuple):
     text: str
-    details: list[str]  # what else a reader may want, where there is room
+    details: list[str] = []  # what else a reader may want, where there is room
+    warnings: list[str] = []  # those of the details that must go wherever the number goes
     has_errors: bool = False  # it shows a ±
+    is_equation: bool = False
+    interval: str = ""  # a lopsided one, with which the text ends in brackets
+
+    @property
+    def detail(self) -> str:
+        return clauses(self.details)
+
+    def in_box(self) -> tuple[str, str]:
+        """Return the part to set in bold and the rest. Every interval is of the rest, whatever its shape."""
+        return self.text.removesuffix(f" ({self.interval})"), clauses(filter(None, [self.interval, *self.details]))
 
 
 def has_errors(*estimates: Estimate) -> bool:
@@ -45,24 +56,24 @@ def estimate_cells(found: Estimate, rounder: Rounder) -> list[str]:
 
 def statement(
     label: str, found: Estimate, unit: object, rounder: Rounder, level: str, between: str = " = "
-) -> Statement:
+) -> AnswerLine:
     """State an estimate with its ±, or with its interval if that is lopsided, or as a bound if that is open."""
     if not found.is_lopsided:
         interval = rounder.interval(found.estimate, found.se, found.lower, found.upper)
         text = label + between + with_unit(rounder.pair(found.estimate, found.se), unit)
-        return Statement(text, [interval_is(level, interval)] if found.se > 0 else [], has_errors(found))
+        return AnswerLine(text, [interval_is(level, interval)] if found.se > 0 else [], has_errors=has_errors(found))
     estimate, _, lower, upper = estimate_cells(found, rounder)
     if not found.is_open:
         interval = interval_is(level, from_to(lower, upper))
-        return Statement(f"{label}{between}{with_unit(estimate, unit)} ({interval})", [])
+        return AnswerLine(f"{label}{between}{with_unit(estimate, unit)} ({interval})", interval=interval)
     best = [] if math.isnan(found.estimate) else [tr("best fit {value}", value=with_unit(estimate, unit))]
     if math.isfinite(found.lower):
         bound, note = f"> {with_unit(lower, unit)}", tr("the {level} interval is open above", level=level)
     elif math.isfinite(found.upper):
         bound, note = f"< {with_unit(upper, unit)}", tr("the {level} interval is open below", level=level)
     else:
-        return Statement(undetermined(label), [tr("the {level} interval is open at both ends", level=level)])
-    return Statement(f"{label} {bound}", [note, *best])
+        return AnswerLine(undetermined(label), [tr("the {level} interval is open at both ends", level=level)])
+    return AnswerLine(f"{label} {bound}", [note, *best])
 
 
 def interval_is(level: str, ends: str) -> str:

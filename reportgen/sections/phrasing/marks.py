@@ -1,5 +1,6 @@
 """Turn the data and the fit into chart axes and marks, for every section that draws them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,6 +48,12 @@ def point_marks(points: BinnedPoints, ink: Ink = "data", label: str = "", small:
     return [dots] if points.counts is None else [Density(points.counts, points.x_ends, points.y_ends), dots]
 
 
+def coincident(x: Floats, y: Floats, ink: Ink) -> list[Mark]:
+    """Return a heavier dot for each place where several points lie, if there is any."""
+    places = [place for place, count in Counter(zip(x.tolist(), y.tolist())).items() if count > 1]
+    return [Dots([x for x, _ in places], [y for _, y in places], "heavy", ink=ink)] if places else []
+
+
 def crowding(marks: list[Mark]) -> str:
     """Return a caption's sentence on shading, with a leading space, if any mark shades crowded points."""
     is_crowded = any(isinstance(mark, Density) for mark in marks)
@@ -59,8 +66,8 @@ def crowding(marks: list[Mark]) -> str:
 
 def normal_marks(plot: QQPlot) -> list[Mark]:
     return [
-        Band(plot.grid, plot.lower, plot.upper, ink="fit", sets_limits=False),
-        Line(plot.grid, plot.line, ink="fit", sets_limits=False),
+        Band(plot.grid, plot.lower, plot.upper, ink="fit"),
+        Line(plot.grid, plot.line, ink="fit"),
         Dots(plot.scores, plot.values, "small"),
     ]
 

@@ -39,9 +39,9 @@ _ESTIMATES = {
     "phase": tr_noop("Phase"),
     "level": tr_noop("Level"),
     "knot": tr_noop("Break point"),
-    "half_life": tr_noop("Half life"),
-    "half_life_fast": tr_noop("Fast half life"),
-    "half_life_slow": tr_noop("Slow half life"),
+    "half_life": tr_noop("Half-life"),
+    "half_life_fast": tr_noop("Fast half-life"),
+    "half_life_slow": tr_noop("Slow half-life"),
     "half_time": tr_noop("Half time"),
     "doubling_time": tr_noop("Doubling time"),
     "initial_rate": tr_noop("Initial rate"),
@@ -59,6 +59,7 @@ _ESTIMATES = {
     "slope_change": tr_noop("Change of slope"),
     "optimum": tr_noop("Optimum"),
     "standard_addition": tr_noop("Amount in the sample"),
+    "fit": tr_noop("The fit"),
 }
 _STATISTICS = {
     "df": tr_noop("df"),
@@ -140,7 +141,7 @@ class Names:
             return named(self.labels[name], name)
         stem, number = re.findall(r"(?s)(.*?)([0-9]*)$", name)[0]
         # A user's derived `half_life` takes the built-in, translated label; but their `fast` need not be an amplitude.
-        is_same_word = name in self._derived and _ESTIMATES.get(stem, "").lower() == in_words(stem)
+        is_same_word = name in self._derived and _ESTIMATES.get(stem, "").lower().replace("-", " ") == in_words(stem)
         is_built_in = stem in _ESTIMATES and (name not in self.user_defined or is_same_word)
         return named(tr(_ESTIMATES[stem]) + (number and subscript(number)) if is_built_in else _spelt(name), name)
 

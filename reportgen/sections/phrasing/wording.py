@@ -13,7 +13,7 @@ from ...data.plate import well_ranges
 from ...data.spec import ModelSpec
 from ...data.table import LeftOut
 from ...data.variables import RandomTerm, Variable
-from ...document.inline import NO_BREAK, italic, no_break
+from ...document.inline import NO_BREAK, italic, no_break, plain
 from ...document.language import all_of, numbers, tr, trn
 from ...document.rounding import as_given, at_place, from_to, ordinal, p_value, statistic, superscript
 from ...document.typography import Binding, parenthesized, typeset_unit
@@ -42,7 +42,12 @@ def headed(label: str, unit: object) -> str:
 
 
 def with_unit_in_brackets(label: str, unit: object) -> str:
-    return headed(label, typeset_unit(str(unit or "")))
+    spelt = typeset_unit(str(unit or ""))
+    return (
+        tr("{name}, in {unit}", name=label, unit=spelt)
+        if spelt and re.search(r" \(.*\)$", label)
+        else headed(label, spelt)
+    )
 
 
 def titled(variable: Variable) -> str:
@@ -103,6 +108,11 @@ def speaks_for_itself(variable: Variable) -> bool:
 def level_named(variable: Variable, level: str) -> str:
     """Print a level alone if the levels speak for themselves, or else with its variable, as in `dose = 10`."""
     return level if speaks_for_itself(variable) else f"{variable.label} = {with_unit(level, variable.unit_of_levels)}"
+
+
+def with_level(label: str, level: str) -> str:
+    """Print a level after its variable, as in `dose 10`, unless it starts with that name itself, as `Group A` does."""
+    return level if f"{level} ".casefold().startswith(f"{plain(label)} ".casefold()) else f"{label} {level}"
 
 
 def digits_to_tell(value: float, spread: float, digits: int = 4) -> int:

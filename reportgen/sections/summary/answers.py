@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...analysis.derived.quantities import DerivedValue
-from ...analysis.inference.estimates import Parameter
 from ...analysis.inference.parameters import ParameterTest
 from ...analysis.results import FitResults
 from ...config.schema import MAX_HEADLINE
 from ...document.language import all_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Answer
 from ...document.rounding import Rounder, as_given, at_place, significant, statistic
-from ..context import AnswerLine, SectionContext
-from ..phrasing.estimates import MAX_COEFFICIENTS
-from ..phrasing.intervals import statement, undetermined
+from ..context import SectionContext
+from ..derived import split_errors
+from ..phrasing.estimates import MAX_COEFFICIENTS, estimate_line
+from ..phrasing.intervals import AnswerLine, statement, undetermined
 from ..phrasing.names import Names
 from ..phrasing.wording import amount_of, owned, p_is, span_of, titled, value_of, with_unit
 
@@ -79,7 +79,7 @@ def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
 
 
 def answer_box(lines: list[AnswerLine], note: str) -> Answer:
-    return Answer([(line.text, line.detail) for line in lines], note)
+    return Answer([line.in_box() for line in lines], note)
 
 
 def asked_for(context: SectionContext) -> list[AnswerLine]:
@@ -103,9 +103,9 @@ def _main_lines(context: SectionContext) -> Iterator[AnswerLine]:
         return
     shared = {}
     for result in (each for each in context.results if not each.is_flat):
-        by_name = {each.name: each for each in result.parameters}
+        by_name = {each.name: each for each in result.estimates}
         for name in (each for each in context.mean.main_parameters(context, result) if each in by_name):
-            line = parameter_line(by_name[name], context.names.of(name), context.rounder, context.level)
+            line = estimate_line(context, context.names.of(name), by_name[name], by_name[name].unit)
             if name in context.config.model.shared:
                 shared[name] = line
             else:
@@ -116,11 +116,6 @@ def _main_lines(context: SectionContext) -> Iterator[AnswerLine]:
 def flat_line(label: str) -> AnswerLine:
     why = [tr("the curve fits no better than a constant")]
     return AnswerLine(undetermined(label), why, why)
-
-
-def parameter_line(found: Parameter, label: str, rounder: Rounder, level: str) -> AnswerLine:
-    text, details, has_errors = statement(label, found, found.unit, rounder, level)
-    return AnswerLine(text, details, has_errors=has_errors)
 
 
 def _test_line(context: SectionContext, result: FitResults, test: ParameterTest) -> AnswerLine:
@@ -139,24 +134,18 @@ def derived_line(value: DerivedValue, names: Names, rounder: Rounder, level: str
     label = label or names.of(value.name)
     if math.isnan(value.estimate):
         return AnswerLine(tr("{name} is undefined", name=label), [_why_undefined(value, names)])
-    stated, details, warnings = statement(label, value, value.unit, rounder, level), [], []
-    if value.se_statistical is not None and value.se_systematic is not None and stated.has_errors:
-        statistical, systematic = (
-            rounder.value(each, value.se) for each in (value.se_statistical, value.se_systematic)
+    stated, warnings = statement(label, value, value.unit, rounder, level), []
+    details = [*stated.details, *_against_accepted(value)]
+    if stated.has_errors and (parts := split_errors(value, rounder)):
+        stated = stated._replace(
+            text=f"{label} = {with_unit(rounder.pair(value.estimate, value.se, *parts), value.unit)}"
         )
-        details.append(
-            tr(
-                "± {statistical} statistical and ± {systematic} systematic",
-                statistical=statistical,
-                systematic=systematic,
-            )
-        )
-    details += [*stated.details, *_against_accepted(value)]
+        details.insert(0, tr("± statistical ± systematic"))
     if value.extrapolated:
         warnings.append(tr("extrapolated beyond the data"))
     if not (value.linear_approximation_holds or value.is_profiled) and value.se > 0:
         warnings.append(tr("the formula bends too much over this range for the ± and the interval to be trusted"))
-    return AnswerLine(stated.text, details + warnings, warnings, stated.has_errors)
+    return stated._replace(details=details + warnings, warnings=warnings)
 
 
 def _against_accepted(value: DerivedValue) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ..context import SectionContext
 from ..phrasing.marks import (
     MAX_BARS,
     all_rows,
+    coincident,
     crowding,
     curve_marks,
     group_label,
@@ -49,6 +50,8 @@ def _fit_panel(context: SectionContext) -> tuple[Panel, str]:
         panel, caption = _along_link(context) or _against_fitted(context)
     else:
         panel, caption = _of_levels(context) if across.levels else _along(context)
+    if any(isinstance(each, Dots) and each.size == "heavy" for each in panel.marks):
+        caption = sentences(caption, tr("A larger dot is several equal points."))
     caption = sentences(caption + crowding(panel.marks), *_ring_those_set_aside(context, panel))
     outside = _count_outside(context, panel)
     panel = with_room_for_names(panel)
@@ -60,7 +63,16 @@ def _fit_panel(context: SectionContext) -> tuple[Panel, str]:
 
 def _axes(context: SectionContext) -> tuple[Axis, Axis]:
     horizontal, vertical = map(scaled_axis, context.plots.scales)
+    vertical.label = plotted_names(context)[1]
     return horizontal, vertical
+
+
+def plotted_names(context: SectionContext) -> tuple[str, str]:
+    """Name x and y as a reader would: by the column and not its logarithm, and a share by what is counted."""
+    x, y = (each.variable.label for each in context.plots.scales)
+    if (counted := context.spec.counted) and counted.is_bounded and counted.size and not context.plots.scales[1].base:
+        y = tr("{count} (proportion)", count=counted.count.label)
+    return x, y
 
 
 def _places(context: SectionContext, at: int, rows: slice | Ints = slice(None)) -> np.ndarray:
@@ -84,6 +96,7 @@ def _data_marks(context: SectionContext, small: bool = False) -> list[Mark]:
             marks.append(Segments(x, y - up[series.rows], x, y + up[series.rows], ink=ink))
         if sideways is not None and len(x) <= MAX_BARS:
             marks.append(Segments(x - sideways[series.rows], y, x + sideways[series.rows], y, ink=ink))
+        marks += [] if small else coincident(x, y, ink)
         marks += point_marks(BinnedPoints(x, y), ink, series_label(context, series), small)
         marks[-1] = with_tips(context, marks[-1], series.result.fit.frame, series.rows)
     for at, (group, failure) in enumerate(context.failures.items() if context.axis else (), len(scene.series)):
@@ -132,8 +145,7 @@ def _reach(context: SectionContext, series: Series) -> list[float]:
 
 
 def _about_curves(context: SectionContext) -> Iterator[str]:
-    horizontal, vertical = context.plots.scales
-    names = {"x": horizontal.variable.label, "y": vertical.variable.label, "level": context.level}
+    names = dict(zip("xy", plotted_names(context)), level=context.level)
     exact = [result.group for result in context.results if result.fit.dispersion == 0]
     if len(exact) == len(context.results):
         yield tr("{y} against {x}, with the fit.", **names)

@@ -101,7 +101,7 @@ def _sound(context: SectionContext, result: FitResults, check: Check) -> str:
             )
         case "influence":
             size = significant_distinct_from(check.size, [1], 2)
-            return tr("No point dominates the fit (largest Cook’s distance {size}).", size=size)
+            return tr("No point moves the fit enough to matter (largest Cook’s distance {size}).", size=size)
         case "collinearity":
             # The table of estimates has a VIF for each of a term's coefficients, which may be larger.
             size, terms = (

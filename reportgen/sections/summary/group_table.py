@@ -8,8 +8,9 @@ from ...analysis.results import FitResults
 from ...document.language import all_of, tr
 from ...document.nodes import Block
 from ...document.rounding import from_to
-from ..context import AnswerLine, SectionContext
+from ..context import SectionContext
 from ..phrasing.checks import CHECK_WORDS, VERDICT_WORDS
+from ..phrasing.intervals import AnswerLine
 from ..phrasing.wording import headed, with_unit_in_brackets
 from .answers import answer, answer_box, derived_line, no_response
 
@@ -17,6 +18,8 @@ MAX_VALUES = 2
 
 
 def answer_blocks(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
+    if context.answer_table:
+        return [context.answer_table]
     is_plain = not (chosen or context.is_answered or context.config.tests or context.part.systematics)
     results = [each for each in context.results if not each.is_flat]
     if context.is_linear or not (is_plain and context.are_fits_separate and results and len(context.groups) > 1):
@@ -44,8 +47,8 @@ def answer_blocks(context: SectionContext, chosen: list[AnswerLine]) -> list[Blo
 
 
 def _leading(context: SectionContext, result: FitResults) -> list[Any]:
-    by_name = {each.name: each for each in result.parameters}
-    are_common = (all(name in each.fit.model.names for each in context.results) for name in by_name)
+    by_name = {each.name: each for each in result.estimates}
+    are_common = (all(name in {found.name for found in each.estimates} for each in context.results) for name in by_name)
     common = {*compress(by_name, are_common)}
     main = (by_name[name] for name in context.mean.main_parameters(context, result) if name in common)
     return [*result.derived, *main][:MAX_VALUES]

@@ -10,8 +10,8 @@ from ...config.schema import Config
 from ...document.rounding import Rounder, percent
 from ...errors import FaultCollector, ReportError, suggestion
 from ...text import quoted
-from ..context import AnalysisWording, AnswerLine, SectionContext
-from ..phrasing.intervals import statement, undetermined
+from ..context import AnalysisWording, SectionContext
+from ..phrasing.intervals import AnswerLine, statement, undetermined
 from ..phrasing.names import Names
 from ..phrasing.wording import with_unit
 from ..texts import printed
@@ -42,8 +42,7 @@ def _line(
     if estimate:
         for line in filter(None, (each.headline(label, found, config, rounder) for each in analyses)):
             return line
-        text, details, has_errors = statement(label, estimate, found.unit, rounder, level)
-        return AnswerLine(text, details, has_errors=has_errors)
+        return statement(label, estimate, found.unit, rounder, level)
     if isinstance(found.value, str):
         raise ReportError(f"{quoted(name)} is a verdict, which page one gives anyway. Name a number.")
     if math.isnan(found.value):

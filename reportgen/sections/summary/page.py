@@ -1,10 +1,13 @@
 """Lay out page one: the answer, a paragraph, the figure and the checks."""
 
+from typing import NamedTuple
+
 from ...document.charts import Chart
 from ...document.inline import bold, plain
 from ...document.language import sentences
 from ...document.nodes import Answer, Block, Figure, Paragraph, Table, Verdicts
-from ..context import AnswerLine, SectionContext
+from ..context import SectionContext
+from ..phrasing.intervals import AnswerLine
 from ..phrasing.reasons import left_out, merged_levels
 from .answers import answer_lines
 from .figure import fit_panels
@@ -18,10 +21,25 @@ ROOM, LINE, LINE_LENGTH = 585, 13.5, 102
 STRIP, MIN_HEIGHT, MAX_HEIGHT = 51, 100, 200
 
 
-def summary(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
-    """Return the blocks of page one. `chosen` holds the lines that `headline` asks for."""
+class PageOne(NamedTuple):
+    """These are page one's blocks, in the pieces that a write-up sets apart."""
+
+    answer: list[Block]
+    fit: list[Block]
+    trust: Paragraph
+    checks: list[Block]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.answer, *self.fit, self.trust, *self.checks]
+
+
+def page_one(context: SectionContext, chosen: list[AnswerLine]) -> PageOne:
+    """Compose page one. `chosen` holds the lines that `headline` asks for."""
     displayed = context.mean.displayed(context)
-    has_equation = bool(displayed) or any(line.is_equation for line in answer_lines(context, chosen))
+    has_equation = bool(displayed or context.answer_table) or any(
+        line.is_equation for line in answer_lines(context, chosen)
+    )
     text = sentences(
         *(
             [each.opening for each in context.summaries if each.opening]
@@ -32,19 +50,19 @@ def summary(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
         *(text for each in context.summaries for text in each.warnings),
         *merged_levels(context.part),
     )
-    above: list[Block] = [*answer_blocks(context, chosen), *filter(None, [displayed]), Paragraph(text)]
-    below: list[Block] = [Paragraph(bold(trust(context))), verdicts(context)]
-    below += [Paragraph(note, "note")] if (note := checks_note(context)) else []
+    answer, trusted = answer_blocks(context, chosen), Paragraph(bold(trust(context)))
+    above: list[Block] = [*filter(None, [displayed]), Paragraph(text)]
+    checks: list[Block] = [verdicts(context), *(Paragraph(note, "note") for note in [checks_note(context)] if note)]
     panels, caption = fit_panels(context)
     # The figure gives way, so that the checks stay on the page.
-    lines = sum(map(_lines_of, [*above, Paragraph(caption), *below]))
+    lines = sum(map(_lines_of, [*answer, *above, Paragraph(caption), trusted, *checks]))
     lines += 0 if context.part.name else 1.5 * len(limits := context.part.limits) + 3 * bool(limits)
     height = min(MAX_HEIGHT - 45 * len(panels[1:3]), ROOM - LINE * lines - STRIP * bool(panels[0].strip))
     height = height if context.spec.predictors else MIN_HEIGHT  # a mean's whole report should fit on the page
     chart = Chart(
         panels, max(MIN_HEIGHT, round(height)), min(len(panels), 3) * bool(panels[3:]), width=1 if panels[1:] else 0.8
     )
-    return [*above, Figure("fit", caption, chart), *below]
+    return PageOne(answer, [*above, Figure("fit", caption, chart)], trusted, checks)
 
 
 def _lines_of(block: Block) -> float:

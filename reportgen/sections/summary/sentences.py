@@ -40,7 +40,10 @@ def opening(context: SectionContext, has_equation: bool) -> Iterator[str]:
     else:
         fields = {"points": trn("{count} mean", "{count} means", size)}
     if axis:
-        values = context.frame.axis_values
+        values, scale = context.frame.axis_values, context.plots.scales[0]
+        axis, values = (
+            (scale.variable, scale.base ** np.array([values.min(), values.max()])) if scale.base else (axis, values)
+        )
         fields |= {"x": axis.label, "range": span_of(axis, values.min(), values.max())}
     if has_numbers and not (has_equation or only.fit.is_separated or only.fit.p > MAX_COEFFICIENTS):
         fields["equation"] = equation(context, only)

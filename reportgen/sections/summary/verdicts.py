@@ -1,12 +1,12 @@
 """List the checks on page one: each verdict, one remedy for each cause, and a note on what was not checked."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...analysis.diagnostics.table import CHECKS
 from ...analysis.diagnostics.verdicts import ALPHA, NOT_APPLICABLE, Check, Held
 from ...analysis.results import FitResults
 from ...document.language import all_of, sentences, tr, tr_noop
-from ...document.nodes import Finding, Verdicts
+from ...document.nodes import Finding, Table, Verdicts
 from ...document.rounding import as_given
 from ..context import SectionContext
 from ..phrasing.checks import CHECK_WORDS
@@ -55,15 +55,44 @@ def causes(context: SectionContext) -> list[Check]:
     )
 
 
-def verdicts(context: SectionContext) -> Verdicts:
-    """List the verdicts: first the causes, then the concerns that follow from them, then the other checks."""
+def _judged(context: SectionContext) -> list[tuple[FitResults, Check, list[tuple[FitResults, Check]]]]:
     shown = [each for each in _shown(context) if each[1].verdict != "unknown" or each[1].finding]
-    if (
-        "parameters" not in context.wanted and context.is_answered
-    ):  # it is about coefficients, and there are none to see
+    if "parameters" not in context.wanted and context.is_answered:  # there are no coefficients to be collinear
         shown = [each for each in shown if each[1].name != "collinearity" or each[1].is_concern]
-    shown.sort(key=lambda each: (each[1].verdict != "concern", each[1].is_secondary))
-    return Verdicts([_finding(context, *each) for each in shown])
+    return shown
+
+
+def _is_routine(check: Check) -> bool:
+    """Tell whether a check passed, and is no result in itself, as the test of parallel curves is."""
+    return check.verdict == "ok" and check.name != "sharing"
+
+
+def verdicts(context: SectionContext) -> Verdicts:
+    """List the verdicts: the causes, the concerns that follow from them, and then the sound checks on one line."""
+    shown = sorted(_judged(context), key=lambda each: (each[1].verdict != "concern", each[1].is_secondary))
+    findings = [_finding(context, *each) for each in shown if not _is_routine(each[1])]
+    sound = [tr(CHECK_WORDS[check.name].name) for _, check, _ in shown if _is_routine(check)]
+    return Verdicts(findings + [Finding("ok", ", ".join(sound), "")] * bool(sound))
+
+
+def sound_checks(context: SectionContext, left_out: Collection[str]) -> Iterator[Table]:
+    """Tabulate what was found by the checks that page one only names, except those that are `left_out`."""
+    sound = [each for each in _judged(context) if _is_routine(each[1]) and each[1].name not in left_out]
+    if findings := [_finding(context, *each) for each in sound]:
+        has_tests = any(check.test for _, check, _ in sound)
+        caption = sentences(
+            tr("The other checks.") if left_out else tr("The checks that were passed."),
+            tr("Each check is shown for the group where it fares worst.") * (context.are_fits_separate and has_tests),
+            threshold(context) * (has_tests and not left_out),
+        )
+        yield Table("checks", caption, [tr("Check"), tr("Finding")], [[each.name, each.text] for each in findings])
+
+
+def threshold(context: SectionContext) -> str:
+    return tr(
+        "A concern takes *p* < {alpha} and a departure large enough to matter.",
+        alpha=as_given(ALPHA / len(context.fitted), 2),
+    )
 
 
 def _finding(
@@ -105,16 +134,7 @@ def checks_note(context: SectionContext) -> str:
             alike = (each for result in context.fitted for each in result.checks if each.name == check.name)
             reason = check.basis if all(each.verdict == "unknown" for each in alike) else "in_a_group"
             unchecked.setdefault(reason, []).append(tr(CHECK_WORDS[check.name].name))
-    rule = tr(
-        "A test raises a concern only if *p* < {alpha} and the departure is large enough to matter.",
-        alpha=as_given(ALPHA / len(context.fitted), 2),
-    )
-    has_tests = any(check.test for _, check in context.part.worst_checks)
     return sentences(
         *(tr(_UNCHECKED[reason], checks=all_of(names)) for reason, names in unchecked.items()),
-        tr("Each check is shown for the group where it fares worst.")
-        if context.are_fits_separate and has_tests
-        else "",
-        rule if has_tests else "",
         *(tr(words) for kind, words in _CUT_SHORT.items() if kind in context.part.cut_short),
     )

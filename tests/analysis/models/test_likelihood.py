@@ -144,7 +144,7 @@ def test_separation_opens_one_end_and_leaves_the_midpoint_bounded(tmp_path):
     assert 2 * np.logaddexp(0, -slope["lower"] * np.abs(x - 4.5)).sum() == pytest.approx(RISE, rel=1e-3)
     assert (half["lower"], half["upper"]) == pytest.approx((3.4003, 5.5997), abs=1e-3)
     page = text_of(config, data, tmp_path)
-    assert "Half = 4.5 (95% interval 3.4 to 5.6)" in page
+    assert "Half = 4.5 95% interval 3.4 to 5.6" in page
     assert "There is separation" in page
 
 

@@ -30,7 +30,7 @@ ASKED = [10, 30]
 @pytest.fixture(scope="module", params=["plain", "weighted"])
 def line(request):
     """The report, the same fit by statsmodels, and the weight at any x."""
-    keys, power = ({"weights": "1/x"}, -1.0) if request.param == "weighted" else ({}, 0.0)
+    keys, power = ({"weights": "1/x", "sections": "full"}, -1.0) if request.param == "weighted" else ({}, 0.0)
     tests = [{"parameter": "slope", "value": 3, "alternative": "greater"}]
     printed = report("cars", x="speed", y="dist", predict=ASKED, tests=tests, **keys)
     return printed, wls("dist ~ speed", CARS, weights=X**power).fit(), lambda x: np.power(x, power)
@@ -45,7 +45,9 @@ def test_fit_figure(line):
     printed, fit, _ = line
     (panel,) = printed.panels["fit"]
     assert_curve(panel, X, lambda x: limits(fit, speed=x))
-    assert_at(*marks(panel, Dots), X, Y)
+    twice, points = marks(panel, Dots)
+    assert_at(points, X, Y)
+    assert_at(twice, *CARS[CARS.duplicated()].to_numpy().T)
     printed.says("with the fit and its #% confidence band", 90)
 
 
@@ -103,7 +105,7 @@ def test_predictions(line):
 
 
 def test_predictions_with_the_transform_undone():
-    printed = report("cars", x="log(speed)", y="log(dist)", predict=ASKED)
+    printed = report("cars", x="log(speed)", y="log(dist)", predict=ASKED, sections="full")
     logs = limits(ols("np.log(dist) ~ np.log(speed)", CARS).fit(), speed=ASKED)
     printed.tabulates("predictions-original", np.column_stack([ASKED, *np.exp(np.delete(logs, 1, 0))]))
     assert_at(marks(*printed.panels["prediction"], Dots)[1], np.log(ASKED), logs[0])
@@ -165,13 +167,13 @@ def test_averages():
 
 def test_groups():
     gas = dataset("whiteside")
-    printed = report("whiteside", x="Temp", y="Gas", group="Insul")
+    printed = report("whiteside", x="Temp", y="Gas", group="Insul", sections="full")
     groups = dict(list(gas.groupby("Insul")))
     fits = [ols("Gas ~ Temp", rows).fit() for rows in groups.values()]
     (panel,), correlations = printed.panels["fit"], []
     for at, ((name, rows), fit) in enumerate(zip(groups.items(), fits)):
         assert_curve(panel, rows.Temp, lambda x, fit=fit: limits(fit, Temp=x), at)
-        curve, dots = marks(panel, Line)[at], marks(panel, Dots)[at]
+        curve, dots = marks(panel, Line)[at], [each for each in marks(panel, Dots) if each.label][at]
         assert_at(dots, rows.Temp, rows.Gas)
         assert (curve.label, dots.label, curve.ink, dots.ink) == (name, name, at, at)
         printed.says(f"{name}: Gas = # − # × Temp", *fit.params.abs())

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from printed import Printed, assert_close, report
+from printed import assert_close, report
 from statsmodels.formula.api import ols, wls
 
 import reportgen
@@ -73,13 +73,12 @@ def test_a_curves_parameters_are_tested_against_zero_only_if_asked(sections, is_
     assert ("p" in map(plain, header)) == is_tested
 
 
-def test_many_coefficients_sort_naturally_and_the_clearest_are_the_answer():
+def test_many_coefficients_sort_naturally():
     result, fit = analyze(x=["dose", "site"], y="linear", contrasts=[]), ols("linear ~ dose + site", DATA).fit()
     rows = table(result, "parameters").rows[2:]
     assert [(row[0], row[0].key) for row in rows] == [(f"site S{at}", f"site[S{at}]") for at in range(2, 13)]
     assert_close([row[1].value for row in rows], [fit.params[f"site[T.S{at}]"] for at in range(2, 13)])
-    Printed(result).says("Coefficient of site S10 = # ± #", fit.params["site[T.S10]"], fit.bse["site[T.S10]"])
-    assert answer(result)[0].startswith("Coefficient of dose")
+    assert str(result).startswith("Coefficient of dose")
 
 
 def test_error_bars_are_judged_by_chi_square():

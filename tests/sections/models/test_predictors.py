@@ -24,7 +24,8 @@ CYLINDERS = [4, 6, 8]
 def printed():
     compare = [{"name": "Weight", "x": "wt"}, {"name": "Both", "x": ["wt", "hp"]}]
     predict = [{"wt": 3, "hp": 120, "cyl": 6}]
-    return report("mtcars", x=["wt", "hp", "cyl"], y="mpg", columns=CATEGORY, compare=compare, predict=predict)
+    keys = {"columns": CATEGORY, "compare": compare, "predict": predict, "sections": "full"}
+    return report("mtcars", x=["wt", "hp", "cyl"], y="mpg", **keys)
 
 
 def assert_levels(panel, expected):
@@ -36,10 +37,10 @@ def assert_levels(panel, expected):
 
 
 def test_page_one(printed):
-    dots, diagonal = printed.panels["fit"][0].marks
+    *_, dots, diagonal = printed.panels["fit"][0].marks
     assert_at(dots, FIT.fittedvalues, CARS.mpg)
     assert_at(diagonal, [10.4, 33.9], [10.4, 33.9])
-    printed.says("mpg = # − # × wt − # × hp − # (if cyl = 6) − # (if cyl = 8)", *FIT.params.abs().iloc[[0, *COLUMNS]])
+    assert next(iter(printed.tables)) == "parameters"
     printed.says("accounts for #% of the variation", 100 * FIT.rsquared)
 
 

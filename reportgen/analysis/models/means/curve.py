@@ -90,6 +90,7 @@ class Curve(MeanFunction):
         self.roles = self.preset.parameters if self.preset else {}
         self.angles = self.preset.angles if self.preset else ()
         self.is_power_law = bool(self.preset and self.preset.is_power_law)
+        self.exponentials = self.preset.exponentials if self.preset else 0
         self.has_log_axis = bool(self.preset and self.preset.has_log_axis)
         if self.has_log_axis:
             _refuse_logarithm(keys, dataset, spec)

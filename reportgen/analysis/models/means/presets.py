@@ -32,6 +32,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     lowest_x: float = -math.inf  # to which it may be extrapolated
     has_log_axis: bool = False
     is_power_law: bool = False
+    exponentials: int = 0
     is_scaled_at_zero: bool = False  # its amplitude is the height at x = 0, wherever the data are
     # This tells the documented form of a curve from its mirror image. It ignores a phase, whose interval may pass ±π.
     is_canonical: Callable[[ParameterValues], Any] = lambda values: True
@@ -175,6 +176,7 @@ PRESETS = {
         search=_on_grid(lambda data: {"rate": _either_sign(1 / _lifetimes(data)[::-1])}),
         is_scaled_at_zero=True,
         with_offset="decay",
+        exponentials=1,
         quoted=lambda values: {"doubling_time": "ln(2)/rate"} if values["rate"] > 0 else {"half_life": "-ln(2)/rate"},
     ),
     "decay": Preset(
@@ -182,9 +184,11 @@ PRESETS = {
         parameters={"amplitude": "free", "tau": "free", "offset": "free"},
         search=_on_grid(lambda data: {"tau": _either_sign(_lifetimes(data))}),
         is_scaled_at_zero=True,
+        exponentials=1,
         quoted=_half_life,
     ),
     "decay2": Preset(
+        exponentials=2,
         formula="fast*exp(-x/tau_fast) + slow*exp(-x/tau_slow) + offset",
         parameters={"fast": "free", "tau_fast": "free", "slow": "free", "tau_slow": "free", "offset": "free"},
         search=_on_grid(
