@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from .api import Result, analyze, run
     from .errors import ReportError
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["ReportError", "Result", "__version__", "analyze", "run"]
 
 

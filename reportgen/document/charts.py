@@ -152,4 +152,4 @@ class PlateMap(Chart, kw_only=True):
 
 def grid_of(panels: list[Panel], height: float) -> Chart:
     """Arrange panels three to a row, or two to a row if there are two or four."""
-    return Chart(panels, height, 2 if len(panels) in (2, 4) else 3)
+    return Chart(panels, height, {1: 1, 2: 2, 4: 2}.get(len(panels), 3), width=1 if panels[1:] else 0.6)

@@ -138,7 +138,7 @@ def _answer(context: SectionContext, found: Stability) -> AnswerLine:
     if found.limited_by == "extrapolation":
         details.append(tr("the longest that data up to {time} support", time=_time(found, found.covered)))
     elif len(_lines_of(found)) > 1:
-        details.append(tr("set by the batch {batch}", batch=found.worst.name))
+        details.append(tr("set by batch {batch}", batch=found.worst.name))
     if not found.shelf_life:
         return AnswerLine(tr("These data support no shelf life"), details)
     return AnswerLine(tr("Shelf life: {time}", time=_time(found, found.shelf_life)), details)

@@ -47,7 +47,7 @@ def comparison_lines(context: SectionContext, result: FitResults, found: Contras
     text = trn(
         "{count} of {all} differences is clear", "{count} of {all} differences are clear", clear, all=whole(len(places))
     )
-    text = text if clear else tr("None of the {count} differences is clear", count=whole(len(places)))
+    text = text if clear else tr("Not one of the {count} differences is clear", count=whole(len(places)))
     return [*tests, *[AnswerLine(text, [tr("the tables give each with its interval")])] * bool(places)]
 
 
