@@ -50,12 +50,9 @@
 }
 
 // Keep the body on one page, if a page can hold it. Measuring is slow, so a short body is assumed to fit.
-#let unbroken(is-short, body, ..style) = context block(
-  width: 100%,
-  breakable: not is-short and measure(body, width: 450pt).height > 600pt,
-  ..style,
-  body,
-)
+#let unbroken(is-short, body, ..style) = if is-short { block(width: 100%, breakable: false, ..style, body) } else {
+  context block(width: 100%, breakable: measure(body, width: 450pt).height > 600pt, ..style, body)
+}
 
 #let note(it) = par(text(look.note_size * em, rgb(look.note_colour), inline(it)))
 #let caption(it) = par(text(look.table_size * em, ..spaced(1.25), inline(it)))
@@ -106,19 +103,21 @@
 })
 
 #let tabulated(piece, footnote) = {
-  let cell((body, left, right), top: 0.14em) = table.cell(
-    inset: (left: left * 1em, right: right * 1em, top: top, bottom: 0.14em),
-    breakable: piece.has_long_cell,
-    inline(body),
-  )
+  // Most cells are bare text, which takes its column's margins; that is far quicker than a cell of its own.
+  let cell(it) = if type(it) == str { it } else {
+    table.cell(inset: (right: it.right * 1em), inline(it.body))
+  }
+  let heading(it) = table.cell(align: bottom, inset: (right: it.right * 1em, top: 0.25em + 0.4pt), inline(it.body))
   let rule(thickness) = table.hline(stroke: thickness * 1pt + ink)
   let (head, ..rows) = piece.rows
   set text(piece.size * 1pt, ..spaced(1.2))
+  set table.cell(breakable: piece.has_long_cell)
   table(
     columns: piece.widths.map(width => width * 1fr),
-    align: (x, y) => (if piece.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
+    align: piece.numeric.map(is-numeric => top + if is-numeric { right } else { left }),
+    inset: piece.margins.map(((left, right)) => (left: left * 1em, right: right * 1em, y: 0.14em)),
     stroke: none,
-    table.header(rule(look.thick_rule), ..head.map(cell.with(top: 0.25em + 0.4pt)), rule(look.thin_rule)),
+    table.header(rule(look.thick_rule), ..head.map(heading), rule(look.thin_rule)),
     ..rows.join(default: ()).map(cell),
     rule(look.thick_rule),
     // As a footer, the note never starts a page alone.
@@ -186,7 +185,7 @@
     if it.title != none { heading(level: it.level, inline(it.title)) }
     blocks(it.blocks)
   }
-  if it.is_whole { unbroken(false, above: 1.32 * em, body) } else { body }
+  if it.is_whole { unbroken(it.is_short, above: 1.32 * em, body) } else { body }
   for each in it.sections { section(each) }
 }
 

@@ -1,5 +1,6 @@
 """Turn a Document into the JSON that templates/report.typ sets. None of its text is ever read as markup."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -78,6 +79,7 @@ class _PageData:
             "level": level,
             "title": self.line(f"{section.number}\u2002{section.title}") if section.title else None,
             "is_whole": section.name == "methods",
+            "is_short": _is_short_prose(section.blocks),
             "blocks": self.blocks(section.blocks, level + bool(section.title), bool(section.title)),
             "sections": [self.section(each, level + 1) for each in section.sections],
         }
@@ -143,15 +145,21 @@ class _PageData:
         return self.line(f"{bold(f'{word} {block.number}.')} {block.caption}")
 
     def table(self, piece: Piece) -> Data:
-        """Return a piece's data. Each cell is its text and its two margins in ems, which line up the decimal marks."""
+        """Return a piece's data. A cell is a bare text, or has a right margin in ems that lines up its decimal mark."""
         widths, size = column_widths(piece, styled_ems, lambda tex: self.formula(tex, False)["width"])
-        columns = [
-            [(self.line(text, STYLE.max_word), left, right + padding) for text, padding in column.padded()]
-            for column, (left, right) in zip(piece.columns, piece.margins())
-        ]
+        margins, columns = piece.margins(), []
+        for column, (_, right) in zip(piece.columns, margins):
+            cells = [(self.line(text, STYLE.max_word), padding) for text, padding in column.padded()]
+            columns.append(
+                [
+                    body if at and isinstance(body, str) and not padding else {"body": body, "right": right + padding}
+                    for at, (body, padding) in enumerate(cells)
+                ]
+            )
         return {
             "size": size,
             "widths": widths,
+            "margins": margins,
             "numeric": [each.is_numeric for each in piece.columns],
             "has_long_cell": any(len(cell) > MAX_UNBROKEN_CELL for each in piece.columns for cell in each.cells),
             "rows": list(zip(*columns)),
@@ -160,6 +168,11 @@ class _PageData:
 
 def _shortness(*texts: str) -> Data:
     return {"is_short": sum(map(len, texts)) <= MAX_SHORT}
+
+
+def _is_short_prose(blocks: Sequence[nodes.Block]) -> bool:
+    printed = [each for each in blocks if not (isinstance(each, nodes.Code) and each.is_for_screen)]
+    return sum(len(each.text) if isinstance(each, nodes.Paragraph) else math.inf for each in printed) <= 3 * MAX_SHORT
 
 
 def _leads_in(blocks: Sequence[nodes.Block], at: int, is_headed: bool) -> bool:
