@@ -10,10 +10,9 @@ import msgspec
 from msgspec import structs
 
 from . import figures
-from .analysis.derived.quantities import DerivedValue
 from .analysis.diagnostics.pasting import mentions_of
 from .analysis.export import results_of, rows_of
-from .analysis.key_figures import HistoryEntry, key_figures
+from .analysis.key_figures import HistoryEntry, accepted_values, key_figures
 from .analysis.pipeline import RunContext, analyse_table, combine_parts
 from .analysis.results import ReportResults
 from .config.rules import part_configs
@@ -199,12 +198,7 @@ class Report(Printable):
             why_in_words=in_words,
             figures=self.entry.figures,
             names=names,
-            accepted={
-                name: named.owner.accepted
-                for name in (each.name for each in self.entry.figures)
-                if isinstance((named := self.analysed.names[name]).owner, DerivedValue)
-                and named.owner.accepted is not None
-            },
+            accepted=accepted_values(self.analysed, self.entry.figures),
             title=title,
             verdict=self.analysed.verdict,
             has_limits=bool(self.analysed.every_limit),

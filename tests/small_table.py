@@ -1,7 +1,7 @@
 """Six rows of x and y, and the way from a file's bytes to the rows that would be fitted."""
 
 from reportgen.config.load import load
-from reportgen.data.frame import ModelData
+from reportgen.data.model_data import ModelData
 from reportgen.data.readers.input import Input
 from reportgen.data.readers.read import table_of
 from reportgen.data.selection import select_rows

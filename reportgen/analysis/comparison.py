@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from ..config.rules import inside, overridden
-from ..data.frame import ModelData
+from ..data.model_data import ModelData
 from ..errors import TOO_FEW_ROWS, UNFITTABLE, ReportError
 from .derived.sources import profiled
 from .fit import Fit

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from .derived.quantities import DerivedValue
 from .names import NamedValue, ResultNames, in_group, without_fit
 from .results import PartResults, ReportResults
 
@@ -82,6 +83,12 @@ def key_figures(report: ReportResults) -> list[KeyFigure]:
                 )
             )
     return found
+
+
+def accepted_values(report: ReportResults, figures: list[KeyFigure]) -> dict[str, float]:
+    owners = {each.name: report.names[each.name].owner for each in figures}
+    derived = {name: each for name, each in owners.items() if isinstance(each, DerivedValue)}
+    return {name: each.accepted for name, each in derived.items() if each.accepted is not None}
 
 
 def _shortest(name: str, names: ResultNames) -> str:

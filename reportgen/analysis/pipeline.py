@@ -11,7 +11,8 @@ from ..breakdown import attempt, computing, effort
 from ..config.schema import Config, FigureKeys
 from ..data.constants import given_constants
 from ..data.dataset import Dataset
-from ..data.frame import ModelData, ModelFrame
+from ..data.frame import ModelFrame
+from ..data.model_data import ModelData
 from ..data.selection import select_rows
 from ..data.table import Cause, DataTable
 from ..errors import TOO_FEW_ROWS, amend_faults, in_file

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..config.schema import UnknownRows
 from ..data.assay import at_zero
-from ..data.frame import ModelData
+from ..data.model_data import ModelData
 from ..data.spec import unused_wells
 from .calibration.calibrate import Calibration
 from .calibration.readings import nominals_of

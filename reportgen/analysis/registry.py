@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from ..config.schema import COMPARING_METHODS
-from ..data.frame import ModelData
+from ..data.model_data import ModelData
 from .results import Analysis
 
 # Each is a module here with an ANALYSIS, and one in `sections/` with a WORDING. Only those that apply are imported.

@@ -6,7 +6,8 @@ from msgspec import Struct, structs
 from ...arrays import Floats, Ints, Mask
 from ...breakdown import attempt
 from ...config.schema import CalibrationKeys
-from ...data.frame import ModelData, ModelFrame
+from ...data.frame import ModelFrame
+from ...data.model_data import ModelData
 from ...data.table import Cause
 from ...errors import ReportError
 from ..fit import Fit

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import structs
 
 from ...data.constants import Shift
-from ...data.frame import ModelData
+from ...data.model_data import ModelData
 from ...data.spec import systematics
 from ...expressions.syntax import Name, names
 from ..fit import Fit, turned_towards

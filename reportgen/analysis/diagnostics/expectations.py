@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec import structs
 
 from ...breakdown import attempt
-from ...data.frame import ModelData
+from ...data.model_data import ModelData
 from ..derived.quantities import DerivedValue, Quantity
 from ..fit import SHARING
 from ..inference.estimates import wald_interval

@@ -9,7 +9,8 @@ from ...arrays import Ints, factorize
 from ...breakdown import attempt
 from ...config.refusals import refusals
 from ...config.rules import conflicts
-from ...data.frame import ModelData, ModelFrame
+from ...data.frame import ModelFrame
+from ...data.model_data import ModelData
 from ...data.subjects import are_unbalanced, complete_rows
 from ..fit import Fit, LinearizedFit
 from ..models.registry import fit_groups, refit_as

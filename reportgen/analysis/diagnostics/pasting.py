@@ -12,7 +12,7 @@ from ...config.reference import as_tree, as_yaml
 from ...config.rules import conflicts, overridden
 from ...config.schema import MAX_COMPARED, Config
 from ...data.dataset import Dataset
-from ...data.frame import ModelData
+from ...data.model_data import ModelData
 from ...errors import FaultCollector
 from ...expressions.syntax import TO_SUPERSCRIPT
 from ..convergence import EXTRA_BUDGET

@@ -9,7 +9,8 @@ from msgspec import structs
 from ...arrays import Floats, Ints
 from ...breakdown import attempt
 from ...config.schema import ColumnKeys, Config, Exclusion
-from ...data.frame import AVERAGED, ModelData, ModelFrame
+from ...data.frame import AVERAGED, ModelFrame
+from ...data.model_data import ModelData
 from ...data.plate import WELL, names_wells
 from ...data.variables import Variable
 from ...expressions.syntax import Name, as_name

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from ...config.rules import conflicts
 from ...config.schema import ModelKeys
-from ...data.frame import ModelData
+from ...data.model_data import ModelData
 from ...errors import ReportError
 from ..fit import Fit
 from ..models.registry import fit_groups

@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 from ...arrays import Floats, Mask
 from ...config.convert import number
 from ...data.dataset import Dataset
-from ...data.frame import ModelFrame, error_bars
+from ...data.frame import ModelFrame
+from ...data.model_data import error_bars
 from ...data.scope import FITTED_VALUE
 from ...data.variables import Variable
 from ...errors import ReportError, at_key, suggestion

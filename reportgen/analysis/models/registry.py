@@ -14,7 +14,8 @@ from ...breakdown import computing
 from ...config.refusals import ERROR_BARS, FITTED_WEIGHTS, NUMERIC_X, OTHER_TERMS, SYSTEMATIC, refuse
 from ...config.schema import COMPARING_METHODS, MAX_BINS, Config
 from ...data.constants import Shift
-from ...data.frame import ModelData, ModelFrame
+from ...data.frame import ModelFrame
+from ...data.model_data import ModelData
 from ...data.subjects import are_unbalanced, with_subject_effects
 from ...errors import UNFITTABLE, ReportError, amend_faults
 from ...expressions.syntax import Name

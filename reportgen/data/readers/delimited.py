@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import dropwhile, islice, takewhile
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +20,24 @@ from ..column import MISSING_MARKS
 from ..usage import Request
 from .layout.detection import HEAD_ROWS, ROWS_SAMPLED, Body, TableLayout, find_header
 from .layout.profile import Row
-from .values.cells import are_empty, is_missing, is_plain_number, is_value, is_word, matches, null_unless
+from .values.cells import (
+    SUFFIX,
+    are_empty,
+    is_missing,
+    is_plain_number,
+    is_value,
+    is_word,
+    matches,
+    null_unless,
+    pattern,
+)
 
 SPACES = {"wide spaces": r"[ \t]{2,}|\t", "spaces": r"[ \t]+"}
 _LABEL = rb"[A-Za-z][\w()/%]{0,30}[:=] ?"
 _WORD = re.compile(r'"[^"]*"(?!\S)|\S+(?: +(?:\([^()]*\)|\[[^\[\]]*\])(?!\S))?')
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_WITH_UNIT = rf"[-+−]?[0-9]+([.,][0-9]+)? {SUFFIX}"
+_FULL_WIDTH_NUMBER = r'(?<![^\s,;|"])[-－＋]?[０-９][０-９．.]*(?![^\s,;|"])'
 MAX_LINE_BYTES = 2**19
 HEAD_BYTES = TAIL_BYTES = 2**14
 LABELLED_BYTES = 2**13  # in which labelled lines are looked for
@@ -93,6 +106,10 @@ class DelimitedFile:
         start = self.options.header or 0
         head = list(islice(self._lines(), start, start + 10 * ROWS_SAMPLED))
         sample = head[:: len(head) // ROWS_SAMPLED + 1]
+        filled = [line.strip() for line in sample if line.strip()]
+        has_one_name = filled[1:] and (" " not in filled[0] or self.request.asks(filled[0]))
+        if has_one_name and all(pattern(_WITH_UNIT).fullmatch(line) for line in filled[1:]):
+            return "\t"  # Under one name, a space only sets off each reading's unit.
         scores = {each: _delimiter_score(sample, each) for each in DELIMITERS}
         best = max(scores.values())
         # A comma may be the decimal mark of a lone column, if the line of its name has none.
@@ -258,6 +275,8 @@ def _as_utf8(content: bytes, encoding: str, request: Request) -> tuple[bytes, st
             hint = encoding_hint(content, request.texts) or " Name its encoding: under data."
             raise ReportError(f"This is not text in UTF-8, UTF-16 or Windows-1252.{hint}")
         content, encoding = b"".join([decoded[0].encode(), memoryview(content)[cut:]]), decoded[1]
+    if b"\xef" in content and "０".encode()[:2] in content:  # An East Asian keyboard types full-width digits.
+        content = re.sub(_FULL_WIDTH_NUMBER, lambda found: normalize("NFKC", found[0]), content.decode()).encode()
     for ignored in (b"\0", b"\x1a", b"\xef\xbb\xbf"):
         content = content.replace(ignored, b"") if ignored[:1] in content else content
     if b"\r" in content and _has_lone_return(content):

@@ -389,3 +389,12 @@ def test_limits_on_agreement_get_useful_errors():
         compared(limits=["agreement.percent.bias < 5%"])
     with pytest.raises(ReportError, match="units differ"):
         compared(("Ref (µmol/L)", "New (mg/dL)"), limits=["agreement.bias < 5"])
+
+
+@pytest.mark.parametrize(("start", "step", "flag"), [(38, -3.3, "no_reading"), (1, 3.3, "below_range")])
+def test_a_zero_is_no_reading_where_it_would_mean_a_vast_amount(start, step, flag):
+    logs = np.repeat(np.arange(1.0, 7), 2)
+    signals = start + step * logs + np.random.default_rng(1).normal(0, 0.1, 12)
+    data = {"Sample": [None] * 12 + ["A"], "Copies": [*10**logs, None], "Cq": [*signals, 0]}
+    config = {"x": "log10(Copies)", "y": "Cq", "calibration": {"unknowns": {"name": "Sample"}}}
+    assert reportgen.analyze(config, data).to_dict()["calibration"]["unknowns"][0]["flag"] == flag

@@ -145,7 +145,7 @@ class Curve(MeanFunction):
     def evaluate(self, theta: Floats, xs: Sequence[Floats]) -> tuple[Floats, Floats]:
         """Give the mean and its gradient. θ may also have a column for each row, as in a joint fit."""
         if self.bin_width:
-            nodes, weights = np.polynomial.legendre.leggauss(3)
+            nodes, weights = np.array([-1, 0, 1]) * 0.6**0.5, np.array([5, 8, 5]) / 9  # Gauss–Legendre's three
             theta = theta if theta.ndim == 1 else theta.repeat(3, axis=1)
             mean, gradient = self._at(theta, [(xs[0][:, None] + nodes * self.bin_width / 2).ravel()])
             return mean.reshape(-1, 3) @ weights / 2, gradient.reshape(len(theta), -1, 3) @ weights / 2

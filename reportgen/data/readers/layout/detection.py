@@ -186,7 +186,10 @@ def _units_row(wordy: list[Row], header: Row, shape: TableProfile) -> Row | None
         over = shape.core if row.values else shape.numeric
         over_numbers = [cell for at, cell in enumerate(cells) if at in over and cell and cell not in DASHES]
         is_note = row.filled == 1 and (len("".join(cells)) > 12 or " " in "".join(cells)) and not bracketed
-        if over_numbers and all(map(is_word, over_numbers)) and cells != header_names(header.cells) and not is_note:
+        are_words = all(
+            is_word(cell) and not cell.replace("．", "").replace(".", "").isdecimal() for cell in over_numbers
+        )
+        if over_numbers and are_words and cells != header_names(header.cells) and not is_note:
             return row
         if not row.is_comment:
             break
