@@ -122,7 +122,7 @@ class Result:
         Raises:
             KeyError: Nothing has that name, or two things have.
         """
-        names = self._report.analysed.names
+        names, name = self._report.analysed.names, str(name).replace("`", "")
         try:
             found = names.find(str(name))
         except ReportError as error:
@@ -138,7 +138,7 @@ class Result:
         return Value(name, float(found.value), float(found.se), float(lower), float(upper), found.unit)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._report.analysed.names
+        return str(name).replace("`", "") in self._report.analysed.names
 
     def __iter__(self) -> Iterator[str]:
         """Iterate over the names of the estimates."""

@@ -20,7 +20,7 @@ from ..expressions.converter import UnitFinding
 from ..expressions.unit_inference import needs_kelvin
 from ..text import listing
 from .derived.derivation import Derivation, add_derived
-from .derived.quantities import constant_quantities
+from .derived.quantities import constant_quantities, parameter_quantities
 from .derived.sources import perturb, profiled, shifts_of
 from .diagnostics.expectations import against_accepted
 from .diagnostics.table import add_checks
@@ -198,17 +198,22 @@ def _add_systematics(part: PartResults, fitted: GroupFits, are_needed: bool) -> 
     for column in (shift.target.name for source, shift in shifts.items() if source.kind == "column"):
         part.systematics[data.dataset.label(column)] = data.dataset.keys(column).systematic
     part.shifting = [source.label for source in shifts if source.kind == "constant"]
-    if are_needed or part.config.derived or part.name or not data.spec.predictors or first.model.quoted([first]):
+    are_needed |= bool(part.config.derived or part.config.tests or part.name)
+    if are_needed or not data.spec.predictors or first.model.quoted([first]):
         perturbations = perturb(fitted.fits, shifts, lambda shift: fit_groups(data, shift, fitted).fits)
         for result in part.results:
             result.perturbations = perturbations[result.group]
 
 
 def _test_with_systematics(part: PartResults) -> None:
-    """Test a mean by its whole error, since that is what its answer shows."""
-    for result in part.results if not part.frame.spec.predictors else ():
-        for whole in result.quoted:
-            result.tests = tests_of(result.fit, [structs.replace(result.parameters[0], se=whole.se, df=whole.df)])
+    """Test each parameter by its whole error, since one that all rows share may explain the difference."""
+    for result in (each for each in part.results if each.perturbations and each.tests):
+        quantities = parameter_quantities(result.fit, result.source, result.perturbations)
+        whole = [
+            structs.replace(each, se=quantities[each.name].se, df=quantities[each.name].df)
+            for each in result.parameters
+        ]
+        result.tests = tests_of(result.fit, whole)
 
 
 def _unit_findings(frame: ModelFrame, dataset: Dataset) -> Iterator[UnitFinding]:

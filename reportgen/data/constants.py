@@ -27,6 +27,7 @@ class Constant(Struct):
     df: float = np.inf
     rows: int = 0  # how many readings it is the mean of
     half_width: float = 0.0  # of a rectangular distribution that is part or all of its uncertainty
+    scatter: float = 0.0  # the part of its uncertainty that comes from the readings
 
 
 def given_constants(config: Config) -> dict[str, Constant]:
@@ -51,7 +52,7 @@ def constant_from(readings: Floats, keys: ConstantKeys, unit: Unit) -> Constant:
     )
     uncertainty = math.hypot(scatter, _size(keys.uncertainty, value), half_width / math.sqrt(3))
     df = (count - 1) * (uncertainty / scatter) ** 4 if scatter else math.inf
-    return Constant(value, uncertainty, unit, df, count, half_width)
+    return Constant(value, uncertainty, unit, df, count, half_width, scatter)
 
 
 def _size(written: str, value: float) -> float:

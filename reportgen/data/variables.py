@@ -113,7 +113,7 @@ def _is_category(keys: ColumnKeys, column: Column | None) -> bool:
 
 def as_category(dataset: Dataset, found: Variable) -> Variable:
     found.column = column = dataset.category(found.name)
-    found.unit_of_levels = found.unit_of_levels or ("" if column.kind in ("date", "clock") else str(found.unit))
+    found.unit_of_levels = found.unit_of_levels or (str(found.unit) if column.kind == "number" else "")
     found.levels, found.unit = column.labels[1], Unit()
     if column.name == SERIES and dataset.config.data.stack and not column.order:  # the page keeps the stack's order
         first_seen = dict.fromkeys(column.labels[0][: MAX_LEVELS**2].tolist())

@@ -35,7 +35,7 @@ from .diagnostics import diagnostics
 from .effects import effects
 from .methods import methods, software
 from .models.registry import estimator_wording, mean_wording
-from .parameters import groups, parameters
+from .parameters import estimates_title, groups, parameters
 from .phrasing.checks import CHECK_WORDS
 from .phrasing.estimates import chi_square_of
 from .phrasing.intervals import AnswerLine
@@ -63,7 +63,7 @@ def _lesson(name: str) -> Writer:
 
 
 # Name, title, writer, and whether `sections` must ask for it; the others appear when the config calls for them.
-ESTIMATES: list[Listed] = [("parameters", tr_noop("Estimates"), parameters, True)]
+ESTIMATES: list[Listed] = [("parameters", estimates_title, parameters, True)]
 BEFORE_ANALYSES: list[Listed] = [
     ("groups", tr_noop("Differences between groups"), groups, False),
     ("derived", derived_title, derived, False),
@@ -174,7 +174,7 @@ class Composer:
         if self.combined:
             note = tr("± is one standard error.") if any(each.has_errors for each in self.combined) else ""
             independent = (
-                tr("The parts’ fits are taken as independent of each other.")
+                tr("The parts are taken as independent, but for any constant or systematic error that they share.")
                 if self.contexts
                 else tr("The inputs are taken as independent of each other.")
             )

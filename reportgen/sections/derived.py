@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..analysis.derived.quantities import DerivedValue
+from ..analysis.derived.quantities import Contribution, DerivedValue
 from ..data.constants import Constant
 from ..document.language import all_of, clauses, sentences, tr, trn
 from ..document.nodes import Block, Paragraph, Table
@@ -46,7 +46,7 @@ def derived_blocks(
         yield derived_table(values, rounder, level, names)
     # A preset's own values get no budget, and one with a single source needs none.
     if asked := [
-        (name, each) for name, each in values if each.se > 0 and each.name in names.user_defined and each.sources[1:]
+        (name, each) for name, each in values if each.se > 0 and each.name in names.user_defined and _telling(each)[1:]
     ]:
         yield _budget(asked, rounder, names)
 
@@ -135,6 +135,11 @@ def _notes(values: Sequence[tuple[str, DerivedValue]], rounder: Rounder) -> Iter
         yield tr("A value is undefined where the fit reaches that height never, or more than once.")
 
 
+def _telling(value: DerivedValue) -> list[Contribution]:
+    """Return the sources whose shares do not round to zero, the largest first."""
+    return sorted((each for each in value.sources if each.share >= 0.0005), key=lambda each: -each.share)
+
+
 def _budget(values: Values, rounder: Rounder, names: Names) -> Table:
     rows = [
         [
@@ -144,13 +149,14 @@ def _budget(values: Values, rounder: Rounder, names: Names) -> Table:
             at_place(100 * part.share, -1),
         ]
         for name, each in values
-        for part in each.sources
+        for part in _telling(each)
     ]
     header = [tr("Quantity"), tr("Source"), tr("Contribution to the SE"), headed(tr("Share of variance"), "%")]
     return Table("contributions", tr("The uncertainty budget, in each quantity’s own unit."), header, rows, keys=2)
 
 
 def _source(name: str, value: DerivedValue, names: Names) -> str:
-    if name in names.columns and name not in names.user_defined and value.se_systematic is not None:
-        return tr("{column}, systematic", column=names.columns[name])
+    for owner in (names, *names.parts.values()):
+        if name in owner.columns and name not in owner.user_defined and value.se_systematic is not None:
+            return tr("{column}, systematic", column=owner.columns[name])
     return names.result(name, False)

@@ -21,6 +21,7 @@ from .phrasing.wording import P, degrees, headed, label_of, place_cell, place_he
 from .summary.verdicts import sound_checks, threshold
 
 MAX_ROWS_LISTED = 5
+_UNSEEN = ("accepted", "units", "blanks", "collinearity", "identifiability")  # faults that no residual shows
 DISTANCE = tr_noop("Cook’s distance")
 CONTOURS = (0.5, 1)
 Drawn = tuple[Panel, str]  # a panel, and its sentence for the caption
@@ -39,7 +40,8 @@ def diagnostics(context: SectionContext) -> Iterator[Block]:
 
 def _residuals(context: SectionContext, is_full: bool) -> Iterator[Block]:
     """Yield the plots and tables of the residuals. A short report has them only where there is a fault to see."""
-    asked, has_concern = context.config.diagnostics.panels, context.part.concerns and context.frame.size >= MIN_ROWS
+    asked = context.config.diagnostics.panels
+    has_concern = context.frame.size >= MIN_ROWS and any(each.name not in _UNSEEN for each in context.part.concerns)
     if not (is_full or has_concern or any(len(each.fit.set_aside) for each in context.fitted)):
         return
     if write := context.wording.sections.get("residuals"):

@@ -23,6 +23,7 @@ from ..document.language import all_of, clauses, sentences, tr, trn
 from ..document.nodes import Block, Code, Paragraph
 from ..document.rounding import as_given, per_cent, percent
 from ..expressions.syntax import as_name
+from ..expressions.units import Unit
 from .context import SectionContext
 from .data import left_out_table
 from .derived import derived_values
@@ -122,6 +123,13 @@ def _groups(context: SectionContext) -> Iterator[str]:
         yield tr("No fit was found for {groups}.", groups=all_of(context.unfitted))
 
 
+def _units(context: SectionContext) -> dict[str, Unit]:
+    """Return the unit of each column behind x and y, by its printed name."""
+    spec = context.spec
+    units = {context.names.column(each.label): each.unit for each in spec.measured.values()}
+    return units | {each.label: each.unit for each in (spec.inputs | spec.outputs).values()}
+
+
 def _columns(context: SectionContext) -> Iterator[str]:
     """Give the formula and the stated uncertainty of each column that has one, so that a reader can follow them."""
     names, spec, columns = context.names, context.spec, context.config.columns
@@ -132,8 +140,7 @@ def _columns(context: SectionContext) -> Iterator[str]:
     )
     if formulas := all_of(computed, most=MAX_IN_A_SENTENCE):
         yield tr("Computed from the data: {formulas}.", formulas=formulas)
-    units = {names.column(each.label): each.unit for each in spec.measured.values()}
-    units |= {each.label: each.unit for each in (spec.inputs | spec.outputs).values()}
+    units = _units(context)
     for name, keys in (each for each in columns.items() if each[1].uncertainty and spec.uncertainties):
         label = names.of_any(as_name(name))
         size = re.sub(r"\s*%", "%", keys.uncertainty)
@@ -169,7 +176,7 @@ def _systematics(context: SectionContext) -> Iterator[str]:
             "The parameters’ standard errors and intervals leave out the uncertainty of {names}.",
             names=all_of(map(context.names.of, constants)),
         )
-    units = {each.label: each.unit for each in (context.spec.inputs | context.spec.outputs).values()}
+    units = _units(context)
     for label, written in context.part.systematics.items():
         name = context.names.column(label)
         sizes = (
@@ -179,7 +186,8 @@ def _systematics(context: SectionContext) -> Iterator[str]:
         yield tr("All values of {name} share a systematic uncertainty of {size}.", name=name, size=" + ".join(sizes))
     if context.part.systematics:
         yield tr(
-            "Systematic uncertainty enters any value worked out from the fit, but not the parameters’ standard errors."
+            "Systematic uncertainty enters derived values, samples and tests against stated values, but not the "
+            "parameters’ standard errors, the bands or any prediction."
         )
 
 

@@ -34,6 +34,10 @@ def parameters(context: SectionContext) -> Iterator[Block]:
         yield Paragraph(tr("An exact fit has no scatter, so whatever divides by the scatter is undefined."), "note")
 
 
+def estimates_title(context: SectionContext) -> str:
+    return tr("The fit") if context.answer_table and context.answer_table.name == "parameters" else tr("Estimates")
+
+
 def standardised_cell(context: SectionContext, value: float | None) -> str:
     is_wanted = context.is_textbook or not (context.is_measurement or context.axis)
     return at_place(value, -2) if is_wanted and value is not None else ""

@@ -8,7 +8,7 @@ import numpy as np
 from ..analysis.inference.estimates import Estimate, Prediction
 from ..analysis.results import FitResults
 from ..document.charts import Dots, Line, Mark
-from ..document.language import clauses, sentences, tr
+from ..document.language import all_of, clauses, sentences, tr
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
 from ..document.typography import named
@@ -80,10 +80,13 @@ def _remark(prediction: Prediction) -> str:
     return clauses(note for note, applies in notes.items() if applies)
 
 
-def _extrapolation_note(context: SectionContext) -> str:
-    if any(each.extrapolated for result in context.results for each in result.predictions):
-        return tr("An extrapolated value lies outside the data, where nothing shows that the model holds.")
-    return ""
+def _note(context: SectionContext) -> str:
+    shared = [*map(context.names.column, context.part.systematics), *map(context.names.of, context.part.shifting)]
+    return sentences(
+        tr("An extrapolated value lies outside the data, where nothing shows that the model holds.")
+        * any(each.extrapolated for result in context.results for each in result.predictions),
+        tr("These leave out the uncertainty that all points share, from {names}.", names=all_of(shared)) * bool(shared),
+    )
 
 
 def _table(context: SectionContext) -> Table:
@@ -100,7 +103,7 @@ def _table(context: SectionContext) -> Table:
         level=context.level,
     )
     header = [_first_header(context), tr("Estimate"), tr("SE"), *_limits_header(), tr("Note")]
-    table = context.table("predictions", caption, header, rows, _extrapolation_note(context))
+    table = context.table("predictions", caption, header, rows, _note(context))
     if any(math.isnan(each.new_lower) for result in context.results for each in result.predictions):
         table.add_note(tr("The interval for a new point is undefined where its weight is not known."))
     return table
@@ -118,7 +121,7 @@ def _table_of_means(context: SectionContext) -> Table:
         "Predictions of {y}, with {level} confidence intervals for the mean.", y=titled(context.y), level=context.level
     )
     header = [_first_header(context), *estimate_header(), tr("Note")]
-    table = context.table("predictions", caption, header, rows, _extrapolation_note(context))
+    table = context.table("predictions", caption, header, rows, _note(context))
     table.explain_undefined(tr("An interval is undefined where the data do not bound the mean, or it is out of range."))
     return table
 

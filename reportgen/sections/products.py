@@ -49,6 +49,7 @@ class ProductsWording(AnalysisWording):
                 level=context.level,
             ),
             _about_the_others(context),
+            tr("These intervals are Wald’s, and so differ a little from profile intervals.") * bool(context.family),
         )
         table = context.table("simple-slopes", caption, [tr("Slope on"), tr("At"), *estimate_header(), P], rows)
         table.keys += 1

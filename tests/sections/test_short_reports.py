@@ -163,3 +163,30 @@ def test_python_takes_arrays_and_formats_an_estimate():
     assert "χ² = " in str(reportgen.analyze({"columns": {"y": {"uncertainty": 0.5}}}, x=X, y=LINE.y.to_numpy()))
     with pytest.raises(reportgen.ReportError, match="no data too"):
         reportgen.analyze({"x": X, "y": "y"}, LINE)
+
+
+def test_a_test_allows_for_the_error_that_all_points_share():
+    fit, keys = ols("y ~ x", LINE).fit(), {"tests": [{"parameter": "slope", "value": 2.1}], "predict": [5]}
+    result = reportgen.analyze(XY | keys | {"columns": {"y": {"systematic": "5%"}}}, LINE)
+    expected = (fit.params.x - 2.1) / np.hypot(fit.bse.x, 0.05 * fit.params.x)
+    assert result.to_dict()["tests"][0]["statistic"] == pytest.approx(expected, 1e-5)
+    assert "Slope is consistent with 2.1" in str(result)
+    assert "These leave out the uncertainty that all points share, from y." in result._repr_html_().replace(
+        "&lt;i&gt;y&lt;/i&gt;", "y"
+    )
+
+
+def test_a_tolerance_is_systematic_even_beside_readings():
+    readings = [0.501, 0.499, 0.502, 0.498]
+    keys = {"constants": {"D": {"readings": readings, "half_width": 0.02}}, "derived": {"E": "slope*D"}}
+    (found,) = reportgen.analyze(XY | keys | {"columns": {"y": {"systematic": "1%"}}}, LINE).to_dict()["derived"]
+    fit = ols("y ~ x", LINE).fit()
+    assert found["se_systematic"] == pytest.approx(fit.params.x * np.hypot(0.02 / 3**0.5, 0.005), 1e-5)
+    assert found["se_statistical"] == pytest.approx(
+        np.hypot(0.5 * fit.bse.x, fit.params.x * np.std(readings, ddof=1) / 2)
+    )
+
+
+def test_an_ordinal_level_has_no_unit():
+    data = LINE.assign(G=["none", "1st", "2nd"] * 10)
+    assert report(data, x="G", y="y").column("means", 0) == ["1st", "2nd", "none"]

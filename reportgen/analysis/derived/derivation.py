@@ -195,9 +195,8 @@ class Derivation:
             each.removesuffix(f"[{group}]").replace(crossing_name(name), "fit").strip(): (slope, inputs[each])
             for each, slope in slopes.items()
         }
-        systematic = [source for source in quantity.loadings if source.is_systematic]
-        is_split = any(source.kind == "column" for source in systematic)
-        statistical = [source for source in quantity.loadings if not source.is_systematic]
+        is_split = any(source.kind == "column" for source in quantity.loadings)
+        statistical, systematic = quantity.split_se() if is_split else (None, None)
         return DerivedValue(
             name=name,
             estimate=estimate,
@@ -214,8 +213,8 @@ class Derivation:
             formula=keys.formula or f"x_at: {keys.x_at:.15g}",
             linear_approximation_holds=is_linear,
             x_at=keys.x_at,
-            se_statistical=quantity.se_from(statistical) if is_split else None,
-            se_systematic=quantity.se_from(systematic) if is_split else None,
+            se_statistical=statistical,
+            se_systematic=systematic,
         )
 
 
@@ -242,13 +241,13 @@ def _budget(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: f
 
 
 def _sources(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: float) -> list[Contribution]:
-    """Split the variance among its independent sources. A fit takes its parameter's name if only one is used."""
+    """Split the variance among its independent sources."""
     by_name: dict[tuple[str, bool], list[ErrorSource]] = {}
     for source in result.loadings:
         name = source.label
         if source.kind == "fit":
             used = [each for each, (_, part) in parts.items() if source in part.loadings and part.se_from([source])]
-            name = used[0] if len(used) == 1 else _whole_fit(used)
+            name = _whole_fit(used)
         by_name.setdefault((name, source.kind == "fit"), []).append(source)
     sizes = ((name, result.se_from(sources)) for (name, _), sources in by_name.items())
     return [Contribution(name, size, ratio(size, se) ** 2) for name, size in sizes if size > MIN_CONTRIBUTION * se]
@@ -256,7 +255,7 @@ def _sources(result: Quantity, parts: Mapping[str, tuple[float, Quantity]], se: 
 
 def _whole_fit(parameters: list[str]) -> str:
     """Name a fit by the part and group that its parameters have in common, as in `static.fit[After]`."""
-    found = {re.sub(r"^(\w+\.)?[^[]*", r"\1fit", each) for each in parameters}
+    found = {re.sub(r"^(\w+\.)?[^[]*", r"\1fit", each) if each != "mean" else each for each in parameters}
     return found.pop() if len(found) == 1 else "fit"
 
 

@@ -38,14 +38,10 @@ class ErrorSource(NamedTuple):
     surface: Surface = quadratic_surface(np.eye(1))  # where it may lie, for a profile interval
     covariance: Covariance | None = None  # if its contrasts may each have their own df
     unbounded: tuple[int, ...] = ()  # by place, the parameters that the data leave open though the surface closes them
+    systematic: float = 0.0  # the share of its variance that more readings would not lessen
 
     def df_of(self, loading: Floats) -> float:
         return float(np.ravel(self.covariance.df(loading[None]))[0]) if self.covariance else self.df
-
-    @property
-    def is_systematic(self) -> bool:
-        """Tell whether the error is systematic. That of a fit, or of a constant that is a mean of rows, is not."""
-        return self.kind == "column" or (self.kind == "constant" and math.isinf(self.df))
 
 
 Point = Mapping[ErrorSource, Floats]  # each source's coordinates on its surface
@@ -64,6 +60,12 @@ class Uncertain(Struct):
 
     def se_from(self, sources: Iterable[ErrorSource]) -> float:
         return math.hypot(*(value for source in sources for value in self.loadings[source]))
+
+    def split_se(self) -> tuple[float, float]:
+        """Return the statistical and the systematic part of the standard error."""
+        sizes = [(source.systematic, self.se_from([source])) for source in self.loadings]
+        statistical = math.hypot(*(size * math.sqrt(1 - share) for share, size in sizes))
+        return statistical, math.hypot(*(size * math.sqrt(share) for share, size in sizes))
 
     @property
     def df(self) -> float:
@@ -157,7 +159,10 @@ class Perturbation(NamedTuple):
 
 
 def source_of(name: str, constant: Constant) -> ErrorSource:
-    return ErrorSource(f"{name} = {constant.value!r} ± {constant.uncertainty!r}", constant.df, name, "constant")
+    systematic = 1 - (constant.scatter / constant.uncertainty) ** 2 if constant.uncertainty else 0.0
+    return ErrorSource(
+        f"{name} = {constant.value!r} ± {constant.uncertainty!r}", constant.df, name, "constant", systematic=systematic
+    )
 
 
 def constant_quantities(constants: Mapping[str, Constant]) -> dict[str, Quantity]:

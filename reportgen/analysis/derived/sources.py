@@ -103,7 +103,9 @@ def shifts_of(data: ModelData, fit: Fit, part: str) -> dict[ErrorSource, Shift]:
         name = keys[shift.target.name]
         # Parts share an error that the top level describes, as they do a constant's.
         owner = "" if name in data.config.shared_columns else part
-        shifts[ErrorSource(f"{owner}.{name} {shift.offset} {shift.gain}", math.inf, name, "column")] = shift
+        shifts[ErrorSource(f"{owner}.{name} {shift.offset} {shift.gain}", math.inf, name, "column", systematic=1)] = (
+            shift
+        )
     return shifts
 
 

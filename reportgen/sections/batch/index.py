@@ -16,7 +16,7 @@ from ...document.charts import Axis, Chart, Dots, Notes, Panel, Rule
 from ...document.inline import link
 from ...document.language import all_of, one_of, sentences, tr, tr_noop, trn
 from ...document.nodes import Block, Document, Figure, Finding, Paragraph, Section, Status, Table, Verdicts
-from ...document.rounding import Rounder, at_distance, formatted, significant
+from ...document.rounding import Rounder, as_given, at_distance, formatted, significant
 from ...document.typography import named
 from ...text import shortened
 from ..phrasing.checks import VERDICT_WORDS
@@ -169,11 +169,11 @@ def _estimates(members: Sequence[Member], ranked: Sequence[Member], rounder: Rou
             any(each.status == "failed" for each in built),
         )
         marks = [mark for panel in panels for mark in panel.marks]
+        accepted = [as_given(each.at) for each in marks if isinstance(each, Rule) and each.ink == "faint"]
         caption = sentences(
             tr("The reports’ estimates."),
             key_to_marks,
-            tr("Grey dashes are the accepted value.")
-            * any(isinstance(each, Rule) and each.ink == "faint" for each in marks),
+            tr("Grey dashes mark what is accepted: {values}.", values=all_of(accepted)) * bool(accepted),
             tr("A value far from the rest is written at the edge.") * any(isinstance(each, Notes) for each in marks),
         )
         height = 24 + 11 * len(built) if len(built) <= MAX_NAMED_ON_AXIS else 150

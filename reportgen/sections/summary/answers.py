@@ -74,7 +74,7 @@ def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
         context.mean.main_parameters(context, each) for each in context.results
     )
     if chosen or (shows_parameters and context.spec.predictors):  # a mean's answer has all its errors
-        notes += _left_out_of_parameters(context)
+        notes += left_out_of_parameters(context)
     return answer_box(shown, sentences(*notes, *(_units(context) if any(line.is_equation for line in shown) else ())))
 
 
@@ -125,6 +125,7 @@ def _test_line(context: SectionContext, result: FitResults, test: ParameterTest)
         return AnswerLine(owned(result.group, tr("{name} cannot be tested against {value}", **fields)))
     text = tr(_TESTED[test.alternative, test.p_value < 1 - context.config.confidence], **fields)
     details = [f"{context.t_symbol} = {statistic(test.statistic)}", p_is(test.p_value)]
+    details += [tr("allowing for the errors that all points share")] * bool(result.perturbations)
     return AnswerLine(
         owned(result.group, text), details if test.alternative == "two-sided" else [*details, tr("one-sided")]
     )
@@ -172,7 +173,7 @@ def _why_undefined(value: DerivedValue, names: Names) -> str:
     return tr("the fit never reaches {value}, or does so more than once", value=as_given(value.x_at))
 
 
-def _left_out_of_parameters(context: SectionContext) -> Iterator[str]:
+def left_out_of_parameters(context: SectionContext) -> Iterator[str]:
     if columns := context.part.systematics:
         yield tr(
             "The parameters leave out the systematic uncertainty of {names}.",

@@ -4,22 +4,24 @@ import math
 from itertools import compress
 from typing import Any
 
+from msgspec import structs
+
 from ...analysis.results import FitResults
-from ...document.language import all_of, tr
+from ...document.language import all_of, sentences, tr
 from ...document.nodes import Block
 from ...document.rounding import from_to
 from ..context import SectionContext
 from ..phrasing.checks import CHECK_WORDS, VERDICT_WORDS
 from ..phrasing.intervals import AnswerLine
 from ..phrasing.wording import headed, with_unit_in_brackets
-from .answers import answer, answer_box, derived_line, no_response
+from .answers import answer, answer_box, derived_line, left_out_of_parameters, no_response
 
 MAX_VALUES = 2
 
 
 def answer_blocks(context: SectionContext, chosen: list[AnswerLine]) -> list[Block]:
-    if context.answer_table:
-        return [context.answer_table]
+    if table := context.answer_table:
+        return [structs.replace(table, note=sentences(table.note, *left_out_of_parameters(context)))]
     is_plain = not (chosen or context.is_answered or context.config.tests or context.part.systematics)
     results = [each for each in context.results if not each.is_flat]
     if context.is_linear or not (is_plain and context.are_fits_separate and results and len(context.groups) > 1):

@@ -101,7 +101,7 @@ def test_refusal_names_the_cause(says):
 
 
 def test_a_centre_point_is_not_taken_for_a_mean():
-    assert read("x,y\n" + body() + "3.5,7.05\n")[0] == [*X, 3.5]
+    assert read("x,y\n" + body() + "3.5,7.0\n")[0] == [*X, 3.5]
 
 
 def test_every_row_is_accounted_for():

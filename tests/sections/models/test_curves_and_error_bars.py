@@ -89,8 +89,8 @@ def test_uncertainty_budget():
     parts = np.array([LINE.bse.Iron / 2, LINE.params.Iron * 0.02 / 4])
     se = np.hypot(*parts)
     printed.tabulates("derived", [interval(LINE.params.Iron / 2, se, 10 * (se / parts[0]) ** 4)])
-    printed.tabulates("contributions", np.column_stack([parts, 100 * (parts / se) ** 2]))
-    assert printed.column("contributions", 1) == ["Slope", "Path"]
+    printed.tabulates("contributions", np.column_stack([parts, 100 * (parts / se) ** 2])[::-1])
+    assert printed.column("contributions", 1) == ["Path", "The fit"]
 
 
 def test_unknowns():

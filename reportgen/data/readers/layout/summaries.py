@@ -132,17 +132,19 @@ class Summaries:
         # A plain centre point holds the mean too.
         if stands_out and (self._holds(at, at, ["mean"], is_rounded) or self._holds(at, at, ["geomean"])):
             return "holds the mean of the rows above it"
-        if self._is_lone_mean(at, is_apart):
+        if self._is_bare_mean(at, is_apart):
             return "holds the mean of the rows above it"
         is_block = label and is_apart and at - 1 not in self.labels
         return "follows a blank line, with a label unlike those above" if is_block else ""
 
-    def _is_lone_mean(self, row: int, is_apart: bool) -> bool:
-        """Tell whether a row's one number is the mean of those above, and stands apart or has more decimals."""
+    def _is_bare_mean(self, row: int, is_apart: bool) -> bool:
+        """Tell whether a row's numbers are all the means of those above, and it stands apart or has more decimals."""
         filled = [each[: row + 1] for each in self._filled(row).values()]
-        if len(filled) != 1 or not _is_statistic(filled[0][-1], "mean", filled[0][:-1], as_rounded=True):
+        if not (filled and all(_is_statistic(each[-1], "mean", each[:-1], as_rounded=True) for each in filled)):
             return False
-        return is_apart or _decimals(filled[0][-1]) > max(map(_decimals, filled[0][-ROWS_SEARCHED:-1]))
+        # A centre point's x may have more decimals, but not its reading.
+        ys = [self.numbers[at][: row + 1] for at in self.responses] if filled[1:] else filled
+        return is_apart or any(_decimals(each[-1]) > max(map(_decimals, each[-ROWS_SEARCHED:-1])) for each in ys)
 
     def _new_labels(self) -> Iterator[tuple[int, str]]:
         """Yield the last rows that have no label, or one word of their own: not one from above, nor one such as S7."""
