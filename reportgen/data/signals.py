@@ -15,11 +15,21 @@ from .table import Cause, RowFilter
 LOW, HIGH = 0.5, 1.5  # an internal standard is off below this share of the standards' least, or above their greatest's
 MOST = 0.75  # the share of the standards that must be alike, for the rest to count as failed
 NEXT_TO_NONE = 0.1  # of the least that is usual, so 5% of the standards', which ICH M10 takes for noise
+FAR_FROM_ZERO = 0.1  # of the strongest signal
 _NOT_DETECTED = re.compile(r"(?i)undet(\.|ermined|ected)?|no ?(c[tqp]|amp\w*)|not detected")
 
 
 def means_not_detected(word: str) -> bool:
     return bool(_NOT_DETECTED.fullmatch(word))
+
+
+def are_null_readings(dataset: Dataset, amount: Expression, signal: Expression, standards: Mask) -> Mask:
+    """Mark signals of 0 or less where that would mean a vast amount, as a Cq would. Instruments write them for none."""
+    x, y = dataset.evaluate(amount), dataset.evaluate(signal)
+    if not (isinstance(signal, Name) and len(rows := np.flatnonzero(standards & np.isfinite(x + y)))):
+        return np.zeros(len(y), bool)
+    at_least, at_most = (y[rows[pick(x[rows])]] for pick in (np.argmin, np.argmax))
+    return (y <= 0) & (at_least > at_most > FAR_FROM_ZERO * at_least)
 
 
 def leave_out_undetected(dataset: Dataset, y: Expression, xs: Sequence[Expression], rows: RowFilter) -> None:

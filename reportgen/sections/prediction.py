@@ -8,11 +8,12 @@ import numpy as np
 from ..analysis.inference.estimates import Estimate, Prediction
 from ..analysis.results import FitResults
 from ..document.charts import Dots, Line, Mark
-from ..document.language import all_of, clauses, sentences, tr
+from ..document.language import clauses, sentences, tr
 from ..document.nodes import Block, Figure, Paragraph, Table
 from ..document.rounding import as_given, significant
 from ..document.typography import named
 from .context import SectionContext
+from .phrasing.estimates import shared_errors_left_out
 from .phrasing.intervals import estimate_header
 from .phrasing.marks import curve_marks, figure_along_axis, point_marks
 from .phrasing.wording import titled, with_unit
@@ -81,11 +82,10 @@ def _remark(prediction: Prediction) -> str:
 
 
 def _note(context: SectionContext) -> str:
-    shared = [*map(context.names.column, context.part.systematics), *map(context.names.of, context.part.shifting)]
     return sentences(
         tr("An extrapolated value lies outside the data, where nothing shows that the model holds.")
         * any(each.extrapolated for result in context.results for each in result.predictions),
-        tr("These leave out the uncertainty that all points share, from {names}.", names=all_of(shared)) * bool(shared),
+        shared_errors_left_out(context),
     )
 
 
@@ -117,8 +117,11 @@ def _table_of_means(context: SectionContext) -> Table:
             mean = Estimate(name="", estimate=each.estimate, se=se, **ends, is_profiled=True)
             yield [_at(context, each), *context.cells(mean), _remark(each)]
 
+    counted, are_counts = context.spec.counted, all(each.exposure for each in context.results[0].predictions)
     caption = tr(
-        "Predictions of {y}, with {level} confidence intervals for the mean.", y=titled(context.y), level=context.level
+        "Predictions of {y}, with {level} confidence intervals for the mean.",
+        y=titled(counted.count if counted and are_counts else context.y),
+        level=context.level,
     )
     header = [_first_header(context), *estimate_header(), tr("Note")]
     table = context.table("predictions", caption, header, rows, _note(context))

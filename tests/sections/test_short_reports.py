@@ -7,7 +7,7 @@ from printed import Printed, dataset, marks, report
 from statsmodels.formula.api import logit, ols
 
 import reportgen
-from reportgen.document.charts import Band, Notes, Rule
+from reportgen.document.charts import Band, Dots, Notes, Rule
 from reportgen.document.inline import plain
 from reportgen.document.nodes import Table, Verdicts
 from reportgen.document.rounding import Rounder, aligned_as_given, as_given
@@ -190,3 +190,14 @@ def test_a_tolerance_is_systematic_even_beside_readings():
 def test_an_ordinal_level_has_no_unit():
     data = LINE.assign(G=["none", "1st", "2nd"] * 10)
     assert report(data, x="G", y="y").column("means", 0) == ["1st", "2nd", "none"]
+
+
+def test_residuals_stand_under_their_points_on_a_links_scale():
+    data = LINE.assign(z=RANDOM.normal(0, 1, 30), y=RANDOM.poisson(np.exp(1 + X / 15)))
+    (panel,) = report(data, x=["x", "z"], y="y", model={"family": "poisson"}).panels["fit"]
+    np.testing.assert_allclose(marks(panel.strip, Dots)[0].x, marks(panel, Dots)[0].x)
+
+
+def test_a_difference_says_that_it_leaves_out_a_systematic_error():
+    page = document(LINE.assign(G=["a", "b"] * 15), x="G", y="y", columns={"y": {"systematic": "20%"}})
+    assert "leave out the uncertainty that all points share" in page.sections[0].blocks[0].note

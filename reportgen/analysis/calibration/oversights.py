@@ -12,7 +12,7 @@ from ...data.assay import blank_rows
 from ...data.column import Column
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
-from ...data.signals import lack_internal_standard
+from ...data.signals import are_null_readings, lack_internal_standard
 from ...data.spec import unused_wells
 from ...data.table import Cause, LeftOut
 from ..fit import Fit
@@ -67,6 +67,7 @@ def oversights_of(
             _BLANK.match(text.cell(row)) for text in texts for row in each.rows
         )
     found.blanks = int(blanks.sum())
+    blanks &= ~are_null_readings(dataset, spec.predictors[0].expression, spec.response.expression, in_group & ~blanks)
     if len(rows := np.flatnonzero(blanks & np.isfinite(y) & ~_double_blanks(dataset, fit.frame))):
         are_high = _is_in_range(fit, y[rows])
         found.high_blanks = table.left_out_at(rows[are_high], Cause.UNKNOWN.of())

@@ -7,21 +7,19 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from ...arrays import Floats, Ints, Mask
+from ...arrays import Floats, Ints
 from ...config import schema
 from ...data.assay import at_zero, dilutions_of
 from ...data.dataset import Dataset
 from ...data.frame import ModelFrame
 from ...data.model_data import row_values
-from ...data.signals import NEXT_TO_NONE, lack_internal_standard
+from ...data.signals import NEXT_TO_NONE, are_null_readings, lack_internal_standard
 from ...data.spec import ModelSpec
 from ...errors import ReportError, at_key
 from ...expressions.evaluate import differentiate, evaluate
 from ...expressions.unit_inference import variable_unit
 from ...expressions.units import factor_between
 from ...text import listing, quoted
-
-FAR_FROM_ZERO = 0.1  # of the strongest signal
 
 
 class Readings(Struct):
@@ -99,7 +97,7 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
     has_no_ratio = lack_internal_standard(dataset, spec.response.expression, standards & ~chosen, NEXT_TO_NONE)
     has_cells &= ~has_no_ratio
     y: Floats = dataset.evaluate(spec.response.expression)
-    is_zero = (y == 0) & _is_zero_no_reading(dataset, spec, y, standards & ~chosen)
+    is_zero = are_null_readings(dataset, spec.predictors[0].expression, spec.response.expression, standards & ~chosen)
     has_cells &= ~is_zero
     dataset.refuse_rows(
         chosen & has_cells & ~np.isfinite(y), f"This unknown gives no finite {spec.response.name}. Exclude it."
@@ -144,16 +142,6 @@ def _from_table(dataset: Dataset, spec: ModelSpec, keys: schema.UnknownRows) -> 
                 )
             )
     return found
-
-
-def _is_zero_no_reading(dataset: Dataset, spec: ModelSpec, y: Floats, standards: Mask) -> bool:
-    """Tell whether a signal of 0 would mean a vast amount, as a Cq would. Instruments write it for none at all."""
-    x = dataset.evaluate(spec.predictors[0].expression)
-    rows = np.flatnonzero(standards & np.isfinite(x + y))
-    if not (spec.response.column and len(rows)):
-        return False
-    at_least, at_most = (y[rows[pick(x[rows])]] for pick in (np.argmin, np.argmax))
-    return bool(at_least > at_most > FAR_FROM_ZERO * at_least)
 
 
 def nominals_of(dataset: Dataset, spec: ModelSpec) -> Floats:

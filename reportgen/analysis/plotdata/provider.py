@@ -41,8 +41,7 @@ class PlotData:
         """Return y against the linear predictor, then a grid and the mean on it; or None if there is no link."""
         if not (link := fit.model.link):
             return None
-        linear = fit.on_link_scale()
-        eta = fit.per_row(lambda block: linear.mean([x[block] for x in fit.frame.xs]), fit.p)
+        eta = _linear_predictor(fit)
         grid = np.linspace(eta.min(), eta.max(), 200)
         return self.points_of(eta, fit.frame.y), grid, link.inverse(grid)[0].mean
 
@@ -92,6 +91,11 @@ class PlotData:
             grid = np.linspace(low, high, 200)
         return grid, self.scene.band(series, grid)
 
+    def places(self, series: Series) -> Floats:
+        """Return where a series' rows stand along page one's figure."""
+        fit = series.result.fit
+        return _linear_predictor(fit)[series.rows] if fit.model.link and not self.scene.across else self.scene.x(series)
+
     def strip(self, series: Series, kind: StripKind) -> Residuals:
         return residuals_of(series, kind, self.error_bars(series.result.fit.frame)[0])
 
@@ -128,6 +132,11 @@ class PlotData:
         means, sums = centred_products(columns)
         lengths = np.sqrt(sums.diagonal())
         return means, lengths / math.sqrt(len(columns[0]) - 1), sums / np.outer(lengths, lengths)
+
+
+def _linear_predictor(fit: Fit) -> Floats:
+    linear = fit.on_link_scale()
+    return fit.per_row(lambda block: linear.mean([x[block] for x in fit.frame.xs]), fit.p)
 
 
 def _log_grid(x: Floats, reaching: Sequence[float]) -> Floats:

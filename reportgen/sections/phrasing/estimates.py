@@ -196,3 +196,11 @@ def chi_square_of(result: FitResults) -> Iterator[str]:
             result.fit.df,
             chi_square=statistic(result.summary.rss),
         )
+
+
+def shared_errors_left_out(context: SectionContext) -> str:
+    """Say that some estimates rest on the scatter alone, if there are systematic errors or uncertain constants too."""
+    shared = all_of(
+        [*map(context.names.column, context.part.systematics), *map(context.names.of, context.part.shifting)]
+    )
+    return shared and tr("These leave out the uncertainty that all points share, from {names}.", names=shared)

@@ -13,7 +13,7 @@ from ...document.nodes import Answer
 from ...document.rounding import Rounder, as_given, at_place, significant, statistic
 from ..context import SectionContext
 from ..derived import split_errors
-from ..phrasing.estimates import MAX_COEFFICIENTS, estimate_line
+from ..phrasing.estimates import MAX_COEFFICIENTS, estimate_line, shared_errors_left_out
 from ..phrasing.intervals import AnswerLine, statement, undetermined
 from ..phrasing.names import Names
 from ..phrasing.wording import amount_of, owned, p_is, span_of, titled, value_of, with_unit
@@ -75,6 +75,8 @@ def answer(context: SectionContext, chosen: list[AnswerLine]) -> Answer:
     )
     if chosen or (shows_parameters and context.spec.predictors):  # a mean's answer has all its errors
         notes += left_out_of_parameters(context)
+    elif context.is_answered and not any(each.needs_perturbations for each in context.part.analyses):
+        notes += left_out_of_parameters(context) if context.config.derived else [shared_errors_left_out(context)]
     return answer_box(shown, sentences(*notes, *(_units(context) if any(line.is_equation for line in shown) else ())))
 
 

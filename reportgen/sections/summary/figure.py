@@ -261,7 +261,7 @@ def _strip(context: SectionContext, across: Axis) -> tuple[Panel, str] | None:
         kind = "percent"
     marks: list[Mark] = [Rule(0, ink="faint")]
     places, residuals = (
-        list(map(scene.x, scene.series)),
+        list(map(context.plots.places, scene.series)),
         [context.plots.strip(each, kind) for each in scene.series],
     )
     if context.frame.size > MAX_POINTS:

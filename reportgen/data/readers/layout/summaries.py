@@ -138,13 +138,17 @@ class Summaries:
         return "follows a blank line, with a label unlike those above" if is_block else ""
 
     def _is_bare_mean(self, row: int, is_apart: bool) -> bool:
-        """Tell whether a row's numbers are all the means of those above, and it stands apart or has more decimals."""
+        """Tell whether a row's numbers are all the means of those above, and it stands out from them in its form."""
         filled = [each[: row + 1] for each in self._filled(row).values()]
         if not (filled and all(_is_statistic(each[-1], "mean", each[:-1], as_rounded=True) for each in filled)):
             return False
-        # A centre point's x may have more decimals, but not its reading.
-        ys = [self.numbers[at][: row + 1] for at in self.responses] if filled[1:] else filled
-        return is_apart or any(_decimals(each[-1]) > max(map(_decimals, each[-ROWS_SEARCHED:-1])) for each in ys)
+        for at, values in self.numbers.items():
+            above = values[max(row - ROWS_SEARCHED, 0) : row]
+            if np.isnan(values[row]):
+                is_apart |= bool(np.isfinite(above).all())
+            else:  # A centre point's x may have one more decimal, but not its reading.
+                is_apart |= _decimals(values[row]) > max(map(_decimals, above)) + (at not in self.responses)
+        return is_apart
 
     def _new_labels(self) -> Iterator[tuple[int, str]]:
         """Yield the last rows that have no label, or one word of their own: not one from above, nor one such as S7."""
