@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow.csv
 import yaml
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 
 import reportgen
 from reportgen.errors import ReportError
@@ -154,6 +155,7 @@ if __name__ == "__main__":
     floor, ratios = min(command_seconds(*plain) for _ in range(3)), []
     if sys.argv[1:]:
         own_seconds(*plain)
+        threadpool_limits(1, "blas")  # as in the command, against which these are measured
         first = int(sys.argv[2]) if sys.argv[2:] else 0
         for seed in range(first, first + int(sys.argv[1])):
             config, data = random_job(np.random.default_rng(seed))
