@@ -57,13 +57,15 @@ class Publisher:
         manifest = Manifest(checksums | new, earlier.members if members is None else list(members))
         # Until all are in place, the manifest lists both builds. A file that it never listed is judged by its traits.
         pending = {name: each for name, each in new.items() if name in checksums or not (directory / name).exists()}
-        interim = Manifest(checksums, earlier.members, pending)
+        is_first = not checksums and pending == new and manifest.members == earlier.members
+        interim = manifest if is_first else Manifest(checksums, earlier.members, pending)
         # The files that are most often open go first, and the JSON, which scripts watch, goes last.
         order = sorted(files, key=lambda name: (name.endswith(".json"), not name.endswith((".pdf", ".docx"))))
         targets = {manifest_path(stem): interim.encoded()} | {directory / name: files[name] for name in order}
         replace_together(targets, self._tag, transaction or nullcontext())
-        with suppress(ReportError):  # The report is in place, and the interim manifest is true of it.
-            replace_together({manifest_path(stem): manifest.encoded()}, self._tag, nullcontext())
+        if not is_first:
+            with suppress(ReportError):  # The report is in place, and the interim manifest is true of it.
+                replace_together({manifest_path(stem): manifest.encoded()}, self._tag, nullcontext())
         self._written.update(targets)
         self._stems[stem] = None
         return [directory / name for name in files]

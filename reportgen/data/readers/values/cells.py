@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,7 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
+@lru_cache(maxsize=4096)  # Finding the table asks about each cell a dozen times.
 def is_plain_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell))
 
