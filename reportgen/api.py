@@ -124,7 +124,7 @@ class Result:
         """
         names, name = self._report.analysed.names, str(name).replace("`", "")
         try:
-            found = names.find(str(name))
+            found = names.find(name)
         except ReportError as error:
             groups = dict.fromkeys(each.group for part in self._report.analysed.parts for each in part.results)
             grouped = [each for each in names.for_groups(str(name), groups) if each != name]
@@ -176,8 +176,12 @@ class Result:
     def _charts(self) -> dict[str, Chart]:
         return charts_of(self._report.document())
 
+    @cached_property
+    def _charts_in_full(self) -> dict[str, Chart]:
+        return self._report.charts_in_full()
+
     def _chart(self, name: str) -> Chart:
-        charts = self._charts if name in self._charts else self._report.charts_in_full() | self._charts
+        charts = self._charts if name in self._charts else self._charts_in_full | self._charts
         if name not in charts:
             raise ReportError(f"This report has no figure {quoted(str(name))}.{suggestion('', charts, 'figures')}")
         return charts[name]
@@ -233,9 +237,7 @@ class Result:
                 f"The name must end in one of: {', '.join(f'.{each}' for each in kinds)}.", file=str(path)
             )
         if image := IMAGE_KINDS.get(kind):
-            known = (
-                self._charts if figure or path.stem in self._charts else self._charts | self._report.charts_in_full()
-            )
+            known = self._charts if figure or path.stem in self._charts else self._charts | self._charts_in_full
             name = figure or next((each for each in (path.stem, "fit", *known) if each in known), "fit")
             files = {path.name: figures.artwork({name: self._chart(name)}, [image], []).charts[name].files[kind]}
         elif figure:

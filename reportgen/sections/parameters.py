@@ -22,7 +22,9 @@ _RELATIONS = {"two-sided": "≠", "greater": ">", "less": "<"}
 
 def parameters(context: SectionContext) -> Iterator[Block]:
     on_page_one = context.answer_table and context.answer_table.name
-    yield from (each for each in (estimates_table(context), *context.mean.tables(context)) if each.name != on_page_one)
+    if on_page_one != "parameters":
+        yield estimates_table(context)
+    yield from (each for each in context.mean.tables(context) if each.name != on_page_one)
     for group in context.unfitted[:MAX_FAILURES_EXPLAINED]:
         yield from failure(tr("No fit was found for {groups}.", groups=group), context.failures[group].error)
     if more := context.unfitted[MAX_FAILURES_EXPLAINED:]:

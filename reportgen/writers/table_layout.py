@@ -184,7 +184,8 @@ def _column(heading: str, cells: list[str], is_flush_right: bool = False) -> Pri
 def _paddings(cells: list[str]) -> list[str]:
     """Return what each cell lacks for the decimal marks to line up. Those as unlike as 624 and 0.055 stay flush."""
     mark, group = current().decimal, current().thousands
-    parts = [re.match(rf"(?s)(?=.*\d)[^{mark}\d]*([\d{group}]*)(.*)", each) for each in cells]
+    whole_and_tail = re.compile(rf"(?s)(?=.*\d)[^{mark}\d]*([\d{group}]*)(.*)")
+    parts = [whole_and_tail.match(each) for each in cells]
     wholes, tails = ([each[at] for each in parts if each] or [""] for at in (1, 2))
     longest = max(tails, key=len).translate(_ZEROS)
     is_staggered = len({*map(len, wholes)}) > 1 and len(longest) - min(map(len, tails)) > 2
