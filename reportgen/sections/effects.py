@@ -11,7 +11,7 @@ from ..document.language import all_of, sentences, tr
 from ..document.nodes import Block, Figure
 from ..document.rounding import whole
 from .context import SectionContext
-from .models.design import unconditional_labels
+from .models.design_labels import unconditional_labels
 from .phrasing.marks import axis_of, crowding, curve_marks, level_marks, level_places, point_marks
 from .phrasing.wording import amount_of
 

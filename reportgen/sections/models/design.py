@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from ...analysis.fit import Fit, LinearizedFit
 from ...analysis.inference.estimates import Parameter
-from ...analysis.models.means.design import NUMERIC, Design, DesignColumn, Factor, design_of
+from ...analysis.models.means.design import NUMERIC, Design, Factor, design_of
 from ...analysis.numerics.distributions import TestResult
 from ...analysis.results import FitResults
-from ...config.schema import Config
-from ...document.inline import italic, plain
+from ...document.inline import italic
 from ...document.language import all_of, clauses, one_of, sentences, tr, trn
 from ...document.nodes import Table
-from ...document.rounding import Rounder, as_given, statistic, superscript, whole
+from ...document.rounding import Rounder, as_given, statistic, whole
 from ...expressions.syntax import Call
 from ...text import natural_order
 from ..context import MeanWording, SectionContext
@@ -38,10 +37,8 @@ from ..phrasing.intervals import AnswerLine, has_errors, interval_is
 from ..phrasing.wording import (
     amount_of,
     degrees,
-    digits_to_tell,
     f_is,
     headed,
-    operand,
     owned,
     p_is,
     term_label,
@@ -49,6 +46,7 @@ from ..phrasing.wording import (
     with_level,
     with_unit,
 )
+from .design_labels import column_label, equation_term, level_of, spelling, where_it_holds
 
 MAX_CLEAREST = 3
 TABULATED = range(4, 14)  # so many coefficients are too many for an equation, and few enough for page one
@@ -59,7 +57,7 @@ class DesignWording(MeanWording):
     def names_in(self, fits: Sequence[Fit]) -> dict[str, str]:
         designs = list(map(design_of, fits))
         found = {
-            name: headed(_column_label(design, column), _conditions(designs, design, column))
+            name: headed(column_label(design, column), where_it_holds(designs, design, column))
             for design in designs
             for name, column in zip(design.names, design.columns)
             if column and not design.is_line
@@ -82,13 +80,13 @@ class DesignWording(MeanWording):
             case (Factor(at, level),) as column if level != NUMERIC:
                 levels = (amount_of(context.spec.predictors[at], each) for each in (level, design.levels[at][0]))
                 return headed(
-                    tr("the difference {levels}", levels=" − ".join(levels)), _conditions(designs, design, column)
+                    tr("the difference {levels}", levels=" − ".join(levels)), where_it_holds(designs, design, column)
                 )
         return ""
 
     def spellings(self, fit: Fit) -> dict[str, str]:
         design = design_of(fit)
-        found = [" × ".join(_spelling(fit.config, design, each) for each in column) for column in design.columns]
+        found = [" × ".join(spelling(fit.config, design, each) for each in column) for column in design.columns]
         is_of_use = len(set(found)) == len(found) and not design.is_line
         return {name: text for name, text in zip(design.names, found) if text and is_of_use}
 
@@ -101,7 +99,7 @@ class DesignWording(MeanWording):
         for at in natural_positions(design):
             is_negative = numbers[at][0] == "−"
             sign = (" − " if is_negative else " + ") if text else "−" * is_negative
-            text += sign + _term(design, numbers[at].lstrip("−"), design.columns[at])
+            text += sign + equation_term(design, numbers[at].lstrip("−"), design.columns[at])
         return context.y.label, text
 
     def answer(self, context: SectionContext, result: FitResults) -> Iterator[AnswerLine]:
@@ -226,7 +224,7 @@ def natural_positions(design: Design) -> list[int]:
 
     def key(at: int) -> tuple[int, list[list[tuple[float, str]]]]:
         factors = (each for each in design.columns[at] if each.level != NUMERIC)
-        return design.term_of[at], [natural_order(_level(design, each)) for each in factors]
+        return design.term_of[at], [natural_order(level_of(design, each)) for each in factors]
 
     return sorted(range(len(design.columns)), key=key)
 
@@ -295,75 +293,6 @@ def _references(context: SectionContext) -> Iterator[tuple[str, str]]:
 
 def _reference_notes(context: SectionContext) -> list[str]:
     return [tr("levels of {x} measured from {level}", x=label, level=level) for label, level in _references(context)]
-
-
-def _level(design: Design, factor: Factor) -> str:
-    return design.spec.predictors[factor.predictor].levels[factor.level]
-
-
-def _raised(base: str, power: int) -> str:
-    return (f"({base})" if base[-1] in "²³" else base) + superscript(power) if power > 1 else base
-
-
-def _factor_label(design: Design, factor: Factor) -> str:
-    predictor = design.spec.predictors[factor.predictor]
-    if factor.level == NUMERIC:
-        return operand(predictor, factor.power)
-    return with_level(predictor.label, amount_of(predictor, factor.level))
-
-
-def unconditional_labels(fit: Fit) -> dict[str, str]:
-    design = design_of(fit)
-    return {name: _column_label(design, column) for name, column in zip(design.names, design.columns)}
-
-
-def _column_label(design: Design, column: DesignColumn) -> str:
-    return " × ".join(_factor_label(design, factor) for factor in column)
-
-
-def _conditions(designs: Sequence[Design], design: Design, column: DesignColumn) -> str:
-    """Say where a coefficient that is part of a product holds, as in `at Hours = 0`. `designs` are all the groups'."""
-    larger = [each for each in design.columns if {*column} < {*each}]
-    others = {factor.predictor for each in larger for factor in {*each} - {*column}}
-    if others:  # its own square then moves it too
-        singles = (each[0] for each in design.columns if len(each) == 1 == len(column))
-        others |= {
-            each.predictor for each in singles if each.predictor == column[0].predictor and each.power > column[0].power
-        }
-    found = []
-    for at in sorted(others):
-        predictor = design.spec.predictors[at]
-        values = {each.levels[at][0] if each.levels[at] else each.offsets[at] for each in designs}
-        if len(values) == 1:
-            found.append(f"{predictor.label} = {amount_of(predictor, values.pop(), 4)}")
-        else:
-            found.append(tr("each group’s baseline of {x}", x=predictor.label))
-    return tr("at {conditions}", conditions=", ".join(found)) if found else ""
-
-
-def _spelling(config: Config, design: Design, factor: Factor) -> str:
-    predictor = design.spec.predictors[factor.predictor]
-    name = predictor.name.strip("`")
-    declared = config.columns[name].label if name in config.columns else ""
-    label = (declared or name) if predictor.is_bare else plain(operand(predictor))
-    return _raised(label, factor.power) if factor.level == NUMERIC else f"{label}[{_level(design, factor)}]"
-
-
-def _term(design: Design, coefficient: str, column: DesignColumn) -> str:
-    """Print one term of the equation, such as `0.12 × Temp (if Insul = After)`."""
-    factors, conditions = [coefficient], []
-    for factor in column:
-        predictor, offset = design.spec.predictors[factor.predictor], design.offsets[factor.predictor]
-        if factor.level != NUMERIC:
-            conditions.append(f"{predictor.label} = {amount_of(predictor, factor.level)}")
-        elif offset:
-            low, high = design.ranges[factor.predictor]
-            size = as_given(abs(offset), digits_to_tell(offset, high - low, 5))
-            factors.append(_raised(f"({operand(predictor)} {'−' if offset > 0 else '+'} {size})", factor.power))
-        else:
-            factors.append(_factor_label(design, factor))
-    product = " × ".join(factors)
-    return tr("{term} (if {conditions})", term=product, conditions=all_of(conditions)) if conditions else product
 
 
 def _more_digits(rounder: Rounder, result: FitResults) -> int:
